@@ -1,0 +1,96 @@
+"""snowpr.toml. Every key is optional, and an unknown one is an error."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, Literal
+
+from packaging.requirements import InvalidRequirement, Requirement
+from pathspec import GitIgnoreSpec
+from pydantic import AfterValidator, Field, ValidationError
+
+from snowpr.errors import InputError
+from snowpr.home.files import first_fault, read_toml
+from snowpr.records.base import Record
+
+
+def _pattern(text: str) -> str:
+    try:
+        GitIgnoreSpec.from_lines([text])
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not a gitignore pattern") from error
+    return text
+
+
+def _requirement(text: str) -> str:
+    try:
+        Requirement(text)
+    except InvalidRequirement as error:
+        raise ValueError(f"{text!r} is not a requirement such as 'pytest>=8'") from error
+    return text
+
+
+Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
+
+
+class Paths(Record):
+    tests: Patterns = ()
+    source: Patterns = ()
+    ignore: Patterns = ()
+
+
+class Mining(Record):
+    branch: str | None = None
+
+
+class Tests(Record):
+    runner: str | None = None
+    python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
+    groups: tuple[str, ...] | None = None
+    packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
+    env: dict[str, str] = {}
+    timeout: float = Field(default=900, gt=0, allow_inf_nan=False)
+
+
+class Sandbox(Record):
+    kind: Literal["auto", "none"] = "auto"
+
+
+class Config(Record):
+    repo: str | None = None
+    customize: str | None = None
+    paths: Paths = Paths()
+    mining: Mining = Mining()
+    tests: Tests = Tests()
+    sandbox: Sandbox = Sandbox()
+
+
+def load_config(path: Path) -> Config:
+    if not path.exists():
+        return Config()
+    try:
+        return Config.model_validate(read_toml(path))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"]))
+        if fault["type"] == "extra_forbidden":
+            raise InputError(f"{path} has the unknown key `{key}`.", _suggest(key)) from error
+        if fault["type"] == "tuple_type":
+            raise InputError(
+                f"{path} is wrong at {key}: it must be a list.", 'Write it as ["…"].'
+            ) from error
+        raise InputError(f"{path} is wrong at {first_fault(error)}.", "Correct it.") from error
+
+
+def _suggest(key: str) -> str:
+    known = list(_keys(Config))
+    misplaced = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
+    nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
+    return f"The nearest known key is `{nearest[0]}`."
+
+
+def _keys(table: type[Record], prefix: str = "") -> Iterator[str]:
+    for name, field in table.model_fields.items():
+        yield prefix + name
+        if isinstance(field.default, Record):
+            yield from _keys(type(field.default), f"{name}.")

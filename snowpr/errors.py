@@ -1,0 +1,49 @@
+"""The failures that a user can meet. Each names its cause, a remedy and an exit code."""
+
+
+class SnowPRError(Exception):
+    exit_code = 2
+
+    def __init__(self, message: str, remedy: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}".strip()
+
+
+class GateError(SnowPRError):
+    """A gate that protects the benchmark said no."""
+
+    exit_code = 1
+
+
+class InputError(SnowPRError):
+    """The usage, the config or an input is wrong."""
+
+
+class MachineError(SnowPRError):
+    """This machine failed. No task and no submission is to blame."""
+
+    exit_code = 3
+
+
+class BrokenEnvironment(MachineError):
+    """One task's tests cannot be set up or started. Other tasks may be fine."""
+
+    def __init__(self, message: str, remedy: str = "", log: str = "") -> None:
+        super().__init__(message, remedy)
+        self.log = log
+
+
+class DiskFull(MachineError):
+    def __init__(self, place: object) -> None:
+        super().__init__(
+            f"The disk is full, at {place}.",
+            "Free some space and run the same command again: finished work is kept.",
+        )
+
+
+class Stopped(BaseException):
+    """Unwinds a worker thread after Ctrl-C, which only the main thread receives."""

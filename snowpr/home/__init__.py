@@ -1,0 +1,108 @@
+"""The one owner of every path that SnowPR keeps something at."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import platformdirs
+
+CONFIG_NAME = "snowpr.toml"
+
+
+@dataclass(frozen=True)
+class Home:
+    """A benchmark's folder: a repository's top, or a folder with a config that names one."""
+
+    root: Path
+
+    @property
+    def config(self) -> Path:
+        return self.root / CONFIG_NAME
+
+    @property
+    def state(self) -> Path:
+        return self.root / ".snowpr"
+
+    @property
+    def identity(self) -> Path:
+        return self.state / "benchmark.json"
+
+    @property
+    def changes(self) -> Path:
+        return self.state / "changes.jsonl"
+
+    @property
+    def store(self) -> Path:
+        return self.state / "store.git"
+
+    @property
+    def tasks(self) -> Path:
+        return self.state / "tasks"
+
+    @property
+    def releases(self) -> Path:
+        return self.state / "releases"
+
+    @property
+    def staging(self) -> Path:
+        """Where a folder is written before one rename puts it in place."""
+        return self.state / "staging"
+
+    def task(self, task_id: str) -> Path:
+        return self.tasks / f"{task_id}.json"
+
+    def runs(self, task_id: str) -> Path:
+        return self.state / "runs" / task_id
+
+    def release(self, version: str) -> "ReleaseFolder":
+        return ReleaseFolder(self.releases / version)
+
+    def lock(self, name: str) -> Path:
+        return self.state / "locks" / f"{name}.lock"
+
+
+@dataclass(frozen=True)
+class ReleaseFolder:
+    root: Path
+
+    @property
+    def manifest(self) -> Path:
+        return self.root / "manifest.json"
+
+    @property
+    def objects(self) -> Path:
+        return self.root / "objects"
+
+    def task(self, task_id: str) -> Path:
+        return self.root / "tasks" / f"{task_id}.json"
+
+
+@dataclass(frozen=True)
+class TrialFolder:
+    root: Path
+
+    @property
+    def record(self) -> Path:
+        return self.root / "trial.json"
+
+    @property
+    def instruction(self) -> Path:
+        return self.root / "instruction.md"
+
+    @property
+    def workspace(self) -> Path:
+        return self.root / "workspace"
+
+    @property
+    def tools(self) -> Path:
+        return self.root / "tools"
+
+    @property
+    def grade(self) -> Path:
+        return self.root / "grade.json"
+
+
+def cache_folder() -> Path:
+    """Holds test environments. Benchmarks share it, and it can be deleted when none is at work."""
+    chosen = os.environ.get("SNOWPR_CACHE_DIR")
+    return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("snowpr")

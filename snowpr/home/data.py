@@ -1,0 +1,45 @@
+"""The files that a team can tune without touching Python: rules, queries, templates, advice."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from snowpr.errors import InputError
+from snowpr.home.files import first_fault, read_text, read_toml
+from snowpr.records.base import Record, digest
+
+R = TypeVar("R", bound=Record)
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the folders inside the package; a checkout has them beside it.
+_SHIPPED = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
+
+
+@dataclass(frozen=True)
+class Data:
+    customize: Path | None = None
+    """A folder whose files override the shipped ones, by path."""
+
+    def path(self, name: str) -> Path:
+        if self.customize and (self.customize / name).is_file():
+            return self.customize / name
+        return _SHIPPED / name
+
+    def text(self, name: str) -> str:
+        return read_text(self.path(name))
+
+    def record(self, name: str, kind: type[R]) -> R:
+        path = self.path(name)
+        try:
+            return kind.model_validate(read_toml(path))
+        except ValidationError as error:
+            raise InputError(
+                f"{path} is wrong at {first_fault(error)}.", f"Compare it with {_SHIPPED / name}."
+            ) from error
+
+    def digest(self, folder: str) -> str:
+        files = (path for path in (_SHIPPED / folder).rglob("*") if path.is_file())
+        names = sorted(path.relative_to(_SHIPPED).as_posix() for path in files)
+        return digest([self.text(name) for name in names])

@@ -1,0 +1,158 @@
+"""Reading and writing files such that nothing half-written is ever read."""
+
+import codecs
+import errno
+import json
+import os
+import shutil
+import stat
+import tomllib
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from snowpr.errors import DiskFull, InputError
+from snowpr.records.base import FORMAT, Document, to_json
+
+D = TypeVar("D", bound=Document)
+
+MAX_TEXT_BYTES = 1_000_000
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        if is_disk_full(error):
+            raise DiskFull(path.parent) from error
+        raise
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def is_disk_full(error: OSError) -> bool:
+    return error.errno in (errno.ENOSPC, errno.EDQUOT)
+
+
+def write_record(path: Path, record: Document) -> None:
+    write_atomically(path, f"{to_json(record, indent=2)}\n".encode())
+
+
+def write_records(path: Path, records: Iterable[Document]) -> None:
+    write_atomically(path, "".join(f"{to_json(record)}\n" for record in records).encode())
+
+
+def read_record(path: Path, kind: type[D], remedy: str) -> D:
+    return _parse(path.read_bytes(), kind, str(path), remedy)
+
+
+def read_records(path: Path, kind: type[D], remedy: str) -> list[D]:
+    lines = enumerate(path.read_bytes().splitlines(), start=1)
+    return [_parse(line, kind, f"{path}, line {n},", remedy) for n, line in lines if line.strip()]
+
+
+def _parse(content: bytes, kind: type[D], place: str, remedy: str) -> D:
+    try:
+        fields = json.loads(content)
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if isinstance(version, int) and version > FORMAT:
+            raise InputError(
+                f"{place} has format {version}, and this SnowPR reads up to {FORMAT}.",
+                "Upgrade SnowPR.",
+            )
+        return kind.model_validate(fields)
+    except ValidationError as error:
+        raise InputError(f"{place} is damaged ({first_fault(error)}).", remedy) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{place} is damaged (it is not valid JSON).", remedy) from error
+
+
+def first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{key}: {message[:1].lower()}{message[1:]}".removeprefix(": ")
+
+
+def decode(content: bytes) -> str:
+    """Text as editors save it: with any BOM, in UTF-8 or Windows-1252, with any line ends."""
+    encoding = next((name for bom, name in _BOMS if content.startswith(bom)), "utf-8-sig")
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: Path) -> str:
+    """Reads a file that a person wrote."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
+    if len(content) > MAX_TEXT_BYTES:
+        raise InputError(f"{path} is over the limit of 1 MB.", "Check the path, or shorten it.")
+    text = decode(content)
+    if "\0" in text:
+        raise InputError(f"{path} is not a text file.", "Save it as plain text in UTF-8.")
+    return text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}.", "Correct it there.") from error
+
+
+def lock(path: Path) -> FileLock:
+    """A lock that the system frees when its holder dies."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path)
+
+
+@contextmanager
+def staged(partial: Path, final: Path) -> Iterator[Path]:
+    """Yields an empty folder, which becomes `final` if the block succeeds. Hold a lock."""
+    remove_folder(partial)
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        final.parent.mkdir(parents=True, exist_ok=True)
+        partial.rename(final)
+    finally:
+        remove_folder(partial)
+
+
+def remove_folder(folder: Path) -> None:
+    """Also removes what tests and build tools have made read-only."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if not folder.is_dir() or folder.is_symlink():
+        return
+    with suppress(OSError):
+        folder.chmod(stat.S_IRWXU)
+    for parent, names, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in names):
+            if not child.is_symlink():
+                with suppress(OSError):
+                    child.chmod(stat.S_IRWXU)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,51 @@
+"""What all records share: immutability, one JSON form and content digests."""
+
+import hashlib
+import json
+from datetime import UTC, datetime
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+FORMAT = 1
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    def replace(self, **fields: object) -> Self:
+        return self.model_copy(update=fields)
+
+
+class Document(Record):
+    """A record that is a file, or a line of one."""
+
+    format: int = FORMAT
+
+
+def to_json(value: object, indent: int | None = None) -> str:
+    """Uses the standard encoder: pydantic's refuses paths and ids that are not valid UTF-8."""
+
+    def plain(item: object) -> object:
+        return item.model_dump() if isinstance(item, BaseModel) else _scalar(item)
+
+    return json.dumps(value, default=plain, indent=indent)
+
+
+def digest(*parts: object) -> str:
+    """Leaves out default values, so that a field added later changes no stored digest."""
+
+    def plain(item: object) -> object:
+        if isinstance(item, BaseModel):
+            return item.model_dump(exclude_defaults=True)
+        return _scalar(item)
+
+    return hashlib.sha256(json.dumps(parts, default=plain, sort_keys=True).encode()).hexdigest()
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def _scalar(item: object) -> str:
+    return item.isoformat() if isinstance(item, datetime) else str(item)

@@ -1,0 +1,86 @@
+"""One run of some tests on one tree."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, get_args
+
+from snowpr.records.base import Document, Record
+from snowpr.records.change import CaseName
+
+Outcome = Literal[
+    "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "timeout"
+]
+"""From best to worst. `error` is a failure around the case, in its set-up or teardown."""
+
+
+def worst(outcomes: Iterable[Outcome]) -> Outcome:
+    return max(outcomes, key=get_args(Outcome).index)
+
+
+class Environment(Record):
+    """All that a runner needs to rebuild a task's tools and third-party packages."""
+
+    runner: str
+    folder: str = ""
+    """Where in the tree the test tool starts."""
+    projects: tuple[str, ...] = ()
+    """Folders of the tree's own packages. They come from the tree under test, never an index."""
+    tools: dict[str, str] = {}
+    packages: tuple[str, ...] = ()
+    indexes: tuple[str, ...] = ()
+    variables: dict[str, str] = {}
+    origin: str = ""
+    """Where the versions came from, in words."""
+
+
+class Selection(Record):
+    units: tuple[str, ...]
+    """What the test tool is asked to run: files, packages or targets."""
+    cases: tuple[str, ...] | None = None
+    """Exactly these ids, whatever the project's settings deselect. None runs the units whole."""
+    wanted: tuple[CaseName, ...] = ()
+    """With whole units: cases to run even if the project's settings deselect them."""
+
+
+class Limits(Record):
+    run: float
+    """Seconds for a whole run."""
+    step: float
+    """Seconds for which a run may make no progress, as in one case that hangs."""
+
+
+class CaseResult(Record):
+    id: str
+    unit: str
+    source: CaseName
+    variant: str = ""
+    """What tells this case from the others with the same source, such as its parameters."""
+    outcome: Outcome
+    seconds: float = 0
+    message: str = ""
+
+
+class Run(Document):
+    selection: Selection
+    results: tuple[CaseResult, ...] = ()
+    unbuilt: dict[str, str] = {}
+    """Units that could not be built or imported, each with the tool's message."""
+    seconds: float = 0
+    log: str = ""
+
+    @cached_property
+    def by_id(self) -> dict[str, CaseResult]:
+        return {result.id: result for result in self.results}
+
+    def outcome(self, case_id: str) -> Outcome:
+        result = self.by_id.get(case_id)
+        return result.outcome if result else "missing"
+
+    def asked_for(self, case_id: str, unit: str) -> bool:
+        if self.selection.cases is None:
+            return unit in self.selection.units
+        return case_id in self._asked
+
+    @cached_property
+    def _asked(self) -> frozenset[str]:
+        return frozenset(self.selection.cases or ())

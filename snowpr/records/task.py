@@ -1,0 +1,179 @@
+"""A task: the code before a change, a description, and the tests that decide."""
+
+from datetime import datetime
+from typing import Literal
+
+from snowpr.records.base import Document, Record, digest
+from snowpr.records.change import CaseEdits, CaseName, Origin
+from snowpr.records.run import Environment, Limits, Selection
+
+State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
+Status = Literal["pass", "fail", "skipped", "not-applicable"]
+Reason = Literal["skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id"]
+Decider = Literal["person", "model"]
+
+
+class Trees(Record):
+    base: str
+    solution: str
+    """Base + fix."""
+    merged: str
+    """Base + fix + hidden tests."""
+
+
+class Sides(Record):
+    """Which paths are the test side, as gitignore patterns. Later config edits leave it be."""
+
+    tests: tuple[str, ...]
+    source: tuple[str, ...] = ()
+    """Exceptions to `tests`."""
+
+
+class Case(Record):
+    id: str
+    unit: str
+    source: CaseName
+    unbuilt: bool = False
+    """It cannot be built or imported on the base, so the base's own tests decided its kind."""
+    borrowed: bool = False
+
+
+class SetAside(Record):
+    id: str
+    reason: Reason
+    detail: str = ""
+    was_new: bool = False
+    """It looked like a new case until it proved unreliable."""
+
+
+class Cases(Record):
+    new: tuple[Case, ...] = ()
+    regression: tuple[Case, ...] = ()
+    set_aside: tuple[SetAside, ...] = ()
+
+    @property
+    def graded(self) -> tuple[Case, ...]:
+        return self.new + self.regression
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(
+            units=tuple(sorted({case.unit for case in self.graded})),
+            cases=tuple(sorted(case.id for case in self.graded)),
+        )
+
+
+class Suite(Record):
+    """How a task's tests are run, and which of them count."""
+
+    environment: Environment
+    units: tuple[str, ...]
+    """The units that hold the hidden tests. Borrowed cases come from others."""
+    limits: Limits
+    cases: Cases
+
+
+class Size(Record):
+    """Of the fix's edits to source files."""
+
+    files: int = 0
+    added_lines: int = 0
+    removed_lines: int = 0
+
+
+class Description(Record):
+    text: str = ""
+    author: Literal["template", "person", "model"] = "template"
+
+
+class CheckResult(Record):
+    status: Status
+    detail: str
+    advice: str = ""
+
+
+class Checked(Record):
+    grading_digest: str
+    """What was checked. The results hold for this content only."""
+    repeats: int
+    results: dict[str, CheckResult]
+
+    @property
+    def failures(self) -> list[str]:
+        return [name for name, result in self.results.items() if result.status == "fail"]
+
+
+class Problem(Record):
+    """Why a task's environment could not run."""
+
+    cause: str
+    remedy: str
+    log: str = ""
+
+
+class Decision(Record):
+    action: Literal["approve", "reject"]
+    revision: str
+    reviewer: str
+    by: Decider
+    at: datetime
+    reason: str = ""
+
+
+class Task(Document):
+    id: str
+    origin: Origin | None
+    """None for a task that does not come from a history."""
+    area: str = ""
+    runner: str
+    sides: Sides
+    trees: Trees
+    case_edits: CaseEdits = CaseEdits()
+    size: Size = Size()
+    settings: str = ""
+    """Digest of the config that drafted it."""
+    suite: Suite | None = None
+    description: Description = Description()
+    checked: Checked | None = None
+    problem: Problem | None = None
+    decisions: tuple[Decision, ...] = ()
+
+    @property
+    def cases(self) -> Cases:
+        return self.suite.cases if self.suite else Cases()
+
+    @property
+    def grading_digest(self) -> str:
+        environment = self.suite.environment if self.suite else None
+        ids = [sorted(case.id for case in kind) for kind in (self.cases.new, self.cases.regression)]
+        return digest(self.trees, self.sides, environment, ids)
+
+    @property
+    def revision(self) -> str:
+        return digest(self.grading_digest, self.description.text)
+
+    @property
+    def checks(self) -> Checked | None:
+        """The results of the checks, if they hold for the task as it is now."""
+        if self.checked and self.checked.grading_digest == self.grading_digest:
+            return self.checked
+        return None
+
+    @property
+    def soundness(self) -> State:
+        """The state that the task would have if nobody had reviewed it."""
+        if self.problem:
+            return "error"
+        if not self.checks:
+            return "unchecked"
+        return "failed" if self.checks.failures else "draft"
+
+    @property
+    def state(self) -> State:
+        last = self.decisions[-1] if self.decisions else None
+        if last and last.action == "reject":
+            return "rejected"
+        soundness = self.soundness
+        if last and soundness == "draft" and last.revision == self.revision:
+            return "approved"
+        return soundness

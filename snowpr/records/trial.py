@@ -1,0 +1,48 @@
+"""A trial: one attempt at one task, and its grade."""
+
+from datetime import datetime
+from typing import Literal
+
+from snowpr.records.base import Document, Record
+from snowpr.records.run import Outcome
+
+Verdict = Literal["pass", "fail", "error"]
+
+
+class Trial(Document):
+    """The agent may read this, so it names no hidden case, PR or commit."""
+
+    task: str
+    revision: str
+    benchmark: str
+    release: str | None
+    started_at: datetime
+    sandboxed: bool
+
+
+class GradedCase(Record):
+    id: str
+    kind: Literal["new", "regression"]
+    outcome: Outcome
+    seconds: float = 0
+    message: str = ""
+
+
+class Grade(Document):
+    task: str
+    verdict: Verdict
+    reason: str
+    partial_credit: float | None = None
+    """The share of new cases that passed. None with the verdict `error`."""
+    cases: tuple[GradedCase, ...] = ()
+    broken: tuple[str, ...] = ()
+    """Regression cases that did not pass."""
+    flakes: tuple[str, ...] = ()
+    """Cases that passed only when they were run again."""
+    replaced: tuple[str, ...] = ()
+    """Paths at which the submission's edits gave way to the task's test side."""
+    grading_digest: str
+    submission: str | None = None
+    """The submission's git tree."""
+    seconds: float = 0
+    log: str = ""

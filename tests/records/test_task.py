@@ -1,0 +1,37 @@
+from snowpr.records.base import now
+from snowpr.records.task import Checked, CheckResult, Decision, Description, Sides, Task, Trees
+
+TASK = Task(
+    id="shop-1",
+    origin=None,
+    runner="pytest",
+    sides=Sides(tests=("tests/",)),
+    trees=Trees(base="a", solution="b", merged="c"),
+)
+
+
+def checked(task, status="pass"):
+    results = {"new-case": CheckResult(status=status, detail="")}
+    return task.replace(
+        checked=Checked(grading_digest=task.grading_digest, repeats=3, results=results)
+    )
+
+
+def decided(task, action):
+    decision = Decision(action=action, revision=task.revision, reviewer="r", by="model", at=now())
+    return task.replace(decisions=(*task.decisions, decision))
+
+
+def test_states():
+    assert TASK.state == "unchecked"
+    assert checked(TASK, "fail").state == "failed"
+    assert checked(TASK).state == "draft"
+    assert decided(checked(TASK), "approve").state == "approved"
+    assert decided(decided(checked(TASK), "approve"), "reject").state == "rejected"
+
+
+def test_any_edit_voids_an_approval():
+    approved = decided(checked(TASK), "approve")
+    assert approved.replace(description=Description(text="other")).state == "draft"
+    assert approved.replace(trees=TASK.trees.replace(merged="d")).state == "unchecked"
+    assert checked(approved, "fail").state == "failed"

@@ -1,0 +1,37 @@
+import pytest
+
+from snowpr.config import Config, load_config
+from snowpr.errors import InputError
+
+
+def load(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "snowpr.toml").write_bytes(text.encode(encoding))
+    return load_config(tmp_path / "snowpr.toml")
+
+
+def test_no_file_means_defaults(tmp_path):
+    assert load_config(tmp_path / "snowpr.toml") == Config()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_files_as_editors_save_them(tmp_path, encoding):
+    config = load(tmp_path, '[paths]\r\ntests = ["qä/**"]\r\n', encoding)
+    assert config.paths.tests == ("qä/**",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[paths]\ntest = ["a"]', r"unknown key `paths\.test`.*`paths\.tests`"),
+        ("[sandbx]\nkind = 'none'", "unknown key `sandbx`.*`sandbox`"),
+        ("runner = 'pytest'", r"`tests\.runner`"),
+        ("[paths]\ntests = 'qa'", r"paths\.tests: it must be a list"),
+        ("[tests]\ntimeout = -1", r"tests\.timeout"),
+        ("[tests]\npackages = ['a b c']", "not a requirement"),
+        ("[paths]\ntests = ['!']", "not a gitignore pattern"),
+        ("\n[paths\n", "not valid TOML.*line 2"),
+    ],
+)
+def test_a_fault_is_named(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)
