@@ -1,0 +1,1 @@
+"""The git program: the user's repository, which is only read, and object stores of our own."""

@@ -1,0 +1,38 @@
+"""A folder that shows one tree of a store at a time."""
+
+from pathlib import Path
+
+from snowpr.git.command import GitError
+from snowpr.git.store import Store, Tree
+from snowpr.home.files import remove_folder
+
+
+class Checkout:
+    """Keeps one path, and touches only the files that differ, as build tools like it.
+
+    Its store holds the future, so it may serve validation and grading but never an agent.
+    """
+
+    def __init__(self, store: Store, folder: Path) -> None:
+        self.store = store
+        self.folder = folder
+        self._index = folder.with_name(f"{folder.name}.index")
+        self._git = store.git.with_variables(GIT_WORK_TREE=folder, GIT_INDEX_FILE=self._index)
+        self._trees: dict[str, Tree] = {}
+        folder.mkdir()
+
+    def show(self, oid: str) -> Tree:
+        """Makes the folder hold exactly this tree, whatever the last run left in it."""
+        try:
+            self._switch(oid)
+        except GitError:
+            # Tests can leave what git cannot remove, such as read-only folders.
+            remove_folder(self.folder)
+            self._index.unlink(missing_ok=True)
+            self.folder.mkdir()
+            self._switch(oid)
+        return self._trees.setdefault(oid, self.store.tree(oid))
+
+    def _switch(self, oid: str) -> None:
+        self._git("read-tree", "--reset", "-u", oid)
+        self._git("clean", "-ffdxq")

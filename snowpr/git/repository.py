@@ -1,0 +1,164 @@
+"""The user's repository. Nothing here writes a ref, an object or a setting to it."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+from snowpr.errors import InputError
+from snowpr.git.command import Git, GitError, lines
+from snowpr.git.diffs import RAW, parse_raw
+from snowpr.git.store import Store
+from snowpr.records.change import Edit
+from snowpr.records.release import ObjectFormat
+
+# A fetch on demand wants single objects, and must start no housekeeping in either object folder.
+_SETTINGS = (
+    "fetch.negotiationAlgorithm=noop",
+    "fetch.writeCommitGraph=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+
+
+@dataclass(frozen=True)
+class Commit:
+    oid: str
+    tree: str
+    parents: tuple[str, ...]
+    date: datetime
+    committer: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    top: Path
+    """The top of the work tree or, if it is bare, the repository itself."""
+    objects: Path
+    object_format: ObjectFormat
+    shallow: bool
+
+    @classmethod
+    def find(cls, folder: Path) -> "Repository | None":
+        git = Git(folder)
+        try:
+            facts = git.text(
+                "rev-parse",
+                "--is-inside-work-tree",
+                "--is-shallow-repository",
+                "--show-object-format",
+                "--absolute-git-dir",
+                "--git-common-dir",
+            )
+        except GitError as error:
+            if "not a git repository" in error.stderr:
+                return None
+            cause = error.stderr.strip().splitlines()[0].removeprefix("fatal: ")
+            raise InputError(
+                f"git cannot open {folder}: {cause}.", "Run `git status` there to see what to do."
+            ) from error
+        in_tree, shallow, object_format, git_folder, common = facts.split("\n")
+        top = Path(git.text("rev-parse", "--show-toplevel") if in_tree == "true" else git_folder)
+        return cls(
+            top=top.parent if top.name == ".git" and _is_checkout(top) else top,
+            objects=(folder / common / "objects").resolve(),
+            object_format="sha256" if object_format == "sha256" else "sha1",
+            shallow=shallow == "true",
+        )
+
+    def setting(self, name: str) -> str:
+        return Git(self.top).text("config", "--get", name, ok=(0, 1))
+
+
+def _is_checkout(git_folder: Path) -> bool:
+    return Git(git_folder).text("rev-parse", "--is-bare-repository") == "false"
+
+
+class History:
+    """Reads a repository. What a partial clone fetches on demand goes to our store."""
+
+    def __init__(self, repository: Repository, store: Store) -> None:
+        self.repository = repository
+        self.store = store
+        self._git = Git(repository.top, {"GIT_OBJECT_DIRECTORY": str(store.objects)}, _SETTINGS)
+
+    def resolve(self, ref: str) -> str:
+        for name in (ref, f"origin/{ref}"):
+            arguments = ("--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+            if oid := self._git.text("rev-parse", *arguments, ok=(0, 1, 128)):
+                return oid
+        if ref == "HEAD":
+            raise InputError(
+                f"The current branch of {self.repository.top} has no commits.",
+                "Use a clone with history, or name another branch with --branch.",
+            )
+        raise InputError(
+            f"{self.repository.top} has no branch, tag or commit named {ref!r}.",
+            "`git branch --all` lists the branches.",
+        )
+
+    def tree_of(self, commit: str) -> str:
+        return self._git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def mainline(self, tip: str, count: int) -> list[Commit]:
+        """The newest commits along first parents, newest first."""
+        return self._commits("--first-parent", f"--max-count={count}", tip)
+
+    def between(self, start: str | None, tip: str) -> list[Commit]:
+        """Every commit that `tip` reaches and `start` does not."""
+        return self._commits(tip, *([f"^{start}"] if start else []))
+
+    def _commits(self, *selection: str) -> list[Commit]:
+        layout = "--format=%x00%H%n%T%n%P%n%ct%n%ce%n%B%x00"
+        output = self._git("rev-list", layout, "--encoding=UTF-8", *selection, "--")
+        commits = []
+        for row in output.decode(errors="replace").split("\0")[1::2]:
+            oid, tree, parents, seconds, committer, message = row.split("\n", 5)
+            date = datetime.fromtimestamp(int(seconds or 0), UTC)
+            commits.append(Commit(oid, tree, tuple(parents.split()), date, committer, message))
+        return commits
+
+    def edits(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[Edit]]:
+        """For each (commit, base), the edits by commit. Leaves out those that cannot be read."""
+        feed = lines(f"{commit} {base}" for commit, base in pairs)
+        try:
+            fields = self._git.fields("diff-tree", "--stdin", "--always", *RAW, feed=feed)
+        except GitError:
+            half = len(pairs) // 2
+            return self.edits(pairs[:half]) | self.edits(pairs[half:]) if half else {}
+        found: dict[str, list[Edit]] = {}
+        edits: list[Edit] = []
+        for item in parse_raw(fields):
+            if isinstance(item, Edit):
+                edits.append(item)
+            else:
+                found[item] = edits = []
+        return found
+
+    def fetch_blobs(self, oids: Iterable[str]) -> None:
+        """In a partial clone, fetches the missing ones in one request. Readers report failures."""
+        if not self._promisor:
+            return
+        wanted = set(oids)
+        if missing := wanted - self.store.sizes(wanted).keys():
+            options = ("--no-tags", "--no-write-fetch-head", "--recurse-submodules=no", "--stdin")
+            with suppress(GitError):
+                self._git(
+                    "fetch", self._promisor, "--filter=blob:none", *options, feed=lines(missing)
+                )
+
+    def fetch_tree(self, tree: str) -> None:
+        """In a partial clone, fetches all that a checkout of this tree needs."""
+        if self._promisor:
+            rows = (row.split() for row in self._git.fields("ls-tree", "-r", "-z", tree))
+            self.fetch_blobs(row[2] for row in rows if row[1] == "blob")
+
+    @cached_property
+    def _promisor(self) -> str:
+        rows = self._git.text("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1))
+        names = (row.split()[0] for row in rows.splitlines() if row.endswith(" true"))
+        remote = next(names, "").removeprefix("remote.").removesuffix(".promisor")
+        return remote or self.repository.setting("extensions.partialClone")

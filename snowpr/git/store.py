@@ -1,0 +1,176 @@
+"""An object store of our own, which borrows objects from others and holds the trees we compose."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from snowpr.errors import MachineError
+from snowpr.git.command import Git, GitError, lines
+from snowpr.git.diffs import RAW, parse_raw
+from snowpr.home.files import decode, write_atomically
+from snowpr.records.change import Edit, Entry
+from snowpr.records.release import ObjectFormat
+
+EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
+"""Attributes that outrank a project's own, so that a file and its blob are the same bytes."""
+
+_SETTINGS = (
+    f"core.excludesFile={os.devnull}",
+    f"core.attributesFile={os.devnull}",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+
+
+def own_git(folder: Path) -> Git:
+    return Git(folder, settings=_SETTINGS, own=True)
+
+
+class Store:
+    def __init__(self, folder: Path, object_format: ObjectFormat) -> None:
+        self.folder = folder
+        self.object_format = object_format
+        self.objects = folder / "objects"
+        self.git = own_git(folder).with_variables(GIT_DIR=folder)
+
+    @classmethod
+    def create(cls, folder: Path, object_format: ObjectFormat, lender: Path) -> "Store":
+        folder.mkdir(exist_ok=True)
+        own_git(folder)("init", "--bare", "--template=", f"--object-format={object_format}")
+        write_atomically(folder / "info/attributes", EXACT_BYTES.encode())
+        store = cls(folder, object_format)
+        store.borrow_from(lender)
+        return store
+
+    def borrow_from(self, objects: Path) -> None:
+        alternates = self.objects / "info/alternates"
+        wanted = lines([str(objects)])
+        if not alternates.exists() or alternates.read_bytes() != wanted:
+            write_atomically(alternates, wanted)
+
+    def tree(self, oid: str) -> "Tree":
+        return Tree(self, oid)
+
+    def sizes(self, oids: Iterable[str]) -> dict[str, int]:
+        """Leaves out the objects that are missing."""
+        listing = self.git.text("cat-file", "--batch-check", "--buffer", feed=lines(set(oids)))
+        rows = (row.split() for row in listing.splitlines())
+        return {row[0]: int(row[2]) for row in rows if len(row) == 3}
+
+    def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out the blobs that are missing or corrupt."""
+        wanted = list(set(oids))
+        if not wanted:
+            return {}
+        try:
+            output = self.git("cat-file", "--batch", "--buffer", feed=lines(wanted))
+        except GitError:
+            # One corrupt object ends the whole batch.
+            half = len(wanted) // 2
+            return self.blobs(wanted[:half]) | self.blobs(wanted[half:]) if half else {}
+        found, start = {}, 0
+        while start < len(output):
+            end = output.index(b"\n", start)
+            oid, *about = output[start:end].decode().split()
+            start = end + 1
+            if len(about) == 2:
+                found[oid] = output[start : start + int(about[1])]
+                start += int(about[1]) + 1
+        return found
+
+    def read(self, entry: Entry | None) -> bytes:
+        """What is absent or no regular file reads as empty."""
+        return self.git("cat-file", "blob", entry.oid) if entry and entry.is_file else b""
+
+    def write(self, content: bytes) -> str:
+        return self.git.text("hash-object", "-w", "--no-filters", "--stdin", feed=content)
+
+    def diff(self, old: str, new: str) -> list[Edit]:
+        found = parse_raw(self.git.fields("diff-tree", *RAW, old, new))
+        return [edit for edit in found if isinstance(edit, Edit)]
+
+    def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
+        """`tree` with these entries put in or, for None, taken out. What is in the way goes."""
+        if not entries:
+            return tree
+        nothing = Entry(mode="0", oid="0" * len(tree))
+        removals_first = sorted(entries.items(), key=lambda item: item[1] is not None)
+        rows = (f"{(e or nothing).mode} {(e or nothing).oid}\t{p}" for p, e in removals_first)
+        with self.index() as git:
+            git("read-tree", tree)
+            git("update-index", "-z", "--index-info", feed=lines(rows, "\0"))
+            # A blobless clone lacks most blobs until a checkout needs them.
+            return git.text("write-tree", "--missing-ok")
+
+    @contextmanager
+    def index(self) -> Iterator[Git]:
+        """A git with an empty index of its own."""
+        with tempfile.TemporaryDirectory(dir=self.folder, prefix="index-") as folder:
+            yield self.git.with_variables(GIT_INDEX_FILE=Path(folder, "index"))
+
+    def pack(self, trees: Sequence[str], objects: Path) -> None:
+        """Writes the trees with all their content, and nothing else, into an object folder."""
+        (objects / "pack").mkdir(parents=True, exist_ok=True)
+        wanted = self.git("rev-list", "--objects", "--stdin", feed=lines(trees))
+        # git writes a pack in its object folder first, and cannot move it to another disk.
+        git = self.git.with_variables(
+            GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=_quoted(self.objects)
+        )
+        git("pack-objects", "--quiet", str(objects / "pack/pack"), feed=wanted)
+
+    def require(self, trees: Sequence[str]) -> None:
+        try:
+            self.git("rev-list", "--objects", "--quiet", "--stdin", feed=lines(trees))
+        except GitError as error:
+            raise MachineError(
+                f"Some of the task's files are gone from the object store: {error.said}.",
+                "Fetch the history that it came from, or use a release, which holds its own copy.",
+            ) from error
+
+
+def _quoted(path: Path) -> str:
+    """In a list of folders, git takes a colon as a separator unless the path is quoted."""
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+class Tree:
+    """A read-only view of the files of one tree."""
+
+    def __init__(self, store: Store, oid: str) -> None:
+        self.store = store
+        self.oid = oid
+        self._texts: dict[str, str] = {}
+
+    @cached_property
+    def entries(self) -> dict[str, Entry]:
+        found = {}
+        for row in self.store.git.fields("ls-tree", "-r", "-z", self.oid):
+            about, path = row.split("\t", 1)
+            mode, _, oid = about.split()
+            found[path] = Entry(mode=mode, oid=oid)
+        return found
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.entries
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.entries)
+
+    def read(self, path: str) -> bytes:
+        return self.store.read(self.entries.get(path))
+
+    def text(self, path: str) -> str:
+        """Empty if there is no such file."""
+        if path not in self._texts:
+            self._texts[path] = decode(self.read(path))
+        return self._texts[path]
+
+    def mentioning(self, word: str) -> list[str]:
+        """The text files that hold this whole word."""
+        found = self.store.git.fields(
+            "grep", "-l", "-z", "-I", "-w", "-F", "-e", word, self.oid, ok=(0, 1)
+        )
+        return [row.removeprefix(f"{self.oid}:") for row in found]
