@@ -1,0 +1,2 @@
+(string) @literal
+(concatenated_string) @literal

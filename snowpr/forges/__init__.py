@@ -1,0 +1,48 @@
+"""What a commit message says about the PR that it merged."""
+
+import re
+from dataclasses import dataclass
+
+from snowpr.home.data import Data
+from snowpr.records.base import Record
+
+
+@dataclass(frozen=True)
+class Message:
+    pr: int | None
+    title: str
+    """Empty where the message is boilerplate."""
+    text: str
+
+
+class Shape(Record):
+    forge: str
+    pattern: re.Pattern[str]
+
+
+class Forges(Record):
+    branch_merges: tuple[re.Pattern[str], ...]
+    boilerplate: tuple[re.Pattern[str], ...]
+    committers: tuple[str, ...]
+    messages: tuple[Shape, ...]
+
+    @classmethod
+    def load(cls, data: Data) -> "Forges":
+        return data.record("mining/forges.toml", cls)
+
+    def read(self, message: str) -> Message:
+        message = message.replace("\r\n", "\n").strip()
+        for shape in self.messages:
+            if match := shape.pattern.match(message):
+                parts = match.groupdict("")
+                title, text = parts.get("title", ""), parts.get("text", "")
+                return Message(int(parts["pr"]), title.strip(), text.strip("\n"))
+        subject, _, text = message.partition("\n")
+        if any(pattern.search(subject) for pattern in self.boilerplate):
+            # git lists the inner commits or the conflicts under such a subject.
+            return Message(None, "", "")
+        return Message(None, subject.strip(), text.strip("\n"))
+
+    def merges_a_branch(self, message: str) -> bool:
+        subjects = (message.partition("\n")[0], self.read(message).title)
+        return any(pattern.search(text) for pattern in self.branch_merges for text in subjects)

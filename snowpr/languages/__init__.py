@@ -1,0 +1,91 @@
+"""What source code defines and uses, read from its syntax tree."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+Kind = Literal["case", "suite", "function", "class", "value", "import"]
+"""A `suite` is a class of cases."""
+
+HOLE = "\0"
+"""Stands in a literal for a part that is filled in at run time."""
+
+
+@dataclass(frozen=True)
+class Uses:
+    names: frozenset[str] = frozenset()
+    attributes: frozenset[str] = frozenset()
+    keywords: frozenset[str] = frozenset()
+    literals: tuple[str, ...] = ()
+
+
+class Definition(Protocol):
+    """One named thing at the top of a file or of a class. What costs time is worked out on use."""
+
+    @property
+    def name(self) -> str:
+        """With its enclosing classes, joined by dots."""
+
+    @property
+    def kind(self) -> Kind: ...
+
+    @property
+    def text(self) -> bytes: ...
+
+    @property
+    def shape(self) -> str:
+        """Equal for two definitions that differ only in name, layout and comments."""
+
+    @property
+    def uses(self) -> Uses:
+        """For a class, only what its head uses: its members are definitions of their own."""
+
+    @property
+    def implicit(self) -> bool:
+        """Whether it takes effect on the code around it without being named."""
+
+    @property
+    def private(self) -> bool: ...
+
+    @property
+    def signature(self) -> str:
+        """How it is declared, with no body or value."""
+
+    @property
+    def parameters(self) -> Sequence[str]: ...
+
+    @property
+    def fields(self) -> Sequence[str]:
+        """The attributes that a method sets on its object."""
+
+    @property
+    def doc(self) -> str: ...
+
+
+class Language(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def suffixes(self) -> Sequence[str]: ...
+
+    @property
+    def test_paths(self) -> Sequence[str]:
+        """Gitignore patterns of the test side."""
+
+    def definitions(self, source: bytes) -> Sequence[Definition]:
+        """Never fails: of a file with syntax errors it gives what can be read."""
+
+    def module(self, path: str) -> str:
+        """The name by which other code reaches this file."""
+
+    def imports(self, path: str, source: bytes) -> set[str]:
+        """The modules that a file may be importing."""
+
+
+def short_name(definition: Definition) -> str:
+    return definition.name.rpartition(".")[2]
+
+
+def owner(definition: Definition) -> str:
+    return definition.name.rpartition(".")[0]

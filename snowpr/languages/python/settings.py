@@ -1,0 +1,84 @@
+"""What a project's pytest settings say about which files and names are tests."""
+
+import configparser
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class PytestSettings:
+    files: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    classes: tuple[str, ...] = ()
+    folders: tuple[str, ...] = ()
+
+    @property
+    def test_paths(self) -> tuple[str, ...]:
+        """Projects that run doctests list their source here too, which must stay source."""
+        files = (name for name in self.files if name.rpartition("/")[2] not in ("*.py", "*", ""))
+        folders = (name.removeprefix("./").strip("/") for name in self.folders)
+        words = ("tests", "testsuite", "spec", "specs", "qa", "checks", "t")
+        own = (name for name in folders if name.rpartition("/")[2] in words)
+        return (*(name for name in files if name != "__init__.py"), *(f"/{name}/" for name in own))
+
+
+def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
+    """Takes the first file that holds settings, in pytest's own order."""
+    tool = table(read_toml(read("pyproject.toml")), "tool", "pytest")
+    places = (
+        table(read_toml(read("pytest.toml") or read(".pytest.toml")), "pytest"),
+        table(read_ini(read("pytest.ini") or read(".pytest.ini")), "pytest"),
+        table(tool, "ini_options") or tool,
+        table(read_ini(read("tox.ini")), "pytest"),
+        table(read_ini(read("setup.cfg")), "tool:pytest"),
+    )
+    settings: Mapping[str, Any] = next((place for place in places if place), {})
+
+    def words(key: str) -> tuple[str, ...]:
+        return tuple(word for line in strings(settings.get(key)) for word in line.split())
+
+    def names(key: str) -> tuple[str, ...]:
+        """pytest takes a name without a wildcard as a prefix."""
+        return tuple(word if set(word) & set("*?[") else f"{word}*" for word in words(key))
+
+    return PytestSettings(
+        words("python_files"),
+        names("python_functions"),
+        names("python_classes"),
+        words("testpaths"),
+    )
+
+
+def read_toml(text: str) -> dict[str, Any]:
+    """Any commit may hold a broken file. It reads as empty here, and fails when tests run."""
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+
+
+def read_ini(text: str) -> dict[str, dict[str, str]]:
+    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
+    parser.optionxform = str  # type: ignore[assignment, method-assign]
+    try:
+        parser.read_string(text)
+    except (configparser.Error, AttributeError):
+        return {}
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def table(document: object, *keys: str) -> Mapping[str, Any]:
+    """The table at these keys, or an empty one."""
+    for key in keys:
+        document = document.get(key) if isinstance(document, Mapping) else None
+    return document if isinstance(document, Mapping) else {}
+
+
+def strings(value: object) -> list[str]:
+    """A list's strings, or the lines of a string."""
+    items = value.splitlines() if isinstance(value, str) else value
+    if not isinstance(items, list | tuple):
+        return []
+    return [item.strip() for item in items if isinstance(item, str) and item.strip()]

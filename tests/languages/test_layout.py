@@ -1,0 +1,42 @@
+import pytest
+
+from snowpr.config import Paths
+from snowpr.home.data import Data
+from snowpr.languages.layout import Layout
+
+ROLES = {
+    "source": [
+        "src/latest.py",
+        "src/Contest.java",
+        "pkg/testing.py",
+        "pkg/testing/a.py",
+        "a.py",
+        "pkg/page.html",
+        "pkg/changelog.py",
+        "contest/a.py",
+    ],
+    "test": ["tests/data/a.json", "tests/data/a.md", "pkg/test_a.py", "a_test.py", "conftest.py"],
+    "vendored": ["vendor/a.py", "vendor/tests/test_a.py", "pkg/a_pb2.py"],
+    "other": ["README.md", "docs/conf.py", ".github/ci.yml", "setup.py", "tests/README.md"],
+}
+
+
+@pytest.mark.parametrize(("path", "role"), [(p, r) for r, paths in ROLES.items() for p in paths])
+def test_roles(path, role):
+    assert Layout(Data(), Paths(), lambda _: "").role(path) == role
+
+
+def test_the_config_outranks_conventions():
+    paths = Paths(tests=("qa/**",), source=("web/test/",), ignore=("old/",))
+    role = Layout(Data(), paths, lambda _: "").role
+    assert [role("qa/a.py"), role("web/test/a.py"), role("old/a.py")] == ["test", "source", "other"]
+
+
+def test_pytest_settings_add_tests_but_never_take_the_source():
+    settings = "[pytest]\npython_files = check_*.py *.py\ntestpaths = spec src"
+    role = Layout(Data(), Paths(), lambda path: settings if path == "tox.ini" else "").role
+    assert [role("src/check_a.py"), role("spec/a.py"), role("src/a.py")] == [
+        "test",
+        "test",
+        "source",
+    ]
