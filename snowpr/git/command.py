@@ -46,6 +46,12 @@ class Git:
         added = {name: str(value) for name, value in variables.items()}
         return replace(self, variables={**self.variables, **added})
 
+    def as_snowpr(self, date: str) -> "Git":
+        """For commits of our own."""
+        facts = {"NAME": "SnowPR", "EMAIL": "snowpr@localhost", "DATE": date}
+        roles = ("AUTHOR", "COMMITTER")
+        return self.with_variables(**{f"GIT_{r}_{k}": v for r in roles for k, v in facts.items()})
+
     def __call__(self, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         settings = [word for setting in self.settings for word in ("-c", setting)]
         try:

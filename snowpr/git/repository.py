@@ -11,6 +11,7 @@ from snowpr.errors import InputError
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.diffs import RAW, parse_raw
 from snowpr.git.store import Store
+from snowpr.home.files import decode
 from snowpr.records.change import Edit
 from snowpr.records.release import ObjectFormat
 
@@ -102,6 +103,10 @@ class History:
 
     def tree_of(self, commit: str) -> str:
         return self._git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def text(self, commit: str, path: str) -> str:
+        """Empty if the commit has no such file, or it cannot be read."""
+        return decode(self._git("cat-file", "blob", f"{commit}:{path}", ok=(0, 128)))
 
     def mainline(self, tip: str, count: int) -> list[Commit]:
         """The newest commits along first parents, newest first."""

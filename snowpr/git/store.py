@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from snowpr.errors import MachineError
+from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.diffs import RAW, parse_raw
 from snowpr.home.files import decode, write_atomically
@@ -125,7 +125,7 @@ class Store:
         try:
             self.git("rev-list", "--objects", "--quiet", "--stdin", feed=lines(trees))
         except GitError as error:
-            raise MachineError(
+            raise BrokenEnvironment(
                 f"Some of the task's files are gone from the object store: {error.said}.",
                 "Fetch the history that it came from, or use a release, which holds its own copy.",
             ) from error

@@ -98,6 +98,15 @@ class TrialFolder:
         return self.root / "tools"
 
     @property
+    def activate(self) -> Path:
+        return self.tools / "activate"
+
+    @property
+    def unfinished(self) -> Path:
+        """Present until the folder is whole."""
+        return self.root / ".unfinished"
+
+    @property
     def grade(self) -> Path:
         return self.root / "grade.json"
 

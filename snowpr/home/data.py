@@ -39,6 +39,21 @@ class Data:
                 f"{path} is wrong at {first_fault(error)}.", f"Compare it with {_SHIPPED / name}."
             ) from error
 
+    def render(self, name: str, **values: object) -> str:
+        import jinja2
+
+        try:
+            template: jinja2.Template = jinja2.Template(
+                self.text(name),
+                undefined=jinja2.StrictUndefined,
+                trim_blocks=True,
+                lstrip_blocks=True,
+            )
+            return template.render(values).strip() + "\n"
+        except jinja2.TemplateError as error:
+            message = f"The template {self.path(name)} is wrong: {error}."
+            raise InputError(message, f"Compare it with {_SHIPPED / name}.") from error
+
     def digest(self, folder: str) -> str:
         files = (path for path in (_SHIPPED / folder).rglob("*") if path.is_file())
         names = sorted(path.relative_to(_SHIPPED).as_posix() for path in files)

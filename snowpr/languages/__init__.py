@@ -83,6 +83,16 @@ class Language(Protocol):
         """The modules that a file may be importing."""
 
 
+@dataclass(frozen=True)
+class FileEdit:
+    """Both versions of a file. One that is absent is empty."""
+
+    path: str
+    old: bytes
+    new: bytes
+    language: Language | None
+
+
 def short_name(definition: Definition) -> str:
     return definition.name.rpartition(".")[2]
 

@@ -2,20 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 
-from snowpr.languages import Definition, Language, owner, short_name
+from snowpr.languages import Definition, FileEdit, owner, short_name
 from snowpr.records.change import CaseEdits, CaseName, Rename
-
-
-@dataclass(frozen=True)
-class FileEdit:
-    """Both versions of a file. One that is absent is empty."""
-
-    path: str
-    old: bytes
-    new: bytes
-    language: Language | None
 
 
 def case_edits(files: Sequence[FileEdit]) -> CaseEdits:

@@ -87,7 +87,7 @@ class Change(Document):
     """Digest of the rules that judged it. With other rules it is mined again."""
     area: str = ""
     edits: tuple[Edit, ...] = ()
-    """Its edits to source and tests."""
+    """Its edits to source and tests, where it has both and they were read."""
     source_files: int = 0
     cases: CaseEdits = CaseEdits()
     own_drop: Drop | None = None

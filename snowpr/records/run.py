@@ -17,6 +17,11 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
     return max(outcomes, key=get_args(Outcome).index)
 
 
+def headline(message: str) -> str:
+    """A runner's message starts with its cause."""
+    return message.strip().partition("\n")[0][:160].rstrip(".")
+
+
 class Environment(Record):
     """All that a runner needs to rebuild a task's tools and third-party packages."""
 
@@ -31,6 +36,11 @@ class Environment(Record):
     variables: dict[str, str] = {}
     origin: str = ""
     """Where the versions came from, in words."""
+
+    @property
+    def summary(self) -> str:
+        tools = ", ".join(f"{name} {version}" for name, version in self.tools.items())
+        return f"{self.runner} on {tools}, with {len(self.packages)} packages from {self.origin}."
 
 
 class Selection(Record):

@@ -95,6 +95,8 @@ class CheckResult(Record):
 class Checked(Record):
     grading_digest: str
     """What was checked. The results hold for this content only."""
+    settings: str = ""
+    """Digest of the thresholds that were used."""
     repeats: int
     results: dict[str, CheckResult]
 
@@ -124,6 +126,8 @@ class Task(Document):
     id: str
     origin: Origin | None
     """None for a task that does not come from a history."""
+    dated: datetime
+    """Where nothing is locked, its tools and packages are those of this day."""
     area: str = ""
     runner: str
     sides: Sides

@@ -4,7 +4,8 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.home.data import Data
-from snowpr.languages.cases import FileEdit, case_edits
+from snowpr.languages import FileEdit
+from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
 
 CASE = "def test_a():\n    assert f('x', [1, 2]) == (3, 4)\n"

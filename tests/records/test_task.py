@@ -4,6 +4,7 @@ from snowpr.records.task import Checked, CheckResult, Decision, Description, Sid
 TASK = Task(
     id="shop-1",
     origin=None,
+    dated=now(),
     runner="pytest",
     sides=Sides(tests=("tests/",)),
     trees=Trees(base="a", solution="b", merged="c"),

@@ -1,0 +1,130 @@
+"""A benchmark: its folder, config, repository and records. Every stage is handed one."""
+
+import getpass
+import re
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from snowpr.benchmark.machine import Machine
+from snowpr.benchmark.shelves import ChangeShelf, TaskShelf
+from snowpr.config import Config, load_config
+from snowpr.errors import InputError
+from snowpr.git.command import Git
+from snowpr.git.repository import History, Repository
+from snowpr.git.store import Store
+from snowpr.home import CONFIG_NAME, Home, cache_folder
+from snowpr.home.data import Data
+from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
+from snowpr.languages.layout import Layout
+from snowpr.records.release import Identity
+
+
+class Benchmark:
+    """Creates nothing on disk until a stage needs it."""
+
+    def __init__(self, root: Path, config: Config | None = None) -> None:
+        self.home = Home(root)
+        self.config = config or load_config(self.home.config)
+        self.data = Data(self._folder("customize", self.config.customize))
+        self.machine = Machine(cache_folder())
+        self.changes = ChangeShelf(self.home)
+        self.tasks = TaskShelf(self.home)
+
+    @classmethod
+    def open(cls, folder: Path | str = ".") -> "Benchmark":
+        """The benchmark that this folder is in."""
+        start = Path(folder).resolve()
+        if not start.is_dir():
+            raise InputError(f"There is no folder {folder}.", "Check the path.")
+        repository = Repository.find(start)
+        for place in (start, *start.parents):
+            if repository and place == repository.top:
+                break
+            if load_config(Home(place).config).repo:
+                return cls(place)
+        if repository is None:
+            raise InputError(
+                f"{start} is not in a git repository.",
+                "Run snowpr in a clone of your project, or point to one with `snowpr -C DIR` "
+                "or `snowpr init --repo PATH`.",
+            )
+        return cls(repository.top)
+
+    @cached_property
+    def repository(self) -> Repository:
+        folder = self._folder("repo", self.config.repo) or self.home.root
+        repository = Repository.find(folder)
+        if repository is None:
+            raise InputError(
+                f"{folder} is not a git repository.", f"Set `repo` in {CONFIG_NAME} to a clone."
+            )
+        return repository
+
+    @property
+    def lives_in_repository(self) -> bool:
+        return self.config.repo is None
+
+    @cached_property
+    def identity(self) -> Identity:
+        if not self.home.identity.exists():
+            top = self.repository.top
+            if not (self.home.state / ".gitignore").exists():
+                write_atomically(self.home.state / ".gitignore", b"*\n")
+            with lock(self.home.lock("identity")):
+                if not self.home.identity.exists():
+                    identity = Identity(
+                        name=_name_of(top), object_format=self.repository.object_format
+                    )
+                    write_record(self.home.identity, identity)
+        return read_record(
+            self.home.identity, Identity, "Delete it: the next command writes it again."
+        )
+
+    @cached_property
+    def store(self) -> Store:
+        object_format, lender = self.identity.object_format, self.repository.objects
+        with lock(self.home.lock("store")):
+            if not self.home.store.exists():
+                with staged(self.home.staging / "store", self.home.store) as folder:
+                    Store.create(folder, object_format, lender)
+            store = Store(self.home.store, object_format)
+            # The repository may have moved since the last command.
+            store.borrow_from(lender)
+        return store
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.repository, self.store)
+
+    def layout(self, commit: str | None) -> Layout:
+        """The roles of paths, by the config and by the project's own settings at this commit."""
+        return Layout(
+            self.data,
+            self.config.paths,
+            lambda path: self.history.text(commit, path) if commit else "",
+        )
+
+    @property
+    def user(self) -> str:
+        """Who is at the keyboard, as far as git knows."""
+        name = Git(self.home.root).text("config", "--get", "user.name", ok=(0, 1))
+        with suppress(KeyError, OSError):
+            name = name or getpass.getuser()
+        return name or "unknown"
+
+    def _folder(self, key: str, value: str | None) -> Path | None:
+        if value is None:
+            return None
+        folder = (self.home.root / Path(value).expanduser()).resolve()
+        if not folder.is_dir():
+            raise InputError(
+                f"`{key}` in {self.home.config} names {folder}, which is no folder.",
+                "Correct the path. A relative one starts from the config's folder.",
+            )
+        return folder
+
+
+def _name_of(top: Path) -> str:
+    name = (top.parent if top.name == ".git" else top).name.removesuffix(".git")
+    return re.sub(r"[^A-Za-z0-9_.]+", "-", name).strip("-.")[:60] or "repo"

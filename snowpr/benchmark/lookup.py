@@ -1,0 +1,53 @@
+"""From the id that a user typed to a task or a change."""
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.shelves import match_id, unknown_id
+from snowpr.errors import GateError, InputError
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+
+
+def find(benchmark: Benchmark, given: str) -> Task | Change:
+    """The task or, where there is none, the mined change."""
+    task_ids = benchmark.tasks.ids()
+    if (task_id := match_id(given, task_ids)) and (task := benchmark.tasks.get(task_id)):
+        return task
+    return find_change(benchmark, given)
+
+
+def find_change(benchmark: Benchmark, given: str) -> Change:
+    changes = {change.id: change for change in benchmark.changes.all()}
+    if change_id := match_id(given, changes):
+        return changes[change_id]
+    remedy = "`snowpr tasks` and `snowpr changes` list the ids."
+    raise unknown_id("task or change", given, changes, remedy if changes else "Run `snowpr build`.")
+
+
+def find_task(benchmark: Benchmark, given: str) -> Task:
+    found = find(benchmark, given)
+    if isinstance(found, Task):
+        return found
+    require_candidate(found)
+    raise InputError(f"{found.id} is not a task yet.", f"Run `snowpr draft {found.id}`.")
+
+
+def require_candidate(change: Change) -> Change:
+    if change.drop:
+        raise InputError(
+            f"{change.id} was dropped by the rule `{change.drop.rule}`, so it makes no task.",
+            f"`snowpr show {change.id}` gives the evidence.",
+        )
+    return change
+
+
+def require_sound(task: Task, verb: str) -> Task:
+    if task.soundness == "draft":
+        return task
+    remedy = f"`snowpr show {task.id}` says why."
+    if task.problem:
+        cause = "its environment is broken"
+    elif task.checks:
+        cause = f"it fails {', '.join(task.checks.failures)}"
+    else:
+        cause, remedy = "it has not been checked", f"Run `snowpr check {task.id}`."
+    raise GateError(f"{task.id} cannot be {verb}: {cause}.", remedy)

@@ -1,0 +1,89 @@
+"""The stored changes and tasks of a benchmark."""
+
+import re
+from collections.abc import Callable, Iterable
+from difflib import get_close_matches
+
+from filelock import FileLock
+
+from snowpr.errors import InputError
+from snowpr.home import Home
+from snowpr.home.files import lock, read_record, read_records, write_record, write_records
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+
+
+class ChangeShelf:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def all(self) -> list[Change]:
+        """Newest first."""
+        if not self._home.changes.exists():
+            return []
+        remedy = "Delete that line, and `snowpr mine` will write it again."
+        return read_records(self._home.changes, Change, remedy)
+
+    def lock(self) -> FileLock:
+        return lock(self._home.lock("changes"))
+
+    def save(self, changes: Iterable[Change]) -> None:
+        """Replaces them all. Hold the lock from reading to saving."""
+        newest_first = sorted(changes, key=lambda change: change.origin.merged_at, reverse=True)
+        write_records(self._home.changes, newest_first)
+
+
+class TaskShelf:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def ids(self) -> list[str]:
+        return sorted((path.stem for path in self._home.tasks.glob("*.json")), key=_natural)
+
+    def all(self) -> list[Task]:
+        return [task for task_id in self.ids() if (task := self.get(task_id))]
+
+    def get(self, task_id: str) -> Task | None:
+        path = self._home.task(task_id)
+        if not path.exists():
+            return None
+        remedy = f"Restore it, or move it away and run `snowpr draft {task_id}`."
+        return read_record(path, Task, remedy)
+
+    def put(self, task_id: str, make: Callable[[Task | None], Task]) -> Task:
+        """Applies `make` to the stored task under a lock, so that no other edit is lost."""
+        with lock(self._home.lock(f"edit-{task_id}")):
+            task = make(self.get(task_id))
+            write_record(self._home.task(task_id), task)
+            return task
+
+    def update(self, task_id: str, edit: Callable[[Task], Task]) -> Task:
+        def make(task: Task | None) -> Task:
+            if task is None:
+                raise InputError(f"The record of {task_id} is gone.", "Draft it again.")
+            return edit(task)
+
+        return self.put(task_id, make)
+
+    def work_lock(self, task_id: str) -> FileLock:
+        """Held while a task's tests run, so that two commands never do the same work."""
+        return lock(self._home.lock(f"work-{task_id}"))
+
+
+def match_id(given: str, known: Iterable[str]) -> str | None:
+    """Takes a whole id, or a PR number alone."""
+    ids = list(known)
+    if given in ids:
+        return given
+    by_number = [one for one in ids if one.endswith(f"-{given.removeprefix('#')}")]
+    return by_number[0] if len(by_number) == 1 else None
+
+
+def unknown_id(what: str, given: str, known: Iterable[str], remedy: str) -> InputError:
+    nearest = get_close_matches(given, list(known), n=1, cutoff=0.8)
+    hint = f" The nearest is {nearest[0]}." if nearest else ""
+    return InputError(f"There is no {what} {given!r}.{hint}", remedy)
+
+
+def _natural(text: str) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

@@ -1,0 +1,107 @@
+"""Which commits are changes: merged PRs and direct pushes, but no merges between branches."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from snowpr.forges import Forges, Message
+from snowpr.git.repository import Commit, History
+from snowpr.mining.window import Window
+from snowpr.records.change import Origin
+
+# Commit dates can run backwards. The walk stops after this many old commits in a row.
+_SLACK = 200
+
+
+@dataclass(frozen=True)
+class Landing:
+    """The commit with which a change arrived."""
+
+    commit: Commit
+    message: Message
+    inner: tuple[Commit, ...] = ()
+    """For a merge, the commits that it brought, oldest first."""
+
+    def origin(self, forges: Forges) -> Origin:
+        # An inner commit may lend its subject. Its body tends to explain the fix.
+        subjects = (forges.read(commit.message).title for commit in self.inner)
+        return Origin(
+            pr=self.message.pr,
+            commit=self.commit.oid,
+            base=self.commit.parents[0],
+            merged_at=self.commit.date,
+            title=self.message.title or next(filter(None, subjects), ""),
+            text=self.message.text,
+        )
+
+
+@dataclass(frozen=True)
+class Walk:
+    chosen: list[Landing]
+    """Those in the window, oldest first."""
+    seen: list[Landing]
+    """Also those after the window, which may revert it."""
+    reached_the_start: bool
+    """Whether the history ended before the window did."""
+
+
+def walk(history: History, tip: str, window: Window, forges: Forges) -> Walk:
+    depth = (window.count or 0) + 2 * _SLACK
+    while True:
+        line = history.mainline(tip, depth)
+        whole = len(line) < depth
+        dated = [n for n, one in enumerate(line) if not window.since or one.date >= window.since]
+        # Some commits before the window are read too, to name the newest change of an empty one.
+        end = min(len(line), max(dated, default=0) + _SLACK)
+        start = line[end].oid if end < len(line) else next(iter(line[-1].parents), None)
+        seen = landings({one.oid: one for one in history.between(start, tip)}, tip, forges)
+        seen.sort(key=lambda landing: landing.commit.date)
+        chosen = [landing for landing in seen if window.holds(landing.commit.date)]
+        if window.count and len(chosen) >= window.count:
+            return Walk(chosen[-window.count :], seen, reached_the_start=False)
+        if whole or end < len(line):
+            return Walk(chosen, seen, reached_the_start=whole and len(line) - 1 in dated)
+        depth *= 4
+
+
+def landings(graph: Mapping[str, Commit], tip: str, forges: Forges) -> list[Landing]:
+    """Visits first parents first, so what a merge then finds behind its others is what it brought.
+
+    That is read as a branch of its own. If it holds PRs they are the changes; if not, the merge is.
+    """
+    found: list[Landing] = []
+    visited: set[str] = set()
+    marks: dict[str, int] = {}
+    steps = [("enter", tip)]
+    while steps:
+        step, oid = steps.pop()
+        if step == "enter":
+            if oid in graph and oid not in visited:
+                visited.add(oid)
+                parents = [("enter", parent) for parent in graph[oid].parents]
+                steps += [("leave", oid), *parents[:0:-1], ("mark", oid), *parents[:1]]
+        elif step == "mark":
+            marks[oid] = len(found)
+        else:
+            commit, brought = graph[oid], found[marks[oid] :]
+            message = forges.read(commit.message)
+            if len(commit.parents) < 2:
+                found.append(Landing(commit, message))
+            elif brought and not _brings_prs(commit, message, brought, forges):
+                inner = tuple(one for each in brought for one in (*each.inner, each.commit))
+                found[marks[oid] :] = [Landing(commit, message, inner)]
+    # A root commit is no change, and where a shallow clone ends, commits look like roots.
+    return [landing for landing in found if landing.commit.parents]
+
+
+def _brings_prs(
+    merge: Commit, message: Message, brought: Sequence[Landing], forges: Forges
+) -> bool:
+    numbered = [one for one in brought if one.message.pr not in (None, message.pr)]
+    if any(one.inner for one in numbered):
+        return True
+    if forges.merges_a_branch(merge.message):
+        return bool(numbered) or any(len(one.commit.parents) != 1 for one in brought)
+    # A plain commit that ends in (#N) may be a squashed PR, or may only name an issue.
+    if any(one.commit.committer in forges.committers for one in numbered):
+        return len(numbered) * 2 >= len(brought)
+    return message.pr is None and len(numbered) == len(brought)

@@ -1,0 +1,61 @@
+"""Which part of a history to mine."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from snowpr.errors import InputError
+
+DEFAULT_LAST = 500
+_HOURS = {"h": 1, "d": 24, "w": 7 * 24, "m": 30 * 24, "y": 365 * 24}
+_AGE = re.compile(r"(\d+) ?(h|hours?|d|days?|w|weeks?|m|mo|months?|y|years?)( ago)?", re.I)
+
+
+@dataclass(frozen=True)
+class Window:
+    since: datetime | None = None
+    until: datetime | None = None
+    last: int | None = None
+    branch: str | None = None
+
+    @classmethod
+    def parse(
+        cls,
+        since: str | None = None,
+        until: str | None = None,
+        last: int | None = None,
+        branch: str | None = None,
+    ) -> "Window":
+        """Takes ages such as `30d`, and ISO dates. A date covers its whole day, in UTC."""
+        start = None if since is None else _moment("--since", since, timedelta())
+        end = None if until is None else _moment("--until", until, timedelta(days=1, seconds=-1))
+        if start and end and start > end:
+            raise InputError(f"--since {since} is later than --until {until}.", "Swap them.")
+        return cls(start, end, last, branch)
+
+    @property
+    def count(self) -> int | None:
+        return self.last or (None if self.since else DEFAULT_LAST)
+
+    @property
+    def chosen(self) -> bool:
+        return self != Window()
+
+    def holds(self, moment: datetime) -> bool:
+        return (self.since or moment) <= moment <= (self.until or moment)
+
+
+def _moment(option: str, text: str, into_day: timedelta) -> datetime:
+    text = text.strip()
+    try:
+        if age := _AGE.fullmatch(text):
+            return datetime.now(UTC) - timedelta(hours=int(age[1]) * _HOURS[age[2][0].lower()])
+        moment = datetime.fromisoformat(text)
+        if ":" not in text:
+            moment += into_day
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{option} {text!r} is not a date or an age that can be used.",
+            "Write a date as 2026-05-12, or an age as 30d, 6w, 3m (months) or 1y.",
+        ) from error
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
