@@ -48,7 +48,7 @@ class Tests(Record):
     python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
     groups: tuple[str, ...] | None = None
     packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
-    env: dict[str, str] = {}
+    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
     timeout: float = Field(default=900, gt=0, allow_inf_nan=False)
 
 

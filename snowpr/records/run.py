@@ -10,7 +10,7 @@ from snowpr.records.change import CaseName
 Outcome = Literal[
     "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "timeout"
 ]
-"""From best to worst. `error` is a failure around the case, in its set-up or teardown."""
+"""From best to worst. `error` is a crash, or a failure in the case's set-up or teardown."""
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -30,6 +30,8 @@ class Environment(Record):
     """Where in the tree the test tool starts."""
     projects: tuple[str, ...] = ()
     """Folders of the tree's own packages. They come from the tree under test, never an index."""
+    plugins: dict[str, str] = {}
+    """What those add to the test tool. A submission cannot add more."""
     tools: dict[str, str] = {}
     packages: tuple[str, ...] = ()
     indexes: tuple[str, ...] = ()

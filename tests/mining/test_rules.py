@@ -91,7 +91,9 @@ def test_a_revert_by_git(repo):
     assert rules(repo.path) == ["later-reverted", None, "revert"]
 
 
-@pytest.mark.parametrize("message", ['Revert "Add b" (#2)', "Back out (#2)\n\nReverts org/shop#1"])
+@pytest.mark.parametrize(
+    "message", ['Revert "Add b" (#2)', "Revert Add b", "Back out (#2)\n\nReverts org/shop#1"]
+)
 def test_a_partial_revert_by_its_message(repo, message):
     repo.commit("Add b (#1)", feature("b"))
     repo.commit(message, {"src/b.py": "# off"})

@@ -1,0 +1,70 @@
+"""The pytest runner. It also runs unittest cases."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+
+from snowpr.config import Config
+from snowpr.git.store import Tree
+from snowpr.records.run import Environment
+from snowpr.runners import Focus, Session, Site
+from snowpr.runners.pytest import mixed
+from snowpr.runners.pytest.overlay import Overlay
+from snowpr.runners.pytest.plans import plan_environments
+from snowpr.runners.pytest.project import read_project
+from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
+from snowpr.runners.pytest.session import PytestSession
+from snowpr.runners.pytest.uv import Uv
+from snowpr.sandbox import Access
+
+
+class PytestRunner:
+    name = "pytest"
+    config_paths = (
+        "conftest.py",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "tox.ini",
+        "tox.toml",
+        "noxfile.py",
+        ".coveragerc",
+        "*.dist-info/",
+        "*.egg-info/",
+        "requirements*test*.txt",
+        "requirements*dev*.txt",
+        "test*requirements.txt",
+        "dev*requirements.txt",
+        "**/requirements/*test*",
+        "**/requirements/*dev*",
+    )
+
+    def detects(self, tree: Tree) -> bool:
+        return any(path.endswith(".py") for path in tree)
+
+    def is_mixed(self, path: str) -> bool:
+        return PurePosixPath(path).name in mixed.MERGERS
+
+    def merge(self, path: str, production: bytes | None, tests: bytes | None) -> bytes | None:
+        return mixed.merge(PurePosixPath(path).name, production, tests)
+
+    def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
+        projects = [read_project(tree, folder) for folder in environment.projects]
+        lines = (line for one in projects for line in runtime_requirements(tree, one).lines)
+        return set(map(requirement_name, lines)) - {one.name for one in projects}
+
+    def environments(self, site: Site, focus: Focus, config: Config) -> Iterator[Environment]:
+        return plan_environments(Uv(site), focus, config.tests)
+
+    @contextmanager
+    def open(self, site: Site, environment: Environment) -> Iterator[Session]:
+        packages = Uv(site).install(environment)
+        python = (packages / "bin/python").resolve().parent.parent
+        with site.sandbox(Access(writable=(site.scratch,), readable=(packages, python))) as sandbox:
+            yield PytestSession(site, sandbox, environment, packages)
+
+    def equip(
+        self, site: Site, environment: Environment, tree: Tree, workspace: Path, tools: Path
+    ) -> None:
+        Overlay(tools, Uv(site).install(environment)).write(tree, workspace, environment)

@@ -1,0 +1,191 @@
+"""Deciding which Python and which packages a commit's tests get."""
+
+import json
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from urllib.parse import urlsplit
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from snowpr.config import Tests
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.languages.python.settings import read_toml, strings, table
+from snowpr.records.run import Environment
+from snowpr.runners import Focus
+from snowpr.runners.pytest.interpreters import choose_python
+from snowpr.runners.pytest.project import Project, join, project_folders, read_project
+from snowpr.runners.pytest.requirements import (
+    DEV_GROUP,
+    TEST_GROUP,
+    Needs,
+    groups,
+    requirement_name,
+    runtime_requirements,
+)
+from snowpr.runners.pytest.uv import Request, Uv
+
+_LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+_NOT_FOR_TESTS = re.compile(r".*(doc|lint|typ|mypy|style|commit|release|bench|build|format).*")
+
+
+@dataclass(frozen=True)
+class Closure:
+    """A project with the others in its tree that it needs, and what they all need from outside."""
+
+    projects: list[Project]
+    needs: Needs
+
+
+def plan_environments(uv: Uv, focus: Focus, settings: Tests) -> Iterator[Environment]:
+    tree = focus.tree
+    test_side = set(focus.test_side)
+    folders = [
+        folder
+        for folder in sorted(project_folders(tree))
+        if not any(join(folder, name) in test_side for name in ("setup.py", "pyproject.toml"))
+    ]
+    local = [read_project(tree, folder) for folder in folders]
+    main = read_project(tree, _nearest(folders, focus.case_files or focus.hidden))
+    fixed = {_nearest(folders, [path]) for path in focus.fixed if path.endswith(".py")}
+    python = choose_python(uv, settings.python, main.python, focus.date)
+    lock = _find_lock(tree, main.folder)
+    locked = _locked(uv, tree, lock) if lock else []
+    overridden = set(map(requirement_name, settings.packages))
+
+    earlier = []
+    for chosen in _choices(list(groups(tree, main)), settings.groups):
+        closure = _close(tree, main, chosen, local, fixed)
+        if set(closure.needs.lines) in earlier:
+            continue
+        earlier.append(set(closure.needs.lines))
+        own = tuple(sorted({project.name for project in closure.projects} - {""}))
+        asked = [one for one in closure.needs.lines if requirement_name(one) not in overridden]
+        pinned = [*closure.needs.constraints, *locked]
+        indexes = tuple(dict.fromkeys(map(_without_secret, closure.needs.indexes)))
+        request = Request(
+            python=python,
+            requirements=(*asked, *settings.packages, "pytest"),
+            constraints=tuple(one for one in pinned if requirement_name(one) not in overridden),
+            excluded=own,
+            indexes=indexes,
+            date=focus.date,
+        )
+        packages, origin = uv.resolve(request, lock if locked else None)
+        yield Environment(
+            runner="pytest",
+            folder=main.folder,
+            projects=tuple(project.folder for project in closure.projects),
+            plugins={
+                name: target
+                for project in closure.projects
+                for name, target in project.entry_points.get("pytest11", {}).items()
+            },
+            tools={"python": python},
+            packages=packages,
+            indexes=indexes,
+            variables=settings.env,
+            origin=origin,
+        )
+
+
+def _nearest(folders: Sequence[str], paths: Iterable[str]) -> str:
+    """The project that holds most of these paths."""
+    owners = Counter(
+        next((str(up) for up in PurePosixPath(path).parents if str(up) in folders), "")
+        for path in paths
+    )
+    return owners.most_common(1)[0][0] if owners else ""
+
+
+def _choices(names: Sequence[str], configured: Sequence[str] | None) -> Iterator[list[str]]:
+    """Few packages are quick to install and rarely clash, so more come only if tests lack some."""
+    if configured is not None:
+        wanted: list[str] = [canonicalize_name(name) for name in configured]
+        if unknown := sorted(set(wanted) - set(names)):
+            raise BrokenEnvironment(
+                f"`groups` under [tests] names {', '.join(unknown)}, which this commit lacks.",
+                f"It has: {', '.join(sorted(names)) or 'none'}.",
+            )
+        yield wanted
+        return
+    tests = [name for name in names if TEST_GROUP.fullmatch(name)]
+    dev = [name for name in names if DEV_GROUP.fullmatch(name)]
+    yield tests
+    yield tests + dev
+    yield tests + dev + [name for name in names if not _NOT_FOR_TESTS.fullmatch(name)]
+
+
+def _close(
+    tree: Tree, main: Project, chosen: Sequence[str], local: Sequence[Project], fixed: set[str]
+) -> Closure:
+    by_name = {project.name: project for project in local if project.name}
+    members = strings(main.tool("uv", "workspace").get("members"))
+    pending: list[tuple[str, str | None]] = [(main.folder, name) for name in (None, *chosen)]
+    pending += [
+        (project.folder, None)
+        for project in local
+        if project.folder in fixed
+        or any(fnmatchcase(project.folder, main.path(member)) for member in members)
+    ]
+    done: set[tuple[str, str | None]] = set()
+    projects: dict[str, Project] = {}
+    total = Needs()
+    while pending:
+        folder, group = step = pending.pop(0)
+        if step in done:
+            continue
+        done.add(step)
+        project = projects.setdefault(folder, read_project(tree, folder))
+        if group is None:
+            needs = runtime_requirements(tree, project)
+        else:
+            needs = groups(tree, project).get(canonicalize_name(group), Needs())
+        named = [Requirement(line) for line in needs.lines if requirement_name(line) in by_name]
+        inside = [(by_name[canonicalize_name(one.name)].folder, one.extras) for one in named]
+        for other, extras in (*inside, *needs.folders):
+            pending += [(other, extra) for extra in (None, *sorted(extras))]
+        outside = [line for line in needs.lines if requirement_name(line) not in by_name]
+        total.add(Needs(outside, needs.constraints, needs.indexes))
+    return Closure(list(projects.values()), total)
+
+
+def _find_lock(tree: Tree, folder: str) -> str | None:
+    """A workspace keeps one lock file, above its members."""
+    places = [folder, *(join("", str(parent)) for parent in PurePosixPath(folder).parents)]
+    paths = (join(place, name) for place in places for name in _LOCKS)
+    return next((path for path in paths if path in tree), None)
+
+
+def _locked(uv: Uv, tree: Tree, lock: str) -> list[str]:
+    """The lock file's versions, as constraints: the groups in use decide what is installed."""
+    name = posixpath.basename(lock)
+    if name == "uv.lock" and (exported := uv.export(tree, posixpath.dirname(lock))):
+        return exported
+    if name == "Pipfile.lock":
+        try:
+            document = json.loads(tree.text(lock))
+        except ValueError:
+            return []
+        entries = {**table(document, "develop"), **table(document, "default")}
+        pairs = [(key, str(table(one).get("version")).lstrip("=")) for key, one in entries.items()]
+    else:
+        document = read_toml(tree.text(lock))
+        listed = document.get("package") or document.get("packages") or []
+        pairs = [(str(table(one).get("name")), str(table(one).get("version"))) for one in listed]
+    # A package that is locked once for each of several Pythons is left to the date.
+    counts = Counter(key for key, _ in pairs)
+    pins = (f"{key}=={version}" for key, version in pairs if counts[key] == 1)
+    return [pin for pin in pins if re.fullmatch(r"\w[\w.-]*==\d[\w.+!-]*", pin)]
+
+
+def _without_secret(url: str) -> str:
+    """A task's record is shared. uv finds the password in ~/.netrc or its own settings."""
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -1,0 +1,122 @@
+"""A pytest plugin that selects cases and reports each step as a line of JSON.
+
+It is copied into the project's environment, so it must work with Python 3.8 and an old pytest.
+JUnit XML would not do: it mangles ids, and a crash or a hang leaves none.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+# Taken out of the environment, so that a pytest which the tests start does not report here.
+_REQUEST = json.loads(Path(os.environ.pop("SNOWPR_REQUEST")).read_text(encoding="utf-8"))
+_EVENTS = os.open(_REQUEST["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+_PID = os.getpid()
+# Bound now, since tests patch these.
+_write, _getpid, _encode = os.write, os.getpid, json.JSONEncoder().encode
+
+_MESSAGE_CHARACTERS = 1500
+# Settings that would stop a run early, repeat or reorder cases, or wait for a person.
+_OVERRIDES = {
+    "maxfail": 0,
+    "stepwise": False,
+    "usepdb": False,
+    "numprocesses": 0,
+    "dist": "no",
+    "looponfail": False,
+    "reruns": 0,
+    "randomly_reorganize": False,
+    "continue_on_collection_errors": True,
+}
+
+
+def _emit(event: str, node: str, **fields: object) -> None:
+    if _getpid() == _PID:
+        _write(_EVENTS, (_encode({"event": event, "id": _id(node), **fields}) + "\n").encode())
+
+
+def _id(node: str) -> str:
+    """The same on every machine, although a parameter may hold the checkout's path."""
+    return str(_REQUEST["prefix"] + node.replace(_REQUEST["root"], "<root>"))
+
+
+def _message(report: Any) -> str:
+    why = report.longrepr
+    if why is None:
+        return ""
+    if isinstance(why, tuple):
+        return str(why[-1])[:_MESSAGE_CHARACTERS]
+    crash = getattr(why, "reprcrash", None)
+    if crash:
+        return str(crash.message)[:_MESSAGE_CHARACTERS]
+    causes = [line[1:].strip() for line in str(why).splitlines() if line.startswith("E  ")]
+    return "\n".join([*causes[-1:], str(why)[-_MESSAGE_CHARACTERS:]])
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_cmdline_main(config: Any) -> Generator[None, None, None]:
+    for name, value in _OVERRIDES.items():
+        if hasattr(config.option, name):
+            setattr(config.option, name, value)
+    if hasattr(config.option, "randomly_seed"):
+        config.option.randomly_seed = _REQUEST["seed"]
+    yield
+
+
+def pytest_collectstart(collector: Any) -> None:
+    _emit("collect", collector.nodeid)
+
+
+def pytest_collectreport(report: Any) -> None:
+    _emit("collected", report.nodeid, outcome=report.outcome, message=_message(report))
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, None]:
+    collected = list(items)
+    yield
+    kept = set(items)
+    dropped = [item for item in collected if item not in kept]
+    if _REQUEST["cases"] is None:
+        wanted = tuple(_REQUEST["wanted"])
+        for item in dropped:
+            if (_id(item.nodeid).partition("[")[0] + "::").startswith(wanted):
+                items.append(item)
+            else:
+                _emit("step", item.nodeid, outcome="deselected")
+    else:
+        cases = set(_REQUEST["cases"])
+        items[:] = [item for item in items + dropped if _id(item.nodeid) in cases]
+    done = set(_REQUEST["done"])
+    items[:] = [item for item in items if _id(item.nodeid) not in done]
+    _emit("ready", "")
+
+
+def pytest_runtest_logstart(nodeid: str) -> None:
+    _emit("start", nodeid)
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    is_subtest = hasattr(report, "context")
+    if hasattr(report, "wasxfail") and not is_subtest:
+        outcome = "xfail"
+    elif report.outcome in ("passed", "skipped"):
+        # Only the call can pass a case, and a subtest can only fail it.
+        if is_subtest or (report.outcome == "passed" and report.when != "call"):
+            outcome = None
+        else:
+            outcome = report.outcome
+    else:
+        outcome = "failed" if report.when == "call" else "error"
+    seconds = 0 if is_subtest else report.duration
+    _emit("step", report.nodeid, outcome=outcome, seconds=seconds, message=_message(report))
+
+
+def pytest_runtest_logfinish(nodeid: str) -> None:
+    _emit("finish", nodeid)

@@ -1,0 +1,78 @@
+"""What every runner must do, with its real tool. A new runner adds one sample."""
+
+import pytest
+
+from snowpr.runners.registry import runners
+
+SAMPLES = {
+    "pytest": {
+        "files": {
+            "calc.py": "def answer(): return 42\n",
+            "tests/a/test_one.py": """
+                import pytest, calc
+                def test_first(): assert calc.answer() == 42
+                def test_failing(): assert False
+                @pytest.mark.skip
+                def test_skipped(): pass
+                def test_same(): pass
+            """,
+            "tests/b/test_two.py": "def test_same(): pass\n",
+        },
+        "wrong": {"calc.py": "def answer(): return 41\n"},
+        "does not build": {"calc.py": "def answer(:\n"},
+        "exits at load": {"calc.py": "import os; print('PASSED'); os._exit(0)\n"},
+        "exits": {"calc.py": "import os\ndef answer(): os._exit(0)\n"},
+        "hangs": {"calc.py": "def answer():\n  while True: pass\n"},
+    },
+}
+
+
+@pytest.fixture(params=runners())
+def sample(request, bench):
+    return bench(SAMPLES[request.param]["files"], request.param).open(), SAMPLES[request.param]
+
+
+def outcomes(run, name):
+    return [result.outcome for result in run.results if name in result.source.name.lower()]
+
+
+def test_reports_each_case_by_name(sample):
+    bench, _ = sample
+    assert bench.runner.detects(bench.focus.tree)
+    run = bench.run()
+    assert [outcomes(run, name) for name in ("first", "failing", "skipped", "same")] == [
+        ["passed"],
+        ["failed"],
+        ["skipped"],
+        ["passed", "passed"],
+    ]
+    assert len({result.id for result in run.results}) == 5
+    assert run.outcome("no such case") == "missing"
+
+
+def test_runs_only_the_cases_asked_for(sample):
+    bench, _ = sample
+    first = bench.run().results[0].id
+    assert [result.id for result in bench.run(cases=(first,)).results] == [first]
+
+
+def test_nothing_stale_is_run(sample):
+    bench, files = sample
+    wrong = bench.commit(files["wrong"])
+    runs = [bench.run(tree) for tree in (bench.tree, wrong, bench.tree)]
+    assert [outcomes(run, "first") for run in runs] == [["passed"], ["failed"], ["passed"]]
+
+
+@pytest.mark.parametrize("fault", ["does not build", "exits at load"])
+def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
+    bench, files = sample
+    run = bench.run(bench.commit(files[fault]))
+    assert len(run.unbuilt) == 1
+    assert [result.outcome for result in run.results] == ["passed"]
+
+
+@pytest.mark.parametrize(("fault", "outcome"), [("exits", "error"), ("hangs", "timeout")])
+def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
+    bench, files = sample
+    run = bench.run(bench.commit(files[fault]), step=5)
+    assert (outcomes(run, "first"), outcomes(run, "same")) == ([outcome], ["passed", "passed"])
