@@ -1,0 +1,1 @@
+"""An agent's workspace: sealed when it is made, and captured when the agent stops."""
