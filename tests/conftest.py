@@ -1,7 +1,9 @@
 import os
+import shutil
 
 import pytest
 
+from tests.shop import make_shop, task_of
 from tests.support import Repo
 
 
@@ -21,3 +23,17 @@ def _apart_from_the_user(tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "shop")
+
+
+@pytest.fixture(scope="session")
+def _built_once(tmp_path_factory, _apart_from_the_user):
+    repo = make_shop(tmp_path_factory.mktemp("built"))
+    repo.commit("Explain (#2)", {"README.md": "A shop.\n"})
+    assert task_of(repo, repeats=3).state == "draft"
+    return repo.path
+
+
+@pytest.fixture
+def built(_built_once, tmp_path):
+    """A repository of its own with the draft shop-1, and the dropped change shop-2."""
+    return shutil.copytree(_built_once, tmp_path / "shop", symlinks=True)

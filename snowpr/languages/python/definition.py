@@ -74,7 +74,7 @@ class PythonDefinition:
     @cached_property
     def parameters(self) -> list[str]:
         names = (re.split("[:=]", text_of(node))[0].strip() for node in self._parameters)
-        return [name for name in names if name not in _RECEIVERS]
+        return [name for name in names if name.isidentifier() and name not in _RECEIVERS]
 
     @property
     def signature(self) -> str:
@@ -90,7 +90,8 @@ class PythonDefinition:
             head = f"{keyword} {name}({', '.join(map(text_of, self._parameters))})"
             if result := text_of(self._inner.child_by_field_name("return_type")):
                 head += f" -> {result}"
-        return " ".join(" ".join([*marks, head]).split())
+        one_line = " ".join(" ".join([*marks, head]).split())
+        return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", one_line)
 
     @property
     def doc(self) -> str:

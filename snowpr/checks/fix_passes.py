@@ -1,0 +1,15 @@
+"""The real fix, submitted as a trial, gets `pass`."""
+
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
+from snowpr.grading.grader import grade
+from snowpr.records.task import CheckResult
+
+
+def check(subject: Subject) -> CheckResult:
+    task = subject.task
+    if not task.cases.new:
+        return NO_NEW_CASE
+    result = grade(subject.testbed, task, task.trees.solution)
+    if result.verdict != "pass":
+        return fails(f"The real fix gets `{result.verdict}`. {result.reason}")
+    return holds(result.reason)

@@ -1,0 +1,33 @@
+"""checks/checks.toml."""
+
+from pydantic import ConfigDict, Field
+
+from snowpr.home.data import Data
+from snowpr.records.base import Record
+
+
+class Advice(Record):
+    advice: str
+
+
+class RegressionCases(Advice):
+    least: int = Field(ge=0)
+
+
+class CheckSettings(Record):
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
+
+    splits_cleanly: Advice
+    fix_passes: Advice
+    empty_fails: Advice
+    new_case: Advice
+    regression_cases: RegressionCases
+    stable: Advice
+
+    @classmethod
+    def load(cls, data: Data) -> "CheckSettings":
+        return data.record("checks/checks.toml", cls)
+
+    def advice(self, check: str) -> str:
+        section: Advice = getattr(self, check.replace("-", "_"))
+        return section.advice

@@ -1,0 +1,128 @@
+"""Drafting: split a candidate, run its cases, then describe it."""
+
+from snowpr.benchmark import Benchmark
+from snowpr.checks.settings import CheckSettings
+from snowpr.drafting.description import file_edits, write_description
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.diffs import line_edits
+from snowpr.grading.graft import Grafter
+from snowpr.grading.survey import Survey, focus_on
+from snowpr.grading.testbed import open_testbed
+from snowpr.languages.layout import Layout
+from snowpr.records.base import digest
+from snowpr.records.change import Change
+from snowpr.records.run import Environment, Run, headline
+from snowpr.records.task import Description, Problem, Size, Suite, Task, Trees
+from snowpr.runners import Site
+from snowpr.runners.registry import detect_runner, runner_named
+
+
+def draft(benchmark: Benchmark, change: Change) -> Task:
+    """A broken environment is a result too: the task then holds the problem."""
+    task = _split(benchmark, change)
+    store = benchmark.store
+    try:
+        with benchmark.machine.site(store.objects, store.object_format) as site:
+            task = task.replace(suite=_run_cases(benchmark, site, task))
+    except BrokenEnvironment as error:
+        task = task.replace(problem=problem_from(error))
+    return task.replace(description=describe(benchmark, task))
+
+
+def describe(benchmark: Benchmark, task: Task) -> Description:
+    layout = benchmark.layout(task.origin.commit if task.origin else None)
+    return Description(text=write_description(task, benchmark.store, layout, benchmark.data))
+
+
+def draft_settings(benchmark: Benchmark) -> str:
+    """A task that was drafted under other settings is due again."""
+    return digest(benchmark.config.paths, benchmark.config.tests)[:16]
+
+
+def problem_from(error: BrokenEnvironment) -> Problem:
+    return Problem(cause=error.message, remedy=error.remedy, log=error.log)
+
+
+def _split(benchmark: Benchmark, change: Change) -> Task:
+    history, store, origin = benchmark.history, benchmark.store, change.origin
+    base, merged = history.tree_of(origin.base), history.tree_of(origin.commit)
+    history.fetch_tree(base)
+    history.fetch_tree(merged)
+    layout = benchmark.layout(origin.commit)
+    runner = detect_runner(store.tree(merged), benchmark.config.tests.runner)
+    sides = layout.sides.replace(tests=(*runner.config_paths, *layout.sides.tests))
+    solution = Grafter(store, sides, runner).graft(merged, base)
+    trees = Trees(base=base, solution=solution, merged=merged)
+    return Task(
+        id=change.id,
+        origin=origin,
+        dated=origin.merged_at,
+        area=change.area,
+        runner=runner.name,
+        sides=sides,
+        trees=trees,
+        case_edits=change.cases,
+        size=_size(benchmark, layout, trees),
+        settings=draft_settings(benchmark),
+    )
+
+
+def _size(benchmark: Benchmark, layout: Layout, trees: Trees) -> Size:
+    fix = file_edits(benchmark.store, layout, trees.base, trees.solution)
+    edits = [line_edits(file.old, file.new) for file in fix if layout.role(file.path) == "source"]
+    return Size(
+        files=len(edits),
+        added_lines=sum(len(edit.added) for edit in edits),
+        removed_lines=sum(len(edit.removed) for edit in edits),
+    )
+
+
+def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
+    journal, config = benchmark.home.runs(task.id), benchmark.config
+    least = CheckSettings.load(benchmark.data).regression_cases.least
+    site.checkout.store.require([task.trees.base, task.trees.merged])
+    environment = _choose_environment(benchmark, site, task)
+    with open_testbed(site, environment, journal) as testbed:
+        survey = Survey(testbed, task, config.tests.timeout, least)
+        if not survey.units:
+            raise BrokenEnvironment(
+                f"No test that {task.runner} can run uses the change's hidden files.",
+                "If its tests are elsewhere, name them with `tests` under [paths].",
+            )
+        suite, run = survey.draft(), survey.first_run
+        if not suite.cases.new and (fault := _fault(task, run)):
+            details = "\n".join([*run.unbuilt.values(), run.log])
+            raise BrokenEnvironment(fault, testbed.session.diagnose(run), details)
+        return suite
+
+
+def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environment:
+    """The leanest in which the hidden tests work with the real fix, else the one that does best."""
+    runner = runner_named(task.runner)
+    focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner))
+    passing: list[tuple[int, Environment]] = []
+    try:
+        for environment in runner.environments(site, focus, benchmark.config):
+            with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
+                run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
+            passed = {result.source for result in run.results if result.outcome == "passed"}
+            touched = task.case_edits.touched
+            if not run.unbuilt and passed and (not touched or passed.intersection(touched)):
+                return environment
+            passing.append((len(passed), environment))
+    except BrokenEnvironment:
+        if not passing:
+            raise
+    return max(passing, key=lambda pair: pair[0])[1]
+
+
+def _fault(task: Task, run: Run) -> str | None:
+    """With no new case: whether that is the environment's doing, not the change's."""
+    if run.unbuilt:
+        unit, message = next(iter(run.unbuilt.items()))
+        return f"With the real fix, {unit} cannot be loaded: {headline(message)}."
+    own = [result for result in run.results if result.source in task.case_edits.touched]
+    for results in (own, run.results):
+        if results and all(result.outcome == "error" for result in results):
+            return f"With the real fix, the cases cannot be set up: {headline(results[0].message)}."
+    return None

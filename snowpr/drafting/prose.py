@@ -1,0 +1,130 @@
+"""Cleaning what people wrote about a change, so that it neither points to the fix nor holds it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+_LEAST_CODE_CHARACTERS = 16
+_LONGEST_SENTENCE = 2000
+
+_REFERENCE = (
+    r"(?:[{:](?:pr|pull|issues?|ghissue|ghpull|gh|bug|ticket|commit|user|discussion)[}:]`[^`]*`"
+    r"|`[^`<]*#\d+[^`]*`_+|\[[^\]]*(?:#|!)\d+\](?:\([^)]*\))?|\[`?[0-9a-f]{7,64}`?\]\([^)]*\)"
+    r"|<?(?:https?://|www\.)[^\s>)]*[^\s>).,]>?"
+    r"|(?<![\w&`'\"])(?:(?:PR|issue|pull request|discussion) ?)?(?:[\w.-]+/[\w.-]+)?#\d+\b"
+    r"|\b(?:(?:gh|bpo)-|(?:PR|issue|pull request)[ #-]?)\d+\b"
+    r"|(?<![\w#])(?:commit )?(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
+)
+_POINTER = (
+    r"(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?"
+    r"|follow-?up(?: to)?|part of|by|in|via|from|for|of|and)"
+)
+_REFERENCES = rf"(?:(?:\b{_POINTER}:?\s*)?{_REFERENCE}[\s,;&]*)++"
+_REWRITES = [
+    (re.compile(pattern, re.I), replacement)
+    for pattern, replacement in (
+        (r"!\[[^\]]*\]\([^)]*\)", ""),
+        (r"\[(?!`?[0-9a-f]{7,64}`?\]|\d+\]|http)([^\]#]+)\]\([^)]*\)", r"\1"),
+        (r"`([^`<#]+?) <[^>]*>`_+", r"\1"),
+        (rf"[;,] *see (?:also )?{_REFERENCE}", ""),
+        (r"[\s,;(-]*\b(?:thanks?(?: you)?|kudos|(?:contributed|reported|patch) by)\b.*", ""),
+        (r"\s*\(?(?:\bby )@[\w-]+\)?|\s*\(@[\w-]+\)", ""),
+        (rf"\s*[(\[]{_REFERENCES}(?:follow-?up)?[)\]]", ""),
+        (rf"^{_REFERENCES}[:.-]?\s*", ""),
+        (rf"[\s,;:-]*(?:\band (?:\w+ly )?)?{_REFERENCES}(\.?)$", r"\1"),
+        (_REFERENCE, "an earlier PR or issue"),
+        (r"[{:][\w:]+[}:]`(?:[^`<]*<)?[~!.]*([^`>]*)>?`", r"`\1`"),
+        (r"``([^`]+)``", r"`\1`"),
+        (r"^(examples?|usage)[: ]*$", ""),
+        (r"[: ]*::$", "."),
+    )
+]
+_HIDDEN = re.compile(r"<!--.*?(-->|\Z)|^\s*(```|~~~).*?(^\s*\2[^\n]*|\Z)", re.S | re.M)
+# GitHub's squash message lists each inner commit as "* subject", with its body below.
+_INNER_COMMITS = re.compile(r"(\A|\n\n(?=\* [^\n]*\n\n(.*\n\n)?\* ))\* [^\n]*(\n\n.*|\Z)", re.S)
+_ABOUT_TESTING = re.compile(
+    r"^(#+ *|\*\*)(test(s|ing| plan)?|checklist|how (was|has) .*tested)\b.*?(?=^#|\Z)"
+    r"|^(test plan|tested|squashed commit of the following):.*",
+    re.I | re.S | re.M,
+)
+_NOT_PROSE = re.compile(
+    r"([\w-]+-(by|id|revid|on|to)|Differential Revision|Reviewed By|Reviewers|Conflicts):"
+    r"|\s*(\(cherry picked|[-*] \[[ x]\]|\.\. [\w-]+::|>>>|\$ |[-=~^]{3,}\s*$|#+ )",
+    re.I,
+)
+_ITEM = re.compile(r"\s*(?:[-*+]\s+|\d+\.\s+|(?=:\w[^:`]*:\s))")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`{:\[(#])")
+
+
+@dataclass(frozen=True)
+class Secrets:
+    """What a description must not hold."""
+
+    code: frozenset[str] = frozenset()
+    test_names: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, fix_lines: Iterable[str], test_names: Iterable[str]) -> "Secrets":
+        # A docstring's line can stand in a changelog too. Only what looks like code counts.
+        statements = (line for line in fix_lines if re.search(r"\w[(\[]|[=<>]", line))
+        squeezed = (_squeeze(line).removeprefix("return") for line in statements if "`" not in line)
+        code = frozenset(line for line in squeezed if len(line) >= _LEAST_CODE_CHARACTERS)
+        return cls(code, frozenset(name for name in test_names if len(name) > len("tests")))
+
+    def shown_by(self, sentence: str) -> bool:
+        if not self.test_names.isdisjoint(re.findall(r"\w+", sentence)):
+            return True
+        squeezed = _squeeze(sentence)
+        return any(line in squeezed for line in self.code)
+
+
+def clean_title(title: str, secrets: Secrets) -> str:
+    title = re.sub(r"(?i)^(\W*(wip|draft|rfc)\b\W+)+", "", title)
+    return _clean_sentences(title, secrets)
+
+
+def clean_message(text: str, secrets: Secrets) -> str:
+    """For the text of a PR or a commit."""
+    return clean_text(_ABOUT_TESTING.sub("", _INNER_COMMITS.sub("", text)), secrets)
+
+
+def clean_text(text: str, secrets: Secrets) -> str:
+    blocks = ((mark, _clean_sentences(body, secrets)) for mark, body in blocks_of(text))
+    return "\n\n".join(f"{mark}{body}" for mark, body in blocks if body)
+
+
+def blocks_of(text: str) -> Iterator[tuple[str, str]]:
+    """Paragraphs and list items, each unwrapped and with its list mark. Code is left out."""
+    blocks: list[tuple[str, list[str]]] = []
+    is_open = in_code = False
+    for line in _HIDDEN.sub("", text).expandtabs(4).splitlines():
+        item = _ITEM.match(line)
+        if not line.strip():
+            is_open = in_code = False
+        elif in_code or _NOT_PROSE.match(line):
+            is_open, in_code = False, in_code or line.strip().startswith((">>>", "$ "))
+        elif item:
+            blocks.append(("- ", [line[item.end() :]]))
+            is_open = True
+        elif is_open:
+            blocks[-1][1].append(line.strip())
+        elif not line.startswith("   "):
+            blocks.append(("", [line.strip()]))
+            is_open = True
+    return ((mark, " ".join(lines)) for mark, lines in blocks)
+
+
+def _clean_sentences(text: str, secrets: Secrets) -> str:
+    kept = []
+    for original in _SENTENCE_END.split(text.strip()):
+        sentence = original[:_LONGEST_SENTENCE]
+        for pattern, replacement in _REWRITES:
+            sentence = pattern.sub(replacement, sentence).strip()
+        if re.search(r"\w", sentence) and not secrets.shown_by(sentence):
+            lost_its_stop = original.endswith(".") and sentence[-1] not in ".!?"
+            kept.append(f"{sentence}." if lost_its_stop else sentence)
+    return " ".join(kept)
+
+
+def _squeeze(text: str) -> str:
+    return "".join(text.split())

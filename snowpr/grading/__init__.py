@@ -1,0 +1,1 @@
+"""Grading: the one place that gives verdicts, for checks and trials alike."""

@@ -1,0 +1,131 @@
+"""Sorting cases into new, regression and set aside, from the runs that have been made."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from snowpr.records.change import CaseEdits, CaseName
+from snowpr.records.run import CaseResult, Outcome, Run, headline
+from snowpr.records.task import Case, Cases, Reason, SetAside
+
+_REASONS: dict[Outcome, Reason] = {
+    "skipped": "skipped",
+    "deselected": "skipped",
+    "xfail": "expected-failure",
+}
+_FAILING = ("failed", "error", "timeout", "xfail")
+_DATE_FORMS = ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y")
+
+OldTests = Callable[[Literal["base", "solution"], str], Run]
+"""Runs the base's own version of a unit's tests, without the fix or with it."""
+
+
+@dataclass
+class Evidence:
+    edits: CaseEdits
+    hidden_units: Sequence[str]
+    unreliable: Mapping[str, SetAside]
+    """By id, what earlier checks found. Some lucky runs do not make a flaky case sound."""
+    with_fix: list[Run] = field(default_factory=list)
+    on_base: list[Run] = field(default_factory=list)
+    """The hidden tests, without the fix."""
+
+    @property
+    def found(self) -> list[CaseResult]:
+        """Each case as the first run of its unit saw it."""
+        found: list[CaseResult] = []
+        seen: set[str] = set()
+        for run in self.with_fix:
+            found += [result for result in run.results if result.unit not in seen]
+            seen.update(run.selection.units)
+        return found
+
+
+def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
+    """`old_tests` is called only for a case that nothing else can sort."""
+    new: list[Case] = []
+    regression: list[Case] = []
+    aside = _unbuilt_with_fix(evidence)
+    today = _spellings_of_today()
+    for result in evidence.found:
+        with_fix, on_base = (
+            [run.outcome(result.id) for run in runs if run.asked_for(result.id, result.unit)]
+            for runs in (evidence.with_fix, evidence.on_base)
+        )
+        if unfit := evidence.unreliable.get(result.id) or _unfit(result, with_fix, on_base, today):
+            aside.append(unfit)
+            continue
+        unbuilt = "passed" not in on_base and not any(one in _FAILING for one in on_base)
+        if unbuilt:
+            is_new = _new_although_unbuilt(result, evidence.edits, old_tests)
+        else:
+            is_new = "passed" not in on_base
+        # An old case that the fix mends is a new case like any other.
+        borrowed = result.unit not in evidence.hidden_units and not is_new
+        case = Case(
+            id=result.id, unit=result.unit, source=result.source, unbuilt=unbuilt, borrowed=borrowed
+        )
+        (new if is_new else regression).append(case)
+    return Cases(new=tuple(new), regression=tuple(regression), set_aside=tuple(aside))
+
+
+def _unbuilt_with_fix(evidence: Evidence) -> list[SetAside]:
+    """Their cases have no names, so the whole unit is listed."""
+    return [
+        SetAside(id=unit, reason="fails-with-fix", detail=headline(message))
+        for run in evidence.with_fix[:1]
+        for unit, message in run.unbuilt.items()
+    ]
+
+
+def _unfit(
+    result: CaseResult, with_fix: list[Outcome], on_base: list[Outcome], today: Sequence[str]
+) -> SetAside | None:
+    if result.outcome != "passed":
+        reason = _REASONS.get(result.outcome, "fails-with-fix")
+        return SetAside(
+            id=result.id, reason=reason, detail=headline(result.message) or result.outcome
+        )
+    was_new = any(outcome != "passed" for outcome in on_base)
+    if any(date in result.variant for date in today):
+        detail = "Its id holds today's date."
+        return SetAside(id=result.id, reason="unstable-id", detail=detail, was_new=was_new)
+    if "missing" in with_fix and result.variant:
+        detail = "Another run with the fix had no case with this id."
+        return SetAside(id=result.id, reason="unstable-id", detail=detail, was_new=was_new)
+    if set(with_fix) != {"passed"} or (was_new and "passed" in on_base):
+        detail = f"With the fix: {', '.join(with_fix)}. Without it: {', '.join(on_base)}."
+        return SetAside(id=result.id, reason="flaky", detail=detail, was_new=was_new)
+    return None
+
+
+def _spellings_of_today() -> list[str]:
+    """Such an id is the same in every run today, and would make the task fail tomorrow."""
+    days = [datetime.now(UTC) + timedelta(days=shift) for shift in (-1, 0, 1)]
+    spelled = [day.strftime(form) for day in days for form in _DATE_FORMS]
+    return spelled + [f"({day.year}, {day.month}, {day.day}" for day in days]
+
+
+def _new_although_unbuilt(result: CaseResult, edits: CaseEdits, old_tests: OldTests) -> bool:
+    """One new import breaks a whole file on the base. That does not make all its cases new."""
+    if result.source in edits.added:
+        return True
+    earlier = next((one.old for one in edits.renamed if one.new == result.source), result.source)
+    if not _passed(old_tests("base", result.unit), earlier, result):
+        return True
+    return result.source in edits.changed and not _passed(
+        old_tests("solution", result.unit), earlier, result
+    )
+
+
+def _passed(run: Run, earlier: CaseName, result: CaseResult) -> bool:
+    alike = [
+        one
+        for one in run.results
+        if (one.source.name, one.variant) == (earlier.name, result.variant)
+    ]
+    # An inherited case has no definition to follow, so in a file that moved its name must do.
+    same_file = [one for one in alike if one.source.path == earlier.path]
+    moved = not any(one.source.path == earlier.path for one in run.results)
+    return any(one.outcome == "passed" for one in (alike if moved else same_file))

@@ -1,0 +1,164 @@
+"""Making the runs that sort a task's cases, and no others."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+from snowpr.grading.grader import GRADING_SEED
+from snowpr.grading.graft import Grafter
+from snowpr.grading.sorting import Evidence, sort_cases
+from snowpr.grading.testbed import Testbed
+from snowpr.records.run import Limits, Run, Selection
+from snowpr.records.task import Cases, Suite, Task
+from snowpr.runners import Focus
+
+FIRST_SEED = 1
+_MOST_BORROWED_UNITS = 40
+_MOST_ROUNDS = 4
+# A limit is this many times what the real fix took, plus some seconds for a busy machine.
+_LIMIT_FACTOR = 10
+_LIMIT_MARGIN = Limits(run=60, step=10)
+
+
+def focus_on(task: Task, grafter: Grafter) -> Focus:
+    store, trees = grafter.store, task.trees
+    tree = store.tree(trees.merged)
+    return Focus(
+        tree=tree,
+        case_files=sorted({case.path for case in task.case_edits.touched}),
+        data=task.case_edits.data,
+        hidden=[edit.path for edit in store.diff(trees.solution, trees.merged)],
+        fixed=[edit.path for edit in store.diff(trees.base, trees.solution)],
+        test_side=[path for path in tree if grafter.is_test(path)],
+        date=task.dated,
+    )
+
+
+class Survey:
+    def __init__(
+        self, testbed: Testbed, task: Task, timeout: float, least_regression: int = 0
+    ) -> None:
+        self._testbed = testbed
+        self._task = task
+        self._least_regression = least_regression
+        self._open_limits = Limits(run=timeout, step=timeout / 5)
+        grafter = Grafter(testbed.store, task.sides, testbed.runner)
+        self._focus = focus_on(task, grafter)
+        self._before = grafter.graft(task.trees.base, task.trees.merged)
+        self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
+        unreliable = {one.id: one for one in task.cases.set_aside if one.reason == "flaky"}
+        self._evidence = Evidence(task.case_edits, self.units, unreliable)
+        self._old_runs: dict[tuple[str, tuple[str, ...]], Run] = {}
+        self._rounds: list[tuple[str, ...]] = []
+
+    @cached_property
+    def first_run(self) -> Run:
+        """The hidden tests with the real fix. It shows whether the environment works."""
+        return self._whole(self.units)
+
+    def draft(self) -> Suite:
+        """From one run of each side."""
+        self._discover(self.first_run)
+        return self._suite(self._borrow(self._sort()))
+
+    def confirm(self, repeats: int) -> Suite:
+        """From `repeats` runs of each side. The last is exactly the run that grading makes."""
+        cases = self.draft().cases
+        repeated: set[str] = set()
+        # Setting cases aside or borrowing more changes the run, and the new one must be tried too.
+        for _ in range(_MOST_ROUNDS):
+            if cases.new and not repeated.issuperset(ids := cases.selection.cases or ()):
+                repeated.update(ids)
+                for seed in range(FIRST_SEED + 1, repeats):
+                    self._observe(cases.selection, seed)
+                cases = self._sort()
+            if not cases.new:
+                break
+            tried = cases.selection
+            self._observe(tried, GRADING_SEED)
+            cases = self._borrow(self._sort())
+            if cases.selection == tried:
+                break
+        return self._suite(cases)
+
+    def _suite(self, cases: Cases) -> Suite:
+        environment = self._testbed.environment
+        return Suite(environment=environment, units=self.units, limits=self._limits, cases=cases)
+
+    def _whole(self, units: Sequence[str]) -> Run:
+        selection = Selection(units=tuple(units), wanted=self._task.case_edits.touched)
+        return self._testbed.run(self._task.trees.merged, selection, self._open_limits, FIRST_SEED)
+
+    def _discover(self, run: Run) -> None:
+        self._rounds.append(run.selection.units)
+        self._evidence.with_fix.append(run)
+        passed = [result for result in run.results if result.outcome == "passed"]
+        if not passed:
+            return
+        units = tuple(sorted({result.unit for result in passed}))
+        selection = Selection(units=units, cases=tuple(sorted(result.id for result in passed)))
+        on_base = self._testbed.run(self._before, selection, self._limits, FIRST_SEED)
+        self._evidence.on_base.append(on_base)
+        # An id that the base lacks may hold the clock. A second run with the fix tells.
+        if any(one.variant and on_base.outcome(one.id) == "missing" for one in passed):
+            self._run_fix(selection, FIRST_SEED + 1)
+
+    def _run_fix(self, selection: Selection, seed: int) -> None:
+        run = self._testbed.run(self._task.trees.merged, selection, self._limits, seed)
+        if run not in self._evidence.with_fix:
+            self._evidence.with_fix.append(run)
+
+    def _observe(self, selection: Selection, seed: int) -> None:
+        self._run_fix(selection, seed)
+        self._evidence.on_base.append(
+            self._testbed.run(self._before, selection, self._limits, seed)
+        )
+
+    def _sort(self) -> Cases:
+        return sort_cases(self._evidence, self._old_tests)
+
+    def _borrow(self, cases: Cases) -> Cases:
+        batch = 1
+        while cases.new and len(cases.regression) < self._least_regression:
+            if not (units := sorted(islice(self._neighbours, batch))):
+                break
+            self._discover(self._whole(units))
+            cases, batch = self._sort(), batch * 3
+        return cases
+
+    @cached_property
+    def _neighbours(self) -> Iterator[str]:
+        others = (
+            one for one in self._testbed.session.neighbours(self._focus) if one not in self.units
+        )
+        return islice(others, _MOST_BORROWED_UNITS)
+
+    def _old_tests(self, side: Literal["base", "solution"], unit: str) -> Run:
+        units = next(units for units in self._rounds if unit in units)
+        if (side, units) not in self._old_runs:
+            moved = [one.old.path for one in self._task.case_edits.renamed if one.new.path in units]
+            wanted = (
+                *self._task.case_edits.changed,
+                *(one.old for one in self._task.case_edits.renamed),
+            )
+            selection = Selection(units=tuple(sorted({*units, *moved})), wanted=wanted)
+            tree = getattr(self._task.trees, side)
+            self._old_runs[side, units] = self._testbed.run(
+                tree, selection, self._limits, FIRST_SEED
+            )
+        return self._old_runs[side, units]
+
+    @property
+    def _limits(self) -> Limits:
+        """From the real fix's own times, so that code which hangs costs seconds, not minutes."""
+        whole = [run for run in self._evidence.with_fix if run.selection.cases is None]
+        finished = [run for run in whole if all(one.outcome != "timeout" for one in run.results)]
+        cases = [result.seconds for run in whole for result in run.results]
+        # What a run spends outside its cases goes to starting up and importing.
+        overheads = [run.seconds - sum(one.seconds for one in run.results) for run in finished]
+        overhead = max(overheads, default=_LIMIT_MARGIN.step)
+        return Limits(
+            run=round(_LIMIT_MARGIN.run + _LIMIT_FACTOR * (overhead + sum(cases))),
+            step=round(_LIMIT_MARGIN.step + _LIMIT_FACTOR * max([overhead, *cases])),
+        )

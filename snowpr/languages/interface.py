@@ -1,0 +1,110 @@
+"""The new names of a fix that its tests use. A solution has to spell them the same way."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from snowpr.languages import Definition, FileEdit, owner, short_name
+from snowpr.languages.reach import Reach
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    owner: str
+    """Its class, if it has one."""
+    signature: str
+    doc: str = ""
+    """Empty for a private name, whose docstring tends to explain the fix."""
+    new_parameters: tuple[str, ...] = ()
+    """Set where the function was there before."""
+    exported: bool = False
+    """It is defined elsewhere, and tests reach it through this module."""
+
+
+@dataclass(frozen=True)
+class Module:
+    name: str
+    path: str
+    is_new: bool
+    symbols: tuple[Symbol, ...]
+
+
+def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
+    parsed = [
+        (
+            file,
+            file.language,
+            file.language.definitions(file.old),
+            file.language.definitions(file.new),
+        )
+        for file in fix
+        if file.language and file.new
+    ]
+    introduced = {
+        name for _, _, before, after in parsed for name in _own_names(after) - _own_names(before)
+    }
+    modules = []
+    for file, language, before, after in parsed:
+        name = language.module(file.path)
+        old = {one.name for one in before}
+        exported = [
+            Symbol(one.name, "", one.name, exported=True)
+            for one in after
+            if one.kind == "import" and one.name not in old
+            if _is_reached_through(name, one.name, one.name in introduced, tests)
+        ]
+        symbols = tuple(
+            {
+                (one.owner, one.name): one for one in (*exported, *_symbols(before, after, tests))
+            }.values()
+        )
+        imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
+        if symbols or (not file.old and imported):
+            modules.append(Module(name, file.path, not file.old, symbols))
+    return modules
+
+
+def _own_names(definitions: Sequence[Definition]) -> set[str]:
+    return {one.name for one in definitions if one.kind != "import"}
+
+
+def _is_reached_through(module: str, name: str, is_new: bool, tests: Reach) -> bool:
+    if f"{module}.{name}" in tests.modules:
+        return True
+    return is_new and (module.rpartition(".")[2], name) in tests.pairs
+
+
+def _symbols(
+    before: Sequence[Definition], after: Sequence[Definition], tests: Reach
+) -> Iterator[Symbol]:
+    old = {one.name: one for one in before}
+    texts = {one.text for one in before}
+    uses = tests.uses
+    for one in after:
+        if one.kind == "import" or (one.name in old and one.text in texts):
+            continue
+        name, parent, earlier = short_name(one), owner(one), old.get(one.name)
+        if parent.startswith("_") and parent not in old and parent not in uses.names:
+            continue
+        doc = "" if one.private else one.doc
+        # Tests use these by using their class: its constructor, operators and declared fields.
+        is_field = one.kind == "value" and one.signature != name and not one.private
+        with_class = one.implicit or (is_field and parent not in old)
+        used = parent.rpartition(".")[2] in uses.names if parent and with_class else False
+        used = used or (name in uses.names and not one.implicit)
+        if earlier is None:
+            if used:
+                yield Symbol(name, parent, one.signature, doc)
+        elif earlier.kind != "import":
+            added = tuple(word for word in one.parameters if word not in earlier.parameters)
+            if added and (used or (set(added) & uses.keywords and not one.private)):
+                yield Symbol(name, parent, one.signature, doc, added)
+        for field in sorted(uses.attributes.intersection(one.fields)):
+            declared = any(other.name == f"{parent}.{field}" for other in after)
+            if not (declared or _has_member(before, parent, field)):
+                yield Symbol(field, parent, field)
+
+
+def _has_member(definitions: Sequence[Definition], parent: str, name: str) -> bool:
+    members = (one for one in definitions if owner(one) == parent)
+    return any(short_name(one) == name or name in one.fields for one in members)

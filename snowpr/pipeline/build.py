@@ -1,0 +1,118 @@
+"""`draft`, `check` and `build`: the stages, on all that is due or on the ids given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.lookup import find_change, find_task, require_candidate
+from snowpr.checks import DEFAULT_REPEATS
+from snowpr.errors import InputError
+from snowpr.mining import Mined, mine
+from snowpr.mining.window import Window
+from snowpr.pipeline.fanout import fan_out
+from snowpr.pipeline.ranking import best_first
+from snowpr.pipeline.steps import Steps
+from snowpr.progress import Progress, silent
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+
+DEFAULT_LIMIT = 50
+
+
+@dataclass(frozen=True)
+class Built:
+    mined: Mined
+    tasks: list[Task]
+    """Those that this command worked on."""
+
+
+def build(
+    benchmark: Benchmark,
+    window: Window | None = None,
+    *,
+    limit: int = DEFAULT_LIMIT,
+    repeats: int = DEFAULT_REPEATS,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> Built:
+    """Mines, then drafts and checks the best candidates that are not built yet."""
+    mined = mine(benchmark, window, progress)
+    changes = mined.changes if window and window.chosen else benchmark.changes.all()
+    steps = Steps(benchmark, repeats)
+
+    def is_due(task: Task | None) -> bool:
+        return task is None or steps.needs_draft(task) or steps.needs_check(task)
+
+    due = {
+        one.id: one for one in _in_order(benchmark, changes) if is_due(benchmark.tasks.get(one.id))
+    }
+
+    def work(task_id: str) -> Task:
+        task = benchmark.tasks.get(task_id)
+        if task is None or steps.needs_draft(task):
+            task = steps.draft(due[task_id])
+        return steps.check(task) if steps.needs_check(task) else task
+
+    return Built(mined, fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress))
+
+
+def draft(
+    benchmark: Benchmark,
+    ids: Sequence[str] = (),
+    *,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> list[Task]:
+    """With ids, drafts them anew. A description that someone wrote is kept."""
+    steps = Steps(benchmark)
+    if ids:
+        changes = [require_candidate(find_change(benchmark, one)) for one in ids]
+    else:
+        ordered = _in_order(benchmark, benchmark.changes.all())
+        changes = [one for one in ordered if steps.needs_draft(benchmark.tasks.get(one.id))]
+    due = {change.id: change for change in changes}
+
+    def work(task_id: str) -> Task:
+        task = benchmark.tasks.get(task_id)
+        return steps.draft(due[task_id]) if ids or not task or steps.needs_draft(task) else task
+
+    return fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
+
+
+def check(
+    benchmark: Benchmark,
+    ids: Sequence[str] = (),
+    *,
+    repeats: int = DEFAULT_REPEATS,
+    jobs: int | None = None,
+    progress: Progress = silent,
+) -> list[Task]:
+    """With ids, checks them anew."""
+    steps = Steps(benchmark, repeats)
+    if ids:
+        tasks = [find_task(benchmark, one) for one in ids]
+    else:
+        tasks = [task for task in benchmark.tasks.all() if steps.needs_check(task)]
+    for task in tasks:
+        if task.suite is None:
+            raise InputError(
+                f"{task.id} has no cases to check: its environment is broken.",
+                f"`snowpr show {task.id}` gives a remedy. Then run `snowpr draft {task.id}`.",
+            )
+
+    def work(task_id: str) -> Task:
+        task = find_task(benchmark, task_id)
+        return steps.check(task) if task.suite and (ids or steps.needs_check(task)) else task
+
+    due = list(dict.fromkeys(task.id for task in tasks))
+    return fan_out(benchmark, "Checking", due, work, jobs, progress)
+
+
+def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
+    """Unfinished work first. Broken environments last, so that they cannot use up every limit."""
+
+    def urgency(change: Change) -> int:
+        task = benchmark.tasks.get(change.id)
+        return {"unchecked": 0, "error": 2}.get(task.state, 1) if task else 1
+
+    return sorted(best_first(change for change in changes if not change.drop), key=urgency)

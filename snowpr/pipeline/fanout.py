@@ -1,0 +1,60 @@
+"""Working on several tasks at once, beside other commands that do the same."""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+
+from filelock import Timeout
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import Stopped
+from snowpr.progress import Progress
+from snowpr.records.task import Task
+
+_MOST_DEFAULT_JOBS = 8
+
+
+def default_jobs() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_DEFAULT_JOBS)
+
+
+def fan_out(
+    benchmark: Benchmark,
+    label: str,
+    task_ids: Sequence[str],
+    work: Callable[[str], Task],
+    jobs: int | None,
+    progress: Progress,
+) -> list[Task]:
+    """Threads are enough, since the work is in other processes."""
+    stop = benchmark.machine.stop
+    stop.clear()
+
+    def attempt(task_id: str, wait: bool) -> Task | None:
+        while not stop.is_set():
+            try:
+                with benchmark.tasks.work_lock(task_id).acquire(timeout=0.2 if wait else 0):
+                    return work(task_id)
+            except Timeout:
+                if not wait:
+                    return None
+        raise Stopped
+
+    done: dict[str, Task] = {}
+    with (
+        progress(label, len(task_ids)) as advance,
+        ThreadPoolExecutor(jobs or default_jobs()) as pool,
+    ):
+        try:
+            # What another command holds is left for last. By then it is usually no longer due.
+            for wait in (False, True):
+                futures = [pool.submit(attempt, one, wait) for one in task_ids if one not in done]
+                for future in as_completed(futures):
+                    if task := future.result():
+                        done[task.id] = task
+                        advance(f"{task.id}: {task.state}")
+        except BaseException:
+            stop.set()
+            raise
+    return [done[task_id] for task_id in task_ids]

@@ -1,0 +1,105 @@
+"""Each check stops a task that deserves it."""
+
+import pytest
+
+from snowpr.benchmark import Benchmark
+from snowpr.checks import run_checks
+from snowpr.checks.settings import CheckSettings
+from snowpr.checks.subject import Subject
+from snowpr.grading.testbed import open_testbed
+from tests.shop import CHANGE, FIX, FIXED, NEW_CASE, OLD_CASES, PRICE, make_shop, statuses, task_of
+
+pytestmark = pytest.mark.slow
+
+
+def failures_after(folder, edit):
+    """Spoils a sound task in a way that no history could, and checks it again."""
+    benchmark = Benchmark.open(folder)
+    task = edit(benchmark.tasks.get("shop-1"))
+    with (
+        benchmark.machine.site(benchmark.store.objects, "sha1") as site,
+        open_testbed(site, task.suite.environment) as testbed,
+    ):
+        settings = CheckSettings.load(benchmark.data)
+        results = run_checks(Subject(task, testbed, benchmark.layout(None), settings, 3))
+    assert all(bool(one.advice) == (one.status == "fail") for one in results.values())
+    return [name for name, one in results.items() if one.status == "fail"]
+
+
+def test_a_sound_task_passes_all_six(built):
+    names = [
+        "splits-cleanly",
+        "fix-passes",
+        "empty-fails",
+        "new-case",
+        "regression-cases",
+        "stable",
+    ]
+    assert statuses(Benchmark.open(built).tasks.get("shop-1")) == dict.fromkeys(names, "pass")
+
+
+def test_a_fix_that_is_lost(built):
+    def edit(task):
+        return task.replace(trees=task.trees.replace(solution=task.trees.base))
+
+    assert failures_after(built, edit) == ["splits-cleanly", "fix-passes"]
+
+
+@pytest.mark.parametrize("keep_the_real_one", [False, True])
+def test_a_new_case_that_passes_without_the_fix(built, keep_the_real_one):
+    def edit(task):
+        new = task.cases.regression[:1] + task.cases.new * keep_the_real_one
+        return task.replace(suite=task.suite.replace(cases=task.cases.replace(new=new)))
+
+    assert failures_after(built, edit) == ["empty-fails"]
+
+
+def test_production_code_on_the_test_side(tmp_path):
+    change = CHANGE | {
+        "src/shop/price.py": FIXED + "from .test import client\n",
+        "src/shop/test/client.py": "",
+    }
+    repo = make_shop(tmp_path, change)
+    task = task_of(repo)
+    assert task.checks.failures == ["splits-cleanly"]
+    assert "src/shop/test/client.py" in task.checks.results["splits-cleanly"].detail
+    (repo.path / "snowpr.toml").write_text('paths.source = ["src/shop/test/"]')
+    assert task_of(repo).state == "draft"
+
+
+def test_no_new_case_leaves_nothing_to_try(tmp_path):
+    change = {
+        "src/shop/price.py": PRICE + "# tidy\n",
+        "tests/test_price.py": OLD_CASES + "def test_more(): pass\n",
+    }
+    assert list(statuses(task_of(make_shop(tmp_path, change))).values()) == [
+        "pass",
+        "skipped",
+        "skipped",
+        "fail",
+        "pass",
+        "skipped",
+    ]
+
+
+def test_nine_regression_cases_are_too_few_unless_the_team_says_otherwise(tmp_path):
+    old = OLD_CASES.replace("range(10)", "range(9)")
+    repo = make_shop(
+        tmp_path, FIX | {"tests/test_price.py": old + NEW_CASE}, {"tests/test_price.py": old}
+    )
+    assert task_of(repo).checks.failures == ["regression-cases"]
+    shipped = Benchmark.open(repo.path).data.text("checks/checks.toml")
+    repo.commit(
+        "Tune",
+        {
+            "snowpr.toml": 'customize = "own"',
+            "own/checks/checks.toml": shipped.replace("least = 10", "least = 9"),
+        },
+    )
+    assert task_of(repo).state == "draft"
+
+
+def test_a_task_whose_only_new_case_is_flaky(tmp_path):
+    case = "import os\ndef test_half(): assert price.half(4) == 2 and os.environ['PYTHONHASHSEED'] != '2'"
+    task = task_of(make_shop(tmp_path, FIX | {"tests/test_price.py": OLD_CASES + case}), repeats=3)
+    assert task.checks.failures == ["new-case", "stable"]

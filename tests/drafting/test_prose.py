@@ -1,0 +1,46 @@
+import pytest
+
+from snowpr.drafting.prose import Secrets, clean_message, clean_title
+
+SECRETS = Secrets.of(["return divmod(cents, people)", "x = 1"], ["test_split_evenly"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cleaned"),
+    [
+        ("Keep cents.\nAlways.\n\nFixes #7, closes org/shop#8.", "Keep cents. Always."),
+        ("Keep cents (#7). See https://example.com/pull/7.", "Keep cents."),
+        ("Keep cents; see [issue #7](https://example.com/7).", "Keep cents."),
+        ("As [the guide](https://example.com) says.", "As the guide says."),
+        ("- Keep :func:`~shop.cents`. :pr:`7` {issue}`8`", "- Keep `shop.cents`."),
+        ("Keep ``cents``. Thanks :user:`someone` for the PR.", "Keep `cents`."),
+        ("Keep cents by @someone in https://example.com/pull/7", "Keep cents"),
+        ("Broke when 1a2b3c4d5 landed.", "Broke when an earlier PR or issue landed."),
+        (
+            "Use the colour `#123456` and 1234567 cents.",
+            "Use the colour `#123456` and 1234567 cents.",
+        ),
+        ("Keep cents.\n\nSigned-off-by: A <a@example.com>\nChange-Id: I12", "Keep cents."),
+        ("It is now\n  source-aware: the last wins.", "It is now source-aware: the last wins."),
+        (
+            "Keep cents:\n\n```python\nsecret()\n```\n\n    secret()\n\n>>> secret()\n1",
+            "Keep cents:",
+        ),
+        ("Keep cents.<!-- template -->\n\n- [x] Tests added", "Keep cents."),
+        ("Keep cents.\n\n## Testing\nRan it.\n\n## Why\nMoney.", "Keep cents.\n\nMoney."),
+        ("Keep cents.\n\nTest Plan:\nran test_a", "Keep cents."),
+        ("Keep cents. It uses `divmod(cents,people)`. Adds test_split_evenly.", "Keep cents."),
+        ("* first try\n\nUse a remainder loop.\n\n* typo", ""),
+        ("Keep cents.\n\n* first try\n\nUse a loop.\n\n* typo", "Keep cents."),
+        ("* keeps cents\n* keeps order", "- keeps cents\n\n- keeps order"),
+    ],
+)
+def test_messages(text, cleaned):
+    assert clean_message(text, SECRETS) == cleaned
+
+
+@pytest.mark.parametrize(
+    "title", ["WIP: Keep cents", "Keep cents (#7)", "gh-7: Keep cents", "[#7] Keep cents"]
+)
+def test_titles(title):
+    assert clean_title(title, SECRETS) == "Keep cents"

@@ -1,0 +1,40 @@
+import pytest
+
+from snowpr.benchmark import Benchmark
+from snowpr.mining import mine
+from snowpr.mining.window import Window
+from snowpr.pipeline.build import build
+from snowpr.pipeline.ranking import best_first
+from tests.shop import make_shop
+
+
+def test_the_best_of_each_area_comes_in_turn(repo):
+    repo.commit("Start")
+    for number, (area, cases) in enumerate([("a", 3), ("a", 2), ("b", 1), ("a", 1)], start=1):
+        tests = "".join(f"def test_{number}_{n}(): {n}\n" for n in range(cases))
+        repo.commit(
+            f"Add (#{number})", {f"{area}/m{number}.py": "1", f"tests/test_{number}.py": tests}
+        )
+    ranked = best_first(mine(Benchmark.open(repo.path)).candidates)
+    assert [change.origin.pr for change in ranked] == [1, 3, 2, 4]
+
+
+def test_a_second_build_has_nothing_to_do(built):
+    assert build(Benchmark.open(built)).tasks == []
+
+
+@pytest.mark.slow
+def test_the_limit_and_the_window_choose_what_is_built(tmp_path):
+    repo = make_shop(tmp_path)
+    for n in (2, 3):
+        repo.commit(
+            f"Add (#{n})",
+            {f"src/m{n}.py": "", f"tests/test_{n}.py": f"def test_{n}(): import m{n}"},
+        )
+    benchmark = Benchmark.open(repo.path)
+
+    def built(*window, **options):
+        return [task.id for task in build(benchmark, *window, repeats=2, **options).tasks]
+
+    assert built(limit=1) == ["shop-3"]
+    assert built(Window(last=2)) == ["shop-2"]

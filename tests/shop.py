@@ -1,0 +1,79 @@
+"""A small Python project with ten passing cases, and ways to get tasks from it."""
+
+import json
+import subprocess
+import sys
+
+from snowpr.benchmark import Benchmark
+from snowpr.pipeline.build import build
+from tests.support import Repo
+
+PYPROJECT = '[project]\nname = "shop"\nversion = "1.2"\n'
+OLD_CASES = """\
+import pytest
+
+from shop import price
+
+
+@pytest.mark.parametrize("n", range(10))
+def test_double(n):
+    assert price.double(n) == n + n
+"""
+PRICE = "def double(n):\n    return n * 2\n\n\ndef half(n):\n    return n\n"
+FIXED = PRICE.replace("return n\n", "return n // 2\n")
+NEW_CASE = "\n\ndef test_half():\n    assert price.half(4) == 2\n"
+START = {
+    "pyproject.toml": PYPROJECT,
+    ".gitignore": "*.log\n",
+    "src/shop/__init__.py": "",
+    "src/shop/price.py": PRICE,
+    "tests/test_price.py": OLD_CASES,
+}
+FIX = {"src/shop/price.py": FIXED}
+CHANGE = {**FIX, "tests/test_price.py": OLD_CASES + NEW_CASE}
+HALF = "tests/test_price.py::test_half"
+
+
+def with_cases(text):
+    """The usual change, with more cases."""
+    return {**FIX, "tests/test_price.py": OLD_CASES + NEW_CASE + "\n\n" + text}
+
+
+def make_shop(folder, change=CHANGE, start=None):
+    repo = Repo(folder / "shop")
+    files = {name: text for name, text in {**START, **(start or {})}.items() if text is not None}
+    repo.commit("Start", files)
+    repo.pr("Halve prices (#1)", change)
+    return repo
+
+
+def task_of(repo, repeats=2):
+    [task] = build(Benchmark.open(repo.path), repeats=repeats).tasks
+    return task
+
+
+def ids(cases):
+    return [case.id for case in cases]
+
+
+def aside(task):
+    return {case.id.partition("::")[2] or case.id: case.reason for case in task.cases.set_aside}
+
+
+def statuses(task):
+    return {name: result.status for name, result in task.checks.results.items()}
+
+
+SNOWPR = [sys.executable, "-m", "snowpr"]
+
+
+def snowpr(folder, *arguments, code=0, **options):
+    line = [*SNOWPR, *map(str, arguments)]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == code, done.stdout + done.stderr
+    return done
+
+
+def ask(folder, *arguments, code=0):
+    return json.loads(snowpr(folder, *arguments, "--json", code=code).stdout)
