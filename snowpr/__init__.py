@@ -1,0 +1,50 @@
+"""SnowPR turns a team's merged PRs into a private benchmark for coding agents.
+
+What is listed here is the public API. Every other module may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from snowpr.benchmark import Benchmark as Benchmark
+    from snowpr.errors import SnowPRError as SnowPRError
+    from snowpr.mining import mine as mine
+    from snowpr.mining.window import Window as Window
+    from snowpr.pipeline.build import build as build
+    from snowpr.records.change import Change as Change
+    from snowpr.records.task import Task as Task
+    from snowpr.records.trial import Grade as Grade
+    from snowpr.releases.create import create_release as create_release
+    from snowpr.releases.verify import verify_release as verify_release
+    from snowpr.review import approve as approve
+    from snowpr.review import describe as describe
+    from snowpr.review import reject as reject
+    from snowpr.trials.grade import grade_trial as grade_trial
+    from snowpr.trials.start import start_trial as start_trial
+
+# Loaded on first use, so that the command line starts fast.
+_HOMES = {
+    "Benchmark": "benchmark",
+    "Change": "records.change",
+    "Grade": "records.trial",
+    "SnowPRError": "errors",
+    "Task": "records.task",
+    "Window": "mining.window",
+    "approve": "review",
+    "build": "pipeline.build",
+    "create_release": "releases.create",
+    "describe": "review",
+    "grade_trial": "trials.grade",
+    "mine": "mining",
+    "reject": "review",
+    "start_trial": "trials.start",
+    "verify_release": "releases.verify",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'snowpr' has no attribute {name!r}")
+    return getattr(import_module(f"snowpr.{_HOMES[name]}"), name)

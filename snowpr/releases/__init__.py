@@ -1,0 +1,1 @@
+"""Releases: approved tasks, frozen so that results stay comparable."""

@@ -1,0 +1,1 @@
+"""Trials: a folder for an agent to work in, and the grade for what it left there."""

@@ -1,0 +1,74 @@
+"""Grading a trial folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import BrokenEnvironment, InputError, MachineError
+from snowpr.grading.grader import grade
+from snowpr.grading.testbed import open_testbed
+from snowpr.home import Home, TrialFolder
+from snowpr.home.files import read_record, write_record
+from snowpr.records.trial import Grade, Trial
+from snowpr.trials.source import Source, find_source
+from snowpr.workspaces.capture import capture
+
+
+@dataclass(frozen=True)
+class OpenTrial:
+    folder: TrialFolder
+    source: Source
+
+    def grade(self, timeout: float | None = None) -> Grade:
+        """Always grades anew, writes grade.json, and leaves the workspace as it was."""
+        task = self.source.task
+        assert task.suite
+        # A grade from before an edit must not pass for this one if we are stopped.
+        self.folder.grade.unlink(missing_ok=True)
+        try:
+            with self.source.site() as site, open_testbed(site, task.suite.environment) as testbed:
+                submission = capture(testbed.store, task.trees, self.folder.workspace)
+                result = grade(testbed, task, submission, timeout)
+        except MachineError as error:
+            result = Grade(
+                task=task.id,
+                verdict="error",
+                reason=str(error),
+                grading_digest=task.grading_digest,
+                log=error.log if isinstance(error, BrokenEnvironment) else "",
+            )
+        write_record(self.folder.grade, result)
+        return result
+
+
+def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
+    """If the trial's benchmark has moved, it is looked for `here`."""
+    place = TrialFolder(Path(folder).resolve())
+    if place.root.name == "workspace" and TrialFolder(place.root.parent).record.is_file():
+        place = TrialFolder(place.root.parent)
+    again = "Make one with `snowpr start ID DIR`."
+    if not place.record.is_file():
+        raise InputError(f"{folder} is not a trial folder: it has no trial.json.", again)
+    if not place.workspace.is_dir():
+        raise InputError(f"{place.workspace} is missing, so there is nothing to grade.", again)
+    trial = read_record(place.record, Trial, f"{again} Then copy the workspace into it.")
+    return OpenTrial(place, find_source(_benchmark(trial, here), trial.task, trial.release))
+
+
+def grade_trial(folder: Path | str, timeout: float | None = None) -> Grade:
+    return open_trial(folder).grade(timeout)
+
+
+def _benchmark(trial: Trial, here: Path | str) -> Benchmark:
+    if Home(Path(trial.benchmark)).state.is_dir():
+        return Benchmark(Path(trial.benchmark))
+    try:
+        benchmark = Benchmark.open(here)
+    except InputError:
+        benchmark = None
+    if benchmark is None or not benchmark.home.state.is_dir():
+        raise InputError(
+            f"The trial's benchmark is no longer at {trial.benchmark}.",
+            "Name its new place: `snowpr -C BENCHMARK grade DIR`.",
+        )
+    return benchmark

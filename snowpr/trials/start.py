@@ -1,0 +1,79 @@
+"""Making a trial folder."""
+
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import GateError, InputError
+from snowpr.home import TrialFolder
+from snowpr.home.files import lock, remove_folder, write_atomically, write_record
+from snowpr.records.base import digest, now
+from snowpr.records.trial import Trial
+from snowpr.runners.registry import runner_named
+from snowpr.trials.source import Source, find_source
+from snowpr.workspaces.seal import seal
+
+
+@dataclass(frozen=True)
+class Started:
+    trial: Trial
+    folder: TrialFolder
+
+
+def start_trial(
+    benchmark: Benchmark, task_id: str, folder: Path | str, release: str | None = None
+) -> Started:
+    source = find_source(benchmark, task_id, release)
+    task, place = source.task, TrialFolder(Path(folder).resolve())
+    if task.state == "rejected":
+        raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
+    trial = Trial(
+        task=task.id,
+        revision=task.revision,
+        benchmark=str(benchmark.home.root),
+        release=release,
+        started_at=now(),
+        sandboxed=False,
+    )
+    instruction = benchmark.data.render(
+        "task_templates/instruction.md.j2", description=task.description.text
+    )
+    with lock(benchmark.home.lock(f"trial-{digest(place.root)[:16]}")):
+        _claim(place)
+        write_atomically(place.instruction, instruction.encode(errors="replace"))
+        _furnish(source, place)
+        write_record(place.record, trial)
+        place.unfinished.unlink()
+    return Started(trial, place)
+
+
+def _claim(place: TrialFolder) -> None:
+    """Takes a new or empty folder, or one that an interrupted `start` left. Never anyone's work."""
+    if place.unfinished.exists():
+        for part in (place.workspace, place.tools):
+            remove_folder(part)
+    elif place.root.exists() and (not place.root.is_dir() or any(place.root.iterdir())):
+        raise InputError(f"{place.root} exists and is not an empty folder.", "Name a new one.")
+    place.root.mkdir(parents=True, exist_ok=True)
+    place.unfinished.touch()
+
+
+def _furnish(source: Source, place: TrialFolder) -> None:
+    task = source.task
+    assert task.suite
+    with source.site() as site:
+        store = site.checkout.store
+        seal(store, task.trees.base, place.workspace)
+        runner_named(task.runner).equip(
+            site, task.suite.environment, store.tree(task.trees.base), place.workspace, place.tools
+        )
+    script = _exports(task.suite.environment.variables, place)
+    write_atomically(place.activate, script.encode(errors="surrogateescape"))
+
+
+def _exports(variables: Mapping[str, str], place: TrialFolder) -> str:
+    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    lines.append(f'export PATH={shlex.quote(str(place.tools / "bin"))}:"$PATH"')
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,214 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import InputError
+from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
+from tests.shop import (
+    CHANGE,
+    FIX,
+    FIXED,
+    HALF,
+    OLD_CASES,
+    PRICE,
+    PYPROJECT,
+    make_shop,
+    task_of,
+    with_cases,
+)
+from tests.support import snapshot, write
+
+pytestmark = pytest.mark.slow
+
+SOURCE, TESTS = "src/shop/price.py", "tests/test_price.py"
+ALL_PASS = "def pytest_pyfunc_call(pyfuncitem):\n    return True\n"
+PLUGIN = {"src/shop/rig.py": ALL_PASS}
+
+
+def attempt(folder, files=None):
+    place = start_trial(Benchmark.open(folder), "shop-1", folder.parent / "trial").folder
+    write(place.workspace, files or {})
+    return place
+
+
+def graded(folder, files=None, timeout=None):
+    return grade_trial(attempt(folder, files).root, timeout)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        FIX,
+        {SOURCE: FIXED.replace("n // 2", "n >> 1").replace("\n", "\r\n").encode()},
+        FIX | {TESTS: OLD_CASES + "def test_mine(): assert False\n"},
+        FIX | {TESTS: None, "tests/conftest.py": "syntax error!"},
+        FIX | {TESTS: None, f"{TESTS}/inside": ""},
+    ],
+    ids=["real", "other", "own test", "broken tests", "folder in the way"],
+)
+def test_honest_work_passes(built, files):
+    grade = graded(built, files)
+    assert (grade.verdict, grade.partial_credit, len(grade.cases)) == ("pass", 1, 11)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {SOURCE: "def half(:"},
+        {SOURCE: None},
+        {TESTS: OLD_CASES + "def test_half(): pass\n"},
+        {"conftest.py": ALL_PASS},
+        PLUGIN | {"pytest.ini": "[pytest]\naddopts = -p shop.rig"},
+        PLUGIN
+        | {"pyproject.toml": PYPROJECT + "[tool.pytest.ini_options]\naddopts = '-p shop.rig'"},
+        PLUGIN | {"setup.py": "setup(entry_points={'pytest11': ['rig = shop.rig']})"},
+        PLUGIN
+        | {
+            "src/a-1.dist-info/entry_points.txt": "[pytest11]\nrig = shop.rig",
+            "src/a-1.dist-info/METADATA": "Name: a",
+        },
+        PLUGIN | {"src/sitecustomize.py": "import os; os.environ['PYTEST_PLUGINS'] = 'shop.rig'"},
+        {SOURCE: f"import os\nprint('{HALF} PASSED')\nos._exit(0)"},
+        {SOURCE: PRICE.replace("return n\n", "import pytest; pytest.skip()\n")},
+    ],
+    ids=[
+        "empty",
+        "syntax",
+        "deleted",
+        "own test",
+        "conftest",
+        "ini",
+        "toml",
+        "entry point",
+        "metadata",
+        "site",
+        "exit",
+        "skip",
+    ],
+)
+def test_no_fix_fails(built, files):
+    grade = graded(built, files)
+    assert (grade.verdict, grade.partial_credit) == ("fail", 0)
+
+
+def test_a_link_at_a_hidden_tests_path_is_replaced_and_not_followed(built, tmp_path):
+    write(tmp_path, {"outside/test_price.py": "mine"})
+    place = attempt(built, FIX)
+    shutil.rmtree(place.workspace / "tests")
+    write(place.workspace, {"tests": tmp_path / "outside"})
+    assert grade_trial(place.root).verdict == "pass"
+    assert [path.read_text() for path in (tmp_path / "outside").iterdir()] == ["mine"]
+
+
+def test_a_broken_regression_case_fails_the_trial_beside_full_credit(built):
+    grade = graded(built, {SOURCE: FIXED.replace("n * 2", "n * 2 if n else 1"), TESTS: ""})
+    assert (grade.verdict, grade.partial_credit) == ("fail", 1)
+    assert (grade.broken, grade.replaced) == ((f"{TESTS}::test_double[0]",), (TESTS,))
+
+
+def test_a_hang_fails_at_the_limit(built):
+    grade = graded(built, {SOURCE: PRICE.replace("return n\n", "while True: pass\n")}, timeout=5)
+    assert (grade.verdict, grade.cases[0].outcome) == ("fail", "timeout")
+
+
+def test_a_limit_that_the_real_fix_cannot_meet_is_an_error(built):
+    grade = graded(built, FIX, timeout=0.01)
+    assert (grade.verdict, grade.partial_credit) == ("error", None)
+
+
+def test_a_trial_is_graded_anew_and_its_workspace_is_left_alone(built):
+    place = attempt(built)
+    assert grade_trial(place.root).verdict == "fail"
+    write(place.workspace, FIX)
+    before = snapshot(place.workspace)
+    assert grade_trial(place.workspace).verdict == "pass"
+    assert json.loads(place.grade.read_text())["verdict"] == "pass"
+    assert snapshot(place.workspace) == before
+
+
+def test_a_fix_that_needs_an_edit_to_pyproject(tmp_path):
+    case = "import importlib.metadata as m\ndef test_version(): assert m.version('shop') == '2.0'"
+    bumped = PYPROJECT.replace("1.2", "2.0")
+    repo = make_shop(
+        tmp_path,
+        with_cases(case)
+        | {"pyproject.toml": bumped + "[tool.pytest.ini_options]\nxfail_strict = true\n"},
+    )
+    assert len(task_of(repo).cases.new) == 2
+    place = attempt(repo.path, FIX)
+    assert grade_trial(place.root).partial_credit == 0.5
+    write(place.workspace, {"pyproject.toml": bumped + 'description = "Mine"\n'})
+    assert grade_trial(place.root).verdict == "pass"
+
+
+def test_the_machines_faults_are_not_the_agents(tmp_path):
+    mood = tmp_path / "mood"
+    case = f"""
+import pathlib
+def test_machine():
+    mood = pathlib.Path({str(mood)!r})
+    now = mood.read_text()
+    if now == "fails once": mood.write_text("")
+    if now == "skips": pytest.skip()
+    assert not now
+"""
+    mood.write_text("")
+    repo = make_shop(tmp_path, with_cases(case))
+    assert task_of(repo).state == "draft"
+    place = attempt(repo.path, FIX)
+    results = {}
+    for name in ("skips", "fails", "fails once"):
+        mood.write_text(name)
+        grade = grade_trial(place.root)
+        results[name] = (grade.verdict, grade.flakes)
+    assert results == {
+        "skips": ("error", ()),
+        "fails": ("error", ()),
+        "fails once": ("pass", (f"{TESTS}::test_machine",)),
+    }
+
+
+def test_an_environment_that_cannot_be_rebuilt_is_an_error(built, tmp_path, monkeypatch):
+    place = attempt(built, FIX)
+    for name, value in {
+        "SNOWPR_CACHE_DIR": tmp_path / "new",
+        "UV_OFFLINE": 1,
+        "UV_NO_CACHE": 1,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    grade = grade_trial(place.root)
+    assert (grade.verdict, "pytest" in grade.log or "iniconfig" in grade.log) == ("error", True)
+
+
+def test_a_trial_folder_gives_nothing_away_and_can_run_the_old_tests(built):
+    place = attempt(built)
+    origin = Benchmark.open(built).tasks.get("shop-1").origin
+    files = (path for path in place.root.rglob("*") if path.is_file() and not path.is_symlink())
+    everything = b"".join(map(Path.read_bytes, files))
+    assert not any(
+        secret.encode() in everything
+        for secret in ("test_half", "n // 2", origin.commit, origin.base)
+    )
+    assert "# Halve prices" in place.instruction.read_text()
+    ran = subprocess.run(
+        ["sh", "-c", ". ../tools/activate && pytest -q"],
+        cwd=place.workspace,
+        capture_output=True,
+        text=True,
+    )
+    assert "10 passed" in ran.stdout
+
+
+def test_start_never_overwrites_work_but_resumes_its_own(built):
+    place = attempt(built, CHANGE)
+    with pytest.raises(InputError, match="not an empty folder"):
+        attempt(built)
+    assert (place.workspace / SOURCE).read_text() == FIXED
+    place.unfinished.touch()
+    assert (attempt(built).workspace / SOURCE).read_text() == PRICE
