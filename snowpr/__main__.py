@@ -1,0 +1,3 @@
+from snowpr.cli import main
+
+main()

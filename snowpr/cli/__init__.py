@@ -1,0 +1,94 @@
+"""The command line: parse, call, print.
+
+Commands import what they need when they run, so that `snowpr --help` starts fast.
+"""
+
+import errno
+import io
+import json
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from snowpr.cli import building, looking, releasing, reviewing, setting_up, trying
+from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
+
+_INTERRUPTED = 130
+_SECTIONS = {
+    "Main commands": [building.mine, building.build, releasing.release, trying.grade],
+    "Look": [looking.status, looking.changes, looking.tasks, looking.show],
+    "Review and try": [reviewing.describe, reviewing.approve, reviewing.reject, trying.start],
+    "One stage at a time": [building.draft, building.check],
+    "Set up": [setting_up.demo, setting_up.init, setting_up.doctor],
+}
+
+
+class Sections(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, commands in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{one.name:<8}", one.get_short_help_str(70)) for one in commands]
+                )
+
+
+@click.group(
+    cls=Sections,
+    commands=[command for commands in _SECTIONS.values() for command in commands],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.option(
+    "-C",
+    "folder",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Act as if started in DIR.",
+)
+@click.version_option(package_name="snowpr")
+def snowpr(folder: Path | None) -> None:
+    """Turn your merged PRs into a private benchmark for coding agents.
+
+    Start with `snowpr build --since 30d` in a clone, or with `snowpr demo`.
+    """
+    if folder:
+        os.chdir(folder)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(_run(arguments))
+
+
+def _run(arguments: Sequence[str]) -> int:
+    failure: SnowPRError
+    try:
+        return int(snowpr.main(arguments, prog_name="snowpr", standalone_mode=False) or 0)
+    except click.ClickException as error:
+        error.show()
+        failure = InputError(error.format_message())
+    except (click.Abort, KeyboardInterrupt):
+        failure = SnowPRError("Stopped.", "Finished work is kept, and the same command resumes.")
+        failure.exit_code = _INTERRUPTED
+        click.echo(str(failure), err=True)
+    except (SnowPRError, OSError) as error:
+        failure = error if isinstance(error, SnowPRError) else _from_system(error)
+        click.echo(f"Error: {failure}", err=True)
+    if "--json" in arguments:
+        click.echo(json.dumps({"error": failure.message, "remedy": failure.remedy}))
+    return failure.exit_code
+
+
+def _from_system(error: OSError) -> SnowPRError:
+    place = error.filename or "the benchmark or the temporary folder"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+        return DiskFull(place)
+    return MachineError(
+        f"Cannot use {place}: {error.strerror or error}.",
+        "Check the path and its permissions, then run the same command again.",
+    )

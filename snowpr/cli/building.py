@@ -1,0 +1,142 @@
+"""mine, build, draft and check."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from snowpr.cli.options import (
+    POSITIVE,
+    jobs_option,
+    json_option,
+    open_benchmark,
+    repeats_option,
+    window_options,
+)
+from snowpr.cli.output import Reply, count, progress, reply, table
+
+if TYPE_CHECKING:
+    from snowpr.benchmark import Benchmark
+    from snowpr.records.task import Task
+
+
+@click.command()
+@window_options
+@json_option
+def mine(
+    since: str | None, until: str | None, last: int | None, branch: str | None, as_json: bool
+) -> int:
+    """Find the merged changes that could become tasks."""
+    from collections import Counter
+
+    from snowpr import mining
+    from snowpr.mining.window import Window
+
+    window = Window.parse(since, until, last, branch)
+    mined = mining.mine(open_benchmark(), window, progress)
+    dropped = dict(Counter(one.drop.rule for one in mined.changes if one.drop).most_common())
+    changes, candidates = len(mined.changes), len(mined.candidates)
+    document = {
+        "changes": changes,
+        "candidates": candidates,
+        "new": mined.new,
+        "dropped": dropped,
+        "notes": mined.notes,
+    }
+    rows = [
+        ("changes", changes, f"{mined.new:,} of them new"),
+        *((f"  {rule}", number, "dropped") for rule, number in dropped.items()),
+        ("candidates", candidates, ""),
+    ]
+    step = "`snowpr build` drafts and checks them." if candidates else "Try a wider --since."
+    return reply(Reply(document, lambda: table(rows), step, mined.notes), as_json)
+
+
+@click.command()
+@window_options
+@click.option(
+    "--limit", type=POSITIVE, default=50, metavar="N", help="Candidates to build.  [default: 50]"
+)
+@repeats_option
+@jobs_option
+@json_option
+def build(
+    since: str | None,
+    until: str | None,
+    last: int | None,
+    branch: str | None,
+    limit: int,
+    repeats: int,
+    jobs: int | None,
+    as_json: bool,
+) -> int:
+    """Mine, draft and check tasks, up to their review."""
+    from snowpr.cli.views import funnel_lines, step_after
+    from snowpr.mining.window import Window
+    from snowpr.pipeline import build as stages
+    from snowpr.pipeline.funnel import funnel
+
+    window = Window.parse(since, until, last, branch)
+    benchmark = open_benchmark()
+    built = stages.build(
+        benchmark, window, limit=limit, repeats=repeats, jobs=jobs, progress=progress
+    )
+    totals = funnel(benchmark)
+    notes = [*built.mined.notes, *_problems(built.tasks)]
+    document = {**totals.model_dump(), "built": [task.id for task in built.tasks], "notes": notes}
+    nothing_runs = bool(built.tasks) and totals.states["error"] == totals.tasks
+    code = 3 if nothing_runs else 0
+    return reply(
+        Reply(document, lambda: funnel_lines(totals), step_after(totals), notes, code), as_json
+    )
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@jobs_option
+@json_option
+def draft(ids: tuple[str, ...], jobs: int | None, as_json: bool) -> int:
+    """Split, run and describe the candidates that are due, or these."""
+    from snowpr.pipeline import build as stages
+
+    benchmark = open_benchmark()
+    tasks = stages.draft(benchmark, ids, jobs=jobs, progress=progress)
+    code = 3 if tasks and all(task.problem for task in tasks) else 0
+    return reply(_about(benchmark, tasks, code), as_json)
+
+
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@repeats_option
+@jobs_option
+@json_option
+def check(ids: tuple[str, ...], repeats: int, jobs: int | None, as_json: bool) -> int:
+    """Run the checks on the tasks that are due, or on these."""
+    from snowpr.pipeline import build as stages
+
+    benchmark = open_benchmark()
+    tasks = stages.check(benchmark, ids, repeats=repeats, jobs=jobs, progress=progress)
+    code = max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
+    return reply(_about(benchmark, tasks, code), as_json)
+
+
+def _about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
+    from snowpr.cli.documents import task_document
+    from snowpr.cli.views import step_after, tasks_lines
+    from snowpr.pipeline.funnel import funnel
+
+    return Reply(
+        document=[task_document(task) for task in tasks],
+        lines=lambda: tasks_lines(tasks) if tasks else ["Nothing is due."],
+        next_step=step_after(funnel(benchmark)),
+        notes=_problems(tasks),
+        code=code,
+    )
+
+
+def _problems(tasks: "list[Task]") -> list[str]:
+    broken = [(task.id, task.problem) for task in tasks if task.problem]
+    return [
+        f"The environment is broken for {count(len(broken), 'task')}. In {task_id}: "
+        f"{problem.cause} {problem.remedy} `snowpr show {task_id}` has the log."
+        for task_id, problem in broken[:1]
+    ]

@@ -1,0 +1,61 @@
+"""The JSON form of records. Scripts rely on these keys: add to them, and rename none."""
+
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+
+
+def change_document(change: Change) -> dict[str, object]:
+    origin, drop = change.origin, change.drop
+    return {
+        "id": change.id,
+        "pr": origin.pr,
+        "commit": origin.commit,
+        "base": origin.base,
+        "title": origin.title,
+        "merged_at": origin.merged_at,
+        "area": change.area,
+        "dropped_by": drop and drop.rule,
+        "evidence": drop and drop.evidence,
+        "added_cases": list(map(str, change.cases.added)),
+        "changed_cases": list(map(str, change.cases.changed)),
+        "changed_data": change.cases.data,
+        "judgement": None,
+    }
+
+
+def unbuilt_document(change: Change) -> dict[str, object]:
+    """Has a task's keys too, so that one script can read whatever `show` prints."""
+    return {
+        **change_document(change),
+        "state": "dropped" if change.drop else "candidate",
+        "description": None,
+        "new_cases": [],
+        "regression_cases": [],
+        "checks": {},
+    }
+
+
+def task_document(task: Task) -> dict[str, object]:
+    origin, cases = task.origin, task.cases
+    return {
+        "id": task.id,
+        "pr": origin and origin.pr,
+        "commit": origin and origin.commit,
+        "base": origin and origin.base,
+        "title": origin and origin.title,
+        "area": task.area,
+        "state": task.state,
+        "revision": task.revision,
+        "description": task.description.text,
+        "description_author": task.description.author,
+        "new_cases": [case.id for case in cases.new],
+        "regression_cases": [case.id for case in cases.regression],
+        "borrowed_cases": [case.id for case in cases.regression if case.borrowed],
+        "unbuilt_cases": [case.id for case in cases.graded if case.unbuilt],
+        "set_aside": [one.model_dump(exclude={"was_new"}) for one in cases.set_aside],
+        "checks": task.checks.results if task.checks else {},
+        "problem": task.problem,
+        "environment": task.suite and task.suite.environment,
+        "size": task.size,
+        "decisions": task.decisions,
+    }

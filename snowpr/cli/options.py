@@ -1,0 +1,50 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from snowpr.benchmark import Benchmark
+
+F = TypeVar("F", bound=Callable[..., object])
+
+POSITIVE = click.IntRange(min=1)
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+jobs_option = click.option(
+    "--jobs", type=POSITIVE, metavar="N", help="Tasks at once.  [default: one a core, up to 8]"
+)
+repeats_option = click.option(
+    "--repeats", type=POSITIVE, default=3, metavar="N", help="Runs of each side.  [default: 3]"
+)
+
+
+def window_options(command: F) -> F:
+    for option in (
+        click.option("--branch", metavar="REF", help="What to mine.  [default: HEAD]"),
+        click.option(
+            "--last", type=POSITIVE, metavar="N", help="The newest N changes.  [default: 500]"
+        ),
+        click.option("--until", metavar="DATE", help="Up to and including this date."),
+        click.option("--since", metavar="30d|DATE", help="From this age or date."),
+    ):
+        command = option(command)
+    return command
+
+
+def reviewer_options(command: F) -> F:
+    command = click.option(
+        "--by",
+        type=click.Choice(["person", "model"]),
+        default="person",
+        help="Who made the decision.  [default: person]",
+    )(command)
+    return click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")(command)
+
+
+def open_benchmark() -> "Benchmark":
+    from snowpr.benchmark import Benchmark
+
+    return Benchmark.open()

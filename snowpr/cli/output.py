@@ -1,0 +1,83 @@
+"""Printing: results to stdout, progress to stderr."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import click
+
+from snowpr.progress import Advance
+
+# Titles, ids and logs come from repositories, and must not be able to steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What a command has to say, in both forms."""
+
+    document: object
+    lines: Callable[[], Iterable[str]]
+    next_step: str
+    notes: Sequence[str] = field(default=())
+    code: int = 0
+
+
+def reply(answer: Reply, as_json: bool) -> int:
+    from snowpr.records.base import to_json
+
+    click.echo(to_json(answer.document, indent=2) if as_json else safe("\n".join(answer.lines())))
+    for note in answer.notes:
+        click.echo(safe(f"Note: {note}"), err=as_json)
+    click.echo(safe(f"\nNext: {answer.next_step}"), err=as_json)
+    return answer.code
+
+
+def safe(text: str) -> str:
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
+
+
+def table(rows: Sequence[Sequence[object]], indent: str = "") -> Iterator[str]:
+    """Never wraps or cuts a cell, so that ids can be copied and lines can be searched."""
+    widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            str(cell).rjust(width) if isinstance(cell, int) else str(cell).ljust(width)
+            for cell, width in zip(row, widths, strict=True)
+        )
+        yield (indent + "  ".join(cells)).rstrip()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Advance]:
+    """A bar on a terminal, and a line for each finished task elsewhere."""
+    if not (total and sys.stderr.isatty()):
+        done = iter(range(1, total + 1))
+
+        def log(outcome: str) -> None:
+            position = next(done)
+            if outcome:
+                click.echo(safe(f"{label} [{position}/{total}] {outcome}"), err=True)
+
+        yield log
+        return
+
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = (label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        row = bar.add_task(label, total=total)
+
+        def advance(outcome: str) -> None:
+            if outcome:
+                bar.console.print(safe(outcome), markup=False, highlight=False, emoji=False)
+            bar.advance(row)
+
+        yield advance

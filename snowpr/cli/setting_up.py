@@ -1,0 +1,84 @@
+"""demo, init and doctor."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from snowpr.cli.options import json_option
+from snowpr.cli.output import Reply, progress, reply, table
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@json_option
+def demo(folder: Path | None, as_json: bool) -> int:
+    """Run every stage on a sample repository.
+
+    It is written to DIR, or else to a new temporary folder.
+    """
+    from snowpr.cli.views import changes_lines, funnel_lines, grade_lines, tasks_lines
+    from snowpr.pipeline.demo import run_demo
+
+    shown = run_demo(folder, progress)
+
+    def lines() -> Iterator[str]:
+        yield f"1. Mined the sample repository in {shown.repository}\n"
+        yield from changes_lines(shown.changes)
+        yield "\n2. Drafted and checked the candidates, and approved the sound ones by script\n"
+        yield from tasks_lines(shown.tasks)
+        yield f"\n3. Froze and verified release {shown.release}\n"
+        yield from funnel_lines(shown.funnel)
+        yield "\n4. Graded some scripted attempts at one task\n"
+        for name, grade in shown.grades.items():
+            yield from grade_lines(name, grade)
+
+    document = {
+        "repository": shown.repository,
+        "funnel": shown.funnel,
+        "release": shown.release,
+        "grades": shown.grades,
+    }
+    step = (
+        f"`snowpr -C {shlex.quote(str(shown.repository))} show {shown.tasks[0].id}`, "
+        "then `snowpr build --since 30d` in a clone of your own."
+    )
+    return reply(Reply(document, lines, step), as_json)
+
+
+@click.command()
+@click.option(
+    "--repo",
+    metavar="PATH",
+    type=click.Path(path_type=Path),
+    help="Keep the benchmark in this folder, apart from the repository at PATH.",
+)
+@json_option
+def init(repo: Path | None, as_json: bool) -> int:
+    """Write a commented snowpr.toml. None is needed."""
+    from dataclasses import asdict
+
+    from snowpr.pipeline import setup
+
+    path, detected = setup.init(Path(), repo)
+    document = {"config": path, **asdict(detected)}
+    return reply(Reply(document, lambda: [f"Wrote {path}"], "`snowpr build --since 30d`"), as_json)
+
+
+@click.command()
+@json_option
+def doctor(as_json: bool) -> int:
+    """Try what SnowPR needs here, and say what is missing."""
+    from snowpr.pipeline.doctor import examine
+
+    findings = list(examine(Path()))
+    healthy = all(one.status != "problem" for one in findings)
+    rows = [(one.status, one.name, f"{one.detail} {one.remedy}") for one in findings]
+    answer = Reply(
+        document={"ok": healthy, "findings": findings},
+        lines=lambda: table(rows),
+        next_step="`snowpr build --since 30d`" if healthy else "Mend that, and run it again.",
+        code=max(one.exit_code for one in findings),
+    )
+    return reply(answer, as_json)

@@ -1,0 +1,173 @@
+"""The text form of records."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import indent
+
+from snowpr.cli.output import count, table
+from snowpr.pipeline.funnel import Funnel
+from snowpr.records.change import Change, Origin
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade
+
+_MOST_LISTED = 8
+_LOG_LINES = 30
+_MEANINGS = {
+    "unchecked": "not checked yet",
+    "failed": "a check fails",
+    "error": "the environment is broken",
+    "draft": "awaiting review",
+    "approved": "",
+    "rejected": "",
+}
+
+
+def funnel_lines(funnel: Funnel) -> Iterator[str]:
+    failing = ", ".join(f"{name} {number}" for name, number in funnel.failed_checks.items())
+    meanings = _MEANINGS | {"failed": f"a check fails: {failing}"}
+    rows: list[tuple[str, int, str]] = [("changes", funnel.changes, "")]
+    rows += [(f"  {rule}", number, "dropped") for rule, number in funnel.dropped.items()]
+    rows.append(("candidates", funnel.candidates, ""))
+    rows += [("  unbuilt", funnel.unbuilt, "")] if funnel.unbuilt else []
+    rows.append(("tasks", funnel.tasks, ""))
+    rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
+    yield from table(rows)
+    if funnel.releases:
+        yield f"releases: {', '.join(funnel.releases)}"
+
+
+def step_after(funnel: Funnel) -> str:
+    states = funnel.states
+    steps = (
+        (states["unchecked"], "`snowpr check` checks the drafted tasks."),
+        (
+            states["draft"],
+            "`snowpr tasks` lists the drafts to read (`show ID`) and approve (`approve ID`).",
+        ),
+        (funnel.unbuilt, "`snowpr build` drafts and checks the candidates."),
+        (
+            states["approved"] and not funnel.releases,
+            "`snowpr release create v1` freezes the approved tasks.",
+        ),
+        (states["approved"], "`snowpr start ID trial/ --release VERSION` makes a trial."),
+        (funnel.tasks, "`snowpr tasks` lists the tasks, and `snowpr show ID` says what is wrong."),
+        (funnel.changes, "`snowpr changes` says why each was dropped. A wider --since finds more."),
+    )
+    return next(
+        (step for due, step in steps if due), "`snowpr build` takes the newest 500 changes."
+    )
+
+
+def changes_lines(changes: Sequence[Change]) -> Iterator[str]:
+    rows = [
+        (
+            one.id,
+            f"{one.origin.merged_at:%Y-%m-%d}",
+            one.drop.rule if one.drop else "candidate",
+            one.origin.title,
+        )
+        for one in changes
+    ]
+    yield from table([("ID", "MERGED", "RESULT", "TITLE"), *rows]) if rows else ["No changes."]
+
+
+def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
+    def state(task: Task) -> str:
+        failures = task.checks.failures if task.checks and task.state == "failed" else []
+        return " ".join([task.state, *failures])
+
+    rows = [
+        (
+            one.id,
+            state(one),
+            len(one.cases.new),
+            len(one.cases.regression),
+            one.origin.title if one.origin else "",
+        )
+        for one in tasks
+    ]
+    yield from (
+        table([("ID", "STATE", "NEW", "REGRESSION", "TITLE"), *rows]) if rows else ["No tasks."]
+    )
+
+
+def change_lines(change: Change) -> Iterator[str]:
+    yield f"{change.id}: {'dropped' if change.drop else 'a candidate, not built yet'}"
+    yield from _origin_lines(change.origin)
+    if change.drop:
+        yield f"\nDropped by `{change.drop.rule}`. {change.drop.evidence}"
+    yield from _listed("Added cases", list(map(str, change.cases.added)))
+    yield from _listed("Changed cases", list(map(str, change.cases.changed)))
+    yield from _listed("Changed data", change.cases.data)
+
+
+def task_lines(task: Task) -> Iterator[str]:
+    meaning, size, cases = _MEANINGS[task.state], task.size, task.cases
+    yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
+    if task.origin:
+        yield from _origin_lines(task.origin)
+    yield f"Fix: {count(size.files, 'source file')}, +{size.added_lines} -{size.removed_lines}"
+    if task.suite:
+        yield f"Environment: {task.suite.environment.summary}"
+    for one in task.decisions:
+        verb = "Approved" if one.action == "approve" else "Rejected"
+        void = ", before the last edit" if one.revision != task.revision else ""
+        yield f"{verb} by {one.reviewer} ({one.by}) on {one.at:%Y-%m-%d}{void}. {one.reason}"
+    if problem := task.problem:
+        yield f"\nThe environment is broken. {problem.cause}\nRemedy: {problem.remedy}"
+        yield from _log_lines(problem.log)
+    if task.checks:
+        yield "\nChecks"
+        rows = [(name, one.status, one.detail) for name, one in task.checks.results.items()]
+        yield from table(rows, "  ")
+        yield from (f"  → {one.advice}" for one in task.checks.results.values() if one.advice)
+    mark = "  (cannot be loaded on the base)"
+    yield from _listed("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
+    yield from _listed(
+        "Set aside", [f"{one.id}  {one.reason}: {one.detail}" for one in cases.set_aside]
+    )
+    yield f"\nDescription (by {task.description.author})"
+    yield indent(task.description.text.rstrip(), "  ")
+
+
+def step_for(task: Task) -> str:
+    return {
+        "unchecked": f"`snowpr check {task.id}` checks it.",
+        "failed": f"After mending it, `snowpr build` or `snowpr check {task.id}` tries again.",
+        "error": f"After the remedy, `snowpr build` or `snowpr draft {task.id}` tries again.",
+        "draft": f"`snowpr approve {task.id}`, or first `snowpr describe {task.id} --file F`.",
+        "approved": "`snowpr release create VERSION` freezes the approved tasks.",
+        "rejected": "`snowpr tasks` lists the others.",
+    }[task.state]
+
+
+def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
+    yield f"{folder}: {grade.verdict} ({grade.task})"
+    yield f"  {grade.reason}"
+    if grade.verdict == "fail":
+        yield f"  Partial credit: {grade.partial_credit:.0%} of the new cases."
+        yield from _listed("  Regression cases that do not pass", grade.broken, gap="")
+    yield from _listed("  Passed only when run again", grade.flakes, gap="")
+    yield from _listed("  Replaced by the hidden tests' version", grade.replaced, gap="")
+    if grade.verdict == "error":
+        yield from _log_lines(grade.log)
+
+
+def _origin_lines(origin: Origin) -> Iterator[str]:
+    yield origin.title
+    pr = "" if origin.pr is None else f"PR #{origin.pr}, "
+    yield f"{pr}commit {origin.commit[:12]} on {origin.base[:12]}, {origin.merged_at:%Y-%m-%d}"
+
+
+def _listed(title: str, items: Sequence[str], gap: str = "\n") -> Iterator[str]:
+    margin = " " * (len(title) - len(title.lstrip()) + 2)
+    if items:
+        yield f"{gap}{title} ({len(items)})"
+        yield from (margin + item for item in items[:_MOST_LISTED])
+    if len(items) > _MOST_LISTED:
+        yield f"{margin}… --json lists the other {len(items) - _MOST_LISTED}"
+
+
+def _log_lines(log: str) -> Iterator[str]:
+    if lines := log.strip().splitlines():
+        yield "\nThe end of the log"
+        yield from (f"  {line}" for line in lines[-_LOG_LINES:])

@@ -1,0 +1,73 @@
+"""`demo`: the real stages, on a sample repository."""
+
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import InputError, MachineError
+from snowpr.home.files import remove_folder
+from snowpr.pipeline.build import build
+from snowpr.pipeline.demo.sample import Sample, apply, write_repository
+from snowpr.pipeline.funnel import Funnel, funnel
+from snowpr.progress import Progress
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade
+from snowpr.releases.create import create_release
+from snowpr.releases.verify import verify_release
+from snowpr.review import approve
+from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
+
+_VERSION = "v1"
+_MARK = ".snowpr-demo"
+
+
+@dataclass(frozen=True)
+class Demo:
+    repository: Path
+    changes: list[Change]
+    tasks: list[Task]
+    release: str
+    funnel: Funnel
+    grades: dict[str, Grade]
+
+
+def run_demo(folder: Path | None, progress: Progress) -> Demo:
+    root = folder.resolve() if folder else Path(tempfile.mkdtemp(prefix="snowpr-demo-"))
+    sample = Sample.load()
+    repository, trials = root / sample.name, root / "trials"
+    _claim(root, repository, trials)
+    write_repository(sample, repository)
+
+    benchmark = Benchmark.open(repository)
+    built = build(benchmark, progress=progress)
+    for problem in (task.problem for task in built.tasks if task.problem):
+        raise MachineError(f"The sample's tests cannot run. {problem.cause}", problem.remedy)
+    drafts = [task.id for task in built.tasks if task.state == "draft"]
+    approve(benchmark, drafts, reviewer="snowpr demo", by="model")
+    create_release(benchmark, _VERSION)
+    for fault in verify_release(benchmark, _VERSION):
+        raise MachineError(f"The new release is damaged: {fault}", "Check the disk.")
+
+    grades = {}
+    with progress("Grading", len(sample.attempts)) as advance:
+        for attempt in sample.attempts:
+            place = start_trial(benchmark, str(attempt.pr), trials / attempt.name, _VERSION).folder
+            apply(attempt, place.workspace)
+            grades[attempt.name] = grade_trial(place.root)
+            advance(f"{attempt.name}: {grades[attempt.name].verdict}")
+    tasks = benchmark.tasks.all()
+    return Demo(repository, built.mined.changes[::-1], tasks, _VERSION, funnel(benchmark), grades)
+
+
+def _claim(root: Path, *own: Path) -> None:
+    """Takes a new or empty folder, or an earlier demo's."""
+    if (root / _MARK).exists():
+        for folder in own:
+            remove_folder(folder)
+    elif root.exists() and (not root.is_dir() or any(root.iterdir())):
+        raise InputError(f"{root} exists and is not an empty folder.", "Name a new one.")
+    root.mkdir(parents=True, exist_ok=True)
+    (root / _MARK).touch()

@@ -1,0 +1,120 @@
+"""`doctor`: what works on this machine, by trying it, and what is missing."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import manifests
+from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
+from snowpr.git.command import Git
+from snowpr.pipeline.setup import detect
+from snowpr.records.base import Record
+from snowpr.runners import Focus
+from snowpr.runners.registry import detect_runner
+
+_OLDEST_GIT = (2, 30)
+_LITTLE_SPACE = 1_000_000_000
+
+
+class Finding(Record):
+    name: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    remedy: str = ""
+    exit_code: int = Field(default=0, exclude=True)
+
+
+def examine(folder: Path) -> Iterator[Finding]:
+    try:
+        yield _git(folder)
+        benchmark = Benchmark.open(folder)
+    except SnowPRError as error:
+        yield _problem("benchmark", error)
+        return
+    for probe in (_repository, _tests, _environment, _records, _disk, _sandbox):
+        try:
+            yield probe(benchmark)
+        except SnowPRError as error:
+            yield _problem(probe.__name__.lstrip("_"), error)
+            if probe in (_repository, _tests):
+                return
+
+
+def _problem(name: str, error: SnowPRError) -> Finding:
+    log = error.log.strip().splitlines()[-3:] if isinstance(error, BrokenEnvironment) else []
+    detail = "\n".join([error.message, *log])
+    return Finding(
+        name=name, status="problem", detail=detail, remedy=error.remedy, exit_code=error.exit_code
+    )
+
+
+def _git(folder: Path) -> Finding:
+    version = Git(folder).text("--version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        remedy = "Install git {}.{} or newer.".format(*_OLDEST_GIT)
+        return _problem("git", MachineError(f"{version} is too old.", remedy))
+    return Finding(name="git", status="ok", detail=version)
+
+
+def _repository(benchmark: Benchmark) -> Finding:
+    repository = benchmark.repository
+    benchmark.history.resolve(benchmark.config.mining.branch or "HEAD")
+    if repository.shallow:
+        detail, remedy = f"{repository.top} is a shallow clone.", "Run `git fetch --unshallow`."
+        return Finding(name="repository", status="warning", detail=detail, remedy=remedy)
+    return Finding(name="repository", status="ok", detail=str(repository.top))
+
+
+def _tests(benchmark: Benchmark) -> Finding:
+    found = detect(benchmark)
+    detail = f"{found.source_files} source files and {found.test_files} test files."
+    if found.test_files:
+        return Finding(name="tests", status="ok", detail=detail)
+    remedy = "SnowPR reads Python. If your tests are in it, name them with `tests` under [paths]."
+    return _problem("tests", InputError(detail, remedy))
+
+
+def _environment(benchmark: Benchmark) -> Finding:
+    """Builds the newest commit's environment, which proves the tools and the package index."""
+    history, store = benchmark.history, benchmark.store
+    tip = history.mainline(history.resolve(benchmark.config.mining.branch or "HEAD"), 1)[0]
+    history.fetch_tree(tip.tree)
+    tree, layout = store.tree(tip.tree), benchmark.layout(tip.oid)
+    tests = [path for path in tree if layout.role(path) == "test"]
+    focus = Focus(
+        tree, case_files=(), data=(), hidden=tests, fixed=(), test_side=tests, date=tip.date
+    )
+    runner = detect_runner(tree, benchmark.config.tests.runner)
+    with benchmark.machine.site(store.objects, store.object_format) as site:
+        environment = next(runner.environments(site, focus, benchmark.config))
+        with runner.open(site, environment):
+            return Finding(name="environment", status="ok", detail=environment.summary)
+
+
+def _records(benchmark: Benchmark) -> Finding:
+    changes, tasks = benchmark.changes.all(), benchmark.tasks.all()
+    releases = manifests(benchmark.home)
+    detail = f"Changes: {len(changes)}. Tasks: {len(tasks)}. Releases: {len(releases)}."
+    return Finding(name="records", status="ok", detail=detail)
+
+
+def _disk(benchmark: Benchmark) -> Finding:
+    free = shutil.disk_usage(benchmark.home.root).free
+    detail = f"{free / 1e9:.1f} GB free."
+    if free < _LITTLE_SPACE:
+        return Finding(name="disk", status="warning", detail=detail, remedy="Free some space.")
+    return Finding(name="disk", status="ok", detail=detail)
+
+
+def _sandbox(benchmark: Benchmark) -> Finding:
+    return Finding(
+        name="sandbox",
+        status="warning",
+        detail="None: tests run as you, without your variables but with your files and network.",
+        remedy="Grade only code that you would run yourself, or run SnowPR in a container.",
+    )

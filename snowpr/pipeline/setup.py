@@ -1,0 +1,59 @@
+"""`init`: a commented config, from what the repository shows."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.config import Config
+from snowpr.errors import InputError
+from snowpr.git.repository import Repository
+from snowpr.home import Home
+from snowpr.home.data import Data
+from snowpr.home.files import write_atomically
+from snowpr.runners.registry import runners
+
+
+@dataclass(frozen=True)
+class Detected:
+    runner: str | None
+    source_files: int
+    test_files: int
+    test_folders: list[str]
+
+
+def detect(benchmark: Benchmark) -> Detected:
+    commit = benchmark.history.resolve(benchmark.config.mining.branch or "HEAD")
+    oid = benchmark.history.tree_of(commit)
+    benchmark.history.fetch_tree(oid)
+    tree, layout = benchmark.store.tree(oid), benchmark.layout(commit)
+    roles = {path: layout.role(path) for path in tree if layout.language(path)}
+    tests = [path for path, role in roles.items() if role == "test"]
+    return Detected(
+        runner=next((name for name, runner in runners().items() if runner.detects(tree)), None),
+        source_files=list(roles.values()).count("source"),
+        test_files=len(tests),
+        test_folders=sorted({path.split("/")[0] for path in tests if "/" in path})[:5],
+    )
+
+
+def init(folder: Path, repo: Path | None = None) -> tuple[Path, Detected]:
+    """With `repo`, the benchmark lives in `folder`, apart from the repository."""
+    home = Home(folder.resolve()) if repo else Benchmark.open(folder).home
+    if home.config.exists():
+        raise InputError(f"{home.config} exists.", "Edit it, or move it away to start afresh.")
+    named = None
+    if repo:
+        repository = Repository.find(repo.resolve()) if repo.is_dir() else None
+        if repository is None:
+            raise InputError(f"{repo} is not a git repository.", "Give --repo the path of a clone.")
+        if repository.top != home.root:
+            named = str(
+                repository.top if repo.is_absolute() else os.path.relpath(repository.top, home.root)
+            )
+    detected = detect(Benchmark(home.root, Config(repo=named)))
+    quoted = named and json.dumps(named, ensure_ascii=False)
+    text = Data().render("task_templates/snowpr.toml.j2", repo=quoted, detected=detected)
+    write_atomically(home.config, text.encode())
+    return home.config, detected
