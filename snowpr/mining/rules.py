@@ -60,6 +60,7 @@ class Diff:
     def of(cls, edits: Sequence[Edit], layout: Layout) -> "Diff":
         # An edit to the mode alone changes no behaviour that a description could ask for.
         real = [one for one in edits if not (one.old and one.new and one.old.oid == one.new.oid)]
+        real = [one for one in real if not _is_submodule(one)]
         source, tests, vendored = (
             [edit for edit in real if layout.role(edit.path) == role]
             for role in ("source", "test", "vendored")
@@ -77,8 +78,8 @@ def by_paths(diff: Diff, rules: Rules) -> Drop | None:
     if len(diff.edits) > rules.too_large.files:
         limit = rules.too_large.files
         return Drop(rule="too-large", evidence=f"It edits {len(diff.edits)} files; limit {limit}.")
-    if bumped := [one for one in diff.edits if any(entry.is_submodule for entry in one.entries)]:
-        evidence = f"It moves the submodule {_paths(bumped)}, whose files a task cannot hold."
+    if not diff.source and (bumped := [edit for edit in diff.edits if _is_submodule(edit)]):
+        evidence = f"Its only code is in the submodule {_paths(bumped)}, which a task cannot hold."
         return Drop(rule="submodule", evidence=evidence)
     if not diff.source and diff.vendored:
         evidence = f"Its only code is generated or vendored: {_paths(diff.vendored)}."
@@ -137,6 +138,10 @@ def by_content(
 def unreadable(path: str, entry: Entry) -> Drop:
     evidence = f"git cannot read {path} (object {entry.oid}). `git fsck` says more."
     return Drop(rule="unreadable", evidence=evidence)
+
+
+def _is_submodule(edit: Edit) -> bool:
+    return any(entry.is_submodule for entry in edit.entries)
 
 
 def _is_generated(content: bytes, rules: Rules) -> bool:

@@ -60,11 +60,12 @@ def test_a_mode_alone_is_no_source_edit(repo):
     assert rules(repo.path) == ["no-source"]
 
 
-def test_a_submodule_bump_is_named(repo):
+@pytest.mark.parametrize(("files", "rule"), [(TEST, "submodule"), (SOURCE | TEST, None)])
+def test_a_submodule_bump_is_no_source_edit(repo, files, rule):
     (repo.path / "lib").mkdir()
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib")
-    repo.commit("bump", SOURCE | TEST)
-    assert rules(repo.path) == ["submodule"]
+    repo.commit("bump", files)
+    assert rules(repo.path) == [rule]
 
 
 @pytest.mark.parametrize("damage", ["missing", "corrupt", "cut short"])

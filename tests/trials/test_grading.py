@@ -17,11 +17,12 @@ from tests.shop import (
     OLD_CASES,
     PRICE,
     PYPROJECT,
+    START,
     make_shop,
     task_of,
     with_cases,
 )
-from tests.support import snapshot, write
+from tests.support import Repo, snapshot, write
 
 pytestmark = pytest.mark.slow
 
@@ -145,6 +146,21 @@ def test_a_fix_that_needs_an_edit_to_pyproject(tmp_path):
     assert grade_trial(place.root).partial_credit == 0.5
     write(place.workspace, {"pyproject.toml": bumped + 'description = "Mine"\n'})
     assert grade_trial(place.root).verdict == "pass"
+
+
+def test_submodules_links_modes_and_odd_paths_in_a_sha256_repository(tmp_path):
+    repo = Repo(tmp_path / "shop", "--object-format=sha256")
+    (repo.path / "lib").mkdir()
+    odd = {"src/shop/näive.txt": "x", "src/shop/link": Path("price.py"), 'tests/dätä "1".txt': "y"}
+    steps = [START | {".gitattributes": "tests export-ignore"}, CHANGE | odd]
+    for number, files in enumerate(steps):
+        repo.git("update-index", "--add", "--cacheinfo", f"160000,{str(number + 1) * 64},lib")
+        write(repo.path, files)
+        (repo.path / SOURCE).chmod(0o644 + number * 0o111)
+        repo.commit(f"Step (#{number})")
+    task = task_of(repo)
+    assert (task.state, task.trees.merged) == ("draft", repo.git("rev-parse", "HEAD^{tree}"))
+    assert graded(repo.path, FIX).verdict == "pass"
 
 
 def test_the_machines_faults_are_not_the_agents(tmp_path):
