@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event
 
+from snowpr.config import Config
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
 from snowpr.home.scratch import scratch_folder
@@ -18,6 +19,7 @@ from snowpr.sandbox.local import open_local
 @dataclass(frozen=True)
 class Machine:
     cache: Path
+    config: Config
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
 
@@ -29,4 +31,6 @@ class Machine:
         """A site whose store borrows from `objects`, so that no submission is left in those."""
         with scratch_folder() as scratch:
             store = Store.create(scratch / "store", object_format, objects)
-            yield Site(Checkout(store, scratch / "tree"), scratch, self.cache, self.sandbox)
+            yield Site(
+                Checkout(store, scratch / "tree"), scratch, self.cache, self.sandbox, self.config
+            )

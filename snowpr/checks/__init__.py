@@ -49,7 +49,9 @@ def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> T
         repeats=repeats,
         results=results,
     )
-    return task.replace(checked=checked, problem=None)
+    flaky = (one for one in task.cases.set_aside if one.reason == "flaky")
+    unreliable = tuple(dict.fromkeys((*task.unreliable, *flaky)))
+    return task.replace(checked=checked, problem=None, unreliable=unreliable)
 
 
 def run_checks(subject: Subject) -> dict[str, CheckResult]:

@@ -1,8 +1,10 @@
 """Base + fix + hidden tests is exactly the merged tree, and the hidden tests carry no fix."""
 
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 
 from snowpr.checks.subject import Subject, fails, holds
+from snowpr.git.store import Tree
 from snowpr.grading.graft import Grafter
 from snowpr.records.task import CheckResult
 
@@ -18,19 +20,61 @@ def check(subject: Subject) -> CheckResult:
     if astray := store.diff(grafter.graft(tests_alone, trees.base), trees.base):
         return fails(f"The hidden tests alter production code, at {astray[0].path}.")
     hidden = [edit.path for edit in store.diff(trees.solution, trees.merged)]
+    fixed = [edit.path for edit in store.diff(trees.base, trees.solution)]
+    tree = store.tree(trees.merged)
     for path in hidden:
-        for importer in _production_importers(subject, grafter, path):
+        for importer in _production_importers(subject, grafter, tree, path):
             return fails(f"{path} counts as a hidden test, but {importer} imports it.")
-    fixed = len(store.diff(trees.base, trees.solution))
-    return holds(f"Files in the fix: {fixed}. In the hidden tests: {len(hidden)}.")
+        if _is_shipped_support(subject, tree, path):
+            return fails(f"{path} counts as a hidden test, but it is part of the package.")
+    for path in fixed:
+        for reader in _test_readers(subject, tree, path):
+            return fails(
+                f"{path} counts as part of the fix, but only tests name it, as {reader} does."
+            )
+    return holds(f"Files in the fix: {len(fixed)}. In the hidden tests: {len(hidden)}.")
 
 
-def _production_importers(subject: Subject, grafter: Grafter, path: str) -> Iterator[str]:
-    """A package may have production code under a name such as `test`, as Django does."""
+def _test_readers(subject: Subject, tree: Tree, path: str) -> list[str]:
+    """Test data on the wrong side: an honest solution lacks it, and any other can rewrite it."""
+    layout, place = subject.layout, PurePosixPath(path)
+    if layout.language(path) or layout.role(path) != "source":
+        return []
+    if any(_is_code(subject, other) for other in tree if other.startswith(f"{place.parts[0]}/")):
+        return []
+    named_in = (tree.mentioning(word) for word in (place.name, place.parts[0]))
+    readers = next(
+        filter(None, ([one for one in found if layout.language(one)] for found in named_in)), []
+    )
+    graded = {case.source.path for case in subject.task.cases.new}
+    if any(_is_code(subject, reader) for reader in readers):
+        return []
+    return [reader for reader in readers if reader in graded]
+
+
+def _is_shipped_support(subject: Subject, tree: Tree, path: str) -> bool:
+    """A package may offer its users a `test` package, as Django does."""
+    language = subject.layout.language(path)
+    package, found, _ = path.partition("/test/")
+    if not (language and found) or language.module(path).split(".")[1:2] != ["test"]:
+        return False
+    files = [one for one in tree if one.startswith(f"{package}/") and subject.layout.language(one)]
+    inside = (one for one in files if one.startswith(f"{package}/test/"))
+    kinds = (found.kind for one in inside for found in language.definitions(tree.read(one)))
+    return any(_is_code(subject, one) for one in files) and "case" not in kinds
+
+
+def _is_code(subject: Subject, path: str) -> bool:
+    return bool(subject.layout.language(path)) and subject.layout.role(path) == "source"
+
+
+def _production_importers(
+    subject: Subject, grafter: Grafter, tree: Tree, path: str
+) -> Iterator[str]:
+    """Production code may have a name that looks like a test's."""
     language = subject.layout.language(path)
     if language is None or any(case.path == path for case in subject.task.case_edits.touched):
         return
-    tree = subject.testbed.store.tree(subject.task.trees.merged)
     module = language.module(path)
     package, name = module.partition(".")[0], module.rpartition(".")[2]
     for other in tree.mentioning(name) if name else ():

@@ -20,6 +20,8 @@ from snowpr.runners.registry import detect_runner, runner_named
 def draft(benchmark: Benchmark, change: Change) -> Task:
     """A broken environment is a result too: the task then holds the problem."""
     task = _split(benchmark, change)
+    if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
+        task = task.replace(unreliable=earlier.unreliable)
     store = benchmark.store
     try:
         with benchmark.machine.site(store.objects, store.object_format) as site:
@@ -100,20 +102,20 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
     """The leanest in which the hidden tests work with the real fix, else the one that does best."""
     runner = runner_named(task.runner)
     focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner))
-    passing: list[tuple[int, Environment]] = []
+    tried: list[tuple[tuple[int, int], Environment]] = []
     try:
-        for environment in runner.environments(site, focus, benchmark.config):
+        for environment in runner.environments(site, focus):
             with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
                 run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
-            passed = {result.source for result in run.results if result.outcome == "passed"}
-            touched = task.case_edits.touched
-            if not run.unbuilt and passed and (not touched or passed.intersection(touched)):
+            own = [one for one in run.results if one.source in task.case_edits.touched]
+            working = [one.outcome in ("passed", "xfail") for one in own or run.results]
+            if not run.unbuilt and (all(working) if own else any(working)):
                 return environment
-            passing.append((len(passed), environment))
+            tried.append(((sum(working), -len(run.unbuilt)), environment))
     except BrokenEnvironment:
-        if not passing:
+        if not tried:
             raise
-    return max(passing, key=lambda pair: pair[0])[1]
+    return max(tried, key=lambda pair: pair[0])[1]
 
 
 def _fault(task: Task, run: Run) -> str | None:

@@ -52,6 +52,7 @@ _NOT_PROSE = re.compile(
     r"|\s*(\(cherry picked|[-*] \[[ x]\]|\.\. [\w-]+::|>>>|\$ |[-=~^]{3,}\s*$|#+ )",
     re.I,
 )
+_CODE = re.compile(r"\w[(\[]|[=<>]|^return .+ | [-+*/%|&]+ ")
 _ITEM = re.compile(r"\s*(?:[-*+]\s+|\d+\.\s+|(?=:\w[^:`]*:\s))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`{:\[(#])")
 
@@ -66,16 +67,18 @@ class Secrets:
     @classmethod
     def of(cls, fix_lines: Iterable[str], test_names: Iterable[str]) -> "Secrets":
         # A docstring's line can stand in a changelog too. Only what looks like code counts.
-        statements = (line for line in fix_lines if re.search(r"\w[(\[]|[=<>]", line))
-        squeezed = (_squeeze(line).removeprefix("return") for line in statements if "`" not in line)
-        code = frozenset(line for line in squeezed if len(line) >= _LEAST_CODE_CHARACTERS)
+        statements = (line for line in fix_lines if _CODE.search(line) and "`" not in line)
+        code = frozenset(_squeeze(line.removeprefix("return ")) for line in statements)
         return cls(code, frozenset(name for name in test_names if len(name) > len("tests")))
 
     def shown_by(self, sentence: str) -> bool:
         if not self.test_names.isdisjoint(re.findall(r"\w+", sentence)):
             return True
+        spans = (span.removeprefix("return ") for span in re.findall(r"`([^`]+)`", sentence))
+        if not self.code.isdisjoint(map(_squeeze, spans)):
+            return True
         squeezed = _squeeze(sentence)
-        return any(line in squeezed for line in self.code)
+        return any(line in squeezed for line in self.code if len(line) >= _LEAST_CODE_CHARACTERS)
 
 
 def clean_title(title: str, secrets: Secrets) -> str:

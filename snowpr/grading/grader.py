@@ -67,7 +67,9 @@ class Referee:
         if in_doubt and (broken := self._control()):
             return broken
         # A second run is for the machine's faults and for flakes, not for a new case that failed.
-        if any(first.outcome(case.id) == "failed" for case in self._cases.new):
+        if failed := [case for case in self._cases.new if first.outcome(case.id) == "failed"]:
+            if not in_doubt and not self._passes_with_fix(failed) and (broken := self._control()):
+                return broken
             return Ruling("fail", self._summary(first), first)
 
         second = self._run(tree)
@@ -84,6 +86,15 @@ class Referee:
 
     def _in_doubt(self, run: Run) -> bool:
         return any(run.outcome(case.id) not in ("passed", "failed") for case in self._cases.graded)
+
+    def _passes_with_fix(self, cases: Sequence[Case]) -> bool:
+        """A missing program or service fails a case like a wrong answer. This is the cheap test."""
+        if self._testbed.journal:
+            # In validation the whole control has been run already, and costs nothing.
+            return False
+        selection = Cases(new=tuple(cases)).selection
+        run = self._testbed.run(self._real_fix, selection, self._limits, GRADING_SEED)
+        return not _not_passing(cases, run)
 
     def _control(self) -> Ruling | None:
         """Runs the real fix with the same limits. If that fails here too, nothing can be said."""

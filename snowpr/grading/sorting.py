@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from snowpr.records.change import CaseEdits, CaseName
-from snowpr.records.run import CaseResult, Outcome, Run, headline
+from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
 from snowpr.records.task import Case, Cases, Reason, SetAside
 
 _REASONS: dict[Outcome, Reason] = {
@@ -14,7 +14,7 @@ _REASONS: dict[Outcome, Reason] = {
     "deselected": "skipped",
     "xfail": "expected-failure",
 }
-_FAILING = ("failed", "error", "timeout", "xfail")
+_FAILING = ("failed", "crashed", "timeout", "xfail")
 _DATE_FORMS = ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y")
 
 OldTests = Callable[[Literal["base", "solution"], str], Run]
@@ -50,19 +50,26 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
     today = _spellings_of_today()
     for result in evidence.found:
         with_fix, on_base = (
-            [run.outcome(result.id) for run in runs if run.asked_for(result.id, result.unit)]
+            [run.outcome(result.id) for run in runs if run.covers(result.id, result.unit)]
             for runs in (evidence.with_fix, evidence.on_base)
         )
         if unfit := evidence.unreliable.get(result.id) or _unfit(result, with_fix, on_base, today):
             aside.append(unfit)
+            continue
+        if not on_base:
+            aside.append(
+                SetAside(id=result.id, reason="skipped", detail="It never ran on the base.")
+            )
             continue
         unbuilt = "passed" not in on_base and not any(one in _FAILING for one in on_base)
         if unbuilt:
             is_new = _new_although_unbuilt(result, evidence.edits, old_tests)
         else:
             is_new = "passed" not in on_base
-        # An old case that the fix mends is a new case like any other.
-        borrowed = result.unit not in evidence.hidden_units and not is_new
+        borrowed = result.unit not in evidence.hidden_units
+        if borrowed and is_new:
+            # The change's author did not write it for the fix, so it may demand anything.
+            continue
         case = Case(
             id=result.id, unit=result.unit, source=result.source, unbuilt=unbuilt, borrowed=borrowed
         )
@@ -112,20 +119,21 @@ def _new_although_unbuilt(result: CaseResult, edits: CaseEdits, old_tests: OldTe
     if result.source in edits.added:
         return True
     earlier = next((one.old for one in edits.renamed if one.new == result.source), result.source)
-    if not _passed(old_tests("base", result.unit), earlier, result):
+    if _outcome(old_tests("base", result.unit), earlier, result) != "passed":
         return True
-    return result.source in edits.changed and not _passed(
-        old_tests("solution", result.unit), earlier, result
+    if result.source in edits.changed:
+        return _outcome(old_tests("solution", result.unit), earlier, result) != "passed"
+    # Its data may have changed. Only its own failure tells: the old file may not even load.
+    return (
+        bool(edits.data)
+        and _outcome(old_tests("solution", result.unit), earlier, result) in _FAILING
     )
 
 
-def _passed(run: Run, earlier: CaseName, result: CaseResult) -> bool:
-    alike = [
-        one
-        for one in run.results
-        if (one.source.name, one.variant) == (earlier.name, result.variant)
-    ]
+def _outcome(run: Run, earlier: CaseName, result: CaseResult) -> Outcome:
+    wanted = (earlier.name, result.variant)
+    alike = [one for one in run.results if (one.source.name, one.variant) == wanted]
     # An inherited case has no definition to follow, so in a file that moved its name must do.
-    same_file = [one for one in alike if one.source.path == earlier.path]
-    moved = not any(one.source.path == earlier.path for one in run.results)
-    return any(one.outcome == "passed" for one in (alike if moved else same_file))
+    if any(one.source.path == earlier.path for one in run.results):
+        alike = [one for one in alike if one.source.path == earlier.path]
+    return worst([one.outcome for one in alike] or ["missing"])

@@ -1,6 +1,7 @@
 """Making the runs that sort a task's cases, and no others."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
@@ -47,7 +48,7 @@ class Survey:
         self._focus = focus_on(task, grafter)
         self._before = grafter.graft(task.trees.base, task.trees.merged)
         self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
-        unreliable = {one.id: one for one in task.cases.set_aside if one.reason == "flaky"}
+        unreliable = {one.id: one for one in task.unreliable}
         self._evidence = Evidence(task.case_edits, self.units, unreliable)
         self._old_runs: dict[tuple[str, tuple[str, ...]], Run] = {}
         self._rounds: list[tuple[str, ...]] = []
@@ -98,11 +99,19 @@ class Survey:
             return
         units = tuple(sorted({result.unit for result in passed}))
         selection = Selection(units=units, cases=tuple(sorted(result.id for result in passed)))
-        on_base = self._testbed.run(self._before, selection, self._limits, FIRST_SEED)
-        self._evidence.on_base.append(on_base)
+        on_base = self._run_base(selection, FIRST_SEED)
         # An id that the base lacks may hold the clock. A second run with the fix tells.
         if any(one.variant and on_base.outcome(one.id) == "missing" for one in passed):
             self._run_fix(selection, FIRST_SEED + 1)
+
+    def _run_base(self, selection: Selection, seed: int) -> Run:
+        run = self._testbed.run(self._before, selection, self._limits, seed)
+        self._evidence.on_base.append(run)
+        # Where many cases hang, those behind them need a turn of their own.
+        rest = tuple(one for one in selection.cases or () if one not in run.by_id)
+        if run.out_of_time and run.results and rest:
+            self._run_base(selection.replace(cases=rest), seed)
+        return run
 
     def _run_fix(self, selection: Selection, seed: int) -> None:
         run = self._testbed.run(self._task.trees.merged, selection, self._limits, seed)
@@ -111,9 +120,7 @@ class Survey:
 
     def _observe(self, selection: Selection, seed: int) -> None:
         self._run_fix(selection, seed)
-        self._evidence.on_base.append(
-            self._testbed.run(self._before, selection, self._limits, seed)
-        )
+        self._run_base(selection, seed)
 
     def _sort(self) -> Cases:
         return sort_cases(self._evidence, self._old_tests)
@@ -137,17 +144,27 @@ class Survey:
     def _old_tests(self, side: Literal["base", "solution"], unit: str) -> Run:
         units = next(units for units in self._rounds if unit in units)
         if (side, units) not in self._old_runs:
-            moved = [one.old.path for one in self._task.case_edits.renamed if one.new.path in units]
-            wanted = (
-                *self._task.case_edits.changed,
-                *(one.old for one in self._task.case_edits.renamed),
+            edits = self._task.case_edits
+            files = {one.source.path for one in self._evidence.found if one.unit in units}
+            earlier = [one.old for one in edits.renamed if one.new.path in files]
+            selection = Selection(
+                units=tuple(sorted({*units, *self._units_at_base({one.path for one in earlier})})),
+                wanted=(*edits.changed, *earlier),
             )
-            selection = Selection(units=tuple(sorted({*units, *moved})), wanted=wanted)
             tree = getattr(self._task.trees, side)
             self._old_runs[side, units] = self._testbed.run(
                 tree, selection, self._limits, FIRST_SEED
             )
         return self._old_runs[side, units]
+
+    def _units_at_base(self, files: set[str]) -> list[str]:
+        if not files:
+            return []
+        base, paths = self._testbed.store.tree(self._task.trees.base), sorted(files)
+        focus = replace(
+            self._focus, tree=base, case_files=paths, hidden=paths, data=(), test_side=paths
+        )
+        return self._testbed.session.units(focus)
 
     @property
     def _limits(self) -> Limits:

@@ -22,7 +22,7 @@ class Testbed:
         self.runner = runner_named(environment.runner)
         self.environment = environment
         self._site = site
-        self._journal = journal
+        self.journal = journal
         self._stack = stack
 
     @cached_property
@@ -31,7 +31,7 @@ class Testbed:
 
     def run(self, tree: str, selection: Selection, limits: Limits, seed: int) -> Run:
         key = digest(self.environment, tree, selection, limits, seed)[:24]
-        kept = self._journal / f"{key}.json" if self._journal else None
+        kept = self.journal / f"{key}.json" if self.journal else None
         if kept and kept.exists():
             # A damaged entry only costs the run.
             with suppress(InputError):

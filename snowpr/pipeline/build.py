@@ -74,7 +74,11 @@ def draft(
 
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
-        return steps.draft(due[task_id]) if ids or not task or steps.needs_draft(task) else task
+        return (
+            steps.draft(due[task_id], bool(ids))
+            if ids or not task or steps.needs_draft(task)
+            else task
+        )
 
     return fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
 

@@ -91,7 +91,7 @@ def _environment(benchmark: Benchmark) -> Finding:
     )
     runner = detect_runner(tree, benchmark.config.tests.runner)
     with benchmark.machine.site(store.objects, store.object_format) as site:
-        environment = next(runner.environments(site, focus, benchmark.config))
+        environment = next(runner.environments(site, focus))
         with runner.open(site, environment):
             return Finding(name="environment", status="ok", detail=environment.summary)
 

@@ -29,9 +29,8 @@ class Steps:
             return True
         return done.settings != self._check_settings or done.repeats < self._repeats
 
-    def draft(self, change: Change) -> Task:
-        if self._benchmark.tasks.get(change.id):
-            # Only a first draft resumes. A later one is asked for because something changed.
+    def draft(self, change: Change, anew: bool = False) -> Task:
+        if anew:
             remove_folder(self._benchmark.home.runs(change.id))
         return self._store(drafting.draft(self._benchmark, change))
 

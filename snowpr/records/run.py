@@ -8,9 +8,9 @@ from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
 
 Outcome = Literal[
-    "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "timeout"
+    "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "crashed", "timeout"
 ]
-"""From best to worst. `error` is a crash, or a failure in the case's set-up or teardown."""
+"""From best to worst. With `error` the case could not be set up, so it never ran."""
 
 
 def worst(outcomes: Iterable[Outcome]) -> Outcome:
@@ -77,6 +77,8 @@ class Run(Document):
     results: tuple[CaseResult, ...] = ()
     unbuilt: dict[str, str] = {}
     """Units that could not be built or imported, each with the tool's message."""
+    out_of_time: bool = False
+    """The limit for the whole run ended it, so cases without a result never had their turn."""
     seconds: float = 0
     log: str = ""
 
@@ -88,7 +90,9 @@ class Run(Document):
         result = self.by_id.get(case_id)
         return result.outcome if result else "missing"
 
-    def asked_for(self, case_id: str, unit: str) -> bool:
+    def covers(self, case_id: str, unit: str) -> bool:
+        if self.out_of_time and case_id not in self.by_id and unit not in self.unbuilt:
+            return False
         if self.selection.cases is None:
             return unit in self.selection.units
         return case_id in self._asked

@@ -137,6 +137,8 @@ class Task(Document):
     settings: str = ""
     """Digest of the config that drafted it."""
     suite: Suite | None = None
+    unreliable: tuple[SetAside, ...] = ()
+    """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""
     description: Description = Description()
     checked: Checked | None = None
     problem: Problem | None = None

@@ -24,6 +24,8 @@ class Site:
     cache: Path
     """Outlives the site. It must never hold a task's code."""
     sandbox: OpenSandbox
+    config: Config
+    """For what belongs to this machine and must not be stored, such as a build farm's address."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Runner(Protocol):
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         """The names of the third-party packages that the production code declares."""
 
-    def environments(self, site: Site, focus: Focus, config: Config) -> Iterator[Environment]:
+    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
         """Environments that might run the hidden tests, the leanest first."""
 
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:

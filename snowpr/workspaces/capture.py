@@ -2,10 +2,11 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.store import Store
@@ -26,6 +27,7 @@ def capture(store: Store, trees: Trees, workspace: Path) -> str:
         git = replace(indexed, folder=workspace).with_variables(GIT_WORK_TREE=workspace)
         # An ignored file counts where the base, the real fix or the agent has it tracked.
         named = {*base, *store.tree(trees.solution), *_tracked(git), *_not_ignored(git)}
+        named.update(_like_their_neighbours(workspace, base))
         files = [
             path
             for path in sorted(named)
@@ -55,6 +57,20 @@ def _not_ignored(git: Git) -> Iterator[str]:
         for folder, names, files in os.walk(git.folder / path):
             names[:] = [name for name in names if name not in _NEVER]
             yield from (os.path.relpath(Path(folder, name), git.folder) for name in files)
+
+
+def _like_their_neighbours(workspace: Path, base: Iterable[str]) -> Iterator[str]:
+    """A pattern such as `build/` can match a new module, and the agent would never notice."""
+    suffixes = defaultdict(set)
+    for path in map(PurePosixPath, base):
+        suffixes[path.parent].add(path.suffix)
+    for folder, known in suffixes.items():
+        # At the top, a new ignored folder is build output or an environment.
+        for pattern in ("*", "*/*") if folder.parts else ("*",):
+            found = (
+                one for one in (workspace / folder).glob(pattern) if one.suffix in known - {""}
+            )
+            yield from (one.relative_to(workspace).as_posix() for one in found)
 
 
 def _is_file(workspace: Path, path: str) -> bool:

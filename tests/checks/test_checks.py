@@ -103,3 +103,18 @@ def test_a_task_whose_only_new_case_is_flaky(tmp_path):
     case = "import os\ndef test_half(): assert price.half(4) == 2 and os.environ['PYTHONHASHSEED'] != '2'"
     task = task_of(make_shop(tmp_path, FIX | {"tests/test_price.py": OLD_CASES + case}), repeats=3)
     assert task.checks.failures == ["new-case", "stable"]
+
+
+def test_a_test_package_that_is_shipped(tmp_path):
+    cases = OLD_CASES + NEW_CASE + "def test_client(): from shop.test import client"
+    change = FIX | {"tests/test_price.py": cases, "src/shop/test/client.py": ""}
+    assert task_of(make_shop(tmp_path, change)).checks.failures == ["splits-cleanly"]
+
+
+@pytest.mark.parametrize(
+    ("path", "failures"),
+    [("samples/a.json", ["splits-cleanly"]), ("fixtures/a.json", []), ("src/shop/a.json", [])],
+)
+def test_test_data_on_the_fixs_side(tmp_path, path, failures):
+    change = FIX | {path: "[]", "tests/test_price.py": OLD_CASES + NEW_CASE + f"    open({path!r})"}
+    assert task_of(make_shop(tmp_path, change)).checks.failures == failures

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.shop import CHANGE, PYPROJECT, make_shop, task_of
+from tests.shop import CHANGE, PYPROJECT, make_shop, task_of, with_cases
 
 pytestmark = pytest.mark.slow
 
@@ -48,3 +48,9 @@ def test_both_sides_get_the_merged_commits_packages_and_the_description_names_th
     task = task_of(make_shop(tmp_path, change))
     assert task.state == "draft"
     assert "already installed: `six`" in task.description.text
+
+
+def test_the_environment_widens_until_every_touched_case_works(tmp_path):
+    start = {"pyproject.toml": PYPROJECT + '[dependency-groups]\ndev = ["six"]'}
+    change = with_cases("def test_more():\n    import six\n    assert price.half(2) == 1")
+    assert len(task_of(make_shop(tmp_path, change, start)).cases.new) == 2

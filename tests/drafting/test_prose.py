@@ -2,7 +2,7 @@ import pytest
 
 from snowpr.drafting.prose import Secrets, clean_message, clean_title
 
-SECRETS = Secrets.of(["return divmod(cents, people)", "x = 1"], ["test_split_evenly"])
+SECRETS = Secrets.of(["return divmod(cents, people)", "return n // 2"], ["test_split_evenly"])
 
 
 @pytest.mark.parametrize(
@@ -30,6 +30,7 @@ SECRETS = Secrets.of(["return divmod(cents, people)", "x = 1"], ["test_split_eve
         ("Keep cents.\n\n## Testing\nRan it.\n\n## Why\nMoney.", "Keep cents.\n\nMoney."),
         ("Keep cents.\n\nTest Plan:\nran test_a", "Keep cents."),
         ("Keep cents. It uses `divmod(cents,people)`. Adds test_split_evenly.", "Keep cents."),
+        ("Keep `n`. Replace it with `return n // 2`.", "Keep `n`."),
         ("* first try\n\nUse a remainder loop.\n\n* typo", ""),
         ("Keep cents.\n\n* first try\n\nUse a loop.\n\n* typo", "Keep cents."),
         ("* keeps cents\n* keeps order", "- keeps cents\n\n- keeps order"),

@@ -5,6 +5,7 @@ import pytest
 from snowpr.benchmark import Benchmark
 from snowpr.mining import mine
 from snowpr.pipeline.build import check, draft
+from snowpr.records.run import Limits
 from tests.shop import (
     FIX,
     FIXED,
@@ -73,6 +74,8 @@ def test_a_case_that_was_seen_to_be_flaky_stays_aside(tmp_path):
     task_of(repo, repeats=3)
     [task] = check(Benchmark.open(repo.path), ["shop-1"], repeats=2)
     assert aside(task) == {"test_seed": "flaky"}
+    (repo.path / "snowpr.toml").write_text("tests.timeout = 1000")
+    assert aside(task_of(repo, repeats=2)) == {"test_seed": "flaky"}
 
 
 def test_a_new_import_does_not_make_a_whole_file_new(tmp_path):
@@ -121,12 +124,13 @@ def test_a_constant_that_the_tests_only_import_makes_no_new_case(tmp_path):
 
 def test_regression_cases_are_borrowed_from_the_nearest_tests(tmp_path):
     start = {
-        TESTS: OLD_CASES + "def test_broken(): assert False\n",
+        TESTS: OLD_CASES
+        + "def test_broken(): assert False\ndef test_mended(): assert price.half(2) == 1",
         "tests/far/test_a.py": "def test_far(): pass",
     }
     change = FIX | {"tests/test_half.py": "from shop import price" + NEW_CASE}
     task = task_of(make_shop(tmp_path, change, start))
-    assert task.state == "draft"
+    assert (task.state, names(task.cases.new)) == ("draft", ["test_half"])
     assert [(case.unit, case.borrowed) for case in task.cases.regression] == [(TESTS, True)] * 10
 
 
@@ -157,3 +161,40 @@ def test_a_task_takes_one_run_of_each_side_for_each_repeat(tmp_path):
     start = {"conftest.py": f"open({str(counter)!r}, 'a').write('.')"}
     assert task_of(make_shop(tmp_path, start=start), repeats=3).state == "draft"
     assert counter.read_text() == "." * 6
+
+
+def test_cases_behind_many_that_hang_still_get_their_turn(tmp_path, monkeypatch):
+    monkeypatch.setattr("snowpr.grading.survey._LIMIT_FACTOR", 1)
+    monkeypatch.setattr("snowpr.grading.survey._LIMIT_MARGIN", Limits(run=6, step=4))
+    start = {"src/shop/price.py": PRICE.replace("return n\n", "while True: pass\n")}
+    cases = "def test_two(): price.half(2)\ndef test_three(): price.half(3)\ndef test_works(): pass"
+    benchmark = Benchmark.open(make_shop(tmp_path, with_cases(cases), start).path)
+    mine(benchmark)
+    [task] = draft(benchmark)
+    assert names(task.cases.new) == ["test_half", "test_two", "test_three"]
+    assert not any(case.unbuilt for case in task.cases.graded)
+
+
+def test_a_shared_fixture_that_needs_the_fix_does_not_make_old_cases_new(tmp_path):
+    conftest = (
+        "import pytest\n@pytest.fixture(autouse=True)\ndef rate(): from shop.price import RATE"
+    )
+    change = with_cases("") | {
+        "src/shop/price.py": FIXED + "RATE = 1\n",
+        "tests/conftest.py": conftest,
+    }
+    task = task_of(make_shop(tmp_path, change))
+    assert (task.state, ids(task.cases.new), len(task.cases.regression)) == ("draft", [HALF], 10)
+
+
+def test_an_unbuilt_case_whose_data_changed_is_new(tmp_path):
+    golden = "def test_golden(): assert price.half(8) == int(open('tests/golden.txt').read())\n"
+    change = {
+        "src/shop/price.py": FIXED + "RATE = 1\n",
+        "tests/golden.txt": "4",
+        TESTS: "from shop.price import RATE\n" + OLD_CASES + golden,
+    }
+    task = task_of(
+        make_shop(tmp_path, change, {TESTS: OLD_CASES + golden, "tests/golden.txt": "8"})
+    )
+    assert (task.state, names(task.cases.new)) == ("draft", ["test_golden"])

@@ -26,7 +26,7 @@ class Bench:
         return self.repo.git("rev-parse", self.repo.commit("c", files) + "^{tree}")
 
     def environments(self):
-        return self.runner.environments(self.site, self.focus, self.benchmark.config)
+        return self.runner.environments(self.site, self.focus)
 
     def open(self):
         self.environment = next(self.environments())

@@ -71,7 +71,7 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
     assert [result.outcome for result in run.results] == ["passed"]
 
 
-@pytest.mark.parametrize(("fault", "outcome"), [("exits", "error"), ("hangs", "timeout")])
+@pytest.mark.parametrize(("fault", "outcome"), [("exits", "crashed"), ("hangs", "timeout")])
 def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
     bench, files = sample
     run = bench.run(bench.commit(files[fault]), step=5)

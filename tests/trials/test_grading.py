@@ -228,3 +228,14 @@ def test_start_never_overwrites_work_but_resumes_its_own(built):
     assert (place.workspace / SOURCE).read_text() == FIXED
     place.unfinished.touch()
     assert (attempt(built).workspace / SOURCE).read_text() == PRICE
+
+
+def test_a_new_case_that_the_machine_fails_is_an_error(tmp_path):
+    needed = tmp_path / "needed"
+    needed.touch()
+    repo = make_shop(
+        tmp_path, with_cases(f"def test_it(): assert open({str(needed)!r}) and price.half(2) == 1")
+    )
+    assert len(task_of(repo).cases.new) == 2
+    needed.unlink()
+    assert graded(repo.path, FIX).verdict == "error"

@@ -92,3 +92,12 @@ def test_the_agents_git_has_no_say(place, tmp_path):
 def test_a_workspace_that_was_moved_behind_a_link(place, tmp_path):
     place[2].symlink_to(place[2].rename(tmp_path / "elsewhere"))
     assert capture(*place) == place[1].base
+
+
+def test_a_new_module_counts_although_a_pattern_happens_to_match_it(place):
+    modules = {"dir/build/c.py": "c", "dir/local.py": "l"}
+    write(
+        place[2],
+        {**modules, ".gitignore": "build/\nlocal.*", "build/d.py": "", "dir/build/e.o": ""},
+    )
+    assert captured(place).keys() - BASE.keys() == modules.keys()

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from snowpr.config import Config
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment
 from snowpr.runners import Focus, Session, Site
@@ -54,8 +53,8 @@ class PytestRunner:
         lines = (line for one in projects for line in runtime_requirements(tree, one).lines)
         return set(map(requirement_name, lines)) - {one.name for one in projects}
 
-    def environments(self, site: Site, focus: Focus, config: Config) -> Iterator[Environment]:
-        return plan_environments(Uv(site), focus, config.tests)
+    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+        return plan_environments(Uv(site), focus, site.config.tests)
 
     @contextmanager
     def open(self, site: Site, environment: Environment) -> Iterator[Session]:

@@ -54,7 +54,7 @@ def read_report(path: Path, units: Sequence[str], timed_out: bool) -> Report:
 
     how = "ran out of time" if timed_out else "ended"
     if running:
-        outcome: Outcome = "timeout" if timed_out else "error"
+        outcome: Outcome = "timeout" if timed_out else "crashed"
         message = f"The test process {how} during this case."
         steps[running].append(Event(event="step", id=running, outcome=outcome, message=message))
     elif importing:

@@ -113,7 +113,7 @@ def pytest_runtest_logreport(report: Any) -> None:
         else:
             outcome = report.outcome
     else:
-        outcome = "failed" if report.when == "call" else "error"
+        outcome = "error" if report.when == "setup" else "failed"
     seconds = 0 if is_subtest else report.duration
     _emit("step", report.nodeid, outcome=outcome, seconds=seconds, message=_message(report))
 

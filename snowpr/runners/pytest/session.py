@@ -91,6 +91,7 @@ class PytestSession:
             selection=selection,
             results=tuple(attempt.results.values()),
             unbuilt=attempt.unbuilt,
+            out_of_time=attempt.seconds >= limits.run,
             seconds=round(attempt.seconds, 3),
             log=read_log(self._folder / "log"),
         )

@@ -36,14 +36,14 @@ def test_only_a_plain_pass_is_a_pass(bench):
                         self.assertNotEqual(n, 1)
     """
     assert bench({"tests/test_a.py": cases}).open().outcomes() == {
-        "test_teardown": "error",
+        "test_teardown": "failed",
         "test_both": "failed",
         "test_setup": "error",
         "test_skips_inside": "skipped",
         "test_xfail": "xfail",
         "test_xpass": "xfail",
-        "test_stops_pytest": "error",
-        "test_interrupts": "error",
+        "test_stops_pytest": "crashed",
+        "test_interrupts": "crashed",
         "Old::test_ok": "passed",
         "Old::test_bad": "failed",
         "Old::test_expected": "xfail",
