@@ -1,10 +1,7 @@
-; Matched against each statement of a module or a class body.
-; A @scope holds more such statements.
-
 (function_definition name: (_) @name) @function
-(class_definition name: (_) @name) @class
+(class_definition name: (_) @name body: (_) @body) @class
 (decorated_definition definition: (function_definition name: (_) @name)) @function
-(decorated_definition definition: (class_definition name: (_) @name)) @class
+(decorated_definition definition: (class_definition name: (_) @name body: (_) @body)) @class
 
 (expression_statement (assignment left: (identifier) @name)) @value
 (expression_statement (assignment left: (pattern_list (identifier) @name))) @value

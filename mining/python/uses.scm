@@ -6,4 +6,4 @@
   left: (attribute object: (identifier) @owner attribute: (identifier) @field)
   (#eq? @owner "self"))
 
-[(import_statement) (import_from_statement)] @import
+[(import_statement) (import_from_statement)] @module

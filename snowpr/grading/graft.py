@@ -1,10 +1,26 @@
 """Composing a tree from the production side of one tree and the test side of another."""
 
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import PurePosixPath
+
 from snowpr.git.store import Store
+from snowpr.home.data import Data
+from snowpr.languages import InlineTests
 from snowpr.languages.layout import test_side
+from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.task import Sides
 from snowpr.runners import Runner
+
+Merge = Callable[[bytes | None, bytes | None], bytes | None]
+
+
+@cache
+def _with_inline_tests() -> dict[str, InlineTests]:
+    """By suffix. They are the shipped ones, since no later override may alter a released task."""
+    languages = load_languages(Data())
+    return {end: one for one in languages if isinstance(one, InlineTests) for end in one.suffixes}
 
 
 class Grafter:
@@ -21,15 +37,17 @@ class Grafter:
             if self.is_test(edit.path):
                 entries[edit.path] = edit.new
             elif self._runner.is_mixed(edit.path):
-                entries[edit.path] = self._merged(edit)
+                entries[edit.path] = self._merged(edit, partial(self._runner.merge, edit.path))
+            elif language := _with_inline_tests().get(PurePosixPath(edit.path).suffix):
+                entries[edit.path] = self._merged(edit, language.merge)
         return self.store.compose(production, entries)
 
-    def _merged(self, edit: Edit) -> Entry | None:
+    def _merged(self, edit: Edit, merge: Merge) -> Entry | None:
         if not all(entry.is_file for entry in edit.entries):
             # A link cannot be merged, and could lead the test tool to any settings.
             return edit.new
         ours, theirs = (self.store.read(one) if one else None for one in (edit.old, edit.new))
-        merged = self._runner.merge(edit.path, ours, theirs)
+        merged = merge(ours, theirs)
         if merged == ours:
             return edit.old
         if merged is None:

@@ -27,6 +27,13 @@ class Data:
             return self.customize / name
         return _SHIPPED / name
 
+    def names(self, pattern: str) -> list[str]:
+        roots = [_SHIPPED, *([self.customize] if self.customize else [])]
+        found = ((root, path) for root in roots for path in root.glob(pattern) if path.is_file())
+        return sorted(
+            {path.relative_to(root).as_posix() for root, path in found if path.name[0] != "."}
+        )
+
     def text(self, name: str) -> str:
         return read_text(self.path(name))
 
@@ -55,6 +62,4 @@ class Data:
             raise InputError(message, f"Compare it with {_SHIPPED / name}.") from error
 
     def digest(self, folder: str) -> str:
-        files = (path for path in (_SHIPPED / folder).rglob("*") if path.is_file())
-        names = sorted(path.relative_to(_SHIPPED).as_posix() for path in files)
-        return digest([self.text(name) for name in names])
+        return digest([self.text(name) for name in self.names(f"{folder}/**/*.*")])

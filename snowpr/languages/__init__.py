@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 Kind = Literal["case", "suite", "function", "class", "value", "import"]
 """A `suite` is a class of cases."""
@@ -25,6 +25,12 @@ class Definition(Protocol):
     @property
     def name(self) -> str:
         """With its enclosing classes, joined by dots."""
+
+    @property
+    def owner(self) -> str: ...
+
+    @property
+    def short_name(self) -> str: ...
 
     @property
     def kind(self) -> Kind: ...
@@ -59,6 +65,10 @@ class Definition(Protocol):
         """The attributes that a method sets on its object."""
 
     @property
+    def subcases(self) -> Sequence[str]:
+        """The names of a case's subtests, sections and table rows."""
+
+    @property
     def doc(self) -> str: ...
 
 
@@ -73,14 +83,32 @@ class Language(Protocol):
     def test_paths(self) -> Sequence[str]:
         """Gitignore patterns of the test side."""
 
+    @property
+    def manifests(self) -> Sequence[str]:
+        """The names of its build files."""
+
     def definitions(self, source: bytes) -> Sequence[Definition]:
         """Never fails: of a file with syntax errors it gives what can be read."""
+
+    def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
+        """The definitions of two versions of a file, for less than the price of both."""
 
     def module(self, path: str) -> str:
         """The name by which other code reaches this file."""
 
     def imports(self, path: str, source: bytes) -> set[str]:
         """The modules that a file may be importing."""
+
+
+@runtime_checkable
+class InlineTests(Protocol):
+    """A language whose source files hold their own tests."""
+
+    def sides(self, source: bytes) -> tuple[bytes, bytes]:
+        """The production code and the test code."""
+
+    def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
+        """As `Runner.merge`."""
 
 
 @dataclass(frozen=True)
@@ -91,11 +119,3 @@ class FileEdit:
     old: bytes
     new: bytes
     language: Language | None
-
-
-def short_name(definition: Definition) -> str:
-    return definition.name.rpartition(".")[2]
-
-
-def owner(definition: Definition) -> str:
-    return definition.name.rpartition(".")[0]

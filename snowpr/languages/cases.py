@@ -1,17 +1,20 @@
 """Which cases a change added, changed or only moved. It follows them by name and body."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from snowpr.languages import Definition, FileEdit, owner, short_name
+from snowpr.languages import Definition, FileEdit
 from snowpr.records.change import CaseEdits, CaseName, Rename
+
+Key = tuple[str, str]
+"""A path and a name. Most cases are only compared, and a record for each would cost too much."""
 
 
 def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
     """`files` are the test side of one change."""
-    old: dict[CaseName, Definition] = {}
-    new: dict[CaseName, Definition] = {}
-    changed: list[CaseName] = []
+    old: dict[Key, Definition] = {}
+    new: dict[Key, Definition] = {}
+    changed: list[Key] = []
     data: list[str] = []
     known_content = {file.old for file in files}
     for file in files:
@@ -19,7 +22,7 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
             if file.new and file.new not in known_content:
                 data.append(file.path)
             continue
-        before, after = file.language.definitions(file.old), file.language.definitions(file.new)
+        before, after = file.language.versions(file.old, file.new)
         cases = _cases(file.path, after)
         old |= _cases(file.path, before)
         new |= cases
@@ -33,23 +36,38 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
     fresh = {name: case for name, case in new.items() if name not in old}
     renamed = _follow(gone, fresh)
     changed = [name for name in changed if name in old]
-    changed += [one.new for one in renamed if old[one.old].shape != new[one.new].shape]
-    followed = {one.new for one in renamed}
+    changed += [name for name, was in renamed.items() if not _same(old[was], new[name])]
+    added = [_named(name) for name in fresh if name not in renamed]
+    for name in changed:
+        added += _added_subcases(name, old[renamed.get(name, name)], new[name])
     return CaseEdits(
-        added=tuple(name for name in fresh if name not in followed),
-        changed=tuple(changed),
-        renamed=tuple(renamed),
+        added=tuple(added),
+        changed=tuple(map(_named, changed)),
+        renamed=tuple(Rename(old=_named(was), new=_named(name)) for name, was in renamed.items()),
         data=tuple(data),
     )
 
 
-def _cases(path: str, definitions: Sequence[Definition]) -> dict[CaseName, Definition]:
+def _added_subcases(name: Key, old: Definition, new: Definition) -> list[CaseName]:
+    """Where one name went and another came, a subcase was renamed."""
+    fresh = list((Counter(new.subcases) - Counter(old.subcases)).elements())
+    surplus = max(0, len(new.subcases) - len(old.subcases))
+    return [
+        CaseName(path=name[0], name=f"{name[1]}/{one}") for one in fresh[len(fresh) - surplus :]
+    ]
+
+
+def _named(key: Key) -> CaseName:
+    return CaseName(path=key[0], name=key[1])
+
+
+def _cases(path: str, definitions: Sequence[Definition]) -> dict[Key, Definition]:
     """A suite that inherits all its cases counts as one, since its file shows no more of them."""
-    filled = {owner(one) for one in definitions if one.kind in ("case", "suite")}
+    filled = {one.owner for one in definitions if one.kind in ("case", "suite")}
     inheriting = (one for one in definitions if one.kind == "suite" and one.name not in filled)
     found = [one for one in definitions if one.kind == "case"]
     found += [one for one in inheriting if any(map(_names_a_suite, one.uses.names))]
-    return {CaseName(path=path, name=one.name): one for one in found}
+    return {(path, one.name): one for one in found}
 
 
 def _names_a_suite(parent: str) -> bool:
@@ -65,15 +83,14 @@ def _by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
 
 
 def _altered(before: Sequence[Definition], after: Sequence[Definition]) -> list[Definition]:
-    """What both versions define, and differently."""
-    earlier = _by_name(before)
-    return [
-        group[-1]
-        for name, group in _by_name(after).items()
-        if name in earlier
-        and [one.text for one in earlier[name]] != [one.text for one in group]
-        and [one.shape for one in earlier[name]] != [one.shape for one in group]
-    ]
+    """What both versions define, and differently. Also new parameters for cases that were there."""
+    earlier, altered = _by_name(before), []
+    for name, group in _by_name(after).items():
+        if name not in earlier:
+            altered += [one for one in group if one.kind == "value" and one.implicit]
+        elif len(group) != len(earlier[name]) or not all(map(_same, earlier[name], group)):
+            altered += group
+    return altered
 
 
 def _reached(altered: Sequence[Definition], definitions: Sequence[Definition]) -> set[str]:
@@ -91,12 +108,15 @@ def _reached(altered: Sequence[Definition], definitions: Sequence[Definition]) -
 
 
 def _depends(one: Definition, cause: Definition) -> bool:
-    if cause.kind == "suite" and owner(one) == cause.name:
+    if cause.kind == "suite":
+        return one.owner == cause.name
+    if cause.implicit and cause.owner in ("", one.owner):
         return True
-    if cause.implicit and owner(cause) in ("", owner(one)):
-        return True
-    name = short_name(cause)
-    return name.encode() in one.text and name in one.uses.names and one.kind != "import"
+    name = cause.short_name
+    if one.kind == "import" or name.encode() not in one.text:
+        return False
+    # An annotation names the method that gives its parameters by a string.
+    return name in one.uses.names or name in one.uses.literals
 
 
 def _changes_data(
@@ -108,27 +128,32 @@ def _changes_data(
     earlier = {one.name: one for one in before}
     return any(
         one.kind == "value"
-        or one.uses.literals != earlier[one.name].uses.literals
+        or one.uses.literals != earlier.get(one.name, one).uses.literals
         or "params" in one.uses.keywords
         for one in altered
     )
 
 
-def _follow(gone: dict[CaseName, Definition], fresh: dict[CaseName, Definition]) -> list[Rename]:
-    """Pairs cases that left with cases that came, by the surest likeness first."""
+def _same(one: Definition, other: Definition) -> bool:
+    return one.text == other.text or one.shape == other.shape
+
+
+def _follow(gone: dict[Key, Definition], fresh: dict[Key, Definition]) -> dict[Key, Key]:
+    """For cases that came, the ones that left which they are. The surest likeness comes first."""
     likenesses: list[Callable[[Definition], object]] = [
-        lambda case: (short_name(case), case.shape),
+        lambda case: case.text,
+        lambda case: (case.short_name, case.shape),
         lambda case: case.shape,
         lambda case: case.name,
-        short_name,
+        lambda case: case.short_name,
     ]
-    gone, fresh, renames = dict(gone), dict(fresh), []
+    gone, fresh, renames = dict(gone), dict(fresh), {}
     for likeness in likenesses:
         waiting = defaultdict(list)
         for name, case in gone.items() if fresh else ():
             waiting[likeness(case)].append(name)
         for name, case in list(fresh.items()) if waiting else ():
             if alike := waiting.get(likeness(case)):
-                renames.append(Rename(old=alike.pop(0), new=name))
-                del gone[renames[-1].old], fresh[name]
+                renames[name] = alike.pop(0)
+                del gone[renames[name]], fresh[name]
     return renames

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from snowpr.languages import Definition, FileEdit, owner, short_name
+from snowpr.languages import Definition, FileEdit
 from snowpr.languages.reach import Reach
 
 
@@ -83,7 +83,7 @@ def _symbols(
     for one in after:
         if one.kind == "import" or (one.name in old and one.text in texts):
             continue
-        name, parent, earlier = short_name(one), owner(one), old.get(one.name)
+        name, parent, earlier = one.short_name, one.owner, old.get(one.name)
         if parent.startswith("_") and parent not in old and parent not in uses.names:
             continue
         doc = "" if one.private else one.doc
@@ -106,5 +106,5 @@ def _symbols(
 
 
 def _has_member(definitions: Sequence[Definition], parent: str, name: str) -> bool:
-    members = (one for one in definitions if owner(one) == parent)
-    return any(short_name(one) == name or name in one.fields for one in members)
+    members = (one for one in definitions if one.owner == parent)
+    return any(one.short_name == name or name in one.fields for one in members)

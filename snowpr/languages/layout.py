@@ -8,7 +8,7 @@ from pathspec import GitIgnoreSpec
 from snowpr.config import Paths
 from snowpr.home.data import Data
 from snowpr.languages import Language
-from snowpr.languages.python import Python
+from snowpr.languages.registry import load_languages
 from snowpr.records.base import Record
 from snowpr.records.change import Role
 from snowpr.records.task import Sides
@@ -17,8 +17,15 @@ Matcher = Callable[[str], bool]
 
 
 def matcher(patterns: Iterable[str]) -> Matcher:
-    spec = GitIgnoreSpec.from_lines(patterns)
-    return cache(spec.match_file)
+    if not (lines := list(patterns)):
+        return lambda path: False
+    spec = GitIgnoreSpec.from_lines(lines)
+    return lambda path: spec.match_file(printable(path))
+
+
+def printable(path: str) -> str:
+    """The fast matcher takes only valid UTF-8."""
+    return path if path.isascii() else path.encode(errors="replace").decode()
 
 
 def test_side(sides: Sides) -> Matcher:
@@ -27,18 +34,28 @@ def test_side(sides: Sides) -> Matcher:
 
 
 class PathRules(Record):
+    tests: tuple[str, ...]
     vendored: tuple[str, ...]
     not_source: tuple[str, ...]
     not_data: tuple[str, ...]
     changelogs: tuple[str, ...]
+    manifests: tuple[str, ...]
 
 
 class Layout:
     def __init__(self, data: Data, paths: Paths, read: Callable[[str], str]) -> None:
         rules = data.record("mining/paths.toml", PathRules)
-        self.languages: Sequence[Language] = [Python(data, read)]
-        patterns = (pattern for language in self.languages for pattern in language.test_paths)
+        self.languages: Sequence[Language] = load_languages(data, read)
+        patterns = [
+            *rules.tests,
+            *(pattern for one in self.languages for pattern in one.test_paths),
+        ]
+        # In gitignore's order an exception must follow what it is an exception to.
+        patterns = sorted(dict.fromkeys(patterns), key=lambda pattern: pattern.startswith("!"))
         self.sides = Sides(tests=(*patterns, *paths.tests), source=paths.source)
+        self.manifests = {*rules.manifests, *(n for one in self.languages for n in one.manifests)}
+        self.role = cache(self._role)
+        self._by_suffix = {suffix: one for one in self.languages for suffix in one.suffixes}
         self.is_changelog = matcher(rules.changelogs)
         self._is_test = test_side(self.sides)
         self._is_source = matcher(paths.source)
@@ -48,17 +65,20 @@ class Layout:
         self._is_not_data = matcher(rules.not_data)
 
     def language(self, path: str) -> Language | None:
-        return next((one for one in self.languages if path.endswith(tuple(one.suffixes))), None)
+        return self._by_suffix.get(path[path.rfind(".") :])
 
-    def role(self, path: str) -> Role:
+    def _role(self, path: str) -> Role:
         if self._is_ignored(path):
             return "other"
         if self._is_source(path):
             return "source"
         if self._is_vendored(path):
             return "vendored"
+        is_manifest = path.rpartition("/")[2] in self.manifests
         if self._is_test(path):
-            return "other" if self._is_not_data(path) else "test"
+            return "other" if is_manifest or self._is_not_data(path) else "test"
+        if is_manifest:
+            return "other"
         if self._is_not_source(path) or (self.is_changelog(path) and not self.language(path)):
             return "other"
         # Inside a package, a template or a table is as much the fix as code is.

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from snowpr.languages import Definition, FileEdit, Uses, owner, short_name
+from snowpr.languages import Definition, FileEdit, Uses
 from snowpr.records.change import CaseName
 
 
@@ -25,7 +25,7 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
     by_name: defaultdict[str, list[tuple[str, Definition]]] = defaultdict(list)
     for path, definitions in parsed.items():
         for one in definitions:
-            by_name[short_name(one)].append((path, one))
+            by_name[one.short_name].append((path, one))
     case_files = {path for path, all_ in parsed.items() if any(one.kind == "case" for one in all_)}
     inherited = {
         case.name.rpartition(".")[2]
@@ -39,7 +39,7 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
         for one in definitions
         if one.implicit
         or CaseName(path=path, name=one.name) in wanted
-        or (one.kind == "case" and short_name(one) in inherited)
+        or (one.kind == "case" and one.short_name in inherited)
     ]
     reached: dict[int, Definition] = {}
     while pending:
@@ -48,12 +48,12 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
             reached[id(definition)] = definition
             pending += [
                 (place, one)
-                for name in (*definition.uses.names, *owner(definition).split("."))
+                for name in (*definition.uses.names, *definition.owner.split("."))
                 for place, one in by_name.get(name, ())
                 if one.kind != "case" and (place == path or place not in case_files)
             ]
             if definition.kind == "class":
-                pending += [(path, one) for one in parsed[path] if owner(one) == definition.name]
+                pending += [(path, one) for one in parsed[path] if one.owner == definition.name]
 
     # These run when a file is loaded, so one missing name there breaks every case in it.
     loaded = [one for all_ in parsed.values() for one in all_ if one.kind in ("import", "value")]

@@ -1,12 +1,16 @@
 """A tree-sitter grammar with the queries from its folder under mining/."""
 
 from dataclasses import dataclass
+from functools import cache
+from pkgutil import resolve_name
 
 import tree_sitter
-from tree_sitter import Node, Parser, Query, QueryCursor, QueryError
+from tree_sitter import Node, Parser, Query, QueryCursor, QueryError, Tree
 
 from snowpr.errors import InputError
 from snowpr.home.data import Data
+
+Captures = dict[str, list[Node]]
 
 
 @dataclass(frozen=True)
@@ -16,35 +20,61 @@ class Grammar:
     uses: Query
     literals: Query
 
-    @classmethod
-    def load(cls, compiled: object, folder: str, data: Data) -> "Grammar":
-        language = tree_sitter.Language(compiled)
-
-        def query(name: str) -> Query:
-            path = f"mining/{folder}/{name}.scm"
-            try:
-                return Query(language, data.text(path))
-            except QueryError as error:
-                message = f"{data.path(path)} is not a valid query: {error}."
-                raise InputError(message, "Correct it there.") from error
-
-        return cls(language, query("definitions"), query("uses"), query("literals"))
-
-    def parse(self, source: bytes) -> Node:
+    def parse(self, source: bytes) -> Tree:
         # A parser cannot be shared between threads, and a new one costs little.
-        return Parser(self.language).parse(source).root_node
+        return Parser(self.language).parse(source)
+
+    def reparse(self, earlier: Tree, old: bytes, new: bytes) -> Tree:
+        """Parses only what differs, which for most changes is a small part of the file."""
+        if not old or earlier.root_node.has_error:
+            return self.parse(new)
+        start = _shared_start(old, new)
+        tail = _shared_start(old[start:][::-1], new[start:][::-1])
+        old_end, new_end = len(old) - tail, len(new) - tail
+        edited = earlier.copy()
+        points = _point(old, start), _point(old, old_end), _point(new, new_end)
+        edited.edit(start, old_end, new_end, *points)
+        tree = Parser(self.language).parse(new, edited)
+        # How a parser recovers from an error depends on where it started.
+        return self.parse(new) if tree.root_node.has_error else tree
 
 
-def captures(query: Query, node: Node) -> dict[str, list[Node]]:
+@cache
+def load_grammar(function: str, folder: str, data: Data) -> Grammar:
+    try:
+        language = tree_sitter.Language(resolve_name(function)())
+    except (ImportError, AttributeError, ValueError) as error:
+        place = data.path(f"mining/{folder}/language.toml")
+        message = f"{place} names the grammar {function}, which cannot be loaded: {error}."
+        raise InputError(message, "Install its package beside SnowPR.") from error
+
+    def query(name: str) -> Query:
+        path = f"mining/{folder}/{name}.scm"
+        try:
+            return Query(language, data.text(path))
+        except QueryError as error:
+            message = f"{data.path(path)} is not a valid query: {error}."
+            raise InputError(message, "Correct it there.") from error
+
+    return Grammar(language, query("definitions"), query("uses"), query("literals"))
+
+
+def captures(query: Query, node: Node) -> Captures:
     return QueryCursor(query).captures(node)
-
-
-def matches_at(query: Query, node: Node) -> list[dict[str, list[Node]]]:
-    """The matches that start at this node. Not looking inside it is what makes mining fast."""
-    cursor = QueryCursor(query)
-    cursor.set_max_start_depth(0)
-    return [found for _, found in cursor.matches(node)]
 
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def _shared_start(one: bytes, other: bytes) -> int:
+    """By halving, since comparing slices is far faster than a loop over bytes."""
+    low, high = 0, min(len(one), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if one[low:middle] == other[low:middle] else (low, middle - 1)
+    return low
+
+
+def _point(source: bytes, offset: int) -> tuple[int, int]:
+    return source.count(b"\n", 0, offset), offset - source.rfind(b"\n", 0, offset) - 1

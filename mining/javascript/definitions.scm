@@ -1,0 +1,49 @@
+; Jest, Vitest, Mocha, AVA and node:test: it("…"), test.only("…"), it.each(rows)("…").
+(expression_statement
+  [
+    (call_expression function: (_) @callee arguments: (arguments . (_) @name . (_)))
+    (await_expression (call_expression function: (_) @callee arguments: (arguments . (_) @name . (_))))
+  ]
+  (#match? @callee "^(Deno\\.)?([xf]?it|x?test|specify)($|\\.(?!describe|before|after|use|step|extend|todo)|\\()")) @case
+
+(expression_statement
+  (call_expression
+    function: (_) @callee
+    arguments: (arguments . (_) @name (_ body: (statement_block) @body)))
+  (#match? @callee "^(test\\.)?([xf]?describe|context|suite)($|[.(])")) @suite
+
+(expression_statement
+  (call_expression function: (identifier) @name arguments: (arguments (_ body: (_) @body)))
+  (#match? @name "^before(Each|All)?$")) @function
+
+(function_declaration name: (_) @name body: (_) @body) @function
+(generator_function_declaration name: (_) @name body: (_) @body) @function
+(class_declaration name: (_) @name body: (_) @body) @class
+(abstract_class_declaration name: (_) @name body: (_) @body) @class
+(interface_declaration name: (_) @name body: (_) @body) @class
+(method_definition name: (_) @name body: (_) @body) @function
+(method_signature name: (_) @name) @function
+(public_field_definition name: (_) @name value: (_)? @initial) @value
+(property_signature name: (_) @name) @value
+(type_alias_declaration name: (_) @name) @value
+(enum_declaration name: (_) @name) @value
+
+(variable_declarator name: (identifier) @name value: (_ parameters: (_) body: (_) @body)) @function
+(variable_declarator name: (identifier) @name value: (_)? @initial) @value
+
+(import_statement (import_clause (identifier) @name)) @import
+(import_statement (import_clause (named_imports (import_specifier name: (_) @name)))) @import
+(export_statement (export_clause (export_specifier name: (_) @name))) @import
+
+; Cases are also declared in loops, in conditions and in the callbacks of helpers.
+(expression_statement (call_expression arguments: (arguments (_ body: (statement_block) @body)))) @scope
+(for_statement body: (statement_block) @body) @scope
+(for_in_statement body: (statement_block) @body) @scope
+[
+  (export_statement)
+  (lexical_declaration)
+  (variable_declaration)
+  (if_statement)
+  (else_clause)
+  (statement_block)
+] @scope

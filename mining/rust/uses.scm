@@ -1,0 +1,5 @@
+[(identifier) (type_identifier) (field_identifier)] @name
+(field_expression field: (_) @attribute)
+(field_initializer field: (_) @keyword)
+(parameter pattern: (identifier) @parameter)
+(use_declaration argument: [(scoped_identifier) @module (scoped_use_list path: (_) @module)])

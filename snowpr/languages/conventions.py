@@ -1,0 +1,29 @@
+"""A language's language.toml."""
+
+import re
+
+from snowpr.records.base import Record
+
+
+class Dialect(Record):
+    name: str
+    suffixes: tuple[str, ...]
+    grammar: str
+    """The function that gives the tree-sitter grammar, as `module:function`."""
+
+
+class Conventions(Record):
+    reader: str = "snowpr.languages.queried:QueriedLanguage"
+    dialects: tuple[Dialect, ...]
+    tests: tuple[str, ...]
+    manifests: tuple[str, ...] = ()
+    """Build files. The folder of one is a module."""
+    roots: tuple[str, ...] = ()
+    """Folders below which module names start."""
+    case_functions: tuple[str, ...] = ()
+    case_classes: tuple[str, ...] = ()
+    implicit: tuple[str, ...] = ()
+    private: re.Pattern[str] | None = None
+    """Matches the signature of a private definition."""
+    placeholder: re.Pattern[str] | None = None
+    """Matches what a format string fills in."""

@@ -1,0 +1,166 @@
+"""The facts about one definition, from its syntax tree and its language's queries."""
+
+import hashlib
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tree_sitter import Node
+
+from snowpr.languages import HOLE, Kind, Uses
+from snowpr.languages.conventions import Conventions
+from snowpr.languages.syntax import Captures, Grammar, captures, text_of
+
+# What a formatter adds, drops or swaps.
+_LAYOUT = frozenset({",", ";", "(", ")", '"', "'", "{", "}"})
+_QUOTED = re.compile(r"""\w*(?:R"(\w*)\((?P<raw>.*)\)\1"|#*(\"\"\"|["'`])(?P<text>.*)\3#*)""", re.S)
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_COMMENT_MARKS = re.compile(r"\A/\*+!?|\*+/\Z|^[ \t]*(//[/!]?|\*(?!/))", re.M)
+
+
+@dataclass(frozen=True)
+class Syntax:
+    grammar: Grammar
+    conventions: Conventions
+
+
+@dataclass
+class SyntaxDefinition:
+    syntax: Syntax
+    found: Captures
+    """What the definitions query captured. `whole` has the definition, after any attributes."""
+    owner: str
+    short_name: str
+    kind: Kind
+    text: bytes
+
+    def __post_init__(self) -> None:
+        self.name = f"{self.owner}.{self.short_name}" if self.owner else self.short_name
+
+    @property
+    def implicit(self) -> bool:
+        return "implicit" in self.found or self.short_name in self.syntax.conventions.implicit
+
+    @property
+    def private(self) -> bool:
+        pattern = self.syntax.conventions.private
+        return bool(pattern and pattern.search(self.signature))
+
+    @cached_property
+    def shape(self) -> str:
+        return hashlib.sha256(repr(list(self._tokens())).encode()).hexdigest()
+
+    @cached_property
+    def uses(self) -> Uses:
+        query = self.syntax.grammar.literals
+        strings = [
+            one for node in self._content for one in captures(query, node).get("literal", [])
+        ]
+        strings.sort(key=lambda node: node.start_byte)
+        return Uses(
+            names=frozenset(self._captured.get("name", [])),
+            attributes=frozenset(self._captured.get("attribute", [])),
+            keywords=frozenset(self._captured.get("keyword", [])),
+            literals=tuple(dict.fromkeys(self._values(strings))),
+        )
+
+    @property
+    def subcases(self) -> list[str]:
+        return [unquote(text) for text in self._captured.get("subcase", [])]
+
+    @property
+    def fields(self) -> list[str]:
+        return sorted(set(self._captured.get("field", [])))
+
+    @property
+    def parameters(self) -> list[str]:
+        return self._captured.get("parameter", [])
+
+    @property
+    def signature(self) -> str:
+        end = self._first("body") or self._first("initial")
+        head = (self._node.text or b"")[: end.start_byte - self._node.start_byte if end else None]
+        return " ".join(head.decode(errors="replace").split()).rstrip(" ={;:")
+
+    @property
+    def doc(self) -> str:
+        lines: list[str] = []
+        node = self._nodes[0]
+        while (above := node.prev_sibling) and "comment" in above.type:
+            if node.start_point.row - above.end_point.row > 1:
+                break
+            lines[:0] = _COMMENT_MARKS.sub("", text_of(above).strip()).splitlines()
+            node = above
+        return "\n".join(line.strip() for line in lines).strip()
+
+    @property
+    def _nodes(self) -> list[Node]:
+        return self.found["whole"]
+
+    @property
+    def _node(self) -> Node:
+        return self._nodes[-1]
+
+    def _first(self, capture: str) -> Node | None:
+        return self.found[capture][0] if capture in self.found else None
+
+    @cached_property
+    def _content(self) -> list[Node]:
+        """The nodes that say what it does: not its name, and not a class's members."""
+        left_out = self.found.get("name", [])[:1]
+        if self.kind in ("class", "suite"):
+            left_out += self.found.get("body", [])
+        return [part for node in self._nodes for part in _without(node, left_out)]
+
+    @cached_property
+    def _captured(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for node in self._content:
+            for capture, nodes in captures(self.syntax.grammar.uses, node).items():
+                in_order = sorted(nodes, key=lambda one: one.start_byte)
+                found.setdefault(capture, []).extend(map(text_of, in_order))
+        if self.kind == "import":
+            found.setdefault("name", []).append(self.short_name)
+        return found
+
+    def _values(self, strings: Sequence[Node]) -> Iterator[str]:
+        pattern = self.syntax.conventions.placeholder
+        values = (unquote(text_of(node)) for node in strings)
+        return (pattern.sub(HOLE, value) if pattern else value for value in values)
+
+    def _tokens(self) -> Iterator[object]:
+        pending = self._content[::-1]
+        while pending:
+            node = pending.pop()
+            if "comment" in node.type or node.type in _LAYOUT:
+                continue
+            if "string" in node.type and node.is_named and "concatenated" not in node.type:
+                yield [unquote(text_of(node))]
+            elif node.child_count:
+                # With braces left out, the count of statements tells where a block ends.
+                if "block" in node.type or "compound" in node.type:
+                    yield sum("comment" not in child.type for child in node.named_children)
+                pending += reversed(node.children)
+            else:
+                yield node.text
+
+
+def _without(node: Node, left_out: Sequence[Node]) -> Iterator[Node]:
+    """The largest pieces of a node that hold none of these."""
+    if not any(
+        node.start_byte <= one.start_byte and one.end_byte <= node.end_byte for one in left_out
+    ):
+        yield node
+    elif node not in left_out:
+        for child in node.children:
+            yield from _without(child, left_out)
+
+
+def unquote(literal: str) -> str:
+    match = _QUOTED.fullmatch(literal)
+    if match is None:
+        return literal
+    if match["raw"] is not None or literal[0] in "r`":
+        return match["raw"] or match["text"] or ""
+    return re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), match["text"])

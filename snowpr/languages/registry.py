@@ -1,0 +1,19 @@
+"""The languages: one for each dialect of each folder under mining/."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+
+from snowpr.home.data import Data
+from snowpr.languages import Language
+from snowpr.languages.conventions import Conventions
+
+
+def load_languages(data: Data, read: Callable[[str], str] = lambda path: "") -> list[Language]:
+    """`read` gives the text of a file in the project, whose settings may add conventions."""
+    languages = []
+    for name in data.names("mining/*/language.toml"):
+        conventions = data.record(name, Conventions)
+        reader = resolve_name(conventions.reader)
+        folder = name.split("/")[1]
+        languages += [reader(folder, one, conventions, data, read) for one in conventions.dialects]
+    return languages
