@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from packaging.requirements import InvalidRequirement, Requirement
-from pathspec import GitIgnoreSpec
-from pydantic import AfterValidator, Field, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError
 
 from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
@@ -15,6 +14,8 @@ from snowpr.records.base import Record
 
 
 def _pattern(text: str) -> str:
+    from pathspec import GitIgnoreSpec
+
     try:
         GitIgnoreSpec.from_lines([text])
     except ValueError as error:
@@ -23,11 +24,21 @@ def _pattern(text: str) -> str:
 
 
 def _requirement(text: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
     try:
         Requirement(text)
     except InvalidRequirement as error:
         raise ValueError(f"{text!r} is not a requirement such as 'pytest>=8'") from error
     return text
+
+
+def _server(url: str) -> str:
+    parts = urlsplit(url)
+    is_private = parts.scheme == "https" or parts.hostname in ("127.0.0.1", "localhost", "::1")
+    if not (parts.hostname and is_private) or "@" in parts.netloc:
+        raise ValueError("it must start with https://, and hold no user or password")
+    return url
 
 
 Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
@@ -41,6 +52,20 @@ class Paths(Record):
 
 class Mining(Record):
     branch: str | None = None
+    languages: tuple[str, ...] = ()
+    paths: Patterns = ()
+    areas: tuple[str, ...] = ()
+    strict: bool = False
+    disable: tuple[Literal["revert", "later-reverted", "duplicate", "sweep"], ...] = ()
+    max_files: PositiveInt | None = None
+    max_file_bytes: PositiveInt | None = None
+
+
+class GitHub(Record):
+    fetch: bool = False
+    url: Annotated[str, AfterValidator(_server)] | None = None
+    repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
+    token_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
 
 
 class Tests(Record):
@@ -61,6 +86,8 @@ class Config(Record):
     customize: str | None = None
     paths: Paths = Paths()
     mining: Mining = Mining()
+    areas: dict[str, Patterns] = {}
+    github: GitHub = GitHub()
     tests: Tests = Tests()
     sandbox: Sandbox = Sandbox()
 

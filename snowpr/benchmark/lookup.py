@@ -12,13 +12,14 @@ def find(benchmark: Benchmark, given: str) -> Task | Change:
     task_ids = benchmark.tasks.ids()
     if (task_id := match_id(given, task_ids)) and (task := benchmark.tasks.get(task_id)):
         return task
-    return find_change(benchmark, given)
+    change = find_change(benchmark, given)
+    return benchmark.tasks.get(change.id) or change
 
 
 def find_change(benchmark: Benchmark, given: str) -> Change:
-    changes = {change.id: change for change in benchmark.changes.all()}
-    if change_id := match_id(given, changes):
-        return changes[change_id]
+    if change := benchmark.changes.find(given):
+        return change
+    changes = [change.id for change in benchmark.changes.all()]
     remedy = "`snowpr tasks` and `snowpr changes` list the ids."
     raise unknown_id("task or change", given, changes, remedy if changes else "Run `snowpr build`.")
 

@@ -1,5 +1,6 @@
 """What this machine lends to a run: a cache, a sandbox and a temporary folder."""
 
+import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,14 @@ from snowpr.records.release import ObjectFormat
 from snowpr.runners import Site
 from snowpr.sandbox import Access, Sandbox
 from snowpr.sandbox.local import open_local
+
+_MOST_CORES = 8
+
+
+def cores() -> int:
+    """How much to do at once, unless the user says."""
+    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(found or 1, _MOST_CORES)
 
 
 @dataclass(frozen=True)

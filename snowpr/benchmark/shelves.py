@@ -1,5 +1,6 @@
 """The stored changes and tasks of a benchmark."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
@@ -19,10 +20,23 @@ class ChangeShelf:
 
     def all(self) -> list[Change]:
         """Newest first."""
+        return self._read(b"")
+
+    def find(self, given: str) -> Change | None:
+        """By id or PR number, without the cost of reading them all."""
+        number = given.removeprefix("#")
+        changes = {one.id: one for one in self._read(os.fsencode(f'{number}"'))}
+        if change_id := match_id(given, changes):
+            return changes[change_id]
+        # An id stays as it is when the forge gives the number later.
+        numbered = self._read(os.fsencode(number)) if number.isdigit() else []
+        return next((one for one in numbered if str(one.origin.pr) == number), None)
+
+    def _read(self, holding: bytes) -> list[Change]:
         if not self._home.changes.exists():
             return []
         remedy = "Delete that line, and `snowpr mine` will write it again."
-        return read_records(self._home.changes, Change, remedy)
+        return read_records(self._home.changes, Change, remedy, holding)
 
     def lock(self) -> FileLock:
         return lock(self._home.lock("changes"))

@@ -4,6 +4,7 @@ Commands import what they need when they run, so that `snowpr --help` starts fas
 """
 
 import errno
+import gc
 import io
 import json
 import os
@@ -19,7 +20,7 @@ from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
 _INTERRUPTED = 130
 _SECTIONS = {
     "Main commands": [building.mine, building.build, releasing.release, trying.grade],
-    "Look": [looking.status, looking.changes, looking.tasks, looking.show],
+    "Look": [looking.status, looking.changes, looking.tasks, looking.show, looking.sql],
     "Review and try": [reviewing.describe, reviewing.approve, reviewing.reject, trying.start],
     "One stage at a time": [building.draft, building.check],
     "Set up": [setting_up.demo, setting_up.init, setting_up.doctor],
@@ -62,6 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # The default looks for cycles so often that it doubles the time to list a large history.
+    gc.set_threshold(100_000)
     sys.exit(_run(arguments))
 
 

@@ -1,6 +1,6 @@
 """mine, build, draft and check."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -22,17 +22,15 @@ if TYPE_CHECKING:
 @click.command()
 @window_options
 @json_option
-def mine(
-    since: str | None, until: str | None, last: int | None, branch: str | None, as_json: bool
-) -> int:
+def mine(github: bool, as_json: bool, **chosen: Any) -> int:
     """Find the merged changes that could become tasks."""
     from collections import Counter
 
     from snowpr import mining
     from snowpr.mining.window import Window
 
-    window = Window.parse(since, until, last, branch)
-    mined = mining.mine(open_benchmark(), window, progress)
+    window = Window.parse(**chosen)
+    mined = mining.mine(open_benchmark(), window, progress, github=github)
     dropped = dict(Counter(one.drop.rule for one in mined.changes if one.drop).most_common())
     changes, candidates = len(mined.changes), len(mined.candidates)
     document = {
@@ -60,14 +58,7 @@ def mine(
 @jobs_option
 @json_option
 def build(
-    since: str | None,
-    until: str | None,
-    last: int | None,
-    branch: str | None,
-    limit: int,
-    repeats: int,
-    jobs: int | None,
-    as_json: bool,
+    limit: int, repeats: int, jobs: int | None, github: bool, as_json: bool, **chosen: Any
 ) -> int:
     """Mine, draft and check tasks, up to their review."""
     from snowpr.cli.views import funnel_lines, step_after
@@ -75,13 +66,13 @@ def build(
     from snowpr.pipeline import build as stages
     from snowpr.pipeline.funnel import funnel
 
-    window = Window.parse(since, until, last, branch)
+    window = Window.parse(**chosen)
     benchmark = open_benchmark()
     built = stages.build(
-        benchmark, window, limit=limit, repeats=repeats, jobs=jobs, progress=progress
+        benchmark, window, limit=limit, repeats=repeats, jobs=jobs, github=github, progress=progress
     )
     totals = funnel(benchmark)
-    notes = [*built.mined.notes, *_problems(built.tasks)]
+    notes = [*built.notes, *_problems(built.tasks)]
     document = {**totals.model_dump(), "built": [task.id for task in built.tasks], "notes": notes}
     nothing_runs = bool(built.tasks) and totals.states["error"] == totals.tasks
     code = 3 if nothing_runs else 0

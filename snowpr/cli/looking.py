@@ -1,9 +1,11 @@
-"""status, changes, tasks and show."""
+"""status, changes, tasks, show and sql."""
+
+from pathlib import Path
 
 import click
 
 from snowpr.cli.options import json_option, open_benchmark
-from snowpr.cli.output import Reply, reply
+from snowpr.cli.output import Reply, count, reply, table
 
 
 @click.command()
@@ -26,7 +28,7 @@ def changes(as_json: bool) -> int:
 
     found = open_benchmark().changes.all()
     step = "`snowpr show ID` explains one." if found else "`snowpr mine` finds them."
-    document = [change_document(change) for change in found]
+    document = [change_document(change) for change in found] if as_json else None
     return reply(Reply(document, lambda: changes_lines(found), step), as_json)
 
 
@@ -59,10 +61,36 @@ def show(given: str, as_json: bool) -> int:
     benchmark = open_benchmark()
     found = find(benchmark, given)
     if isinstance(found, Task):
-        drops = (one.drop for one in benchmark.changes.all() if one.id == found.id)
-        notes = [f"Mining now drops it by `{one.rule}`. {one.evidence}" for one in drops if one]
+        change = benchmark.changes.find(found.id)
+        drop = change and (change.history_drop or change.own_drop)
+        notes = [f"Mining now drops it by `{drop.rule}`. {drop.evidence}"] if drop else []
         answer = Reply(task_document(found), lambda: task_lines(found), step_for(found), notes)
     else:
         step = "`snowpr changes` lists the others." if found.drop else f"`snowpr draft {found.id}`"
         answer = Reply(unbuilt_document(found), lambda: change_lines(found), step)
     return reply(answer, as_json)
+
+
+@click.command()
+@click.argument("text", metavar="QUERY")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write a .csv or .parquet file.",
+)
+@json_option
+def sql(text: str, out: Path | None, as_json: bool) -> int:
+    """Query all records with DuckDB.
+
+    The tables are changes, tasks, cases, checks, decisions and releases.
+    """
+    from snowpr.pipeline.sql import query
+
+    answer = query(open_benchmark(), text, out)
+    step = "`snowpr show ID` explains a task or a change."
+    if out:
+        said = f"Wrote {count(len(answer.rows), 'row')} to {out}"
+        return reply(Reply({"out": out, "rows": len(answer.rows)}, lambda: [said], step), as_json)
+    document = [dict(zip(answer.columns, row, strict=True)) for row in answer.rows]
+    return reply(Reply(document, lambda: table([answer.columns, *answer.rows]), step), as_json)

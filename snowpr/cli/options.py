@@ -22,7 +22,23 @@ repeats_option = click.option(
 
 
 def window_options(command: F) -> F:
+    """The command gets `github`, and the arguments of `Window.parse`."""
     for option in (
+        click.option(
+            "--github", is_flag=True, help="Ask GitHub for PR text, issues and rebase merges."
+        ),
+        click.option("--strict", is_flag=True, help="Only changes that add a case."),
+        click.option("--area", "areas", multiple=True, metavar="NAME", help="Only these areas."),
+        click.option(
+            "--path", "paths", multiple=True, metavar="GLOB", help="Only fixes in these paths."
+        ),
+        click.option(
+            "--language",
+            "languages",
+            multiple=True,
+            metavar="NAME",
+            help="Only fixes in these languages.",
+        ),
         click.option("--branch", metavar="REF", help="What to mine.  [default: HEAD]"),
         click.option(
             "--last", type=POSITIVE, metavar="N", help="The newest N changes.  [default: 500]"

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 import click
 
-from snowpr.progress import Advance
+from snowpr.progress import Advance, Progress
 
+_LONGEST_INDENTED = 200
 # Titles, ids and logs come from repositories, and must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -26,13 +27,19 @@ class Reply:
 
 
 def reply(answer: Reply, as_json: bool) -> int:
-    from snowpr.records.base import to_json
-
-    click.echo(to_json(answer.document, indent=2) if as_json else safe("\n".join(answer.lines())))
+    click.echo(_json(answer.document) if as_json else safe("\n".join(answer.lines())))
     for note in answer.notes:
         click.echo(safe(f"Note: {note}"), err=as_json)
     click.echo(safe(f"\nNext: {answer.next_step}"), err=as_json)
     return answer.code
+
+
+def _json(document: object) -> str:
+    from snowpr.records.base import to_json
+
+    # Indenting makes Python's encoder several times slower.
+    is_long = isinstance(document, list) and len(document) > _LONGEST_INDENTED
+    return to_json(document, indent=None if is_long else 2)
 
 
 def safe(text: str) -> str:
@@ -54,30 +61,39 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-@contextmanager
-def progress(label: str, total: int) -> Iterator[Advance]:
+class TerminalProgress(Progress):
     """A bar on a terminal, and a line for each finished task elsewhere."""
-    if not (total and sys.stderr.isatty()):
-        done = iter(range(1, total + 1))
 
-        def log(outcome: str) -> None:
-            position = next(done)
-            if outcome:
-                click.echo(safe(f"{label} [{position}/{total}] {outcome}"), err=True)
+    @contextmanager
+    def __call__(self, label: str, total: int) -> Iterator[Advance]:
+        if not (total and sys.stderr.isatty()):
+            done = iter(range(1, total + 1))
 
-        yield log
-        return
+            def log(outcome: str) -> None:
+                position = next(done)
+                if outcome:
+                    self.say(f"{label} [{position}/{total}] {outcome}")
 
-    from rich import progress as bars
-    from rich.console import Console
+            yield log
+            return
 
-    columns = (label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        row = bar.add_task(label, total=total)
+        from rich import progress as bars
+        from rich.console import Console
 
-        def advance(outcome: str) -> None:
-            if outcome:
-                bar.console.print(safe(outcome), markup=False, highlight=False, emoji=False)
-            bar.advance(row)
+        columns = (label, bars.BarColumn(), bars.MofNCompleteColumn(), bars.TimeElapsedColumn())
+        with bars.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+            row = bar.add_task(label, total=total)
 
-        yield advance
+            def advance(outcome: str) -> None:
+                if outcome:
+                    self.say(outcome)
+                bar.advance(row)
+
+            yield advance
+
+    def say(self, news: str) -> None:
+        # While a bar is shown, rich stands in for stderr and keeps the line above it.
+        print(safe(news), file=sys.stderr, flush=True)
+
+
+progress = TerminalProgress()

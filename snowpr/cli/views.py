@@ -61,7 +61,7 @@ def changes_lines(changes: Sequence[Change]) -> Iterator[str]:
     rows = [
         (
             one.id,
-            f"{one.origin.merged_at:%Y-%m-%d}",
+            one.origin.merged_at.date().isoformat(),
             one.drop.rule if one.drop else "candidate",
             one.origin.title,
         )
@@ -93,6 +93,13 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
 def change_lines(change: Change) -> Iterator[str]:
     yield f"{change.id}: {'dropped' if change.drop else 'a candidate, not built yet'}"
     yield from _origin_lines(change.origin)
+    if traits := change.traits:
+        yield f"Area: {change.area or 'the top folder'}"
+        yield (
+            f"Fix: {count(traits.source_files, 'source file')} "
+            f"in {count(traits.modules, 'module')} ({', '.join(traits.languages) or 'data'}), "
+            f"with its tests {'far away' if traits.tests_far else 'nearby'}."
+        )
     if change.drop:
         yield f"\nDropped by `{change.drop.rule}`. {change.drop.evidence}"
     yield from _listed("Added cases", list(map(str, change.cases.added)))

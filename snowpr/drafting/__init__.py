@@ -4,11 +4,11 @@ from snowpr.benchmark import Benchmark
 from snowpr.checks.settings import CheckSettings
 from snowpr.drafting.description import file_edits, write_description
 from snowpr.errors import BrokenEnvironment
+from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
-from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.run import Environment, Run, headline
@@ -24,10 +24,14 @@ def draft(benchmark: Benchmark, change: Change) -> Task:
         task = task.replace(unreliable=earlier.unreliable)
     store = benchmark.store
     try:
+        task = task.replace(size=_size(benchmark, task))
         with benchmark.machine.site(store.objects, store.object_format) as site:
             task = task.replace(suite=_run_cases(benchmark, site, task))
     except BrokenEnvironment as error:
         task = task.replace(problem=problem_from(error))
+    except GitError as error:
+        # Mining reads few source files, so one that is corrupt can first show here.
+        return task.replace(problem=Problem(cause=error.message, remedy=error.remedy))
     return task.replace(description=describe(benchmark, task))
 
 
@@ -51,7 +55,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     history.fetch_tree(base)
     history.fetch_tree(merged)
     layout = benchmark.layout(origin.commit)
-    runner = detect_runner(store.tree(merged), benchmark.config.tests.runner)
+    runner = detect_runner(store.tree(merged), benchmark.config.tests.runner, change.traits)
     sides = layout.sides.replace(tests=(*runner.config_paths, *layout.sides.tests))
     solution = Grafter(store, sides, runner).graft(merged, base)
     trees = Trees(base=base, solution=solution, merged=merged)
@@ -60,16 +64,17 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
         origin=origin,
         dated=origin.merged_at,
         area=change.area,
+        traits=change.traits,
         runner=runner.name,
         sides=sides,
         trees=trees,
         case_edits=change.cases,
-        size=_size(benchmark, layout, trees),
         settings=draft_settings(benchmark),
     )
 
 
-def _size(benchmark: Benchmark, layout: Layout, trees: Trees) -> Size:
+def _size(benchmark: Benchmark, task: Task) -> Size:
+    layout, trees = benchmark.layout(task.origin.commit if task.origin else None), task.trees
     fix = file_edits(benchmark.store, layout, trees.base, trees.solution)
     edits = [line_edits(file.old, file.new) for file in fix if layout.role(file.path) == "source"]
     return Size(

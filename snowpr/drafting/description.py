@@ -42,6 +42,10 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data) -> s
         "task_templates/description.md.j2",
         title=clean_title(task.origin.title, secrets) if task.origin else "",
         text=clean_message(task.origin.text, secrets) if task.origin else "",
+        issues=[
+            {"title": clean_title(issue.title, secrets), "text": clean_text(issue.text, secrets)}
+            for issue in (task.origin.issues if task.origin else ())
+        ],
         changelog=[
             entry
             for file in fix

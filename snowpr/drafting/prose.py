@@ -23,6 +23,7 @@ _REFERENCES = rf"(?:(?:\b{_POINTER}:?\s*)?{_REFERENCE}[\s,;&]*)++"
 _REWRITES = [
     (re.compile(pattern, re.I), replacement)
     for pattern, replacement in (
+        (r"^Summary:\s*", ""),
         (r"!\[[^\]]*\]\([^)]*\)", ""),
         (r"\[(?!`?[0-9a-f]{7,64}`?\]|\d+\]|http)([^\]#]+)\]\([^)]*\)", r"\1"),
         (r"`([^`<#]+?) <[^>]*>`_+", r"\1"),
@@ -48,7 +49,9 @@ _ABOUT_TESTING = re.compile(
     re.I | re.S | re.M,
 )
 _NOT_PROSE = re.compile(
-    r"([\w-]+-(by|id|revid|on|to)|Differential Revision|Reviewed By|Reviewers|Conflicts):"
+    r"([\w-]+-(by|id|revid|on|to)|Differential Revision|Reviewed By|Reviewers"
+    r"|Subscribers|PR-URL|Related work items|Conflicts):"
+    r"|See merge request |COPYBARA_|FUTURE_COPYBARA_"
     r"|\s*(\(cherry picked|[-*] \[[ x]\]|\.\. [\w-]+::|>>>|\$ |[-=~^]{3,}\s*$|#+ )",
     re.I,
 )

@@ -23,6 +23,7 @@ class Shape(Record):
 class Forges(Record):
     branch_merges: tuple[re.Pattern[str], ...]
     boilerplate: tuple[re.Pattern[str], ...]
+    trailers: tuple[re.Pattern[str], ...]
     committers: tuple[str, ...]
     messages: tuple[Shape, ...]
 
@@ -36,12 +37,16 @@ class Forges(Record):
             if match := shape.pattern.match(message):
                 parts = match.groupdict("")
                 title, text = parts.get("title", ""), parts.get("text", "")
-                return Message(int(parts["pr"]), title.strip(), text.strip("\n"))
+                return Message(
+                    int(parts["pr"]) if parts.get("pr") else None, title.strip(), text.strip("\n")
+                )
         subject, _, text = message.partition("\n")
+        found = (match for pattern in self.trailers if (match := pattern.search(text)))
+        pr = next((int(match["pr"]) for match in found), None)
         if any(pattern.search(subject) for pattern in self.boilerplate):
             # git lists the inner commits or the conflicts under such a subject.
-            return Message(None, "", "")
-        return Message(None, subject.strip(), text.strip("\n"))
+            return Message(pr, "", "")
+        return Message(pr, subject.strip(), text.strip("\n"))
 
     def merges_a_branch(self, message: str) -> bool:
         subjects = (message.partition("\n")[0], self.read(message).title)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from snowpr.errors import InputError
 from snowpr.git.command import Git, GitError, lines
@@ -24,10 +25,8 @@ _SETTINGS = (
 )
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     oid: str
-    tree: str
     parents: tuple[str, ...]
     date: datetime
     committer: str
@@ -108,22 +107,26 @@ class History:
         """Empty if the commit has no such file, or it cannot be read."""
         return decode(self._git("cat-file", "blob", f"{commit}:{path}", ok=(0, 128)))
 
-    def mainline(self, tip: str, count: int) -> list[Commit]:
-        """The newest commits along first parents, newest first."""
-        return self._commits("--first-parent", f"--max-count={count}", tip)
+    def paths(self, commit: str) -> list[str]:
+        """As many of its files as can be listed."""
+        return self._git.fields("ls-tree", "-r", "-z", "--name-only", commit, ok=(0, 1, 128))
+
+    def mainline(self, tip: str, count: int) -> list[tuple[str, int]]:
+        """The newest commits along first parents, newest first, each with its Unix time."""
+        options = ("--first-parent", "--timestamp", f"--max-count={count}")
+        rows = map(str.split, self._git.text("rev-list", *options, tip, "--").splitlines())
+        return [(oid, int(seconds)) for seconds, oid in rows]
 
     def between(self, start: str | None, tip: str) -> list[Commit]:
         """Every commit that `tip` reaches and `start` does not."""
-        return self._commits(tip, *([f"^{start}"] if start else []))
-
-    def _commits(self, *selection: str) -> list[Commit]:
-        layout = "--format=%x00%H%n%T%n%P%n%ct%n%ce%n%B%x00"
+        selection = [tip, *([f"^{start}"] if start else [])]
+        layout = "--format=%x00%H%n%P%n%ct%n%ce%n%B%x00"
         output = self._git("rev-list", layout, "--encoding=UTF-8", *selection, "--")
         commits = []
         for row in output.decode(errors="replace").split("\0")[1::2]:
-            oid, tree, parents, seconds, committer, message = row.split("\n", 5)
+            oid, parents, seconds, committer, message = row.split("\n", 4)
             date = datetime.fromtimestamp(int(seconds or 0), UTC)
-            commits.append(Commit(oid, tree, tuple(parents.split()), date, committer, message))
+            commits.append(Commit(oid, tuple(parents.split()), date, committer, message))
         return commits
 
     def edits(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[Edit]]:

@@ -32,6 +32,10 @@ class Home:
         return self.state / "changes.jsonl"
 
     @property
+    def pulls(self) -> Path:
+        return self.state / "pulls.json"
+
+    @property
     def store(self) -> Path:
         return self.state / "store.git"
 

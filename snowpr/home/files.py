@@ -2,6 +2,7 @@
 
 import codecs
 import errno
+import gc
 import json
 import os
 import shutil
@@ -57,19 +58,51 @@ def write_record(path: Path, record: Document) -> None:
 
 
 def write_records(path: Path, records: Iterable[Document]) -> None:
-    write_atomically(path, "".join(f"{to_json(record)}\n" for record in records).encode())
+    """Leaves out default values, which makes a long file quicker to read."""
+    start = f'{{"format":{FORMAT},'
+    with bulk():
+        lines = (f"{start}{_brief(record)[1:]}\n" for record in records)
+        write_atomically(path, "".join(lines).encode())
+
+
+def _brief(record: Document) -> str:
+    try:
+        return record.model_dump_json(exclude_defaults=True)
+    except ValueError:
+        return to_json(record.model_dump(exclude_defaults=True))
+
+
+@contextmanager
+def bulk() -> Iterator[None]:
+    """For making many records, where looking for cycles again and again would double the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def read_record(path: Path, kind: type[D], remedy: str) -> D:
     return _parse(path.read_bytes(), kind, str(path), remedy)
 
 
-def read_records(path: Path, kind: type[D], remedy: str) -> list[D]:
+def read_records(path: Path, kind: type[D], remedy: str, holding: bytes = b"") -> list[D]:
+    """With `holding`, reads only the lines that hold these bytes."""
     lines = enumerate(path.read_bytes().splitlines(), start=1)
-    return [_parse(line, kind, f"{path}, line {n},", remedy) for n, line in lines if line.strip()]
+    wanted = ((number, line) for number, line in lines if holding in line and line.strip())
+    with bulk():
+        return [_parse(line, kind, f"{path}, line {number},", remedy) for number, line in wanted]
 
 
 def _parse(content: bytes, kind: type[D], place: str, remedy: str) -> D:
+    try:
+        if (record := kind.model_validate_json(content)).format <= FORMAT:
+            return record
+    except ValidationError:
+        # The slower way below also reads what is not valid UTF-8, and names a fault better.
+        pass
     try:
         fields = json.loads(content)
         version = fields.get("format") if isinstance(fields, dict) else None

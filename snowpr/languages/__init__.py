@@ -93,6 +93,9 @@ class Language(Protocol):
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
         """The definitions of two versions of a file, for less than the price of both."""
 
+    def differing(self, old: bytes, new: bytes) -> tuple[bytes, bytes] | None:
+        """Both versions without the members that they share, where that is cheap to tell."""
+
     def module(self, path: str) -> str:
         """The name by which other code reaches this file."""
 

@@ -2,12 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from snowpr.languages import Definition, FileEdit
+from snowpr.languages import Definition, FileEdit, Language
 from snowpr.records.change import CaseEdits, CaseName, Rename
 
 Key = tuple[str, str]
 """A path and a name. Most cases are only compared, and a record for each would cost too much."""
+
+
+class FileCases(NamedTuple):
+    old: list[Definition]
+    new: list[Definition]
+    reached: set[str]
+    """The names of what the edit alters, directly or not."""
+    is_data: bool = False
 
 
 def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
@@ -22,14 +31,11 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
             if file.new and file.new not in known_content:
                 data.append(file.path)
             continue
-        before, after = file.language.versions(file.old, file.new)
-        cases = _cases(file.path, after)
-        old |= _cases(file.path, before)
-        new |= cases
-        altered = _altered(before, after)
-        reached = _reached(altered, after)
-        changed += [name for name, case in cases.items() if case.name in reached]
-        if not cases and file.new not in known_content and _changes_data(altered, before, after):
+        found = _from_excerpts(file, file.language) or _from_whole(file, file.language)
+        old |= {(file.path, one.name): one for one in found.old}
+        new |= {(file.path, one.name): one for one in found.new}
+        changed += {(file.path, one.name): 0 for one in found.new if one.name in found.reached}
+        if found.is_data and file.new not in known_content:
             data.append(file.path)
 
     gone = {name: case for name, case in old.items() if name not in new}
@@ -48,6 +54,27 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
     )
 
 
+def _from_excerpts(file: FileEdit, language: Language) -> FileCases | None:
+    """The members that differ tell all, unless one of them is a helper, a table or a new suite."""
+    if not (excerpts := language.differing(file.old, file.new)):
+        return None
+    before, after = language.versions(*excerpts)
+    altered, known = _altered(before, after), {one.name for one in before}
+    if any(one.kind != "case" for one in altered):
+        return None
+    if any(one.kind == "suite" and one.name not in known for one in after):
+        return None
+    old, new = ([one for one in side if one.kind == "case"] for side in (before, after))
+    return FileCases(old, new, {one.name for one in altered})
+
+
+def _from_whole(file: FileEdit, language: Language) -> FileCases:
+    before, after = language.versions(file.old, file.new)
+    altered, cases = _altered(before, after), _cases(after)
+    is_data = not cases and _changes_data(altered, before, after)
+    return FileCases(_cases(before), cases, _reached(altered, after), is_data)
+
+
 def _added_subcases(name: Key, old: Definition, new: Definition) -> list[CaseName]:
     """Where one name went and another came, a subcase was renamed."""
     fresh = list((Counter(new.subcases) - Counter(old.subcases)).elements())
@@ -61,13 +88,12 @@ def _named(key: Key) -> CaseName:
     return CaseName(path=key[0], name=key[1])
 
 
-def _cases(path: str, definitions: Sequence[Definition]) -> dict[Key, Definition]:
+def _cases(definitions: Sequence[Definition]) -> list[Definition]:
     """A suite that inherits all its cases counts as one, since its file shows no more of them."""
     filled = {one.owner for one in definitions if one.kind in ("case", "suite")}
     inheriting = (one for one in definitions if one.kind == "suite" and one.name not in filled)
     found = [one for one in definitions if one.kind == "case"]
-    found += [one for one in inheriting if any(map(_names_a_suite, one.uses.names))]
-    return {(path, one.name): one for one in found}
+    return found + [one for one in inheriting if any(map(_names_a_suite, one.uses.names))]
 
 
 def _names_a_suite(parent: str) -> bool:

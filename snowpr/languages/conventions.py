@@ -2,6 +2,7 @@
 
 import re
 
+from snowpr.languages.outline import Braces
 from snowpr.records.base import Record
 
 
@@ -27,3 +28,4 @@ class Conventions(Record):
     """Matches the signature of a private definition."""
     placeholder: re.Pattern[str] | None = None
     """Matches what a format string fills in."""
+    braces: Braces | None = None

@@ -7,7 +7,7 @@ from pathspec import GitIgnoreSpec
 
 from snowpr.config import Paths
 from snowpr.home.data import Data
-from snowpr.languages import Language
+from snowpr.languages import InlineTests, Language
 from snowpr.languages.registry import load_languages
 from snowpr.records.base import Record
 from snowpr.records.change import Role
@@ -56,6 +56,9 @@ class Layout:
         self.manifests = {*rules.manifests, *(n for one in self.languages for n in one.manifests)}
         self.role = cache(self._role)
         self._by_suffix = {suffix: one for one in self.languages for suffix in one.suffixes}
+        self._inline = {
+            end: one for end, one in self._by_suffix.items() if isinstance(one, InlineTests)
+        }
         self.is_changelog = matcher(rules.changelogs)
         self._is_test = test_side(self.sides)
         self._is_source = matcher(paths.source)
@@ -66,6 +69,9 @@ class Layout:
 
     def language(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :])
+
+    def inline_tests(self, path: str) -> InlineTests | None:
+        return self._inline.get(path[path.rfind(".") :])
 
     def _role(self, path: str) -> Role:
         if self._is_ignored(path):

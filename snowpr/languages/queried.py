@@ -25,6 +25,7 @@ from snowpr.home.data import Data
 from snowpr.languages import Definition, Kind
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
+from snowpr.languages.outline import Outliner
 from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
@@ -75,6 +76,13 @@ class QueriedLanguage:
         grammar, reader = self.syntax.grammar, Reader(self)
         earlier = grammar.parse(old)
         return reader.read(earlier), reader.read(grammar.reparse(earlier, old, new))
+
+    def differing(self, old: bytes, new: bytes) -> tuple[bytes, bytes] | None:
+        return self._outliner.differing(old, new) if old and new and self._outliner else None
+
+    @cached_property
+    def _outliner(self) -> Outliner | None:
+        return Outliner(self.conventions.braces) if self.conventions.braces else None
 
     def module(self, path: str) -> str:
         inner = f"/{path}"

@@ -7,6 +7,7 @@ from snowpr.forges import Forges, Message
 from snowpr.git.repository import Commit, History
 from snowpr.mining.window import Window
 from snowpr.records.change import Origin
+from snowpr.records.pull import Pull
 
 # Commit dates can run backwards. The walk stops after this many old commits in a row.
 _SLACK = 200
@@ -20,6 +21,9 @@ class Landing:
     message: Message
     inner: tuple[Commit, ...] = ()
     """For a merge, the commits that it brought, oldest first."""
+    base: str | None = None
+    """Where it is not the commit's first parent, as after a rebase merge."""
+    pull: Pull | None = None
 
     def origin(self, forges: Forges) -> Origin:
         # An inner commit may lend its subject. Its body tends to explain the fix.
@@ -27,10 +31,12 @@ class Landing:
         return Origin(
             pr=self.message.pr,
             commit=self.commit.oid,
-            base=self.commit.parents[0],
+            base=self.base or self.commit.parents[0],
             merged_at=self.commit.date,
             title=self.message.title or next(filter(None, subjects), ""),
             text=self.message.text,
+            labels=self.pull.labels if self.pull else (),
+            issues=(self.pull.issues or ()) if self.pull else (),
         )
 
 
@@ -45,22 +51,29 @@ class Walk:
 
 
 def walk(history: History, tip: str, window: Window, forges: Forges) -> Walk:
+    since = window.since.timestamp() if window.since else 0
     depth = (window.count or 0) + 2 * _SLACK
+    line: list[tuple[str, int]] = []
     while True:
-        line = history.mainline(tip, depth)
+        line[-1:] = history.mainline(line[-1][0] if line else tip, depth - len(line[:-1]))
         whole = len(line) < depth
-        dated = [n for n, one in enumerate(line) if not window.since or one.date >= window.since]
+        oldest = max((n for n, (_, seconds) in enumerate(line) if seconds >= since), default=-1)
         # Some commits before the window are read too, to name the newest change of an empty one.
-        end = min(len(line), max(dated, default=0) + _SLACK)
-        start = line[end].oid if end < len(line) else next(iter(line[-1].parents), None)
-        seen = landings({one.oid: one for one in history.between(start, tip)}, tip, forges)
-        seen.sort(key=lambda landing: landing.commit.date)
-        chosen = [landing for landing in seen if window.holds(landing.commit.date)]
-        if window.count and len(chosen) >= window.count:
-            return Walk(chosen[-window.count :], seen, reached_the_start=False)
-        if whole or end < len(line):
-            return Walk(chosen, seen, reached_the_start=whole and len(line) - 1 in dated)
+        end = oldest + 1 + _SLACK
+        covered = whole or end < len(line)
+        if covered or window.count:
+            start = line[end][0] if end < len(line) else None if whole else line[-1][0]
+            seen = landings({one.oid: one for one in history.between(start, tip)}, tip, forges)
+            seen.sort(key=lambda landing: landing.commit.date)
+            chosen = choose(seen, window)
+            if (full := len(chosen) == window.count) or covered:
+                return Walk(chosen, seen, not full and whole and oldest == len(line) - 1)
         depth *= 4
+
+
+def choose(seen: Sequence[Landing], window: Window) -> list[Landing]:
+    chosen = [landing for landing in seen if window.holds(landing.commit.date)]
+    return chosen[-window.count :] if window.count else chosen
 
 
 def landings(graph: Mapping[str, Commit], tip: str, forges: Forges) -> list[Landing]:

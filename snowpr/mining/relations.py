@@ -1,46 +1,45 @@
 """The rules that judge a change by the others: revert, later reverted and duplicate."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 
 from snowpr.git.diffs import line_edits
 from snowpr.git.repository import History
+from snowpr.languages.layout import Layout
+from snowpr.mining.diff import Diff
 from snowpr.mining.landings import Landing
-from snowpr.mining.rules import Revert
+from snowpr.mining.rules import Revert, Rules
 from snowpr.records.base import digest
-from snowpr.records.change import Change, Drop
+from snowpr.records.change import Change, Drop, Edit, Patch
 
-
-@dataclass(frozen=True)
-class Patch:
-    """Digests of the lines that a change edits, wherever in their files they stand."""
-
-    does: str
-    undoes: str
+_BATCH = 40
 
 
 def relate(
-    changes: Sequence[Change], seen: Sequence[Landing], history: History, rules: Revert
+    changes: Sequence[Change],
+    seen: Sequence[Landing],
+    history: History,
+    layout: Layout,
+    rules: Rules,
 ) -> list[Change]:
     """`changes` are all that are mined, oldest first. `seen` may reach past them."""
     drops: dict[str, Drop] = {}
-    for commit, drop in _by_message(changes, seen, rules):
-        drops.setdefault(commit, drop)
-    same_files: defaultdict[tuple[str, ...], list[Change]] = defaultdict(list)
-    for change in changes:
-        same_files[tuple(edit.path for edit in change.edits)].append(change)
-    # Lines are compared only where that can cost a candidate: it is as dear as a full diff.
-    for group in same_files.values():
-        if len(group) > 1 and any(change.own_drop is None for change in group):
-            _by_content(group, history, drops)
+    changes = _with_patches(changes, history, layout)
+    for commit, drop in chain(
+        _by_message(changes, seen, rules.revert), _by_content(changes, drops)
+    ):
+        if drop.rule not in rules.disabled:
+            drops.setdefault(commit, drop)
 
     walked = {landing.commit.oid for landing in seen}
-    return [
-        change.replace(history_drop=drops.get(commit) or _kept(change, commit in walked))
-        for change in changes
-        for commit in [change.origin.commit]
-    ]
+    related = []
+    for change in changes:
+        commit = change.origin.commit
+        found = drops.get(commit) or _kept(change, commit in walked)
+        is_same = change.related and found == change.history_drop
+        related.append(change if is_same else change.replace(history_drop=found, related=True))
+    return related
 
 
 def _kept(change: Change, walked: bool) -> Drop | None:
@@ -101,33 +100,51 @@ def _targets(title: str, text: str, rules: Revert) -> list[str] | None:
     ]
 
 
-def _by_content(group: Sequence[Change], history: History, drops: dict[str, Drop]) -> None:
+def _by_content(changes: Sequence[Change], drops: Mapping[str, Drop]) -> Iterator[tuple[str, Drop]]:
     standing: dict[str, Change] = {}
-    for change in group:
-        if (patch := _patch(change, history)) is None:
+    for change in changes:
+        if (patch := change.patch) is None:
             continue
         commit = change.origin.commit
         if undone := standing.pop(patch.undoes, None):
-            evidence = f"It exactly undoes {undone.id}."
-            drops.setdefault(commit, Drop(rule="revert", evidence=evidence))
+            yield commit, Drop(rule="revert", evidence=f"It exactly undoes {undone.id}.")
             evidence = f"{change.id} exactly undoes it."
-            drops.setdefault(undone.origin.commit, Drop(rule="later-reverted", evidence=evidence))
+            yield undone.origin.commit, Drop(rule="later-reverted", evidence=evidence)
         elif (first := standing.get(patch.does)) and first.origin.commit not in drops:
             evidence = f"It makes the same edits to source and tests as {first.id}."
-            drops.setdefault(commit, Drop(rule="duplicate", evidence=evidence))
+            yield commit, Drop(rule="duplicate", evidence=evidence)
         else:
             standing[patch.does] = change
 
 
-def _patch(change: Change, history: History) -> Patch | None:
-    oids = {entry.oid for edit in change.edits for entry in edit.entries}
-    history.fetch_blobs(oids)
-    blobs = history.store.blobs(oids)
-    if len(blobs) < len(oids):
+def _with_patches(changes: Sequence[Change], history: History, layout: Layout) -> list[Change]:
+    """Lines are compared only where that can cost a candidate: it is as dear as a full diff."""
+    counts = Counter(change.fingerprint for change in changes)
+    suspect = {
+        one.fingerprint for one in changes if not one.own_drop and counts[one.fingerprint] > 1
+    }
+    due = [one.origin for one in changes if one.fingerprint in suspect and one.patch is None]
+    patches: dict[str, Patch | None] = {}
+    for start in range(0, len(due), _BATCH):
+        found = history.edits([(one.commit, one.base) for one in due[start : start + _BATCH]])
+        counted = {commit: Diff.of(edits, layout).counted for commit, edits in found.items()}
+        oids = {entry.oid for edits in counted.values() for edit in edits for entry in edit.entries}
+        history.fetch_blobs(oids)
+        blobs = history.store.blobs(oids)
+        patches |= {commit: _patch(edits, blobs) for commit, edits in counted.items()}
+    return [
+        one.replace(patch=patches[one.origin.commit]) if one.origin.commit in patches else one
+        for one in changes
+    ]
+
+
+def _patch(edits: Sequence[Edit], blobs: Mapping[str, bytes]) -> Patch | None:
+    if any(entry.oid not in blobs for edit in edits for entry in edit.entries):
         return None
-    sides = []
-    for edit in change.edits:
+    paths, sides = [edit.path for edit in edits], []
+    for edit in edits:
         lines = line_edits(*(blobs[one.oid] if one else b"" for one in (edit.old, edit.new)))
         # Where a diff puts blank lines depends on what surrounds the edit.
         sides.append([sorted(filter(bytes.strip, side)) for side in (lines.removed, lines.added)])
-    return Patch(does=digest(sides), undoes=digest([side[::-1] for side in sides]))
+    undone = [side[::-1] for side in sides]
+    return Patch(does=digest(paths, sides)[:24], undoes=digest(paths, undone)[:24])

@@ -1,17 +1,19 @@
-"""The rules that judge one change by itself."""
+"""The rules that judge one change by itself, from the cheapest to the dearest."""
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
+from snowpr.config import Mining
 from snowpr.git.diffs import line_edits
 from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
+from snowpr.mining.diff import LONGEST_LFS_POINTER, Blobs, Diff, Unreadable
 from snowpr.records.base import Record
-from snowpr.records.change import CaseEdits, Drop, Edit, Entry
+from snowpr.records.change import CaseEdits, Drop, Edit
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _HEAD_BYTES = 600
@@ -41,64 +43,47 @@ class Rules(Record):
     sweep: Sweep
     generated: Generated
     revert: Revert
+    disabled: tuple[str, ...] = ()
 
     @classmethod
-    def load(cls, data: Data) -> "Rules":
-        return data.record("mining/rules.toml", cls)
-
-
-@dataclass(frozen=True)
-class Diff:
-    """One change's edits, by role."""
-
-    edits: Sequence[Edit]
-    source: Sequence[Edit]
-    tests: Sequence[Edit]
-    vendored: Sequence[Edit]
-
-    @classmethod
-    def of(cls, edits: Sequence[Edit], layout: Layout) -> "Diff":
-        # An edit to the mode alone changes no behaviour that a description could ask for.
-        real = [one for one in edits if not (one.old and one.new and one.old.oid == one.new.oid)]
-        real = [one for one in real if not _is_submodule(one)]
-        source, tests, vendored = (
-            [edit for edit in real if layout.role(edit.path) == role]
-            for role in ("source", "test", "vendored")
+    def load(cls, data: Data, settings: Mining) -> "Rules":
+        rules = data.record("mining/rules.toml", cls)
+        too_large = TooLarge(
+            files=settings.max_files or rules.too_large.files,
+            file_bytes=settings.max_file_bytes or rules.too_large.file_bytes,
         )
-        return cls(edits, source, tests, vendored)
-
-    @property
-    def blobs(self) -> list[tuple[str, Entry]]:
-        entries = ((edit.path, entry) for edit in self.edits for entry in edit.entries)
-        return [(path, entry) for path, entry in entries if not entry.is_submodule]
+        return rules.replace(too_large=too_large, disabled=(*rules.disabled, *settings.disable))
 
 
-def by_paths(diff: Diff, rules: Rules) -> Drop | None:
-    """These need no file's content, and settle most changes."""
-    if len(diff.edits) > rules.too_large.files:
-        limit = rules.too_large.files
-        return Drop(rule="too-large", evidence=f"It edits {len(diff.edits)} files; limit {limit}.")
-    if not diff.source and (bumped := [edit for edit in diff.edits if _is_submodule(edit)]):
+def by_count(diff: Diff, rules: Rules) -> Drop | None:
+    if (count := len(diff.edits)) > rules.too_large.files:
+        return Drop(
+            rule="too-large", evidence=f"It edits {count} files; limit {rules.too_large.files}."
+        )
+    return None
+
+
+def by_paths(diff: Diff) -> Drop | None:
+    if not diff.source and (bumped := [edit for edit in diff.edits if edit.is_submodule]):
         evidence = f"Its only code is in the submodule {_paths(bumped)}, which a task cannot hold."
         return Drop(rule="submodule", evidence=evidence)
     if not diff.source and diff.vendored:
         evidence = f"Its only code is generated or vendored: {_paths(diff.vendored)}."
         return Drop(rule="generated-or-vendored", evidence=evidence)
     if not diff.source:
-        evidence = f"It changes no source file's content. It touches {_paths(diff.edits)}."
+        evidence = f"It changes no production code. It touches {_paths(diff.edits)}."
         return Drop(rule="no-source", evidence=evidence)
     if not diff.tests:
-        evidence = f"It changes {_paths(diff.source)}, and no test file."
-        return Drop(rule="no-tests", evidence=evidence)
+        return Drop(rule="no-tests", evidence=f"It changes {_paths(diff.source)}, and no test.")
     return None
 
 
 def by_sizes(diff: Diff, sizes: Mapping[str, int], rules: Rules) -> Drop | None:
     limit = rules.too_large.file_bytes
-    counted = {edit.path for edit in (*diff.source, *diff.tests)}
+    counted = {edit.path for edit in diff.counted}
     for path, entry in diff.blobs:
         if entry.oid not in sizes:
-            return unreadable(path, entry)
+            return Unreadable(path, entry).drop
         if path in counted and sizes[entry.oid] > limit:
             evidence = f"{path} has {sizes[entry.oid]:,} bytes; limit {limit:,}."
             return Drop(rule="too-large", evidence=evidence)
@@ -106,59 +91,76 @@ def by_sizes(diff: Diff, sizes: Mapping[str, int], rules: Rules) -> Drop | None:
 
 
 def by_content(
-    diff: Diff, blobs: Mapping[str, bytes], layout: Layout, rules: Rules
-) -> tuple[CaseEdits, Drop | None]:
-    for edit in (*diff.source, *diff.tests):
-        for entry in edit.entries:
-            if entry.oid not in blobs:
-                return CaseEdits(), unreadable(edit.path, entry)
-            if entry is edit.new and blobs[entry.oid].startswith(_LFS_POINTER):
-                evidence = f"{edit.path} is a Git LFS pointer, so git does not hold its content."
-                return CaseEdits(), Drop(rule="lfs", evidence=evidence)
+    diff: Diff, blobs: Blobs, layout: Layout, rules: Rules
+) -> tuple[Diff, CaseEdits, Drop | None]:
+    """The diff comes back with each inline file on the sides that were really edited."""
 
     def load(edit: Edit) -> FileEdit:
-        old, new = (blobs[entry.oid] if entry else b"" for entry in (edit.old, edit.new))
+        old, new = (blobs.read(edit.path, entry) for entry in (edit.old, edit.new))
         return FileEdit(edit.path, old, new, layout.language(edit.path))
 
-    cases = case_edits([load(edit) for edit in diff.tests])
-    source = [load(edit) for edit in diff.source]
-    if not (cases.touched or cases.data):
-        moved = f" It only moves or renames {len(cases.renamed)}." if cases.renamed else ""
-        evidence = f"Its edits to {_paths(diff.tests)} add no case and change none.{moved}"
-        return cases, Drop(rule="no-case-change", evidence=evidence)
-    if all(_is_generated(file.new or file.old, rules) for file in source):
-        evidence = f"Its only code is marked as generated: {_paths(diff.source)}."
-        return cases, Drop(rule="generated-or-vendored", evidence=evidence)
-    if len(diff.edits) > rules.sweep.files and (alike := _alike(source)) >= rules.sweep.share:
-        evidence = f"It edits {len(diff.edits)} files, and {alike:.0%} of its source files alike."
-        return cases, Drop(rule="sweep", evidence=evidence)
-    return cases, None
+    try:
+        tests = [load(edit) for edit in diff.tests]
+        for edit in diff.inline:
+            file, language = load(edit), layout.inline_tests(edit.path)
+            assert language
+            (old_code, old_tests), (new_code, new_tests) = map(language.sides, (file.old, file.new))
+            if old_tests != new_tests:
+                tests.append(replace(file, old=old_tests, new=new_tests))
+                diff = replace(diff, tests=[*diff.tests, edit])
+            if old_code == new_code:
+                diff = replace(diff, source=[one for one in diff.source if one is not edit])
+        cases = case_edits(tests)
+        drop = by_paths(diff) or _lfs(diff, blobs) or _no_case_change(diff, cases)
+        drop = drop or _generated(diff, blobs, rules) or _sweep(diff, map(load, diff.source), rules)
+    except Unreadable as error:
+        return diff, CaseEdits(), error.drop
+    return diff, cases, drop
 
 
-def unreadable(path: str, entry: Entry) -> Drop:
-    evidence = f"git cannot read {path} (object {entry.oid}). `git fsck` says more."
-    return Drop(rule="unreadable", evidence=evidence)
+def _lfs(diff: Diff, blobs: Blobs) -> Drop | None:
+    for edit in diff.counted:
+        is_small = edit.new and blobs.sizes[edit.new.oid] <= LONGEST_LFS_POINTER
+        if is_small and blobs.read(edit.path, edit.new).startswith(_LFS_POINTER):
+            evidence = f"{edit.path} is a Git LFS pointer, so git does not hold its content."
+            return Drop(rule="lfs", evidence=evidence)
+    return None
 
 
-def _is_submodule(edit: Edit) -> bool:
-    return any(entry.is_submodule for entry in edit.entries)
+def _no_case_change(diff: Diff, cases: CaseEdits) -> Drop | None:
+    if cases.touched or cases.data:
+        return None
+    moved = f" It only moves or renames {len(cases.renamed)}." if cases.renamed else ""
+    evidence = f"Its edits to {_paths(diff.tests)} add no case and change none.{moved}"
+    return Drop(rule="no-case-change", evidence=evidence)
 
 
-def _is_generated(content: bytes, rules: Rules) -> bool:
-    head = " ".join(content[:_HEAD_BYTES].decode(errors="replace").lower().splitlines()[:5])
-    return any(marker.search(head) for marker in rules.generated.markers)
+def _generated(diff: Diff, blobs: Blobs, rules: Rules) -> Drop | None:
+    for edit in diff.source:
+        head = blobs.read(edit.path, edit.entries[-1])[:_HEAD_BYTES].decode(errors="replace")
+        first_lines = " ".join(head.lower().splitlines()[:5])
+        if not any(marker.search(first_lines) for marker in rules.generated.markers):
+            return None
+    evidence = f"Its only code is marked as generated: {_paths(diff.source)}."
+    return Drop(rule="generated-or-vendored", evidence=evidence)
 
 
-def _alike(files: Sequence[FileEdit]) -> float:
-    """The share of files that lose and gain the same words as some other file does."""
+def _sweep(diff: Diff, source: Iterable[FileEdit], rules: Rules) -> Drop | None:
+    """Files are edited alike if they lose and gain the same words."""
+    if len(diff.edits) <= rules.sweep.files or "sweep" in rules.disabled:
+        return None
 
     def words_edited(file: FileEdit) -> frozenset[bytes]:
         edits = line_edits(file.old, file.new)
         old, new = (set(re.findall(rb"\w+", b" ".join(s))) for s in (edits.removed, edits.added))
         return frozenset(old ^ new)
 
-    counts = Counter(map(words_edited, files))
-    return sum(count for count in counts.values() if count > 1) / len(files)
+    counts = Counter(map(words_edited, source))
+    alike = sum(count for count in counts.values() if count > 1) / len(diff.source)
+    if alike < rules.sweep.share:
+        return None
+    evidence = f"It edits {len(diff.edits)} files, and {alike:.0%} of its source files alike."
+    return Drop(rule="sweep", evidence=evidence)
 
 
 def _paths(edits: Sequence[Edit]) -> str:

@@ -1,6 +1,7 @@
 """Which part of a history to mine."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -17,6 +18,10 @@ class Window:
     until: datetime | None = None
     last: int | None = None
     branch: str | None = None
+    languages: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()
+    areas: tuple[str, ...] = ()
+    strict: bool = False
 
     @classmethod
     def parse(
@@ -25,13 +30,18 @@ class Window:
         until: str | None = None,
         last: int | None = None,
         branch: str | None = None,
+        *,
+        languages: Sequence[str] = (),
+        paths: Sequence[str] = (),
+        areas: Sequence[str] = (),
+        strict: bool = False,
     ) -> "Window":
         """Takes ages such as `30d`, and ISO dates. A date covers its whole day, in UTC."""
         start = None if since is None else _moment("--since", since, timedelta())
         end = None if until is None else _moment("--until", until, timedelta(days=1, seconds=-1))
         if start and end and start > end:
             raise InputError(f"--since {since} is later than --until {until}.", "Swap them.")
-        return cls(start, end, last, branch)
+        return cls(start, end, last, branch, tuple(languages), tuple(paths), tuple(areas), strict)
 
     @property
     def count(self) -> int | None:
@@ -39,7 +49,7 @@ class Window:
 
     @property
     def chosen(self) -> bool:
-        return self != Window()
+        return any((self.since, self.until, self.last, self.branch))
 
     def holds(self, moment: datetime) -> bool:
         return (self.since or moment) <= moment <= (self.until or moment)

@@ -12,9 +12,10 @@ from snowpr.mining.window import Window
 from snowpr.pipeline.fanout import fan_out
 from snowpr.pipeline.ranking import best_first
 from snowpr.pipeline.steps import Steps
-from snowpr.progress import Progress, silent
+from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.task import Task
+from snowpr.runners.registry import runners_for
 
 DEFAULT_LIMIT = 50
 
@@ -24,6 +25,7 @@ class Built:
     mined: Mined
     tasks: list[Task]
     """Those that this command worked on."""
+    notes: list[str]
 
 
 def build(
@@ -33,27 +35,28 @@ def build(
     limit: int = DEFAULT_LIMIT,
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
-    progress: Progress = silent,
+    github: bool = False,
+    progress: Progress = SILENT,
 ) -> Built:
     """Mines, then drafts and checks the best candidates that are not built yet."""
-    mined = mine(benchmark, window, progress)
+    mined = mine(benchmark, window, progress, github=github)
     changes = mined.changes if window and window.chosen else benchmark.changes.all()
     steps = Steps(benchmark, repeats)
 
-    def is_due(task: Task | None) -> bool:
-        return task is None or steps.needs_draft(task) or steps.needs_check(task)
+    def is_due(change: Change) -> bool:
+        task = benchmark.tasks.get(change.id)
+        return task is None or steps.needs_draft(change, task) or steps.needs_check(task)
 
-    due = {
-        one.id: one for one in _in_order(benchmark, changes) if is_due(benchmark.tasks.get(one.id))
-    }
+    due = {one.id: one for one in _in_order(benchmark, changes) if is_due(one)}
 
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
-        if task is None or steps.needs_draft(task):
+        if task is None or steps.needs_draft(due[task_id], task):
             task = steps.draft(due[task_id])
         return steps.check(task) if steps.needs_check(task) else task
 
-    return Built(mined, fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress))
+    tasks = fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress)
+    return Built(mined, tasks, mined.notes + _without_runner(benchmark, changes))
 
 
 def draft(
@@ -61,7 +64,7 @@ def draft(
     ids: Sequence[str] = (),
     *,
     jobs: int | None = None,
-    progress: Progress = silent,
+    progress: Progress = SILENT,
 ) -> list[Task]:
     """With ids, drafts them anew. A description that someone wrote is kept."""
     steps = Steps(benchmark)
@@ -69,16 +72,14 @@ def draft(
         changes = [require_candidate(find_change(benchmark, one)) for one in ids]
     else:
         ordered = _in_order(benchmark, benchmark.changes.all())
-        changes = [one for one in ordered if steps.needs_draft(benchmark.tasks.get(one.id))]
+        changes = [one for one in ordered if steps.needs_draft(one, benchmark.tasks.get(one.id))]
     due = {change.id: change for change in changes}
 
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
-        return (
-            steps.draft(due[task_id], bool(ids))
-            if ids or not task or steps.needs_draft(task)
-            else task
-        )
+        if ids or task is None or steps.needs_draft(due[task_id], task):
+            return steps.draft(due[task_id], bool(ids))
+        return task
 
     return fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
 
@@ -89,7 +90,7 @@ def check(
     *,
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
-    progress: Progress = silent,
+    progress: Progress = SILENT,
 ) -> list[Task]:
     """With ids, checks them anew."""
     steps = Steps(benchmark, repeats)
@@ -119,4 +120,19 @@ def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
         task = benchmark.tasks.get(change.id)
         return {"unchecked": 0, "error": 2}.get(task.state, 1) if task else 1
 
-    return sorted(best_first(change for change in changes if not change.drop), key=urgency)
+    runnable = (one for one in changes if not one.drop and _can_run(benchmark, one))
+    return sorted(best_first(runnable), key=urgency)
+
+
+def _can_run(benchmark: Benchmark, change: Change) -> bool:
+    return bool(benchmark.config.tests.runner or runners_for(change.traits))
+
+
+def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str]:
+    left = [one.traits for one in changes if not one.drop and not _can_run(benchmark, one)]
+    names = sorted({name for one in left if one for name in one.test_languages or one.languages})
+    if not left:
+        return []
+    return [
+        f"No installed runner runs tests in {', '.join(names)}. Candidates skipped: {len(left)}."
+    ]

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -75,19 +76,27 @@ def _tests(benchmark: Benchmark) -> Finding:
     detail = f"{found.source_files} source files and {found.test_files} test files."
     if found.test_files:
         return Finding(name="tests", status="ok", detail=detail)
-    remedy = "SnowPR reads Python. If your tests are in it, name them with `tests` under [paths]."
+    remedy = "If your tests have unusual paths, name them with `tests` under [paths]."
     return _problem("tests", InputError(detail, remedy))
 
 
 def _environment(benchmark: Benchmark) -> Finding:
     """Builds the newest commit's environment, which proves the tools and the package index."""
     history, store = benchmark.history, benchmark.store
-    tip = history.mainline(history.resolve(benchmark.config.mining.branch or "HEAD"), 1)[0]
-    history.fetch_tree(tip.tree)
-    tree, layout = store.tree(tip.tree), benchmark.layout(tip.oid)
+    [(tip, seconds)] = history.mainline(
+        history.resolve(benchmark.config.mining.branch or "HEAD"), 1
+    )
+    history.fetch_tree(history.tree_of(tip))
+    tree, layout = store.tree(history.tree_of(tip)), benchmark.layout(tip)
     tests = [path for path in tree if layout.role(path) == "test"]
     focus = Focus(
-        tree, case_files=(), data=(), hidden=tests, fixed=(), test_side=tests, date=tip.date
+        tree,
+        case_files=(),
+        data=(),
+        hidden=tests,
+        fixed=(),
+        test_side=tests,
+        date=datetime.fromtimestamp(seconds, UTC),
     )
     runner = detect_runner(tree, benchmark.config.tests.runner)
     with benchmark.machine.site(store.objects, store.object_format) as site:

@@ -1,22 +1,15 @@
 """Working on several tasks at once, beside other commands that do the same."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 from filelock import Timeout
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.machine import cores
 from snowpr.errors import Stopped
 from snowpr.progress import Progress
 from snowpr.records.task import Task
-
-_MOST_DEFAULT_JOBS = 8
-
-
-def default_jobs() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, _MOST_DEFAULT_JOBS)
 
 
 def fan_out(
@@ -44,7 +37,7 @@ def fan_out(
     done: dict[str, Task] = {}
     with (
         progress(label, len(task_ids)) as advance,
-        ThreadPoolExecutor(jobs or default_jobs()) as pool,
+        ThreadPoolExecutor(jobs or cores()) as pool,
     ):
         try:
             # What another command holds is left for last. By then it is usually no longer due.

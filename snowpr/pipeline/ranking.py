@@ -15,7 +15,7 @@ def best_first(candidates: Iterable[Change]) -> list[Change]:
     def promise(change: Change) -> tuple[bool, int, float]:
         # An added case most often fails before the fix. More cases and files mean more to solve.
         substance = min(len(change.cases.touched), _MANY_CASES) + min(
-            change.source_files, _MANY_FILES
+            len(change.source), _MANY_FILES
         )
         return bool(change.cases.added), substance, change.origin.merged_at.timestamp()
 

@@ -15,10 +15,12 @@ class Steps:
         self._draft_settings = drafting.draft_settings(benchmark)
         self._check_settings = checks.check_settings(benchmark)
 
-    def needs_draft(self, task: Task | None) -> bool:
+    def needs_draft(self, change: Change, task: Task | None) -> bool:
         if task is None:
             return True
-        stale = task.state == "error" or task.settings != self._draft_settings
+        # What a forge has said since is not worth voiding an approval for.
+        better_known = task.origin != change.origin and task.state != "approved"
+        stale = better_known or task.state == "error" or task.settings != self._draft_settings
         return stale and task.state != "rejected"
 
     def needs_check(self, task: Task) -> bool:

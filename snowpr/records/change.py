@@ -1,15 +1,15 @@
 """A change: one merged PR, or a direct push."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from snowpr.records.base import Document, Record
 
 Role = Literal["source", "test", "vendored", "other"]
 
 
-class Entry(Record):
-    """What a git tree holds at one path."""
+class Entry(NamedTuple):
+    """What a git tree holds at one path. Like `Edit`, it is made by the million."""
 
     mode: str
     oid: str
@@ -23,7 +23,7 @@ class Entry(Record):
         return self.mode == "160000"
 
 
-class Edit(Record):
+class Edit(NamedTuple):
     """One path on which two trees differ."""
 
     path: str
@@ -33,6 +33,10 @@ class Edit(Record):
     @property
     def entries(self) -> list[Entry]:
         return [entry for entry in (self.old, self.new) if entry]
+
+    @property
+    def is_submodule(self) -> bool:
+        return any(entry.is_submodule for entry in self.entries)
 
 
 class CaseName(Record):
@@ -69,6 +73,12 @@ class Drop(Record):
     evidence: str
 
 
+class Issue(Record):
+    number: int
+    title: str
+    text: str = ""
+
+
 class Origin(Record):
     """Where in the history something comes from."""
 
@@ -78,6 +88,29 @@ class Origin(Record):
     merged_at: datetime
     title: str
     text: str = ""
+    labels: tuple[str, ...] = ()
+    issues: tuple[Issue, ...] = ()
+    """Those that the PR closes."""
+
+
+class Traits(Record):
+    """What tends to make a change hard."""
+
+    languages: tuple[str, ...]
+    test_languages: tuple[str, ...]
+    source_files: int
+    modules: int
+    depth: int
+    """How many folders deep its deepest source file is."""
+    tests_far: bool
+    """Whether its tests lie outside every module that it changes."""
+
+
+class Patch(Record):
+    """Digests of the lines that a change edits, wherever in their files they stand."""
+
+    does: str
+    undoes: str
 
 
 class Change(Document):
@@ -85,16 +118,23 @@ class Change(Document):
     origin: Origin
     settings: str
     """Digest of the rules that judged it. With other rules it is mined again."""
-    area: str = ""
-    edits: tuple[Edit, ...] = ()
-    """Its edits to source and tests, where it has both and they were read."""
-    source_files: int = 0
     cases: CaseEdits = CaseEdits()
+    source: tuple[str, ...] = ()
+    """The source files that it edits. Like `traits` and `area`, set where it is fit in itself."""
+    traits: Traits | None = None
+    area: str = ""
+    fingerprint: str = ""
+    patch: Patch | None = None
+    """Worked out only where another change has the same fingerprint."""
+    related: bool = True
+    """False until it has been compared with the other changes."""
     own_drop: Drop | None = None
     """Why it is unfit in itself."""
     history_drop: Drop | None = None
     """Why another change makes it unfit. Mining more history can alter this."""
+    scope_drop: Drop | None = None
+    """Why it is not what the last `mine` asked for."""
 
     @property
     def drop(self) -> Drop | None:
-        return self.history_drop or self.own_drop
+        return self.history_drop or self.own_drop or self.scope_drop

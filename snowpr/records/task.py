@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from snowpr.records.base import Document, Record, digest
-from snowpr.records.change import CaseEdits, CaseName, Origin
+from snowpr.records.change import CaseEdits, CaseName, Origin, Traits
 from snowpr.records.run import Environment, Limits, Selection
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
@@ -129,6 +129,7 @@ class Task(Document):
     dated: datetime
     """Where nothing is locked, its tools and packages are those of this day."""
     area: str = ""
+    traits: Traits | None = None
     runner: str
     sides: Sides
     trees: Trees

@@ -71,6 +71,10 @@ class Runner(Protocol):
     def name(self) -> str: ...
 
     @property
+    def languages(self) -> Sequence[str]:
+        """Those in which it can run cases."""
+
+    @property
     def config_paths(self) -> Sequence[str]:
         """Gitignore patterns of files that only steer the tool. They belong to the test side."""
 

@@ -5,6 +5,7 @@ from importlib.metadata import entry_points
 
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
+from snowpr.records.change import Traits
 from snowpr.runners import Runner
 
 
@@ -23,12 +24,16 @@ def runner_named(name: str) -> Runner:
     return runners()[name]
 
 
-def detect_runner(tree: Tree, chosen: str | None) -> Runner:
+def runners_for(traits: Traits | None) -> list[Runner]:
+    """By the language of a change's cases or, where it only changes their data, of its fix."""
+    languages = set(traits.test_languages or traits.languages) if traits else set()
+    return [one for one in runners().values() if not languages or languages & set(one.languages)]
+
+
+def detect_runner(tree: Tree, chosen: str | None, traits: Traits | None = None) -> Runner:
     if chosen:
         return runner_named(chosen)
-    for runner in runners().values():
+    for runner in runners_for(traits):
         if runner.detects(tree):
             return runner
-    raise InputError(
-        "No test runner fits this repository.", f"SnowPR can run: {', '.join(runners())}."
-    )
+    raise InputError("No test runner fits these tests.", f"SnowPR can run: {', '.join(runners())}.")

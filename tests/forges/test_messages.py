@@ -1,5 +1,6 @@
 import pytest
 
+from snowpr.drafting.prose import Secrets, clean_message
 from snowpr.forges import Forges, Message
 from snowpr.home.data import Data
 
@@ -17,10 +18,46 @@ FORGES = Forges.load(Data())
         ("Add tax\n\nLike the last (#7)", Message(None, "Add tax", "Like the last (#7)")),
         ("Merge branch 'tax'\n\n* tax:\n  inner", Message(None, "", "")),
         ("", Message(None, "", "")),
+        (
+            "Merge branch 'tax' into 'main'\n\nAdd tax\n\nWhy.\n\nSee merge request g/p!12",
+            Message(12, "Add tax", "Why."),
+        ),
+        ("Merge branch 'tax' into 'main'\n\nSee merge request g/sub/p!12", Message(12, "", "")),
+        ("Merged in tax (pull request #12)\n\nAdd tax\n\nWhy.", Message(12, "Add tax", "Why.")),
+        (
+            "Pull request #12: Add tax\n\nMerge in P/r from tax to main\n\n* commit 'ab':\n  inner",
+            Message(12, "Add tax", ""),
+        ),
+        (
+            "Merge pull request #12 in P/r from tax to main\n\n* commit 'ab':\n  inner",
+            Message(12, "", ""),
+        ),
+        ("Merged PR 12: Add tax\n\nWhy.", Message(12, "Add tax", "Why.")),
+        ("Merge pull request 12 from tax into main", Message(12, "", "")),
+        ("Merge #12 #13\n\n12: Add tax r=a a=b\n\nWhy.", Message(12, "Add tax", "Why.")),
+        ("Auto merge of #12 - a:tax, r=b\n\nAdd tax\n\nWhy.", Message(12, "Add tax", "Why.")),
+        ('Merge "Add tax" into main', Message(None, "Add tax", "")),
     ],
 )
 def test_reading(message, expected):
     assert FORGES.read(message) == expected
+
+
+@pytest.mark.parametrize(
+    ("trailers", "pr"),
+    [
+        ("Change-Id: I0123abc\nReviewed-on: https://review.example.com/c/shop/+/12", 12),
+        ("Change-Id: I0123abc", None),
+        ("Test Plan: ran test_tax\n\nDifferential Revision: https://phab.example.com/D12", 12),
+        ("PiperOrigin-RevId: 123456789\nChange-Id: I0123abc", None),
+        ("GitOrigin-RevId: 0123456789abcdef", None),
+        ("See merge request group/shop!12", 12),
+    ],
+)
+def test_trailers_give_the_number_and_never_reach_a_description(trailers, pr):
+    message = FORGES.read(f"Add tax\n\nWhy.\n\n{trailers}")
+    assert (message.pr, message.title) == (pr, "Add tax")
+    assert clean_message(message.text, Secrets.of([], [])) == "Why."
 
 
 @pytest.mark.parametrize(

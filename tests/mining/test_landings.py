@@ -30,7 +30,10 @@ def test_the_base_is_the_first_parent_not_the_fork_point(repo):
     repo.merge("work", "Add b (#1)")
     change = mined(repo.path)[-1]
     assert change.origin.base == gained
-    assert [edit.path for edit in change.edits] == ["src/b.py", "tests/test_b.py"]
+    assert (change.source, [case.name for case in change.cases.added]) == (
+        ("src/b.py",),
+        ["test_b"],
+    )
 
 
 @pytest.mark.parametrize(

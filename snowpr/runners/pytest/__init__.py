@@ -19,6 +19,7 @@ from snowpr.sandbox import Access
 
 class PytestRunner:
     name = "pytest"
+    languages = ("python",)
     config_paths = (
         "conftest.py",
         "pytest.ini",

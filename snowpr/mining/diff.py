@@ -1,0 +1,84 @@
+"""One change's edits and their content, read no further than the rules need."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from snowpr.git.store import Store
+from snowpr.languages.layout import Layout
+from snowpr.records.change import Drop, Edit, Entry
+
+LONGEST_LFS_POINTER = 200
+
+
+@dataclass(frozen=True)
+class Diff:
+    """One change's edits, by role."""
+
+    edits: Sequence[Edit]
+    source: Sequence[Edit]
+    tests: Sequence[Edit]
+    vendored: Sequence[Edit]
+    inline: Sequence[Edit]
+    """Source files that may hold tests too."""
+
+    @classmethod
+    def of(cls, edits: Sequence[Edit], layout: Layout) -> "Diff":
+        by_role: dict[str, list[Edit]] = {"source": [], "test": [], "vendored": [], "other": []}
+        for edit in edits:
+            # An edit to the mode alone changes no behaviour that a description could ask for.
+            mode_only = edit.old and edit.new and edit.old.oid == edit.new.oid
+            if not (mode_only or edit.is_submodule):
+                by_role[layout.role(edit.path)].append(edit)
+        inline = [edit for edit in by_role["source"] if layout.inline_tests(edit.path)]
+        return cls(edits, by_role["source"], by_role["test"], by_role["vendored"], inline)
+
+    @property
+    def may_hold_cases(self) -> bool:
+        return bool(self.tests or self.inline)
+
+    @property
+    def counted(self) -> list[Edit]:
+        return list({edit.path: edit for edit in (*self.source, *self.tests)}.values())
+
+    @property
+    def blobs(self) -> list[tuple[str, Entry]]:
+        entries = ((edit.path, entry) for edit in self.edits for entry in edit.entries)
+        return [(path, entry) for path, entry in entries if not entry.is_submodule]
+
+    def needed(self, sizes: Mapping[str, int]) -> Iterator[str]:
+        """The blobs that the rules nearly always read. Most source files are not among them."""
+        for edit in (*self.tests, *self.inline):
+            yield from (entry.oid for entry in edit.entries)
+        for position, edit in enumerate(self.source):
+            if position == 0 or sizes[edit.entries[-1].oid] <= LONGEST_LFS_POINTER:
+                yield edit.entries[-1].oid
+
+
+class Unreadable(Exception):
+    def __init__(self, path: str, entry: Entry) -> None:
+        evidence = f"git cannot read {path} (object {entry.oid}). `git fsck` says more."
+        self.drop = Drop(rule="unreadable", evidence=evidence)
+
+
+class Blobs:
+    """Reads most of a batch's blobs with one git, and the rest when they are asked for."""
+
+    def __init__(self, store: Store, sizes: Mapping[str, int]) -> None:
+        self.sizes = sizes
+        self._store = store
+        self._kept: dict[str, bytes] = {}
+
+    def prefetch(self, oids: Iterable[str], budget: int) -> None:
+        wanted = []
+        for oid in dict.fromkeys(oids):
+            if (budget := budget - self.sizes[oid]) >= 0:
+                wanted.append(oid)
+        self._kept = self._store.blobs(wanted)
+
+    def read(self, path: str, entry: Entry | None) -> bytes:
+        if entry is None:
+            return b""
+        content = self._kept.get(entry.oid)
+        if content is None and (content := self._store.blobs([entry.oid]).get(entry.oid)) is None:
+            raise Unreadable(path, entry)
+        return content

@@ -1,0 +1,106 @@
+"""The stored changes, while mining adds to them."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.machine import cores
+from snowpr.forges import Forges
+from snowpr.home.files import bulk
+from snowpr.languages.layout import Layout
+from snowpr.mining.landings import Landing
+from snowpr.mining.miner import Miner, judging
+from snowpr.mining.rules import Rules
+from snowpr.mining.traits import Modules
+from snowpr.progress import Progress
+from snowpr.records.base import digest
+from snowpr.records.change import Change, Drop, Origin
+
+_SAVE_EVERY_SECONDS = 10
+
+
+class Ledger:
+    """Hold the lock of the changes while it is in use."""
+
+    def __init__(self, benchmark: Benchmark, layout: Layout) -> None:
+        self._benchmark = benchmark
+        self._layout = layout
+        self.rules = Rules.load(benchmark.data, benchmark.config.mining)
+        self.stored = benchmark.changes.all()
+        self.changed = any(not change.related for change in self.stored)
+        self._known = {change.origin.commit: change for change in reversed(self.stored)}
+        self._taken = {change.id for change in self.stored}
+        data, paths = benchmark.data.digest("mining"), benchmark.config.paths
+        self._settings = digest(
+            data, paths, layout.sides, self.rules.too_large, self.rules.disabled
+        )[:12]
+
+    @property
+    def oldest_first(self) -> list[Change]:
+        return sorted(self._known.values(), key=lambda change: change.origin.merged_at)
+
+    def enter(
+        self, landings: Sequence[Landing], tip: str, forges: Forges, progress: Progress
+    ) -> None:
+        due = []
+        for landing in landings:
+            earlier = self._known.get(landing.commit.oid)
+            if earlier is None or not self._is_current(earlier, landing):
+                due.append(landing.origin(forges))
+            elif landing.pull and (origin := landing.origin(forges)) != earlier.origin:
+                self._put(earlier.replace(origin=origin))
+        if not due:
+            return
+        history = self._benchmark.history
+        modules = Modules(history.paths(tip), self._layout)
+        miner = Miner(history, self._layout, modules, self.rules, self._settings)
+        saved_at = time.monotonic()
+        with (
+            judging(miner, due, cores()) as batches,
+            progress("Mining", len(due)) as advance,
+            bulk(),
+        ):
+            try:
+                for batch in batches:
+                    for change in batch:
+                        self._put(change)
+                        advance("")
+                    if time.monotonic() - saved_at > _SAVE_EVERY_SECONDS:
+                        self._save()
+                        saved_at = time.monotonic()
+            except (KeyboardInterrupt, BrokenExecutor):
+                self._save()
+                raise
+
+    def _save(self) -> None:
+        self._benchmark.changes.save(reversed(self._known.values()))
+
+    def join(self, parts: dict[str, int]) -> None:
+        """Commits that were mined one by one keep their ids when they prove to be one PR."""
+        for commit, pr in parts.items():
+            drop = Drop(
+                rule="part-of-pr", evidence=f"It is one of the rebased commits of PR #{pr}."
+            )
+            if (change := self._known.get(commit)) and change.own_drop != drop:
+                self._put(change.replace(own_drop=drop, fingerprint="", patch=None))
+
+    def _is_current(self, change: Change, landing: Landing) -> bool:
+        unreadable = change.own_drop and change.own_drop.rule == "unreadable"
+        # What the forge said about a base stands until it says something else.
+        same_base = landing.base in (None, change.origin.base)
+        return change.settings == self._settings and same_base and not unreadable
+
+    def _put(self, change: Change) -> None:
+        earlier = self._known.get(change.origin.commit)
+        change_id = earlier.id if earlier else self._new_id(change.origin)
+        self._taken.add(change_id)
+        self._known[change.origin.commit] = change.replace(id=change_id, related=False)
+        self.changed = True
+
+    def _new_id(self, origin: Origin) -> str:
+        name = self._benchmark.identity.name
+        if origin.pr is not None and f"{name}-{origin.pr}" not in self._taken:
+            return f"{name}-{origin.pr}"
+        # Not the commit's hash: an agent sees the id, and could look the commit up.
+        return f"{name}-{digest(name, origin.commit)[:12]}"

@@ -1,0 +1,161 @@
+"""`sql`: DuckDB over all records. It works in memory; the files stay the record."""
+
+import csv
+import io
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import manifests
+from snowpr.errors import InputError
+from snowpr.home.files import write_atomically
+from snowpr.home.scratch import scratch_folder
+from snowpr.languages.layout import printable
+from snowpr.records.change import Origin, Traits
+
+if TYPE_CHECKING:
+    import duckdb
+
+_ORIGIN = (
+    "pr BIGINT, commit TEXT, base TEXT, merged_at TIMESTAMP, title TEXT, labels TEXT[], area TEXT"
+)
+_TRAITS = "languages TEXT[], source_files BIGINT, modules BIGINT, depth BIGINT, tests_far BOOLEAN"
+TABLES = {
+    "changes": f"id TEXT, {_ORIGIN}, {_TRAITS}, dropped_by TEXT, evidence TEXT, "
+    "added_cases TEXT[], changed_cases TEXT[]",
+    "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
+    "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT",
+    "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
+    "checks": "task TEXT, name TEXT, status TEXT, detail TEXT",
+    "decisions": "task TEXT, action TEXT, revision TEXT, reviewer TEXT, made_by TEXT, "
+    "made_at TIMESTAMP, reason TEXT",
+    "releases": "version TEXT, created_at TIMESTAMP, task TEXT, revision TEXT",
+}
+# A spreadsheet would run a cell that starts with one of these.
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
+Row = tuple[object, ...]
+
+
+@dataclass(frozen=True)
+class Answer:
+    columns: list[str]
+    rows: list[Row]
+
+
+def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
+    import duckdb
+
+    if out and out.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out cannot write {out.name}.", "End the name in .csv or .parquet.")
+    settings: dict[str, str | bool | int | float | list[str]] = {
+        "autoinstall_known_extensions": False
+    }
+    with scratch_folder() as scratch, duckdb.connect(config=settings) as database:
+        database.execute("SET temp_directory = ?", [str(scratch)])
+        _load(database, benchmark, scratch)
+        try:
+            result = database.sql(text)
+            if result is None:
+                raise InputError("The query gives no rows.", f"Select from: {', '.join(TABLES)}.")
+            result.create("answer")
+        except duckdb.Error as error:
+            cause = str(error).partition("\nLINE")[0].replace("\n", " ").strip().rstrip(".")
+            remedy = f"The tables are {', '.join(TABLES)}; `DESCRIBE tasks` lists one's columns."
+            raise InputError(f"The query failed: {cause}.", remedy) from error
+        table = database.table("answer")
+        answer = Answer(table.columns, _fetch(table))
+        if out and out.suffix.lower() == ".parquet":
+            table.write_parquet(str(scratch / "out.parquet"))
+            write_atomically(out, (scratch / "out.parquet").read_bytes())
+        elif out:
+            write_atomically(out, _csv(answer))
+    return answer
+
+
+def _fetch(table: "duckdb.DuckDBPyRelation") -> list[Row]:
+    """A time with a zone would need pytz to become a Python value."""
+    pairs = enumerate(table.types, start=1)
+    picks = (f"#{n}::TEXT" if "TIME ZONE" in str(kind) else f"#{n}" for n, kind in pairs)
+    return table.project(", ".join(picks)).fetchall()
+
+
+def _load(database: "duckdb.DuckDBPyConnection", benchmark: Benchmark, scratch: Path) -> None:
+    rows: dict[str, list[Row]] = {name: [] for name in TABLES}
+    for name, row in _rows(benchmark):
+        rows[name].append(row)
+    for name, schema in TABLES.items():
+        columns = dict(column.split(" ", 1) for column in schema.split(", "))
+        path = scratch / f"{name}.jsonl"
+        path.write_bytes(
+            b"".join(_line(dict(zip(columns, row, strict=True))) for row in rows[name])
+        )
+        source = "read_json(?, columns = ?, format = 'newline_delimited')"
+        database.execute(f"CREATE TABLE {name} AS FROM {source}", [str(path), columns])
+
+
+def _line(row: Mapping[str, object]) -> bytes:
+    def plain(moment: datetime) -> str:
+        return moment.astimezone(UTC).replace(tzinfo=None).isoformat()
+
+    return printable(json.dumps(row, default=plain, ensure_ascii=False)).encode() + b"\n"
+
+
+def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
+    for change in benchmark.changes.all():
+        drop, cases = change.drop, change.cases
+        names = [list(map(str, kind)) for kind in (cases.added, cases.changed)]
+        about = _about(change.origin, change.area, change.traits)
+        yield "changes", (change.id, *about, drop and drop.rule, drop and drop.evidence, *names)
+    for task in benchmark.tasks.all():
+        facts = (
+            task.state,
+            task.revision,
+            task.runner,
+            task.size.added_lines,
+            task.size.removed_lines,
+        )
+        texts = (task.description.text, task.problem and task.problem.cause)
+        yield "tasks", (task.id, *_about(task.origin, task.area, task.traits), *facts, *texts)
+        for case in task.cases.new:
+            yield "cases", (task.id, case.id, "new", None)
+        for case in task.cases.regression:
+            yield "cases", (task.id, case.id, "borrowed" if case.borrowed else "regression", None)
+        for aside in task.cases.set_aside:
+            yield "cases", (task.id, aside.id, "set-aside", aside.reason)
+        for name, result in task.checks.results.items() if task.checks else ():
+            yield "checks", (task.id, name, result.status, result.detail)
+        for one in task.decisions:
+            yield (
+                "decisions",
+                (task.id, one.action, one.revision, one.reviewer, one.by, one.at, one.reason),
+            )
+    for manifest in manifests(benchmark.home):
+        for entry in manifest.tasks:
+            yield "releases", (manifest.version, manifest.created_at, entry.id, entry.revision)
+
+
+def _about(origin: Origin | None, area: str, traits: Traits | None) -> Row:
+    """The columns of `_ORIGIN` and `_TRAITS`."""
+    where = ("pr", "commit", "base", "merged_at", "title", "labels")
+    what = ("languages", "source_files", "modules", "depth", "tests_far")
+    return (
+        *(getattr(origin, key, None) for key in where),
+        area,
+        *(getattr(traits, key, None) for key in what),
+    )
+
+
+def _csv(answer: Answer) -> bytes:
+    def cell(value: object) -> object:
+        if isinstance(value, list | dict):
+            return json.dumps(value, default=str, ensure_ascii=False)
+        return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows([map(cell, row) for row in (answer.columns, *answer.rows)])
+    return text.getvalue().encode()

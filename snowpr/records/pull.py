@@ -1,0 +1,30 @@
+"""What a forge has said about merged PRs."""
+
+from datetime import datetime
+
+from snowpr.records.base import Document, Record
+from snowpr.records.change import Issue
+
+
+class Pull(Record):
+    number: int
+    commit: str
+    """Its merge or squash commit. After a rebase merge, the last of its commits."""
+    title: str
+    text: str = ""
+    labels: tuple[str, ...] = ()
+    subjects: tuple[str, ...] | None = None
+    """Of its own commits. None until they are asked for, which only a possible rebase needs."""
+    issues: tuple[Issue, ...] | None = None
+
+
+class Pulls(Document):
+    """Holds every merged PR that was last updated between `oldest` and `newest`."""
+
+    source: str = ""
+    newest: datetime | None = None
+    oldest: datetime | None = None
+    page: int = 1
+    """Where in the forge's list `oldest` was."""
+    complete: bool = False
+    pulls: dict[int, Pull] = {}
