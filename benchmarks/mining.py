@@ -9,9 +9,10 @@ import json
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
-from measuring import SNOWPR, Cost, Targets, cost
+from measuring import SNOWPR, Cost, Targets, cost, medians
 
 
 def monorepo(folder: Path) -> Path:
@@ -50,18 +51,21 @@ def main() -> None:
     truth = json.loads((folder / "truth.json").read_text())
     count = len(truth)
 
-    tenth = mine_afresh(repository, count // 10)
-    log = cost(["git", "log", "--first-parent", "-m", "-p", f"-{count}"], repository)
-    month = mine_afresh(repository, count)
+    tenth, log, month = medians(
+        partial(mine_afresh, repository, count // 10),
+        partial(cost, ["git", "log", "--first-parent", "-m", "-p", f"-{count}"], repository),
+        partial(mine_afresh, repository, count),
+    )
     print(f"{count} changes: mine {month.seconds:.1f} s, git log -p {log.seconds:.1f} s")
     targets.at_most("wall time, as a share of git log's", month.seconds / log.seconds, 0.75)
     targets.at_most("largest process, MB", month.megabytes, 600)
     targets.at_most("changes whose added cases are wrong", wrong_changes(repository, truth), 0)
     targets.at_most("cost of ten times the changes", month.seconds / tenth.seconds, 11)
-    again = cost([*SNOWPR, "mine", "--last", count], repository)
+    [again] = medians(partial(cost, [*SNOWPR, "mine", "--last", count], repository))
     targets.at_most("mining again, s", again.seconds, 2)
     for words in (["changes"], ["changes", "--json"], ["status"], ["show", str(truth[0]["pr"])]):
-        targets.at_most(f"{' '.join(words)}, s", cost([*SNOWPR, *words], repository).seconds, 1)
+        [answer] = medians(partial(cost, [*SNOWPR, *words], repository))
+        targets.at_most(f"{' '.join(words)}, s", answer.seconds, 1)
     sys.exit(targets.missed > 0)
 
 

@@ -64,8 +64,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     # The default looks for cycles so often that it doubles the time to list a large history.
-    gc.set_threshold(100_000)
-    sys.exit(_run(arguments))
+    gc.set_threshold(1_000_000)
+    code = _run(arguments)
+    # Nor is there any use in a last search on the way out.
+    gc.freeze()
+    sys.exit(code)
 
 
 def _run(arguments: Sequence[str]) -> int:

@@ -27,7 +27,8 @@ class Reply:
 
 
 def reply(answer: Reply, as_json: bool) -> int:
-    click.echo(_json(answer.document) if as_json else safe("\n".join(answer.lines())))
+    # `color` spares a search of the whole text for escape codes, of which it has none.
+    click.echo(_json(answer.document) if as_json else safe("\n".join(answer.lines())), color=True)
     for note in answer.notes:
         click.echo(safe(f"Note: {note}"), err=as_json)
     click.echo(safe(f"\nNext: {answer.next_step}"), err=as_json)

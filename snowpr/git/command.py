@@ -91,6 +91,8 @@ class Git:
         return {
             **inherited,
             "LC_ALL": "C",
+            # To a pipe git would write each record by itself.
+            "GIT_FLUSH": "0",
             "GIT_OPTIONAL_LOCKS": "0",
             "GIT_NO_REPLACE_OBJECTS": "1",
             "GIT_TERMINAL_PROMPT": "0",

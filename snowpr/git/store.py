@@ -62,7 +62,7 @@ class Store:
 
     def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
         """Leaves out the blobs that are missing or corrupt."""
-        wanted = list(set(oids))
+        wanted = list(dict.fromkeys(oids))
         if not wanted:
             return {}
         try:

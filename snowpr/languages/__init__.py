@@ -19,6 +19,16 @@ class Uses:
     literals: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Excerpts:
+    """Two versions of a file, without the members that they share."""
+
+    old: bytes
+    new: bytes
+    heads: bytes | None
+    """Where members were only added: `new` without the bodies of its functions."""
+
+
 class Definition(Protocol):
     """One named thing at the top of a file or of a class. What costs time is worked out on use."""
 
@@ -93,8 +103,8 @@ class Language(Protocol):
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
         """The definitions of two versions of a file, for less than the price of both."""
 
-    def differing(self, old: bytes, new: bytes) -> tuple[bytes, bytes] | None:
-        """Both versions without the members that they share, where that is cheap to tell."""
+    def differing(self, old: bytes, new: bytes) -> Excerpts | None:
+        """None where that is not cheap to tell."""
 
     def module(self, path: str) -> str:
         """The name by which other code reaches this file."""

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from snowpr.languages import Definition, FileEdit, Language
+from snowpr.languages import Definition, FileEdit
 from snowpr.records.change import CaseEdits, CaseName, Rename
 
 Key = tuple[str, str]
@@ -26,12 +26,19 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
     changed: list[Key] = []
     data: list[str] = []
     known_content = {file.old for file in files}
+    cut = {one.path: one.language.differing(one.old, one.new) for one in files if one.language}
+    # Bodies tell a moved case from a new one. Where nothing left, they need not be read.
+    only_adds = all(one and one.heads is not None for one in cut.values())
     for file in files:
         if file.language is None:
             if file.new and file.new not in known_content:
                 data.append(file.path)
             continue
-        found = _from_excerpts(file, file.language) or _from_whole(file, file.language)
+        found = None
+        if excerpts := cut[file.path]:
+            after = excerpts.heads if only_adds and excerpts.heads else excerpts.new
+            found = _from_excerpts(*file.language.versions(excerpts.old, after), not file.old)
+        found = found or _from_whole(*file.language.versions(file.old, file.new))
         old |= {(file.path, one.name): one for one in found.old}
         new |= {(file.path, one.name): one for one in found.new}
         changed += {(file.path, one.name): 0 for one in found.new if one.name in found.reached}
@@ -54,11 +61,12 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
     )
 
 
-def _from_excerpts(file: FileEdit, language: Language) -> FileCases | None:
+def _from_excerpts(
+    before: Sequence[Definition], after: Sequence[Definition], is_new_file: bool
+) -> FileCases | None:
     """The members that differ tell all, unless one of them is a helper, a table or a new suite."""
-    if not (excerpts := language.differing(file.old, file.new)):
-        return None
-    before, after = language.versions(*excerpts)
+    if is_new_file:
+        return _from_whole(before, after)
     altered, known = _altered(before, after), {one.name for one in before}
     if any(one.kind != "case" for one in altered):
         return None
@@ -68,8 +76,7 @@ def _from_excerpts(file: FileEdit, language: Language) -> FileCases | None:
     return FileCases(old, new, {one.name for one in altered})
 
 
-def _from_whole(file: FileEdit, language: Language) -> FileCases:
-    before, after = language.versions(file.old, file.new)
+def _from_whole(before: Sequence[Definition], after: Sequence[Definition]) -> FileCases:
     altered, cases = _altered(before, after), _cases(after)
     is_data = not cases and _changes_data(altered, before, after)
     return FileCases(_cases(before), cases, _reached(altered, after), is_data)

@@ -11,7 +11,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from snowpr.languages import Definition, Kind
+from snowpr.languages import Definition, Excerpts, Kind
 from snowpr.languages.definition import SyntaxDefinition, unquote
 from snowpr.languages.queried import QueriedLanguage
 
@@ -30,6 +30,7 @@ _TOKEN = re.compile(
 _BRACE = re.compile(_TOKEN.pattern.replace(b"[{}()]", b"[{}]", 1), re.S)
 _OPENS = re.compile(rb"(?:\s|" + _COMMENT + rb"|\w+(?:\([^()]*\))?(?=\s)){0,40}+\{", re.S)
 _ARGUMENT = re.compile(rb"(?P<skip>" + _COMMENT + rb")|" + _STRING + rb"|[\w:]+", re.S)
+_IDLE = re.compile(_COMMENT + rb"|\#include[^\n]*|\busing [\w:]+;|\s+", re.S)
 _WORD = re.compile(rb"(?P<skip>" + _COMMENT + rb")|" + _STRING + rb"|\w+|\S", re.S)
 
 
@@ -61,6 +62,14 @@ class Cpp(QueriedLanguage):
         (old_cases, old_rest), (new_cases, new_rest) = self._scan(old), self._scan(new)
         before, after = super().versions(old_rest, new_rest)
         return [*before, *old_cases], [*after, *new_cases]
+
+    def differing(self, old: bytes, new: bytes) -> Excerpts | None:
+        """An edit to anything but cases needs the whole file: cut out, it may not parse."""
+        found = super().differing(old, new)
+        if found is None or found.heads is not None:
+            return found
+        before, after = (_IDLE.sub(b"", self._scan(one)[1]) for one in (found.old, found.new))
+        return found if before == after else None
 
     def _scan(self, source: bytes) -> tuple[list[MacroDefinition], bytes]:
         source = b"\n" + source

@@ -67,6 +67,8 @@ class SyntaxDefinition:
 
     @property
     def subcases(self) -> list[str]:
+        if not self.syntax.grammar.has_subcases:
+            return []
         return [unquote(text) for text in self._captured.get("subcase", [])]
 
     @property

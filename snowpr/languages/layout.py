@@ -85,7 +85,7 @@ class Layout:
             return "other" if is_manifest or self._is_not_data(path) else "test"
         if is_manifest:
             return "other"
-        if self._is_not_source(path) or (self.is_changelog(path) and not self.language(path)):
+        if self._is_not_source(path) or (not self.language(path) and self.is_changelog(path)):
             return "other"
         # Inside a package, a template or a table is as much the fix as code is.
         return "source" if self.language(path) or "/" in path else "other"

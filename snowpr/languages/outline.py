@@ -5,8 +5,10 @@ It works for languages whose members end in a closing brace.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
+from snowpr.languages import Excerpts
 from snowpr.records.base import Record
 
 _DEEPEST = 12
@@ -20,6 +22,8 @@ class Braces(Record):
     """Patterns of comments and strings, in which a brace is none."""
     scope: str | None = None
     """Matches the end of the head of a block that holds members."""
+    idle: str | None = None
+    """Matches lines that say nothing about cases, such as imports."""
 
 
 class Outliner:
@@ -36,20 +40,43 @@ class Outliner:
         # An annotation's arguments may hold braces, so parentheses in a head are skipped whole.
         self._head = re.compile(rb"""(?:[^"'`/{}(]++|%s|%s)*+""" % (opaque, nested(b"(", b")")))
         self._body = re.compile(nested(b"{", b"}") + rb"(?P<last>;?[ \t\r]*(?://.*)?\n)?")
+        self._idle = re.compile((braces.idle or r"\A(?!)").encode(), re.M)
         self._scope = re.compile((braces.scope or r"\A(?!)").encode())
 
-    def differing(self, old: bytes, new: bytes) -> tuple[bytes, bytes] | None:
-        """None if the versions have no member in common, or their braces cannot be followed."""
-        before, after = self._pieces(old), self._pieces(new)
-        shared = {piece for piece in set(before).intersection(after) if piece[0] is not None}
-        if not shared:
+    def differing(self, old: bytes, new: bytes) -> Excerpts | None:
+        """None if the braces cannot be followed."""
+        before = self._pieces(old, [])
+        after = self._pieces(new, before)
+        if not (before and after):
             return None
-        return _without(before, shared), _without(after, shared)
+        shared = {piece for piece in set(before).intersection(after) if piece[0] is not None}
+        gone, fresh = ([one for one in side if one not in shared] for side in (before, after))
+        only_adds = all(place is None for place, _ in gone) and not gone[-1][1].strip()
+        heads = self._joined((at, self._emptied(text)) for at, text in fresh) if only_adds else None
+        return Excerpts(self._joined(gone), self._joined(fresh), heads)
 
-    def _pieces(self, source: bytes) -> list[Piece]:
+    def _joined(self, pieces: Iterable[Piece]) -> bytes:
+        return b"\n".join(self._idle.sub(b"", text) if at is None else text for at, text in pieces)
+
+    def _emptied(self, member: bytes) -> bytes:
+        """A function with an empty body, and anything else as it is."""
+        head = self._head.match(member)
+        body = head and head[0].rstrip().endswith(b")") and self._body.fullmatch(member, head.end())
+        return head[0] + b"{}" if head and body else member
+
+    def _pieces(self, source: bytes, earlier: Sequence[Piece]) -> list[Piece]:
         pieces: list[Piece] = []
         scopes, start, position = [b""], 0, 0
-        while (head := self._head.match(source, position)) and head.end() < len(source):
+        follower = dict(pairwise(earlier))
+        while True:
+            # Most members follow the one that they followed before, and need no search.
+            while pieces and (likely := follower.get(pieces[-1])) and likely[0] == scopes[-1]:
+                if position > start or not source.startswith(likely[1], start):
+                    break
+                pieces.append(likely)
+                start = position = start + len(likely[1])
+            if not (head := self._head.match(source, position)) or head.end() == len(source):
+                break
             end = head.end()
             if source[end] == ord("}") and len(scopes) > 1:
                 scopes.pop()
@@ -66,7 +93,3 @@ class Outliner:
             pieces.append((None, source[start : end + 1]))
             start = position = end + 1
         return [*pieces, (None, source[start:])] if len(scopes) == 1 else []
-
-
-def _without(pieces: Sequence[Piece], shared: set[Piece]) -> bytes:
-    return b"\n".join(piece[1] for piece in pieces if piece not in shared)

@@ -22,7 +22,7 @@ from typing import NamedTuple
 from tree_sitter import Node, QueryCursor, Tree
 
 from snowpr.home.data import Data
-from snowpr.languages import Definition, Kind
+from snowpr.languages import Definition, Excerpts, Kind
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
 from snowpr.languages.outline import Outliner
@@ -77,8 +77,8 @@ class QueriedLanguage:
         earlier = grammar.parse(old)
         return reader.read(earlier), reader.read(grammar.reparse(earlier, old, new))
 
-    def differing(self, old: bytes, new: bytes) -> tuple[bytes, bytes] | None:
-        return self._outliner.differing(old, new) if old and new and self._outliner else None
+    def differing(self, old: bytes, new: bytes) -> Excerpts | None:
+        return self._outliner.differing(old, new) if new and self._outliner else None
 
     @cached_property
     def _outliner(self) -> Outliner | None:

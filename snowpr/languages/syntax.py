@@ -1,7 +1,7 @@
 """A tree-sitter grammar with the queries from its folder under mining/."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pkgutil import resolve_name
 
 import tree_sitter
@@ -19,6 +19,10 @@ class Grammar:
     definitions: Query
     uses: Query
     literals: Query
+
+    @cached_property
+    def has_subcases(self) -> bool:
+        return "subcase" in map(self.uses.capture_name, range(self.uses.capture_count))
 
     def parse(self, source: bytes) -> Tree:
         # A parser cannot be shared between threads, and a new one costs little.

@@ -19,9 +19,7 @@ from snowpr.mining.traits import Modules
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Origin
 
-# Enough changes to hide the cost of starting git, and few enough to keep the cores evenly busy.
-_SMALLEST_BATCH, _LARGEST_BATCH = 20, 250
-_BATCHES_A_CORE = 12
+_SMALLEST_BATCH, _LARGEST_BATCH = 20, 700
 _MOST_PREFETCHED_BYTES = 32_000_000
 
 
@@ -37,7 +35,8 @@ class Miner:
 
     def judge(self, origins: Sequence[Origin]) -> list[Change]:
         """The changes have no id yet."""
-        edits = self._history.edits([(origin.commit, origin.base) for origin in origins])
+        # Newest first, since git packs an old tree as a delta from a newer one.
+        edits = self._history.edits([(one.commit, one.base) for one in reversed(origins)])
         diffs = {commit: Diff.of(found, self._layout) for commit, found in edits.items()}
         with_tests = [
             one for one in diffs.values() if one.may_hold_cases and not by_count(one, self._rules)
@@ -90,8 +89,7 @@ def _fingerprint(diff: Diff, sizes: Mapping[str, int]) -> str:
 @contextmanager
 def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iterator[list[Change]]]:
     """Gives the changes in order, a batch at a time. Parsing holds the GIL, so it forks."""
-    size = min(max(len(origins) // (jobs * _BATCHES_A_CORE), _SMALLEST_BATCH), _LARGEST_BATCH)
-    batches = [origins[start : start + size] for start in range(0, len(origins), size)]
+    batches = list(_batches(origins, jobs))
     if jobs == 1 or len(batches) < 2:
         yield map(miner.judge, batches)
         return
@@ -106,6 +104,14 @@ def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iter
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _batches(origins: Sequence[Origin], jobs: int) -> Iterator[Sequence[Origin]]:
+    """Large at first, as each git starts with a cold cache. Then smaller, to end together."""
+    while origins:
+        size = min(max(len(origins) // (3 * jobs), _SMALLEST_BATCH), _LARGEST_BATCH)
+        yield origins[:size]
+        origins = origins[size:]
 
 
 _miners: list[Miner] = []

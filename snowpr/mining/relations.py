@@ -88,6 +88,8 @@ def _targets(title: str, text: str, rules: Revert) -> list[str] | None:
     """What a message says it reverts, or None if it is no revert."""
     # A squash lists its inner commits, and a revert among them is not the PR's own.
     message = f"{title}\n{text}".partition("\n* ")[0]
+    if not any(map(message.lower().__contains__, rules.words)):
+        return None
     matches = [match for pattern in rules.titles if (match := pattern.search(title))]
     matches += [match for pattern in rules.targets for match in pattern.finditer(message)]
     if not matches:

@@ -34,6 +34,7 @@ class Generated(Record):
 
 
 class Revert(Record):
+    words: tuple[str, ...]
     titles: tuple[re.Pattern[str], ...]
     targets: tuple[re.Pattern[str], ...]
 

@@ -11,7 +11,8 @@ FORMAT = 1
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    # Most commands use few kinds of record, and building a validator for each slows their start.
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def replace(self, **fields: object) -> Self:
         return self.model_copy(update=fields)
@@ -29,7 +30,7 @@ def to_json(value: object, indent: int | None = None) -> str:
     def plain(item: object) -> object:
         return item.model_dump() if isinstance(item, BaseModel) else _scalar(item)
 
-    return json.dumps(value, default=plain, indent=indent)
+    return json.dumps(value, default=plain, indent=indent, check_circular=False)
 
 
 def digest(*parts: object) -> str:
