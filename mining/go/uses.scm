@@ -15,7 +15,7 @@
     (keyed_element
       . (literal_element (identifier) @key)
       . (literal_element (interpreted_string_literal) @subcase)))
-  (#match? @key "(?i)^(test|case)?_?(name|desc|description|title|scenario)$"))
+  (#match? @key "^(name|title|(?i:(test|case)_?name|desc|description|scenario))$"))
 
 (composite_literal
   type: (slice_type element: (struct_type))

@@ -6,6 +6,7 @@
 
 (method_declaration name: (_) @name body: (_)? @body) @function
 (constructor_declaration name: (_) @name body: (_) @body) @function @implicit
+(static_initializer "static" @name) @value @implicit
 (field_declaration declarator: (variable_declarator name: (_) @name value: (_)? @initial)) @value
 (constant_declaration declarator: (variable_declarator name: (_) @name value: (_)? @initial)) @value
 (enum_constant name: (_) @name) @value

@@ -35,6 +35,13 @@
 (import_statement (import_clause (named_imports (import_specifier name: (_) @name)))) @import
 (export_statement (export_clause (export_specifier name: (_) @name))) @import
 
+; The rows that a loop makes cases from.
+(for_in_statement left: (_) @name right: (array) body: (statement_block) @body) @value @implicit @scope
+(expression_statement
+  (call_expression
+    function: (member_expression object: (array) property: (_) @name)
+    arguments: (arguments (_ body: (statement_block) @body)))) @value @implicit @scope
+
 ; Cases are also declared in loops, in conditions and in the callbacks of helpers.
 (expression_statement (call_expression arguments: (arguments (_ body: (statement_block) @body)))) @scope
 (for_statement body: (statement_block) @body) @scope

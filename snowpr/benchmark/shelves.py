@@ -23,14 +23,17 @@ class ChangeShelf:
         return self._read(b"")
 
     def find(self, given: str) -> Change | None:
-        """By id or PR number, without the cost of reading them all."""
+        """By id, PR number or commit, without the cost of reading them all."""
         number = given.removeprefix("#")
         changes = {one.id: one for one in self._read(os.fsencode(f'{number}"'))}
         if change_id := match_id(given, changes):
             return changes[change_id]
         # An id stays as it is when the forge gives the number later.
-        numbered = self._read(os.fsencode(number)) if number.isdigit() else []
-        return next((one for one in numbered if str(one.origin.pr) == number), None)
+        alike = self._read(number.encode()) if re.fullmatch(r"[0-9a-f]+", number) else []
+        by_hash = [one for one in alike if len(given) > 6 and one.origin.commit.startswith(given)]
+        return next((one for one in alike if str(one.origin.pr) == number), None) or (
+            by_hash[0] if len(by_hash) == 1 else None
+        )
 
     def _read(self, holding: bytes) -> list[Change]:
         if not self._home.changes.exists():

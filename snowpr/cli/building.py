@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
     from snowpr.records.task import Task
 
+_MOST_AREAS = 10
+
 
 @click.command()
 @window_options
@@ -46,6 +48,9 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
         ("candidates", candidates, ""),
     ]
     step = "`snowpr build` drafts and checks them." if candidates else "Try a wider --since."
+    if not candidates and (unwanted := [one for one in mined.changes if one.scope_drop]):
+        areas = Counter(one.area for one in unwanted).most_common(_MOST_AREAS)
+        step = f"Narrow it less. The largest areas are: {', '.join(name for name, _ in areas)}."
     return reply(Reply(document, lambda: table(rows), step, mined.notes), as_json)
 
 

@@ -94,7 +94,7 @@ def change_lines(change: Change) -> Iterator[str]:
     yield f"{change.id}: {'dropped' if change.drop else 'a candidate, not built yet'}"
     yield from _origin_lines(change.origin)
     if traits := change.traits:
-        yield f"Area: {change.area or 'the top folder'}"
+        yield f"Area: {change.area}"
         yield (
             f"Fix: {count(traits.source_files, 'source file')} "
             f"in {count(traits.modules, 'module')} ({', '.join(traits.languages) or 'data'}), "

@@ -51,13 +51,17 @@ class Fetcher:
             self._reached(page, self._page(page))
             page += 1
 
-    def complete(self, pull: Pull, may_be_rebased: bool) -> None:
-        if pull.subjects is None and may_be_rebased:
-            pull = pull.replace(subjects=tuple(self._subjects(pull.number)))
+    def add_subjects(self, pull: Pull) -> None:
+        if pull.subjects is None:
+            self._put(pull.replace(subjects=tuple(self._subjects(pull.number))))
+
+    def add_issues(self, pull: Pull) -> None:
         if pull.issues is None:
             pattern = _CLOSES.format(re.escape(self._client.place.repository))
             numbers = list(dict.fromkeys(re.findall(pattern, pull.text)))[:_MOST_ISSUES]
-            pull = pull.replace(issues=tuple(filter(None, map(self._issue, numbers))))
+            self._put(pull.replace(issues=tuple(filter(None, map(self._issue, numbers)))))
+
+    def _put(self, pull: Pull) -> None:
         self.kept.pulls[pull.number] = pull
         self._save_now_and_then()
 

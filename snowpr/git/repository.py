@@ -129,6 +129,14 @@ class History:
             commits.append(Commit(oid, tuple(parents.split()), date, committer, message))
         return commits
 
+    def unreachable(self, commits: set[str]) -> set[str]:
+        """Those of them that no ref leads to."""
+        if not commits:
+            return set()
+        present = commits & self.store.sizes(commits).keys()
+        listed = self._git.text("rev-list", "--stdin", "--not", "--all", feed=lines(present))
+        return (commits - present) | commits.intersection(listed.split())
+
     def edits(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[Edit]]:
         """For each (commit, base), the edits by commit. Leaves out those that cannot be read."""
         feed = lines(f"{commit} {base}" for commit, base in pairs)

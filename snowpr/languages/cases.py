@@ -1,11 +1,14 @@
 """Which cases a change added, changed or only moved. It follows them by name and body."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from snowpr.languages import Definition, FileEdit
 from snowpr.records.change import CaseEdits, CaseName, Rename
+
+_WORD = re.compile(rb"\w+")
 
 Key = tuple[str, str]
 """A path and a name. Most cases are only compared, and a record for each would cost too much."""
@@ -41,14 +44,14 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
         found = found or _from_whole(*file.language.versions(file.old, file.new))
         old |= {(file.path, one.name): one for one in found.old}
         new |= {(file.path, one.name): one for one in found.new}
-        changed += {(file.path, one.name): 0 for one in found.new if one.name in found.reached}
+        changed += [(file.path, one.name) for one in found.new if one.name in found.reached]
         if found.is_data and file.new not in known_content:
             data.append(file.path)
 
     gone = {name: case for name, case in old.items() if name not in new}
     fresh = {name: case for name, case in new.items() if name not in old}
     renamed = _follow(gone, fresh)
-    changed = [name for name in changed if name in old]
+    changed = [name for name in dict.fromkeys(changed) if name in old]
     changed += [name for name, was in renamed.items() if not _same(old[was], new[name])]
     added = [_named(name) for name in fresh if name not in renamed]
     for name in changed:
@@ -121,6 +124,9 @@ def _altered(before: Sequence[Definition], after: Sequence[Definition]) -> list[
     for name, group in _by_name(after).items():
         if name not in earlier:
             altered += [one for one in group if one.kind == "value" and one.implicit]
+            if group[0].kind == "value":
+                owners = earlier.get(group[0].owner, ())
+                altered += [one for one in owners if "enum" in one.signature.split()]
         elif len(group) != len(earlier[name]) or not all(map(_same, earlier[name], group)):
             altered += group
     return altered
@@ -130,9 +136,16 @@ def _reached(altered: Sequence[Definition], definitions: Sequence[Definition]) -
     """The names of what is altered, and of all in the file that depends on it."""
     reached = {one.name for one in altered}
     pending = [one for one in altered if one.kind != "case"]
+    # Looking through the whole file for each cause would take quadratic time.
+    users = defaultdict(list)
+    for one in definitions if pending else ():
+        for word in set(_WORD.findall(one.text)):
+            users[word].append(one)
     while pending:
         cause = pending.pop()
-        for one in definitions:
+        word = _WORD.search(cause.short_name.encode())
+        by_name = word and not cause.implicit and cause.kind != "suite"
+        for one in users[word[0]] if word and by_name else definitions:
             if one.name not in reached and _depends(one, cause):
                 reached.add(one.name)
                 if one.kind != "case":

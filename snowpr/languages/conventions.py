@@ -24,6 +24,8 @@ class Conventions(Record):
     case_functions: tuple[str, ...] = ()
     case_classes: tuple[str, ...] = ()
     implicit: tuple[str, ...] = ()
+    commented_cases: re.Pattern[str] | None = None
+    """Matches the name of a case whose comments are part of what it checks."""
     private: re.Pattern[str] | None = None
     """Matches the signature of a private definition."""
     placeholder: re.Pattern[str] | None = None

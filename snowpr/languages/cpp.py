@@ -54,7 +54,8 @@ class MacroDefinition(SyntaxDefinition):
         return [self.syntax.grammar.parse(wrapped).root_node]
 
     def _tokens(self) -> Iterator[object]:
-        return (word[0] for word in _WORD.finditer(self.content) if not word["skip"])
+        yield "DISABLED_" in self.name
+        yield from (word[0] for word in _WORD.finditer(self.content) if not word["skip"])
 
 
 class Cpp(QueriedLanguage):
@@ -85,6 +86,8 @@ class Cpp(QueriedLanguage):
                     continue
                 end = self._closing(source, brace.end() - 1, _BRACE, b"{}")
             owner, name = _names(kind, source[opens:closed])
+            if token["macro"] == b"TYPED_TEST_SUITE":
+                owner, name = name, token["macro"].decode()
             content = source[closed if kind == "case" else opens : end]
             found.append(
                 MacroDefinition(self.syntax, {}, owner, name, kind, source[start:end], content)

@@ -14,6 +14,12 @@ from snowpr.languages.syntax import Captures, Grammar, captures, text_of
 
 # What a formatter adds, drops or swaps.
 _LAYOUT = frozenset({",", ";", "(", ")", '"', "'", "{", "}"})
+_ONLY_BRACKETS = (
+    "parenthesized_expression",
+    "formal_parameters",
+    "inferred_parameters",
+    "required_parameter",
+)
 _QUOTED = re.compile(r"""\w*(?:R"(\w*)\((?P<raw>.*)\)\1"|#*(\"\"\"|["'`])(?P<text>.*)\3#*)""", re.S)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _COMMENT_MARKS = re.compile(r"\A/\*+!?|\*+/\Z|^[ \t]*(//[/!]?|\*(?!/))", re.M)
@@ -132,17 +138,23 @@ class SyntaxDefinition:
         return (pattern.sub(HOLE, value) if pattern else value for value in values)
 
     def _tokens(self) -> Iterator[object]:
-        pending = self._content[::-1]
+        """The tree in prefix order. None ends a node."""
+        comments_count = self.syntax.conventions.commented_cases
+        keeps_comments = bool(comments_count and comments_count.search(self.short_name))
+        pending: list[Node | None] = [*self._content[::-1]]
         while pending:
             node = pending.pop()
-            if "comment" in node.type or node.type in _LAYOUT:
+            if node is None:
+                yield None
+                continue
+            if ("comment" in node.type and not keeps_comments) or node.type in _LAYOUT:
                 continue
             if "string" in node.type and node.is_named and "concatenated" not in node.type:
                 yield [unquote(text_of(node))]
             elif node.child_count:
-                # With braces left out, the count of statements tells where a block ends.
-                if "block" in node.type or "compound" in node.type:
-                    yield sum("comment" not in child.type for child in node.named_children)
+                if node.type not in _ONLY_BRACKETS:
+                    yield node.type
+                    pending.append(None)
                 pending += reversed(node.children)
             else:
                 yield node.text

@@ -180,3 +180,5 @@ class Reader:
                 suites = frozenset(key for key in (*found, kind) if key.startswith("suite"))
                 inner = Scope(definition.name, suites, scope.depth + 1)
                 yield from self._members(found["body"][0], inner)
+            elif "scope" in found:
+                yield from self._members(found["body"][0], scope._replace(depth=scope.depth + 1))

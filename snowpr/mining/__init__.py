@@ -8,9 +8,9 @@ from snowpr.errors import InputError
 from snowpr.forges import Forges
 from snowpr.forges.pulls import read_pulls
 from snowpr.home.files import bulk
-from snowpr.mining.landings import Walk, choose, walk
+from snowpr.mining.landings import Landing, Walk, choose, walk
 from snowpr.mining.ledger import Ledger
-from snowpr.mining.pulls import fetch_pulls, with_pulls
+from snowpr.mining.pulls import GitHubSource, with_pulls
 from snowpr.mining.relations import relate
 from snowpr.mining.scope import Areas, Scope
 from snowpr.mining.window import Window
@@ -44,18 +44,34 @@ def mine(
     tip = history.resolve(window.branch or config.mining.branch or "HEAD")
     layout, forges = benchmark.layout(tip), Forges.load(benchmark.data)
     scope = Scope(window, config.mining, layout, Areas(config.areas, partial(history.text, tip)))
-    with bulk():
-        found = walk(history, tip, window, forges)
-    notes = _notes(found, benchmark.repository.shallow)
+    source = GitHubSource(benchmark, progress) if github or config.github.fetch else None
 
-    with benchmark.changes.lock():
-        if github or config.github.fetch:
-            notes += fetch_pulls(benchmark, found.chosen, progress)
+    def look() -> Walk:
+        with bulk():
+            return walk(history, tip, window, forges, read_pulls(benchmark.home.pulls).by_commit)
+
+    def enter() -> tuple[list[Landing], list[Landing]]:
         seen, parts = with_pulls(found.seen, read_pulls(benchmark.home.pulls))
         chosen = choose(seen, window)
-        ledger = Ledger(benchmark, layout)
         ledger.enter(chosen, tip, forges, progress)
         ledger.join(parts)
+        return seen, chosen
+
+    found = look()
+    notes = _notes(found, benchmark.repository.shallow)
+    with benchmark.changes.lock():
+        ledger = Ledger(benchmark, layout)
+        if source:
+            source.list_pulls(found.chosen)
+            # A merge may now turn out to have brought several PRs.
+            found = look()
+            source.add_subjects(found.chosen)
+        seen, chosen = enter()
+        if source:
+            # Each issue costs a request, so only candidates get theirs.
+            source.add_issues(one.commit.oid for one in chosen[::-1] if ledger.is_fit(one))
+            seen, chosen = enter()
+            notes += source.notes
         changes = ledger.oldest_first
         # Only new changes, or a look past the window, can show a new revert.
         if ledger.changed or window.until:

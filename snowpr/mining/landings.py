@@ -1,6 +1,6 @@
 """Which commits are changes: merged PRs and direct pushes, but no merges between branches."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from snowpr.forges import Forges, Message
@@ -50,20 +50,25 @@ class Walk:
     """Whether the history ended before the window did."""
 
 
-def walk(history: History, tip: str, window: Window, forges: Forges) -> Walk:
+def walk(
+    history: History, tip: str, window: Window, forges: Forges, merged: Container[str]
+) -> Walk:
+    """`merged` has the commits that the forge knows to be PRs."""
     since = window.since.timestamp() if window.since else 0
     depth = (window.count or 0) + 2 * _SLACK
     line: list[tuple[str, int]] = []
     while True:
-        line[-1:] = history.mainline(line[-1][0] if line else tip, depth - len(line[:-1]))
+        last = line.pop()[0] if line else tip
+        line += history.mainline(last, depth - len(line))
         whole = len(line) < depth
         oldest = max((n for n, (_, seconds) in enumerate(line) if seconds >= since), default=-1)
         # Some commits before the window are read too, to name the newest change of an empty one.
         end = oldest + 1 + _SLACK
         covered = whole or end < len(line)
         if covered or window.count:
-            start = line[end][0] if end < len(line) else None if whole else line[-1][0]
-            seen = landings({one.oid: one for one in history.between(start, tip)}, tip, forges)
+            start = None if whole and end >= len(line) else line[min(end, len(line) - 1)][0]
+            graph = {one.oid: one for one in history.between(start, tip)}
+            seen = landings(graph, tip, forges, merged)
             seen.sort(key=lambda landing: landing.commit.date)
             chosen = choose(seen, window)
             if (full := len(chosen) == window.count) or covered:
@@ -76,7 +81,9 @@ def choose(seen: Sequence[Landing], window: Window) -> list[Landing]:
     return chosen[-window.count :] if window.count else chosen
 
 
-def landings(graph: Mapping[str, Commit], tip: str, forges: Forges) -> list[Landing]:
+def landings(
+    graph: Mapping[str, Commit], tip: str, forges: Forges, merged: Container[str]
+) -> list[Landing]:
     """Visits first parents first, so what a merge then finds behind its others is what it brought.
 
     That is read as a branch of its own. If it holds PRs they are the changes; if not, the merge is.
@@ -99,7 +106,7 @@ def landings(graph: Mapping[str, Commit], tip: str, forges: Forges) -> list[Land
             message = forges.read(commit.message)
             if len(commit.parents) < 2:
                 found.append(Landing(commit, message))
-            elif brought and not _brings_prs(commit, message, brought, forges):
+            elif brought and not _brings_prs(commit, message, brought, forges, merged):
                 inner = tuple(one for each in brought for one in (*each.inner, each.commit))
                 found[marks[oid] :] = [Landing(commit, message, inner)]
     # A root commit is no change, and where a shallow clone ends, commits look like roots.
@@ -107,14 +114,31 @@ def landings(graph: Mapping[str, Commit], tip: str, forges: Forges) -> list[Land
 
 
 def _brings_prs(
-    merge: Commit, message: Message, brought: Sequence[Landing], forges: Forges
+    merge: Commit,
+    message: Message,
+    brought: Sequence[Landing],
+    forges: Forges,
+    merged: Container[str],
 ) -> bool:
-    numbered = [one for one in brought if one.message.pr not in (None, message.pr)]
+    numbered = [
+        one
+        for one in brought
+        if one.message.pr not in (None, message.pr) or one.commit.oid in merged
+    ]
     if any(one.inner for one in numbered):
         return True
+    if message.pr is None and forges.is_a_sync(merge.message):
+        return True
     if forges.merges_a_branch(merge.message):
-        return bool(numbered) or any(len(one.commit.parents) != 1 for one in brought)
+        # A PR from a fork's own main branch looks like this too, and may have pulled on the way.
+        has_merges = any(len(one.commit.parents) != 1 for one in brought)
+        return bool(numbered) or (has_merges and message.pr is None)
     # A plain commit that ends in (#N) may be a squashed PR, or may only name an issue.
-    if any(one.commit.committer in forges.committers for one in numbered):
+    if any(
+        one.message.is_certain
+        or one.commit.committer in forges.committers
+        or one.commit.oid in merged
+        for one in numbered
+    ):
         return len(numbered) * 2 >= len(brought)
     return message.pr is None and len(numbered) == len(brought)

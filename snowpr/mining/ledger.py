@@ -73,6 +73,9 @@ class Ledger:
                 self._save()
                 raise
 
+    def is_fit(self, landing: Landing) -> bool:
+        return self._known[landing.commit.oid].own_drop is None
+
     def _save(self) -> None:
         self._benchmark.changes.save(reversed(self._known.values()))
 

@@ -1,41 +1,68 @@
 """Adding to the changes what only the forge knows: a PR's text, and which commits were one PR."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from snowpr.benchmark import Benchmark
 from snowpr.forges import Message
 from snowpr.forges.github import Client, ForgeError, address
-from snowpr.forges.pulls import fetching
+from snowpr.forges.pulls import Fetcher, fetching, read_pulls
 from snowpr.mining.landings import Landing
 from snowpr.progress import Progress
 from snowpr.records.pull import Pull, Pulls
 
 
-def fetch_pulls(benchmark: Benchmark, landings: Sequence[Landing], progress: Progress) -> list[str]:
-    """Returns notes. If GitHub fails, what git alone gives still stands."""
-    place = address(benchmark.config.github, benchmark.repository.setting("remote.origin.url"))
-    if not landings:
-        return []
-    try:
-        with (
-            progress("Asking GitHub", len(landings)) as advance,
-            fetching(Client(place, progress.say), benchmark.home.pulls) as fetcher,
-        ):
-            fetcher.list_back_to(min(landing.commit.date for landing in landings))
-            by_commit = {pull.commit: pull for pull in fetcher.kept.pulls.values()}
-            for landing in reversed(landings):
-                if pull := by_commit.get(landing.commit.oid):
-                    fetcher.complete(pull, _may_be_rebased(landing, pull))
-                advance("")
-    except ForgeError as error:
-        return [f"GitHub's part is incomplete. {error} The same command goes on from there."]
-    return []
+class GitHubSource:
+    """Asks GitHub as little as it can. If that fails, what git alone gives still stands."""
+
+    def __init__(self, benchmark: Benchmark, progress: Progress) -> None:
+        remote = benchmark.repository.setting("remote.origin.url")
+        self._client = Client(address(benchmark.config.github, remote), progress.say)
+        self._path = benchmark.home.pulls
+        self._progress = progress
+        self.notes: list[str] = []
+
+    def list_pulls(self, landings: Sequence[Landing]) -> None:
+        dates = [one.date for landing in landings for one in (landing.commit, *landing.inner)]
+        if dates:
+            self._ask(lambda fetcher: fetcher.list_back_to(min(dates)))
+
+    def add_subjects(self, landings: Sequence[Landing]) -> None:
+        pulls = read_pulls(self._path).by_commit
+        found = ((one, pulls.get(one.commit.oid)) for one in reversed(landings))
+        due = [pull for one, pull in found if pull and _may_be_rebased(one, pull)]
+        self._for_each("Asking GitHub for commits", due, Fetcher.add_subjects)
+
+    def add_issues(self, commits: Iterable[str]) -> None:
+        pulls = read_pulls(self._path).by_commit
+        due = [pulls[commit] for commit in commits if commit in pulls]
+        self._for_each("Asking GitHub for issues", due, Fetcher.add_issues)
+
+    def _for_each(
+        self, label: str, pulls: Sequence[Pull], step: Callable[[Fetcher, Pull], None]
+    ) -> None:
+        def work(fetcher: Fetcher) -> None:
+            with self._progress(label, len(pulls)) as advance:
+                for pull in pulls:
+                    step(fetcher, pull)
+                    advance("")
+
+        self._ask(work)
+
+    def _ask(self, work: Callable[[Fetcher], None]) -> None:
+        if self.notes:
+            return
+        try:
+            with fetching(self._client, self._path) as fetcher:
+                work(fetcher)
+        except ForgeError as error:
+            note = f"GitHub's part is incomplete. {error} The same command goes on from there."
+            self.notes.append(note)
 
 
 def with_pulls(landings: Sequence[Landing], pulls: Pulls) -> tuple[list[Landing], dict[str, int]]:
     """The landings with their PRs, and the PR of each commit that turned out to be part of one."""
-    by_commit = {pull.commit: pull for pull in pulls.pulls.values()}
+    by_commit = pulls.by_commit
     plain = {one.commit.oid: one for one in landings if len(one.commit.parents) == 1}
     joined = []
     parts: dict[str, int] = {}

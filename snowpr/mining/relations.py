@@ -26,13 +26,15 @@ def relate(
     """`changes` are all that are mined, oldest first. `seen` may reach past them."""
     drops: dict[str, Drop] = {}
     changes = _with_patches(changes, history, layout)
+    walked = {landing.commit.oid for landing in seen}
     for commit, drop in chain(
-        _by_message(changes, seen, rules.revert), _by_content(changes, drops)
+        _rewritten(changes, walked, history),
+        _by_message(changes, seen, rules.revert),
+        _by_content(changes, drops),
     ):
         if drop.rule not in rules.disabled:
             drops.setdefault(commit, drop)
 
-    walked = {landing.commit.oid for landing in seen}
     related = []
     for change in changes:
         commit = change.origin.commit
@@ -45,7 +47,15 @@ def relate(
 def _kept(change: Change, walked: bool) -> Drop | None:
     """What an earlier walk learned from messages still holds where this one did not go."""
     drop = change.history_drop
-    return drop if drop and not walked and drop.rule != "duplicate" else None
+    return drop if drop and not walked and drop.rule in ("revert", "later-reverted") else None
+
+
+def _rewritten(
+    changes: Sequence[Change], walked: set[str], history: History
+) -> Iterator[tuple[str, Drop]]:
+    evidence = "No branch or tag holds its commit any more."
+    for commit in history.unreachable({one.origin.commit for one in changes} - walked):
+        yield commit, Drop(rule="rewritten", evidence=evidence)
 
 
 def _by_message(
@@ -61,9 +71,12 @@ def _by_message(
     walked = {landing.commit.oid for landing in seen}
     for origin in (change.origin for change in changes if change.origin.commit not in walked):
         learn(origin.commit, origin.pr, origin.title)
+    adding = {change.origin.commit for change in changes if change.cases.added}
     for landing in seen:
         commit, title = landing.commit, landing.message.title
         own = _targets(title, landing.message.text, rules)
+        if own is None and (loose := _loosely_named(title, rules)):
+            own = loose if commit.oid not in adding or loose[0] in named else None
         inner = [_targets(*_split(one.message), rules) for one in landing.inner]
         # A PR that reverts one of its own commits along the way is no revert.
         if own is not None or (inner and None not in inner):
@@ -72,11 +85,15 @@ def _by_message(
                 Drop(rule="revert", evidence=f"Its message makes it a revert: {title}"),
             )
             names = [name for targets in (own, *inner) for name in targets or ()]
-            exact = [name for name in names if name in named and not name.startswith("title")]
-            for name in exact or [name for name in names if name in named]:
+            exact = [name for name in names if not name.startswith("title")]
+            for name in filter(named.__contains__, exact or names):
                 evidence = f"Commit {commit.oid[:12]} reverts it: {title}"
                 yield named[name], Drop(rule="later-reverted", evidence=evidence)
         learn(commit.oid, landing.message.pr, title, [one.oid for one in landing.inner])
+
+
+def _loosely_named(title: str, rules: Revert) -> list[str]:
+    return [f"title {match['title']}" for one in rules.loose_titles if (match := one.search(title))]
 
 
 def _split(message: str) -> tuple[str, str]:
@@ -108,7 +125,9 @@ def _by_content(changes: Sequence[Change], drops: Mapping[str, Drop]) -> Iterato
         if (patch := change.patch) is None:
             continue
         commit = change.origin.commit
-        if undone := standing.pop(patch.undoes, None):
+        undone = standing.pop(patch.undoes, None)
+        # What undoes a revert lands a change again.
+        if undone and not _is_revert(drops.get(undone.origin.commit)):
             yield commit, Drop(rule="revert", evidence=f"It exactly undoes {undone.id}.")
             evidence = f"{change.id} exactly undoes it."
             yield undone.origin.commit, Drop(rule="later-reverted", evidence=evidence)
@@ -117,6 +136,10 @@ def _by_content(changes: Sequence[Change], drops: Mapping[str, Drop]) -> Iterato
             yield commit, Drop(rule="duplicate", evidence=evidence)
         else:
             standing[patch.does] = change
+
+
+def _is_revert(drop: Drop | None) -> bool:
+    return drop is not None and drop.rule == "revert"
 
 
 def _with_patches(changes: Sequence[Change], history: History, layout: Layout) -> list[Change]:

@@ -36,6 +36,7 @@ class Generated(Record):
 class Revert(Record):
     words: tuple[str, ...]
     titles: tuple[re.Pattern[str], ...]
+    loose_titles: tuple[re.Pattern[str], ...]
     targets: tuple[re.Pattern[str], ...]
 
 

@@ -36,7 +36,7 @@ class Areas:
             match = self._spec.check_file(printable(path))
             if match.include and match.index is not None and self._names[match.index]:
                 return self._names[match.index]
-        return "/".join(path.split("/")[:-1][:2])
+        return "/".join(path.split("/")[:-1][:2]) or "."
 
 
 def _owners(text: str) -> Iterator[tuple[str, str]]:

@@ -28,3 +28,7 @@ class Pulls(Document):
     """Where in the forge's list `oldest` was."""
     complete: bool = False
     pulls: dict[int, Pull] = {}
+
+    @property
+    def by_commit(self) -> dict[str, Pull]:
+        return {pull.commit: pull for pull in self.pulls.values()}

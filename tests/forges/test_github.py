@@ -229,3 +229,25 @@ def test_the_repository_comes_from_the_remote(remote):
 def test_a_server_is_never_guessed(remote):
     with pytest.raises(InputError, match=r"\[github\]"):
         client.address(GitHub(), remote)
+
+
+def test_prs_that_only_github_knows_behind_a_merge(repo, server):
+    repo.git("checkout", "-b", "next")
+    for number, name in enumerate("bc", start=1):
+        server.add(number, repo.commit(name, feature(name)), name)
+    repo.git("checkout", "main")
+    server.add(3, repo.merge("next", "Catch up (#3)"), "Catch up")
+    assert [change.origin.pr for change in fetch(repo).changes] == [2, 1]
+
+
+def test_issues_come_last_and_only_for_candidates(repo, server):
+    source, test = feature("tax").items()
+    repo.commit("Add tax", dict([source]))
+    server.add(
+        1, repo.commit("Test", dict([test])), "Tax", "Fixes #7", subjects=["Add tax", "Test"]
+    )
+    server.add(2, repo.commit("Docs (#2)", {"README.md": ""}), "Docs", "Fixes #8")
+    server.faults = {3: (403, {}, {"message": "Resource not accessible"})}
+    found = fetch(repo)
+    assert ([one.origin.pr for one in found.candidates], len(found.notes)) == ([1], 1)
+    assert [one.path[-8:] for one in server.requests[2:]] == ["issues/7"]

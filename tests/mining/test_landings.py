@@ -104,3 +104,38 @@ def test_ids_never_change_and_a_taken_number_gets_a_digest(repo):
     older, newer = mined(moved)
     assert newer.id == "shop-1"
     assert re.fullmatch(r"shop-[0-9a-f]{12}", older.id)
+
+
+@pytest.mark.parametrize(
+    ("inner", "sync"),
+    [
+        ("Merged in fix (pull request #{})\n\nFix", "Merged in stable (pull request #3)"),
+        ("Merged PR {}: Fix", "Merged PR 3: Catch up"),
+    ],
+)
+def test_squashes_behind_a_sync_on_other_forges(repo, inner, sync):
+    repo.git("checkout", "-b", "stable")
+    for number, name in enumerate("bc", start=1):
+        repo.commit(inner.format(number), feature(name))
+    repo.git("checkout", "main")
+    repo.merge("stable", sync)
+    assert prs(repo) == [1, 2]
+
+
+def test_a_pr_from_a_forks_main_that_pulled_on_the_way(repo):
+    repo.git("checkout", "-b", "fork")
+    repo.pr("Merge branch 'tidy'", feature("b"))
+    repo.commit("c", feature("c"))
+    repo.git("checkout", "main")
+    repo.merge("fork", "Merge pull request #5 from bob/main")
+    assert prs(repo) == [5]
+
+
+def test_a_pushed_pull_merge_does_not_fuse_what_it_pulled(repo):
+    repo.git("branch", "mine")
+    repo.commit("c", feature("c"))
+    repo.commit("d", feature("d"))
+    repo.git("checkout", "mine")
+    repo.commit("b", feature("b"))
+    repo.merge("main", "Merge branch 'main' of example.com:acme/shop")
+    assert [change.origin.title for change in mined(repo.path)] == ["c", "d", "b"]

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from tests.mining.helpers import feature, mined, rules
+from tests.shop import ask
 
 TEST = {"tests/test_b.py": "def test_b(): assert b()\n"}
 SOURCE = {"src/a.py": "A = 1\n"}
@@ -145,3 +146,29 @@ def test_new_settings_judge_again(repo):
     assert rules(repo.path) == ["no-tests"]
     (repo.path / "snowpr.toml").write_text('[paths]\ntests = ["qa/**"]')
     assert rules(repo.path) == [None]
+
+
+def test_a_feature_whose_title_starts_with_revert(repo):
+    repo.commit("Revert changes on a failed transaction (#3)", feature("b"))
+    assert rules(repo.path) == [None]
+
+
+def test_a_revert_of_an_unknown_commit_spares_another_with_its_title(repo):
+    repo.commit("Fix typo", feature("b"))
+    repo.commit(f'Revert "Fix typo"\n\nThis reverts commit {"a1" * 20}.', feature("c"))
+    assert rules(repo.path) == [None, "revert"]
+
+
+def test_an_amended_commit_takes_the_place_of_the_old_one(repo):
+    repo.commit("Add b", feature("b"))
+    mined(repo.path)
+    repo.git("commit", "--amend", "--message", "Add b, better said")
+    assert rules(repo.path) == [None]
+    assert ask(repo.path, "status")["dropped"] == {"rewritten": 1}
+
+
+def test_a_change_that_lands_again_is_a_candidate_whatever_the_window(repo):
+    repo.commit("Add b", feature("b"))
+    repo.git("revert", "HEAD")
+    repo.commit("Add b, second try", feature("b"))
+    assert rules(repo.path, last=2) == ["revert", None]

@@ -3,7 +3,7 @@ import pytest
 from snowpr.errors import InputError
 from snowpr.records.change import Traits
 from tests.mining.helpers import feature, mined, rules
-from tests.shop import ask
+from tests.shop import ask, snowpr
 from tests.support import write
 
 JAVA = {
@@ -100,3 +100,9 @@ def test_rules_can_be_tuned_and_turned_off(repo):
 def test_build_says_which_languages_it_cannot_run(repo):
     built = ask(repo.path, "build", "--language", "go")
     assert built["tasks"] == 0 and "runs tests in go" in built["notes"][0]
+
+
+def test_an_area_that_matches_nothing_brings_the_names_of_those_there_are(repo):
+    commit = repo.commit("Add b", feature("b"))
+    assert "The largest areas are: src, tools/lint" in snowpr(repo.path, "mine", "--area", "nope").stdout
+    assert ask(repo.path, "show", commit[:8])["dropped_by"] == "other-area"

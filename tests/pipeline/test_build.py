@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from snowpr.benchmark import Benchmark
@@ -38,3 +40,14 @@ def test_the_limit_and_the_window_choose_what_is_built(tmp_path):
 
     assert built(limit=1) == ["shop-3"]
     assert built(Window(last=2)) == ["shop-2"]
+
+
+def test_old_changes_come_last_however_promising(repo):
+    repo.commit("Start")
+    repo.commit(
+        "Big (#1)", {"a/m.py": "1", "tests/test_m.py": "def test_a(): 1\ndef test_b(): 2\n"}
+    )
+    repo.clock += timedelta(days=800)
+    repo.commit("Small (#2)", {"b/n.py": "1", "tests/test_n.py": "def test_c(): 3\n"})
+    ranked = best_first(mine(Benchmark.open(repo.path)).candidates)
+    assert [change.origin.pr for change in ranked] == [2, 1]

@@ -29,7 +29,7 @@ from snowpr.runners.pytest.requirements import (
     requirement_name,
     runtime_requirements,
 )
-from snowpr.runners.pytest.uv import Request, Uv
+from snowpr.runners.pytest.uv import Request, Uv, release_date
 
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
 _NOT_FOR_TESTS = re.compile(r".*(doc|lint|typ|mypy|style|commit|release|bench|build|format).*")
@@ -59,6 +59,10 @@ def plan_environments(uv: Uv, focus: Focus, settings: Tests) -> Iterator[Environ
     locked = _locked(uv, tree, lock) if lock else []
     overridden = set(map(requirement_name, settings.packages))
 
+    # Every environment used to come with it, so few projects that use it say so.
+    uses_it = any(path.endswith(".py") for path in tree.mentioning("pkg_resources"))
+    assumed = ["setuptools"] if uses_it and focus.date < release_date("3.12") else []
+
     earlier = []
     for chosen in _choices(list(groups(tree, main)), settings.groups):
         closure = _close(tree, main, chosen, local, fixed)
@@ -71,7 +75,7 @@ def plan_environments(uv: Uv, focus: Focus, settings: Tests) -> Iterator[Environ
         indexes = tuple(dict.fromkeys(map(_without_secret, closure.needs.indexes)))
         request = Request(
             python=python,
-            requirements=(*asked, *settings.packages, "pytest"),
+            requirements=(*asked, *settings.packages, "pytest", *assumed),
             constraints=tuple(one for one in pinned if requirement_name(one) not in overridden),
             excluded=own,
             indexes=indexes,

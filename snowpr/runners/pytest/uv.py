@@ -24,7 +24,7 @@ from snowpr.sandbox import Access, Command, read_log
 _TIMEOUT = 1800
 _OLDEST_MINOR = 8
 # A pytest that is older than its Python cannot start, so these may be as new as that Python.
-_PYTEST = ("pytest", "pluggy", "iniconfig", "py", "toml", "tomli", "exceptiongroup")
+_PYTEST = ("pytest", "pluggy", "iniconfig", "py", "toml", "tomli", "exceptiongroup", "setuptools")
 _NETWORK_SIGNS = ("Failed to fetch", "dns error", "error sending request", "Network connectivity")
 _REQUIREMENT = re.compile(r"[A-Za-z0-9][\w.-]*(\[.*\])?(==| @ )")
 

@@ -185,3 +185,9 @@ def test_what_cannot_be_built_says_why(bench, files, message):
 )
 def test_poetrys_constraints(constraint, specifier):
     assert poetry_specifier(constraint) == specifier
+
+
+def test_an_old_project_gets_the_setuptools_that_it_takes_for_granted(repo, bench):
+    repo.clock = repo.clock.replace(year=2022, month=12)
+    files = {"tests/test_a.py": "import pkg_resources\ndef test_a(): pass\n"}
+    assert bench(files).open().outcomes() == {"test_a": "passed"}
