@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationError
+from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
 
 from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
@@ -78,7 +78,20 @@ class Tests(Record):
 
 
 class Sandbox(Record):
-    kind: Literal["auto", "none"] = "auto"
+    kind: Literal["auto", "bubblewrap", "container", "none"] = "auto"
+    image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
+    engine: Literal["podman", "docker"] | None = None
+    network: bool = False
+    readable: tuple[str, ...] = ()
+    writable: tuple[str, ...] = ()
+    memory_mb: int = Field(default=8000, ge=50, le=10**9)
+    output_mb: int = Field(default=1000, ge=1, le=10**9)
+
+    @model_validator(mode="after")
+    def _image_goes_with_container(self) -> Self:
+        if (self.kind == "container") != (self.image is not None):
+            raise ValueError('`kind = "container"` and `image` go together')
+        return self
 
 
 class Config(Record):

@@ -47,6 +47,13 @@ def make_shop(folder, change=CHANGE, start=None):
     return repo
 
 
+def share(repo, folder):
+    """Lets the project's tests use a folder outside their sandbox."""
+    folder.mkdir(exist_ok=True)
+    (repo.path / "snowpr.toml").write_text(f'sandbox.writable = ["{folder}"]')
+    return repo
+
+
 def task_of(repo, repeats=2):
     [task] = build(Benchmark.open(repo.path), repeats=repeats).tasks
     return task

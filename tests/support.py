@@ -1,5 +1,6 @@
 """Real git repositories, and other help, for the tests."""
 
+import fcntl
 import hashlib
 import os
 import subprocess
@@ -60,6 +61,16 @@ def wait_until(condition, seconds=60):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
     return result
+
+
+def is_free(path):
+    """Whether all who locked this file have ended. In a sandbox, their ids would mean nothing."""
+    with path.open() as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
 
 
 def is_running(pid):

@@ -2,21 +2,26 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, field
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from threading import Event
 
-from snowpr.config import Config
+from snowpr.config import Config, Sandbox
+from snowpr.errors import InputError, MachineError
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
 from snowpr.home.scratch import scratch_folder
 from snowpr.records.release import ObjectFormat
 from snowpr.runners import Site
-from snowpr.sandbox import Access, Sandbox
-from snowpr.sandbox.local import open_local
+from snowpr.sandbox import Access, Policy, SandboxKind
+from snowpr.sandbox.bubblewrap import Bubblewrap
+from snowpr.sandbox.container import Container
+from snowpr.sandbox.local import Local
 
 _MOST_CORES = 8
+_INSTALL = "Install bubblewrap and allow it user namespaces, or set `kind` under [sandbox]."
 
 
 def cores() -> int:
@@ -29,11 +34,57 @@ def cores() -> int:
 class Machine:
     cache: Path
     config: Config
+    root: Path
+    """The benchmark's folder."""
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
 
-    def sandbox(self, access: Access) -> AbstractContextManager[Sandbox]:
-        return open_local(access, self.stop)
+    @cached_property
+    def sandbox(self) -> SandboxKind:
+        settings = self.config.sandbox
+        if settings.image:
+            return Container(self._policy, settings.image, settings.engine)
+        if settings.kind == "none":
+            return Local(self._policy)
+        if self._bubblewrap_fault and settings.kind == "bubblewrap":
+            raise MachineError(f"bubblewrap does not work: {self._bubblewrap_fault}.", _INSTALL)
+        return Local(self._policy) if self._bubblewrap_fault else Bubblewrap(self._policy)
+
+    @property
+    def notes(self) -> list[str]:
+        """What a user must know who runs tests here."""
+        if self.config.sandbox.kind == "auto" and self._bubblewrap_fault:
+            return [f"Tests run with no sandbox, since {self._bubblewrap_fault}. {_INSTALL}"]
+        return []
+
+    def without_sandbox(self) -> "Machine":
+        return replace(self, config=self.config.replace(sandbox=Sandbox(kind="none")))
+
+    @cached_property
+    def _bubblewrap_fault(self) -> str | None:
+        return Bubblewrap(self._policy).fault()
+
+    @cached_property
+    def _policy(self) -> Policy:
+        settings = self.config.sandbox
+        repository = self.root / Path(self.config.repo or "").expanduser()
+        return Policy(
+            memory_bytes=settings.memory_mb * 1_000_000,
+            output_bytes=settings.output_mb * 1_000_000,
+            stop=self.stop,
+            network=settings.network,
+            granted=Access(
+                writable=tuple(map(self._granted, settings.writable)),
+                readable=tuple(map(self._granted, settings.readable)),
+            ),
+            hidden=tuple(one.resolve() for one in (self.root, repository, self.cache, Path.home())),
+        )
+
+    def _granted(self, name: str) -> Path:
+        path = Path(os.path.normpath(self.root / Path(name).expanduser()))
+        if not path.exists():
+            raise InputError(f"[sandbox] names {path}, which does not exist.", "Correct the path.")
+        return path
 
     @contextmanager
     def site(self, objects: Path, object_format: ObjectFormat) -> Iterator[Site]:

@@ -72,6 +72,7 @@ def grade(folders: tuple[Path, ...], timeout: float | None, as_json: bool) -> in
         document=[{"trial": folder, **one.model_dump()} for folder, one in pairs],
         lines=lambda: (line for folder, one in pairs for line in grade_lines(folder, one)),
         next_step="grade.json in the trial's folder has each case and the log.",
+        notes=list(dict.fromkeys(note for one in trials for note in one.source.machine.notes)),
         code=max({"pass": 0, "fail": 1, "error": 3}[one.verdict] for one in grades),
     )
     return reply(answer, as_json)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store, Tree
-from snowpr.home.files import remove_folder
+from snowpr.home.files import empty_folder
 
 
 class Checkout:
@@ -27,9 +27,8 @@ class Checkout:
             self._switch(oid)
         except GitError:
             # Tests can leave what git cannot remove, such as read-only folders.
-            remove_folder(self.folder)
+            empty_folder(self.folder)
             self._index.unlink(missing_ok=True)
-            self.folder.mkdir()
             self._switch(oid)
         return self._trees.setdefault(oid, self.store.tree(oid))
 

@@ -44,6 +44,7 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
         replaced=tuple(edit.path for edit in store.diff(submission, tree) if edit.path in edited),
         grading_digest=task.grading_digest,
         submission=submission,
+        sandbox=testbed.sandbox,
         seconds=round(time.monotonic() - started, 2),
         log=run.log,
     )

@@ -21,6 +21,7 @@ class Testbed:
         self.store = site.checkout.store
         self.runner = runner_named(environment.runner)
         self.environment = environment
+        self.sandbox = site.sandbox.name
         self._site = site
         self.journal = journal
         self._stack = stack

@@ -176,6 +176,17 @@ def staged(partial: Path, final: Path) -> Iterator[Path]:
         remove_folder(partial)
 
 
+def empty_folder(folder: Path) -> None:
+    """It stays the same folder, which an open sandbox goes on seeing."""
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(stat.S_IRWXU)
+    for child in folder.iterdir():
+        if child.is_dir() and not child.is_symlink():
+            remove_folder(child)
+        else:
+            child.unlink()
+
+
 def remove_folder(folder: Path) -> None:
     """Also removes what tests and build tools have made read-only."""
     shutil.rmtree(folder, ignore_errors=True)

@@ -37,12 +37,12 @@ def examine(folder: Path) -> Iterator[Finding]:
     except SnowPRError as error:
         yield _problem("benchmark", error)
         return
-    for probe in (_repository, _tests, _environment, _records, _disk, _sandbox):
+    for probe in (_repository, _tests, _sandbox, _environment, _records, _disk):
         try:
             yield probe(benchmark)
         except SnowPRError as error:
             yield _problem(probe.__name__.lstrip("_"), error)
-            if probe in (_repository, _tests):
+            if probe in (_repository, _tests, _sandbox):
                 return
 
 
@@ -121,9 +121,12 @@ def _disk(benchmark: Benchmark) -> Finding:
 
 
 def _sandbox(benchmark: Benchmark) -> Finding:
+    machine = benchmark.machine
+    if machine.sandbox.name != "none":
+        return Finding(name="sandbox", status="ok", detail=machine.sandbox.name)
     return Finding(
         name="sandbox",
         status="warning",
         detail="None: tests run as you, without your variables but with your files and network.",
-        remedy="Grade only code that you would run yourself, or run SnowPR in a container.",
+        remedy=" ".join(machine.notes) or "Grade only code that you would run yourself.",
     )

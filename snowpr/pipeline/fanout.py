@@ -23,6 +23,8 @@ def fan_out(
     """Threads are enough, since the work is in other processes."""
     stop = benchmark.machine.stop
     stop.clear()
+    for note in benchmark.machine.notes if task_ids else ():
+        progress.say(f"Note: {note}")
 
     def attempt(task_id: str, wait: bool) -> Task | None:
         while not stop.is_set():

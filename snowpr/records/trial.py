@@ -44,5 +44,6 @@ class Grade(Document):
     grading_digest: str
     submission: str | None = None
     """The submission's git tree."""
+    sandbox: str = ""
     seconds: float = 0
     log: str = ""

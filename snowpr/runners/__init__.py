@@ -11,7 +11,7 @@ from snowpr.config import Config
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment, Limits, Run, Selection
-from snowpr.sandbox import OpenSandbox
+from snowpr.sandbox import SandboxKind
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,13 @@ class Site:
 
     checkout: Checkout
     scratch: Path
-    """Holds the checkout. The runner may keep its own files here until the site closes."""
+    """Holds the checkout. The runner may keep its own files here until the site closes.
+
+    It also holds the store, so tests must never be given all of it.
+    """
     cache: Path
     """Outlives the site. It must never hold a task's code."""
-    sandbox: OpenSandbox
+    sandbox: SandboxKind
     config: Config
     """For what belongs to this machine and must not be stored, such as a build farm's address."""
 

@@ -4,18 +4,39 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from threading import Event
+from typing import Literal, Protocol
 
-_LOG_TAIL_BYTES = 64_000
+Limit = Literal["time", "memory", "output"]
 
 
 @dataclass(frozen=True)
 class Access:
-    """What the commands need from outside. A sandbox that isolates denies them all else."""
+    """What the commands need from outside. A sandbox that isolates denies them all else.
+
+    Each path must exist, and stay the same file or folder for as long as the sandbox is open.
+    """
 
     writable: tuple[Path, ...] = ()
     readable: tuple[Path, ...] = ()
+    setup: bool = False
+    """It fetches a task's dependencies, so it gets the network and the user's credentials for that.
+    No submission's code may run in it."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What holds for every sandbox of one benchmark."""
+
+    memory_bytes: int
+    output_bytes: int
+    """For what a command prints, and for each file that it writes."""
+    stop: Event
+    """Set it to end all running commands."""
     network: bool = False
+    granted: Access = Access()
+    hidden: tuple[Path, ...] = ()
+    """These stay out of sight even where they lie in one of the system's folders."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +53,6 @@ class Command:
     folder: Path
     variables: Mapping[str, str]
     """Its whole environment. Nothing is inherited."""
-    log: Path
-    """Gets its output and its errors, appended."""
     timeout: float
     heartbeat: Heartbeat | None = None
 
@@ -41,24 +60,29 @@ class Command:
 @dataclass(frozen=True)
 class Exit:
     code: int
-    timed_out: bool
+    limit: Limit | None
+    """The one at which it was stopped."""
     seconds: float
+    output: str
+    """The end of what it printed, where the cause is."""
 
 
 class Sandbox(Protocol):
     """Is opened, runs many commands and is closed. No process outlives it, even after kill -9."""
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """Those that a shell would have there, for a caller to choose from."""
+
     def run(self, command: Command) -> Exit: ...
 
 
-class OpenSandbox(Protocol):
-    def __call__(self, access: Access) -> AbstractContextManager[Sandbox]: ...
+class SandboxKind(Protocol):
+    @property
+    def name(self) -> str: ...
 
+    @property
+    def image(self) -> str:
+        """The id of the image whose programs it runs. Empty where it runs this machine's."""
 
-def read_log(path: Path) -> str:
-    """The end of a log, where the cause is."""
-    if not path.is_file():
-        return ""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - _LOG_TAIL_BYTES))
-        return file.read().decode(errors="replace")
+    def open(self, access: Access) -> AbstractContextManager[Sandbox]: ...

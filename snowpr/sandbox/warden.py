@@ -8,71 +8,132 @@ the standard library, so that it starts fast and can run inside a sandbox.
 import ctypes
 import json
 import os
+import resource
 import select
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 _PR_SET_PDEATHSIG = 1
+_PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_START = 127
+_KEPT_BYTES = 64_000
+_MOST_PROCESSES = 4096
+_WEIGH_EVERY_SECONDS = 0.2
 
 
 def main() -> None:
-    # A shell may have left SIGINT ignored, and tests would inherit that.
+    """Its arguments are temporary folders. They count as memory, and no command inherits them."""
+    # A shell may have left SIGINT ignored, and tests would inherit that. The first process of a
+    # sandbox gets only the signals that it handles.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(1))
+        signal.signal(number, signal.SIG_DFL if os.getpid() == 1 else lambda *_: sys.exit(1))
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    # Else the tests could reach our pipes through /proc.
+    _prctl(_PR_SET_DUMPABLE, 0)
+    mounted = _temporary_files()
     while line := sys.stdin.readline():
-        started = time.monotonic()
-        code, timed_out = _run(json.loads(line))
-        reply = {"code": code, "timed_out": timed_out, "seconds": time.monotonic() - started}
-        print(json.dumps(reply), flush=True)
+        started, output = time.monotonic(), Output()
+        code, limit = _run(json.loads(line), output)
+        for path in _temporary_files() - mounted:
+            remove = '[ -L "$0" ] || chmod -R u+rwX "$0"; rm -rf "$0"'
+            subprocess.run(["/bin/sh", "-c", remove, path], capture_output=True, check=False)
+        reply = {"code": code, "limit": limit, "seconds": time.monotonic() - started}
+        print(json.dumps(reply | {"output": output.tail.decode(errors="replace")}), flush=True)
 
 
-def _run(command: dict[str, Any]) -> tuple[int, bool]:
-    # A file, not a pipe: a child that keeps its output open cannot make anyone wait.
-    with Path(command["log"]).open("ab") as log:
-        try:
-            process = subprocess.Popen(
-                command["arguments"],
-                cwd=command["folder"],
-                env=command["variables"],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-                preexec_fn=lambda: _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL),
-            )
-        except (OSError, ValueError) as error:
-            log.write(f"Cannot start the command: {error}\n".encode(errors="replace"))
-            return _CANNOT_START, False
+class Output:
+    def __init__(self) -> None:
+        self.tail = b""
+        self.size = 0
+
+    def read(self, pipe: int) -> bool:
+        """Whether there may be more."""
+        chunk = os.read(pipe, 1 << 20)
+        self.tail = (self.tail + chunk)[-_KEPT_BYTES:]
+        self.size += len(chunk)
+        return bool(chunk)
+
+
+def _run(command: dict[str, Any], output: Output) -> tuple[int, str | None]:
+    def prepare() -> None:
+        _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_FSIZE, (command["output"], command["output"]))
+
     try:
-        timed_out = _watch(process, command["timeout"], command["heartbeat"])
-    finally:
-        _end_all(process)
-    return process.returncode, timed_out
+        process = subprocess.Popen(
+            command["arguments"],
+            cwd=command["folder"],
+            env=command["variables"],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            preexec_fn=prepare,
+        )
+    except (OSError, ValueError) as error:
+        output.tail = f"Cannot start the command: {error}\n".encode(errors="replace")
+        return _CANNOT_START, None
+    assert process.stdout
+    with process.stdout as pipe:
+        try:
+            limit = _watch(process, pipe.fileno(), command, output)
+        finally:
+            _end_all(process)
+        # Never a wait for the end of the pipe: a child that got away could hold it open.
+        if select.select([pipe], [], [], 0)[0]:
+            output.read(pipe.fileno())
+    return process.returncode, limit
 
 
 def _watch(
-    process: "subprocess.Popen[bytes]", timeout: float, heartbeat: dict[str, Any] | None
-) -> bool:
-    """Waits for the process, and says whether it ran out of time."""
-    started = last_beat = time.monotonic()
-    size = 0
+    process: "subprocess.Popen[bytes]", pipe: int, command: dict[str, Any], output: Output
+) -> str | None:
+    """Waits for the process, and names the limit that it reached."""
+    started = beat_at = weighed_at = time.monotonic()
+    heartbeat, size, watched = command["heartbeat"], 0, [0, pipe]
     while process.poll() is None:
-        if select.select([sys.stdin], [], [], 0.01)[0]:
+        ready = select.select(watched, [], [], 0.01 if pipe in watched else 0.002)[0]
+        if 0 in ready:
             sys.exit(0)
+        if ready and not output.read(pipe):
+            watched.remove(pipe)
         moment = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
-            size, last_beat = grown, moment
-        if moment - started > timeout or (heartbeat and moment - last_beat > heartbeat["patience"]):
-            return True
-    return False
+            size, beat_at = grown, moment
+        if moment - started > command["timeout"]:
+            return "time"
+        if heartbeat and moment - beat_at > heartbeat["patience"]:
+            return "time"
+        if output.size > command["output"]:
+            return "output"
+        if moment - weighed_at > _WEIGH_EVERY_SECONDS:
+            weighed_at, family = moment, _descendants()
+            if len(family) > _MOST_PROCESSES or _memory(family) > command["memory"]:
+                return "memory"
+    return None
+
+
+def _memory(family: list[int]) -> int:
+    """What is really in use. A limit on address space would stop a JVM or Go from starting."""
+    total = sum(shutil.disk_usage(folder).used for folder in sys.argv[1:])
+    for pid in family:
+        with suppress(OSError):
+            _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
+            total += (int(resident) - int(shared)) * resource.getpagesize()
+    return total
+
+
+def _temporary_files() -> set[Path]:
+    return {path for folder in sys.argv[1:] for path in Path(folder).iterdir()}
 
 
 def _size(path: str) -> int:
@@ -90,16 +151,22 @@ def _end_all(process: "subprocess.Popen[bytes]") -> None:
     with suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
-                _kill_children()
+                for pid in _descendants():
+                    with suppress(OSError):
+                        os.kill(pid, signal.SIGKILL)
                 time.sleep(0.005)
 
 
-def _kill_children() -> None:
+def _descendants() -> list[int]:
+    children = defaultdict(list)
     for status in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
             parent = (status / "stat").read_bytes().rpartition(b")")[2].split()[1]
-            if int(parent) == os.getpid():
-                os.kill(int(status.name), signal.SIGKILL)
+            children[int(parent)].append(int(status.name))
+    family = children.pop(os.getpid(), [])
+    for pid in family:
+        family += children.pop(pid, [])
+    return family
 
 
 def _prctl(option: int, value: int) -> None:

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
@@ -63,7 +63,8 @@ def _claim(place: TrialFolder) -> None:
 def _furnish(source: Source, place: TrialFolder) -> None:
     task = source.task
     assert task.suite
-    with source.site() as site:
+    # The agent runs on this machine, so its tools must not be an image's.
+    with replace(source, machine=source.machine.without_sandbox()).site() as site:
         store = site.checkout.store
         seal(store, task.trees.base, place.workspace)
         runner_named(task.runner).equip(

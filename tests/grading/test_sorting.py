@@ -16,6 +16,7 @@ from tests.shop import (
     aside,
     ids,
     make_shop,
+    share,
     statuses,
     task_of,
     with_cases,
@@ -157,9 +158,11 @@ def test_unfixed_code_that_hangs_fails_within_a_limit_from_the_fixs_time(tmp_pat
 
 
 def test_a_task_takes_one_run_of_each_side_for_each_repeat(tmp_path):
-    counter = tmp_path / "runs"
+    counter = tmp_path / "shared/runs"
     start = {"conftest.py": f"open({str(counter)!r}, 'a').write('.')"}
-    assert task_of(make_shop(tmp_path, start=start), repeats=3).state == "draft"
+    assert (
+        task_of(share(make_shop(tmp_path, start=start), counter.parent), repeats=3).state == "draft"
+    )
     assert counter.read_text() == "." * 6
 
 

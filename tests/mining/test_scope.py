@@ -104,5 +104,8 @@ def test_build_says_which_languages_it_cannot_run(repo):
 
 def test_an_area_that_matches_nothing_brings_the_names_of_those_there_are(repo):
     commit = repo.commit("Add b", feature("b"))
-    assert "The largest areas are: src, tools/lint" in snowpr(repo.path, "mine", "--area", "nope").stdout
+    assert (
+        "The largest areas are: src, tools/lint"
+        in snowpr(repo.path, "mine", "--area", "nope").stdout
+    )
     assert ask(repo.path, "show", commit[:8])["dropped_by"] == "other-area"

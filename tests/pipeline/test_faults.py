@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
-from tests.shop import CHANGE, NEW_CASE, SNOWPR, ask, make_shop
-from tests.support import is_running, need, wait_until
+from tests.shop import CHANGE, NEW_CASE, SNOWPR, ask, make_shop, share
+from tests.support import is_free, need, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -17,20 +17,21 @@ pytestmark = pytest.mark.slow
 def two_tasks(tmp_path):
     """Counts its test runs, and the ninth one stalls with a child."""
     conftest = f"""
-import os, pathlib, subprocess, time
+import fcntl, pathlib, subprocess, time
 here = pathlib.Path({str(tmp_path)!r})
 with open(here / "runs", "a") as file: file.write(".")
 if (here / "stall").exists() and len((here / "runs").read_text()) == 9:
-    child = subprocess.Popen(["sleep", "300"])
-    (here / "tmp-pids").write_text(f"{{os.getpid()}} {{child.pid}}")
-    (here / "tmp-pids").rename(here / "pids")
+    held = open(here / "held", "w")
+    fcntl.flock(held, fcntl.LOCK_EX)
+    subprocess.Popen(["sleep", "300"], pass_fds=[held.fileno()])
+    (here / "stalled").touch()
     time.sleep(300)
 """
     repo = make_shop(tmp_path, start={"conftest.py": conftest})
     tests = CHANGE["tests/test_price.py"] + NEW_CASE.replace("half", "root")
     price = repo.plus("src/shop/price.py", "def root(n): return n ** 0.5")
     repo.pr("Add roots (#2)", {"src/shop/price.py": price, "tests/test_price.py": tests})
-    return repo.path
+    return share(repo, tmp_path).path
 
 
 def states(folder):
@@ -50,13 +51,12 @@ def test_a_stopped_build_leaves_no_process_and_resumes(two_tasks, tmp_path, monk
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        wait_until((tmp_path / "pids").exists, 120)
+        wait_until((tmp_path / "stalled").exists, 120)
         os.killpg(process.pid, number)
         said = process.communicate(timeout=60)[1]
     if number == signal.SIGINT:
         assert (process.returncode, "resumes" in said, "Traceback" in said) == (130, True, False)
-    pids = list(map(int, (tmp_path / "pids").read_text().split()))
-    assert wait_until(lambda: not any(map(is_running, pids)))
+    assert wait_until(lambda: is_free(tmp_path / "held"))
     assert states(two_tasks) == ["draft", "unchecked"]
 
     assert ask(two_tasks, "build")["states"]["draft"] == 2

@@ -1,89 +1,166 @@
-"""What every sandbox must do."""
+"""What every sandbox must do, and what those that isolate must deny."""
 
 import os
 import signal
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
+from pathlib import Path
 from threading import Event
 
 import pytest
 
 from snowpr.errors import Stopped
-from snowpr.sandbox import Access, Command, Heartbeat, read_log
-from snowpr.sandbox.local import open_local
-from tests.support import is_running, need, wait_until
+from snowpr.sandbox import Access, Command, Heartbeat
+from tests.sandbox.kinds import kind_named
+from tests.support import is_free, need, wait_until, write
 
 ESCAPING = """
-import os, sys, time
+import fcntl, os, sys, time
 if os.fork() == 0:
     os.setsid()
-    open("pid.tmp", "w").write(str(os.getpid())); os.rename("pid.tmp", "pid")
+    held = open("held", "w"); fcntl.flock(held, fcntl.LOCK_EX); open("ready", "w")
     time.sleep(300)
-while not os.path.exists("pid"): time.sleep(0.01)
+while not os.path.exists("ready"): time.sleep(0.01)
 time.sleep(float(sys.argv[1]))
 """
+CONTAINER = pytest.param("container", marks=pytest.mark.slow)
+isolating = pytest.mark.parametrize("name", ["bubblewrap", CONTAINER])
+
+
+@pytest.fixture(params=["none", "bubblewrap", CONTAINER])
+def name(request):
+    need(sys.platform == "linux", "only Linux lets a process adopt and weigh its descendants")
+    return request.param
 
 
 @pytest.fixture
-def stop():
-    return Event()
+def work(tmp_path):
+    write(tmp_path, {"work/.keep": "", "tools/tool": "read me", "secret": "password"})
+    return tmp_path / "work"
 
 
-@pytest.fixture(params=[open_local])
-def run(request, tmp_path, stop):
-    with request.param(Access(writable=(tmp_path,)), stop) as sandbox:
+@pytest.fixture
+def opened(name, work):
+    def open_it(**settings):
+        kind, python = kind_named(name, **settings)
+        sandbox = stack.enter_context(kind.open(Access((work,), (work.with_name("tools"),))))
 
         def run(code, *arguments, timeout=60, variables=None, heartbeat=None):
-            line = [sys.executable, "-c", code, *arguments]
-            log = tmp_path / "log"
-            return sandbox.run(Command(line, tmp_path, variables or {}, log, timeout, heartbeat))
+            line = [python, "-c", code, *arguments]
+            return sandbox.run(Command(line, work, variables or {}, timeout, heartbeat))
 
-        yield run
+        return run
 
-
-def test_runs_many_commands_and_keeps_their_output(run, tmp_path):
-    assert run("print('one')").code == 0
-    assert run("import sys; sys.exit('two')").code == 1
-    assert read_log(tmp_path / "log") == "one\ntwo\n"
+    with ExitStack() as stack:
+        yield open_it
 
 
-def test_inherits_no_variables(run, tmp_path):
-    run("import os; print(os.environ.get('A'), os.environ.get('PATH'))", variables={"A": "é"})
-    assert read_log(tmp_path / "log") == "é None\n"
+@pytest.fixture
+def run(opened):
+    return opened()
 
 
-@pytest.mark.parametrize(("sleep", "timed_out"), [("0", False), ("300", True)])
-def test_no_process_outlives_its_command(run, tmp_path, sleep, timed_out):
-    need(sys.platform == "linux", "only Linux lets a process adopt its orphans")
-    assert run(ESCAPING, sleep, timeout=3).timed_out is timed_out
-    assert not is_running(int((tmp_path / "pid").read_text()))
+def test_runs_many_commands_and_gives_their_output(run):
+    ends = [run("print('one')"), run("import sys; sys.exit('two')")]
+    assert [(one.code, one.output, one.limit) for one in ends] == [
+        (0, "one\n", None),
+        (1, "two\n", None),
+    ]
 
 
-def test_a_command_lives_as_long_as_its_heart_beats(run, tmp_path):
-    code = "import time\nfor n in range(30): open('beat', 'a').write('.'); time.sleep(0.1)\n"
-    heartbeat = Heartbeat(tmp_path / "beat", patience=2)
-    assert run(code + "time.sleep(300)", timeout=300, heartbeat=heartbeat).timed_out
-    assert (tmp_path / "beat").read_text() == "." * 30
+def test_inherits_no_variables(run):
+    code = "import os; print(os.environ.get('A'), os.environ.get('PATH'))"
+    assert run(code, variables={"A": "é '$x"}).output == "é '$x None\n"
 
 
-def test_stopping_unwinds_the_caller(run, stop):
+@pytest.mark.parametrize(("sleep", "limit"), [("0", None), ("300", "time")])
+def test_no_process_outlives_its_command(run, work, sleep, limit):
+    assert run(ESCAPING, sleep, timeout=4).limit == limit
+    assert wait_until(lambda: is_free(work / "held"), 5)
+
+
+def test_a_command_lives_as_long_as_its_heart_beats(run, work):
+    code = "import time\nfor n in range(40): open('beat', 'a').write('.'); time.sleep(0.1)\n"
+    heartbeat = Heartbeat(work / "beat", patience=3)
+    assert run(code + "time.sleep(300)", timeout=300, heartbeat=heartbeat).limit == "time"
+    assert (work / "beat").read_text() == "." * 40
+
+
+def test_memory_is_limited_but_not_address_space(run):
+    assert run("import mmap, time; m = mmap.mmap(-1, 2 * 10**9); time.sleep(0.5)").code == 0
+    assert run("import time; b = b'x' * 600_000_000; time.sleep(30)").limit == "memory"
+    assert run("pass").code == 0
+
+
+def test_output_is_limited(run, work):
+    ended = run("while True: print('x' * 1000)")
+    assert (ended.limit, len(ended.output)) == ("output", 64_000)
+    assert run("open('big', 'w').write('x' * 9_000_000)").code == 1
+    assert (work / "big").stat().st_size == 5_000_000
+
+
+def test_stopping_unwinds_the_caller(opened):
+    run = opened(stop=(stop := Event()))
     stop.set()
     with pytest.raises(Stopped):
         run("import time; time.sleep(300)")
 
 
-def test_kill_9_leaves_no_process(tmp_path):
-    need(sys.platform == "linux", "only Linux lets a process adopt its orphans")
+def test_kill_9_leaves_no_process(name, work, pytestconfig):
+    kind_named(name)
     code = f"""
-import sys, threading, pathlib
+import pathlib
 from snowpr.sandbox import Access, Command
-from snowpr.sandbox.local import open_local
-with open_local(Access(), threading.Event()) as sandbox:
-    here = pathlib.Path.cwd()
-    sandbox.run(Command([sys.executable, "-c", {ESCAPING!r}, "300"], here, {{}}, here / "log", 300))
+from tests.sandbox.kinds import kind_named
+(kind, python), here = kind_named({name!r}), pathlib.Path({str(work)!r})
+with kind.open(Access((here,))) as sandbox:
+    sandbox.run(Command([python, "-c", {ESCAPING!r}, "300"], here, {{}}, 300))
 """
-    with subprocess.Popen([sys.executable, "-c", code], cwd=tmp_path, process_group=0) as process:
-        wait_until((tmp_path / "pid").exists)
+    line = [sys.executable, "-c", code]
+    with subprocess.Popen(line, cwd=pytestconfig.rootpath, process_group=0) as process:
+        wait_until((work / "ready").exists)
         os.killpg(process.pid, signal.SIGKILL)
-    pid = int((tmp_path / "pid").read_text())
-    assert wait_until(lambda: not is_running(pid))
+    assert wait_until(lambda: is_free(work / "held"))
+
+
+@isolating
+def test_only_what_is_declared_is_seen_and_only_the_workspace_is_written(run, work):
+    assert run("print(open('../tools/tool').read()); open('mine', 'w')").output == "read me\n"
+    assert (work / "mine").exists()
+    assert "FileNotFoundError" in run("open('../secret')").output
+    for path in ("../tools/tool", "/usr/planted", "/planted"):
+        assert "Error" in run(f"open({path!r}, 'w')").output
+
+
+@isolating
+def test_a_command_finds_nothing_that_the_last_one_left_in_tmp(run):
+    assert run("import os; os.makedirs('/tmp/left/in'); open('/dev/shm/left', 'w')").code == 0
+    assert (
+        run("import glob; print(glob.glob('/tmp/left') + glob.glob('/dev/shm/*'))").output == "[]\n"
+    )
+
+
+@isolating
+@pytest.mark.parametrize("network", [False, True])
+def test_the_network_is_closed_unless_the_user_opens_it(opened, network):
+    run = opened(network=network)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        ended = run(f"import socket; socket.create_connection({server.getsockname()!r})")
+    assert (ended.code == 0) is network
+    own = "import socket as s; a = s.create_server(('127.0.0.1', 0)); s.create_connection(a.getsockname())"
+    assert run(own).code == 0
+
+
+@isolating
+def test_a_command_cannot_end_the_sandbox(run):
+    run("import os\nfor number in (2, 15, 9): os.kill(os.getppid(), number)")
+    assert run("print('alive')").output == "alive\n"
+
+
+@pytest.mark.parametrize("name", ["bubblewrap"])
+def test_a_repository_in_a_system_folder_is_hidden(opened):
+    look = "import os; print(bool(os.listdir('/usr/share')))"
+    assert opened()(look).output == "True\n"
+    assert opened(hidden=(Path("/usr/share"),))(look).output == "False\n"

@@ -19,6 +19,7 @@ from tests.shop import (
     PYPROJECT,
     START,
     make_shop,
+    share,
     task_of,
     with_cases,
 )
@@ -164,7 +165,7 @@ def test_submodules_links_modes_and_odd_paths_in_a_sha256_repository(tmp_path):
 
 
 def test_the_machines_faults_are_not_the_agents(tmp_path):
-    mood = tmp_path / "mood"
+    mood = tmp_path / "shared/mood"
     case = f"""
 import pathlib
 def test_machine():
@@ -174,8 +175,8 @@ def test_machine():
     if now == "skips": pytest.skip()
     assert not now
 """
+    repo = share(make_shop(tmp_path, with_cases(case)), mood.parent)
     mood.write_text("")
-    repo = make_shop(tmp_path, with_cases(case))
     assert task_of(repo).state == "draft"
     place = attempt(repo.path, FIX)
     results = {}
@@ -231,11 +232,12 @@ def test_start_never_overwrites_work_but_resumes_its_own(built):
 
 
 def test_a_new_case_that_the_machine_fails_is_an_error(tmp_path):
-    needed = tmp_path / "needed"
-    needed.touch()
+    needed = tmp_path / "shared/needed"
     repo = make_shop(
         tmp_path, with_cases(f"def test_it(): assert open({str(needed)!r}) and price.half(2) == 1")
     )
+    share(repo, needed.parent)
+    needed.touch()
     assert len(task_of(repo).cases.new) == 2
     needed.unlink()
     assert graded(repo.path, FIX).verdict == "error"

@@ -1,7 +1,7 @@
 """The pytest runner. It also runs unittest cases."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 
 from snowpr.git.store import Tree
@@ -12,9 +12,8 @@ from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import plan_environments
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
-from snowpr.runners.pytest.session import PytestSession
+from snowpr.runners.pytest.session import open_session
 from snowpr.runners.pytest.uv import Uv
-from snowpr.sandbox import Access
 
 
 class PytestRunner:
@@ -57,12 +56,8 @@ class PytestRunner:
     def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
         return plan_environments(Uv(site), focus, site.config.tests)
 
-    @contextmanager
-    def open(self, site: Site, environment: Environment) -> Iterator[Session]:
-        packages = Uv(site).install(environment)
-        python = (packages / "bin/python").resolve().parent.parent
-        with site.sandbox(Access(writable=(site.scratch,), readable=(packages, python))) as sandbox:
-            yield PytestSession(site, sandbox, environment, packages)
+    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
+        return open_session(site, environment, Uv(site).install(environment))
 
     def equip(
         self, site: Site, environment: Environment, tree: Tree, workspace: Path, tools: Path

@@ -1,5 +1,6 @@
 """From the reporter's events to results."""
 
+import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -10,6 +11,10 @@ from pathlib import Path
 from snowpr.records.base import Record
 from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Outcome, worst
+from snowpr.sandbox import Limit
+
+# The tests can write to the file too.
+_MOST_BYTES = 200_000_000
 
 
 class Event(Record):
@@ -32,7 +37,7 @@ class Report:
     """Whether it ended inside a case or an import, so that others never had their turn."""
 
 
-def read_report(path: Path, units: Sequence[str], timed_out: bool) -> Report:
+def read_report(path: Path, units: Sequence[str], limit: Limit | None) -> Report:
     report = Report()
     steps: defaultdict[str, list[Event]] = defaultdict(list)
     running = importing = None
@@ -52,9 +57,9 @@ def read_report(path: Path, units: Sequence[str], timed_out: bool) -> Report:
         elif event.event == "step":
             steps[event.id].append(event)
 
-    how = "ran out of time" if timed_out else "ended"
+    how = f"reached the limit on {limit}" if limit else "ended"
     if running:
-        outcome: Outcome = "timeout" if timed_out else "crashed"
+        outcome: Outcome = "timeout" if limit == "time" else "crashed"
         message = f"The test process {how} during this case."
         steps[running].append(Event(event="step", id=running, outcome=outcome, message=message))
     elif importing:
@@ -65,10 +70,10 @@ def read_report(path: Path, units: Sequence[str], timed_out: bool) -> Report:
 
 
 def _events(path: Path) -> Iterator[Event]:
-    if not path.is_file():
+    if path.is_symlink() or not path.is_file():
         return
     with path.open("rb") as file:
-        for line in file:
+        for line in io.BytesIO(file.read(min(path.stat().st_size, _MOST_BYTES))):
             # A killed process can leave half a line.
             with suppress(ValueError, RecursionError):
                 yield Event.model_validate(json.loads(line))

@@ -18,7 +18,7 @@ def choose_python(uv: Uv, configured: str | None, required: str, date: datetime)
     except InvalidSpecifier:
         specifier = SpecifierSet()
     ours = "{}.{}".format(*sys.version_info)
-    if "{}.{}.{}".format(*sys.version_info) in specifier and release_date(ours) <= date:
+    if uv.ours and uv.ours.version in specifier and release_date(ours) <= date:
         return ours
     fitting = [minor for minor, python in uv.pythons.items() if python.version in specifier]
     if not fitting:

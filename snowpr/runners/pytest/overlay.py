@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.git.store import Tree
-from snowpr.home.files import remove_folder
+from snowpr.home.files import empty_folder
 from snowpr.records.run import Environment
 from snowpr.runners.pytest.project import Project, is_inside, read_project
 
@@ -52,7 +52,7 @@ class Overlay:
 
     def write(self, tree: Tree, code: Path, environment: Environment) -> None:
         """`code` is a folder that shows `tree`."""
-        remove_folder(self.folder)
+        empty_folder(self.folder)
         self.site_packages.mkdir(parents=True)
         (self.folder / "pyvenv.cfg").write_bytes((self.packages / "pyvenv.cfg").read_bytes())
         self._copy_programs()
@@ -77,14 +77,13 @@ class Overlay:
         """A script starts the Python beside it, so a copy sees the code where a link would not."""
         self.bin.mkdir()
         for program in (self.packages / "bin").iterdir():
-            if program.name.startswith(("activate", "deactivate")) or not program.is_file():
+            if program.name.startswith(("activate", "deactivate")) or program.is_dir():
                 continue
-            with program.open("rb") as file:
-                is_script = file.read(2) == b"#!"
-            if is_script:
+            # A link is never followed: it may lead to a Python that only the image has.
+            if not program.is_symlink() and _is_script(program):
                 _write_program(self.bin / program.name, program.read_bytes())
             else:
-                (self.bin / program.name).symlink_to(program.resolve())
+                (self.bin / program.name).symlink_to(program)
 
     def _describe(self, project: Project, version: str, plugins: dict[str, str]) -> None:
         if not project.name:
@@ -116,6 +115,11 @@ class Overlay:
                     python=python, module=match[1], function=match[2], first=match[3]
                 )
                 _write_program(self.bin / name, os.fsencode(script))
+
+
+def _is_script(program: Path) -> bool:
+    with program.open("rb") as file:
+        return file.read(2) == b"#!"
 
 
 def _write_program(path: Path, content: bytes) -> None:

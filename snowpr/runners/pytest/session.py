@@ -5,21 +5,24 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from snowpr.home.files import remove_folder
+from snowpr.git.checkout import Checkout
+from snowpr.home.files import empty_folder
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
-from snowpr.runners import Focus, Site
+from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import units
 from snowpr.runners.pytest.events import Report, read_report
 from snowpr.runners.pytest.overlay import Overlay
-from snowpr.sandbox import Command, Heartbeat, Sandbox, read_log
+from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
 
 _REPORTER = Path(__file__).with_name("reporter.py")
 _INHERITED = ("LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "USER", "LOGNAME")
+_LOG_CHARACTERS = 64_000
 _NO_REPORT = "pytest ended before it collected this file."
 _REMEDIES = (
     (
@@ -35,6 +38,10 @@ _REMEDIES = (
         r"KeyError: '([A-Z][A-Z0-9_]+)'",
         "Tests may need the variable {0}: set it under [tests.env].",
     ),
+    (
+        r"(Network is unreachable|Temporary failure in name resolution|Read-only file system)",
+        "The sandbox stops the tests: {0}. [sandbox] has `network`, `readable` and `writable`.",
+    ),
     (r"(SyntaxError)", "The code may need another Python: set `python` under [tests]."),
 )
 
@@ -49,19 +56,38 @@ class Attempt:
     results: dict[str, CaseResult] = field(default_factory=dict)
     unbuilt: dict[str, str] = field(default_factory=dict)
     seconds: float = 0
+    log: str = ""
+
+
+@contextmanager
+def open_session(site: Site, environment: Environment, packages: Path) -> Iterator[Session]:
+    overlay, folder = Overlay(site.scratch / "python", packages), site.scratch / "run"
+    for one in (overlay.folder, folder):
+        one.mkdir(exist_ok=True)
+    # pytest looks for settings in the folders above, and this one ends its search.
+    (fence := site.scratch / "pytest.ini").write_text("[pytest]\n")
+    link = packages / "bin/python"
+    pythons = () if site.sandbox.image else (link.parent / link.readlink(), link.resolve())
+    readable = (overlay.folder, packages, fence, *(one.parent.parent for one in pythons))
+    with site.sandbox.open(Access((site.checkout.folder, folder), readable)) as sandbox:
+        yield PytestSession(site.checkout, sandbox, environment, overlay, folder)
 
 
 class PytestSession:
     def __init__(
-        self, site: Site, sandbox: Sandbox, environment: Environment, packages: Path
+        self,
+        checkout: Checkout,
+        sandbox: Sandbox,
+        environment: Environment,
+        overlay: Overlay,
+        folder: Path,
     ) -> None:
-        self._checkout = site.checkout
+        """`folder` is for what a run writes outside the checkout."""
+        self._checkout = checkout
         self._sandbox = sandbox
         self._environment = environment
-        self._overlay = Overlay(site.scratch / "python", packages)
-        self._folder = site.scratch / "run"
-        # pytest looks for settings in the folders above, and this one ends its search.
-        (site.scratch / "pytest.ini").write_text("[pytest]\n")
+        self._overlay = overlay
+        self._folder = folder
 
     def units(self, focus: Focus) -> list[str]:
         return units.hidden_units(focus, self._environment.folder)
@@ -80,9 +106,6 @@ class PytestSession:
         shown = self._checkout.show(tree)
         self._overlay.write(shown, self._checkout.folder, self._environment)
         shutil.copy(_REPORTER, self._overlay.site_packages / "snowpr_reporter.py")
-        remove_folder(self._folder)
-        for name in ("home", "tmp"):
-            (self._folder / name).mkdir(parents=True)
 
         attempt = Attempt(selection, limits, seed)
         attempt.unbuilt = {unit: "No such file." for unit in selection.units if unit not in shown}
@@ -93,7 +116,7 @@ class PytestSession:
             unbuilt=attempt.unbuilt,
             out_of_time=attempt.seconds >= limits.run,
             seconds=round(attempt.seconds, 3),
-            log=read_log(self._folder / "log"),
+            log=attempt.log[-_LOG_CHARACTERS:],
         )
 
     def _finish(self, attempt: Attempt, files: Sequence[str]) -> None:
@@ -123,8 +146,9 @@ class PytestSession:
     def _pytest(self, attempt: Attempt, files: Sequence[str]) -> Report:
         root, folder = self._checkout.folder, self._environment.folder
         events, request = self._folder / "events", self._folder / "request"
-        for path in (events, request):
-            path.unlink(missing_ok=True)
+        empty_folder(self._folder)
+        for name in ("home", "tmp"):
+            (self._folder / name).mkdir()
         wanted = attempt.selection.wanted
         asked = {
             "events": str(events),
@@ -135,7 +159,6 @@ class PytestSession:
             "wanted": [f"{case.path}::{case.name.replace('.', '::')}::" for case in wanted],
             "done": list(attempt.results),
         }
-        request.parent.mkdir(exist_ok=True)
         request.write_text(json.dumps(asked), encoding="utf-8")
         # Not `python -m pytest`, which would let a pytest.py in the tree stand in for it.
         line = [str(self._overlay.python), str(self._overlay.bin / "pytest")]
@@ -146,19 +169,20 @@ class PytestSession:
                 arguments=[*line, *(str(root / file) for file in files)],
                 folder=root / folder,
                 variables=self._variables(attempt.seed) | {"SNOWPR_REQUEST": str(request)},
-                log=self._folder / "log",
                 timeout=attempt.limits.run - attempt.seconds,
                 heartbeat=Heartbeat(events, attempt.limits.step),
             )
         )
         attempt.seconds += ended.seconds
-        return read_report(events, files, ended.timed_out)
+        attempt.log += ended.output
+        return read_report(events, files, ended.limit)
 
     def _variables(self, seed: int) -> dict[str, str]:
         """None of the user's secrets, and nothing that differs from one machine to the next."""
+        usual = self._sandbox.variables
         return {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
-            "PATH": f"{self._overlay.bin}{os.pathsep}{os.environ.get('PATH', os.defpath)}",
+            **{name: usual[name] for name in _INHERITED if name in usual},
+            "PATH": f"{self._overlay.bin}{os.pathsep}{usual.get('PATH', os.defpath)}",
             "VIRTUAL_ENV": str(self._overlay.folder),
             "HOME": str(self._folder / "home"),
             "TMPDIR": str(self._folder / "tmp"),

@@ -19,7 +19,7 @@ from snowpr.home.files import lock, staged, write_atomically
 from snowpr.records.base import digest
 from snowpr.records.run import Environment
 from snowpr.runners import Site
-from snowpr.sandbox import Access, Command, read_log
+from snowpr.sandbox import Access, Command
 
 _TIMEOUT = 1800
 _OLDEST_MINOR = 8
@@ -54,6 +54,8 @@ def release_date(minor: str) -> datetime:
 class Uv:
     def __init__(self, site: Site) -> None:
         self._site = site
+        self.ours = None if site.sandbox.image else _ours()
+        """The Python that SnowPR runs on, where tests can use it."""
 
     def resolve(self, request: Request, lock_file: str | None) -> tuple[tuple[str, ...], str]:
         """Exact versions, and where they came from."""
@@ -90,7 +92,8 @@ class Uv:
     def install(self, environment: Environment) -> Path:
         """A virtual environment with these packages and no others."""
         python = self._interpreter(environment.tools["python"])
-        key = digest(python.path, python.version, environment.packages, environment.indexes)[:24]
+        inputs = (self._site.sandbox.image, environment.packages, environment.indexes)
+        key = digest(python.path, python.version, inputs)[:24]
         folder = self._site.cache / "environments" / key
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
@@ -126,20 +129,24 @@ class Uv:
             for one in reversed(json.loads(line) if line.startswith("[{") else []):
                 usual = (one["implementation"], one["variant"]) == ("cpython", "default")
                 if usual and "/shims/" not in one["path"]:
-                    yield Interpreter(one["version"], str(Path(one["path"]).resolve()))
+                    path = Path(one["path"])
+                    yield Interpreter(one["version"], str(path.resolve() if self.ours else path))
+        if not self.ours:
+            return
         # uv sees only the version that pyenv has made active.
         pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
         for path in sorted(pyenv.glob("versions/*/bin/python")):
             if re.fullmatch(r"3\.\d+\.\d+", version := path.parent.parent.name):
                 yield Interpreter(version, str(path.resolve()))
-        yield _ours()
+        yield self.ours
 
     def _interpreter(self, minor: str) -> Interpreter:
-        if _ours().version.startswith(f"{minor}."):
-            return _ours()
+        if self.ours and self.ours.version.startswith(f"{minor}."):
+            return self.ours
         if minor not in self.pythons:
+            place = "installed" if self.ours else "in the image"
             raise BrokenEnvironment(
-                f"This task needs Python {minor}, which is not installed.",
+                f"This task needs Python {minor}, which is not {place}.",
                 f"Install it, for example with `uv python install {minor}`.",
             )
         return self.pythons[minor]
@@ -170,15 +177,19 @@ class Uv:
         return str(path)
 
     def _call(self, purpose: str, arguments: Sequence[str], folder: Path | None = None) -> str:
-        site, log = self._site, Path(self._file(""))
-        line = [find_uv_bin(), *arguments, "--no-progress", "--color=never"]
-        # Set-up needs the user's own variables: they hold the proxy and the index's password.
-        variables = {**os.environ, "UV_PYTHON_DOWNLOADS": "never"}
-        if index := variables.get("PIP_INDEX_URL"):
-            variables.setdefault("UV_INDEX_URL", index)
-        with site.sandbox(Access(writable=(site.scratch, site.cache), network=True)) as sandbox:
-            ended = sandbox.run(Command(line, folder or site.scratch, variables, log, _TIMEOUT))
-        text = read_log(log)
+        site, uv = self._site, find_uv_bin()
+        line = [uv, *arguments, "--no-progress", "--color=never"]
+        site.cache.mkdir(parents=True, exist_ok=True)
+        access = Access((site.scratch, site.cache), (Path(uv),), setup=True)
+        with site.sandbox.open(access) as sandbox:
+            # Set-up needs the user's own variables: they hold the proxy and the index's password.
+            variables = {**sandbox.variables, "UV_PYTHON_DOWNLOADS": "never"}
+            if site.sandbox.image:
+                variables["UV_CACHE_DIR"] = str(site.cache / "uv")
+            if index := variables.get("PIP_INDEX_URL"):
+                variables.setdefault("UV_INDEX_URL", index)
+            ended = sandbox.run(Command(line, folder or site.scratch, variables, _TIMEOUT))
+        text = ended.output
         if "No space left on device" in text:
             raise DiskFull(site.cache)
         if ended.code:

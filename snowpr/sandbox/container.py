@@ -1,0 +1,147 @@
+"""The sandbox `container`: the user's image, under podman or docker."""
+
+import json
+import os
+import re
+import resource
+import shlex
+import shutil
+import signal
+import subprocess
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment, MachineError
+from snowpr.home.scratch import scratch_folder
+from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox
+from snowpr.sandbox.warded import warded
+
+_FOR_INSTALLERS = re.compile(r"UV_.*|PIP_INDEX_URL|(?i:(https?|all|no)_proxy)")
+_CERTIFICATES = "/snowpr-certificates.pem"
+_MOST_PROCESSES = 4096
+_KILLED = 128 + signal.SIGKILL
+_TIDYING_SECONDS = 60
+# It ends when its input closes, as on kill -9. `cat` itself is killed after every command.
+_HOLD = "echo ready; while :; do cat >/dev/null; [ $? -gt 128 ] || exit; done 2>/dev/null"
+_TIDY = """kill -9 -1 2>/dev/null
+for one in /tmp/* /tmp/.[!.]* /dev/shm/*; do
+  case $one in {kept}) ;; *) rm -rf "$one" 2>/dev/null ;; esac
+done
+"""
+
+
+class Container:
+    name = "container"
+
+    def __init__(self, policy: Policy, image: str, engine: str | None) -> None:
+        names = [engine] if engine else ["podman", "docker"]
+        if (found := next(filter(None, map(shutil.which, names)), None)) is None:
+            raise MachineError(
+                f"The sandbox needs {' or '.join(names)}, which is not installed.",
+                "Install it, or choose another `kind` under [sandbox].",
+            )
+        self._policy, self._engine = policy, found
+        done = subprocess.run([found, "image", "inspect", image], capture_output=True, check=False)
+        if done.returncode:
+            said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
+            raise MachineError(
+                f"The image {image} cannot be used: {said}.",
+                f"Fetch it with `{Path(found).name} pull {image}`. SnowPR pulls none.",
+            )
+        facts = json.loads(done.stdout)[0]
+        self.image: str = facts["Id"]
+        self._variables = {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+        self._variables |= dict(one.split("=", 1) for one in facts["Config"].get("Env") or ())
+
+    @contextmanager
+    def open(self, access: Access) -> Iterator[Sandbox]:
+        name, variables = f"snowpr-{uuid.uuid4().hex[:12]}", dict(self._variables)
+        granted = self._policy.granted
+        with scratch_folder() as scripts:
+            mounts = dict.fromkeys((*access.readable, *granted.readable, scripts), "ro")
+            mounts |= dict.fromkeys((*access.writable, *granted.writable), "rw")
+            options = [f"--volume={path}:{path}:{mode}" for path, mode in mounts.items()]
+            if access.setup:
+                variables |= {k: v for k, v in os.environ.items() if _FOR_INSTALLERS.fullmatch(k)}
+                if os.path.isfile(certificates := os.environ.get("SSL_CERT_FILE", "")):  # noqa: PTH113
+                    options.append(f"--volume={certificates}:{_CERTIFICATES}:ro")
+                    variables["SSL_CERT_FILE"] = _CERTIFICATES
+            kept = {"/".join(str(path).split("/")[:3]) for path in mounts}
+            tidy = _TIDY.format(kept="|".join(map(shlex.quote, kept)))
+            with (
+                self._running([f"--name={name}", *options, *self._confinement(access)]),
+                warded(replace(self._policy, memory_bytes=2**62), limited=not access.setup) as host,
+            ):
+                yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
+
+    def _confinement(self, access: Access) -> Iterator[str]:
+        policy = self._policy
+        yield from ("--read-only", "--tmpfs=/tmp:exec,mode=1777", "--cap-drop=ALL")
+        yield from ("--security-opt=no-new-privileges", "--security-opt=label=disable")
+        yield f"--network={'host' if access.setup or policy.network else 'none'}"
+        # What it writes must be the user's. Under podman the container's root is the user.
+        yield "--user=0:0" if "podman" in Path(self._engine).name else _as_the_user()
+        # An engine's own defaults can be more than this process is allowed to give.
+        for name, kind in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
+            most = resource.getrlimit(kind)[1]
+            yield "--ulimit={0}={1}:{1}".format(name, min(most % 2**63, 2**15))
+        if not access.setup:
+            yield from (f"--memory={policy.memory_bytes}", f"--memory-swap={policy.memory_bytes}")
+            yield f"--pids-limit={_MOST_PROCESSES}"
+            yield f"--ulimit=fsize={policy.output_bytes}:{policy.output_bytes}"
+
+    @contextmanager
+    def _running(self, options: list[str]) -> Iterator[None]:
+        line = [self._engine, "run", "--rm", "--interactive", "--entrypoint=sh", *options]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            [*line, self.image, "-c", _HOLD],
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            start_new_session=True,
+        ) as holder:
+            assert holder.stdout
+            if not holder.stdout.readline():
+                log = holder.communicate()[1].decode(errors="replace")
+                remedy = "The log has the engine's message. The image needs `sh` and `cat`."
+                raise BrokenEnvironment("The container does not start.", remedy, log)
+            try:
+                yield
+            finally:
+                holder.communicate()
+
+
+def _as_the_user() -> str:
+    return f"--user={os.getuid()}:{os.getgid()}"
+
+
+@dataclass(frozen=True)
+class Inside:
+    """The warden watches the engine's client on the host, so the image needs no Python."""
+
+    host: Sandbox
+    enter: list[str]
+    script: Path
+    tidy: str
+    variables: Mapping[str, str]
+
+    def run(self, command: Command) -> Exit:
+        # In a file, since anyone on the machine can read a command line.
+        pairs = [f"{name}={value}" for name, value in command.variables.items()]
+        start = shlex.join(["env", "-i", *pairs, *command.arguments])
+        folder = shlex.quote(str(command.folder))
+        ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{self.tidy}exit $code", command)
+        if ended.limit or ended.code > 128:
+            self._sh(self.tidy, replace(command, timeout=_TIDYING_SECONDS, heartbeat=None))
+        # The engine does not say who killed a process. It is nearly always the kernel.
+        return replace(ended, limit=ended.limit or ("memory" if ended.code == _KILLED else None))
+
+    def _sh(self, script: str, command: Command) -> Exit:
+        self.script.write_bytes(os.fsencode(script))
+        line = [*self.enter, "sh", str(self.script)]
+        outside = replace(command, arguments=line, folder=Path("/"), variables=dict(os.environ))
+        return self.host.run(outside)

@@ -1,0 +1,67 @@
+"""Starting a warden, and handing it commands."""
+
+import json
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment, Stopped
+from snowpr.sandbox import Command, Exit, Policy
+
+WARDEN = Path(__file__).resolve().with_name("warden.py")
+PYTHON = Path(sys.executable).resolve()
+
+
+class Warded:
+    def __init__(self, warden: subprocess.Popen[bytes], policy: Policy, limited: bool) -> None:
+        assert warden.stdin and warden.stdout and warden.stderr
+        self._requests, self._errors = warden.stdin, warden.stderr
+        # Unbuffered, a line would be read one byte at a time.
+        self._replies = open(warden.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
+        self._stop = policy.stop
+        self._limits = {"memory": policy.memory_bytes, "output": policy.output_bytes}
+        if not limited:
+            self._limits = dict.fromkeys(self._limits, sys.maxsize)
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return os.environ
+
+    def run(self, command: Command) -> Exit:
+        request = json.dumps(asdict(command) | self._limits, default=str)
+        with suppress(BrokenPipeError):
+            self._requests.write(request.encode() + b"\n")
+        while not select.select([self._replies], [], [], 0.1)[0]:
+            if self._stop.is_set():
+                raise Stopped
+        reply = self._replies.readline()
+        if not reply:
+            raise BrokenEnvironment(
+                "The process that watches over the tests ended early.",
+                "Check that the machine has free memory and disk, then try again.",
+                self._errors.read().decode(errors="replace"),
+            )
+        return Exit(**json.loads(reply))
+
+
+@contextmanager
+def warded(
+    policy: Policy, *, limited: bool, inside: Sequence[str] = (), sweep: Sequence[str] = ()
+) -> Iterator[Warded]:
+    """`inside` starts the warden in a sandbox. It empties `sweep` after each command."""
+    with subprocess.Popen(
+        [*inside, str(PYTHON), "-I", "-S", str(WARDEN), *sweep],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        bufsize=0,
+        env={name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
+        # A signal to our process group must spare the one process that cleans up after us.
+        start_new_session=True,
+    ) as warden:
+        yield Warded(warden, policy, limited)
