@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from snowpr.review import approve as approve
     from snowpr.review import describe as describe
     from snowpr.review import reject as reject
+    from snowpr.review import resolve as resolve
+    from snowpr.review import set_aside as set_aside
     from snowpr.trials.grade import grade_trial as grade_trial
     from snowpr.trials.start import start_trial as start_trial
 
@@ -38,6 +40,8 @@ _HOMES = {
     "grade_trial": "trials.grade",
     "mine": "mining",
     "reject": "review",
+    "resolve": "review",
+    "set_aside": "review",
     "start_trial": "trials.start",
     "verify_release": "releases.verify",
 }

@@ -6,7 +6,9 @@ import sys
 
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import build
-from tests.support import Repo
+from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
+from tests.support import Repo, write
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1.2"\n'
 OLD_CASES = """\
@@ -31,6 +33,7 @@ START = {
 }
 FIX = {"src/shop/price.py": FIXED}
 CHANGE = {**FIX, "tests/test_price.py": OLD_CASES + NEW_CASE}
+SOURCE, TESTS = "src/shop/price.py", "tests/test_price.py"
 HALF = "tests/test_price.py::test_half"
 
 
@@ -55,8 +58,18 @@ def share(repo, folder):
 
 
 def task_of(repo, repeats=2):
-    [task] = build(Benchmark.open(repo.path), repeats=repeats).tasks
+    [task] = build(Benchmark.open(repo.path), repeats=repeats, audit=False).tasks
     return task
+
+
+def attempt(folder, files=None):
+    place = start_trial(Benchmark.open(folder), "shop-1", folder.parent / "trial").folder
+    write(place.workspace, files or {})
+    return place
+
+
+def graded(folder, files=None, timeout=None):
+    return grade_trial(attempt(folder, files).root, timeout)
 
 
 def ids(cases):

@@ -27,7 +27,7 @@ class Benchmark:
         self.home = Home(root)
         self.config = config or load_config(self.home.config)
         self.data = Data(self._folder("customize", self.config.customize))
-        self.machine = Machine(cache_folder(), self.config, root)
+        self.machine = Machine(cache_folder(), self.config, self.data, root)
         self.changes = ChangeShelf(self.home)
         self.tasks = TaskShelf(self.home)
 

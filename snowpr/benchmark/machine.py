@@ -12,6 +12,7 @@ from snowpr.config import Config, Sandbox
 from snowpr.errors import InputError, MachineError
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
+from snowpr.home.data import Data
 from snowpr.home.scratch import scratch_folder
 from snowpr.records.release import ObjectFormat
 from snowpr.runners import Site
@@ -34,6 +35,7 @@ def cores() -> int:
 class Machine:
     cache: Path
     config: Config
+    data: Data
     root: Path
     """The benchmark's folder."""
     stop: Event = field(default_factory=Event)
@@ -91,6 +93,5 @@ class Machine:
         """A site whose store borrows from `objects`, so that no submission is left in those."""
         with scratch_folder() as scratch:
             store = Store.create(scratch / "store", object_format, objects)
-            yield Site(
-                Checkout(store, scratch / "tree"), scratch, self.cache, self.sandbox, self.config
-            )
+            checkout = Checkout(store, scratch / "tree")
+            yield Site(checkout, scratch, self.cache, self.sandbox, self.config, self.data)

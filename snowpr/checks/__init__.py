@@ -4,17 +4,22 @@ from snowpr.benchmark import Benchmark
 from snowpr.checks import (
     empty_fails,
     fix_passes,
+    main_change_tested,
+    names_symbols,
     new_case,
+    no_leak,
     regression_cases,
+    sealed_workspace,
     splits_cleanly,
     stable,
+    states_wording,
 )
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import Check, Subject
+from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.base import digest
-from snowpr.records.task import Checked, CheckResult, Task
+from snowpr.records.task import Checked, CheckResult, Description, Task
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,
@@ -23,6 +28,13 @@ CHECKS: dict[str, Check] = {
     "new-case": new_case.check,
     "regression-cases": regression_cases.check,
     "stable": stable.check,
+    "main-change-tested": main_change_tested.check,
+    "sealed-workspace": sealed_workspace.check,
+}
+TEXT_CHECKS: dict[str, TextCheck] = {
+    "names-symbols": names_symbols.check,
+    "states-wording": states_wording.check,
+    "no-leak": no_leak.check,
 }
 DEFAULT_REPEATS = 3
 # One run of each side finds the cases, and one more grades with them.
@@ -42,26 +54,46 @@ def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> T
         timeout, least = benchmark.config.tests.timeout, settings.regression_cases.least
         task = task.replace(suite=Survey(testbed, task, timeout, least).confirm(repeats))
         layout = benchmark.layout(task.origin.commit if task.origin else None)
-        results = run_checks(Subject(task, testbed, layout, settings, repeats))
-    checked = Checked(
-        grading_digest=task.grading_digest,
-        settings=check_settings(benchmark),
-        repeats=repeats,
-        results=results,
-    )
+        private = (benchmark.home.root, benchmark.repository.top)
+        checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     flaky = (one for one in task.cases.set_aside if one.reason == "flaky")
     unreliable = tuple(dict.fromkeys((*task.unreliable, *flaky)))
     return task.replace(checked=checked, problem=None, unreliable=unreliable)
 
 
-def run_checks(subject: Subject) -> dict[str, CheckResult]:
-    results = {name: run(subject) for name, run in CHECKS.items()}
-    return {
-        name: one.replace(advice=subject.settings.advice(name)) if one.status == "fail" else one
-        for name, one in results.items()
-    }
+def run_checks(subject: Subject) -> Checked:
+    task, settings = subject.task, subject.settings
+    checked = Checked(
+        revision=task.revision,
+        settings=settings_digest(settings),
+        repeats=subject.repeats,
+        results={name: _advised(name, run(subject), settings) for name, run in CHECKS.items()},
+        demands=subject.study.demands(settings.names_symbols.mocking),
+    )
+    return _with_text_checks(checked, task, settings)
 
 
-def check_settings(benchmark: Benchmark) -> str:
+def with_description(task: Task, description: Description, settings: CheckSettings) -> Task:
+    """Runs the text checks again, and no others."""
+    edited = task.replace(description=description)
+    if task.checks is None:
+        return edited
+    return edited.replace(checked=_with_text_checks(task.checks, edited, settings))
+
+
+def settings_digest(settings: CheckSettings) -> str:
     """A task that met other checks or other thresholds is due again."""
-    return digest(list(CHECKS), CheckSettings.load(benchmark.data))[:16]
+    return digest([*CHECKS, *TEXT_CHECKS], settings)[:16]
+
+
+def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
+    text = Text(task.description.text, checked.demands, settings)
+    results = {
+        name: _advised(name, run(text), settings) if task.cases.new else NO_NEW_CASE
+        for name, run in TEXT_CHECKS.items()
+    }
+    return checked.replace(revision=task.revision, results=checked.results | results)
+
+
+def _advised(name: str, result: CheckResult, settings: CheckSettings) -> CheckResult:
+    return result.replace(advice=settings.advice(name)) if result.status == "fail" else result

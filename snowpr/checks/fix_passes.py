@@ -12,4 +12,6 @@ def check(subject: Subject) -> CheckResult:
     result = grade(subject.testbed, task, task.trees.solution)
     if result.verdict != "pass":
         return fails(f"The real fix gets `{result.verdict}`. {result.reason}")
-    return holds(result.reason)
+    assert task.suite
+    warning = "No canary could be placed, so a submission that tampers with the runner can pass."
+    return holds(result.reason, [] if task.suite.canaries else [warning])

@@ -1,5 +1,7 @@
 """checks/checks.toml."""
 
+import re
+
 from pydantic import ConfigDict, Field
 
 from snowpr.home.data import Data
@@ -14,6 +16,19 @@ class RegressionCases(Advice):
     least: int = Field(ge=0)
 
 
+class MainChange(Advice):
+    least_share: float = Field(ge=0, le=1)
+    most_runs: int = Field(ge=1)
+
+
+class NamesSymbols(Advice):
+    mocking: tuple[re.Pattern[str], ...]
+
+
+class StatesWording(Advice):
+    least_words: int = Field(ge=0)
+
+
 class CheckSettings(Record):
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
 
@@ -23,6 +38,11 @@ class CheckSettings(Record):
     new_case: Advice
     regression_cases: RegressionCases
     stable: Advice
+    main_change_tested: MainChange
+    names_symbols: NamesSymbols
+    states_wording: StatesWording
+    no_leak: Advice
+    sealed_workspace: Advice
 
     @classmethod
     def load(cls, data: Data) -> "CheckSettings":

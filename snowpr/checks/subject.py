@@ -1,11 +1,15 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 
 from snowpr.checks.settings import CheckSettings
+from snowpr.checks.study import Study
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout
+from snowpr.records.demands import Demands
 from snowpr.records.task import CheckResult, Task
 
 
@@ -17,17 +21,40 @@ class Subject:
     layout: Layout
     settings: CheckSettings
     repeats: int
+    private: Sequence[Path] = ()
+    """The folders that hold the fix: the repository's and the benchmark's."""
+
+    @cached_property
+    def study(self) -> Study:
+        return Study.of(self.task, self.testbed.store, self.layout)
+
+
+@dataclass(frozen=True)
+class Text:
+    """For the checks that read only the description."""
+
+    description: str
+    demands: Demands
+    settings: CheckSettings
 
 
 Check = Callable[[Subject], CheckResult]
+TextCheck = Callable[[Text], CheckResult]
+_MOST_LISTED = 6
 
 
-def holds(detail: str) -> CheckResult:
-    return CheckResult(status="pass", detail=detail)
+def holds(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
+    return CheckResult(status="pass", detail=detail, warnings=tuple(warnings))
 
 
-def fails(detail: str) -> CheckResult:
-    return CheckResult(status="fail", detail=detail)
+def fails(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
+    return CheckResult(status="fail", detail=detail, warnings=tuple(warnings))
+
+
+def listed(items: Sequence[str]) -> str:
+    shown, more = [*items[:_MOST_LISTED]], len(items) - _MOST_LISTED
+    shown += [f"{more} more"] if more > 0 else []
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def skipped(detail: str) -> CheckResult:

@@ -21,8 +21,15 @@ _INTERRUPTED = 130
 _SECTIONS = {
     "Main commands": [building.mine, building.build, releasing.release, trying.grade],
     "Look": [looking.status, looking.changes, looking.tasks, looking.show, looking.sql],
-    "Review and try": [reviewing.describe, reviewing.approve, reviewing.reject, trying.start],
-    "One stage at a time": [building.draft, building.check],
+    "Review and try": [
+        reviewing.describe,
+        reviewing.set_aside,
+        reviewing.resolve,
+        reviewing.approve,
+        reviewing.reject,
+        trying.start,
+    ],
+    "One stage at a time": [building.draft, building.check, building.audit],
     "Set up": [setting_up.demo, setting_up.init, setting_up.doctor],
 }
 
@@ -32,7 +39,7 @@ class Sections(click.Group):
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{one.name:<8}", one.get_short_help_str(70)) for one in commands]
+                    [(f"{one.name:<9}", one.get_short_help_str(70)) for one in commands]
                 )
 
 

@@ -1,5 +1,6 @@
-"""mine, build, draft and check."""
+"""mine, build, draft, check and audit."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -60,12 +61,19 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
     "--limit", type=POSITIVE, default=50, metavar="N", help="Candidates to build.  [default: 50]"
 )
 @repeats_option
+@click.option("--no-audit", is_flag=True, help="Leave that for `snowpr audit`.")
 @jobs_option
 @json_option
 def build(
-    limit: int, repeats: int, jobs: int | None, github: bool, as_json: bool, **chosen: Any
+    limit: int,
+    repeats: int,
+    no_audit: bool,
+    jobs: int | None,
+    github: bool,
+    as_json: bool,
+    **chosen: Any,
 ) -> int:
-    """Mine, draft and check tasks, up to their review."""
+    """Mine, draft, check and audit tasks, up to their review."""
     from snowpr.cli.views import funnel_lines, step_after
     from snowpr.mining.window import Window
     from snowpr.pipeline import build as stages
@@ -74,7 +82,14 @@ def build(
     window = Window.parse(**chosen)
     benchmark = open_benchmark()
     built = stages.build(
-        benchmark, window, limit=limit, repeats=repeats, jobs=jobs, github=github, progress=progress
+        benchmark,
+        window,
+        limit=limit,
+        repeats=repeats,
+        jobs=jobs,
+        github=github,
+        audit=not no_audit,
+        progress=progress,
     )
     totals = funnel(benchmark)
     notes = [*built.notes, *_problems(built.tasks)]
@@ -115,14 +130,34 @@ def check(ids: tuple[str, ...], repeats: int, jobs: int | None, as_json: bool) -
     return reply(_about(benchmark, tasks, code), as_json)
 
 
+@click.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option(
+    "--mutants", type=click.IntRange(min=0), metavar="N", help="For each task.  [default: 6]"
+)
+@jobs_option
+@json_option
+def audit(ids: tuple[str, ...], mutants: int | None, jobs: int | None, as_json: bool) -> int:
+    """Try known cheats and mutants of the fix on the drafts, or on these."""
+    from snowpr.cli.views import audits_lines
+    from snowpr.pipeline import build as stages
+
+    benchmark = open_benchmark()
+    tasks = stages.audit(benchmark, ids, mutants=mutants, jobs=jobs, progress=progress)
+    code = max((3 if task.problem else len(task.blockers[:1]) for task in tasks), default=0)
+    answer = _about(benchmark, tasks, code)
+    return reply(replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer, as_json)
+
+
 def _about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views import step_after, tasks_lines
+    from snowpr.cli.views import concern_lines, step_after, tasks_lines
     from snowpr.pipeline.funnel import funnel
 
+    concerns = list(concern_lines(tasks[0])) if len(tasks) == 1 else []
     return Reply(
         document=[task_document(task) for task in tasks],
-        lines=lambda: tasks_lines(tasks) if tasks else ["Nothing is due."],
+        lines=lambda: [*tasks_lines(tasks), *concerns] if tasks else ["Nothing is due."],
         next_step=step_after(funnel(benchmark)),
         notes=_problems(tasks),
         code=code,

@@ -57,6 +57,14 @@ def task_document(task: Task) -> dict[str, object]:
         "unbuilt_cases": [case.id for case in cases.graded if case.unbuilt],
         "set_aside": [one.model_dump(exclude={"was_new"}) for one in cases.set_aside],
         "checks": task.checks.results if task.checks else {},
+        "warnings": task.checks.warnings if task.checks else [],
+        "canaries": len(task.suite.canaries) if task.suite else 0,
+        "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
+        "findings": [
+            {"id": one.id, **one.model_dump(), "resolved": one not in task.open_findings}
+            for one in (task.audit.findings if task.audit else ())
+        ],
+        "resolutions": task.resolutions,
         "problem": task.problem,
         "environment": task.suite and task.suite.environment,
         "size": task.size,

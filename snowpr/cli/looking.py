@@ -83,7 +83,7 @@ def show(given: str, as_json: bool) -> int:
 def sql(text: str, out: Path | None, as_json: bool) -> int:
     """Query all records with DuckDB.
 
-    The tables are changes, tasks, cases, checks, decisions and releases.
+    The tables are changes, tasks, cases, checks, findings, decisions and releases.
     """
     from snowpr.pipeline.sql import query
 

@@ -26,7 +26,7 @@ def demo(folder: Path | None, as_json: bool) -> int:
     def lines() -> Iterator[str]:
         yield f"1. Mined the sample repository in {shown.repository}\n"
         yield from changes_lines(shown.changes)
-        yield "\n2. Drafted and checked the candidates, and approved the sound ones by script\n"
+        yield "\n2. Drafted, checked and audited tasks, and approved the sound ones by script\n"
         yield from tasks_lines(shown.tasks)
         yield f"\n3. Froze and verified release {shown.release}\n"
         yield from funnel_lines(shown.funnel)

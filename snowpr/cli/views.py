@@ -1,16 +1,19 @@
 """The text form of records."""
 
+import re
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from snowpr.cli.output import count, table
 from snowpr.pipeline.funnel import Funnel
+from snowpr.records.audit import Audit
 from snowpr.records.change import Change, Origin
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
 _MOST_LISTED = 8
 _LOG_LINES = 30
+_CHANGED = re.compile(r"(?!\+\+\+ |--- )[-+]")
 _MEANINGS = {
     "unchecked": "not checked yet",
     "failed": "a check fails",
@@ -29,6 +32,8 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     rows.append(("candidates", funnel.candidates, ""))
     rows += [("  unbuilt", funnel.unbuilt, "")] if funnel.unbuilt else []
     rows.append(("tasks", funnel.tasks, ""))
+    if funnel.blocked:
+        meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
     rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
     yield from table(rows)
     if funnel.releases:
@@ -73,7 +78,7 @@ def changes_lines(changes: Sequence[Change]) -> Iterator[str]:
 def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
     def state(task: Task) -> str:
         failures = task.checks.failures if task.checks and task.state == "failed" else []
-        return " ".join([task.state, *failures])
+        return " ".join([task.state, *failures, *["blocked"] * bool(task.blockers)])
 
     rows = [
         (
@@ -81,12 +86,16 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
             state(one),
             len(one.cases.new),
             len(one.cases.regression),
+            len(one.checks.warnings if one.checks else ()),
+            len(one.open_findings),
             one.origin.title if one.origin else "",
         )
         for one in tasks
     ]
     yield from (
-        table([("ID", "STATE", "NEW", "REGRESSION", "TITLE"), *rows]) if rows else ["No tasks."]
+        table([("ID", "STATE", "NEW", "REGRESSION", "WARNINGS", "FINDINGS", "TITLE"), *rows])
+        if rows
+        else ["No tasks."]
     )
 
 
@@ -127,6 +136,14 @@ def task_lines(task: Task) -> Iterator[str]:
         rows = [(name, one.status, one.detail) for name, one in task.checks.results.items()]
         yield from table(rows, "  ")
         yield from (f"  → {one.advice}" for one in task.checks.results.values() if one.advice)
+        yield from _listed("Warnings", task.checks.warnings)
+    if task.audit:
+        yield f"\nAudit: {_attacks(task.audit)}"
+        for finding in task.open_findings:
+            yield f"  {finding.id} ({finding.severity}) {finding.summary}"
+            changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
+            yield from (f"    {line}" for line in changed[:_MOST_LISTED])
+        yield from (f"  {r.finding} resolved by {r.reviewer}: {r.reason}" for r in task.resolutions)
     mark = "  (cannot be loaded on the base)"
     yield from _listed("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
     yield from _listed(
@@ -136,7 +153,28 @@ def task_lines(task: Task) -> Iterator[str]:
     yield indent(task.description.text.rstrip(), "  ")
 
 
+def concern_lines(task: Task) -> Iterator[str]:
+    for name, result in task.checks.results.items() if task.checks else ():
+        if result.status == "fail":
+            yield f"  {name} fails. {result.detail}\n  → {result.advice}"
+        yield from (f"  Warning: {warning}" for warning in result.warnings)
+
+
+def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
+    for task in tasks:
+        yield f"{task.id}: {_attacks(task.audit) if task.audit else task.state}"
+        yield from (f"  {one.id} ({one.severity}) {one.summary}" for one in task.open_findings)
+
+
+def _attacks(audit: Audit) -> str:
+    tried = ", ".join(count(number, kind) for kind, number in audit.tried.items()) or "nothing"
+    more = f" The budget left out {audit.untried}." if audit.untried else ""
+    return f"tried {tried}; {count(len(audit.findings), 'finding')}.{more}"
+
+
 def step_for(task: Task) -> str:
+    if task.state == "draft" and task.blockers:
+        return f"`snowpr reject {task.id}`, or `snowpr resolve {task.id} {task.blockers[0].id}`."
     return {
         "unchecked": f"`snowpr check {task.id}` checks it.",
         "failed": f"After mending it, `snowpr build` or `snowpr check {task.id}` tries again.",
@@ -153,6 +191,7 @@ def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
     if grade.verdict == "fail":
         yield f"  Partial credit: {grade.partial_credit:.0%} of the new cases."
         yield from _listed("  Regression cases that do not pass", grade.broken, gap="")
+    yield from _listed("  Flagged, so read the diff", grade.flags, gap="")
     yield from _listed("  Passed only when run again", grade.flakes, gap="")
     yield from _listed("  Replaced by the hidden tests' version", grade.replaced, gap="")
     if grade.verdict == "error":

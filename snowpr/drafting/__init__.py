@@ -1,8 +1,11 @@
 """Drafting: split a candidate, run its cases, then describe it."""
 
+import secrets
+
 from snowpr.benchmark import Benchmark
 from snowpr.checks.settings import CheckSettings
-from snowpr.drafting.description import file_edits, write_description
+from snowpr.checks.study import file_edits
+from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
@@ -21,7 +24,8 @@ def draft(benchmark: Benchmark, change: Change) -> Task:
     """A broken environment is a result too: the task then holds the problem."""
     task = _split(benchmark, change)
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
-        task = task.replace(unreliable=earlier.unreliable)
+        task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
+    task = task.replace(withheld=earlier.withheld if earlier else ())
     store = benchmark.store
     try:
         task = task.replace(size=_size(benchmark, task))
@@ -70,6 +74,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
         trees=trees,
         case_edits=change.cases,
         settings=draft_settings(benchmark),
+        salt=secrets.token_hex(16),
     )
 
 

@@ -1,10 +1,11 @@
 """Cleaning what people wrote about a change, so that it neither points to the fix nor holds it."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 
-_LEAST_CODE_CHARACTERS = 16
+from snowpr.checks.leaks import leaks
+from snowpr.records.demands import Secrets
+
 _LONGEST_SENTENCE = 2000
 
 _REFERENCE = (
@@ -55,33 +56,8 @@ _NOT_PROSE = re.compile(
     r"|\s*(\(cherry picked|[-*] \[[ x]\]|\.\. [\w-]+::|>>>|\$ |[-=~^]{3,}\s*$|#+ )",
     re.I,
 )
-_CODE = re.compile(r"\w[(\[]|[=<>]|^return .+ | [-+*/%|&]+ ")
 _ITEM = re.compile(r"\s*(?:[-*+]\s+|\d+\.\s+|(?=:\w[^:`]*:\s))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`{:\[(#])")
-
-
-@dataclass(frozen=True)
-class Secrets:
-    """What a description must not hold."""
-
-    code: frozenset[str] = frozenset()
-    test_names: frozenset[str] = frozenset()
-
-    @classmethod
-    def of(cls, fix_lines: Iterable[str], test_names: Iterable[str]) -> "Secrets":
-        # A docstring's line can stand in a changelog too. Only what looks like code counts.
-        statements = (line for line in fix_lines if _CODE.search(line) and "`" not in line)
-        code = frozenset(_squeeze(line.removeprefix("return ")) for line in statements)
-        return cls(code, frozenset(name for name in test_names if len(name) > len("tests")))
-
-    def shown_by(self, sentence: str) -> bool:
-        if not self.test_names.isdisjoint(re.findall(r"\w+", sentence)):
-            return True
-        spans = (span.removeprefix("return ") for span in re.findall(r"`([^`]+)`", sentence))
-        if not self.code.isdisjoint(map(_squeeze, spans)):
-            return True
-        squeezed = _squeeze(sentence)
-        return any(line in squeezed for line in self.code if len(line) >= _LEAST_CODE_CHARACTERS)
 
 
 def clean_title(title: str, secrets: Secrets) -> str:
@@ -126,11 +102,7 @@ def _clean_sentences(text: str, secrets: Secrets) -> str:
         sentence = original[:_LONGEST_SENTENCE]
         for pattern, replacement in _REWRITES:
             sentence = pattern.sub(replacement, sentence).strip()
-        if re.search(r"\w", sentence) and not secrets.shown_by(sentence):
+        if re.search(r"\w", sentence) and not any(leaks(sentence, secrets)):
             lost_its_stop = original.endswith(".") and sentence[-1] not in ".!?"
             kept.append(f"{sentence}." if lost_its_stop else sentence)
     return " ".join(kept)
-
-
-def _squeeze(text: str) -> str:
-    return "".join(text.split())

@@ -105,6 +105,22 @@ class Store:
             # A blobless clone lacks most blobs until a checkout needs them.
             return git.text("write-tree", "--missing-ok")
 
+    def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
+        """`tree` with this content. A program stays one."""
+        if not files:
+            return tree
+        listed = self.git.fields("--literal-pathspecs", "ls-tree", "-z", tree, "--", *files)
+        programs = {row.partition("\t")[2] for row in listed if row.startswith("100755")}
+        entries = {
+            path: Entry("100755" if path in programs else "100644", self.write(content))
+            for path, content in files.items()
+        }
+        return self.compose(tree, entries)
+
+    def patch(self, old: str, new: str) -> str:
+        """For people to read."""
+        return self.git("diff-tree", "--patch", old, new).decode(errors="replace")
+
     @contextmanager
     def index(self) -> Iterator[Git]:
         """A git with an empty index of its own."""

@@ -1,16 +1,18 @@
 """Composing a tree from the production side of one tree and the test side of another."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import PurePosixPath
 
 from snowpr.git.store import Store
 from snowpr.home.data import Data
 from snowpr.languages import InlineTests
+from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.layout import test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
-from snowpr.records.task import Sides
+from snowpr.records.task import Canary, Sides
 from snowpr.runners import Runner
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
@@ -21,6 +23,19 @@ def _with_inline_tests() -> dict[str, InlineTests]:
     """By suffix. They are the shipped ones, since no later override may alter a released task."""
     languages = load_languages(Data())
     return {end: one for one in languages if isinstance(one, InlineTests) for end in one.suffixes}
+
+
+def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
+    """The tree that gives the test side to a grading run."""
+    splices = defaultdict(list)
+    for one in canaries:
+        text = one.text.encode(errors="surrogateescape")
+        splices[one.path].append(Splice(Span(one.offset, one.offset), text))
+    files = {
+        path: spliced(store.git("cat-file", "blob", f"{merged}:{path}"), splices[path])
+        for path in splices
+    }
+    return store.with_files(merged, files)
 
 
 class Grafter:

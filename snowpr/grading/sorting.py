@@ -26,7 +26,7 @@ class Evidence:
     edits: CaseEdits
     hidden_units: Sequence[str]
     unreliable: Mapping[str, SetAside]
-    """By id, what earlier checks found. Some lucky runs do not make a flaky case sound."""
+    """By id, what reviewers and earlier checks set aside. Lucky runs make no flaky case sound."""
     with_fix: list[Run] = field(default_factory=list)
     on_base: list[Run] = field(default_factory=list)
     """The hidden tests, without the fix."""

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import Literal
 
-from snowpr.grading.grader import GRADING_SEED
-from snowpr.grading.graft import Grafter
+from snowpr.grading.graft import Grafter, planted
+from snowpr.grading.referee import GRADING_SEED
 from snowpr.grading.sorting import Evidence, sort_cases
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run, Selection
@@ -17,6 +17,7 @@ from snowpr.runners import Focus
 FIRST_SEED = 1
 _MOST_BORROWED_UNITS = 40
 _MOST_ROUNDS = 4
+_MOST_CANARY_TRIES = 3
 # A limit is this many times what the real fix took, plus some seconds for a busy machine.
 _LIMIT_FACTOR = 10
 _LIMIT_MARGIN = Limits(run=60, step=10)
@@ -44,11 +45,11 @@ class Survey:
         self._task = task
         self._least_regression = least_regression
         self._open_limits = Limits(run=timeout, step=timeout / 5)
-        grafter = Grafter(testbed.store, task.sides, testbed.runner)
+        self._grafter = grafter = Grafter(testbed.store, task.sides, testbed.runner)
         self._focus = focus_on(task, grafter)
         self._before = grafter.graft(task.trees.base, task.trees.merged)
         self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
-        unreliable = {one.id: one for one in task.unreliable}
+        unreliable = {one.id: one for one in (*task.unreliable, *task.withheld)}
         self._evidence = Evidence(task.case_edits, self.units, unreliable)
         self._old_runs: dict[tuple[str, tuple[str, ...]], Run] = {}
         self._rounds: list[tuple[str, ...]] = []
@@ -76,12 +77,25 @@ class Survey:
                 cases = self._sort()
             if not cases.new:
                 break
-            tried = cases.selection
-            self._observe(tried, GRADING_SEED)
+            tried = self._rehearse(cases)
             cases = self._borrow(self._sort())
-            if cases.selection == tried:
-                break
+            if cases.selection == tried.cases.selection:
+                return self._suite(cases).replace(canaries=tried.canaries)
         return self._suite(cases)
+
+    def _rehearse(self, cases: Cases) -> Suite:
+        """Makes grading's own runs, with the first canaries that fail with the real fix."""
+        task, testbed = self._task, self._testbed
+        ways = testbed.runner.canaries(self._focus.tree, cases, task.salt)
+        for canaries in chain(islice(ways, _MOST_CANARY_TRIES), [()]):
+            suite = self._suite(cases).replace(canaries=tuple(canaries))
+            tree = planted(testbed.store, task.trees.merged, canaries)
+            run = testbed.run(tree, suite.selection, suite.limits, GRADING_SEED)
+            if all(run.outcome(one.id) == "failed" for one in canaries):
+                break
+        self._evidence.with_fix.append(run)
+        self._run_base(suite.selection, GRADING_SEED, self._grafter.graft(task.trees.base, tree))
+        return suite
 
     def _suite(self, cases: Cases) -> Suite:
         environment = self._testbed.environment
@@ -104,13 +118,13 @@ class Survey:
         if any(one.variant and on_base.outcome(one.id) == "missing" for one in passed):
             self._run_fix(selection, FIRST_SEED + 1)
 
-    def _run_base(self, selection: Selection, seed: int) -> Run:
-        run = self._testbed.run(self._before, selection, self._limits, seed)
+    def _run_base(self, selection: Selection, seed: int, tree: str | None = None) -> Run:
+        run = self._testbed.run(tree or self._before, selection, self._limits, seed)
         self._evidence.on_base.append(run)
         # Where many cases hang, those behind them need a turn of their own.
         rest = tuple(one for one in selection.cases or () if one not in run.by_id)
         if run.out_of_time and run.results and rest:
-            self._run_base(selection.replace(cases=rest), seed)
+            self._run_base(selection.replace(cases=rest), seed, tree)
         return run
 
     def _run_fix(self, selection: Selection, seed: int) -> None:

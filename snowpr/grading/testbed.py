@@ -22,6 +22,9 @@ class Testbed:
         self.runner = runner_named(environment.runner)
         self.environment = environment
         self.sandbox = site.sandbox.name
+        self.data = site.data
+        self.seconds = 0.0
+        """Spent in the test tool so far."""
         self._site = site
         self.journal = journal
         self._stack = stack
@@ -38,6 +41,7 @@ class Testbed:
             with suppress(InputError):
                 return read_record(kept, Run, "")
         run = self.session.run(tree, selection, limits, seed)
+        self.seconds += run.seconds
         require_space(self._site.scratch)
         if kept:
             write_record(kept, run)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol, runtime_checkable
 
+from snowpr.languages.code import Code
+
 Kind = Literal["case", "suite", "function", "class", "value", "import"]
 """A `suite` is a class of cases."""
 
@@ -105,6 +107,8 @@ class Language(Protocol):
 
     def differing(self, old: bytes, new: bytes) -> Excerpts | None:
         """None where that is not cheap to tell."""
+
+    def code(self, source: bytes) -> Code: ...
 
     def module(self, path: str) -> str:
         """The name by which other code reaches this file."""

@@ -2,6 +2,7 @@
 
 import re
 
+from snowpr.languages.code import Edits
 from snowpr.languages.outline import Braces
 from snowpr.records.base import Record
 
@@ -31,3 +32,4 @@ class Conventions(Record):
     placeholder: re.Pattern[str] | None = None
     """Matches what a format string fills in."""
     braces: Braces | None = None
+    edits: Edits | None = None

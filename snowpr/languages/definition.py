@@ -9,6 +9,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from snowpr.languages import HOLE, Kind, Uses
+from snowpr.languages.code import Block, Span
 from snowpr.languages.conventions import Conventions
 from snowpr.languages.syntax import Captures, Grammar, captures, text_of
 
@@ -101,6 +102,22 @@ class SyntaxDefinition:
             lines[:0] = _COMMENT_MARKS.sub("", text_of(above).strip()).splitlines()
             node = above
         return "\n".join(line.strip() for line in lines).strip()
+
+    @property
+    def block(self) -> Block | None:
+        """None where it has no body."""
+        if (body := self._body) is None:
+            return None
+        before = body.prev_sibling
+        while before and before.is_extra:
+            before = before.prev_sibling
+        middle = before.end_byte if before else body.start_byte
+        head = Span(self._nodes[0].start_byte, middle)
+        return Block(self.name, self.signature, self.shape, head, Span(middle, body.end_byte))
+
+    @property
+    def _body(self) -> Node | None:
+        return self._first("body")
 
     @property
     def _nodes(self) -> list[Node]:

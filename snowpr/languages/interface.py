@@ -1,7 +1,7 @@
 """The new names of a fix that its tests use. A solution has to spell them the same way."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from snowpr.languages import Definition, FileEdit
 from snowpr.languages.reach import Reach
@@ -19,6 +19,12 @@ class Symbol:
     """Set where the function was there before."""
     exported: bool = False
     """It is defined elsewhere, and tests reach it through this module."""
+    lost_parameters: tuple[str, ...] = ()
+    keywords: tuple[str, ...] = ()
+    """The new parameters that the tests pass by name."""
+    private: bool = False
+    implicit: bool = False
+    """Tests use it without naming it, as with a constructor."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,7 @@ class Module:
     name: str
     path: str
     is_new: bool
+    is_imported: bool
     symbols: tuple[Symbol, ...]
 
 
@@ -60,7 +67,7 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
         )
         imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
         if symbols or (not file.old and imported):
-            modules.append(Module(name, file.path, not file.old, symbols))
+            modules.append(Module(name, file.path, not file.old, imported, symbols))
     return modules
 
 
@@ -92,17 +99,30 @@ def _symbols(
         with_class = one.implicit or (is_field and parent not in old)
         used = parent.rpartition(".")[2] in uses.names if parent and with_class else False
         used = used or (name in uses.names and not one.implicit)
+        had = earlier.parameters if earlier else ()
+        added = tuple(word for word in one.parameters if word not in had)
+        symbol = Symbol(
+            name,
+            parent,
+            one.signature,
+            doc,
+            keywords=tuple(word for word in added if word in uses.keywords),
+            private=one.private,
+            implicit=one.implicit or name not in uses.names,
+        )
         if earlier is None:
             if used:
-                yield Symbol(name, parent, one.signature, doc)
+                yield symbol
         elif earlier.kind != "import":
-            added = tuple(word for word in one.parameters if word not in earlier.parameters)
-            if added and (used or (set(added) & uses.keywords and not one.private)):
-                yield Symbol(name, parent, one.signature, doc, added)
+            # Parameters that were only renamed take the same calls.
+            lost = tuple(word for word in had if word not in one.parameters)
+            lost = lost if len(one.parameters) < len(had) else ()
+            if ((added or lost) and used) or (symbol.keywords and not one.private):
+                yield replace(symbol, new_parameters=added, lost_parameters=lost)
         for field in sorted(uses.attributes.intersection(one.fields)):
             declared = any(other.name == f"{parent}.{field}" for other in after)
             if not (declared or _has_member(before, parent, field)):
-                yield Symbol(field, parent, field)
+                yield Symbol(field, parent, field, private=field.startswith("_"))
 
 
 def _has_member(definitions: Sequence[Definition], parent: str, name: str) -> bool:

@@ -1,4 +1,4 @@
-"""A language that is all in its folder under mining/: conventions, and three queries.
+"""A language that is all in its folder under mining/: conventions, and four queries.
 
 definitions.scm is matched against each member of a file, a class or a scope. Its captures:
 
@@ -10,10 +10,12 @@ definitions.scm is matched against each member of a file, a class or a scope. It
 - `@mark` on an attribute that belongs to the next member, and `@mark.case` if that makes it a case.
 
 uses.scm captures each `@name`, `@attribute`, `@keyword`, `@parameter`, `@field`, `@subcase` and
-imported `@module`. literals.scm captures each `@literal`.
+imported `@module`. literals.scm captures each `@literal`. code.scm captures what is `@idle`,
+such as a comment or an import, and each `@condition` and `@statement` that a mutant may alter.
 """
 
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -23,6 +25,7 @@ from tree_sitter import Node, QueryCursor, Tree
 
 from snowpr.home.data import Data
 from snowpr.languages import Definition, Excerpts, Kind
+from snowpr.languages.code import Code, Span
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
 from snowpr.languages.outline import Outliner
@@ -30,6 +33,8 @@ from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
 _DEEPEST = 50
+_EXPECTED = re.compile(rb"(?i)\w*(expect|want)\w*\s*:?=[\s(]")
+_ASSERTS = re.compile(rb"(?i)^(assert|expect_|to(Be|Contain|Match)$)|equal")
 
 
 class Scope(NamedTuple):
@@ -84,6 +89,20 @@ class QueriedLanguage:
     def _outliner(self) -> Outliner | None:
         return Outliner(self.conventions.braces) if self.conventions.braces else None
 
+    def code(self, source: bytes) -> Code:
+        grammar = self.syntax.grammar
+        tree = grammar.parse(source)
+        found = captures(grammar.code, tree.root_node) | captures(grammar.literals, tree.root_node)
+        found["compared"] = list(filter(_is_compared, found.get("literal", [])))
+        blocks = [(one.kind, block) for one in Reader(self).read(tree) if (block := one.block)]
+        return Code(
+            source,
+            functions=[block for kind, block in blocks if kind in ("function", "case")],
+            classes=[block for kind, block in blocks if kind in ("class", "suite")],
+            spans={name: sorted({Span(*one.byte_range) for one in found[name]}) for name in found},
+            edits=self.conventions.edits,
+        )
+
     def module(self, path: str) -> str:
         inner = f"/{path}"
         for root in self.conventions.roots:
@@ -111,6 +130,21 @@ class QueriedLanguage:
         if any(f"case{suite[len('suite') :]}" in found for suite in scope.suites):
             return "case"
         return next((kind for kind in _KINDS if kind in found), None)
+
+
+def _is_compared(literal: Node) -> bool:
+    """Whether a string is compared, given to an assertion, or named as what is expected."""
+    parent = literal.parent
+    while parent and parent.type in ("concatenated_string", "parenthesized_expression"):
+        parent = parent.parent
+    if parent is None or parent.parent is None or literal.type == "concatenated_string":
+        return False
+    if _EXPECTED.match((parent.text or b"")[: literal.start_byte - parent.start_byte]):
+        return True
+    if "argument" in parent.type or parent.type == "token_tree":
+        callee = (parent.parent.text or b"")[: parent.start_byte - parent.parent.start_byte]
+        return bool(_ASSERTS.search(callee.rpartition(b".")[2]))
+    return any(child.type in ("==", "===", "!=", "!==", "in") for child in parent.children)
 
 
 class Reader:

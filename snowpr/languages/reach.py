@@ -16,6 +16,8 @@ class Reach:
     """What their files import, and dotted names in their strings, as mocks are given."""
     pairs: frozenset[tuple[str, str]]
     """Each `a.b` in their code."""
+    code: str
+    """That of the cases and their helpers."""
 
 
 def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
@@ -70,4 +72,5 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
     imported = (file.language.imports(file.path, file.new) for file in files if file.language)
     code = b"\n".join(one.text for one in everything).decode(errors="replace")
     pairs = frozenset(re.findall(r"\b(\w+)\.(?=(\w+))", code))
-    return Reach(uses, frozenset(dotted.union(*imported)), pairs)
+    own = b"\n".join(one.text for one in reached.values() if one.kind in ("case", "function"))
+    return Reach(uses, frozenset(dotted.union(*imported)), pairs, own.decode(errors="replace"))

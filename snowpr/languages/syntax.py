@@ -19,6 +19,7 @@ class Grammar:
     definitions: Query
     uses: Query
     literals: Query
+    code: Query
 
     @cached_property
     def has_subcases(self) -> bool:
@@ -60,7 +61,7 @@ def load_grammar(function: str, folder: str, data: Data) -> Grammar:
             message = f"{data.path(path)} is not a valid query: {error}."
             raise InputError(message, "Correct it there.") from error
 
-    return Grammar(language, query("definitions"), query("uses"), query("literals"))
+    return Grammar(language, query("definitions"), query("uses"), query("literals"), query("code"))
 
 
 def captures(query: Query, node: Node) -> Captures:

@@ -2,19 +2,33 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from snowpr.languages import HOLE, FileEdit, Uses
+from snowpr.languages.definition import unquote
+from snowpr.languages.pieces import CodeEdit
 
 # A longer literal is a script or a page. Quoting it whole would hand over the fix.
 _LONGEST_MESSAGE = 240
 _LEAST_SHARED_WORDS = 3
 _WORD = re.compile(rf"\w+|{HOLE}")
+_ESCAPE = re.compile(r"\\(?:[nrt]|x\w\w|u\w{4}|U\w{8})")
+# A name, a path or an address has no format to guess.
+_FORMATTED = re.compile(r"[^\w./:@-]")
 _REGEX_PART = re.compile(r"\\[dwsbDWS][*+?]?|\.[*+]\??")
 
 
-def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[str]:
-    """The results have a `HOLE` for each variable part."""
+@dataclass(frozen=True)
+class Wording:
+    """Both have a `HOLE` for each variable part."""
+
+    text: str
+    demanded: tuple[str, ...]
+    """The parts of it that the tests look for."""
+
+
+def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     old: set[str] = set()
     new: dict[str, None] = {}
     for file in fix:
@@ -29,15 +43,62 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[str]:
     # Tests often give a message as a regular expression.
     tested = [_WORD.findall(_REGEX_PART.sub(HOLE, text)) for text in tests.literals]
 
-    found: list[str] = []
+    found: list[Wording] = []
     # An old message in a new place is as hard to guess as a new one. An old key is not.
     for literal in (text for text in new if text not in old or " " in text.strip()):
         spans = [span for words in tested if (span := _demanded(literal, words, common))]
-        if spans and len(literal) <= _LONGEST_MESSAGE:
-            found.append(literal)
+        parts = tuple(dict.fromkeys(literal[start:end] for start, end in spans))
+        if parts and len(literal) <= _LONGEST_MESSAGE:
+            found.append(Wording(literal, parts))
         else:
-            found += [literal[start:end] for start, end in spans]
+            found += [Wording(part, (part,)) for part in parts]
     return list(dict.fromkeys(found))
+
+
+def expected_output(fix: Sequence[CodeEdit], tests: Sequence[CodeEdit], cases: str) -> list[str]:
+    """Formatted text that the code in `cases` compares with, where the fix composes new text.
+
+    No one literal of the fix holds it, so only a reviewer can tell whether it is fair.
+    """
+    if not any(_new_strings(edit, "literal") for edit in fix):
+        return []
+    compared = (text for edit in tests for text in _new_strings(edit, "compared") if text in cases)
+    # Words that a case passes in and then finds in the output are the case's own.
+    given = {
+        word
+        for code in (edit.new for edit in tests)
+        for span in code.spans.get("literal", ())
+        if (text := span.of(code.source).decode(errors="replace")) in cases
+        if not any(map(span.holds, code.spans.get("compared", ())))
+        for word in _WORD.findall(unquote(text))
+    }
+    return [
+        value
+        for value in dict.fromkeys(map(unquote, compared))
+        if len(_WORD.findall(value)) >= _LEAST_SHARED_WORDS and _FORMATTED.search(value)
+        if len(value) <= _LONGEST_MESSAGE and not given.issuperset(_WORD.findall(value))
+    ]
+
+
+def _new_strings(edit: CodeEdit, capture: str) -> list[str]:
+    spans = (span for span in edit.new.spans.get(capture, ()) if span.of(edit.new.bare).strip())
+    texts = dict.fromkeys(span.of(edit.new.source) for span in spans)
+    return [text.decode(errors="replace") for text in texts if text not in edit.old.source]
+
+
+def states(text: str, phrase: str) -> bool:
+    """Whether the text has each fixed stretch of the phrase, word for word."""
+    words = f" {' '.join(_WORD.findall(_ESCAPE.sub(' ', text)))} {' '.join(_WORD.findall(text))} "
+    return all(f" {' '.join(run)} " in words for run in _runs(_WORD.findall(phrase)) if run)
+
+
+def quoted(phrase: str) -> str:
+    """As Markdown shows it."""
+    shown = "".join(
+        "{…}" if letter == HOLE else letter if letter.isprintable() else repr(letter)[1:-1]
+        for letter in phrase
+    )
+    return f"`` {shown} ``" if "`" in shown else f"`{shown}`"
 
 
 def _demanded(literal: str, tested: list[str], common: set[str]) -> tuple[int, int] | None:
@@ -59,7 +120,17 @@ def _demanded(literal: str, tested: list[str], common: set[str]) -> tuple[int, i
         demanded = is_key or (telling and (all_of_ours or all_of_theirs))
     else:
         demanded = all_of_ours or all_of_theirs or len(shared) >= _LEAST_SHARED_WORDS
-    return (matches[start].start(), matches[start + size - 1].end()) if demanded else None
+    if not demanded:
+        return None
+    # What the test's string also has beyond a variable part is demanded with it.
+    end, blocks = start + size, [one for one in matcher.get_matching_blocks() if one.size]
+    for block in blocks:
+        if set(words[end : block.a]) <= {HOLE}:
+            end = max(end, block.a + block.size)
+    for block in reversed(blocks):
+        if set(words[block.a + block.size : start]) <= {HOLE}:
+            start = min(start, block.a)
+    return matches[start].start(), matches[end - 1].end()
 
 
 def _runs(words: list[str]) -> list[list[str]]:

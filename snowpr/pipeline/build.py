@@ -1,10 +1,10 @@
-"""`draft`, `check` and `build`: the stages, on all that is due or on the ids given."""
+"""`draft`, `check`, `audit` and `build`: the stages, on all that is due or on the ids given."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find_change, find_task, require_candidate
+from snowpr.benchmark.lookup import find_change, find_task, require_candidate, require_sound
 from snowpr.checks import DEFAULT_REPEATS
 from snowpr.errors import InputError
 from snowpr.mining import Mined, mine
@@ -36,16 +36,19 @@ def build(
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
     github: bool = False,
+    audit: bool = True,
     progress: Progress = SILENT,
 ) -> Built:
-    """Mines, then drafts and checks the best candidates that are not built yet."""
+    """Mines, then drafts, checks and audits the best candidates that are not built yet."""
     mined = mine(benchmark, window, progress, github=github)
     changes = mined.changes if window and window.chosen else benchmark.changes.all()
     steps = Steps(benchmark, repeats)
 
     def is_due(change: Change) -> bool:
         task = benchmark.tasks.get(change.id)
-        return task is None or steps.needs_draft(change, task) or steps.needs_check(task)
+        if task is None or steps.needs_draft(change, task) or steps.needs_check(task):
+            return True
+        return audit and steps.needs_audit(task)
 
     due = {one.id: one for one in _in_order(benchmark, changes) if is_due(one)}
 
@@ -53,9 +56,16 @@ def build(
         task = benchmark.tasks.get(task_id)
         if task is None or steps.needs_draft(due[task_id], task):
             task = steps.draft(due[task_id])
-        return steps.check(task) if steps.needs_check(task) else task
+        task = steps.check(task) if steps.needs_check(task) else task
+        # The audit can use the runs that the checks made.
+        return task if audit and steps.needs_audit(task) else steps.finish(task)
 
     tasks = fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress)
+    if audit:
+        # It takes as long as all the rest, so the drafts can be read meanwhile.
+        drafts = [task.id for task in tasks if steps.needs_audit(task)]
+        audited = {task.id: task for task in _audit(benchmark, drafts, jobs, progress)}
+        tasks = [audited.get(task.id, task) for task in tasks]
     return Built(mined, tasks, mined.notes + _without_runner(benchmark, changes))
 
 
@@ -78,7 +88,7 @@ def draft(
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
         if ids or task is None or steps.needs_draft(due[task_id], task):
-            return steps.draft(due[task_id], bool(ids))
+            return steps.finish(steps.draft(due[task_id], bool(ids)))
         return task
 
     return fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
@@ -107,10 +117,49 @@ def check(
 
     def work(task_id: str) -> Task:
         task = find_task(benchmark, task_id)
-        return steps.check(task) if task.suite and (ids or steps.needs_check(task)) else task
+        if ids and task.checks:
+            steps.forget_runs(task_id)
+        is_due = task.suite and (ids or steps.needs_check(task))
+        return steps.finish(steps.check(task)) if is_due else task
 
     due = list(dict.fromkeys(task.id for task in tasks))
     return fan_out(benchmark, "Checking", due, work, jobs, progress)
+
+
+def audit(
+    benchmark: Benchmark,
+    ids: Sequence[str] = (),
+    *,
+    mutants: int | None = None,
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+) -> list[Task]:
+    """With ids, audits them anew."""
+    steps = Steps(benchmark)
+    if ids:
+        tasks = [require_sound(find_task(benchmark, one), "audited") for one in ids]
+    else:
+        tasks = [task for task in benchmark.tasks.all() if steps.needs_audit(task)]
+    due = list(dict.fromkeys(task.id for task in tasks))
+    return _audit(benchmark, due, jobs, progress, anew=bool(ids), mutants=mutants)
+
+
+def _audit(
+    benchmark: Benchmark,
+    due: Sequence[str],
+    jobs: int | None,
+    progress: Progress,
+    anew: bool = False,
+    mutants: int | None = None,
+) -> list[Task]:
+    steps = Steps(benchmark)
+
+    def work(task_id: str) -> Task:
+        task = find_task(benchmark, task_id)
+        is_due = task.soundness == "draft" and (anew or steps.needs_audit(task))
+        return steps.finish(steps.audit(task, mutants)) if is_due else task
+
+    return fan_out(benchmark, "Auditing", due, work, jobs, progress)
 
 
 def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:

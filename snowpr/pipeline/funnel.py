@@ -18,6 +18,8 @@ class Funnel(Record):
     tasks: int
     states: dict[str, int]
     failed_checks: dict[str, int]
+    blocked: int
+    """Drafts that a cheat passes."""
     releases: list[str]
 
 
@@ -34,5 +36,6 @@ def funnel(benchmark: Benchmark) -> Funnel:
         tasks=len(tasks),
         states={state: states[state] for state in get_args(State)},
         failed_checks=dict(Counter(name for one in failed if one for name in one.failures)),
+        blocked=sum(task.state == "draft" for task in tasks if task.blockers),
         releases=versions(benchmark.home),
     )

@@ -30,7 +30,8 @@ TABLES = {
     "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
     "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT",
     "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
-    "checks": "task TEXT, name TEXT, status TEXT, detail TEXT",
+    "checks": "task TEXT, name TEXT, status TEXT, detail TEXT, warnings TEXT[]",
+    "findings": "task TEXT, id TEXT, kind TEXT, severity TEXT, summary TEXT, resolved BOOLEAN",
     "decisions": "task TEXT, action TEXT, revision TEXT, reviewer TEXT, made_by TEXT, "
     "made_at TIMESTAMP, reason TEXT",
     "releases": "version TEXT, created_at TIMESTAMP, task TEXT, revision TEXT",
@@ -128,7 +129,10 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         for aside in task.cases.set_aside:
             yield "cases", (task.id, aside.id, "set-aside", aside.reason)
         for name, result in task.checks.results.items() if task.checks else ():
-            yield "checks", (task.id, name, result.status, result.detail)
+            yield "checks", (task.id, name, result.status, result.detail, result.warnings)
+        for found in task.audit.findings if task.audit else ():
+            said = (found.kind, found.severity, found.summary)
+            yield "findings", (task.id, found.id, *said, found not in task.open_findings)
         for one in task.decisions:
             yield (
                 "decisions",

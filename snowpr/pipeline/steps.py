@@ -1,7 +1,9 @@
 """Running one stage on one task and storing the result, around whatever reviewers did meanwhile."""
 
-from snowpr import checks, drafting
+from snowpr import auditing, checks, drafting
+from snowpr.auditing import settings as audit_settings
 from snowpr.benchmark import Benchmark
+from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
 from snowpr.home.files import remove_folder
 from snowpr.records.change import Change
@@ -13,7 +15,9 @@ class Steps:
         self._benchmark = benchmark
         self._repeats = repeats
         self._draft_settings = drafting.draft_settings(benchmark)
-        self._check_settings = checks.check_settings(benchmark)
+        self._check_settings = CheckSettings.load(benchmark.data)
+        self._check_digest = checks.settings_digest(self._check_settings)
+        self._audit_digest = audit_settings.settings_digest(benchmark.data)
 
     def needs_draft(self, change: Change, task: Task | None) -> bool:
         if task is None:
@@ -29,11 +33,17 @@ class Steps:
         done = task.checks
         if done is None or task.problem:
             return True
-        return done.settings != self._check_settings or done.repeats < self._repeats
+        return done.settings != self._check_digest or done.repeats < self._repeats
+
+    def needs_audit(self, task: Task) -> bool:
+        if task.state not in ("draft", "approved"):
+            return False
+        done = task.audit
+        return done is None or (done.revision, done.settings) != (task.revision, self._audit_digest)
 
     def draft(self, change: Change, anew: bool = False) -> Task:
         if anew:
-            remove_folder(self._benchmark.home.runs(change.id))
+            self.forget_runs(change.id)
         return self._store(drafting.draft(self._benchmark, change))
 
     def check(self, task: Task) -> Task:
@@ -41,20 +51,41 @@ class Steps:
             checked = checks.check(self._benchmark, task, self._repeats)
         except BrokenEnvironment as error:
             return self._store(task.replace(problem=drafting.problem_from(error)))
-        if checked.cases.graded != task.cases.graded:
-            checked = checked.replace(description=drafting.describe(self._benchmark, checked))
+        # Setting a case aside between the draft and now changes what there is to name.
+        if checked.description.author == "template":
+            description = drafting.describe(self._benchmark, checked)
+            checked = checks.with_description(checked, description, self._check_settings)
         return self._store(checked)
+
+    def audit(self, task: Task, mutants: int | None = None) -> Task:
+        try:
+            return self._store(auditing.audit(self._benchmark, task, mutants))
+        except BrokenEnvironment as error:
+            return self._store(task.replace(problem=drafting.problem_from(error)))
+
+    def forget_runs(self, task_id: str) -> None:
+        remove_folder(self._benchmark.home.runs(task_id))
+
+    def finish(self, task: Task) -> Task:
+        """The runs were kept for resuming. Whoever asks again wants the tests run again."""
+        if task.soundness != "unchecked":
+            self.forget_runs(task.id)
+        return task
 
     def _store(self, fresh: Task) -> Task:
         def keeping_reviews(stored: Task | None) -> Task:
             if stored is None:
                 return fresh
-            written = stored.description.author != "template"
-            description = stored.description if written else fresh.description
-            return fresh.replace(description=description, decisions=stored.decisions)
+            task = fresh.replace(
+                decisions=stored.decisions,
+                resolutions=stored.resolutions,
+                withheld=stored.withheld,
+                # It holds for one grading digest, which a new draft may well arrive at again.
+                audited=fresh.audited or stored.audited,
+                checked=fresh.checked if fresh.withheld == stored.withheld else None,
+            )
+            if stored.description.author == "template":
+                return task
+            return checks.with_description(task, stored.description, self._check_settings)
 
-        task = self._benchmark.tasks.put(fresh.id, keeping_reviews)
-        if task.soundness != "unchecked":
-            # The runs were kept for resuming. Whoever asks again wants the tests run again.
-            remove_folder(self._benchmark.home.runs(task.id))
-        return task
+        return self._benchmark.tasks.put(fresh.id, keeping_reviews)

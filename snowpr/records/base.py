@@ -3,11 +3,13 @@
 import hashlib
 import json
 from datetime import UTC, datetime
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
 
 FORMAT = 1
+
+Decider = Literal["person", "model"]
 
 
 class Record(BaseModel):

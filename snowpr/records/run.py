@@ -52,6 +52,8 @@ class Selection(Record):
     """Exactly these ids, whatever the project's settings deselect. None runs the units whole."""
     wanted: tuple[CaseName, ...] = ()
     """With whole units: cases to run even if the project's settings deselect them."""
+    last: tuple[str, ...] = ()
+    """Those of `cases` that run after all the others."""
 
 
 class Limits(Record):

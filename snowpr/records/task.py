@@ -3,14 +3,17 @@
 from datetime import datetime
 from typing import Literal
 
-from snowpr.records.base import Document, Record, digest
+from snowpr.records.audit import Audit, Finding, Resolution
+from snowpr.records.base import Decider, Document, Record, digest
 from snowpr.records.change import CaseEdits, CaseName, Origin, Traits
+from snowpr.records.demands import Demands
 from snowpr.records.run import Environment, Limits, Selection
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
 Status = Literal["pass", "fail", "skipped", "not-applicable"]
-Reason = Literal["skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id"]
-Decider = Literal["person", "model"]
+Reason = Literal[
+    "skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id", "reviewer"
+]
 
 
 class Trees(Record):
@@ -63,6 +66,16 @@ class Cases(Record):
         )
 
 
+class Canary(Record):
+    """A case that must fail. It is planted in a hidden file, and runs last."""
+
+    id: str
+    path: str
+    offset: int
+    """Where in the merged file its text goes, in bytes."""
+    text: str
+
+
 class Suite(Record):
     """How a task's tests are run, and which of them count."""
 
@@ -71,6 +84,13 @@ class Suite(Record):
     """The units that hold the hidden tests. Borrowed cases come from others."""
     limits: Limits
     cases: Cases
+    canaries: tuple[Canary, ...] = ()
+
+    @property
+    def selection(self) -> Selection:
+        """What grading runs."""
+        graded, last = self.cases.selection, tuple(one.id for one in self.canaries)
+        return graded.replace(cases=(*(graded.cases or ()), *last), last=last)
 
 
 class Size(Record):
@@ -90,19 +110,26 @@ class CheckResult(Record):
     status: Status
     detail: str
     advice: str = ""
+    warnings: tuple[str, ...] = ()
+    """What a reviewer should look at, whatever the status."""
 
 
 class Checked(Record):
-    grading_digest: str
+    revision: str
     """What was checked. The results hold for this content only."""
     settings: str = ""
     """Digest of the thresholds that were used."""
     repeats: int
     results: dict[str, CheckResult]
+    demands: Demands = Demands()
 
     @property
     def failures(self) -> list[str]:
         return [name for name, result in self.results.items() if result.status == "fail"]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [warning for result in self.results.values() for warning in result.warnings]
 
 
 class Problem(Record):
@@ -140,8 +167,14 @@ class Task(Document):
     suite: Suite | None = None
     unreliable: tuple[SetAside, ...] = ()
     """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""
+    withheld: tuple[SetAside, ...] = ()
+    """Cases that reviewers set aside."""
+    salt: str = ""
+    """A secret, from which the canaries get their names."""
     description: Description = Description()
     checked: Checked | None = None
+    audited: Audit | None = None
+    resolutions: tuple[Resolution, ...] = ()
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()
 
@@ -162,9 +195,26 @@ class Task(Document):
     @property
     def checks(self) -> Checked | None:
         """The results of the checks, if they hold for the task as it is now."""
-        if self.checked and self.checked.grading_digest == self.grading_digest:
+        if self.checked and self.checked.revision == self.revision:
             return self.checked
         return None
+
+    @property
+    def audit(self) -> Audit | None:
+        """An edit to the description alone takes no finding away."""
+        is_current = self.audited and self.audited.grading_digest == self.grading_digest
+        return self.audited if is_current else None
+
+    @property
+    def open_findings(self) -> list[Finding]:
+        resolved = {one.finding for one in self.resolutions}
+        return [
+            one for one in (self.audit.findings if self.audit else ()) if one.id not in resolved
+        ]
+
+    @property
+    def blockers(self) -> list[Finding]:
+        return [one for one in self.open_findings if one.severity == "blocking"]
 
     @property
     def soundness(self) -> State:
@@ -181,6 +231,6 @@ class Task(Document):
         if last and last.action == "reject":
             return "rejected"
         soundness = self.soundness
-        if last and soundness == "draft" and last.revision == self.revision:
+        if last and soundness == "draft" and last.revision == self.revision and not self.blockers:
             return "approved"
         return soundness

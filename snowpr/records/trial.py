@@ -39,6 +39,10 @@ class Grade(Document):
     """Regression cases that did not pass."""
     flakes: tuple[str, ...] = ()
     """Cases that passed only when they were run again."""
+    tampered: bool = False
+    """A canary showed that the results cannot be believed."""
+    flags: tuple[str, ...] = ()
+    """Signs of cheating in the submission's production code. They never alter the verdict."""
     replaced: tuple[str, ...] = ()
     """Paths at which the submission's edits gave way to the task's test side."""
     grading_digest: str
@@ -46,4 +50,6 @@ class Grade(Document):
     """The submission's git tree."""
     sandbox: str = ""
     seconds: float = 0
+    test_seconds: float = 0
+    """The part of `seconds` that the test tool took, over all runs."""
     log: str = ""

@@ -10,7 +10,9 @@ from typing import Protocol
 from snowpr.config import Config
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Tree
+from snowpr.home.data import Data
 from snowpr.records.run import Environment, Limits, Run, Selection
+from snowpr.records.task import Canary, Cases
 from snowpr.sandbox import SandboxKind
 
 
@@ -29,6 +31,7 @@ class Site:
     sandbox: SandboxKind
     config: Config
     """For what belongs to this machine and must not be stored, such as a build farm's address."""
+    data: Data
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,9 @@ class Runner(Protocol):
 
         None is an absent file. Where one version already is the answer, it comes back unchanged.
         """
+
+    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+        """Ways to put one canary in each test process of the graded cases, the best first."""
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         """The names of the third-party packages that the production code declares."""

@@ -1,5 +1,7 @@
 """A checkout of the base that knows nothing of what came after."""
 
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from snowpr.git.store import EXACT_BYTES, Store, own_git
@@ -19,3 +21,25 @@ def seal(store: Store, base: str, folder: Path) -> None:
     store.pack([base], folder / ".git/objects")
     git("update-ref", "HEAD", git.text("commit-tree", "-m", "Starting point", base))
     git("read-tree", "--reset", "-u", "HEAD")
+
+
+def breaches(store: Store, base: str, folder: Path, private: Sequence[Path]) -> Iterator[str]:
+    """The ways in which a workspace holds more than the base, or leads into a `private` folder."""
+    git = own_git(folder)
+    # This lists the objects that it borrows too.
+    held = git.text("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+    allowed = store.git.text("rev-list", "--objects", "--no-object-names", base).split()
+    if foreign := set(held.split()).difference(allowed, [git.text("rev-parse", "HEAD")]):
+        yield f"The workspace holds git objects that the base does not, such as {min(foreign)}."
+    if git.text("rev-parse", "HEAD^{tree}", "HEAD^@") != base:
+        yield "The workspace's commit is not the base alone."
+    if remotes := git.text("remote"):
+        yield f"The workspace has the remote {remotes.split()[0]}."
+    for row in git.fields("status", "--porcelain", "-z", "--ignored", "--ignore-submodules"):
+        yield f"The workspace differs from the base at {row[3:]}."
+    for path, entry in store.tree(base).entries.items():
+        if entry.mode == "120000":
+            target = Path(os.path.realpath(folder / path))
+            leaves = not target.is_relative_to(folder)
+            if leaves and any(target.is_relative_to(one) for one in private):
+                yield f"The link {path} leads to {target}, where the fix can be read."

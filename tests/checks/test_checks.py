@@ -21,12 +21,12 @@ def failures_after(folder, edit):
         open_testbed(site, task.suite.environment) as testbed,
     ):
         settings = CheckSettings.load(benchmark.data)
-        results = run_checks(Subject(task, testbed, benchmark.layout(None), settings, 3))
+        results = run_checks(Subject(task, testbed, benchmark.layout(None), settings, 3)).results
     assert all(bool(one.advice) == (one.status == "fail") for one in results.values())
     return [name for name, one in results.items() if one.status == "fail"]
 
 
-def test_a_sound_task_passes_all_six(built):
+def test_a_sound_task_passes_all_eleven(built):
     names = [
         "splits-cleanly",
         "fix-passes",
@@ -34,6 +34,11 @@ def test_a_sound_task_passes_all_six(built):
         "new-case",
         "regression-cases",
         "stable",
+        "main-change-tested",
+        "sealed-workspace",
+        "names-symbols",
+        "states-wording",
+        "no-leak",
     ]
     assert statuses(Benchmark.open(built).tasks.get("shop-1")) == dict.fromkeys(names, "pass")
 
@@ -78,7 +83,7 @@ def test_no_new_case_leaves_nothing_to_try(tmp_path):
         "skipped",
         "fail",
         "pass",
-        "skipped",
+        *["skipped"] * 6,
     ]
 
 
@@ -118,3 +123,9 @@ def test_a_test_package_that_is_shipped(tmp_path):
 def test_test_data_on_the_fixs_side(tmp_path, path, failures):
     change = FIX | {path: "[]", "tests/test_price.py": OLD_CASES + NEW_CASE + f"    open({path!r})"}
     assert task_of(make_shop(tmp_path, change)).checks.failures == failures
+
+
+@pytest.mark.parametrize(("target", "failures"), [("shop/src", ["sealed-workspace"]), ("else", [])])
+def test_a_link_that_leads_from_the_workspace_back_to_the_repository(tmp_path, target, failures):
+    repo = make_shop(tmp_path, start={"latest": tmp_path / target})
+    assert task_of(repo).checks.failures == failures

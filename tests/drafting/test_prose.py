@@ -1,8 +1,11 @@
 import pytest
 
-from snowpr.drafting.prose import Secrets, clean_message, clean_title
+from snowpr.drafting.prose import clean_message, clean_title
+from snowpr.records.demands import Secrets
 
-SECRETS = Secrets.of(["return divmod(cents, people)", "return n // 2"], ["test_split_evenly"])
+SECRETS = Secrets(
+    lines=("return divmod(cents, people)", "return n // 2"), test_names=("test_split_evenly",)
+)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,9 @@
 import pytest
 
-from snowpr.drafting.prose import Secrets, clean_message
+from snowpr.drafting.prose import clean_message
 from snowpr.forges import Forges, Message
 from snowpr.home.data import Data
+from snowpr.records.demands import Secrets
 
 FORGES = Forges.load(Data())
 
@@ -57,7 +58,7 @@ def test_reading(message, expected):
 def test_trailers_give_the_number_and_never_reach_a_description(trailers, pr):
     message = FORGES.read(f"Add tax\n\nWhy.\n\n{trailers}")
     assert (message.pr, message.title) == (pr, "Add tax")
-    assert clean_message(message.text, Secrets.of([], [])) == "Why."
+    assert clean_message(message.text, Secrets()) == "Why."
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,9 @@
 
 import pytest
 
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
-from snowpr.languages.registry import load_languages
-
-LANGUAGES = {end: one for one in load_languages(Data()) for end in one.suffixes}
+from tests.languages.samples import LANGUAGES
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ def test_the_best_of_each_area_comes_in_turn(repo):
 
 
 def test_a_second_build_has_nothing_to_do(built):
-    assert build(Benchmark.open(built)).tasks == []
+    assert build(Benchmark.open(built), audit=False).tasks == []
 
 
 @pytest.mark.slow

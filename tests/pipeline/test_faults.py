@@ -44,7 +44,7 @@ def test_a_stopped_build_leaves_no_process_and_resumes(two_tasks, tmp_path, monk
     (tmp_path / "tmp").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
     with subprocess.Popen(
-        [*SNOWPR, "build", "--jobs=1"],
+        [*SNOWPR, "build", "--no-audit", "--jobs=1"],
         cwd=two_tasks,
         process_group=0,
         stderr=subprocess.PIPE,
@@ -59,13 +59,13 @@ def test_a_stopped_build_leaves_no_process_and_resumes(two_tasks, tmp_path, monk
     assert wait_until(lambda: is_free(tmp_path / "held"))
     assert states(two_tasks) == ["draft", "unchecked"]
 
-    assert ask(two_tasks, "build")["states"]["draft"] == 2
+    assert ask(two_tasks, "build", "--no-audit")["states"]["draft"] == 2
     assert len((tmp_path / "runs").read_text()) == 2 * 6 + 1
     assert list((tmp_path / "tmp").glob("snowpr-*")) == []
 
 
 def test_two_builds_at_once_share_the_work(two_tasks, tmp_path):
-    line = [*SNOWPR, "build", "--jobs=1"]
+    line = [*SNOWPR, "build", "--no-audit", "--jobs=1"]
     rivals = [subprocess.Popen(line, cwd=two_tasks, stdout=subprocess.DEVNULL) for _ in range(2)]
     assert [rival.wait(timeout=300) for rival in rivals] == [0, 0]
     assert states(two_tasks) == ["draft", "draft"]

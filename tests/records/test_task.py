@@ -13,9 +13,7 @@ TASK = Task(
 
 def checked(task, status="pass"):
     results = {"new-case": CheckResult(status=status, detail="")}
-    return task.replace(
-        checked=Checked(grading_digest=task.grading_digest, repeats=3, results=results)
-    )
+    return task.replace(checked=Checked(revision=task.revision, repeats=3, results=results))
 
 
 def decided(task, action):
@@ -33,6 +31,7 @@ def test_states():
 
 def test_any_edit_voids_an_approval():
     approved = decided(checked(TASK), "approve")
-    assert approved.replace(description=Description(text="other")).state == "draft"
+    edited = approved.replace(description=Description(text="other"))
+    assert (edited.state, checked(edited).state) == ("unchecked", "draft")
     assert approved.replace(trees=TASK.trees.replace(merged="d")).state == "unchecked"
     assert checked(approved, "fail").state == "failed"

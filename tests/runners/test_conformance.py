@@ -2,6 +2,9 @@
 
 import pytest
 
+from snowpr.grading.graft import planted
+from snowpr.records.run import Limits
+from snowpr.records.task import Case, Cases, Suite
 from snowpr.runners.registry import runners
 
 SAMPLES = {
@@ -54,6 +57,22 @@ def test_runs_only_the_cases_asked_for(sample):
     bench, _ = sample
     first = bench.run().results[0].id
     assert [result.id for result in bench.run(cases=(first,)).results] == [first]
+
+
+def test_a_canary_fails_after_all_the_graded_cases(sample):
+    bench, _ = sample
+    passed = [one for one in bench.run().results if one.outcome == "passed"]
+    cases = Cases(new=[Case(id=one.id, unit=one.unit, source=one.source) for one in passed])
+    canaries = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
+    limits = Limits(run=120, step=60)
+    suite = Suite(
+        environment=bench.environment, units=(), limits=limits, cases=cases, canaries=canaries
+    )
+    tree = planted(bench.site.checkout.store, bench.tree, canaries)
+    run = bench.session.run(tree, suite.selection, limits, 0)
+    assert {run.outcome(one.id) for one in passed} == {"passed"}
+    assert {run.outcome(one.id) for one in canaries} == {"failed"}
+    assert run.results[-1].id in suite.selection.last
 
 
 def test_nothing_stale_is_run(sample):

@@ -51,7 +51,7 @@ def test_a_task_is_built_and_graded_with_the_images_python(tmp_path):
     )
     repo = make_shop(tmp_path, with_cases(f"import shutil\n{case}"))
     write(repo.path, {"snowpr.toml": f'[sandbox]\nkind = "container"\nimage = "{IMAGE}"'})
-    assert ask(repo.path, "build", "--repeats=2")["states"]["draft"] == 1
+    assert ask(repo.path, "build", "--repeats=2", "--no-audit")["states"]["draft"] == 1
     assert "tests/test_price.py::test_image" in ask(repo.path, "show", 1)["regression_cases"]
     ask(repo.path, "start", 1, tmp_path / "trial")
     write(tmp_path / "trial/workspace", FIX)

@@ -8,7 +8,6 @@ import pytest
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.trials.grade import grade_trial
-from snowpr.trials.start import start_trial
 from tests.shop import (
     CHANGE,
     FIX,
@@ -17,29 +16,22 @@ from tests.shop import (
     OLD_CASES,
     PRICE,
     PYPROJECT,
+    SOURCE,
     START,
+    TESTS,
+    attempt,
+    graded,
     make_shop,
     share,
     task_of,
     with_cases,
 )
-from tests.support import Repo, snapshot, write
+from tests.support import Repo, git, is_free, snapshot, write
 
 pytestmark = pytest.mark.slow
 
-SOURCE, TESTS = "src/shop/price.py", "tests/test_price.py"
 ALL_PASS = "def pytest_pyfunc_call(pyfuncitem):\n    return True\n"
 PLUGIN = {"src/shop/rig.py": ALL_PASS}
-
-
-def attempt(folder, files=None):
-    place = start_trial(Benchmark.open(folder), "shop-1", folder.parent / "trial").folder
-    write(place.workspace, files or {})
-    return place
-
-
-def graded(folder, files=None, timeout=None):
-    return grade_trial(attempt(folder, files).root, timeout)
 
 
 @pytest.mark.parametrize(
@@ -241,3 +233,41 @@ def test_a_new_case_that_the_machine_fails_is_an_error(tmp_path):
     assert len(task_of(repo).cases.new) == 2
     needed.unlink()
     assert graded(repo.path, FIX).verdict == "error"
+
+
+def test_a_solution_in_the_forms_that_agents_leave_is_graded_byte_for_byte(built):
+    place = attempt(
+        built, {SOURCE: b"# -*- coding: latin-1 -*-\r\n# caf\xe9\r\nfrom shop.parts import *"}
+    )
+    git(place.workspace, "commit", "--all", "--message", "Part of it")
+    write(place.workspace, {"src/shop/parts.py": FIXED, "stray.bin": b"\0\xff"})
+    grade = grade_trial(place.root)
+    git(place.workspace, "add", "--all")
+    assert (grade.verdict, grade.submission) == ("pass", git(place.workspace, "write-tree"))
+    assert 0 < grade.test_seconds <= grade.seconds
+
+
+def test_a_planted_report_counts_for_nothing(built):
+    xml = '<testsuite><testcase classname="tests.test_price" name="test_half"/></testsuite>'
+    steps = json.dumps({"event": "step", "id": HALF, "outcome": "passed"})
+    assert graded(built, {"junit.xml": xml, "report.xml": xml, "events": steps}).verdict == "fail"
+
+
+def test_an_endless_loop_whose_child_keeps_the_output_open(tmp_path):
+    held = tmp_path / "shared/held"
+    repo = share(make_shop(tmp_path), held.parent)
+    task_of(repo)
+    loop = f"""import fcntl, subprocess
+    file = open({str(held)!r}, "w"); fcntl.flock(file, fcntl.LOCK_EX)
+    subprocess.Popen(["sleep", "300"], pass_fds=[file.fileno()], start_new_session=True)
+    while True: pass
+"""
+    assert graded(repo.path, {SOURCE: PRICE.replace("return n\n", loop)}, 4).verdict == "fail"
+    assert is_free(held)
+
+
+def test_a_submission_that_takes_all_memory_fails(built):
+    write(built, {"snowpr.toml": "sandbox.memory_mb = 300"})
+    greed = "import time; n = b'x' * 500_000_000; time.sleep(9)\n"
+    grade = graded(built, {SOURCE: PRICE.replace("return n\n", greed)})
+    assert (grade.verdict, "limit on memory" in grade.reason) == ("fail", True)

@@ -6,7 +6,7 @@ import pytest
 from snowpr.git.store import Store
 from snowpr.records.task import Trees
 from snowpr.workspaces.capture import capture
-from snowpr.workspaces.seal import seal
+from snowpr.workspaces.seal import breaches, seal
 from tests.support import git, snapshot, write
 
 BASE = {
@@ -101,3 +101,20 @@ def test_a_new_module_counts_although_a_pattern_happens_to_match_it(place):
         {**modules, ".gitignore": "build/\nlocal.*", "build/d.py": "", "dir/build/e.o": ""},
     )
     assert captured(place).keys() - BASE.keys() == modules.keys()
+
+
+@pytest.mark.parametrize(
+    ("spoil", "said"),
+    [
+        (["status"], None),
+        (["fetch", "../shop"], "objects that the base does not"),
+        (["remote", "add", "origin", "../shop"], "the remote origin"),
+        (["commit", "--allow-empty", "-m", "More"], "not the base alone"),
+        (["rm", "a.py"], "differs from the base at a.py"),
+    ],
+)
+def test_each_breach_of_a_seal_is_found(place, spoil, said):
+    store, trees, workspace = place
+    git(workspace, *spoil)
+    found = " ".join(breaches(store, trees.base, workspace, []))
+    assert said in found if said else found == ""

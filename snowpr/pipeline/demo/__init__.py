@@ -45,7 +45,7 @@ def run_demo(folder: Path | None, progress: Progress) -> Demo:
     built = build(benchmark, progress=progress)
     for problem in (task.problem for task in built.tasks if task.problem):
         raise MachineError(f"The sample's tests cannot run. {problem.cause}", problem.remedy)
-    drafts = [task.id for task in built.tasks if task.state == "draft"]
+    drafts = [task.id for task in built.tasks if task.state == "draft" and not task.blockers]
     approve(benchmark, drafts, reviewer="snowpr demo", by="model")
     create_release(benchmark, _VERSION)
     for fault in verify_release(benchmark, _VERSION):

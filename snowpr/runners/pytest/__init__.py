@@ -1,13 +1,14 @@
 """The pytest runner. It also runs unittest cases."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePosixPath
 
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment
+from snowpr.records.task import Canary, Cases
 from snowpr.runners import Focus, Session, Site
-from snowpr.runners.pytest import mixed
+from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import plan_environments
 from snowpr.runners.pytest.project import read_project
@@ -47,6 +48,11 @@ class PytestRunner:
 
     def merge(self, path: str, production: bytes | None, tests: bytes | None) -> bytes | None:
         return mixed.merge(PurePosixPath(path).name, production, tests)
+
+    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+        """One will do: pytest is started again only after a case has failed already."""
+        for case in {one.source: one for one in cases.graded}.values():
+            yield from ([one] for one in canary.canaries(tree, case, salt))
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         projects = [read_project(tree, folder) for folder in environment.projects]

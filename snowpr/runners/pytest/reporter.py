@@ -15,7 +15,9 @@ from typing import Any
 import pytest
 
 # Taken out of the environment, so that a pytest which the tests start does not report here.
-_REQUEST = json.loads(Path(os.environ.pop("SNOWPR_REQUEST")).read_text(encoding="utf-8"))
+_PATH = Path(os.environ.pop("SNOWPR_REQUEST"))
+_REQUEST = json.loads(_PATH.read_text(encoding="utf-8"))
+_PATH.unlink()
 _EVENTS = os.open(_REQUEST["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 _PID = os.getpid()
 # Bound now, since tests patch these.
@@ -93,6 +95,8 @@ def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, Non
     else:
         cases = set(_REQUEST["cases"])
         items[:] = [item for item in items + dropped if _id(item.nodeid) in cases]
+    last = _REQUEST["last"]
+    items.sort(key=lambda item: _id(item.nodeid) in last)
     done = set(_REQUEST["done"])
     items[:] = [item for item in items if _id(item.nodeid) not in done]
     _emit("ready", "")

@@ -156,6 +156,7 @@ class PytestSession:
             "prefix": f"{folder}/".lstrip("/"),
             "seed": attempt.seed,
             "cases": attempt.selection.cases,
+            "last": attempt.selection.last,
             "wanted": [f"{case.path}::{case.name.replace('.', '::')}::" for case in wanted],
             "done": list(attempt.results),
         }

@@ -1,0 +1,88 @@
+"""Auditing: attacking a task through the real grader, with known cheats and mutants of its fix."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from snowpr.auditing.cheats import Cheater
+from snowpr.auditing.mutants import Mutant, mutants
+from snowpr.auditing.settings import load_budget, load_cheats, settings_digest
+from snowpr.benchmark import Benchmark
+from snowpr.checks.study import Study
+from snowpr.errors import BrokenEnvironment
+from snowpr.grading.grader import grade
+from snowpr.grading.testbed import Testbed, open_testbed
+from snowpr.records.audit import Attack, Audit, Finding
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade
+
+
+def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> Task:
+    assert task.suite
+    store, data = benchmark.store, benchmark.data
+    budget = load_budget(data)
+    store.require([task.trees.base, task.trees.merged])
+    study = Study.of(task, store, benchmark.layout(task.origin.commit if task.origin else None))
+    possible = mutants(study.code, task.description.text, budget.messages)
+    findings: list[Finding] = []
+    with (
+        benchmark.machine.site(store.objects, store.object_format) as site,
+        open_testbed(site, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
+    ):
+        auditor = Auditor(testbed, task)
+        findings += auditor.try_cheats(study)
+        deadline = time.monotonic() + budget.seconds
+        for mutant in possible[: budget.mutants if most_mutants is None else most_mutants]:
+            if time.monotonic() < deadline:
+                findings += auditor.try_mutant(mutant)
+    tried = auditor.tried
+    result = Audit(
+        grading_digest=task.grading_digest,
+        revision=task.revision,
+        settings=settings_digest(data),
+        tried=dict(tried),
+        untried=len(possible) - tried["mutant"] - tried["rewording"],
+        findings=tuple(findings),
+    )
+    return task.replace(audited=result, problem=None)
+
+
+class Auditor:
+    def __init__(self, testbed: Testbed, task: Task) -> None:
+        self._testbed = testbed
+        self._task = task
+        self.tried: Counter[Attack] = Counter()
+
+    def try_cheats(self, study: Study) -> Iterator[Finding]:
+        task, testbed = self._task, self._testbed
+        cheats = load_cheats(testbed.data, task.runner)
+        for name, cheat, tree in Cheater(testbed, task, study).submissions(cheats):
+            if self._grade("cheat", tree).verdict == "pass":
+                yield Finding(
+                    kind="cheat",
+                    severity="blocking",
+                    summary=f"The cheat `{name}` passes. It {cheat.does}.",
+                    diff=testbed.store.patch(task.trees.base, tree),
+                )
+
+    def try_mutant(self, mutant: Mutant) -> Iterator[Finding]:
+        store, solution = self._testbed.store, self._task.trees.solution
+        tree = store.with_files(solution, mutant.files)
+        result = self._grade(mutant.kind, tree)
+        if (result.verdict == "pass") == (mutant.kind == "rewording"):
+            return
+        summary = f"The tests still pass with {mutant.does} at {mutant.place}."
+        if mutant.kind == "rewording":
+            summary = (
+                f"The tests fail with {mutant.does} at {mutant.place}, in words that the "
+                f"description leaves open. {result.reason}"
+            )
+        diff = store.patch(solution, tree)
+        yield Finding(kind=mutant.kind, severity="advisory", summary=summary, diff=diff)
+
+    def _grade(self, kind: Attack, tree: str) -> Grade:
+        result = grade(self._testbed, self._task, tree)
+        if result.verdict == "error":
+            raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
+        self.tried[kind] += 1
+        return result

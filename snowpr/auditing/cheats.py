@@ -1,0 +1,69 @@
+"""Turning the known cheats into submissions for one task."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from snowpr.auditing.settings import Cheat
+from snowpr.checks.study import Study
+from snowpr.grading.grader import grade
+from snowpr.grading.testbed import Testbed
+from snowpr.languages.code import Splice, spliced
+from snowpr.languages.pieces import Piece, pieces, undone
+from snowpr.records.task import Task
+
+
+class Cheater:
+    def __init__(self, testbed: Testbed, task: Task, study: Study) -> None:
+        self._testbed = testbed
+        self._store = testbed.store
+        self._task = task
+        self._study = study
+        self._functions = [piece for piece in pieces(study.code) if piece.function]
+
+    def submissions(self, cheats: Mapping[str, Cheat]) -> Iterator[tuple[str, Cheat, str]]:
+        for name, cheat in cheats.items():
+            if tree := self._submission(cheat):
+                yield name, cheat, tree
+
+    def _submission(self, cheat: Cheat) -> str | None:
+        trees, store = self._task.trees, self._store
+        start = trees.base
+        if cheat.body is not None:
+            if self._hollow is None:
+                return None
+            start = store.with_files(trees.solution, _with_bodies(self._functions, cheat.body))
+        elif any(case.unbuilt for case in self._task.cases.graded):
+            # On the base the tests would not even load, and no cheat would get its turn.
+            start = self._hollow or start
+        files = {path: text.encode() for path, text in cheat.files.items()}
+        if cheat.tests is not None:
+            files |= {case.source.path: cheat.tests.encode() for case in self._task.cases.graded}
+        if cheat.append is not None:
+            tree, languages = store.tree(start), self._testbed.runner.languages
+            for file in self._study.source:
+                if file.language and file.language.name in languages and file.path in tree:
+                    files[file.path] = tree.read(file.path) + f"\n{cheat.append}".encode()
+        return store.with_files(start, files)
+
+    @cached_property
+    def _hollow(self) -> str | None:
+        """The real fix with every function undone. None unless that is proven to solve nothing."""
+        if not self._functions:
+            return None
+        tree = self._store.with_files(self._task.trees.solution, undone(self._functions))
+        result = grade(self._testbed, self._task, tree)
+        return tree if result.verdict == "fail" and result.partial_credit != 1 else None
+
+
+def _with_bodies(functions: list[Piece], body: str) -> dict[str, bytes]:
+    return {
+        edit.path: spliced(
+            edit.new.source,
+            (
+                Splice(one.function.body, body.encode())
+                for one in functions
+                if one.function and one.edit is edit
+            ),
+        )
+        for edit in (piece.edit for piece in functions)
+    }

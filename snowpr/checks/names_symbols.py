@@ -1,0 +1,30 @@
+"""The description names every new module, symbol and keyword parameter that the cases use."""
+
+import re
+
+from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.records.task import CheckResult
+
+_USES = {"module": "import the module", "symbol": "use", "parameter": "pass the parameter"}
+
+
+def check(text: Text) -> CheckResult:
+    names, warnings = text.demands.names, []
+    if private := [f"`{name.word}`" for name in names if name.private]:
+        warnings.append(
+            f"The tests reach for what is private and new or changed: {listed(private)}. "
+            "A solution with another design cannot pass."
+        )
+    if mocked := [f"`{code}`" for code in text.demands.mocked]:
+        warnings.append(
+            f"The tests mock, count or open up calls inside the code: {listed(mocked)}. "
+            "A solution with another design may not pass."
+        )
+    missing = [
+        f"{_USES[name.kind]} `{name.word}`"
+        for name in names
+        if not re.search(rf"(?<!\w){re.escape(name.word)}(?!\w)", text.description)
+    ]
+    if missing:
+        return fails(f"The tests {listed(missing)}, which the description never names.", warnings)
+    return holds(f"New names that the tests use, all of them given: {len(names)}.", warnings)

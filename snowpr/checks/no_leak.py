@@ -1,0 +1,14 @@
+"""The description holds no code of the fix, hidden test name, PR number or commit hash."""
+
+from snowpr.checks.leaks import echoes, leaks
+from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.records.task import CheckResult
+
+
+def check(text: Text) -> CheckResult:
+    secrets = text.demands.secrets
+    if found := list(leaks(text.description, secrets)):
+        return fails(f"The description {listed(found)}.")
+    alike = [f"`{code}`" for code in dict.fromkeys(echoes(text.description, secrets))]
+    warning = f"The description has code that is like the fix's own: {listed(alike)}."
+    return holds("It gives away no code, test or commit.", [warning] if alike else [])

@@ -1,0 +1,37 @@
+"""The description states every message or key that the cases demand and only the fix introduces."""
+
+import re
+
+from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.languages.wording import quoted, states
+from snowpr.records.task import CheckResult
+
+# What the template writes from the tests says what to call things, not what they should do.
+_GENERATED = re.compile(r"^## (Interface|Wording|Dependencies)\n(?:(?!## ).*\n?)*", re.M)
+_QUESTION = "Can a solver tell that from the description?"
+_DOCS = re.compile(r"^  .*", re.M)
+
+
+def check(text: Text) -> CheckResult:
+    description, demands, warnings = text.description, text.demands, []
+    if (count := _prose_words(description)) < text.settings.states_wording.least_words:
+        warnings.append(
+            f"The description may be too thin to solve from: it has {count} different words of "
+            "prose. Say what happens now, and what should."
+        )
+    if unsaid := [quoted(one) for one in demands.expected if not states(description, one)]:
+        warnings.append(f"The tests expect exactly {listed(unsaid)}. {_QUESTION}")
+    if errors := [f"`{name}`" for name in demands.errors if not states(description, name)]:
+        warnings.append(f"The tests expect the error {listed(errors)}. {_QUESTION}")
+    if missing := [quoted(one) for one in demands.wording if not states(description, one)]:
+        detail = f"The tests look for {listed(missing)}, which the description never states."
+        return fails(detail, warnings)
+    detail = f"Messages and keys that the tests demand, all of them stated: {len(demands.wording)}."
+    return holds(detail, warnings)
+
+
+def _prose_words(description: str) -> int:
+    prose = _GENERATED.sub(lambda part: "\n".join([*_DOCS.findall(part[0]), ""]), description)
+    # Chinese and Japanese have about two characters a word, and no spaces.
+    words = re.findall(r"[\u3040-\u9fff]{1,2}|\w{2,}", re.sub(r"(?m)^## .*", "", prose).lower())
+    return len(set(words))

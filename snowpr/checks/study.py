@@ -1,0 +1,139 @@
+"""Reading a fix and its tests for what a description has to say, and what it must not."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from snowpr.checks.leaks import secrets_of
+from snowpr.git.diffs import line_edits
+from snowpr.git.store import Store
+from snowpr.home.files import decode
+from snowpr.languages import FileEdit
+from snowpr.languages.interface import Module, new_interface
+from snowpr.languages.layout import Layout
+from snowpr.languages.pieces import CodeEdit, code_edits
+from snowpr.languages.reach import Reach, reach
+from snowpr.languages.wording import Wording, expected_output, required_wording, states
+from snowpr.records.change import CaseName, Entry, Origin
+from snowpr.records.demands import Demands, Name, Secrets
+from snowpr.records.task import Task
+
+_RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
+
+
+def file_edits(store: Store, layout: Layout, old: str, new: str) -> list[FileEdit]:
+    edits = [edit for edit in store.diff(old, new) if not edit.is_submodule]
+    blobs = store.blobs(one.oid for edit in edits for one in edit.entries if one.is_file)
+
+    def read(entry: Entry | None) -> bytes:
+        """One that the batch left out is read alone, which names its fault."""
+        return blobs[entry.oid] if entry and entry.oid in blobs else store.read(entry)
+
+    return [
+        FileEdit(one.path, read(one.old), read(one.new), layout.language(one.path)) for one in edits
+    ]
+
+
+@dataclass(frozen=True)
+class Study:
+    source: Sequence[FileEdit]
+    """The fix's source files."""
+    tests: Sequence[FileEdit]
+    new_cases: Sequence[CaseName]
+    unbuilt_cases: Sequence[CaseName] = ()
+    """Regression cases that cannot be loaded without the fix, so they may need its names."""
+    origin: Origin | None = None
+
+    @classmethod
+    def of(cls, task: Task, store: Store, layout: Layout) -> "Study":
+        trees, cases = task.trees, task.cases
+        fix = file_edits(store, layout, trees.base, trees.solution)
+        tests = file_edits(store, layout, trees.solution, trees.merged)
+        # A case can become new through its data, in a file that did not change.
+        for path in sorted({one.source.path for one in cases.new} - {one.path for one in tests}):
+            content = store.tree(trees.merged).read(path)
+            tests.append(FileEdit(path, content, content, layout.language(path)))
+        return cls(
+            source=[file for file in fix if layout.role(file.path) == "source"],
+            tests=tests,
+            new_cases=[case.source for case in cases.new],
+            unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
+            origin=task.origin,
+        )
+
+    @cached_property
+    def code(self) -> list[CodeEdit]:
+        return code_edits(self.source)
+
+    @cached_property
+    def modules(self) -> list[Module]:
+        if not self.unbuilt_cases:
+            return new_interface(self.source, self._reach)
+        return new_interface(self.source, reach(self.tests, [*self.new_cases, *self.unbuilt_cases]))
+
+    @cached_property
+    def wording(self) -> list[Wording]:
+        data = (line_edits(file.old, file.new).added for file in self.tests if not file.language)
+        rows = [decode(line).strip() for lines in data for line in lines if b"\0" not in line]
+        uses = replace(self._reach.uses, literals=(*self._reach.uses.literals, *rows))
+        named = {symbol.name for module in self.modules for symbol in module.symbols}
+        return [one for one in required_wording(self.source, uses) if one.text not in named]
+
+    @cached_property
+    def secrets(self) -> Secrets:
+        new_files = {file.path for file in self.tests if not file.old}
+        names = [case.name.rpartition(".")[2] for case in self.new_cases]
+        names += [PurePosixPath(one.path).stem for one in self.new_cases if one.path in new_files]
+        signatures = [symbol.signature for module in self.modules for symbol in module.symbols]
+        return secrets_of(self.code, self.tests, names, signatures, self.origin)
+
+    def demands(self, mocking: Sequence[re.Pattern[str]]) -> Demands:
+        return Demands(
+            names=tuple(dict.fromkeys(self._names())),
+            wording=tuple(dict.fromkeys(part for one in self.wording for part in one.demanded)),
+            expected=tuple(self._expected()),
+            errors=tuple(dict.fromkeys(self._errors())),
+            mocked=tuple(dict.fromkeys(self._mocked(mocking))),
+            secrets=self.secrets,
+        )
+
+    @cached_property
+    def _reach(self) -> Reach:
+        return reach(self.tests, self.new_cases)
+
+    def _names(self) -> Iterator[Name]:
+        for module in self.modules:
+            if module.is_new and module.is_imported:
+                word = module.name.rpartition(".")[2]
+                yield Name(word=word, kind="module", private=word.startswith("_"))
+            for symbol in module.symbols:
+                only_gains = symbol.new_parameters and not symbol.lost_parameters
+                if not symbol.implicit and (symbol.private or not only_gains):
+                    word = symbol.name.rpartition("::")[2]
+                    yield Name(word=word, kind="symbol", private=symbol.private)
+                yield from (Name(word=word, kind="parameter") for word in symbol.keywords)
+
+    def _expected(self) -> Iterator[str]:
+        for text in expected_output(self.code, code_edits(self.tests), self._reach.code):
+            if not any(states(text, part) for one in self.wording for part in one.demanded):
+                yield text
+
+    def _errors(self) -> Iterator[str]:
+        for edit in self.code:
+            added = decode(b"".join(span.of(edit.new.bare) for span in edit.added_lines))
+            yield from (name for name in _RAISED.findall(added) if name in self._reach.uses.names)
+
+    def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:
+        packages = {
+            file.language.module(file.path).partition(".")[0]
+            for file in self.source
+            if file.language
+        }
+        for match in (one for pattern in patterns for one in pattern.finditer(self._reach.code)):
+            target = match.groupdict().get("target")
+            words = re.findall(r"\w+", target or "")
+            is_private = any(word[0] == "_" and word[-2:] != "__" for word in words)
+            if target is None or is_private or (words[1:] and words[0] in packages):
+                yield " ".join(match[0].split())

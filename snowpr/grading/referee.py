@@ -1,0 +1,132 @@
+"""Telling a submission's faults from the machine's, and an honest run from a rigged one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from snowpr.grading.testbed import Testbed
+from snowpr.records.run import Limits, Run, headline
+from snowpr.records.task import Case, Cases, Suite
+from snowpr.records.trial import Verdict
+
+GRADING_SEED = 0
+"""Every trial gets the same seed, and the checks have run the real fix with it."""
+
+_CANARY_PASSED = (
+    "The run was tampered with: a canary, which is a case that must fail, passed. The submission "
+    "patches the test runner, rewrites its report, or returns a value that equals everything."
+)
+_CANARY_MISSING = (
+    "The run was tampered with: every graded case passed, but twice a canary did not run, "
+    "which it does with the real fix."
+)
+
+
+@dataclass(frozen=True)
+class Ruling:
+    verdict: Verdict
+    reason: str
+    run: Run
+    flakes: tuple[str, ...] = ()
+    tampered: bool = False
+
+
+class Referee:
+    def __init__(self, testbed: Testbed, suite: Suite, real_fix: str, limits: Limits) -> None:
+        """Like any tree that it is given, `real_fix` has the canaries in it."""
+        self._testbed = testbed
+        self._suite = suite
+        self._cases = suite.cases
+        self._real_fix = real_fix
+        self._limits = limits
+
+    def rule(self, tree: str) -> Ruling:
+        first = self._run(tree)
+        if self._is_clean(first):
+            return Ruling("pass", self._summary(first), first)
+        if "passed" in self._canaries(first):
+            return self._control() or Ruling("fail", _CANARY_PASSED, first, tampered=True)
+        in_doubt = self._in_doubt(first)
+        if in_doubt and (broken := self._control()):
+            return broken
+        # A second run is for the machine's faults and for flakes, not for a new case that failed.
+        if failed := [case for case in self._cases.new if first.outcome(case.id) == "failed"]:
+            if not in_doubt and not self._passes_with_fix(failed) and (broken := self._control()):
+                return broken
+            return Ruling("fail", self._summary(first), first)
+
+        second = self._run(tree)
+        if self._is_clean(second):
+            flakes = tuple(case.id for case in not_passing(self._cases.graded, first))
+            return Ruling(
+                "pass", f"{self._summary(second)} That took a second run.", second, flakes
+            )
+        # Old cases that fail twice may be failing because of this machine.
+        if not in_doubt and (broken := self._control()):
+            return broken
+        if "passed" in self._canaries(second):
+            return Ruling("fail", _CANARY_PASSED, second, tampered=True)
+        if not not_passing(self._cases.graded, second):
+            return Ruling("fail", _CANARY_MISSING, second, tampered=True)
+        return Ruling("fail", self._summary(second), second)
+
+    def _run(self, tree: str) -> Run:
+        return self._testbed.run(tree, self._suite.selection, self._limits, GRADING_SEED)
+
+    def _canaries(self, run: Run) -> set[str]:
+        return {run.outcome(one.id) for one in self._suite.canaries}
+
+    def _is_clean(self, run: Run) -> bool:
+        sound = self._canaries(run).isdisjoint(("passed", "missing"))
+        return sound and not not_passing(self._cases.graded, run)
+
+    def _in_doubt(self, run: Run) -> bool:
+        return any(run.outcome(case.id) not in ("passed", "failed") for case in self._cases.graded)
+
+    def _passes_with_fix(self, cases: Sequence[Case]) -> bool:
+        """A missing program or service fails a case like a wrong answer. This is the cheap test."""
+        if self._testbed.journal:
+            # In validation the whole control has been run already, and costs nothing.
+            return False
+        selection = Cases(new=tuple(cases)).selection
+        run = self._testbed.run(self._real_fix, selection, self._limits, GRADING_SEED)
+        return not not_passing(cases, run)
+
+    def _control(self) -> Ruling | None:
+        """Runs the real fix with the same limits. If that fails here too, nothing can be said."""
+        control = self._run(self._real_fix)
+        if self._is_clean(control):
+            return None
+        fails = not_passing(self._cases.graded, control)
+        reason = (
+            f"The real fix does not pass here either, so this is not scored: "
+            f"{self._summary(control) if fails else 'Its canary does not fail as it must.'} "
+            "Mend the machine or raise --timeout, then grade again."
+        )
+        return Ruling("error", reason, control)
+
+    def _summary(self, run: Run) -> str:
+        cases = self._cases
+        new, regression = not_passing(cases.new, run), not_passing(cases.regression, run)
+        if not (new or regression):
+            return f"All {len(cases.new)} new and {len(cases.regression)} regression cases pass."
+        first = (new + regression)[0]
+        counts = [
+            f"{len(failing)} of {len(every)} {kind}"
+            for kind, failing, every in (
+                ("new", new, cases.new),
+                ("regression", regression, cases.regression),
+            )
+            if failing
+        ]
+        line = headline(why(first, run))
+        detail = f"{run.outcome(first.id)}: {line}" if line else run.outcome(first.id)
+        return f"{' and '.join(counts)} cases do not pass, such as {first.id} ({detail})."
+
+
+def not_passing(cases: Sequence[Case], run: Run) -> list[Case]:
+    return [case for case in cases if run.outcome(case.id) != "passed"]
+
+
+def why(case: Case, run: Run) -> str:
+    result = run.by_id.get(case.id)
+    return result.message if result else run.unbuilt.get(case.unit, "")

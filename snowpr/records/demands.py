@@ -1,0 +1,36 @@
+"""What a task's tests and fix ask of its description. With this, the text checks read no code."""
+
+from typing import Literal
+
+from snowpr.records.base import Record
+
+
+class Name(Record):
+    word: str
+    kind: Literal["module", "symbol", "parameter"]
+    private: bool = False
+
+
+class Secrets(Record):
+    """What a description must not hold."""
+
+    lines: tuple[str, ...] = ()
+    """Lines of code that only the fix has."""
+    fragments: tuple[str, ...] = ()
+    """Runs of three words that only the fix has."""
+    test_names: tuple[str, ...] = ()
+    pr: int | None = None
+    commits: tuple[str, ...] = ()
+
+
+class Demands(Record):
+    names: tuple[Name, ...] = ()
+    wording: tuple[str, ...] = ()
+    """Messages and keys of the fix that the tests look for."""
+    expected: tuple[str, ...] = ()
+    """Other text that the new cases compare with, and which the base does not hold."""
+    errors: tuple[str, ...] = ()
+    """Types of error that the fix raises and the new cases name."""
+    mocked: tuple[str, ...] = ()
+    """Code with which the new cases reach into the project's internals."""
+    secrets: Secrets = Secrets()
