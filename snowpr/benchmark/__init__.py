@@ -3,7 +3,7 @@
 import getpass
 import re
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from snowpr.benchmark.machine import Machine
@@ -19,6 +19,8 @@ from snowpr.home.files import lock, read_record, staged, write_atomically, write
 from snowpr.languages.layout import Layout
 from snowpr.records.release import Identity
 
+_KEPT_LAYOUTS = 16
+
 
 class Benchmark:
     """Creates nothing on disk until a stage needs it."""
@@ -30,6 +32,7 @@ class Benchmark:
         self.machine = Machine(cache_folder(), self.config, self.data, root)
         self.changes = ChangeShelf(self.home)
         self.tasks = TaskShelf(self.home)
+        self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
 
     @classmethod
     def open(cls, folder: Path | str = ".") -> "Benchmark":
@@ -97,7 +100,7 @@ class Benchmark:
     def history(self) -> History:
         return History(self.repository, self.store)
 
-    def layout(self, commit: str | None) -> Layout:
+    def _layout(self, commit: str | None) -> Layout:
         """The roles of paths, by the config and by the project's own settings at this commit."""
         return Layout(
             self.data,

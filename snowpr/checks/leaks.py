@@ -91,8 +91,8 @@ def echoes(text: str, secrets: Secrets) -> list[str]:
 
 def _before_the_edit(edit: CodeEdit) -> str:
     """The old version without the functions that stay as they are."""
-    shapes = {(one.name, one.shape) for one in edit.new.functions}
-    same = (one.body for one in edit.old.functions if (one.name, one.shape) in shapes)
+    texts = {one.text for one in edit.new.functions}
+    same = (one.body for one in edit.old.functions if one.text in texts)
     return decode(blanked(edit.old.source, same))
 
 

@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
@@ -17,6 +17,7 @@ from snowpr.records.release import ObjectFormat
 EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 """Attributes that outrank a project's own, so that a file and its blob are the same bytes."""
 
+_KEPT_DIFFS = 32
 _SETTINGS = (
     f"core.excludesFile={os.devnull}",
     f"core.attributesFile={os.devnull}",
@@ -35,6 +36,8 @@ class Store:
         self.object_format = object_format
         self.objects = folder / "objects"
         self.git = own_git(folder).with_variables(GIT_DIR=folder)
+        # Trees never change, and a task asks the same about them many times.
+        self.diff = lru_cache(_KEPT_DIFFS)(self._diff)
 
     @classmethod
     def create(cls, folder: Path, object_format: ObjectFormat, lender: Path) -> "Store":
@@ -88,7 +91,7 @@ class Store:
     def write(self, content: bytes) -> str:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", feed=content)
 
-    def diff(self, old: str, new: str) -> list[Edit]:
+    def _diff(self, old: str, new: str) -> Sequence[Edit]:
         found = parse_raw(self.git.fields("diff-tree", *RAW, old, new))
         return [edit for edit in found if isinstance(edit, Edit)]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_record, write_record
+from snowpr.home.files import read_record, write_records
 from snowpr.home.scratch import require_space
 from snowpr.records.base import digest
 from snowpr.records.run import Environment, Limits, Run, Selection
@@ -44,7 +44,7 @@ class Testbed:
         self.seconds += run.seconds
         require_space(self._site.scratch)
         if kept:
-            write_record(kept, run)
+            write_records(kept, [run])
         return run
 
 

@@ -1,7 +1,7 @@
 """One version of a source file, as stretches of bytes that can be counted and replaced."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -39,7 +39,9 @@ class Block:
 
     name: str
     signature: str
-    shape: str
+    text: bytes
+    shape: Callable[[], str]
+    """As `Definition.shape`. It is dear, and most blocks can be compared by their text."""
     head: Span
     body: Span
     """It starts where the head ends, so it holds its own layout."""

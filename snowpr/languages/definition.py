@@ -113,7 +113,8 @@ class SyntaxDefinition:
             before = before.prev_sibling
         middle = before.end_byte if before else body.start_byte
         head = Span(self._nodes[0].start_byte, middle)
-        return Block(self.name, self.signature, self.shape, head, Span(middle, body.end_byte))
+        rest = Span(middle, body.end_byte)
+        return Block(self.name, self.signature, self.text, lambda: self.shape, head, rest)
 
     @property
     def _body(self) -> Node | None:

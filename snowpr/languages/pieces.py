@@ -52,7 +52,7 @@ def code_edits(files: Iterable[FileEdit]) -> list[CodeEdit]:
 def pieces(edits: Sequence[CodeEdit]) -> list[Piece]:
     """The largest first. What was only moved, reformatted or deleted is no piece."""
     moved = {
-        (one.name.rpartition(".")[2], one.shape)
+        (one.name.rpartition(".")[2], one.shape())
         for edit in edits
         for names in [{one.name for one in edit.new.functions}]
         for one in edit.old.functions
@@ -79,10 +79,10 @@ def _functions(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Piece]:
     )
     for earlier, one in _paired(*real):
         if earlier is None:
-            if new.edits and (one.name.rpartition(".")[2], one.shape) not in moved:
+            if new.edits and (one.name.rpartition(".")[2], one.shape()) not in moved:
                 throw = new.filled(new.edits.throw, one.body)
                 yield Piece(edit, one, _changed(b"", one.body.of(new.bare)), (throw,))
-        elif earlier.shape != one.shape:
+        elif earlier.text != one.text and earlier.shape() != one.shape():
             # The signature is kept, unless a new default or decorator is all there is to undo.
             same_body = _text(earlier.body.of(old.bare)) == _text(one.body.of(new.bare))
             was, now = (earlier.span, one.span) if same_body else (earlier.body, one.body)

@@ -29,15 +29,16 @@ class Wording:
 
 
 def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
-    old: set[str] = set()
+    versions = [file.language.versions(file.old, file.new) for file in fix if file.language]
     new: dict[str, None] = {}
-    for file in fix:
-        if file.language:
-            before = file.language.definitions(file.old)
-            old.update(text for one in before for text in one.uses.literals)
-            had = {(one.name, text) for one in before for text in one.uses.literals}
-            for one in file.language.definitions(file.new):
-                new |= dict.fromkeys(t for t in one.uses.literals if (one.name, t) not in had)
+    for before, after in versions:
+        same = {(one.name, one.text) for one in before}
+        for one in (one for one in after if (one.name, one.text) not in same):
+            had = {text for was in before if was.name == one.name for text in was.uses.literals}
+            new |= dict.fromkeys(text for text in one.uses.literals if text not in had)
+    if not new:
+        return []
+    old = {text for before, _ in versions for one in before for text in one.uses.literals}
     # One word in common means little if the code used it before, or the tests use it as a name.
     common = {word for text in old for word in _WORD.findall(text)} | tests.names
     # Tests often give a message as a regular expression.

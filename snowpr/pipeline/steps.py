@@ -51,8 +51,7 @@ class Steps:
             checked = checks.check(self._benchmark, task, self._repeats)
         except BrokenEnvironment as error:
             return self._store(task.replace(problem=drafting.problem_from(error)))
-        # Setting a case aside between the draft and now changes what there is to name.
-        if checked.description.author == "template":
+        if checked.cases.graded != task.cases.graded and checked.description.author == "template":
             description = drafting.describe(self._benchmark, checked)
             checked = checks.with_description(checked, description, self._check_settings)
         return self._store(checked)

@@ -75,8 +75,10 @@ def _events(path: Path) -> Iterator[Event]:
     with path.open("rb") as file:
         for line in io.BytesIO(file.read(min(path.stat().st_size, _MOST_BYTES))):
             # A killed process can leave half a line.
-            with suppress(ValueError, RecursionError):
-                yield Event.model_validate(json.loads(line))
+            with suppress(ValueError, TypeError, RecursionError):
+                # pydantic's own parser is faster, but refuses an id that is not valid Unicode.
+                is_odd = b"\\ud" in line
+                yield Event(**json.loads(line)) if is_odd else Event.model_validate_json(line)
 
 
 def _result(case_id: str, events: Sequence[Event]) -> CaseResult:
