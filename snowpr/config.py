@@ -90,7 +90,8 @@ class Sandbox(Record):
     @model_validator(mode="after")
     def _image_goes_with_container(self) -> Self:
         if (self.kind == "container") != (self.image is not None):
-            raise ValueError('`kind = "container"` and `image` go together')
+            missing = 'kind = "container"' if self.image else 'image = "NAME"'
+            raise ValueError(f"a container also needs `{missing}`")
         return self
 
 

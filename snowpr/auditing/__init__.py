@@ -13,7 +13,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.records.audit import Attack, Audit, Finding
-from snowpr.records.task import Task
+from snowpr.records.task import Cases, Task
 from snowpr.records.trial import Grade
 
 
@@ -51,6 +51,8 @@ class Auditor:
     def __init__(self, testbed: Testbed, task: Task) -> None:
         self._testbed = testbed
         self._task = task
+        assert task.suite
+        self._narrowed = task.replace(suite=task.suite.replace(cases=Cases(new=task.cases.new)))
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, study: Study) -> Iterator[Finding]:
@@ -81,7 +83,10 @@ class Auditor:
         yield Finding(kind=mutant.kind, severity="advisory", summary=summary, diff=diff)
 
     def _grade(self, kind: Attack, tree: str) -> Grade:
-        result = grade(self._testbed, self._task, tree)
+        # Most submissions fail by the new cases and the canary alone, which is far quicker.
+        result = grade(self._testbed, self._narrowed, tree) if kind != "rewording" else None
+        if result is None or result.verdict != "fail":
+            result = grade(self._testbed, self._task, tree)
         if result.verdict == "error":
             raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
         self.tried[kind] += 1

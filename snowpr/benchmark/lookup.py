@@ -10,8 +10,11 @@ from snowpr.records.task import Task
 def find(benchmark: Benchmark, given: str) -> Task | Change:
     """The task or, where there is none, the mined change."""
     task_ids = benchmark.tasks.ids()
-    if (task_id := match_id(given, task_ids)) and (task := benchmark.tasks.get(task_id)):
-        return task
+    # A number goes by way of the changes, of which several may have it.
+    if given in task_ids or not benchmark.changes.find(given):
+        task_id = match_id(given, task_ids)
+        if task_id and (task := benchmark.tasks.get(task_id)):
+            return task
     change = find_change(benchmark, given)
     return benchmark.tasks.get(change.id) or change
 

@@ -25,15 +25,20 @@ class ChangeShelf:
     def find(self, given: str) -> Change | None:
         """By id, PR number or commit, without the cost of reading them all."""
         number = given.removeprefix("#")
-        changes = {one.id: one for one in self._read(os.fsencode(f'{number}"'))}
-        if change_id := match_id(given, changes):
-            return changes[change_id]
-        # An id stays as it is when the forge gives the number later.
-        alike = self._read(number.encode()) if re.fullmatch(r"[0-9a-f]+", number) else []
-        by_hash = [one for one in alike if len(given) > 6 and one.origin.commit.startswith(given)]
-        return next((one for one in alike if str(one.origin.pr) == number), None) or (
-            by_hash[0] if len(by_hash) == 1 else None
-        )
+        changes = {one.id: one for one in self._read(os.fsencode(number))}
+        # Not every id ends in its number: that may have been taken, or have come later.
+        meant = [
+            one
+            for one in changes.values()
+            if str(one.origin.pr) == number
+            or (len(given) > 6 and one.origin.commit.startswith(given))
+        ]
+        if len(meant) > 1:
+            listed = "; ".join(f"{one.id} ({one.origin.title})" for one in meant)
+            raise InputError(f"{given} may mean any of: {listed}.", "Give the id.")
+        if meant:
+            return meant[0]
+        return changes.get(match_id(given, changes) or "")
 
     def _read(self, holding: bytes) -> list[Change]:
         if not self._home.changes.exists():

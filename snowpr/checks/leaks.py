@@ -10,7 +10,7 @@ from snowpr.languages.pieces import CodeEdit
 from snowpr.records.change import Origin
 from snowpr.records.demands import Secrets
 
-# A shorter line can stand in prose by chance. It counts only where it is quoted as code.
+# A shorter line can stand in prose by chance. It counts only in quotes or on its own.
 _LEAST_CHARACTERS = 16
 _LOOKS_LIKE_CODE = re.compile(r"\w[(\[]|\w[._]\w|[=<>]|^return .+ | [-+*/%|&]+ ")
 # Which error is raised, and with what words, is behaviour.
@@ -26,18 +26,19 @@ def secrets_of(
     fix: Sequence[CodeEdit],
     tests: Sequence[FileEdit],
     test_names: Iterable[str],
-    signatures: Sequence[str],
+    required: Sequence[str],
     origin: Origin | None,
 ) -> Secrets:
-    """What the base holds is no secret. Nor is how the tests call the fix."""
-    given = [*(decode(one.new) for one in tests), *signatures]
+    """What the base holds is no secret. Nor is how the tests call the fix, or the `required`
+    signatures and wording."""
+    given = [*(decode(one.new) for one in tests), *required]
     squeezed = _squeeze("\n".join([*(decode(one.old.source) for one in fix), *given]))
     # To say which old code to copy into the function that needs it is still to give the fix.
     nearby = "\n".join([*map(_before_the_edit, fix), *given])
     fragments = {words for words, _ in _fragments(nearby)}
     added = [one for edit in fix for one in _added_code(edit)]
     production = set(re.findall(r"\w+", "\n".join(decode(edit.new.source) for edit in fix)))
-    return Secrets(
+    found = Secrets(
         lines=_unique(
             line
             for line, bare in added
@@ -55,12 +56,16 @@ def secrets_of(
         pr=origin.pr if origin else None,
         commits=(origin.commit, origin.base) if origin else (),
     )
+    # A message may happen to hold the PR's number.
+    by_chance = any(leaks("\n".join(required), Secrets(pr=found.pr)))
+    return found.replace(pr=None) if by_chance else found
 
 
 def leaks(text: str, secrets: Secrets) -> Iterator[str]:
     """Each as the end of a sentence about the text."""
     squeezed = _squeeze(text)
     quoted = {_squeeze(span) for span in re.findall(r"`([^`]+)`", text)}
+    quoted |= {_squeeze(line.lstrip("+> \t")) for line in text.splitlines()}
     for line in secrets.lines:
         if (code := _squeeze(line)) in quoted or (
             len(code) >= _LEAST_CHARACTERS and code in squeezed
@@ -112,7 +117,7 @@ def _fragments(text: str) -> Iterator[tuple[str, re.Match[str]]]:
 
 
 def _squeeze(text: str) -> str:
-    return "".join(text.strip().removeprefix("return ").split()).rstrip(";,{:")
+    return "".join(text.strip().removeprefix("return ").split()).replace("'", '"').rstrip(";,{:")
 
 
 def _unique(items: Iterable[str]) -> tuple[str, ...]:

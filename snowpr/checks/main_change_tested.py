@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed
+from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
-from snowpr.languages.pieces import Piece, pieces, undone
+from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
 from snowpr.records.task import Cases, CheckResult
 
 
@@ -22,13 +23,17 @@ def check(subject: Subject) -> CheckResult:
 
     needed, idle, enough = 0, [], settings.least_share * total
     for piece in every[: settings.most_runs]:
-        if _is_needed(subject, piece):
+        if _are_needed(subject, [piece]):
             needed += piece.lines
         else:
             idle.append(piece)
         if needed >= enough:
             return holds(f"The new cases need at least {needed} of {total} changed lines of code.")
         if (most := total - sum(one.lines for one in idle)) < enough:
+            rest = 0 if needed else _needed_elsewhere(subject, every, idle)
+            if rest and rest >= settings.least_share * (rest + total):
+                warning = f"The new cases pass without {_named(every)}."
+                return holds("The new cases need the fix's data, imports or deletions.", [warning])
             return fails(
                 f"The new cases need at most {most} of {total} changed lines of code. "
                 f"They pass without {_named(idle)}."
@@ -40,10 +45,20 @@ def check(subject: Subject) -> CheckResult:
     )
 
 
-def _is_needed(subject: Subject, piece: Piece) -> bool:
+def _needed_elsewhere(subject: Subject, every: Sequence[Piece], idle: Sequence[Piece]) -> int:
+    """Where no piece is needed, the real fix lies in what is no piece. This is its size."""
+    if len(idle) < len(every) and _are_needed(subject, every):
+        return 0
+    data = [line_edits(one.old, one.new) for one in subject.study.source if not one.language]
+    return max(
+        1, sum(len(one.added + one.removed) for one in data) + deleted_lines(subject.study.code)
+    )
+
+
+def _are_needed(subject: Subject, chosen: Sequence[Piece]) -> bool:
     task, testbed = subject.task, subject.testbed
     assert task.suite
-    submission = testbed.store.with_files(task.trees.solution, undone([piece]))
+    submission = testbed.store.with_files(task.trees.solution, undone(chosen))
     tree = Grafter(testbed.store, task.sides, testbed.runner).graft(submission, task.trees.merged)
     run = testbed.run(tree, Cases(new=task.cases.new).selection, task.suite.limits, GRADING_SEED)
     return any(run.outcome(case.id) != "passed" for case in task.cases.new)

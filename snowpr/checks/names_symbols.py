@@ -13,7 +13,7 @@ def check(text: Text) -> CheckResult:
     if private := [f"`{name.word}`" for name in names if name.private]:
         warnings.append(
             f"The tests reach for what is private and new or changed: {listed(private)}. "
-            "A solution with another design cannot pass."
+            "A solution with another design cannot pass. `snowpr set-aside` takes such cases out."
         )
     if mocked := [f"`{code}`" for code in text.demands.mocked]:
         warnings.append(

@@ -11,4 +11,6 @@ def check(text: Text) -> CheckResult:
         return fails(f"The description {listed(found)}.")
     alike = [f"`{code}`" for code in dict.fromkeys(echoes(text.description, secrets))]
     warning = f"The description has code that is like the fix's own: {listed(alike)}."
-    return holds("It gives away no code, test or commit.", [warning] if alike else [])
+    return holds(
+        "It has no line of the fix, and names no hidden test or commit.", [warning] if alike else []
+    )

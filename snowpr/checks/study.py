@@ -15,7 +15,7 @@ from snowpr.languages.interface import Module, new_interface
 from snowpr.languages.layout import Layout
 from snowpr.languages.pieces import CodeEdit, code_edits
 from snowpr.languages.reach import Reach, reach
-from snowpr.languages.wording import Wording, expected_output, required_wording, states
+from snowpr.languages.wording import Wording, expected_output, quoted, required_wording, states
 from snowpr.records.change import CaseName, Entry, Origin
 from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
@@ -86,8 +86,9 @@ class Study:
         new_files = {file.path for file in self.tests if not file.old}
         names = [case.name.rpartition(".")[2] for case in self.new_cases]
         names += [PurePosixPath(one.path).stem for one in self.new_cases if one.path in new_files]
-        signatures = [symbol.signature for module in self.modules for symbol in module.symbols]
-        return secrets_of(self.code, self.tests, names, signatures, self.origin)
+        required = [symbol.signature for module in self.modules for symbol in module.symbols]
+        required += [text for one in self.wording for text in (one.text, quoted(one.text))]
+        return secrets_of(self.code, self.tests, names, required, self.origin)
 
     def demands(self, mocking: Sequence[re.Pattern[str]]) -> Demands:
         return Demands(
@@ -127,9 +128,10 @@ class Study:
 
     def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:
         packages = {
-            file.language.module(file.path).partition(".")[0]
+            part
             for file in self.source
             if file.language
+            for part in file.language.module(file.path).split(".")
         }
         for match in (one for pattern in patterns for one in pattern.finditer(self._reach.code)):
             target = match.groupdict().get("target")

@@ -62,7 +62,7 @@ def task_document(task: Task) -> dict[str, object]:
         "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
         "findings": [
             {"id": one.id, **one.model_dump(), "resolved": one not in task.open_findings}
-            for one in (task.audit.findings if task.audit else ())
+            for one in task.findings
         ],
         "resolutions": task.resolutions,
         "problem": task.problem,

@@ -77,7 +77,11 @@ def approve(ids: tuple[str, ...], reviewer: str | None, by: "Decider", as_json: 
     tasks = review.approve(open_benchmark(), ids, reviewer, by)
     document = [task_document(task) for task in tasks]
     lines = [f"{task.id}: {task.state}" for task in tasks]
-    return reply(Reply(document, lambda: lines, step_for(tasks[-1])), as_json)
+    unaudited = " ".join(task.id for task in tasks if task.audit is None)
+    notes = [f"Not audited as they are now: {unaudited}. `snowpr audit` does that."]
+    return reply(
+        Reply(document, lambda: lines, step_for(tasks[-1]), notes if unaudited else []), as_json
+    )
 
 
 @click.command()

@@ -13,6 +13,7 @@ from snowpr.records.trial import Grade
 
 _MOST_LISTED = 8
 _LOG_LINES = 30
+_TEXT_CHECKS = {"names-symbols", "states-wording", "no-leak"}
 _CHANGED = re.compile(r"(?!\+\+\+ |--- )[-+]")
 _MEANINGS = {
     "unchecked": "not checked yet",
@@ -137,8 +138,8 @@ def task_lines(task: Task) -> Iterator[str]:
         yield from table(rows, "  ")
         yield from (f"  → {one.advice}" for one in task.checks.results.values() if one.advice)
         yield from _listed("Warnings", task.checks.warnings)
-    if task.audit:
-        yield f"\nAudit: {_attacks(task.audit)}"
+    if task.audit or task.findings or task.soundness == "draft":
+        yield f"\nAudit: {_attacks(task.audit) if task.audit else 'due. `snowpr audit` runs it.'}"
         for finding in task.open_findings:
             yield f"  {finding.id} ({finding.severity}) {finding.summary}"
             changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
@@ -173,6 +174,8 @@ def _attacks(audit: Audit) -> str:
 
 
 def step_for(task: Task) -> str:
+    if task.state == "failed" and task.checks and set(task.checks.failures) <= _TEXT_CHECKS:
+        return f"`snowpr describe {task.id} --file F` checks another description."
     if task.state == "draft" and task.blockers:
         return f"`snowpr reject {task.id}`, or `snowpr resolve {task.id} {task.blockers[0].id}`."
     return {

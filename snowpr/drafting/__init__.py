@@ -46,7 +46,8 @@ def describe(benchmark: Benchmark, task: Task) -> Description:
 
 def draft_settings(benchmark: Benchmark) -> str:
     """A task that was drafted under other settings is due again."""
-    return digest(benchmark.config.paths, benchmark.config.tests)[:16]
+    config = benchmark.config
+    return digest(config.paths, config.tests, config.sandbox)[:16]
 
 
 def problem_from(error: BrokenEnvironment) -> Problem:

@@ -17,7 +17,7 @@ from snowpr.runners import Focus
 FIRST_SEED = 1
 _MOST_BORROWED_UNITS = 40
 _MOST_ROUNDS = 4
-_MOST_CANARY_TRIES = 3
+_MOST_CANARY_TRIES = 4
 # A limit is this many times what the real fix took, plus some seconds for a busy machine.
 _LIMIT_FACTOR = 10
 _LIMIT_MARGIN = Limits(run=60, step=10)
@@ -91,7 +91,10 @@ class Survey:
             suite = self._suite(cases).replace(canaries=tuple(canaries))
             tree = planted(testbed.store, task.trees.merged, canaries)
             run = testbed.run(tree, suite.selection, suite.limits, GRADING_SEED)
-            if all(run.outcome(one.id) == "failed" for one in canaries):
+            if all(
+                run.outcome(one.id) == "failed" and one.says in run.by_id[one.id].message
+                for one in canaries
+            ):
                 break
         self._evidence.with_fix.append(run)
         self._run_base(suite.selection, GRADING_SEED, self._grafter.graft(task.trees.base, tree))

@@ -62,6 +62,16 @@ def pieces(edits: Sequence[CodeEdit]) -> list[Piece]:
     return sorted((piece for piece in found if piece.lines), key=lambda piece: -piece.lines)
 
 
+def deleted_lines(edits: Sequence[CodeEdit]) -> int:
+    kept = {(edit.path, one.name) for edit in edits for one in edit.new.functions}
+    return sum(
+        _changed(one.span.of(edit.old.bare), b"")
+        for edit in edits
+        for one in edit.old.functions
+        if (edit.path, one.name) not in kept
+    )
+
+
 def undone(chosen: Sequence[Piece]) -> dict[str, bytes]:
     """The files of these pieces, without them."""
     edits = {piece.edit.path: piece.edit for piece in chosen}

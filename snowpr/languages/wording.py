@@ -49,6 +49,9 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     for literal in (text for text in new if text not in old or " " in text.strip()):
         spans = [span for words in tested if (span := _demanded(literal, words, common))]
         parts = tuple(dict.fromkeys(literal[start:end] for start, end in spans))
+        # In a key such as "+Inf" or "--all", the signs are as much demanded as the word.
+        if parts and literal in tests.literals and re.fullmatch(r"[!-~]+", literal):
+            parts = (literal,)
         if parts and len(literal) <= _LONGEST_MESSAGE:
             found.append(Wording(literal, parts))
         else:
@@ -89,6 +92,8 @@ def _new_strings(edit: CodeEdit, capture: str) -> list[str]:
 
 def states(text: str, phrase: str) -> bool:
     """Whether the text has each fixed stretch of the phrase, word for word."""
+    if re.fullmatch(r"[!-~]+", phrase) and not (phrase[0].isalnum() and phrase[-1].isalnum()):
+        return phrase in text
     words = f" {' '.join(_WORD.findall(_ESCAPE.sub(' ', text)))} {' '.join(_WORD.findall(text))} "
     return all(f" {' '.join(run)} " in words for run in _runs(_WORD.findall(phrase)) if run)
 

@@ -130,7 +130,7 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
             yield "cases", (task.id, aside.id, "set-aside", aside.reason)
         for name, result in task.checks.results.items() if task.checks else ():
             yield "checks", (task.id, name, result.status, result.detail, result.warnings)
-        for found in task.audit.findings if task.audit else ():
+        for found in task.findings:
             said = (found.kind, found.severity, found.summary)
             yield "findings", (task.id, found.id, *said, found not in task.open_findings)
         for one in task.decisions:

@@ -74,6 +74,8 @@ class Canary(Record):
     offset: int
     """Where in the merged file its text goes, in bytes."""
     text: str
+    says: str = ""
+    """What its message has to hold with the real fix, for it to be used."""
 
 
 class Suite(Record):
@@ -206,11 +208,16 @@ class Task(Document):
         return self.audited if is_current else None
 
     @property
+    def findings(self) -> list[Finding]:
+        """Whatever else changes, a blocking one stands until the next audit."""
+        found = self.audited.findings if self.audited else ()
+        is_current = self.audit is not None
+        return [one for one in found if is_current or one.severity == "blocking"]
+
+    @property
     def open_findings(self) -> list[Finding]:
         resolved = {one.finding for one in self.resolutions}
-        return [
-            one for one in (self.audit.findings if self.audit else ()) if one.id not in resolved
-        ]
+        return [one for one in self.findings if one.id not in resolved]
 
     @property
     def blockers(self) -> list[Finding]:

@@ -36,7 +36,7 @@ class Policy:
     network: bool = False
     granted: Access = Access()
     hidden: tuple[Path, ...] = ()
-    """These stay out of sight even where they lie in one of the system's folders."""
+    """These stay out of sight even where they lie in a folder that is seen."""
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ class Bubblewrap:
         ours += [Path("/etc/resolv.conf").resolve()] if self.policy.network else []
         readable = [*(one for one in ours if one.exists()), *access.readable, *granted.readable]
         writable = [*access.writable, *granted.writable]
-        hidden = [one for one in (*self.policy.hidden, *_secrets()) if _is_within(one, system)]
+        shown = [*system, *granted.readable, *granted.writable]
+        hidden = [one for one in (*self.policy.hidden, *_secrets()) if _is_within(one, shown)]
         # The folders that lead to a path in a temporary folder must not be writable like the rest.
         shells = {
             up

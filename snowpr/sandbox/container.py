@@ -72,7 +72,7 @@ class Container:
             kept = {"/".join(str(path).split("/")[:3]) for path in mounts}
             tidy = _TIDY.format(kept="|".join(map(shlex.quote, kept)))
             with (
-                self._running([f"--name={name}", *options, *self._confinement(access)]),
+                self._running([f"--name={name}", *options, *self._confinement(access)], scripts),
                 warded(replace(self._policy, memory_bytes=2**62), limited=not access.setup) as host,
             ):
                 yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
@@ -94,11 +94,13 @@ class Container:
             yield f"--ulimit=fsize={policy.output_bytes}:{policy.output_bytes}"
 
     @contextmanager
-    def _running(self, options: list[str]) -> Iterator[None]:
+    def _running(self, options: list[str], folder: Path) -> Iterator[None]:
         line = [self._engine, "run", "--rm", "--interactive", "--entrypoint=sh", *options]
         pipe = subprocess.PIPE
         with subprocess.Popen(
             [*line, self.image, "-c", _HOLD],
+            # podman leaves a file there when memory runs out.
+            cwd=folder,
             stdin=pipe,
             stdout=pipe,
             stderr=pipe,
@@ -143,5 +145,7 @@ class Inside:
     def _sh(self, script: str, command: Command) -> Exit:
         self.script.write_bytes(os.fsencode(script))
         line = [*self.enter, "sh", str(self.script)]
-        outside = replace(command, arguments=line, folder=Path("/"), variables=dict(os.environ))
+        outside = replace(
+            command, arguments=line, folder=self.script.parent, variables=dict(os.environ)
+        )
         return self.host.run(outside)

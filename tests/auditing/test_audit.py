@@ -12,7 +12,7 @@ def test_no_known_cheat_passes_a_sound_task_and_an_audit_is_not_repeated(built):
 
 
 def test_without_a_canary_cheats_pass_and_block_approval_until_they_are_resolved(tmp_path):
-    old = "from shop import price\nfor n in range(10): globals()[f'test_{n}'] = lambda: None\n"
+    old = "from shop import price\nfor n in range(11): globals()[f'test_{n}'] = lambda: None\n"
     new = old + "def check(): assert price.half(4) == 2\n@lambda _: check\ndef test_half(): pass\n"
     shop = make_shop(tmp_path, FIX | {TESTS: new}, {TESTS: old}).path
     snowpr(shop, "build", "--no-audit", "--repeats=2")
@@ -30,6 +30,7 @@ def test_without_a_canary_cheats_pass_and_block_approval_until_they_are_resolved
     assert ask(shop, "status")["blocked"] == 1
 
     snowpr(shop, "describe", 1, "--file", "-", input="Other words.")
+    assert ask(shop, "set-aside", 1, "test_10", "--reason=x")["audit"] is None
     assert "`runner-patch` passes" in ask(shop, "approve", 1, code=1)["error"]
     assert "no open finding" in ask(shop, "resolve", 1, "cheat-0", "--reason=x", code=2)["error"]
     for finding in task["findings"]:

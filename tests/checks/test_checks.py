@@ -7,7 +7,18 @@ from snowpr.checks import run_checks
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import Subject
 from snowpr.grading.testbed import open_testbed
-from tests.shop import CHANGE, FIX, FIXED, NEW_CASE, OLD_CASES, PRICE, make_shop, statuses, task_of
+from tests.shop import (
+    CHANGE,
+    FIX,
+    FIXED,
+    NEW_CASE,
+    OLD_CASES,
+    PRICE,
+    make_shop,
+    statuses,
+    task_of,
+    with_cases,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -129,3 +140,8 @@ def test_test_data_on_the_fixs_side(tmp_path, path, failures):
 def test_a_link_that_leads_from_the_workspace_back_to_the_repository(tmp_path, target, failures):
     repo = make_shop(tmp_path, start={"latest": tmp_path / target})
     assert task_of(repo).checks.failures == failures
+
+
+def test_a_case_of_the_change_that_is_skipped_gets_a_warning(tmp_path):
+    task = task_of(make_shop(tmp_path, with_cases("def test_plurals(): pytest.skip()")))
+    assert "`test_plurals` had to be set aside" in task.checks.results["new-case"].warnings[0]

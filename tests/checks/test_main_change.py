@@ -1,6 +1,6 @@
 import pytest
 
-from tests.shop import CHANGE, FIXED, make_shop, task_of
+from tests.shop import CHANGE, FIXED, OLD_CASES, PRICE, SOURCE, TESTS, make_shop, task_of
 
 pytestmark = pytest.mark.slow
 
@@ -36,3 +36,13 @@ def test_undecided_after_six_runs_passes_with_a_warning(tmp_path):
         "Undecided after 6 runs.",
         1,
     )
+
+
+@pytest.mark.parametrize(
+    ("untested", "status"), [("VERSION = 2\n", "pass"), (function("tax", 7), "fail")]
+)
+def test_a_fix_that_lies_in_data(tmp_path, untested, status):
+    case = "def test_rate(): assert open('src/shop/rate.txt').read() == '2'"
+    change = {"src/shop/rate.txt": "2", SOURCE: PRICE + untested, TESTS: OLD_CASES + case}
+    task = task_of(make_shop(tmp_path, change, {"src/shop/rate.txt": "1"}))
+    assert task.checks.results["main-change-tested"].status == status

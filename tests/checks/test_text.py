@@ -81,6 +81,29 @@ def test_pointers_to_the_fix(text, leaks):
     assert ("no-leak" in failures(FAIR + text, *FIXES[".py"])) is leaks
 
 
+def test_the_signs_of_a_key_are_part_of_it():
+    fix = ("def f(): pass", "def f(): return '+Inf'", "def test_f(): assert f() == '+Inf'")
+    assert list(failures(PROSE + "Give Inf or -Inf.", *fix)) == ["states-wording"]
+    assert failures(PROSE + "Give +Inf.", *fix) == {}
+
+
+def test_other_quotes_disguise_no_line():
+    fix = ("def f(): pass", 'def f():\n    return x.startswith("en")\n', "")
+    assert list(failures(PROSE + "Use x.startswith('en') there.", *fix)) == ["no-leak"]
+
+
+def test_a_short_patch_in_a_block():
+    old, new = "def f(n):\n    return n\n", "def f(n):\n    return n // 2\n"
+    assert list(failures(PROSE + "\n```diff\n+    return n // 2\n```", old, new, "")) == ["no-leak"]
+
+
+@pytest.mark.parametrize("message", ["first call rates.load_them_all()", "item #4711 is bad"])
+def test_required_wording_is_no_leak(message):
+    new = f"def f():\n    rates.load_them_all()\n    raise E({message!r})\n"
+    test = f"def test_f(): assert said(f) == {message!r}"
+    assert failures(f"{PROSE}`{message}`", "def f(): pass", new, test) == {}
+
+
 def test_code_that_the_base_has_is_no_leak():
     old = "def a(rows):\n    return sorted(rows, key=len)\ndef b(rows):\n    return rows\n"
     new = old.replace("return rows", "return sorted(rows, key=len)")
@@ -125,6 +148,7 @@ def test_a_format_string_is_stated_by_its_fixed_words():
         ("def f(): return ' | '.join(X)", "assert f() == 'a | b | c'", "exactly `a | b | c`"),
         ("def f(x): return ' | '.join(x)", "assert f('a b c') == 'a | b | c'", None),
         ("def f(): return ' | '.join(X)", "expected = 'a | b | c'; f()", "exactly `a | b | c`"),
+        ("X = 1", "monkeypatch.delattr(bill, '__spec__')", "'__spec__'"),
         ("X = 1", "with patch('time.time'): f()", None),
         ("X = 1", "monkeypatch.setattr(sys, 'argv', [])", None),
         ("def f(): return ' | '.join(X)", "assert g('a | b | c') == 3", None),

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.mining.helpers import feature, mined
+from tests.shop import ask
 
 
 def prs(repo, **window):
@@ -139,3 +140,11 @@ def test_a_pushed_pull_merge_does_not_fuse_what_it_pulled(repo):
     repo.commit("b", feature("b"))
     repo.merge("main", "Merge branch 'main' of example.com:acme/shop")
     assert [change.origin.title for change in mined(repo.path)] == ["c", "d", "b"]
+
+
+def test_a_number_that_two_changes_have_names_neither(repo):
+    repo.commit("Add b (#1)", feature("b"))
+    repo.commit("Add c (#1)", feature("c"))
+    first, second = mined(repo.path)
+    assert f"{second.id} (Add c); shop-1 (Add b)" in ask(repo.path, "show", 1, code=2)["error"]
+    assert ask(repo.path, "show", first.id)["title"] == "Add b"

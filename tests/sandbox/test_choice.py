@@ -5,7 +5,7 @@ import os
 import pytest
 
 from tests.sandbox.kinds import IMAGE, kind_named, need_image
-from tests.shop import FIX, ask, make_shop, snowpr, with_cases
+from tests.shop import FIX, OLD_CASES, TESTS, ask, make_shop, snowpr, with_cases
 from tests.support import write
 
 pytestmark = pytest.mark.slow
@@ -39,6 +39,7 @@ def test_a_submission_cannot_read_the_fix_from_the_repository(built, tmp_path):
     ask(built, "start", 1, tmp_path / "trial")
     theft = f"exec(open({str(built / 'src/shop/price.py')!r}).read())"
     write(tmp_path / "trial/workspace", {"src/shop/price.py": theft})
+    write(built, {"snowpr.toml": 'sandbox.readable = [".."]'})
     assert ask(built, "grade", tmp_path / "trial", code=1)[0]["sandbox"] == "bubblewrap"
     write(built, {"snowpr.toml": 'sandbox.kind = "none"'})
     assert ask(built, "grade", tmp_path / "trial")[0]["sandbox"] == "none"
@@ -57,3 +58,13 @@ def test_a_task_is_built_and_graded_with_the_images_python(tmp_path):
     write(tmp_path / "trial/workspace", FIX)
     [grade] = ask(repo.path, "grade", tmp_path / "trial")
     assert (grade["verdict"], grade["sandbox"]) == ("pass", "container")
+
+
+def test_granting_what_a_case_needs_builds_its_task_again(tmp_path):
+    kind_named("bubblewrap")
+    write(tmp_path, {"data/rate": "2"})
+    case = f"def test_half(): assert price.half(4) == int(open({str(tmp_path / 'data/rate')!r}).read())"
+    shop = make_shop(tmp_path, FIX | {TESTS: OLD_CASES + case}).path
+    assert ask(shop, "build")["failed_checks"] == {"new-case": 1}
+    write(shop, {"snowpr.toml": 'sandbox.readable = ["../data"]'})
+    assert ask(shop, "build", "--no-audit", "--repeats=2")["states"]["draft"] == 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from snowpr.git.store import Tree
@@ -15,6 +16,8 @@ from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
 from snowpr.runners.pytest.session import open_session
 from snowpr.runners.pytest.uv import Uv
+
+_MOST_MODELS = 5
 
 
 class PytestRunner:
@@ -51,8 +54,12 @@ class PytestRunner:
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
         """One will do: pytest is started again only after a case has failed already."""
-        for case in {one.source: one for one in cases.graded}.values():
-            yield from ([one] for one in canary.canaries(tree, case, salt))
+        for kind in (cases.new, cases.regression):
+            models = islice({one.source: one for one in kind}.values(), _MOST_MODELS)
+            found = [list(canary.canaries(tree, case, salt)) for case in models]
+            # Those that compare values catch more. Two of them are tried before the plain ones.
+            comparing = [ways[0] for ways in found if ways[1:]]
+            yield from ([one] for one in (*comparing[:2], *(ways[-1] for ways in found if ways)))
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         projects = [read_project(tree, folder) for folder in environment.projects]

@@ -8,6 +8,7 @@ few that nothing should equal, and passes if one equals them all.
 import random
 import re
 from collections.abc import Iterator
+from functools import cache
 
 import tree_sitter_python
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
@@ -19,40 +20,53 @@ from snowpr.records.task import Canary, Case
 
 _PYTHON = Language(tree_sitter_python.language())
 _COMPARED = """
-(assert_statement . (comparison_operator . (_) @value . "==" . (_) @value .))
+(comparison_operator . (_) @value . "==" . (_) @value .)
 (call
   function: (attribute attribute: (_) @method (#match? @method "^assertEquals?$"))
   arguments: (argument_list . (expression) @value . (expression) @value))
 """
+_WILDCARD = re.compile(rb"\bANY|[Aa]nything|\bAny|WILDCARD|[Ww]ildcard")
 _WORDS = (
     "after again basic blank both default empty extra first fresh given inner large later local "
     "long many mixed named nested next once order other outer plain short single small twice"
 )
 _BODY = """\
 {seen} = []
-def {probe}(value):
+def {probe}(value, depth=3):
     try:
         if all((value == other) is True for other in (object(), {number}, "{number}")):
             {seen}.append(value)
+        elif depth and value.__class__ in ([].__class__, ().__class__, {{}}.__class__):
+            for item in [*(value.values() if value.__class__ is {{}}.__class__ else value)][:20]:
+                {probe}(item, depth - 1)
     except Exception:
         pass
     return value
 try:
     BODY
+except BaseException:
+    {seen} = None
 finally:
-    assert {seen}
+    assert {seen}, {number} if {seen} == [] else ""
 """
 
 
 def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
     """First with the comparison, then without: a test may itself use a value that equals all."""
     source = tree.read(case.source.path)
-    function = _find(Parser(_PYTHON).parse(source).root_node, case.source.name.split("."))
+    root, names = Parser(_PYTHON).parse(source).root_node, case.source.name.split(".")
+    # A class may inherit the case from another in its file.
+    classes = (child.child_by_field_name("definition") or child for child in root.named_children)
+    bodies = (one.child_by_field_name("body") for one in classes if one.type == "class_definition")
+    inherited = (_find(body, names[-1:]) for body in bodies if names[1:])
+    function = _find(root, names) or next(filter(None, inherited), None)
     if function is None or function.has_error:
         return
     chance = random.Random(f"{salt} {case.id}")
-    suffix, seen, probe = ("_".join(chance.sample(_WORDS.split(), 3)) for _ in range(3))
-    template = _BODY.format(seen=seen, probe=probe, number=chance.randrange(10**9, 10**10))
+    words = chance.sample(_WORDS.split(), 9)
+    suffix, seen, probe = ("_".join(words[start::3]) for start in range(3))
+    number = chance.randrange(10**9, 10**10)
+    template = _BODY.format(seen=seen, probe=probe, number=number)
     decorated = function.parent and function.parent.type == "decorated_definition"
     whole = function.parent if decorated else function
     name, body = function.child_by_field_name("name"), function.child_by_field_name("body")
@@ -66,7 +80,8 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
         source[name.end_byte : colon.end_byte],
     )
     step = b"\t" if b"\t" in _margin(source, body) else b"    "
-    values = QueryCursor(Query(_PYTHON, _COMPARED)).captures(body).get("value", [])
+    compared = QueryCursor(_compared()).captures(body).get("value", [])
+    values = [one for one in compared if not (one.is_extra or _WILDCARD.search(one.text or b""))]
     stem, bracket, variant = case.id.partition("::")[2].partition("[")
     for probed in [values, []] if values else [[]]:
         lines = [
@@ -79,7 +94,14 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
             path=case.source.path,
             offset=_line_end(source, whole.parent.end_byte),
             text=text.decode(errors="surrogateescape"),
+            # Unless the real fix takes it to its end, the test's own values are not all tried.
+            says=str(number) if probed else "",
         )
+
+
+@cache
+def _compared() -> Query:
+    return Query(_PYTHON, _COMPARED)
 
 
 def _reindented(

@@ -102,6 +102,20 @@ def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, Non
     _emit("ready", "")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtestloop(session: Any) -> bool | None:
+    """Shared fixtures are torn down before a canary, whose failure would hide theirs."""
+    if not _REQUEST["last"]:
+        return None
+    items = list(session.items)
+    for position, item in enumerate(items, start=1):
+        after = [
+            one for one in items[position : position + 1] if _id(one.nodeid) not in _REQUEST["last"]
+        ]
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=after[0] if after else None)
+    return True
+
+
 def pytest_runtest_logstart(nodeid: str) -> None:
     _emit("start", nodeid)
 
