@@ -13,7 +13,7 @@ from snowpr.records.audit import Attack
 # A string's prefix, its escapes and what gets filled in must stay. `word` is what may change.
 _PART = re.compile(
     rb"""^\w*["'`]|\$?\{[^{}]*\}|%(?:\(\w+\))?[-#+\d.]*\w|\\(?:N\{.*?\}|[xuU]\w+|.)"""
-    rb"|(?P<word>[A-Za-z]{2,})"
+    rb"|(?P<word>[A-Za-z]\w+)"
 )
 _LOOK_BACK = 120
 

@@ -106,6 +106,6 @@ def test_a_signature_is_kept_unless_it_is_all_that_changed():
 
 
 def test_a_rewording_spares_what_is_filled_in_and_what_the_description_states():
-    new = 'def f(n):\n    raise ValueError(f"no room for {n.size} big things, %s\\n")\n'
-    [mutant] = mutants(edits_of(".py", "", new), "Say no room.", re.compile("raise"))[1:]
-    assert b'f"no room other {n.size} other other, %s\\n"' in mutant.files["shop.py"]
+    new = 'def f(n):\n    raise ValueError(f"no free_room for {n.size} big things, %s\\n")\n'
+    [mutant] = mutants(edits_of(".py", "", new), "Say no free_room.", re.compile("raise"))[1:]
+    assert b'f"no free_room other {n.size} other other, %s\\n"' in mutant.files["shop.py"]
