@@ -1,4 +1,4 @@
-"""Drafts, checks and grades a benchmark's sound tasks, beside their bare pytest commands.
+"""Drafts, checks and grades every third sound task of a benchmark, beside bare pytest.
 
 Usage: .venv/bin/python benchmarks/checking.py FOLDER
 
@@ -37,7 +37,7 @@ def checking(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
         wanted = (
             ids if ids and set(ids) <= {case.id for case in task.cases.new} else selection.units
         )
-        line = [session._overlay.bin / "pytest", "-q", *wanted]
+        line = [session._overlay.bin / "pytest", "-q", "--tb=short", *wanted]
         spent["bare"] += cost(line, session._checkout.folder, ok=range(6)).seconds
         spent["runs"] += 1
         spent["repeated"] += (tree, selection, rest[-1]) in seen
@@ -69,7 +69,7 @@ def grading(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
 
 def main() -> None:
     benchmark, targets, total = snowpr.Benchmark.open(sys.argv[1]), Targets(), Counter()
-    tasks = [task for task in benchmark.tasks.all() if task.soundness == "draft"]
+    tasks = [task for task in benchmark.tasks.all() if task.soundness == "draft"][::3]
     for task in tasks:
         total.update(checking(benchmark, task))
         total.update(grading(benchmark, task))
