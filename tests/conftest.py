@@ -1,10 +1,14 @@
 import os
 import shutil
+import signal
 
 import pytest
 
 from tests.shop import make_shop, task_of
 from tests.support import Repo
+
+# A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
