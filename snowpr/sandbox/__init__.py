@@ -55,6 +55,8 @@ class Command:
     """Its whole environment. Nothing is inherited."""
     timeout: float
     heartbeat: Heartbeat | None = None
+    lingers: bool = False
+    """What it starts, such as a server, lives on for the next command, unless a limit ends it."""
 
 
 @dataclass(frozen=True)

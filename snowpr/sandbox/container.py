@@ -136,7 +136,8 @@ class Inside:
         pairs = [f"{name}={value}" for name, value in command.variables.items()]
         start = shlex.join(["env", "-i", *pairs, *command.arguments])
         folder = shlex.quote(str(command.folder))
-        ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{self.tidy}exit $code", command)
+        tidy = "" if command.lingers else self.tidy
+        ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{tidy}exit $code", command)
         if ended.limit or ended.code > 128:
             self._sh(self.tidy, replace(command, timeout=_TIDYING_SECONDS, heartbeat=None))
         # The engine does not say who killed a process. It is nearly always the kernel.

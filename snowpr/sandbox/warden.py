@@ -38,11 +38,18 @@ def main() -> None:
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     # Else the tests could reach our pipes through /proc.
     _prctl(_PR_SET_DUMPABLE, 0)
+    try:
+        _serve()
+    finally:
+        _end_descendants()
+
+
+def _serve() -> None:
     mounted = _temporary_files()
     while line := sys.stdin.readline():
-        started, output = time.monotonic(), Output()
-        code, limit = _run(json.loads(line), output)
-        for path in _temporary_files() - mounted:
+        started, output, command = time.monotonic(), Output(), json.loads(line)
+        code, limit = _run(command, output)
+        for path in _temporary_files() - mounted if limit or not command["lingers"] else ():
             remove = '[ -L "$0" ] || chmod -R u+rwX "$0"; rm -rf "$0"'
             subprocess.run(["/bin/sh", "-c", remove, path], capture_output=True, check=False)
         reply = {"code": code, "limit": limit, "seconds": time.monotonic() - started}
@@ -84,10 +91,15 @@ def _run(command: dict[str, Any], output: Output) -> tuple[int, str | None]:
         return _CANNOT_START, None
     assert process.stdout
     with process.stdout as pipe:
+        limit: str | None = "time"
         try:
             limit = _watch(process, pipe.fileno(), command, output)
         finally:
-            _end_all(process)
+            if limit or not command["lingers"]:
+                with suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+                _end_descendants()
         # Never a wait for the end of the pipe: a child that got away could hold it open.
         if select.select([pipe], [], [], 0)[0]:
             output.read(pipe.fileno())
@@ -106,6 +118,7 @@ def _watch(
             sys.exit(0)
         if ready and not output.read(pipe):
             watched.remove(pipe)
+        _bury_orphan(process.pid)
         moment = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
             size, beat_at = grown, moment
@@ -143,10 +156,15 @@ def _size(path: str) -> int:
         return 0
 
 
-def _end_all(process: "subprocess.Popen[bytes]") -> None:
-    with suppress(OSError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+def _bury_orphan(spared: int) -> None:
+    """Until then a server that has ended looks alive to a client that waits for it."""
+    if hasattr(os, "waitid"):
+        dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        if dead and dead.si_pid != spared:
+            os.waitpid(dead.si_pid, 0)
+
+
+def _end_descendants() -> None:
     # On Linux, processes that left the group become our children when their parents die.
     with suppress(ChildProcessError):
         while True:

@@ -47,9 +47,9 @@ def opened(name, work):
         kind, python = kind_named(name, **settings)
         sandbox = stack.enter_context(kind.open(Access((work,), (work.with_name("tools"),))))
 
-        def run(code, *arguments, timeout=60, variables=None, heartbeat=None):
+        def run(code, *arguments, timeout=60, variables=None, heartbeat=None, lingers=False):
             line = [python, "-c", code, *arguments]
-            return sandbox.run(Command(line, work, variables or {}, timeout, heartbeat))
+            return sandbox.run(Command(line, work, variables or {}, timeout, heartbeat, lingers))
 
         return run
 
@@ -79,6 +79,23 @@ def test_inherits_no_variables(run):
 def test_no_process_outlives_its_command(run, work, sleep, limit):
     assert run(ESCAPING, sleep, timeout=4).limit == limit
     assert wait_until(lambda: is_free(work / "held"), 5)
+
+
+def test_a_server_lingers_until_a_command_that_does_not(run, work):
+    assert run(ESCAPING, "0", lingers=True).code == run("pass", lingers=True).code == 0
+    assert not is_free(work / "held")
+    run("pass")
+    assert wait_until(lambda: is_free(work / "held"), 5)
+
+
+def test_a_server_ends_at_a_limit_and_with_its_sandbox(name, work):
+    kind, python = kind_named(name)
+    for sleep in ("300", "0"):
+        with kind.open(Access((work,))) as sandbox:
+            ended = sandbox.run(Command([python, "-c", ESCAPING, sleep], work, {}, 3, lingers=True))
+            assert is_free(work / "held") is bool(ended.limit)
+        assert wait_until(lambda: is_free(work / "held"), 5)
+        (work / "ready").unlink()
 
 
 def test_a_command_lives_as_long_as_its_heart_beats(run, work):
