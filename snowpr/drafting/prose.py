@@ -53,6 +53,7 @@ _NOT_PROSE = re.compile(
     r"([\w-]+-(by|id|revid|on|to)|Differential Revision|Reviewed By|Reviewers"
     r"|Subscribers|PR-URL|Related work items|Conflicts):"
     r"|See merge request |COPYBARA_|FUTURE_COPYBARA_"
+    r"|Imported from GitHub PR |Merging this change closes |Merge [0-9a-f]{40} into "
     r"|\s*(\(cherry picked|[-*] \[[ x]\]|\.\. [\w-]+::|>>>|\$ |[-=~^]{3,}\s*$|#+ )",
     re.I,
 )

@@ -14,6 +14,10 @@ SECRETS = Secrets(
         ("Keep cents.\nAlways.\n\nFixes #7, closes org/shop#8.", "Keep cents. Always."),
         ("Keep cents (#7). See https://example.com/pull/7.", "Keep cents."),
         ("Keep cents; see [issue #7](https://example.com/7).", "Keep cents."),
+        (
+            f"Imported from GitHub PR https://example.com/7\n\nKeep cents.\nMerge {'a1' * 20} into {'b2' * 20}\n\nMerging this change closes #7",
+            "Keep cents.",
+        ),
         ("As [the guide](https://example.com) says.", "As the guide says."),
         ("- Keep :func:`~shop.cents`. :pr:`7` {issue}`8`", "- Keep `shop.cents`."),
         ("Keep ``cents``. Thanks :user:`someone` for the PR.", "Keep `cents`."),
