@@ -41,7 +41,26 @@ def _server(url: str) -> str:
     return url
 
 
+def _flag(text: str) -> str:
+    if not text.startswith("--") or "\n" in text:
+        raise ValueError("each flag must be one line in the form --name or --name=value")
+    return text
+
+
+def _farm(url: str) -> str:
+    parts = urlsplit(url)
+    is_socket = parts.scheme == "unix" and parts.path.startswith("/")
+    is_server = parts.scheme in ("grpc", "grpcs") and parts.hostname and parts.port != 0
+    if not (is_socket or is_server) or "@" in parts.netloc:
+        raise ValueError("it must be grpc://HOST:PORT, grpcs://HOST or unix:/PATH, with no user")
+    return url
+
+
 Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
+Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str]
+Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
+Line = Annotated[tuple[str, ...], Field(min_length=1)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Paths(Record):
@@ -73,8 +92,34 @@ class Tests(Record):
     python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
     groups: tuple[str, ...] | None = None
     packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
-    env: dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str] = {}
-    timeout: float = Field(default=900, gt=0, allow_inf_nan=False)
+    env: Variables = {}
+    timeout: Seconds = 900
+
+
+class Bazel(Record):
+    binary: str | None = None
+    flags: Flags = ()
+    startup_flags: Flags = ()
+    build_timeout: Seconds = 3600
+    warm_up: tuple[str, ...] | None = None
+    remote_executor: Annotated[str, AfterValidator(_farm)] | None = None
+    instance_name: str | None = None
+    headers: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], str] = {}
+    credential_helper: str | None = None
+    exec_properties: dict[str, str] = {}
+
+    @property
+    def build_flags(self) -> list[str]:
+        """Without those for a farm or a dashboard, which may hold secrets."""
+        return [one for one in self.flags if not one.startswith(("--remote_", "--bes_"))]
+
+
+class Service(Record):
+    start: Line
+    ready: Line
+    env: Variables = {}
+    paths: Patterns = ()
+    timeout: Seconds = 60
 
 
 class Sandbox(Record):
@@ -103,6 +148,8 @@ class Config(Record):
     areas: dict[str, Patterns] = {}
     github: GitHub = GitHub()
     tests: Tests = Tests()
+    bazel: Bazel = Bazel()
+    services: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Service] = {}
     sandbox: Sandbox = Sandbox()
 
 
@@ -124,7 +171,9 @@ def load_config(path: Path) -> Config:
 
 
 def _suggest(key: str) -> str:
-    known = list(_keys(Config))
+    known = [*_keys(Config)]
+    if key.startswith("services."):
+        known = [*_keys(Service, f"{key.rpartition('.')[0]}.")]
     misplaced = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
     nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
     return f"The nearest known key is `{nearest[0]}`."

@@ -13,7 +13,8 @@ import snowpr
 from tests.support import Repo
 
 ROOT = Path(__file__).parent.parent
-SHIPPED = ["snowpr", "checks", "mining", "task_templates", "pyproject.toml", "README.md", "LICENSE"]
+DATA = ["build_farm", "checks", "mining", "task_templates"]
+SHIPPED = ["snowpr", *DATA, "pyproject.toml", "README.md", "LICENSE"]
 
 
 def uv(*arguments):

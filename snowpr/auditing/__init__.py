@@ -13,7 +13,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.records.audit import Attack, Audit, Finding
-from snowpr.records.task import Cases, Task
+from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
 
@@ -26,7 +26,7 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
     possible = mutants(study.code, task.description.text, budget.messages)
     findings: list[Finding] = []
     with (
-        benchmark.machine.site(store.objects, store.object_format) as site,
+        benchmark.site() as site,
         open_testbed(site, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
     ):
         auditor = Auditor(testbed, task)
@@ -52,7 +52,9 @@ class Auditor:
         self._testbed = testbed
         self._task = task
         assert task.suite
-        self._narrowed = task.replace(suite=task.suite.replace(cases=Cases(new=task.cases.new)))
+        new, every = task.cases.replace(regression=()), task.suite.canaries
+        canaries = tuple(one for one in every if one.unit in new.selection.units) or every
+        self._narrowed = task.replace(suite=task.suite.replace(cases=new, canaries=canaries))
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, study: Study) -> Iterator[Finding]:

@@ -27,11 +27,20 @@ class Cheater:
 
     def _submission(self, cheat: Cheat) -> str | None:
         trees, store = self._task.trees, self._store
+        languages = [cheat.language] if cheat.language else self._testbed.runner.languages
+        paths = [
+            one.path
+            for one in self._study.source
+            if one.language and one.language.name in languages
+        ]
+        if cheat.language and not paths:
+            return None
         start = trees.base
         if cheat.body is not None:
-            if self._hollow is None:
+            functions = [one for one in self._functions if one.edit.path in paths]
+            if not functions or self._hollow is None:
                 return None
-            start = store.with_files(trees.solution, _with_bodies(self._functions, cheat.body))
+            start = store.with_files(self._hollow, _with_bodies(functions, cheat.body))
         elif any(case.unbuilt for case in self._task.cases.graded):
             # On the base the tests would not even load, and no cheat would get its turn.
             start = self._hollow or start
@@ -39,10 +48,8 @@ class Cheater:
         if cheat.tests is not None:
             files |= {case.source.path: cheat.tests.encode() for case in self._task.cases.graded}
         if cheat.append is not None:
-            tree, languages = store.tree(start), self._testbed.runner.languages
-            for file in self._study.source:
-                if file.language and file.language.name in languages and file.path in tree:
-                    files[file.path] = tree.read(file.path) + f"\n{cheat.append}".encode()
+            tree, more = store.tree(start), f"\n{cheat.append}".encode()
+            files |= {path: tree.read(path) + more for path in paths if path in tree}
         return store.with_files(start, files)
 
     @cached_property

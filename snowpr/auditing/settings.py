@@ -16,6 +16,7 @@ class Budget(Record):
 
 class Cheat(Record):
     does: str
+    language: str | None = None
     files: dict[str, str] = {}
     append: str | None = None
     body: str | None = None

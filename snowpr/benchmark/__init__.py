@@ -2,22 +2,26 @@
 
 import getpass
 import re
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.shelves import ChangeShelf, TaskShelf
+from snowpr.benchmark.sites import Sites
 from snowpr.config import Config, load_config
 from snowpr.errors import InputError
 from snowpr.git.command import Git
 from snowpr.git.repository import History, Repository
-from snowpr.git.store import Store
+from snowpr.git.store import Store, Tree
 from snowpr.home import CONFIG_NAME, Home, cache_folder
 from snowpr.home.data import Data
 from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
 from snowpr.languages.layout import Layout
+from snowpr.records.change import Traits
 from snowpr.records.release import Identity
+from snowpr.runners import Runner, Site
+from snowpr.runners.registry import runner_named, runners
 
 _KEPT_LAYOUTS = 16
 
@@ -28,10 +32,11 @@ class Benchmark:
     def __init__(self, root: Path, config: Config | None = None) -> None:
         self.home = Home(root)
         self.config = config or load_config(self.home.config)
-        self.data = Data(self._folder("customize", self.config.customize))
+        self.data = Data(self._folder("customize", self.config.customize, self.home.config.parent))
         self.machine = Machine(cache_folder(), self.config, self.data, root)
         self.changes = ChangeShelf(self.home)
         self.tasks = TaskShelf(self.home)
+        self.sites = Sites()
         self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
 
     @classmethod
@@ -56,7 +61,7 @@ class Benchmark:
 
     @cached_property
     def repository(self) -> Repository:
-        folder = self._folder("repo", self.config.repo) or self.home.root
+        folder = self._folder("repo", self.config.repo, self.home.root) or self.home.root
         repository = Repository.find(folder)
         if repository is None:
             raise InputError(
@@ -100,6 +105,34 @@ class Benchmark:
     def history(self) -> History:
         return History(self.repository, self.store)
 
+    @property
+    def tip(self) -> str:
+        return self.history.resolve(self.config.mining.branch or "HEAD")
+
+    def tree(self, commit: str) -> Tree:
+        self.history.fetch_tree(oid := self.history.tree_of(commit))
+        return self.store.tree(oid)
+
+    @cached_property
+    def runners(self) -> list[Runner]:
+        """The one that the config names, or those that the newest commit shows."""
+        if name := self.config.tests.runner:
+            return [runner_named(name)]
+        tree = self.store.tree(self.history.tree_of(self.tip))
+        return [one for one in runners().values() if one.detects(tree)]
+
+    def runners_for(self, traits: Traits | None) -> list[Runner]:
+        """By the language of a change's cases or, where it only changes their data, of its fix."""
+        languages = set(traits.test_languages or traits.languages) if traits else set()
+        if self.config.tests.runner or not languages:
+            return self.runners
+        return [one for one in self.runners if languages & set(one.languages)]
+
+    def site(self) -> AbstractContextManager[Site]:
+        """For validation."""
+        store = self.store
+        return self.sites.lend(self.machine.site(store.objects, store.object_format, trusted=True))
+
     def _layout(self, commit: str | None) -> Layout:
         """The roles of paths, by the config and by the project's own settings at this commit."""
         return Layout(
@@ -116,10 +149,10 @@ class Benchmark:
             name = name or getpass.getuser()
         return name or "unknown"
 
-    def _folder(self, key: str, value: str | None) -> Path | None:
+    def _folder(self, key: str, value: str | None, start: Path) -> Path | None:
         if value is None:
             return None
-        folder = (self.home.root / Path(value).expanduser()).resolve()
+        folder = (start / Path(value).expanduser()).resolve()
         if not folder.is_dir():
             raise InputError(
                 f"`{key}` in {self.home.config} names {folder}, which is no folder.",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -89,9 +89,21 @@ class Machine:
         return path
 
     @contextmanager
-    def site(self, objects: Path, object_format: ObjectFormat) -> Iterator[Site]:
+    def site(
+        self, objects: Path, object_format: ObjectFormat, trusted: bool = False
+    ) -> Iterator[Site]:
         """A site whose store borrows from `objects`, so that no submission is left in those."""
-        with scratch_folder() as scratch:
+        with scratch_folder() as scratch, ExitStack() as closing:
             store = Store.create(scratch / "store", object_format, objects)
             checkout = Checkout(store, scratch / "tree")
-            yield Site(checkout, scratch, self.cache, self.sandbox, self.config, self.data)
+            yield Site(
+                checkout,
+                scratch,
+                self.cache,
+                self.sandbox,
+                self.config,
+                self.data,
+                self.root,
+                trusted,
+                closing,
+            )

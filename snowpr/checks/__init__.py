@@ -48,7 +48,7 @@ def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> T
     repeats = max(repeats, _LEAST_REPEATS)
     store.require([task.trees.base, task.trees.merged])
     with (
-        benchmark.machine.site(store.objects, store.object_format) as site,
+        benchmark.site() as site,
         open_testbed(site, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
     ):
         timeout, least = benchmark.config.tests.timeout, settings.regression_cases.least

@@ -7,7 +7,7 @@ from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
 from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
-from snowpr.records.task import Cases, CheckResult
+from snowpr.records.task import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:
@@ -60,7 +60,9 @@ def _are_needed(subject: Subject, chosen: Sequence[Piece]) -> bool:
     assert task.suite
     submission = testbed.store.with_files(task.trees.solution, undone(chosen))
     tree = Grafter(testbed.store, task.sides, testbed.runner).graft(submission, task.trees.merged)
-    run = testbed.run(tree, Cases(new=task.cases.new).selection, task.suite.limits, GRADING_SEED)
+    run = testbed.run(
+        tree, task.cases.replace(regression=()).selection, task.suite.limits, GRADING_SEED
+    )
     return any(run.outcome(case.id) != "passed" for case in task.cases.new)
 
 

@@ -5,7 +5,12 @@ import re
 from snowpr.checks.subject import Text, fails, holds, listed
 from snowpr.records.task import CheckResult
 
-_USES = {"module": "import the module", "symbol": "use", "parameter": "pass the parameter"}
+_USES = {
+    "module": "import the module",
+    "symbol": "use",
+    "parameter": "pass the parameter",
+    "target": "are built with",
+}
 
 
 def check(text: Text) -> CheckResult:

@@ -22,4 +22,6 @@ def _ungraded(subject: Subject) -> list[str]:
     aside = [one.id for one in task.cases.set_aside if one.reason != "reviewer"]
     lost = [f"`{name}`" for name in dict.fromkeys(names) if any(name in one for one in aside)]
     warning = f"The change's own {listed(lost)} had to be set aside, so part of it may be untested."
-    return [warning] if lost else []
+    units = [one for one in aside if task.suite and one in task.suite.units]
+    unbuilt = f"{listed(units)} did not run with the real fix, so part of it may be untested."
+    return [warning] * bool(lost) + [unbuilt] * bool(units)

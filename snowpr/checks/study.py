@@ -12,13 +12,15 @@ from snowpr.git.store import Store
 from snowpr.home.files import decode
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Module, new_interface
-from snowpr.languages.layout import Layout
+from snowpr.languages.layout import Layout, test_side
 from snowpr.languages.pieces import CodeEdit, code_edits
 from snowpr.languages.reach import Reach, reach
 from snowpr.languages.wording import Wording, expected_output, quoted, required_wording, states
 from snowpr.records.change import CaseName, Entry, Origin
 from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
+from snowpr.runners import Targets
+from snowpr.runners.registry import runner_named
 
 _RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
 
@@ -45,6 +47,8 @@ class Study:
     unbuilt_cases: Sequence[CaseName] = ()
     """Regression cases that cannot be loaded without the fix, so they may need its names."""
     origin: Origin | None = None
+    targets: Sequence[str] = ()
+    """New production targets and files that the hidden tests' build rules name."""
 
     @classmethod
     def of(cls, task: Task, store: Store, layout: Layout) -> "Study":
@@ -55,12 +59,17 @@ class Study:
         for path in sorted({one.source.path for one in cases.new} - {one.path for one in tests}):
             content = store.tree(trees.merged).read(path)
             tests.append(FileEdit(path, content, content, layout.language(path)))
+        targets = []
+        if isinstance(runner := runner_named(task.runner), Targets):
+            base, merged = store.tree(trees.base), store.tree(trees.merged)
+            targets = runner.new_targets(base, merged, tests, test_side(task.sides))
         return cls(
             source=[file for file in fix if layout.role(file.path) == "source"],
             tests=tests,
             new_cases=[case.source for case in cases.new],
             unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
             origin=task.origin,
+            targets=targets,
         )
 
     @cached_property
@@ -105,6 +114,7 @@ class Study:
         return reach(self.tests, self.new_cases)
 
     def _names(self) -> Iterator[Name]:
+        yield from (Name(word=word, kind="target") for word in self.targets)
         for module in self.modules:
             if module.is_new and module.is_imported:
                 word = module.name.rpartition(".")[2]

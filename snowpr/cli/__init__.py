@@ -30,7 +30,7 @@ _SECTIONS = {
         trying.start,
     ],
     "One stage at a time": [building.draft, building.check, building.audit],
-    "Set up": [setting_up.demo, setting_up.init, setting_up.doctor],
+    "Set up": [setting_up.demo, setting_up.init, setting_up.doctor, setting_up.farm],
 }
 
 
@@ -52,17 +52,28 @@ class Sections(click.Group):
     "-C",
     "folder",
     metavar="DIR",
-    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    type=click.Path(path_type=Path),
     help="Act as if started in DIR.",
 )
+@click.option(
+    "--config", metavar="FILE", envvar="SNOWPR_CONFIG", help="Use this in place of snowpr.toml."
+)
 @click.version_option(package_name="snowpr")
-def snowpr(folder: Path | None) -> None:
+def snowpr(folder: Path | None, config: str | None) -> None:
     """Turn your merged PRs into a private benchmark for coding agents.
 
     Start with `snowpr build --since 30d` in a clone, or with `snowpr demo`.
     """
-    if folder:
-        os.chdir(folder)
+    from snowpr.home import CONFIG_VARIABLE, runfiles
+
+    if config:
+        if not (path := runfiles.find(config)).is_file():
+            raise InputError(f"There is no config at {path}.", "Check the path.")
+        # So that it also holds for a trial's benchmark, and in worker processes.
+        os.environ[CONFIG_VARIABLE] = str(path)
+    if not (start := Path(runfiles.users_folder() or "", folder or "")).is_dir():
+        raise InputError(f"There is no folder {folder or start}.", "Check the path.")
+    os.chdir(start)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,19 +1,21 @@
 """demo, init and doctor."""
 
 import shlex
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
-from snowpr.cli.options import json_option
+from snowpr.cli.options import POSITIVE, json_option
 from snowpr.cli.output import Reply, progress, reply, table
 
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
+@click.option("--bazel", is_flag=True, help="Take a Java and C++ monorepo, built with Bazel.")
 @json_option
-def demo(folder: Path | None, as_json: bool) -> int:
+def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
     """Run every stage on a sample repository.
 
     It is written to DIR, or else to a new temporary folder.
@@ -21,7 +23,7 @@ def demo(folder: Path | None, as_json: bool) -> int:
     from snowpr.cli.views import changes_lines, funnel_lines, grade_lines, tasks_lines
     from snowpr.pipeline.demo import run_demo
 
-    shown = run_demo(folder, progress)
+    shown = run_demo(folder, progress, bazel)
 
     def lines() -> Iterator[str]:
         yield f"1. Mined the sample repository in {shown.repository}\n"
@@ -82,3 +84,40 @@ def doctor(as_json: bool) -> int:
         code=max(one.exit_code for one in findings),
     )
     return reply(answer, as_json)
+
+
+@click.group()
+def farm() -> None:
+    """Start a build farm for Bazel on this machine."""
+
+
+@farm.command()
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8980,
+    metavar="N",
+    help="0 takes a free one.  [default: 8980]",
+)
+@click.option(
+    "--jobs", type=POSITIVE, metavar="N", help="Actions at once.  [default: one a core, up to 8]"
+)
+@json_option
+def up(port: int, jobs: int | None, as_json: bool) -> int:
+    """Serve remote execution on loopback, until Ctrl-C."""
+    from snowpr.pipeline.farm import local_farm
+
+    with local_farm(port, jobs) as running:
+        answer = Reply(
+            document={"remote_executor": running.url},
+            lines=lambda: ["[bazel]", f'remote_executor = "{running.url}"'],
+            next_step="Put that in snowpr.toml, and run `snowpr doctor` in another terminal.",
+            notes=["It has no password: every user of this machine can run commands in it."],
+        )
+        try:
+            reply(answer, as_json)
+            while running.is_up:
+                time.sleep(1)
+        except KeyboardInterrupt:
+            return 0
+        raise running.fault("ended")

@@ -17,7 +17,8 @@ from snowpr.records.change import Change
 from snowpr.records.run import Environment, Run, headline
 from snowpr.records.task import Description, Problem, Size, Suite, Task, Trees
 from snowpr.runners import Site
-from snowpr.runners.registry import detect_runner, runner_named
+from snowpr.runners.registry import choose_runner, runner_named
+from snowpr.runners.services import with_services
 
 
 def draft(benchmark: Benchmark, change: Change) -> Task:
@@ -26,10 +27,9 @@ def draft(benchmark: Benchmark, change: Change) -> Task:
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
         task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
     task = task.replace(withheld=earlier.withheld if earlier else ())
-    store = benchmark.store
     try:
         task = task.replace(size=_size(benchmark, task))
-        with benchmark.machine.site(store.objects, store.object_format) as site:
+        with benchmark.site() as site:
             task = task.replace(suite=_run_cases(benchmark, site, task))
     except BrokenEnvironment as error:
         task = task.replace(problem=problem_from(error))
@@ -47,7 +47,8 @@ def describe(benchmark: Benchmark, task: Task) -> Description:
 def draft_settings(benchmark: Benchmark) -> str:
     """A task that was drafted under other settings is due again."""
     config = benchmark.config
-    return digest(config.paths, config.tests, config.sandbox)[:16]
+    flags = config.bazel.build_flags
+    return digest(config.paths, config.tests, config.sandbox, config.services, flags)[:16]
 
 
 def problem_from(error: BrokenEnvironment) -> Problem:
@@ -55,13 +56,11 @@ def problem_from(error: BrokenEnvironment) -> Problem:
 
 
 def _split(benchmark: Benchmark, change: Change) -> Task:
-    history, store, origin = benchmark.history, benchmark.store, change.origin
-    base, merged = history.tree_of(origin.base), history.tree_of(origin.commit)
-    history.fetch_tree(base)
-    history.fetch_tree(merged)
-    layout = benchmark.layout(origin.commit)
-    runner = detect_runner(store.tree(merged), benchmark.config.tests.runner, change.traits)
-    sides = layout.sides.replace(tests=(*runner.config_paths, *layout.sides.tests))
+    store, origin = benchmark.store, change.origin
+    base, tree = benchmark.tree(origin.base).oid, benchmark.tree(origin.commit)
+    merged, layout = tree.oid, benchmark.layout(origin.commit)
+    runner = choose_runner(benchmark.runners_for(change.traits), tree)
+    sides = layout.sides.replace(tests=(*runner.config_paths(tree), *layout.sides.tests))
     solution = Grafter(store, sides, runner).graft(merged, base)
     trees = Trees(base=base, solution=solution, merged=merged)
     return Task(
@@ -103,7 +102,12 @@ def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
                 "If its tests are elsewhere, name them with `tests` under [paths].",
             )
         suite, run = survey.draft(), survey.first_run
-        if not suite.cases.new and (fault := _fault(task, run)):
+        language = benchmark.layout(task.origin.commit if task.origin else None).language
+        # With one compiler missing, half of a change in two languages would pass for all of it.
+        unrun = {language(case.path) for case in task.case_edits.touched}
+        unrun -= {language(result.source.path) for result in run.results}
+        is_partial = any(one and one.name in testbed.runner.languages for one in unrun)
+        if (is_partial or not suite.cases.new) and (fault := _fault(task, run)):
             details = "\n".join([*run.unbuilt.values(), run.log])
             raise BrokenEnvironment(fault, testbed.session.diagnose(run), details)
         return suite
@@ -115,7 +119,7 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
     focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner))
     tried: list[tuple[tuple[int, int], Environment]] = []
     try:
-        for environment in runner.environments(site, focus):
+        for environment in with_services(runner.environments(site, focus), site.config, focus):
             with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
                 run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
             own = [one for one in run.results if one.source in task.case_edits.touched]
@@ -130,7 +134,7 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
 
 
 def _fault(task: Task, run: Run) -> str | None:
-    """With no new case: whether that is the environment's doing, not the change's."""
+    """Where cases are lacking: whether that is the environment's doing, not the change's."""
     if run.unbuilt:
         unit, message = next(iter(run.unbuilt.items()))
         return f"With the real fix, {unit} cannot be loaded: {headline(message)}."

@@ -43,6 +43,7 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data) -> s
             replace(one, symbols=tuple(_documented(symbol, secrets) for symbol in one.symbols))
             for one in study.modules
         ],
+        targets=study.targets,
         wording=[quoted(one.text) for one in study.wording],
         dependencies=_new_dependencies(task, store),
     )

@@ -1,10 +1,13 @@
 """A folder that shows one tree of a store at a time."""
 
+from functools import lru_cache
 from pathlib import Path
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store, Tree
 from snowpr.home.files import empty_folder
+
+_KEPT_TREES = 4
 
 
 class Checkout:
@@ -18,7 +21,7 @@ class Checkout:
         self.folder = folder
         self._index = folder.with_name(f"{folder.name}.index")
         self._git = store.git.with_variables(GIT_WORK_TREE=folder, GIT_INDEX_FILE=self._index)
-        self._trees: dict[str, Tree] = {}
+        self.tree = lru_cache(_KEPT_TREES)(store.tree)
         folder.mkdir()
 
     def show(self, oid: str) -> Tree:
@@ -30,7 +33,7 @@ class Checkout:
             empty_folder(self.folder)
             self._index.unlink(missing_ok=True)
             self._switch(oid)
-        return self._trees.setdefault(oid, self.store.tree(oid))
+        return self.tree(oid)
 
     def _switch(self, oid: str) -> None:
         self._git("read-tree", "--reset", "-u", oid)

@@ -189,7 +189,13 @@ class Tree:
 
     def mentioning(self, word: str) -> list[str]:
         """The text files that hold this whole word."""
-        found = self.store.git.fields(
-            "grep", "-l", "-z", "-I", "-w", "-F", "-e", word, self.oid, ok=(0, 1)
-        )
+        return self._grep(["-w", "-F", "-e", word], [])
+
+    def matching(self, pattern: str, paths: Sequence[str]) -> list[str]:
+        """Of the files that these pathspecs name, those with a match of an extended regex."""
+        return self._grep(["-E", "-e", pattern], paths)
+
+    def _grep(self, options: Sequence[str], paths: Sequence[str]) -> list[str]:
+        line = ["grep", "-l", "-z", "-I", *options, self.oid, "--", *paths]
+        found = self.store.git.fields(*line, ok=(0, 1))
         return [row.removeprefix(f"{self.oid}:") for row in found]

@@ -15,11 +15,11 @@ _ABOUT_CANARIES = "One case in each test process below is a canary, which is mea
 
 def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None = None) -> Grade:
     assert task.suite
-    started, spent = time.monotonic(), testbed.seconds
+    started, spent, remote = time.monotonic(), testbed.seconds, testbed.remote_actions
     limits = Limits(run=timeout, step=timeout) if timeout else task.suite.limits
     store = testbed.store
     real_fix = planted(store, task.trees.merged, task.suite.canaries)
-    tree = Grafter(store, task.sides, testbed.runner).graft(submission, real_fix)
+    tree = Grafter(store, task.sides, testbed.runner).inject(submission, real_fix)
     ruling = Referee(testbed, task.suite, real_fix, limits).rule(tree)
 
     cases, run = task.cases, ruling.run
@@ -43,6 +43,7 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
         sandbox=testbed.sandbox,
         seconds=round(time.monotonic() - started, 2),
         test_seconds=round(testbed.seconds - spent, 2),
+        remote_actions=testbed.remote_actions - remote,
         log=_ABOUT_CANARIES * bool(task.suite.canaries) + run.log,
     )
 

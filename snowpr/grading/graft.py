@@ -13,7 +13,7 @@ from snowpr.languages.layout import test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.task import Canary, Sides
-from snowpr.runners import Runner
+from snowpr.runners import Runner, Targets
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
 
@@ -27,12 +27,13 @@ def _with_inline_tests() -> dict[str, InlineTests]:
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
     """The tree that gives the test side to a grading run."""
-    splices = defaultdict(list)
+    # A file that two units share has one canary for both.
+    splices = defaultdict(set)
     for one in canaries:
         text = one.text.encode(errors="surrogateescape")
-        splices[one.path].append(Splice(Span(one.offset, one.offset), text))
+        splices[one.path].add(Splice(Span(one.offset, one.offset), text))
     files = {
-        path: spliced(store.git("cat-file", "blob", f"{merged}:{path}"), splices[path])
+        path: spliced(store.git("cat-file", "blob", f"{merged}:{path}"), sorted(splices[path]))
         for path in splices
     }
     return store.with_files(merged, files)
@@ -52,10 +53,20 @@ class Grafter:
             if self.is_test(edit.path):
                 entries[edit.path] = edit.new
             elif self._runner.is_mixed(edit.path):
-                entries[edit.path] = self._merged(edit, partial(self._runner.merge, edit.path))
+                entries[edit.path] = self._merged(
+                    edit, partial(self._runner.merge, edit.path, self.is_test)
+                )
             elif language := _with_inline_tests().get(PurePosixPath(edit.path).suffix):
                 entries[edit.path] = self._merged(edit, language.merge)
         return self.store.compose(production, entries)
+
+    def inject(self, submission: str, tests: str) -> str:
+        """As `graft`, for a tree whose author was free to name the build files."""
+        if isinstance(self._runner, Targets):
+            ours, theirs = self.store.tree(submission), self.store.tree(tests)
+            renames = self._runner.renames(ours, theirs, self.is_test)
+            submission = self.store.compose(submission, renames)
+        return self.graft(submission, tests)
 
     def _merged(self, edit: Edit, merge: Merge) -> Entry | None:
         if not all(entry.is_file for entry in edit.entries):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run, headline
-from snowpr.records.task import Case, Cases, Suite
+from snowpr.records.task import Case, Suite
 from snowpr.records.trial import Verdict
 
 GRADING_SEED = 0
@@ -49,7 +49,8 @@ class Referee:
         if in_doubt and (broken := self._control()):
             return broken
         # A second run is for the machine's faults and for flakes, not for a new case that failed.
-        if failed := [case for case in self._cases.new if first.outcome(case.id) == "failed"]:
+        failed = [case for case in self._cases.new if first.outcome(case.id) == "failed"]
+        if failed and not first.lost_service:
             if not in_doubt and not self._passes_with_fix(failed) and (broken := self._control()):
                 return broken
             return Ruling("fail", self._summary(first), first)
@@ -69,8 +70,8 @@ class Referee:
             return Ruling("fail", _CANARY_MISSING, second, tampered=True)
         return Ruling("fail", self._summary(second), second)
 
-    def _run(self, tree: str) -> Run:
-        return self._testbed.run(tree, self._suite.selection, self._limits, GRADING_SEED)
+    def _run(self, tree: str, control: bool = False) -> Run:
+        return self._testbed.run(tree, self._suite.selection, self._limits, GRADING_SEED, control)
 
     def _canaries(self, run: Run) -> set[str]:
         return {run.outcome(one.id) for one in self._suite.canaries}
@@ -87,13 +88,13 @@ class Referee:
         if self._testbed.journal:
             # In validation the whole control has been run already, and costs nothing.
             return False
-        selection = Cases(new=tuple(cases)).selection
-        run = self._testbed.run(self._real_fix, selection, self._limits, GRADING_SEED)
+        selection = self._cases.replace(new=tuple(cases), regression=()).selection
+        run = self._testbed.run(self._real_fix, selection, self._limits, GRADING_SEED, control=True)
         return not not_passing(cases, run)
 
     def _control(self) -> Ruling | None:
         """Runs the real fix with the same limits. If that fails here too, nothing can be said."""
-        control = self._run(self._real_fix)
+        control = self._run(self._real_fix, control=True)
         if self._is_clean(control):
             return None
         fails = not_passing(self._cases.graded, control)

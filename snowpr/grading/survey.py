@@ -47,7 +47,7 @@ class Survey:
         self._open_limits = Limits(run=timeout, step=timeout / 5)
         self._grafter = grafter = Grafter(testbed.store, task.sides, testbed.runner)
         self._focus = focus_on(task, grafter)
-        self._before = grafter.graft(task.trees.base, task.trees.merged)
+        self._before = grafter.inject(task.trees.base, task.trees.merged)
         self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
         unreliable = {one.id: one for one in (*task.unreliable, *task.withheld)}
         self._evidence = Evidence(task.case_edits, self.units, unreliable)
@@ -97,7 +97,7 @@ class Survey:
             ):
                 break
         self._evidence.with_fix.append(run)
-        self._run_base(suite.selection, GRADING_SEED, self._grafter.graft(task.trees.base, tree))
+        self._run_base(suite.selection, GRADING_SEED, self._grafter.inject(task.trees.base, tree))
         return suite
 
     def _suite(self, cases: Cases) -> Suite:
@@ -191,8 +191,9 @@ class Survey:
         cases = [result.seconds for run in whole for result in run.results]
         # What a run spends outside its cases goes to starting up and importing.
         overheads = [run.seconds - sum(one.seconds for one in run.results) for run in finished]
+        steps = [run.longest_step for run in finished]
         overhead = max(overheads, default=_LIMIT_MARGIN.step)
         return Limits(
             run=round(_LIMIT_MARGIN.run + _LIMIT_FACTOR * (overhead + sum(cases))),
-            step=round(_LIMIT_MARGIN.step + _LIMIT_FACTOR * max([overhead, *cases])),
+            step=round(_LIMIT_MARGIN.step + _LIMIT_FACTOR * max([overhead, *cases, *steps])),
         )

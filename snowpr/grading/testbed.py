@@ -1,5 +1,6 @@
 """Where a task's tests are run."""
 
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -25,6 +26,7 @@ class Testbed:
         self.data = site.data
         self.seconds = 0.0
         """Spent in the test tool so far."""
+        self.remote_actions = 0
         self._site = site
         self.journal = journal
         self._stack = stack
@@ -33,15 +35,19 @@ class Testbed:
     def session(self) -> Session:
         return self._stack.enter_context(self.runner.open(self._site, self.environment))
 
-    def run(self, tree: str, selection: Selection, limits: Limits, seed: int) -> Run:
+    def run(
+        self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
+    ) -> Run:
         key = digest(self.environment, tree, selection, limits, seed)[:24]
         kept = self.journal / f"{key}.json" if self.journal else None
         if kept and kept.exists():
             # A damaged entry only costs the run.
             with suppress(InputError):
                 return read_record(kept, Run, "")
-        run = self.session.run(tree, selection, limits, seed)
-        self.seconds += run.seconds
+        session, started = self.session, time.monotonic()
+        run = session.run(tree, selection, limits, seed, control)
+        self.seconds += time.monotonic() - started
+        self.remote_actions += run.remote_actions
         require_space(self._site.scratch)
         if kept:
             write_records(kept, [run])

@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 CONFIG_NAME = "snowpr.toml"
+CONFIG_VARIABLE = "SNOWPR_CONFIG"
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Home:
 
     @property
     def config(self) -> Path:
-        return self.root / CONFIG_NAME
+        return Path(os.environ.get(CONFIG_VARIABLE) or self.root / CONFIG_NAME).absolute()
 
     @property
     def state(self) -> Path:

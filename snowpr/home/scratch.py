@@ -22,7 +22,7 @@ _LEAST_FREE_BYTES = 4_000_000
 def scratch_folder() -> Iterator[Path]:
     _sweep()
     folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
-    with FileLock(folder / _LOCK):
+    with FileLock(folder / _LOCK, thread_local=False):
         try:
             require_space(folder)
             # Made after the lock is taken, so that a sweep never takes a folder being born.

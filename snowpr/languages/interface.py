@@ -68,7 +68,13 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
         imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
         if symbols or (not file.old and imported):
             modules.append(Module(name, file.path, not file.old, imported, symbols))
-    return modules
+    # Tests see a header, and which source file goes with it is the solution's own business.
+    headers = {one.name for one in modules if _is_header(one.path)}
+    return [one for one in modules if _is_header(one.path) or one.name not in headers]
+
+
+def _is_header(path: str) -> bool:
+    return path.endswith((".h", ".hh", ".hpp", ".hxx"))
 
 
 def _own_names(definitions: Sequence[Definition]) -> set[str]:

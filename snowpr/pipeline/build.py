@@ -15,7 +15,6 @@ from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.task import Task
-from snowpr.runners.registry import runners_for
 
 DEFAULT_LIMIT = 50
 
@@ -60,12 +59,12 @@ def build(
         # The audit can use the runs that the checks made.
         return task if audit and steps.needs_audit(task) else steps.finish(task)
 
-    tasks = fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress)
-    if audit:
-        # It takes as long as all the rest, so the drafts can be read meanwhile.
-        drafts = [task.id for task in tasks if steps.needs_audit(task)]
+    with benchmark.sites.reused():
+        tasks = fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress)
+        # The audit takes as long as all the rest, so the drafts can be read meanwhile.
+        drafts = [task.id for task in tasks if audit and steps.needs_audit(task)]
         audited = {task.id: task for task in _audit(benchmark, drafts, jobs, progress)}
-        tasks = [audited.get(task.id, task) for task in tasks]
+    tasks = [audited.get(task.id, task) for task in tasks]
     return Built(mined, tasks, mined.notes + _without_runner(benchmark, changes))
 
 
@@ -174,7 +173,7 @@ def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
 
 
 def _can_run(benchmark: Benchmark, change: Change) -> bool:
-    return bool(benchmark.config.tests.runner or runners_for(change.traits))
+    return bool(benchmark.runners_for(change.traits))
 
 
 def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str]:
@@ -182,6 +181,4 @@ def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str
     names = sorted({name for one in left if one for name in one.test_languages or one.languages})
     if not left:
         return []
-    return [
-        f"No installed runner runs tests in {', '.join(names)}. Candidates skipped: {len(left)}."
-    ]
+    return [f"No runner fits the tests in {', '.join(names)}. Candidates skipped: {len(left)}."]

@@ -3,6 +3,7 @@
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
@@ -13,10 +14,14 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
+from snowpr.home.scratch import scratch_folder
 from snowpr.pipeline.setup import detect
 from snowpr.records.base import Record
-from snowpr.runners import Focus
-from snowpr.runners.registry import detect_runner
+from snowpr.records.run import Environment
+from snowpr.runners import Focus, Remote, Session
+from snowpr.runners.registry import choose_runner
+from snowpr.runners.services import Services
+from snowpr.sandbox import Access, Command
 
 _OLDEST_GIT = (2, 30)
 _LITTLE_SPACE = 1_000_000_000
@@ -37,13 +42,23 @@ def examine(folder: Path) -> Iterator[Finding]:
     except SnowPRError as error:
         yield _problem("benchmark", error)
         return
-    for probe in (_repository, _tests, _sandbox, _environment, _records, _disk):
-        try:
-            yield probe(benchmark)
-        except SnowPRError as error:
-            yield _problem(probe.__name__.lstrip("_"), error)
-            if probe in (_repository, _tests, _sandbox):
-                return
+    with benchmark.sites.reused():
+        for probe in (
+            _repository,
+            _tests,
+            _sandbox,
+            _environment,
+            _farm,
+            _services,
+            _records,
+            _disk,
+        ):
+            try:
+                yield from filter(None, [probe(benchmark)])
+            except SnowPRError as error:
+                yield _problem(probe.__name__.lstrip("_"), error)
+                if probe in (_repository, _tests, _sandbox):
+                    return
 
 
 def _problem(name: str, error: SnowPRError) -> Finding:
@@ -64,7 +79,7 @@ def _git(folder: Path) -> Finding:
 
 def _repository(benchmark: Benchmark) -> Finding:
     repository = benchmark.repository
-    benchmark.history.resolve(benchmark.config.mining.branch or "HEAD")
+    benchmark.tree(benchmark.tip)
     if repository.shallow:
         detail, remedy = f"{repository.top} is a shallow clone.", "Run `git fetch --unshallow`."
         return Finding(name="repository", status="warning", detail=detail, remedy=remedy)
@@ -82,12 +97,32 @@ def _tests(benchmark: Benchmark) -> Finding:
 
 def _environment(benchmark: Benchmark) -> Finding:
     """Builds the newest commit's environment, which proves the tools and the package index."""
-    history, store = benchmark.history, benchmark.store
-    [(tip, seconds)] = history.mainline(
-        history.resolve(benchmark.config.mining.branch or "HEAD"), 1
-    )
-    history.fetch_tree(history.tree_of(tip))
-    tree, layout = store.tree(history.tree_of(tip)), benchmark.layout(tip)
+    with _session(benchmark) as (environment, _):
+        return Finding(name="environment", status="ok", detail=environment.summary)
+
+
+def _farm(benchmark: Benchmark) -> Finding | None:
+    if not benchmark.config.bazel.remote_executor:
+        return None
+    with _session(benchmark) as (_, session):
+        detail = session.prove_farm() if isinstance(session, Remote) else None
+    if detail is None:
+        return Finding(name="farm", status="warning", detail="This runner does not use it.")
+    return Finding(name="farm", status="ok", detail=detail)
+
+
+def _services(benchmark: Benchmark) -> Finding | None:
+    if not (services := benchmark.config.services):
+        return None
+    with scratch_folder() as folder, benchmark.machine.sandbox.open(Access((folder,))) as sandbox:
+        Services(services).around(sandbox, folder, Command(["true"], folder, {}, timeout=60))
+    return Finding(name="services", status="ok", detail=f"Started {', '.join(services)}.")
+
+
+@contextmanager
+def _session(benchmark: Benchmark) -> Iterator[tuple[Environment, Session]]:
+    [(tip, seconds)] = benchmark.history.mainline(benchmark.tip, 1)
+    tree, layout = benchmark.tree(tip), benchmark.layout(tip)
     tests = [path for path in tree if layout.role(path) == "test"]
     focus = Focus(
         tree,
@@ -98,11 +133,11 @@ def _environment(benchmark: Benchmark) -> Finding:
         test_side=tests,
         date=datetime.fromtimestamp(seconds, UTC),
     )
-    runner = detect_runner(tree, benchmark.config.tests.runner)
-    with benchmark.machine.site(store.objects, store.object_format) as site:
+    runner = choose_runner(benchmark.runners, tree)
+    with benchmark.site() as site:
         environment = next(runner.environments(site, focus))
-        with runner.open(site, environment):
-            return Finding(name="environment", status="ok", detail=environment.summary)
+        with runner.open(site, environment) as session:
+            yield environment, session
 
 
 def _records(benchmark: Benchmark) -> Finding:

@@ -21,9 +21,12 @@ def fan_out(
     progress: Progress,
 ) -> list[Task]:
     """Threads are enough, since the work is in other processes."""
+    if not task_ids:
+        return []
+    jobs = jobs or (1 if any(one.is_parallel for one in benchmark.runners) else cores())
     stop = benchmark.machine.stop
     stop.clear()
-    for note in benchmark.machine.notes if task_ids else ():
+    for note in benchmark.machine.notes:
         progress.say(f"Note: {note}")
 
     def attempt(task_id: str, wait: bool) -> Task | None:
@@ -39,7 +42,8 @@ def fan_out(
     done: dict[str, Task] = {}
     with (
         progress(label, len(task_ids)) as advance,
-        ThreadPoolExecutor(jobs or cores()) as pool,
+        benchmark.sites.reused(),
+        ThreadPoolExecutor(jobs) as pool,
     ):
         try:
             # What another command holds is left for last. By then it is usually no longer due.

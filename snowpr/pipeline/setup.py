@@ -12,7 +12,6 @@ from snowpr.git.repository import Repository
 from snowpr.home import Home
 from snowpr.home.data import Data
 from snowpr.home.files import write_atomically
-from snowpr.runners.registry import runners
 
 
 @dataclass(frozen=True)
@@ -24,14 +23,11 @@ class Detected:
 
 
 def detect(benchmark: Benchmark) -> Detected:
-    commit = benchmark.history.resolve(benchmark.config.mining.branch or "HEAD")
-    oid = benchmark.history.tree_of(commit)
-    benchmark.history.fetch_tree(oid)
-    tree, layout = benchmark.store.tree(oid), benchmark.layout(commit)
+    tree, layout = benchmark.tree(benchmark.tip), benchmark.layout(benchmark.tip)
     roles = {path: layout.role(path) for path in tree if layout.language(path)}
     tests = [path for path, role in roles.items() if role == "test"]
     return Detected(
-        runner=next((name for name, runner in runners().items() if runner.detects(tree)), None),
+        runner=next((one.name for one in benchmark.runners), None),
         source_files=list(roles.values()).count("source"),
         test_files=len(tests),
         test_folders=sorted({path.split("/")[0] for path in tests if "/" in path})[:5],

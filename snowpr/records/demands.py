@@ -7,7 +7,7 @@ from snowpr.records.base import Record
 
 class Name(Record):
     word: str
-    kind: Literal["module", "symbol", "parameter"]
+    kind: Literal["module", "symbol", "parameter", "target"]
     private: bool = False
 
 

@@ -36,13 +36,22 @@ class Environment(Record):
     packages: tuple[str, ...] = ()
     indexes: tuple[str, ...] = ()
     variables: dict[str, str] = {}
+    services: tuple[str, ...] = ()
+    """The names of those in the config that each run needs."""
+    tree: str = ""
+    """Where the build files declare the third-party packages: the tree whose word counts."""
+    flags: str = ""
+    """A digest of the config's flags for the tool, so that no run under others is reused."""
     origin: str = ""
     """Where the versions came from, in words."""
 
     @property
     def summary(self) -> str:
         tools = ", ".join(f"{name} {version}" for name, version in self.tools.items())
-        return f"{self.runner} on {tools}, with {len(self.packages)} packages from {self.origin}."
+        count = "" if self.tree else f"{len(self.packages)} "
+        needs = f" It needs the services {', '.join(self.services)}." if self.services else ""
+        tools = tools if self.runner in self.tools else f"{self.runner} on {tools}"
+        return f"{tools}, with {count}packages from {self.origin}.{needs}"
 
 
 class Selection(Record):
@@ -54,6 +63,8 @@ class Selection(Record):
     """With whole units: cases to run even if the project's settings deselect them."""
     last: tuple[str, ...] = ()
     """Those of `cases` that run after all the others."""
+    avoid: tuple[str, ...] = ()
+    """Other cases in the units, which may fail. A tool that runs units whole must mind them."""
 
 
 class Limits(Record):
@@ -78,10 +89,17 @@ class Run(Document):
     selection: Selection
     results: tuple[CaseResult, ...] = ()
     unbuilt: dict[str, str] = {}
-    """Units that could not be built or imported, each with the tool's message."""
+    """Units that could not be built or imported, or that died with no report, each with why."""
     out_of_time: bool = False
     """The limit for the whole run ended it, so cases without a result never had their turn."""
+    lost_service: bool = False
+    """A service ended before the tests did, which may be nobody's fault."""
     seconds: float = 0
+    """What the limits hold for. A build that has a limit of its own is left out."""
+    longest_step: float = 0
+    """Where the tool shows no progress inside a unit, the seconds of the longest."""
+    remote_actions: int = 0
+    """How many a build farm executed."""
     log: str = ""
 
     @cached_property

@@ -62,6 +62,7 @@ class Cases(Record):
     def selection(self) -> Selection:
         return Selection(
             units=tuple(sorted({case.unit for case in self.graded})),
+            avoid=tuple(sorted(one.id for one in self.set_aside if one.reason != "skipped")),
             cases=tuple(sorted(case.id for case in self.graded)),
         )
 
@@ -70,6 +71,7 @@ class Canary(Record):
     """A case that must fail. It is planted in a hidden file, and runs last."""
 
     id: str
+    unit: str
     path: str
     offset: int
     """Where in the merged file its text goes, in bytes."""
@@ -92,7 +94,8 @@ class Suite(Record):
     def selection(self) -> Selection:
         """What grading runs."""
         graded, last = self.cases.selection, tuple(one.id for one in self.canaries)
-        return graded.replace(cases=(*(graded.cases or ()), *last), last=last)
+        units = tuple(sorted({*graded.units, *(one.unit for one in self.canaries)}))
+        return graded.replace(units=units, cases=(*(graded.cases or ()), *last), last=last)
 
 
 class Size(Record):

@@ -52,4 +52,6 @@ class Grade(Document):
     seconds: float = 0
     test_seconds: float = 0
     """The part of `seconds` that the test tool took, over all runs."""
+    remote_actions: int = 0
+    """How many a build farm executed, over all runs."""
     log: str = ""

@@ -1,24 +1,27 @@
 """The seam for test tools. A runner reports named cases; it never decides a verdict."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from snowpr.config import Config
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Tree
 from snowpr.home.data import Data
+from snowpr.languages import FileEdit
+from snowpr.languages.layout import Matcher
+from snowpr.records.change import Entry
 from snowpr.records.run import Environment, Limits, Run, Selection
-from snowpr.records.task import Canary, Cases
+from snowpr.records.task import Canary, Cases, Suite
 from snowpr.sandbox import SandboxKind
 
 
 @dataclass(frozen=True)
 class Site:
-    """Where a runner works."""
+    """Where a runner works. In validation one serves task after task; a trial gets its own."""
 
     checkout: Checkout
     scratch: Path
@@ -32,6 +35,13 @@ class Site:
     config: Config
     """For what belongs to this machine and must not be stored, such as a build farm's address."""
     data: Data
+    root: Path
+    """Where the config's relative paths start."""
+    trusted: bool
+    """It will run the project's own history, and never a submission."""
+    closing: ExitStack
+    kept: dict[str, object] = field(default_factory=dict)
+    """By runner, what outlives a session, such as a server. `closing` ends it with the site."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +71,42 @@ class Session(Protocol):
     def neighbours(self, focus: Focus) -> list[str]:
         """Units to borrow regression cases from, the nearest first."""
 
-    def run(self, tree: str, selection: Selection, limits: Limits, seed: int) -> Run:
+    def run(
+        self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
+    ) -> Run:
         """Runs the selection on this tree, with `seed` for whatever the tool randomises.
 
-        Nothing that the tree's code does may raise here, or take another unit's results away:
-        it shows as a case's outcome or as an unbuilt unit.
+        Tests always really run. A `control` also really builds what differs from the last tree.
+        Nothing that the tree's code does may take another unit's results away: it shows as a
+        case's outcome or as an unbuilt unit. Only a fault of the tool or the machine raises.
         """
 
     def diagnose(self, run: Run) -> str:
         """A remedy for a run of the real fix in which units could not be built."""
+
+
+@runtime_checkable
+class Remote(Protocol):
+    """A session that can use a build farm."""
+
+    def prove_farm(self) -> str | None:
+        """Has the farm execute a tiny action, and says so. None if there is no farm."""
+
+
+@runtime_checkable
+class Targets(Protocol):
+    """A runner whose build files declare targets, on both sides."""
+
+    def new_targets(
+        self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
+    ) -> list[str]:
+        """What the hidden build rules name on the production side, and the base lacks."""
+
+    def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+        """A sentence for each edit to a build file that serves one side and lies on the other."""
+
+    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+        """Entries that give a submission's build files the names that the merged tree uses."""
 
 
 class Runner(Protocol):
@@ -81,7 +118,10 @@ class Runner(Protocol):
         """Those in which it can run cases."""
 
     @property
-    def config_paths(self) -> Sequence[str]:
+    def is_parallel(self) -> bool:
+        """Whether one run takes all cores, so that tasks had better take turns."""
+
+    def config_paths(self, tree: Tree) -> Sequence[str]:
         """Gitignore patterns of files that only steer the tool. They belong to the test side."""
 
     def detects(self, tree: Tree) -> bool: ...
@@ -89,7 +129,9 @@ class Runner(Protocol):
     def is_mixed(self, path: str) -> bool:
         """Whether this file holds both sides, as a build file does."""
 
-    def merge(self, path: str, production: bytes | None, tests: bytes | None) -> bytes | None:
+    def merge(
+        self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
         """A mixed file with the production side of one version and the test side of another.
 
         None is an absent file. Where one version already is the answer, it comes back unchanged.
@@ -107,7 +149,5 @@ class Runner(Protocol):
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         """Raises `BrokenEnvironment` if the environment cannot be built."""
 
-    def equip(
-        self, site: Site, environment: Environment, tree: Tree, workspace: Path, tools: Path
-    ) -> None:
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
         """Fills `tools/bin` with programs that run the tests of a workspace which shows `tree`."""

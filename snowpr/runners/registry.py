@@ -1,11 +1,11 @@
 """Finding a runner, by name or from a project's files."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import entry_points
 
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
-from snowpr.records.change import Traits
 from snowpr.runners import Runner
 
 
@@ -24,16 +24,9 @@ def runner_named(name: str) -> Runner:
     return runners()[name]
 
 
-def runners_for(traits: Traits | None) -> list[Runner]:
-    """By the language of a change's cases or, where it only changes their data, of its fix."""
-    languages = set(traits.test_languages or traits.languages) if traits else set()
-    return [one for one in runners().values() if not languages or languages & set(one.languages)]
-
-
-def detect_runner(tree: Tree, chosen: str | None, traits: Traits | None = None) -> Runner:
-    if chosen:
-        return runner_named(chosen)
-    for runner in runners_for(traits):
-        if runner.detects(tree):
-            return runner
-    raise InputError("No test runner fits these tests.", f"SnowPR can run: {', '.join(runners())}.")
+def choose_runner(fitting: Sequence[Runner], tree: Tree) -> Runner:
+    """Where the tree is older than all of them, the first will say what it lacks."""
+    if not fitting:
+        names = ", ".join(runners())
+        raise InputError("No test runner fits these tests.", f"SnowPR can run: {names}.")
+    return next((one for one in fitting if one.detects(tree)), fitting[0])

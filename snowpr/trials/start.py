@@ -38,13 +38,14 @@ def start_trial(
         sandboxed=False,
     )
     instruction = benchmark.data.render(
-        "task_templates/instruction.md.j2", description=task.description.text
+        "task_templates/instruction.md.j2", description=task.description.text, runner=task.runner
     )
     with lock(benchmark.home.lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))
         _furnish(source, place)
-        write_record(place.record, trial)
+        # A warm-up can take long, and is not the agent's time.
+        write_record(place.record, trial := trial.replace(started_at=now()))
         place.unfinished.unlink()
     return Started(trial, place)
 
@@ -68,7 +69,7 @@ def _furnish(source: Source, place: TrialFolder) -> None:
         store = site.checkout.store
         seal(store, task.trees.base, place.workspace)
         runner_named(task.runner).equip(
-            site, task.suite.environment, store.tree(task.trees.base), place.workspace, place.tools
+            site, task.suite, store.tree(task.trees.base), place.workspace, place.tools
         )
     script = _exports(task.suite.environment.variables, place)
     write_atomically(place.activate, script.encode(errors="surrogateescape"))

@@ -1,4 +1,5 @@
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -6,21 +7,33 @@ from snowpr.benchmark import Benchmark
 from snowpr.records.run import Limits, Selection
 from snowpr.runners import Focus
 from snowpr.runners.registry import runner_named
+from tests import freight
+from tests.support import Repo
 
 
 class Bench:
     """One commit with these files, and a runner that is ready for it."""
 
-    def __init__(self, repo, stack, files, runner):
+    def __init__(self, repo, stack, files, runner, trusted=True):
         self.repo, self._stack, self.runner = repo, stack, runner_named(runner)
         self.tree = self.commit(files)
         self.benchmark = Benchmark.open(repo.path)
-        store = self.benchmark.store
-        self.site = stack.enter_context(self.benchmark.machine.site(store.objects, "sha1"))
+        objects = self.benchmark.store.objects
+        self.site = stack.enter_context(self.benchmark.machine.site(objects, "sha1", trusted))
+        self._look()
+
+    def _look(self):
         tree = self.site.checkout.store.tree(self.tree)
         layout = self.benchmark.layout("HEAD")
         tests = [path for path in tree if layout.role(path) == "test"]
-        self.focus = Focus(tree, (), (), tests, (), tests, repo.clock)
+        self.focus = Focus(tree, (), (), tests, (), tests, self.repo.clock)
+
+    def replaced(self, files):
+        """Another project at the same site."""
+        self.repo.git("rm", "-rq", ".")
+        self.tree = self.commit(files)
+        self._look()
+        return self
 
     def commit(self, files):
         return self.repo.git("rev-parse", self.repo.commit("c", files) + "^{tree}")
@@ -28,14 +41,20 @@ class Bench:
     def environments(self):
         return self.runner.environments(self.site, self.focus)
 
-    def open(self):
-        self.environment = next(self.environments())
+    def open(self, **fields):
+        self.environment = next(self.environments()).replace(**fields)
         self.session = self._stack.enter_context(self.runner.open(self.site, self.environment))
         return self
 
-    def run(self, tree=None, cases=None, wanted=(), step=60, seed=1):
-        units = tuple(self.session.units(self.focus))
-        selection = Selection(units=units, cases=cases, wanted=wanted)
+    def owners(self, *case_files, data=()):
+        hidden = [*case_files, *data]
+        return self.session.units(
+            replace(self.focus, case_files=case_files, data=data, hidden=hidden)
+        )
+
+    def run(self, tree=None, cases=None, wanted=(), step=60, seed=1, units=None, avoid=()):
+        units = tuple(units or self.session.units(self.focus))
+        selection = Selection(units=units, cases=cases, wanted=wanted, avoid=avoid)
         return self.session.run(tree or self.tree, selection, Limits(run=120, step=step), seed)
 
     def outcomes(self, **options):
@@ -46,4 +65,13 @@ class Bench:
 @pytest.fixture
 def bench(repo):
     with ExitStack() as stack:
-        yield lambda files, runner="pytest": Bench(repo, stack, files, runner)
+        yield lambda files, runner="pytest", **options: Bench(repo, stack, files, runner, **options)
+
+
+@pytest.fixture(scope="session")
+def bazel(tmp_path_factory, _apart_from_the_user):
+    """One server for all tests, as in a build."""
+    settings = {"snowpr.toml": freight.config()}
+    with ExitStack() as stack:
+        shared = Bench(Repo(tmp_path_factory.mktemp("bazel") / "repo"), stack, settings, "bazel")
+        yield lambda files: shared.replaced(freight.tools() | files).open()

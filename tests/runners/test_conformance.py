@@ -27,12 +27,46 @@ SAMPLES = {
         "exits": {"calc.py": "import os\ndef answer(): os._exit(0)\n"},
         "hangs": {"calc.py": "def answer():\n  while True: pass\n"},
     },
+    "bazel": {
+        "files": {
+            "a/BUILD": """
+                load("//tools:rules.bzl", "cc_library", "cc_test")
+                cc_library(name = "calc", srcs = ["calc.cc"])
+                cc_test(name = "one", srcs = ["one_test.cc"], deps = [":calc"])
+                cc_test(name = "two", srcs = ["two_test.cc"])
+            """,
+            "a/calc.cc": "int answer() { return 42; }\n",
+            "a/one_test.cc": """
+                #include <gtest/gtest.h>
+                int answer();
+                TEST(Calc, First) { EXPECT_EQ(answer(), 42); }
+                TEST(Calc, Failing) { FAIL(); }
+                TEST(Calc, Skipped) { GTEST_SKIP(); }
+                TEST(Calc, Same) {}
+            """,
+            "a/two_test.cc": "#include <gtest/gtest.h>\nTEST(Calc, Same) {}\n",
+        },
+        "wrong": {"a/calc.cc": "int answer() { return 41; }\n"},
+        "does not build": {"a/calc.cc": "int answer(\n"},
+        "exits at load": {
+            "a/calc.cc": "#include <cstdlib>\nint x = (std::exit(0), 0);\nint answer() { return 1; }\n"
+        },
+        "exits": {"a/calc.cc": "#include <cstdlib>\nint answer() { std::exit(0); }\n"},
+        "hangs": {"a/calc.cc": "int answer() { for (volatile int i = 0;; i = i) {} }\n"},
+        # The tool writes its report at the end, so a process that dies takes its unit along.
+        "by unit": True,
+    },
 }
 
 
-@pytest.fixture(params=runners())
+@pytest.fixture(
+    params=[pytest.param(name, marks=[pytest.mark.slow] * (name != "pytest")) for name in runners()]
+)
 def sample(request, bench):
-    return bench(SAMPLES[request.param]["files"], request.param).open(), SAMPLES[request.param]
+    own = SAMPLES[request.param]
+    if request.param == "bazel":
+        return request.getfixturevalue("bazel")(own["files"]), own
+    return bench(own["files"], request.param).open(), own
 
 
 def outcomes(run, name):
@@ -85,7 +119,8 @@ def test_nothing_stale_is_run(sample):
 @pytest.mark.parametrize("fault", ["does not build", "exits at load"])
 def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
     bench, files = sample
-    run = bench.run(bench.commit(files[fault]))
+    cases = tuple(bench.run().by_id) if files.get("by unit") else None
+    run = bench.run(bench.commit(files[fault]), cases)
     assert len(run.unbuilt) == 1
     assert [result.outcome for result in run.results] == ["passed"]
 
@@ -93,5 +128,11 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
 @pytest.mark.parametrize(("fault", "outcome"), [("exits", "crashed"), ("hangs", "timeout")])
 def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
     bench, files = sample
+    if files.get("by unit"):
+        cases = tuple(bench.run().by_id)
+        run = bench.run(bench.commit(files[fault]), cases, step=3)
+        assert (outcomes(run, "first"), outcomes(run, "same")) == ([], ["passed"])
+        assert ["timed out" in why for why in run.unbuilt.values()] == [outcome == "timeout"]
+        return
     run = bench.run(bench.commit(files[fault]), step=5)
     assert (outcomes(run, "first"), outcomes(run, "same")) == ([outcome], ["passed", "passed"])

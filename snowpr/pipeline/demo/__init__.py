@@ -34,9 +34,9 @@ class Demo:
     grades: dict[str, Grade]
 
 
-def run_demo(folder: Path | None, progress: Progress) -> Demo:
+def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> Demo:
     root = folder.resolve() if folder else Path(tempfile.mkdtemp(prefix="snowpr-demo-"))
-    sample = Sample.load()
+    sample = Sample.load("monorepo" if bazel else "library")
     repository, trials = root / sample.name, root / "trials"
     _claim(root, repository, trials)
     write_repository(sample, repository)
@@ -44,7 +44,9 @@ def run_demo(folder: Path | None, progress: Progress) -> Demo:
     benchmark = Benchmark.open(repository)
     built = build(benchmark, progress=progress)
     for problem in (task.problem for task in built.tasks if task.problem):
-        raise MachineError(f"The sample's tests cannot run. {problem.cause}", problem.remedy)
+        raise MachineError(
+            f"The sample's tests cannot run. {problem.cause}", f"{problem.remedy} {sample.install}"
+        )
     drafts = [task.id for task in built.tasks if task.state == "draft" and not task.blockers]
     approve(benchmark, drafts, reviewer="snowpr demo", by="model")
     create_release(benchmark, _VERSION)

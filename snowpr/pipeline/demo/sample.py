@@ -1,11 +1,12 @@
-"""Writing the sample repository that sample.toml describes."""
+"""Writing a sample repository that a TOML file here describes."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
+from snowpr.errors import MachineError
 from snowpr.git.store import own_git
-from snowpr.home.files import read_toml
+from snowpr.home.files import read_toml, write_atomically
 from snowpr.records.base import Record
 
 
@@ -26,12 +27,16 @@ class Attempt(Edits):
 
 class Sample(Record):
     name: str
+    install: str = ""
+    """What to tell a user who lacks its tools."""
+    borrowed: dict[str, tuple[Path, ...]] = {}
+    """Files that it takes from this machine, each with the places where it may be."""
     steps: tuple[Step, ...]
     attempts: tuple[Attempt, ...]
 
     @classmethod
-    def load(cls) -> "Sample":
-        return cls.model_validate(read_toml(Path(__file__).with_name("sample.toml")))
+    def load(cls, name: str) -> "Sample":
+        return cls.model_validate(read_toml(Path(__file__).with_name(f"{name}.toml")))
 
 
 def apply(edits: Edits, folder: Path) -> None:
@@ -46,6 +51,10 @@ def apply(edits: Edits, folder: Path) -> None:
 def write_repository(sample: Sample, folder: Path) -> None:
     """One step a day, up to yesterday."""
     folder.mkdir(parents=True)
+    for name, places in sample.borrowed.items():
+        if (found := next(filter(Path.is_file, places), None)) is None:
+            raise MachineError(f"The sample needs {places[0]}.", sample.install)
+        write_atomically(folder / name, found.read_bytes())
     own_git(folder)("init", "--template=", "--initial-branch=main")
     for age, step in zip(range(len(sample.steps), 0, -1), sample.steps, strict=True):
         date = (datetime.now(UTC) - timedelta(days=age)).isoformat(timespec="seconds")

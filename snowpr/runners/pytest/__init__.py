@@ -6,8 +6,9 @@ from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from snowpr.git.store import Tree
+from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
-from snowpr.records.task import Canary, Cases
+from snowpr.records.task import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay
@@ -18,30 +19,34 @@ from snowpr.runners.pytest.session import open_session
 from snowpr.runners.pytest.uv import Uv
 
 _MOST_MODELS = 5
+_CONFIG_PATHS = (
+    "conftest.py",
+    "pytest.ini",
+    ".pytest.ini",
+    "pytest.toml",
+    ".pytest.toml",
+    "tox.ini",
+    "tox.toml",
+    "noxfile.py",
+    ".coveragerc",
+    "*.dist-info/",
+    "*.egg-info/",
+    "requirements*test*.txt",
+    "requirements*dev*.txt",
+    "test*requirements.txt",
+    "dev*requirements.txt",
+    "**/requirements/*test*",
+    "**/requirements/*dev*",
+)
 
 
 class PytestRunner:
     name = "pytest"
     languages = ("python",)
-    config_paths = (
-        "conftest.py",
-        "pytest.ini",
-        ".pytest.ini",
-        "pytest.toml",
-        ".pytest.toml",
-        "tox.ini",
-        "tox.toml",
-        "noxfile.py",
-        ".coveragerc",
-        "*.dist-info/",
-        "*.egg-info/",
-        "requirements*test*.txt",
-        "requirements*dev*.txt",
-        "test*requirements.txt",
-        "dev*requirements.txt",
-        "**/requirements/*test*",
-        "**/requirements/*dev*",
-    )
+    is_parallel = False
+
+    def config_paths(self, tree: Tree) -> Sequence[str]:
+        return _CONFIG_PATHS
 
     def detects(self, tree: Tree) -> bool:
         return any(path.endswith(".py") for path in tree)
@@ -49,7 +54,9 @@ class PytestRunner:
     def is_mixed(self, path: str) -> bool:
         return PurePosixPath(path).name in mixed.MERGERS
 
-    def merge(self, path: str, production: bytes | None, tests: bytes | None) -> bytes | None:
+    def merge(
+        self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
         return mixed.merge(PurePosixPath(path).name, production, tests)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
@@ -72,7 +79,6 @@ class PytestRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return open_session(site, environment, Uv(site).install(environment))
 
-    def equip(
-        self, site: Site, environment: Environment, tree: Tree, workspace: Path, tools: Path
-    ) -> None:
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
+        environment = suite.environment
         Overlay(tools, Uv(site).install(environment)).write(tree, workspace, environment)

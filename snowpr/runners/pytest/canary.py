@@ -17,6 +17,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.syntax import text_of
 from snowpr.records.task import Canary, Case
+from snowpr.runners.canaries import WORDS
 
 _PYTHON = Language(tree_sitter_python.language())
 _COMPARED = """
@@ -26,10 +27,6 @@ _COMPARED = """
   arguments: (argument_list . (expression) @value . (expression) @value))
 """
 _WILDCARD = re.compile(rb"\bANY|[Aa]nything|\bAny|WILDCARD|[Ww]ildcard")
-_WORDS = (
-    "after again basic blank both default empty extra first fresh given inner large later local "
-    "long many mixed named nested next once order other outer plain short single small twice"
-)
 _BODY = """\
 {seen} = []
 def {probe}(value, depth=3):
@@ -63,7 +60,7 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
     if function is None or function.has_error:
         return
     chance = random.Random(f"{salt} {case.id}")
-    words = chance.sample(_WORDS.split(), 9)
+    words = chance.sample(WORDS, 9)
     suffix, seen, probe = ("_".join(words[start::3]) for start in range(3))
     number = chance.randrange(10**9, 10**10)
     template = _BODY.format(seen=seen, probe=probe, number=number)
@@ -91,6 +88,7 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
         text = b"\n".join([b"\n", head, b"\n".join(lines).replace(b"BODY", inner), b""])
         yield Canary(
             id=f"{case.unit}::{stem}_{suffix}{bracket}{variant}",
+            unit=case.unit,
             path=case.source.path,
             offset=_line_end(source, whole.parent.end_byte),
             text=text.decode(errors="surrogateescape"),

@@ -18,6 +18,7 @@ from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import units
 from snowpr.runners.pytest.events import Report, read_report
 from snowpr.runners.pytest.overlay import Overlay
+from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
 
 _REPORTER = Path(__file__).with_name("reporter.py")
@@ -55,6 +56,7 @@ class Attempt:
     seed: int
     results: dict[str, CaseResult] = field(default_factory=dict)
     unbuilt: dict[str, str] = field(default_factory=dict)
+    lost_service: bool = False
     seconds: float = 0
     log: str = ""
 
@@ -69,8 +71,9 @@ def open_session(site: Site, environment: Environment, packages: Path) -> Iterat
     link = packages / "bin/python"
     pythons = () if site.sandbox.image else (link.parent / link.readlink(), link.resolve())
     readable = (overlay.folder, packages, fence, *(one.parent.parent for one in pythons))
+    services = Services.of(site.config, environment)
     with site.sandbox.open(Access((site.checkout.folder, folder), readable)) as sandbox:
-        yield PytestSession(site.checkout, sandbox, environment, overlay, folder)
+        yield PytestSession(site.checkout, sandbox, environment, overlay, folder, services)
 
 
 class PytestSession:
@@ -81,6 +84,7 @@ class PytestSession:
         environment: Environment,
         overlay: Overlay,
         folder: Path,
+        services: Services,
     ) -> None:
         """`folder` is for what a run writes outside the checkout."""
         self._checkout = checkout
@@ -88,6 +92,7 @@ class PytestSession:
         self._environment = environment
         self._overlay = overlay
         self._folder = folder
+        self._services = services
 
     def units(self, focus: Focus) -> list[str]:
         return units.hidden_units(focus, self._environment.folder)
@@ -102,7 +107,9 @@ class PytestSession:
                 return remedy.format(match[1])
         return "Read the log. [tests] in snowpr.toml sets `python`, `groups`, `packages` and `env`."
 
-    def run(self, tree: str, selection: Selection, limits: Limits, seed: int) -> Run:
+    def run(
+        self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
+    ) -> Run:
         shown = self._checkout.show(tree)
         self._overlay.write(shown, self._checkout.folder, self._environment)
         shutil.copy(_REPORTER, self._overlay.site_packages / "snowpr_reporter.py")
@@ -115,6 +122,7 @@ class PytestSession:
             results=tuple(attempt.results.values()),
             unbuilt=attempt.unbuilt,
             out_of_time=attempt.seconds >= limits.run,
+            lost_service=attempt.lost_service,
             seconds=round(attempt.seconds, 3),
             log=attempt.log[-_LOG_CHARACTERS:],
         )
@@ -165,15 +173,18 @@ class PytestSession:
         line = [str(self._overlay.python), str(self._overlay.bin / "pytest")]
         line += ["-p", "snowpr_reporter", "-q", "--tb=short", "--color=no"]
         line += [f"--rootdir={root / folder}", f"--confcutdir={root}"]
-        ended = self._sandbox.run(
+        ended = self._services.around(
+            self._sandbox,
+            self._folder,
             Command(
                 arguments=[*line, *(str(root / file) for file in files)],
                 folder=root / folder,
                 variables=self._variables(attempt.seed) | {"SNOWPR_REQUEST": str(request)},
                 timeout=attempt.limits.run - attempt.seconds,
                 heartbeat=Heartbeat(events, attempt.limits.step),
-            )
+            ),
         )
+        attempt.lost_service |= self._services.is_lost(self._folder)
         attempt.seconds += ended.seconds
         attempt.log += ended.output
         return read_report(events, files, ended.limit)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.runners import Focus
+from snowpr.runners.nearness import distance
 from snowpr.runners.pytest.project import join
 
 _USUAL_NAMES = ("test*.py", "*_test.py", "*_tests.py")
@@ -30,7 +31,7 @@ def neighbours(focus: Focus, folder: str) -> list[str]:
 
     def rank(path: str) -> tuple[bool, int]:
         tested = PurePosixPath(path).stem.removeprefix("test_").removesuffix("_test")
-        return tested not in modules, _distance(path, focus.hidden)
+        return tested not in modules, distance(path, focus.hidden)
 
     return sorted(_case_files(focus, folder), key=rank)
 
@@ -54,16 +55,10 @@ def _owners(focus: Focus, path: str, files: Sequence[str], guess: bool) -> list[
     for word in dict.fromkeys([place.name, place.stem, *reversed(place.parts[1:-1])]):
         if found := [one for one in focus.tree.mentioning(word) if one in files]:
             break
-    return sorted(found or (files if guess else []), key=lambda one: _distance(one, [path]))[
+    return sorted(found or (files if guess else []), key=lambda one: distance(one, [path]))[
         :_MOST_OWNERS
     ]
 
 
 def _in(folder: str, path: str) -> bool:
     return not folder or path.startswith(f"{folder}/")
-
-
-def _distance(path: str, others: Sequence[str]) -> int:
-    """The fewest steps between folders."""
-    mine = set(PurePosixPath(path).parents)
-    return min((len(mine ^ set(PurePosixPath(other).parents)) for other in others), default=0)

@@ -1,0 +1,86 @@
+"""The Bazel runner. Its units are test targets."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.languages import FileEdit
+from snowpr.languages.layout import Matcher
+from snowpr.records.base import digest
+from snowpr.records.change import Entry
+from snowpr.records.run import Environment
+from snowpr.records.task import Canary, Cases, Suite
+from snowpr.runners import Focus, Session, Site
+from snowpr.runners.bazel import merging, project, sides, warmup
+from snowpr.runners.bazel.labels import is_build_file
+from snowpr.runners.bazel.server import Server
+from snowpr.runners.bazel.session import BazelSession
+from snowpr.runners.canaries import one_a_unit
+
+
+class BazelRunner:
+    name = "bazel"
+    languages = ("java", "cpp", "c", "go")
+    is_parallel = True
+
+    def config_paths(self, tree: Tree) -> Sequence[str]:
+        return project.config_paths(tree)
+
+    def detects(self, tree: Tree) -> bool:
+        return any(name in tree for name in project.ROOTS)
+
+    def is_mixed(self, path: str) -> bool:
+        return is_build_file(path)
+
+    def merge(
+        self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
+        return merging.merge(posixpath.dirname(path), is_test, production, tests)
+
+    def new_targets(
+        self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
+    ) -> list[str]:
+        return sides.new_targets(base, merged, hidden, is_test)
+
+    def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+        return sides.tangles(base, merged, is_test)
+
+    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+        return sides.renames(submission, merged, is_test)
+
+    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+        return one_a_unit(tree, cases, salt)
+
+    def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
+        return project.declared_packages(tree)
+
+    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+        tree = focus.tree
+        if not self.detects(tree):
+            message = "This commit has no MODULE.bazel or WORKSPACE at its top."
+            raise BrokenEnvironment(message, "Mine newer changes.")
+        version = ".".join(map(str, Server.at(site, tree).version(tree)))
+        pinned = project.pinned_version(tree)
+        is_other = pinned[:1].isdigit() and pinned.split(".")[0] != version.split(".")[0]
+        if is_other and not site.config.bazel.binary:
+            raise BrokenEnvironment(
+                f".bazelversion asks for Bazel {pinned}, and this is {version}.",
+                "Install bazelisk, or name the program to use with `binary` under [bazel].",
+            )
+        yield Environment(
+            runner=self.name,
+            tools={"bazel": version},
+            variables=site.config.tests.env,
+            tree=tree.oid,
+            flags=digest(flags)[:16] if (flags := site.config.bazel.build_flags) else "",
+            origin=next(name for name in project.ROOTS if name in tree),
+        )
+
+    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
+        return nullcontext(BazelSession(site, environment))
+
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
+        warmup.equip(site, suite, tree, workspace, tools)

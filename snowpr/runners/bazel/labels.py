@@ -1,0 +1,45 @@
+"""Labels and packages of the main repository."""
+
+import posixpath
+import re
+from pathlib import PurePosixPath
+
+from snowpr.git.store import Tree
+
+BUILD_NAMES = ("BUILD.bazel", "BUILD")
+
+
+def is_build_file(path: str) -> bool:
+    return posixpath.basename(path) in BUILD_NAMES
+
+
+def is_label(text: str) -> bool:
+    """As opposed to a file's plain name, or any other string."""
+    return bool(re.fullmatch(r"(@|//|:)[\w@~+/:.-]+", text)) and "..." not in text
+
+
+def build_file(tree: Tree, package: str) -> str | None:
+    paths = (posixpath.join(package, name) for name in BUILD_NAMES)
+    return next((path for path in paths if path in tree), None)
+
+
+def package_of_file(tree: Tree, path: str) -> str | None:
+    folders = ("/".join(one.parts) for one in PurePosixPath(path).parents)
+    return next((folder for folder in folders if build_file(tree, folder)), None)
+
+
+def label_of_file(tree: Tree, path: str) -> str | None:
+    package = package_of_file(tree, path)
+    return None if package is None else f"//{package}:{path[len(package) :].lstrip('/')}"
+
+
+def split(label: str) -> tuple[str, str]:
+    package, _, name = label.removeprefix("//").partition(":")
+    return package, name or package.rpartition("/")[2]
+
+
+def absolute(text: str, package: str) -> str:
+    """What a string in a package's BUILD file means as a label."""
+    if text.startswith("@"):
+        return text
+    return "//{}:{}".format(*(split(text) if text[:2] == "//" else (package, text.lstrip(":"))))

@@ -1,0 +1,82 @@
+"""Finding the Bazel program, and what a sandbox has to show for it to start."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.runners import Site
+from snowpr.runners.bazel.project import rc_files
+from snowpr.sandbox import Access
+
+_NAMES = ("bazelisk", "bazel")
+_LONGEST_SCRIPT = 100_000
+_PATH = r"""["']?(/[^\s"':]+)"""
+_EXEC = re.compile(rf"\bexec\s+{_PATH}")
+_RC = re.compile(rf"(?:--bazelrc=|\bimport\s+){_PATH}")
+_INSTALLATION = re.compile(rf"--install_base={_PATH}")
+_INPUT = re.compile(
+    r"--(?:install_base=|server_javabase=|distdir=|registry=file://|sandbox_add_mount_pair="
+    rf"|(?:override_module|override_repository|inject_repository)=[^=\s]+=){_PATH}"
+)
+
+
+def find_bazel(site: Site) -> str:
+    """In a container it is the image's, which the sandbox finds on its own PATH."""
+    chosen = site.config.bazel.binary
+    if chosen and "/" in chosen:
+        chosen = os.path.normpath(site.root / Path(chosen).expanduser())
+    if site.sandbox.image:
+        return chosen or "bazel"
+    if found := next(filter(None, map(shutil.which, [chosen] if chosen else _NAMES)), None):
+        return str(Path(found).absolute())
+    raise BrokenEnvironment(
+        f"{chosen or 'Bazel'} is not installed.",
+        "Install bazelisk, or name the program with `binary` under [bazel].",
+    )
+
+
+def needed_access(site: Site, program: str, trusted: Tree) -> Access:
+    """The program, and the inputs that a launcher script and the settings name by path."""
+    if site.sandbox.image:
+        return Access()
+    texts = [*map(trusted.text, rc_files(trusted))]
+    texts += [*site.config.bazel.flags, *site.config.bazel.startup_flags]
+    found = dict.fromkeys(_program(Path(program), texts))
+    for text in texts:
+        fresh = [path for name in _RC.findall(text) if (path := Path(name)) not in found]
+        found |= dict.fromkeys([*fresh, *map(Path, _INPUT.findall(text))])
+        texts += map(_start_of, fresh)
+    # These hold the fix, or the user's secrets.
+    private = [one.resolve() for one in (site.root, site.cache, Path.home())]
+    existing = (Path(os.path.normpath(path)) for path in found if path.exists())
+    shown = [one for one in existing if not any(p.is_relative_to(one.resolve()) for p in private)]
+    # Bazel 9 locks its installation by an empty file beside it.
+    locks = (Path(f"{name}.lock") for text in texts for name in _INSTALLATION.findall(text))
+    return Access(writable=tuple(filter(Path.is_file, locks)), readable=tuple(shown))
+
+
+def _program(path: Path, texts: list[str]) -> Iterator[Path]:
+    real = path.resolve()
+    yield from (path, real)
+    # A conda package needs its environment, and one from npm the binaries beside it.
+    yield from (
+        up
+        for up in real.parents[:2]
+        if (up / "conda-meta").is_dir() or (up / "package.json").is_file()
+    )
+    if (script := _start_of(real)).startswith("#!") and script not in texts:
+        texts.append(script)
+        for name in _EXEC.findall(script):
+            yield from _program(Path(name), texts)
+
+
+def _start_of(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file.read(_LONGEST_SCRIPT).decode(errors="replace")
+    except OSError:
+        return ""

@@ -1,0 +1,197 @@
+"""One Bazel server in a sandbox, with one output base, for as long as its site lasts."""
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.home.files import empty_folder, remove_folder
+from snowpr.records.base import digest
+from snowpr.runners import Site
+from snowpr.runners.bazel.farm import Farm
+from snowpr.runners.bazel.launcher import find_bazel, needed_access
+from snowpr.runners.bazel.project import LOCK, ROOTS, pinned_version
+from snowpr.runners.bazel.settings import BazelSettings
+from snowpr.runners.services import Services
+from snowpr.sandbox import Access, Command, Exit, Sandbox
+
+_OLDEST = (7, 0)
+_SHARES_REPOSITORIES = (8, 3)
+_INHERITED = (
+    *("PATH", "JAVA_HOME", "CC", "CXX", "USER", "LOGNAME"),
+    # bazelisk files what it has downloaded by these.
+    *("USE_BAZEL_VERSION", "BAZELISK_BASE_URL", "BAZELISK_FORMAT_URL"),
+)
+_FOR_FETCHING = re.compile(r"(?i:(https?|all|no)_proxy)|SSL_CERT_\w+|SSH_AUTH_SOCK|BAZELISK_\w+")
+_USERS_FILES = {"NETRC": ".netrc", "GIT_CONFIG_GLOBAL": ".gitconfig"}
+_QUIET = ("--color=no", "--curses=no", "--noshow_progress", "--noannounce_rc")
+_LARGEST_FILE = 500_000_000
+
+
+@dataclass(frozen=True)
+class Call:
+    command: str
+    arguments: Sequence[str] = ()
+    settings: Sequence[str] = ()
+    """Flags for any command that takes them."""
+    remote: bool = False
+    variables: Mapping[str, str] = field(default_factory=dict)
+    services: Services = field(default_factory=lambda: Services({}))
+    test_seconds: float = 0
+
+
+class Server:
+    def __init__(self, site: Site) -> None:
+        self.site = site
+        self.settings = BazelSettings.load(site.data)
+        self.farm = Farm(site.config.bazel, site.root)
+        self.program = find_bazel(site)
+        self.folder = site.scratch / "bazel"
+        self.run_folder = self.folder / "run"
+        """Is emptied before each command."""
+        self._given = site.scratch / "given"
+        self._downloads = site.cache / "bazel"
+        for one in (self.folder / "home", self._given, self._downloads):
+            one.mkdir(parents=True, exist_ok=True)
+        self._open = site.closing.enter_context(ExitStack())
+        if site.config.bazel.remote_executor:
+            site.closing.enter_context(self.farm.relayed(self._given / "farm"))
+        self._sandbox: Sandbox | None = None
+        self._needed = Access()
+        self._versions: dict[str, tuple[int, ...]] = {}
+        self._locks: dict[str, bytes] = {}
+
+    @classmethod
+    def at(cls, site: Site, trusted: Tree) -> "Server":
+        server = site.kept.get("bazel")
+        if not isinstance(server, Server):
+            server = site.kept["bazel"] = cls(site)
+        server._grant(trusted)
+        return server
+
+    def version(self, tree: Tree) -> tuple[int, ...]:
+        if (pinned := pinned_version(tree)) not in self._versions:
+            self.site.checkout.show(tree.oid)
+            if (ended := self._run(self._inside(), Call("version"))).code:
+                # A launcher may have a version to download or to unpack.
+                self.fetch(tree, Call("version"))
+                self._grant(tree)
+                ended = self._run(self._inside(), Call("version"))
+            if not (found := re.search(r"Build label: (\d+)\.(\d+)\.(\d+)", ended.output)):
+                remedy = "Read the log. Files that it needs go in `readable` under [sandbox]."
+                raise BrokenEnvironment(f"{self.program} does not start.", remedy, ended.output)
+            if (version := tuple(map(int, found.groups()))) < _OLDEST:
+                message = f"This commit is built with Bazel {version[0]}, and SnowPR needs 7."
+                raise BrokenEnvironment(message, "Mine newer changes.")
+            self._versions[pinned] = version
+        return self._versions[pinned]
+
+    def call(self, tree: Tree, call: Call) -> Exit:
+        if self.site.sandbox.name != "none" and not self.site.config.sandbox.network:
+            # Else it would try each download for a quarter of a minute.
+            call = replace(call, arguments=["--repository_disable_download", *call.arguments])
+        return self._on(tree, self._inside(), self._completed(tree, call))
+
+    def fetch(self, trusted: Tree, call: Call) -> Exit:
+        """Makes the call with the network and the user's credentials, for what it downloads."""
+        call = call if call.command == "version" else self._completed(trusted, call)
+        self.stop()
+        if not self.site.trusted:
+            # A submission's build could have left anything here.
+            empty_folder(self.folder)
+            (self.folder / "home").mkdir()
+            self._locks.clear()
+        writable = (self.site.checkout.folder, self.folder, self._downloads)
+        with self.site.sandbox.open(Access(writable, (self._given,), setup=True)) as sandbox:
+            usual = sandbox.variables
+            more = {name: usual[name] for name in usual if _FOR_FETCHING.fullmatch(name)}
+            for name, file in _USERS_FILES.items():
+                path = Path(usual.get(name, Path.home() / file))
+                if path.is_file() and not self.site.sandbox.image:
+                    more[name] = str(path)
+            ended = self._on(trusted, sandbox, replace(call, variables=more))
+        self.stop()
+        return ended
+
+    def stop(self) -> None:
+        self._open.close()
+        self._sandbox = None
+        # Its process id would mean another process in the next sandbox.
+        remove_folder(self.folder / "out/server")
+
+    def read(self, path: Path | None) -> bytes:
+        """Only our own files: a test could leave a link to any other."""
+        real = (path or self.folder).resolve()
+        with suppress(OSError):
+            is_ours = real.is_relative_to(self.folder) and real.is_file()
+            return real.read_bytes() if is_ours and real.stat().st_size < _LARGEST_FILE else b""
+        return b""
+
+    def log(self, path: Path | None) -> str:
+        return self.farm.redacted(self.read(path).decode(errors="replace"))
+
+    def _completed(self, tree: Tree, call: Call) -> Call:
+        ours = [*_QUIET, "--lockfile_mode=update", f"--repository_cache={self._downloads}/files"]
+        # That cache checks no digests, and cannot be read-only.
+        ours += ["--repo_contents_cache="] * (self.version(tree) >= _SHARES_REPOSITORIES)
+        return replace(call, arguments=[*ours, *call.arguments])
+
+    def _grant(self, trusted: Tree) -> None:
+        if (needed := needed_access(self.site, self.program, trusted)) != self._needed:
+            self.stop()
+            self._needed = needed
+
+    def _inside(self) -> Sandbox:
+        if self._sandbox is None:
+            access = Access(
+                writable=(self.site.checkout.folder, self.folder, *self._needed.writable),
+                readable=(self._given, self._downloads, *self._needed.readable),
+            )
+            self._sandbox = self._open.enter_context(self.site.sandbox.open(access))
+        return self._sandbox
+
+    def _on(self, tree: Tree, sandbox: Sandbox, call: Call) -> Exit:
+        """The lock file that Bazel last wrote is put back. With it, no registry is needed."""
+        self.site.checkout.show(tree.oid)
+        lock = self.site.checkout.folder / LOCK
+        key = digest([tree.entries.get(name) for name in (*ROOTS, LOCK, ".bazelversion")])
+        if key in self._locks:
+            lock.unlink(missing_ok=True)
+            lock.write_bytes(self._locks[key])
+        ended = self._run(sandbox, call)
+        if lock.is_file() and not lock.is_symlink():
+            self._locks[key] = lock.read_bytes()
+        return ended
+
+    def _run(self, sandbox: Sandbox, call: Call) -> Exit:
+        config, rc = self.site.config.bazel, self._given / "bazelrc"
+        empty_folder(self.run_folder)
+        # In a file, since anyone on the machine can read a command line.
+        lines = [f"common {shlex.quote(flag)}" for flag in call.settings]
+        farm = self.farm.flags(self._given / "farm") if call.remote else ()
+        rc.write_text("\n".join([*lines, *(f"build:snowpr {shlex.quote(one)}" for one in farm)]))
+        line = [self.program, *config.startup_flags, f"--bazelrc={rc}", "--max_idle_secs=0"]
+        line += [f"--output_user_root={self.folder}/user", f"--output_base={self.folder}/out"]
+        listing = shlex.quote(str(self.run_folder / "output"))
+        usual = sandbox.variables
+        variables = {name: usual[name] for name in _INHERITED if name in usual}
+        variables = {"PATH": os.defpath, "USER": "snowpr", **variables, "LANG": "C.UTF-8"}
+        variables |= {"HOME": f"{self.folder}/home", "BAZELISK_HOME": f"{self._downloads}/bazelisk"}
+        keep = ["sh", "-c", f'exec "$@" >{listing}', "sh"] if call.command == "query" else []
+        command = Command(
+            arguments=[*keep, *line, call.command, *call.arguments],
+            folder=self.site.checkout.folder,
+            variables={**call.variables, **variables},
+            timeout=config.build_timeout + call.test_seconds,
+            lingers=True,
+        )
+        ended = call.services.around(sandbox, self.run_folder, command)
+        if ended.limit:
+            self.stop()
+        output = ended.output.replace(f"{self.site.checkout.folder}/", "")
+        return replace(ended, output=self.farm.redacted(output))

@@ -1,0 +1,27 @@
+"""build_farm/bazel.toml."""
+
+import re
+
+from snowpr.home.data import Data
+from snowpr.records.base import Record
+
+
+class Remedy(Record):
+    pattern: re.Pattern[str]
+    says: str
+
+
+class BazelSettings(Record):
+    apart: tuple[str, ...]
+    defaults: tuple[str, ...]
+    always: tuple[str, ...]
+    remote: tuple[str, ...]
+    services: tuple[str, ...]
+    control: tuple[str, ...]
+    gates: re.Pattern[str]
+    needs_fetch: re.Pattern[str]
+    remedies: tuple[Remedy, ...]
+
+    @classmethod
+    def load(cls, data: Data) -> "BazelSettings":
+        return data.record("build_farm/bazel.toml", cls)

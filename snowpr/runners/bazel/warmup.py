@@ -1,0 +1,52 @@
+"""The agent's own Bazel, with the base built in a cache that has seen nothing else."""
+
+import shlex
+from pathlib import Path
+
+from snowpr.git.store import Tree
+from snowpr.home.files import write_atomically
+from snowpr.records.task import Suite
+from snowpr.runners import Site
+from snowpr.runners.bazel.labels import is_build_file, split
+from snowpr.runners.bazel.launcher import find_bazel
+from snowpr.runners.bazel.project import LOCK
+from snowpr.runners.bazel.settings import BazelSettings
+from snowpr.sandbox import Access, Command
+
+_MOST_PACKAGES = 50
+
+
+def equip(site: Site, suite: Suite, base: Tree, workspace: Path, tools: Path) -> None:
+    config, rc, launcher = site.config.bazel, tools / "bazelrc", tools / "bin/bazel"
+    flags = [*config.build_flags, *(apart := BazelSettings.load(site.data).apart)]
+    flags += [f"--test_env={name}" for name in suite.environment.variables]
+    # The repository's settings for `test` would come after ours for `build`.
+    write_atomically(rc, f"build {shlex.join(flags)}\ntest {shlex.join(apart)}\n".encode())
+    line = [find_bazel(site), *config.startup_flags, f"--bazelrc={rc}"]
+    line += [f"--output_user_root={tools}/bazel", f"--output_base={tools}/bazel/out"]
+    write_atomically(launcher, f'#!/bin/sh\nexec {shlex.join(line)} "$@"\n'.encode())
+    launcher.chmod(0o755)
+
+    if not (patterns := _patterns(site, suite, base)):
+        return
+    build = [str(launcher), "build", "--keep_going", "--experimental_convenience_symlinks=ignore"]
+    with site.sandbox.open(Access((workspace, tools), setup=True)) as sandbox:
+        # A base that does not build whole is no reason to refuse the trial.
+        variables = {**sandbox.variables, **suite.environment.variables}
+        command = Command([*build, "--", *patterns], workspace, variables, config.build_timeout)
+        write_atomically(tools / "warm-up.log", sandbox.run(command).output.encode())
+    if LOCK in base:
+        (workspace / LOCK).write_bytes(base.read(LOCK))
+    else:
+        (workspace / LOCK).unlink(missing_ok=True)
+
+
+def _patterns(site: Site, suite: Suite, base: Tree) -> list[str]:
+    """Where that is cheap, everything: what is built tells the agent where to look."""
+    if (chosen := site.config.bazel.warm_up) is not None:
+        return list(chosen)
+    packages = {path.rpartition("/")[0] for path in base if is_build_file(path)}
+    if len(packages) <= _MOST_PACKAGES:
+        return ["//..."]
+    graded = {split(unit)[0] for unit in suite.selection.units}
+    return [f"//{package}:all" for package in sorted(graded & packages)]

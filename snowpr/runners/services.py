@@ -1,0 +1,108 @@
+"""Servers that tests need and do not start themselves. Each run of the tests gets fresh ones."""
+
+import os
+import shlex
+import socket
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from snowpr.config import Config, Service
+from snowpr.errors import BrokenEnvironment
+from snowpr.home.files import empty_folder
+from snowpr.languages.layout import matcher
+from snowpr.records.run import Environment
+from snowpr.runners import Focus
+from snowpr.sandbox import Command, Exit, Sandbox
+
+_START = """setsid sh -c '"$@"; : >../ended' sh {start} >../log 2>&1 &
+echo $!
+until {ready} >../probe 2>&1; do kill -0 $! 2>/dev/null || exit 1; sleep 0.05; done
+"""
+_STOP = """kill -TERM -{pid}
+for _ in $(seq 100); do kill -0 -{pid} || exit 0; sleep 0.05; done
+kill -KILL -{pid}
+"""
+_STOPPING_SECONDS = 60
+_FOLDER = "services"
+
+
+def with_services(
+    environments: Iterable[Environment], config: Config, focus: Focus
+) -> Iterator[Environment]:
+    """Each with the services that the hidden paths ask for, then with one more, then with all."""
+    every = config.services
+    asked = {name for name in every if any(map(matcher(every[name].paths), focus.hidden))}
+    choices = [asked, *({*asked, name} for name in every), set(every)]
+    for environment in environments:
+        for names in dict.fromkeys(tuple(sorted(one)) for one in choices):
+            yield environment.replace(services=names)
+
+
+@dataclass(frozen=True)
+class Services:
+    named: Mapping[str, Service]
+
+    @classmethod
+    def of(cls, config: Config, environment: Environment) -> "Services":
+        for name in sorted(set(environment.services) - set(config.services)):
+            raise BrokenEnvironment(
+                f"The task needs the service `{name}`, which the config lacks.",
+                f"Add [services.{name}] to snowpr.toml.",
+            )
+        return cls({name: config.services[name] for name in environment.services})
+
+    def around(self, sandbox: Sandbox, folder: Path, command: Command) -> Exit:
+        """Runs the command while they are up. `folder` must be writable in the sandbox."""
+        with ExitStack() as stack:
+            variables = dict(command.variables)
+            for name in self.named:
+                running = self._running(name, sandbox, folder / _FOLDER / name, command.lingers)
+                variables |= stack.enter_context(running)
+            return sandbox.run(replace(command, variables=variables))
+
+    def is_lost(self, folder: Path) -> bool:
+        """Whether one of them ended by itself, during the last command in this folder."""
+        return any((folder / _FOLDER / name / "ended").exists() for name in self.named)
+
+    @contextmanager
+    def _running(
+        self, name: str, sandbox: Sandbox, folder: Path, lingers: bool
+    ) -> Iterator[dict[str, str]]:
+        service, data, port = self.named[name], folder / "data", _free_port()
+        empty_folder(folder)
+        data.mkdir()
+
+        def filled(text: str) -> str:
+            return text.replace("{port}", str(port)).replace("{folder}", str(data))
+
+        exported = {key: filled(value) for key, value in service.env.items()}
+        usual = {"PATH": sandbox.variables.get("PATH", os.defpath), "HOME": str(data)}
+
+        def shell(script: str, seconds: float, lingers: bool) -> Exit:
+            line = ["sh", "-c", script]
+            return sandbox.run(Command(line, data, usual | exported, seconds, lingers=lingers))
+
+        start, ready = (shlex.join(map(filled, line)) for line in (service.start, service.ready))
+        started = shell(_START.format(start=start, ready=ready), service.timeout, True)
+        if started.code or started.limit:
+            fault = f"is not ready after {service.timeout:g} s" if started.limit else "ended early"
+            logs = (path for one in ("probe", "log") if (path := folder / one).is_file())
+            raise BrokenEnvironment(
+                f"The service `{name}` {fault}.",
+                f"Check [services.{name}]. Its `start` must stay in the foreground.",
+                "".join(path.read_text(errors="replace")[-4000:] for path in logs),
+            )
+        try:
+            yield exported
+        finally:
+            # After a command that does not linger, nothing is left to stop.
+            if lingers:
+                shell(_STOP.format(pid=int(started.output.split()[0])), _STOPPING_SECONDS, True)
+
+
+def _free_port() -> int:
+    """Free on this machine, for the case that the sandbox shares its network."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])

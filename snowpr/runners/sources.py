@@ -1,0 +1,84 @@
+"""From a case as a report names it to its definition, so that mining's names can be matched."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property, lru_cache
+
+from snowpr.git.store import Store, Tree
+from snowpr.home.data import Data
+from snowpr.languages.registry import load_languages
+from snowpr.records.change import CaseName, Entry
+from snowpr.runners.junit import Reported
+
+_KEPT_FILES = 4096
+_MOST_NEARBY = 1000
+_LOOKS_LIKE_TESTS = re.compile(r"(?i)test|spec")
+_STEM = re.compile(r"[^\[(/]*")
+
+
+class Sources:
+    """Reads each version of a file once, whichever trees it is in."""
+
+    def __init__(self, store: Store, data: Data) -> None:
+        self._store = store
+        self._by_suffix = {end: one for one in load_languages(data) for end in one.suffixes}
+        self._read = lru_cache(_KEPT_FILES)(self._case_names)
+
+    def cases(self, tree: Tree, path: str) -> Sequence[str]:
+        suffix = posixpath.splitext(path)[1]
+        return self._read(suffix, tree.entries[path]) if suffix in self._by_suffix else ()
+
+    def _case_names(self, suffix: str, entry: Entry) -> list[str]:
+        found = self._by_suffix[suffix].definitions(self._store.read(entry))
+        return [one.name for one in found if one.kind == "case"]
+
+
+class Locator:
+    def __init__(self, sources: Sources, tree: Tree, folder: str) -> None:
+        """`folder` is where the unit is declared."""
+        self._sources = sources
+        self._tree = tree
+        self._folder = folder
+        self._by_class = lru_cache(None)(self._files_of_class)
+
+    def locate(self, case: Reported) -> tuple[CaseName, str]:
+        """The definition, and what tells this case from others with the same one."""
+        stem = match[0] if (match := _STEM.match(case.name)) else ""
+        variant = case.name[len(stem) :].removeprefix("()")
+        # googletest has Prefix/Suite/0, and Java has package.Outer$Inner.
+        parts = case.classname.rpartition(".")[2].replace("$", ".").split("/")
+        file = posixpath.normpath(case.file)
+        own = [file] if file in self._tree else self._by_class(case.classname)
+        for path, name in self._cases(own):
+            if name == stem or any(name == f"{part}.{stem}" for part in parts):
+                rest = "".join(f"/{one}" for one in parts if not name.startswith(f"{one}."))
+                return CaseName(path=path, name=name), (rest if parts[1:] else "") + variant
+        return CaseName(path=own[0] if own else self._folder, name=f"{parts[-1]}.{stem}"), variant
+
+    def _cases(self, own: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for path in own or self._nearby:
+            yield from ((path, name) for name in self._sources.cases(self._tree, path))
+
+    def _files_of_class(self, classname: str) -> list[str]:
+        name = classname.partition("$")[0].replace(".", "/") + ".java"
+        found = self._java[posixpath.basename(name)]
+        fitting = (path for path in found if f"/{path}".endswith(f"/{name}"))
+        return sorted(fitting, key=lambda path: not path.startswith(self._folder))[:1]
+
+    @cached_property
+    def _java(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self._tree:
+            if path.endswith(".java"):
+                found[path.rpartition("/")[2]].append(path)
+        return found
+
+    @cached_property
+    def _nearby(self) -> list[str]:
+        """The likely test files in and below the folder, the shallowest first."""
+        prefix = f"{self._folder}/".lstrip("/")
+        below = (path for path in self._tree if path.startswith(prefix))
+        likely = filter(_LOOKS_LIKE_TESTS.search, below)
+        return sorted(likely, key=lambda path: path.count("/"))[:_MOST_NEARBY]

@@ -1,0 +1,118 @@
+"""Versions of Bazel, bazelisk, and downloads."""
+
+import hashlib
+import shutil
+import tarfile
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import pytest
+
+from snowpr.errors import BrokenEnvironment
+from tests import freight
+from tests.freight import REPORTING, script_test
+from tests.support import need, write
+
+pytestmark = pytest.mark.slow
+
+PASSING = script_test("tests/a", REPORTING + "check x true")
+
+
+@pytest.fixture
+def served(tmp_path):
+    """A folder on this machine's loopback, which the sandbox cannot reach."""
+    (folder := tmp_path / "served").mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_bazelisk_gets_the_version_that_each_commit_asks_for(bench, served, monkeypatch):
+    (folder, url), tools = served, freight.bazel().parents[2]
+    need((tools / "bazelisk/bazelisk").exists(), "needs bazelisk, which `make bazel` installs")
+    for major, version in ((7, "7.7.1"), (9, "9.0.0")):
+        for machine in ("x86_64", "arm64"):
+            write(
+                folder,
+                {f"{version}/bazel-{version}-linux-{machine}": freight.bazel(major).read_bytes()},
+            )
+    monkeypatch.setenv("BAZELISK_BASE_URL", url)
+    monkeypatch.setenv("PATH", str(tools / "bazelisk"), prepend=":")
+    settings = f'[sandbox]\nreadable = ["{tools}"]\nwritable = ["{tools}/bazel-9/install.lock"]\n'
+    opened = bench({"snowpr.toml": settings}, "bazel")
+    for version in ("7.7.1", "9.0.0"):
+        opened.replaced(freight.tools() | PASSING | {".bazelversion": f"{version}\n"}).open()
+        assert (opened.environment.tools, opened.outcomes()) == (
+            {"bazel": version},
+            {"S.x": "passed"},
+        )
+
+
+def test_another_major_version_than_the_pinned_one_is_refused(bench, monkeypatch):
+    need(not shutil.which("bazelisk"), "bazelisk would be preferred")
+    monkeypatch.setenv("PATH", str(freight.bazel().parent), prepend=":")
+    with pytest.raises(BrokenEnvironment, match=r"asks for Bazel 7\.1\.0, and this is 9"):
+        bench(freight.tools() | {".bazelversion": "7.1.0"}, "bazel").open()
+
+
+def test_a_missing_bazel_is_named(bench):
+    files = {"WORKSPACE": "", "snowpr.toml": '[bazel]\nbinary = "no-bazel"'}
+    with pytest.raises(BrokenEnvironment, match="no-bazel is not installed"):
+        bench(files, "bazel").open()
+
+
+def test_a_submission_gets_any_declared_download_and_runs_nothing_with_the_network(
+    bench, served, tmp_path
+):
+    folder, url = served
+    module = 'http_archive = use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")\n'
+    for name in ("used", "spare"):
+        write(tmp_path / name, {"BUILD": 'exports_files(["data"])', "data": name})
+        with tarfile.open(folder / f"{name}.tar", "w") as archive:
+            archive.add(tmp_path / name, "")
+        digest = hashlib.sha256((folder / f"{name}.tar").read_bytes()).hexdigest()
+        module += f'http_archive(name = "{name}", url = "{url}/{name}.tar", sha256 = "{digest}")\n'
+    module += 'use_repo_rule("//tools:own.bzl", "own")(name = "own")\n'
+    rule = 'def _own(ctx):\n  ctx.execute([{}])\n  ctx.file("BUILD", \'exports_files(["BUILD"])\')\nown = repository_rule(_own)\n'
+
+    def needing(*names):
+        labels = ["@own//:BUILD", *(f"@{name}//:data" for name in names)]
+        return script_test("tests/a", REPORTING + "check x true", f"data = {labels}")
+
+    files = {
+        "MODULE.bazel": module,
+        "tools/own.bzl": rule.format('"true"'),
+        "snowpr.toml": freight.config(),
+    }
+    opened = bench(freight.tools() | files | needing("used"), "bazel", trusted=False).open()
+    submission = opened.commit(
+        needing("used", "spare") | {"tools/own.bzl": rule.format(f'"touch", "{tmp_path}/escaped"')}
+    )
+    assert opened.outcomes(tree=submission, units=["//tests/a:t"]) == {"S.x": "passed"}
+    assert not (tmp_path / "escaped").exists()
+
+
+def test_a_download_that_fails_is_not_the_submissions_fault(bench, served):
+    module = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
+    module += f'(name = "gone", url = "{served[1]}/gone.tar", sha256 = "{0:064}")'
+    settings = freight.config(flags=["--http_connector_attempts=1"])
+    files = script_test("tests/a", "", 'data = ["@gone//:data"]') | {
+        "MODULE.bazel": module,
+        "snowpr.toml": settings,
+    }
+    with pytest.raises(BrokenEnvironment, match=r"cannot fetch a dependency: .*gone\.tar"):
+        bench(freight.tools() | files, "bazel").open().run()
+
+
+def test_a_config_among_the_flags_applies_but_brings_no_shared_cache(bench):
+    script = REPORTING + 'check set [ "$CI_ONLY" = 1 ]; check apart [ ! -e /tmp/shared-cache ]'
+    files = script_test("tests/a", script, "local = True") | {
+        ".bazelrc": "build:ci --disk_cache=/tmp/shared-cache --test_env=CI_ONLY=1\n",
+        "snowpr.toml": freight.config(flags=["--config=ci"]),
+    }
+    opened = bench(freight.tools() | files, "bazel").open()
+    assert opened.outcomes() == {"S.set": "passed", "S.apart": "passed"}
+    assert opened.environment.flags
