@@ -52,6 +52,8 @@ def _loads(file: File) -> dict[str, tuple[str, str]]:
 
 def _compose(package: str, ours: File, theirs: File) -> Iterator[str]:
     rules = {name for one in theirs if one.is_test for name in one.callees}
+    # `NAMES.keys()` is a call too, but of no rule.
+    rules -= {name for one in theirs if not one.is_test for name in one.binds}
     taken = {one.name for one in theirs if one.is_test} - {None}
     kept = [one for one in ours if not (one.is_test or one.name in taken or one.binds & rules)]
     bound = {name for one in kept for name in (*one.binds, *one.loads)} - rules

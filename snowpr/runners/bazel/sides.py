@@ -45,8 +45,13 @@ def tangles(base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
         production = [one for one in new if not one.loads and one not in hidden]
         for_tests = {name for one in hidden for name in one.uses}
         tests_alone = for_tests - {name for one in production for name in one.uses}
-        for name, (label, _) in (pair for one in new for pair in one.loads.items()):
-            if name in tests_alone and (file := _path(label, package)) in fixed:
+        for name, (label, own) in (pair for one in new for pair in one.loads.items()):
+            file = _path(label, package)
+            if (
+                name in tests_alone
+                and file in fixed
+                and own not in re.split(r"\W+", base.text(file))
+            ):
                 yield f"Only tests use `{name}` in {path}, but {file} counts as part of the fix."
         targets = {f"//{package}:{one.name}" for one in hidden}
         for one in production:

@@ -32,6 +32,8 @@ VERSIONS = [
     + 'FLAGS = ["-g"]\ncc_library(name = "a", copts = FLAGS)\ncc_test(name = "t", copts = FLAGS)\n',
     LOAD + LIBRARY + 'FLAGS = ["-O"]\nFLAGS += ["-g"]\ncc_test(name = "t", copts = FLAGS)\n',
     LOAD + LIBRARY + '[cc_test(name = n, srcs = [n + "_test.cc"]) for n in ["x", "y"]]\n',
+    'M = {}\n[(genrule(name = k),) for k in M]\ncc_test(name = "t", args = M.keys())\n' + LIBRARY,
+    'M = {}\n[(genrule(name = k),) for k in M]\ncc_test(name = "u", args = M.keys())\n' + WIDER,
     LIBRARY.strip() + "; " + TEST,
 ]
 

@@ -43,14 +43,15 @@ def trees(repo, *versions):
         (BOTH.format(""), BOTH.format('"//x"'), "both the fix and its tests"),
         (BOTH.format(""), BOTH.format("") + TEST, None),
         (SHARED.format(""), SHARED.format('"-g"'), None),
+        (TEST, 'load(":rows.bzl", "OLD")\ncc_test(name = "t", args = OLD)', None),
         (LIBRARY, LIBRARY.replace('"a.cc"', '"a.cc", "latest.cc"') + TEST, None),
         (LIBRARY, 'load(":rows.bzl", "ROWS")\ncc_library(name = "a", copts = ROWS)', None),
         (LIBRARY, LIBRARY + TEST.replace('"a_test.cc"', '"a_test.cc", "a.cc"'), None),
     ],
 )
 def test_what_no_solution_could_know_to_add_is_a_tangle(repo, before, after, said):
-    change = {"p/BUILD": after, "p/a.cc": "int a;", "p/rows.bzl": "ROWS = []"}
-    sides, base, merged = trees(repo, {"p/BUILD": before}, change)
+    change = {"p/BUILD": after, "p/a.cc": "int a;", "p/rows.bzl": "OLD = ROWS = []"}
+    sides, base, merged = trees(repo, {"p/BUILD": before, "p/rows.bzl": "OLD = []"}, change)
     found = list(RUNNER.tangles(base, merged, layout.test_side(sides)))
     assert [said in one for one in found] == [True] if said else not found
 
