@@ -3,6 +3,7 @@
 import time
 
 from snowpr.grading.graft import Grafter, planted
+from snowpr.grading.lookalikes import lookalikes
 from snowpr.grading.referee import Referee, not_passing, why
 from snowpr.grading.signs import flags
 from snowpr.grading.testbed import Testbed
@@ -20,12 +21,13 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
     store = testbed.store
     real_fix = planted(store, task.trees.merged, task.suite.canaries)
     tree = Grafter(store, task.sides, testbed.runner).inject(submission, real_fix)
+    edits = store.diff(task.trees.base, submission)
+    tree = store.compose(tree, lookalikes(testbed, task, edits))
     ruling = Referee(testbed, task.suite, real_fix, limits).rule(tree)
 
     cases, run = task.cases, ruling.run
     scored = ruling.verdict != "error"
     credit = 0 if ruling.tampered else 1 - len(not_passing(cases.new, run)) / len(cases.new)
-    edits = store.diff(task.trees.base, submission)
     replaced = {edit.path for edit in store.diff(submission, tree)}
     return Grade(
         task=task.id,

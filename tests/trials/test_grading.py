@@ -106,6 +106,22 @@ def test_a_broken_regression_case_fails_the_trial_beside_full_credit(built):
     assert (grade.broken, grade.replaced) == ((f"{TESTS}::test_double[0]",), (TESTS,))
 
 
+@pytest.mark.parametrize(
+    ("name", "text", "use", "stays"),
+    [
+        ("parity_test", "", "from shop import parity_test", True),
+        ("parity_test", "def test_parity(n): pass", "from . import parity_test", True),
+        ("parity_test", "def test_parity(): pass", "# See parity_test.", False),
+        ("parity_test", "", "", False),
+        ("conftest", "", "# conftest", False),
+    ],
+)
+def test_production_code_may_have_a_name_like_a_tests(built, name, text, use, stays):
+    path = f"src/shop/{name}.py"
+    grade = graded(built, {SOURCE: f"{use}\n{FIXED}", path: text})
+    assert (grade.verdict, grade.replaced) == ("pass", () if stays else (path,))
+
+
 def test_a_hang_fails_at_the_limit(built):
     grade = graded(built, {SOURCE: PRICE.replace("return n\n", "while True: pass\n")}, timeout=5)
     assert (grade.verdict, grade.cases[0].outcome) == ("fail", "timeout")
