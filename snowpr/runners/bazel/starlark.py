@@ -120,9 +120,19 @@ def parse(text: str) -> list[Statement]:
         end = node.end_lineno or 0
         shares_a_line = node.lineno <= done or (following and following.lineno == end)
         own = ast.unparse(node) if shares_a_line else "".join(lines[done:end])
-        found.append(Statement(own if own.endswith("\n") else f"{own}\n", node))
+        found += _apart(node) or [Statement(own if own.endswith("\n") else f"{own}\n", node)]
         done = end
     return found
+
+
+def _apart(node: ast.stmt) -> list[Statement]:
+    """A loop that declares a library and its test in each turn, as one loop for each."""
+    match node:
+        case ast.Expr(ast.ListComp(ast.Tuple(parts) | ast.List(parts), loops)):
+            each: list[ast.stmt] = [ast.Expr(ast.ListComp(part, loops)) for part in parts]
+            found = [Statement(f"{ast.unparse(one)}\n", one) for one in each]
+            return found if any(_TEST_RULE.search(one.kind) for one in found) else []
+    return []
 
 
 def strings(*nodes: ast.AST) -> Iterator[str]:

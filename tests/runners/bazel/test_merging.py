@@ -34,6 +34,7 @@ VERSIONS = [
     LOAD + LIBRARY + '[cc_test(name = n, srcs = [n + "_test.cc"]) for n in ["x", "y"]]\n',
     'M = {}\n[(genrule(name = k),) for k in M]\ncc_test(name = "t", args = M.keys())\n' + LIBRARY,
     'M = {}\n[(genrule(name = k),) for k in M]\ncc_test(name = "u", args = M.keys())\n' + WIDER,
+    'N = ["a"]\n[(cc_library(name = n), cc_test(name = n + "_test")) for n in N]\n',
     LIBRARY.strip() + "; " + TEST,
 ]
 
@@ -113,6 +114,11 @@ def test_a_hidden_target_gets_the_library_that_the_agent_named_differently():
 def test_a_gutted_target_comes_back(gutted):
     result = merged(gutted, LOAD + LIBRARY + TEST)
     assert [line for line in result.splitlines(True) if "test" in line] == [LOAD, TEST]
+
+
+def test_a_loop_that_declares_both_kinds_keeps_its_libraries():
+    own = "[(cc_library(name=n), cc_test(name=n + '_test')) for n in ['a']]\n"
+    assert merged(own, LIBRARY + TEST) == "[cc_library(name=n) for n in ['a']]\n" + TEST
 
 
 def test_a_native_rule_cannot_be_replaced():
