@@ -1,5 +1,6 @@
 """snowpr.toml. Every key is optional, and an unknown one is an error."""
 
+import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -56,10 +57,24 @@ def _farm(url: str) -> str:
     return url
 
 
+def _target_pattern(text: str) -> str:
+    if not text.removeprefix("-").startswith(("//", "@")):
+        raise ValueError(f"{text!r} is not a target pattern such as '//java/...'")
+    return text
+
+
+def _with_placeholders(text: str) -> str:
+    for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
+        if name not in ("port", "folder") and get_close_matches(name, ("port", "folder")):
+            raise ValueError(f"{{{name}}} is neither {{port}} nor {{folder}}")
+    return text
+
+
 Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
 Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str]
 Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
-Line = Annotated[tuple[str, ...], Field(min_length=1)]
+Word = Annotated[str, AfterValidator(_with_placeholders)]
+Line = Annotated[tuple[Word, ...], Field(min_length=1)]
 Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
@@ -101,12 +116,17 @@ class Bazel(Record):
     flags: Flags = ()
     startup_flags: Flags = ()
     build_timeout: Seconds = 3600
-    warm_up: tuple[str, ...] | None = None
+    warm_up: tuple[Annotated[str, AfterValidator(_target_pattern)], ...] | None = None
     remote_executor: Annotated[str, AfterValidator(_farm)] | None = None
     instance_name: str | None = None
     headers: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], str] = {}
     credential_helper: str | None = None
     exec_properties: dict[str, str] = {}
+
+    @property
+    def plain_flags(self) -> list[str]:
+        """Without each `--config`, which only some of Bazel's commands may know."""
+        return [one for one in self.flags if not one.startswith("--config=")]
 
     @property
     def build_flags(self) -> list[str]:

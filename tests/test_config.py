@@ -29,6 +29,10 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         ("[tests]\ntimeout = -1", r"tests\.timeout"),
         ("[tests]\npackages = ['a b c']", "not a requirement"),
         ("[paths]\ntests = ['!']", "not a gitignore pattern"),
+        ("[bazel]\nwarm_up = ['--foo']", "not a target pattern"),
+        ("[services.a]\nstart = ['a', '{prot}']\nready = ['b']", "{prot} is neither {port}"),
+        ("[services.a]\nstart = []\nready = ['b']", r"services\.a\.start: it has too few items"),
+        ("[services]\nstart = ['a']", "must be a table"),
         ("\n[paths\n", "not valid TOML.*line 2"),
     ],
 )

@@ -76,7 +76,10 @@ def doctor(as_json: bool) -> int:
 
     findings = list(examine(Path()))
     healthy = all(one.status != "problem" for one in findings)
-    rows = [(one.status, one.name, f"{one.detail} {one.remedy}") for one in findings]
+    rows = []
+    for one in findings:
+        first, *more = f"{one.detail}\n{one.remedy}".splitlines()
+        rows += [(one.status, one.name, first), *(("", "", line) for line in more)]
     answer = Reply(
         document={"ok": healthy, "findings": findings},
         lines=lambda: table(rows),

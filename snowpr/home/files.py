@@ -23,6 +23,7 @@ from snowpr.records.base import FORMAT, Document, to_json
 D = TypeVar("D", bound=Document)
 
 MAX_TEXT_BYTES = 1_000_000
+_PLAINER = {"too_short": "it has too few items", "model_type": "it must be a table of keys"}
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -121,7 +122,7 @@ def _parse(content: bytes, kind: type[D], place: str, remedy: str) -> D:
 def first_fault(error: ValidationError) -> str:
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
-    message = fault["msg"].removeprefix("Value error, ")
+    message = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
     return f"{key}: {message[:1].lower()}{message[1:]}".removeprefix(": ")
 
 

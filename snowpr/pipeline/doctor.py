@@ -63,7 +63,7 @@ def examine(folder: Path) -> Iterator[Finding]:
 
 def _problem(name: str, error: SnowPRError) -> Finding:
     log = error.log.strip().splitlines()[-3:] if isinstance(error, BrokenEnvironment) else []
-    detail = "\n".join([error.message, *log])
+    detail = "\n".join([error.message, *(one for one in log if not one.startswith("INFO: "))])
     return Finding(
         name=name, status="problem", detail=detail, remedy=error.remedy, exit_code=error.exit_code
     )
@@ -115,7 +115,12 @@ def _services(benchmark: Benchmark) -> Finding | None:
     if not (services := benchmark.config.services):
         return None
     with scratch_folder() as folder, benchmark.machine.sandbox.open(Access((folder,))) as sandbox:
-        Services(services).around(sandbox, folder, Command(["true"], folder, {}, timeout=60))
+        for name in services:
+            alone, pause = Services({name: services[name]}), ["sleep", "0.3"]
+            alone.around(sandbox, folder, Command(pause, folder, {}, timeout=60))
+            if alone.is_lost(folder):
+                remedy = f"Check [services.{name}]. Its `start` must stay in the foreground."
+                raise BrokenEnvironment(f"The service `{name}` ended early.", remedy)
     return Finding(name="services", status="ok", detail=f"Started {', '.join(services)}.")
 
 

@@ -7,6 +7,8 @@ from typing import Literal, get_args
 from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
 
+_HEADLINE = 200
+
 Outcome = Literal[
     "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "crashed", "timeout"
 ]
@@ -19,7 +21,8 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 def headline(message: str) -> str:
     """A runner's message starts with its cause."""
-    return message.strip().partition("\n")[0][:160].rstrip(".")
+    line = message.strip().partition("\n")[0].rstrip(".")
+    return line if len(line) <= _HEADLINE else line[:_HEADLINE].rsplit(" ", 1)[0] + "…"
 
 
 class Environment(Record):

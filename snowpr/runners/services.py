@@ -16,7 +16,8 @@ from snowpr.records.run import Environment
 from snowpr.runners import Focus
 from snowpr.sandbox import Command, Exit, Sandbox
 
-_START = """setsid sh -c '"$@"; : >../ended' sh {start} >../log 2>&1 &
+# When the sandbox kills both, the shell may outlive the service by a moment.
+_START = """setsid sh -c '"$@"; [ $? != 137 ] || sleep 0.1; : >../ended' sh {start} >../log 2>&1 &
 echo $!
 until {ready} >../probe 2>&1; do kill -0 $! 2>/dev/null || exit 1; sleep 0.05; done
 """
@@ -91,7 +92,8 @@ class Services:
             logs = (path for one in ("probe", "log") if (path := folder / one).is_file())
             raise BrokenEnvironment(
                 f"The service `{name}` {fault}.",
-                f"Check [services.{name}]. Its `start` must stay in the foreground.",
+                f"Check [services.{name}]. Its `start` must stay in the foreground, and its "
+                "`ready` must then exit with 0.",
                 "".join(path.read_text(errors="replace")[-4000:] for path in logs),
             )
         try:

@@ -43,7 +43,8 @@ def test_a_task_finds_out_that_it_needs_a_service_and_gets_a_fresh_one_each_run(
     [task] = build(Benchmark.open(repo.path), audit=False).tasks
     assert (task.state, task.suite.environment.services) == ("draft", ("redis",))
     assert graded(repo.path, {"app.py": VISITS}).verdict == "pass"
-    assert "services" in [one["name"] for one in ask(repo.path, "doctor")["findings"]]
+    findings = {one["name"]: one["detail"] for one in ask(repo.path, "doctor")["findings"]}
+    assert findings["services"] == "Started unused, redis."
 
     (repo.path / "snowpr.toml").write_text("")
     [grade] = ask(repo.path, "grade", "../trial", code=3)
@@ -103,3 +104,10 @@ def test_under_bazel_such_tests_run_here_and_the_build_on_the_farm(bench):
         runs = [opened.run(), opened.run()]
     assert [[one.outcome for one in run.results] for run in runs] == [["passed", "passed"]] * 2
     assert [run.remote_actions for run in runs] == [1, 0]
+
+
+def test_doctor_sees_a_service_end_although_its_probe_says_ready(repo):
+    settings = '[services.db]\nstart = ["no-such-program"]\nready = ["true"]\n'
+    repo.commit("Start", {"snowpr.toml": settings, "a.py": "", "tests/test_a.py": OLD_CASES})
+    findings = {one["name"]: one for one in ask(repo.path, "doctor", code=3)["findings"]}
+    assert "`db` ended early" in findings["services"]["detail"]

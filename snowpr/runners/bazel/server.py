@@ -77,14 +77,19 @@ class Server:
     def version(self, tree: Tree) -> tuple[int, ...]:
         if (pinned := pinned_version(tree)) not in self._versions:
             self.site.checkout.show(tree.oid)
-            if (ended := self._run(self._inside(), Call("version"))).code:
+            # With the user's flags, so that a mistyped one shows here.
+            call = Call("version", settings=self.site.config.bazel.plain_flags)
+            if (ended := self._run(self._inside(), call)).code:
                 # A launcher may have a version to download or to unpack.
-                self.fetch(tree, Call("version"))
+                self.fetch(tree, call)
                 self._grant(tree)
-                ended = self._run(self._inside(), Call("version"))
+                ended = self._run(self._inside(), call)
             if not (found := re.search(r"Build label: (\d+)\.(\d+)\.(\d+)", ended.output)):
-                remedy = "Read the log. Files that it needs go in `readable` under [sandbox]."
-                raise BrokenEnvironment(f"{self.program} does not start.", remedy, ended.output)
+                raise BrokenEnvironment(
+                    f"{self.program} does not start, or does not say which Bazel it is.",
+                    "Check [bazel]. Files that it needs go in `readable` under [sandbox].",
+                    ended.output,
+                )
             if (version := tuple(map(int, found.groups()))) < _OLDEST:
                 message = f"This commit is built with Bazel {version[0]}, and SnowPR needs 7."
                 raise BrokenEnvironment(message, "Mine newer changes.")

@@ -1,10 +1,10 @@
 """Running a task's targets with `bazel test`, here or on a farm."""
 
+import re
 import secrets
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from itertools import filterfalse
 from math import ceil
 
 from snowpr.errors import BrokenEnvironment, DiskFull
@@ -27,6 +27,7 @@ _EXITS_OF_THE_FARM = (34, 39)
 _NO_VERDICT = ("REMOTE_FAILURE", "INCOMPLETE", "TOOL_HALTED_BEFORE_TESTING")
 _PAUSE_SECONDS = 2
 _LOG_CHARACTERS = 64_000
+_BROKEN_PACKAGE = re.compile(r"(?m)^ERROR: \S*BUILD(\.bazel)?:\d+")
 _PROBE = "snowpr_probe"
 
 
@@ -105,7 +106,10 @@ class BazelSession:
             locator = Locator(self._sources, tree, split(unit)[0])
             found[unit] = findings(unit, build.targets[unit], selection, locator, self._server)
             if not build.targets[unit].attempts:
-                found[unit].fault = found[unit].fault or fallback
+                # Of a BUILD file with a mistake, the events only say that it lacks the target.
+                fault = found[unit].fault
+                is_vague = "no such target" in fault and _BROKEN_PACKAGE.search(ended.output)
+                found[unit].fault = fault if fault and not is_vague else fallback
         asked = None if selection.cases is None else set(selection.cases)
         results = (one for each in found.values() for one in each.results.values())
         attempts = [one for unit in selection.units for one in build.targets[unit].attempts]
@@ -131,9 +135,9 @@ class BazelSession:
         server, config = self._server, self._site.config
         # Always all of them, and by name alone: a flag that changes costs Bazel its analysis.
         names = {*call.variables, *(name for one in config.services.values() for name in one.env)}
-        flags = [*filter(_is_config, config.bazel.flags), *server.settings.apart]
-        flags += [*server.settings.defaults, *filterfalse(_is_config, config.bazel.flags)]
-        flags += server.settings.always
+        plain, ours = config.bazel.plain_flags, server.settings
+        flags = [one for one in config.bazel.flags if one not in plain]
+        flags += [*ours.apart, *ours.defaults, *plain, *ours.always]
         flags += [*(f"--test_env={name}" for name in sorted(names)), *call.arguments]
         flags += server.settings.services if call.services.named else ()
         more = () if self._site.trusted else labels_added(self._trusted, tree)
@@ -162,7 +166,10 @@ class BazelSession:
         if ended.limit:
             return None
         if ended.code in _EXITS_OF_THE_FARM or statuses.intersection(_NO_VERDICT):
-            message, remedy = f"The build farm failed: {said}.", "`snowpr doctor` tries it."
+            message = f"The build farm failed: {said}."
+            remedy = (
+                f"Check that {self._site.config.bazel.remote_executor} is up, and takes your key."
+            )
         elif ended.code not in _EXITS_OF_THE_CODE:
             message = f"Bazel failed with exit code {ended.code}: {said}."
             remedy = self._remedy(ended.output)
@@ -193,8 +200,7 @@ class BazelSession:
         if fresh := [key for key in wanted if key not in self._rules]:
             patterns = " + ".join(f'"//{package}:all"' for _, package in fresh)
             options = ["--keep_going", "--output=streamed_jsonproto", "--noimplicit_deps"]
-            # A config that only `build` defines would be an error here.
-            settings = [*filterfalse(_is_config, self._site.config.bazel.flags)]
+            settings = self._site.config.bazel.plain_flags
             call = Call("query", [*options, "--proto:output_rule_attrs=tags", patterns], settings)
             ended = self._fetching(tree, call, call)
             if fault := self._fault(ended, Build(is_whole=True)):
@@ -209,10 +215,6 @@ class BazelSession:
     def _remedy(self, log: str) -> str:
         fitting = (one.says for one in self._server.settings.remedies if one.pattern.search(log))
         return next(fitting, "Read the log. [bazel] in snowpr.toml sets `binary` and `flags`.")
-
-
-def _is_config(flag: str) -> bool:
-    return flag.startswith("--config=")
 
 
 def _mended(run: Run, again: Run) -> Run:

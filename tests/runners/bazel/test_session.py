@@ -134,6 +134,12 @@ def test_the_last_report_does_not_outlive_a_compile_error(bazel):
     assert run.unbuilt[CALC].startswith("java/calc/Calc.java:1: error:")
 
 
+def test_a_mistake_in_a_build_file_is_named(bazel):
+    bench = bazel(JAVA)
+    run = bench.run(bench.commit({"javatests/calc/BUILD": "java_test(name = ="}), units=[CALC])
+    assert run.unbuilt[CALC].startswith("ERROR: javatests/calc/BUILD:1:18: syntax error")
+
+
 def test_exit_0_is_no_pass_although_bazel_says_so(bazel):
     bench = bazel(JAVA)
     run = bench.run(bench.commit(EXITS), (f"{CALC}::calc.CalcTest.answers",), units=[CALC])

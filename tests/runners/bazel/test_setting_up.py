@@ -58,6 +58,13 @@ def test_another_major_version_than_the_pinned_one_is_refused(bench, monkeypatch
         bench(freight.tools() | {".bazelversion": "7.1.0"}, "bazel").open()
 
 
+def test_a_mistyped_flag_shows_before_any_run(bench):
+    files = {"MODULE.bazel": "", "snowpr.toml": freight.config(flags=["--no_such_flag=1"])}
+    with pytest.raises(BrokenEnvironment, match="does not start") as raised:
+        bench(files, "bazel").open()
+    assert "--no_such_flag" in raised.value.log
+
+
 def test_a_missing_bazel_is_named(bench):
     files = {"WORKSPACE": "", "snowpr.toml": '[bazel]\nbinary = "no-bazel"'}
     with pytest.raises(BrokenEnvironment, match="no-bazel is not installed"):
