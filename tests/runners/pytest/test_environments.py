@@ -11,6 +11,8 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.runners.pytest.project import poetry_specifier
 from tests.support import write
 
+pytestmark = pytest.mark.slow
+
 PROJECT = '[project]\nname = "shop"\nversion = "1.2"\n'
 CASE = {"tests/test_a.py": "def test_a(): pass"}
 
