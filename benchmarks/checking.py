@@ -20,7 +20,7 @@ from measuring import SNOWPR, Targets, cost
 import snowpr
 from snowpr import checks, drafting
 from snowpr.home.files import remove_folder
-from snowpr.records.run import Run, Selection
+from snowpr.records.run import Limits, Run, Selection
 from snowpr.runners.pytest.session import PytestSession
 
 
@@ -28,8 +28,15 @@ def checking(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
     spent: Counter[str] = Counter()
     real, seen = PytestSession.run, set()
 
-    def twice(session: PytestSession, tree: str, selection: Selection, *rest: object) -> Run:
-        run = real(session, tree, selection, *rest)
+    def twice(
+        session: PytestSession,
+        tree: str,
+        selection: Selection,
+        limits: Limits,
+        seed: int,
+        control: bool,
+    ) -> Run:
+        run = real(session, tree, selection, limits, seed, control)
         started, cpu = time.monotonic(), sum(os.times()[:4])
         session._checkout.show(tree)
         # By id only where few cases of the files run: pytest finds many ids more slowly.
@@ -40,8 +47,8 @@ def checking(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
         line = [session._overlay.bin / "pytest", "-q", "--tb=short", *wanted]
         spent["bare"] += cost(line, session._checkout.folder, ok=range(6)).seconds
         spent["runs"] += 1
-        spent["repeated"] += (tree, selection, rest[-1]) in seen
-        seen.add((tree, selection, rest[-1]))
+        spent["repeated"] += (tree, selection, seed) in seen
+        seen.add((tree, selection, seed))
         spent.subtract(wall=time.monotonic() - started, cpu=sum(os.times()[:4]) - cpu)
         return run
 
