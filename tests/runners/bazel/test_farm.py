@@ -12,6 +12,7 @@ from threading import Thread
 import pytest
 
 from snowpr.benchmark import Benchmark
+from snowpr.errors import BrokenEnvironment
 from snowpr.pipeline import farm as module
 from snowpr.pipeline.demo.sample import apply, write_repository
 from snowpr.pipeline.farm import local_farm
@@ -165,6 +166,16 @@ def test_headers_and_properties_reach_the_farm_and_no_secret_reaches_a_log(
     stored = run.model_dump_json()
     assert "x-api-key=[secret]" in stored
     assert "from-variable" not in stored and "from-helper" not in stored
+
+
+def test_the_instance_name_reaches_the_farm(bench):
+    with local_farm(0) as farm:
+        settings = freight.config(remote_executor=farm.url, instance_name="other", flags=QUICKLY)
+        files = freight.tools() | script_test("tests/a", "true") | {"snowpr.toml": settings}
+        # This farm has only the instance with no name.
+        with pytest.raises(BrokenEnvironment, match="The build farm failed") as raised:
+            bench(files, "bazel").open().run()
+    assert '"other"' in raised.value.log
 
 
 def test_farm_up_serves_doctor_and_leaves_nothing_behind(repo):
