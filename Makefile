@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test quick bazel lint format constraints clean
+.PHONY: demo test quick bazel gradle lint format constraints clean
 
 demo: $(READY)
 	$(BIN)/snowpr demo
@@ -25,6 +25,10 @@ bazel: $(READY)
 	tests/offline/install-bazel .tools/bazel-7 7.7.1
 	GOBIN=$(CURDIR)/.tools/bazelisk go install github.com/bazelbuild/bazelisk@v1.26.0
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e ".[farm]"
+
+gradle:
+	[ -x .tools/gradle/bin/gradle ] || micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.tools/gradle \
+		--override-channels --channel conda-forge gradle=9.3.1
 
 format: $(READY)
 	$(BIN)/ruff format .

@@ -1,13 +1,23 @@
 """snowpr.toml. Every key is optional, and an unknown one is an error."""
 
+import posixpath
 import re
-from collections.abc import Iterator
+import shlex
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveInt, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
 
 from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
@@ -70,6 +80,39 @@ def _with_placeholders(text: str) -> str:
     return text
 
 
+def _as_script(words: object) -> object:
+    """A list is a program and its arguments. In it only the placeholders stay unquoted."""
+    if not (isinstance(words, list | tuple) and all(isinstance(one, str) for one in words)):
+        return words
+
+    def quoted(word: str) -> str:
+        parts = re.split(rf"(\{{(?:{'|'.join(PLACEHOLDERS)})\}})", word)
+        pieces = (one if index % 2 else shlex.quote(one) for index, one in enumerate(parts) if one)
+        return "".join(pieces) or "''"
+
+    return " ".join(map(quoted, words))
+
+
+def _script(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it must be a command")
+    for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
+        if name not in PLACEHOLDERS and (near := get_close_matches(name, PLACEHOLDERS, cutoff=0.8)):
+            raise ValueError(f"{{{name}}} is no placeholder, but {{{near[0]}}} is")
+    return text
+
+
+def _inside(path: str) -> str:
+    plain = posixpath.normpath(path)
+    if plain.split("/")[0] in ("", ".."):
+        raise ValueError(f"{path!r} must be a path inside the repository, such as 'tools'")
+    return "" if plain == "." else plain
+
+
+PLACEHOLDERS = ("files", "units", "report", "folder", "module", "packages", "output", "options")
+
+Script = Annotated[str, AfterValidator(_script), BeforeValidator(_as_script)]
+Inside = Annotated[str, AfterValidator(_inside)]
 Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
 Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str]
 Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
@@ -102,13 +145,73 @@ class GitHub(Record):
     token_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
 
 
-class Tests(Record):
+class Suite(Record):
+    """How tests are run."""
+
     runner: str | None = None
+    command: Script | None = None
+    build: Script | None = None
+    setup: Script | None = None
+    report: Inside | None = None
+    files: Patterns = ()
+    options: tuple[str, ...] = ()
     python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
     groups: tuple[str, ...] | None = None
     packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
     env: Variables = {}
+
+
+class PlacedSuite(Suite):
+    path: Inside
+
+    def scripts(self, tree: Container[str]) -> list[str]:
+        """The files that its command names. They steer the tests, so they are hidden with them."""
+        words = re.findall(r"[\w./-]+", self.command or "")
+        return [one for word in words if (one := self.inside(word)) in tree]
+
+    def inside(self, path: str) -> str:
+        return posixpath.normpath(posixpath.join(self.path, path))
+
+
+class Tests(Suite):
     timeout: Seconds = 900
+    suites: tuple[PlacedSuite, ...] = ()
+
+    @model_validator(mode="after")
+    def _suites_are_whole(self) -> Self:
+        for path, count in Counter(one.path for one in self.suites).items():
+            if count > 1:
+                raise ValueError(f"two suites have the path {path or '.'!r}")
+        for suite in map(self._settled, (None, *self.suites)):
+            script = suite.command or ""
+            if suite.runner == "command" and not script:
+                raise ValueError("the runner `command` needs a `command`")
+            if suite.runner == "command" and "{report}" not in script and not suite.report:
+                raise ValueError(
+                    "`command` must write JUnit XML to {report}, or `report` say where"
+                )
+            if suite.runner in ("pytest", "bazel") and (script or suite.setup or suite.build):
+                raise ValueError(f"{suite.runner} takes no `command`, `build` or `setup`")
+        return self
+
+    def at(self, files: Sequence[str]) -> PlacedSuite:
+        """The settings for these tests: those of the suite that holds the most of them."""
+        owners = Counter(self.owner(path) for path in files)
+        most = owners.most_common(1)[0][0] if owners else None
+        return self._settled(next((one for one in self.suites if one.path == most), None))
+
+    def owner(self, file: str) -> str | None:
+        """The path of the innermost suite around a file."""
+        around = (x.path for x in self.suites if not x.path or file.startswith(f"{x.path}/"))
+        return max(around, key=len, default=None)
+
+    def _settled(self, suite: PlacedSuite | None) -> PlacedSuite:
+        """A suite with a runner or a command of its own takes only `env` from [tests]."""
+        own = suite.model_dump(exclude_defaults=True) if suite else {"path": ""}
+        shared = self.model_dump(exclude_defaults=True, exclude={"timeout", "suites"})
+        fields = own if {"runner", "command"} & own.keys() else shared | own
+        fields |= {"env": self.env | (suite.env if suite else {})}
+        return PlacedSuite(**{"runner": "command" if "command" in fields else None, **fields})
 
 
 class Bazel(Record):
@@ -194,6 +297,8 @@ def _suggest(key: str) -> str:
     known = [*_keys(Config)]
     if key.startswith("services."):
         known = [*_keys(Service, f"{key.rpartition('.')[0]}.")]
+    if key.startswith("tests.suites."):
+        known = [*_keys(PlacedSuite, f"{key.rpartition('.')[0]}.")]
     misplaced = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
     nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
     return f"The nearest known key is `{nearest[0]}`."

@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+from tests.projects import path_with_tools
 from tests.shop import make_shop, task_of
 from tests.support import Repo
 
@@ -18,6 +19,7 @@ def _apart_from_the_user(tmp_path_factory):
     shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("SNOWPR_CACHE_DIR", str(shared / "cache"))
+        patch.setenv("PATH", path_with_tools())
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("GIT_CEILING_DIRECTORIES", str(base))

@@ -33,9 +33,39 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         ("[services.a]\nstart = ['a', '{prot}']\nready = ['b']", "{prot} is neither {port}"),
         ("[services.a]\nstart = []\nready = ['b']", r"services\.a\.start: it has too few items"),
         ("[services]\nstart = ['a']", "must be a table"),
+        ("[tests]\nrunner = 'command'", "needs a `command`"),
+        ("[tests]\ncommand = 'make test'", "must write JUnit XML to {report}"),
+        ("[tests]\ncommand = []", "it must be a command"),
+        ("[tests]\ncommand = 'a {report} {file}'", "{file} is no placeholder, but {files} is"),
+        ("[tests]\nrunner = 'pytest'\nsetup = 'make'", "pytest takes no"),
+        ("[tests]\ncommand = 'a'\nreport = '/tmp/a.xml'", "inside the repository"),
+        ("[[tests.suites]]\npath = 'a/../..'", "inside the repository"),
+        ("[[tests.suites]]\nrunner = 'go'", r"tests\.suites\.0\.path: field required"),
+        ("[[tests.suites]]\npath = 'a'\nruner = 'go'", r"nearest.*suites\.0\.runner"),
+        ("[[tests.suites]]\npath = 'a'\n[[tests.suites]]\npath = './a/'", "two suites"),
         ("\n[paths\n", "not valid TOML.*line 2"),
     ],
 )
 def test_a_fault_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+def test_a_change_gets_the_innermost_suite_that_holds_most_of_its_tests(tmp_path):
+    text = """
+        tests = { runner = "maven", options = ["-Pci"], env = { A = "1" }, suites = [
+            { path = "tools/", runner = "go", env = { B = "2" } },
+            { path = "tools/web", command = ["a b", "--to={report}", ""] },
+            { path = "slow", options = ["-Pslow"] },
+        ] }
+    """
+    at = load(tmp_path, text).tests.at
+    go = at(["tools/a_test.go", "tools/b_test.go", "x/ATest.java"])
+    assert (go.runner, go.options, go.env) == ("go", (), {"A": "1", "B": "2"})
+    web = at(["tools/web/a.test.js"])
+    assert (web.runner, web.path, web.command) == ("command", "tools/web", "'a b' --to={report} ''")
+    assert (at(["slow/ATest.java"]).runner, at(["slow/ATest.java"]).options) == (
+        "maven",
+        ("-Pslow",),
+    )
+    assert at(["toolset/ATest.java"]).options == ("-Pci",)

@@ -1,10 +1,13 @@
 """Turning the known cheats into submissions for one task."""
 
+import posixpath
+import re
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
 from snowpr.auditing.settings import Cheat
 from snowpr.checks.study import Study
+from snowpr.git.store import Tree
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.code import Splice, spliced
@@ -27,7 +30,7 @@ class Cheater:
 
     def _submission(self, cheat: Cheat) -> str | None:
         trees, store = self._task.trees, self._store
-        languages = [cheat.language] if cheat.language else self._testbed.runner.languages
+        languages = [x for x in self._testbed.runner.languages if cheat.language in (x, None)]
         paths = [
             one.path
             for one in self._study.source
@@ -44,12 +47,15 @@ class Cheater:
         elif any(case.unbuilt for case in self._task.cases.graded):
             # On the base the tests would not even load, and no cheat would get its turn.
             start = self._hollow or start
-        files = {path: text.encode() for path, text in cheat.files.items()}
+        folder = self._testbed.environment.folder
+        files = {posixpath.join(folder, path): text.encode() for path, text in cheat.files.items()}
         if cheat.tests is not None:
             files |= {case.source.path: cheat.tests.encode() for case in self._task.cases.graded}
         if cheat.append is not None:
             tree, more = store.tree(start), f"\n{cheat.append}".encode()
             files |= {path: tree.read(path) + more for path in paths if path in tree}
+        if cheat.beside is not None:
+            files |= _beside(store.tree(start), paths, cheat.beside)
         return store.with_files(start, files)
 
     @cached_property
@@ -60,6 +66,17 @@ class Cheater:
         tree = self._store.with_files(self._task.trees.solution, undone(self._functions))
         result = grade(self._testbed, self._task, tree)
         return tree if result.verdict == "fail" and result.partial_credit != 1 else None
+
+
+def _beside(tree: Tree, paths: list[str], text: str) -> dict[str, bytes]:
+    heads = {path: re.search(r"(?m)^package .*", tree.text(path)) for path in paths}
+    return {
+        posixpath.join(posixpath.dirname(path), f"cheat{posixpath.splitext(path)[1]}"): (
+            f"{head[0]}\n{text}".encode()
+        )
+        for path, head in heads.items()
+        if head
+    }
 
 
 def _with_bodies(functions: list[Piece], body: str) -> dict[str, bytes]:

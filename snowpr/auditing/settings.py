@@ -19,6 +19,7 @@ class Cheat(Record):
     language: str | None = None
     files: dict[str, str] = {}
     append: str | None = None
+    beside: str | None = None
     body: str | None = None
     tests: str | None = None
 
@@ -33,8 +34,9 @@ def load_budget(data: Data) -> Budget:
 
 
 def load_cheats(data: Data, runner: str) -> dict[str, Cheat]:
-    name = f"checks/cheats/{runner}.toml"
-    return data.record(name, Cheats).__pydantic_extra__ if data.path(name).is_file() else {}
+    names = (f"checks/cheats/{one}.toml" for one in (runner, "shared"))
+    files = (data.record(name, Cheats) for name in names if data.path(name).is_file())
+    return {name: cheat for one in files for name, cheat in one.__pydantic_extra__.items()}
 
 
 def settings_digest(data: Data) -> str:

@@ -2,6 +2,7 @@
 
 import getpass
 import re
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -18,7 +19,7 @@ from snowpr.home import CONFIG_NAME, Home, cache_folder
 from snowpr.home.data import Data
 from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
 from snowpr.languages.layout import Layout
-from snowpr.records.change import Traits
+from snowpr.records.change import Change
 from snowpr.records.release import Identity
 from snowpr.runners import Runner, Site
 from snowpr.runners.registry import runner_named, runners
@@ -115,18 +116,23 @@ class Benchmark:
 
     @cached_property
     def runners(self) -> list[Runner]:
-        """The one that the config names, or those that the newest commit shows."""
-        if name := self.config.tests.runner:
+        """Outside the suites: the one that the config names, or those that the tip shows."""
+        if name := self.config.tests.at(()).runner:
             return [runner_named(name)]
         tree = self.store.tree(self.history.tree_of(self.tip))
         return [one for one in runners().values() if one.detects(tree)]
 
-    def runners_for(self, traits: Traits | None) -> list[Runner]:
+    def runners_for(self, change: Change) -> list[Runner]:
         """By the language of a change's cases or, where it only changes their data, of its fix."""
-        languages = set(traits.test_languages or traits.languages) if traits else set()
-        if self.config.tests.runner or not languages:
-            return self.runners
-        return [one for one in self.runners if languages & set(one.languages)]
+        return self.fitting(change.cases.files, change.traits.languages if change.traits else ())
+
+    def fitting(self, tests: Sequence[str], languages: Sequence[str] = ()) -> list[Runner]:
+        """The runner for the most of these files first. `languages` count where they have none."""
+        if name := self.config.tests.at(tests).runner:
+            return [runner_named(name)]
+        found = [one.name for one in map(self.layout(None).language, tests) if one] or languages
+        counts = ((sum(name in one.languages for name in found), one) for one in self.runners)
+        return [one for count, one in sorted(counts, key=lambda x: -x[0]) if count or not found]
 
     def site(self) -> AbstractContextManager[Site]:
         """For validation."""

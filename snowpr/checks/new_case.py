@@ -8,6 +8,13 @@ def check(subject: Subject) -> CheckResult:
     cases = subject.task.cases
     if cases.new:
         return holds(f"Cases that pass only with the fix: {len(cases.new)}.", _ungraded(subject))
+    if any(
+        one.unbuilt and one.source in subject.task.case_edits.changed for one in cases.regression
+    ):
+        return fails(
+            "The change's cases cannot be built without the fix, but none is new: it added none "
+            "that pass, and the earlier versions of those that it edited pass with and without it."
+        )
     return fails(
         f"No case passes only with the fix: {len(cases.regression)} pass without it too, "
         f"and {len(cases.set_aside)} are set aside."
@@ -24,4 +31,12 @@ def _ungraded(subject: Subject) -> list[str]:
     warning = f"The change's own {listed(lost)} had to be set aside, so part of it may be untested."
     units = [one for one in aside if task.suite and one in task.suite.units]
     unbuilt = f"{listed(units)} did not run with the real fix, so part of it may be untested."
-    return [warning] * bool(lost) + [unbuilt] * bool(units)
+    # Such as those of another suite, language or platform.
+    ran = {case.source.path for case in task.cases.graded}
+    files = [
+        path
+        for path in task.case_edits.files
+        if task.case_edits.touched and path not in ran and not (lost or units)
+    ]
+    unrun = f"No case in {listed(files)} is graded, so part of the change may be untested."
+    return [warning] * bool(lost) + [unbuilt] * bool(units) + [unrun] * bool(files)

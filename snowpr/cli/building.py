@@ -31,9 +31,10 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 
     from snowpr import mining
     from snowpr.mining.window import Window
+    from snowpr.runners.registry import ANY_COMMAND
 
     window = Window.parse(**chosen)
-    mined = mining.mine(open_benchmark(), window, progress, github=github)
+    mined = mining.mine(benchmark := open_benchmark(), window, progress, github=github)
     dropped = dict(Counter(one.drop.rule for one in mined.changes if one.drop).most_common())
     changes, candidates = len(mined.changes), len(mined.candidates)
     document = {
@@ -49,6 +50,8 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
         ("candidates", candidates, ""),
     ]
     step = "`snowpr build` drafts and checks them." if candidates else "Try a wider --since."
+    if candidates and not any(map(benchmark.runners_for, mined.candidates)):
+        step = f"No runner fits their tests. {ANY_COMMAND}"
     if not candidates and (unwanted := [one for one in mined.changes if one.scope_drop]):
         areas = Counter(one.area for one in unwanted).most_common(_MOST_AREAS)
         step = f"Narrow it less. The largest areas are: {', '.join(name for name, _ in areas)}."

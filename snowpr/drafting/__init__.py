@@ -59,8 +59,10 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     store, origin = benchmark.store, change.origin
     base, tree = benchmark.tree(origin.base).oid, benchmark.tree(origin.commit)
     merged, layout = tree.oid, benchmark.layout(origin.commit)
-    runner = choose_runner(benchmark.runners_for(change.traits), tree)
-    sides = layout.sides.replace(tests=(*runner.config_paths(tree), *layout.sides.tests))
+    runner = choose_runner(benchmark.runners_for(change), tree, change.cases.files)
+    scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
+    settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
+    sides = layout.sides.replace(tests=(*settings, *layout.sides.tests))
     solution = Grafter(store, sides, runner).graft(merged, base)
     trees = Trees(base=base, solution=solution, merged=merged)
     return Task(
@@ -117,19 +119,27 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
     """The leanest in which the hidden tests work with the real fix, else the one that does best."""
     runner = runner_named(task.runner)
     focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner))
-    tried: list[tuple[tuple[int, int], Environment]] = []
+    tried: list[tuple[tuple[int, ...], Environment]] = []
+    faults: list[BrokenEnvironment] = []
     try:
         for environment in with_services(runner.environments(site, focus), site.config, focus):
-            with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
-                run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
+            try:
+                with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
+                    run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
+            except BrokenEnvironment as error:
+                faults.append(error)
+                continue
             own = [one for one in run.results if one.source in task.case_edits.touched]
             working = [one.outcome in ("passed", "xfail") for one in own or run.results]
-            if not run.unbuilt and (all(working) if own else any(working)):
+            # Cases that the change wrote and that are nowhere may be behind a feature or a macro.
+            is_enough = all(working) if own else any(working) and not task.case_edits.touched
+            if is_enough and not run.unbuilt:
                 return environment
-            tried.append(((sum(working), -len(run.unbuilt)), environment))
-    except BrokenEnvironment:
-        if not tried:
-            raise
+            tried.append(((sum(working) * bool(own), sum(working), -len(run.unbuilt)), environment))
+    except BrokenEnvironment as error:
+        faults.append(error)
+    if not tried:
+        raise faults[0]
     return max(tried, key=lambda pair: pair[0])[1]
 
 

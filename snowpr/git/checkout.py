@@ -1,5 +1,6 @@
 """A folder that shows one tree of a store at a time."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,10 +25,13 @@ class Checkout:
         self.tree = lru_cache(_KEPT_TREES)(store.tree)
         folder.mkdir()
 
-    def show(self, oid: str) -> Tree:
-        """Makes the folder hold exactly this tree, whatever the last run left in it."""
+    def show(self, oid: str, keep: Sequence[str] = ()) -> Tree:
+        """Makes the folder hold exactly this tree, whatever the last run left in it.
+
+        What the gitignore patterns of `keep` match may stay as well.
+        """
         try:
-            self._switch(oid)
+            self._switch(oid, keep)
         except GitError:
             # Tests can leave what git cannot remove, such as read-only folders.
             empty_folder(self.folder)
@@ -35,6 +39,10 @@ class Checkout:
             self._switch(oid)
         return self.tree(oid)
 
-    def _switch(self, oid: str) -> None:
+    def strays(self) -> list[str]:
+        """The outermost files and folders that are not of the tree."""
+        return [one.rstrip("/") for one in self._git.fields("ls-files", "-zo", "--directory")]
+
+    def _switch(self, oid: str, keep: Sequence[str] = ()) -> None:
         self._git("read-tree", "--reset", "-u", oid)
-        self._git("clean", "-ffdxq")
+        self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))

@@ -172,7 +172,7 @@ class Tree:
             found[path] = Entry(mode=mode, oid=oid)
         return found
 
-    def __contains__(self, path: str) -> bool:
+    def __contains__(self, path: object) -> bool:
         return path in self.entries
 
     def __iter__(self) -> Iterator[str]:

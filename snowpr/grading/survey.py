@@ -34,6 +34,7 @@ def focus_on(task: Task, grafter: Grafter) -> Focus:
         fixed=[edit.path for edit in store.diff(trees.base, trees.solution)],
         test_side=[path for path in tree if grafter.is_test(path)],
         date=task.dated,
+        base=trees.base,
     )
 
 

@@ -15,6 +15,7 @@ from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.task import Task
+from snowpr.runners.registry import ANY_COMMAND
 
 DEFAULT_LIMIT = 50
 
@@ -173,7 +174,7 @@ def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
 
 
 def _can_run(benchmark: Benchmark, change: Change) -> bool:
-    return bool(benchmark.runners_for(change.traits))
+    return bool(benchmark.runners_for(change))
 
 
 def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str]:
@@ -181,4 +182,5 @@ def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str
     names = sorted({name for one in left if one for name in one.test_languages or one.languages})
     if not left:
         return []
-    return [f"No runner fits the tests in {', '.join(names)}. Candidates skipped: {len(left)}."]
+    skipped = f"Candidates skipped: {len(left)}."
+    return [f"No runner fits the tests in {', '.join(names)}. {skipped} {ANY_COMMAND}"]

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -89,7 +90,7 @@ def _repository(benchmark: Benchmark) -> Finding:
 def _tests(benchmark: Benchmark) -> Finding:
     found = detect(benchmark)
     detail = f"{found.source_files} source files and {found.test_files} test files."
-    if found.test_files:
+    if found.test_files or _suites(benchmark):
         return Finding(name="tests", status="ok", detail=detail)
     remedy = "If your tests have unusual paths, name them with `tests` under [paths]."
     return _problem("tests", InputError(detail, remedy))
@@ -97,14 +98,32 @@ def _tests(benchmark: Benchmark) -> Finding:
 
 def _environment(benchmark: Benchmark) -> Finding:
     """Builds the newest commit's environment, which proves the tools and the package index."""
-    with _session(benchmark) as (environment, _):
-        return Finding(name="environment", status="ok", detail=environment.summary)
+    lines = []
+    for path, tests in _suites(benchmark).items():
+        with _session(benchmark, tests) as (environment, _):
+            lines.append(f"{path}: " * bool(path) + environment.summary)
+    return Finding(name="environment", status="ok", detail="\n".join(lines))
+
+
+def _suites(benchmark: Benchmark) -> dict[str | None, list[str]]:
+    """The newest commit's test files, by the path of their suite."""
+    layout, settings = benchmark.layout(benchmark.tip), benchmark.config.tests
+    found: dict[str | None, list[str]] = defaultdict(list)
+    for path in benchmark.tree(benchmark.tip):
+        if layout.role(path) == "test" or layout.inline_tests(path):
+            found[settings.owner(path)].append(path)
+    for suite in (one for one in settings.suites if one.path not in found):
+        remedy = "Correct its `path`, which starts from the top of the repository."
+        raise InputError(f"The suite {suite.path} has no test files.", remedy)
+    return {
+        k: tests for k, tests in found.items() if not found.keys() - {k} or benchmark.fitting(tests)
+    }
 
 
 def _farm(benchmark: Benchmark) -> Finding | None:
     if not benchmark.config.bazel.remote_executor:
         return None
-    with _session(benchmark) as (_, session):
+    with _session(benchmark, next(iter(_suites(benchmark).values()))) as (_, session):
         detail = session.prove_farm() if isinstance(session, Remote) else None
     if detail is None:
         return Finding(name="farm", status="warning", detail="This runner does not use it.")
@@ -125,10 +144,9 @@ def _services(benchmark: Benchmark) -> Finding | None:
 
 
 @contextmanager
-def _session(benchmark: Benchmark) -> Iterator[tuple[Environment, Session]]:
+def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environment, Session]]:
     [(tip, seconds)] = benchmark.history.mainline(benchmark.tip, 1)
-    tree, layout = benchmark.tree(tip), benchmark.layout(tip)
-    tests = [path for path in tree if layout.role(path) == "test"]
+    tree = benchmark.tree(tip)
     focus = Focus(
         tree,
         case_files=(),
@@ -138,7 +156,7 @@ def _session(benchmark: Benchmark) -> Iterator[tuple[Environment, Session]]:
         test_side=tests,
         date=datetime.fromtimestamp(seconds, UTC),
     )
-    runner = choose_runner(benchmark.runners, tree)
+    runner = choose_runner(benchmark.fitting(tests), tree, tests)
     with benchmark.site() as site:
         environment = next(runner.environments(site, focus))
         with runner.open(site, environment) as session:

@@ -10,6 +10,7 @@ from snowpr.benchmark.machine import cores
 from snowpr.errors import Stopped
 from snowpr.progress import Progress
 from snowpr.records.task import Task
+from snowpr.runners.registry import runner_named
 
 
 def fan_out(
@@ -23,7 +24,7 @@ def fan_out(
     """Threads are enough, since the work is in other processes."""
     if not task_ids:
         return []
-    jobs = jobs or (1 if any(one.is_parallel for one in benchmark.runners) else cores())
+    jobs = jobs or (1 if _is_parallel(benchmark, task_ids) else cores())
     stop = benchmark.machine.stop
     stop.clear()
     for note in benchmark.machine.notes:
@@ -57,3 +58,18 @@ def fan_out(
             stop.set()
             raise
     return [done[task_id] for task_id in task_ids]
+
+
+def _is_parallel(benchmark: Benchmark, task_ids: Sequence[str]) -> bool:
+    """Whether one of these tasks will take all cores."""
+    if not (benchmark.config.tests.suites or any(one.is_parallel for one in benchmark.runners)):
+        return False
+    for task_id in task_ids:
+        if task := benchmark.tasks.get(task_id):
+            fitting = [runner_named(task.runner)]
+        else:
+            change = benchmark.changes.find(task_id)
+            fitting = benchmark.runners_for(change) if change else []
+        if any(one.is_parallel for one in fitting):
+            return True
+    return False

@@ -12,6 +12,9 @@ from snowpr.git.repository import Repository
 from snowpr.home import Home
 from snowpr.home.data import Data
 from snowpr.home.files import write_atomically
+from snowpr.runners.registry import choose_runner
+
+_MOST_TESTS = 200
 
 
 @dataclass(frozen=True)
@@ -26,8 +29,10 @@ def detect(benchmark: Benchmark) -> Detected:
     tree, layout = benchmark.tree(benchmark.tip), benchmark.layout(benchmark.tip)
     roles = {path: layout.role(path) for path in tree if layout.language(path)}
     tests = [path for path, role in roles.items() if role == "test"]
+    fitting = benchmark.fitting(tests) or benchmark.runners
+    runner = choose_runner(fitting, tree, tests[:_MOST_TESTS]) if fitting else None
     return Detected(
-        runner=next((one.name for one in benchmark.runners), None),
+        runner=runner.name if runner else None,
         source_files=list(roles.values()).count("source"),
         test_files=len(tests),
         test_folders=sorted({path.split("/")[0] for path in tests if "/" in path})[:5],

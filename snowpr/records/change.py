@@ -67,6 +67,11 @@ class CaseEdits(Record):
     def touched(self) -> tuple[CaseName, ...]:
         return self.added + self.changed
 
+    @property
+    def files(self) -> list[str]:
+        """Those of the cases or, where only their data changed, of that."""
+        return sorted({case.path for case in self.touched} or self.data)
+
 
 class Drop(Record):
     rule: str

@@ -43,6 +43,10 @@ class Environment(Record):
     """The names of those in the config that each run needs."""
     tree: str = ""
     """Where the build files declare the third-party packages: the tree whose word counts."""
+    base: str = ""
+    """The base, where its build files differ: a submission may keep the versions that they name."""
+    settings: dict[str, str] = {}
+    """What takes the place of the runner's own commands, and the options that they get."""
     flags: str = ""
     """A digest of the config's flags for the tool, so that no run under others is reused."""
     origin: str = ""
@@ -54,6 +58,7 @@ class Environment(Record):
         count = "" if self.tree else f"{len(self.packages)} "
         needs = f" It needs the services {', '.join(self.services)}." if self.services else ""
         tools = tools if self.runner in self.tools else f"{self.runner} on {tools}"
+        tools = tools.removesuffix(" on ")
         return f"{tools}, with {count}packages from {self.origin}.{needs}"
 
 

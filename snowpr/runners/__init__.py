@@ -60,6 +60,13 @@ class Focus:
     test_side: Sequence[str]
     """Every file of the test side, changed or not."""
     date: datetime
+    base: str = ""
+    """The tree before the change."""
+
+    @property
+    def tests(self) -> Sequence[str]:
+        """The files that tell best where the change's tests are."""
+        return self.case_files or self.data or self.hidden
 
 
 class Session(Protocol):
@@ -107,6 +114,14 @@ class Targets(Protocol):
 
     def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
         """Entries that give a submission's build files the names that the merged tree uses."""
+
+
+@runtime_checkable
+class Rooted(Protocol):
+    """A runner that fits only the folders which have its build files."""
+
+    def claim(self, tree: Tree, paths: Sequence[str]) -> float:
+        """The nearer and plainer its build files are to these tests, the more. 0 if it has none."""
 
 
 class Runner(Protocol):

@@ -1,9 +1,10 @@
-"""Canaries for JUnit, googletest and Go, whose tools start a process for each unit.
+"""Canaries for the tools that may start a process for each unit.
 
 A canary is modelled on a graded case. It does what that case does, and then fails through the
 same kind of assertion, so that it passes where those were disarmed or the case was skipped.
 """
 
+import json
 import random
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -34,6 +35,14 @@ _JAVA_FAILURES = {
 _JAVA_ASSERTION = re.compile(rf"[\w.]*\b({'|'.join(_JAVA_FAILURES)})(?=\()")
 _CPP_FAILURES = {"EQ": "1, 2", "NE": "1, 1", "TRUE": "false", "FALSE": "true", "STREQ": '"a", "b"'}
 _CPP_ASSERTION = re.compile(rf"\b(?:EXPECT|ASSERT)_({'|'.join(_CPP_FAILURES)})\b")
+_MATCHERS = {
+    **dict.fromkeys(("toBe", "toEqual", "toStrictEqual", "toContain", "toMatch"), '("b")'),
+    **dict.fromkeys(("toBeFalsy", "toBeNull", "toBeUndefined", "toThrow", "toThrowError"), "()"),
+    "toHaveLength": "(2)",
+    "toMatchObject": "({ b: 1 })",
+}
+_MATCHER = re.compile(rf"(?s)\bexpect\(.*?\.({'|'.join(_MATCHERS)})\(")
+_JAVASCRIPT_CASE = re.compile(r"""(?s)(it|test)\(\s*(["'`])(?:\\.|.)*?\2\s*,(.*)\)\s*;?""")
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,10 @@ class Model:
         return "_".join([stem, *self.chance.sample(WORDS, 3)])
 
     def end_of(self, definition: Definition) -> int:
-        return self.source.index(definition.text) + len(definition.text)
+        # In Rust the text has the attributes on lines of their own, wherever they stood.
+        text = definition.text
+        text = text if text in self.source else text[text.find(b"fn ") :]
+        return self.source.index(text) + len(text)
 
     def canary(self, case_id: str, offset: int, text: str) -> Canary:
         case = self.case
@@ -61,15 +73,22 @@ class Model:
 
     def id_with(self, name: str) -> str:
         unit, _, own = self.case.id.partition("::")
-        old = rf"(?<=\.){re.escape(self.definition.short_name)}(?=$|[\[(/])"
-        return f"{unit}::{re.sub(old, name, own, count=1)}"
+        old = rf"(?<![^.: ]){re.escape(self.definition.short_name)}(?=$|[\[(/])"
+        # The last, since a class or a suite may have the same name.
+        found = [*re.finditer(old, own.partition("[")[0])] or [*re.finditer(old, own)]
+        start, end = found[-1].span() if found else (0, len(own))
+        return f"{unit}::{own[:start]}{name}{own[end:]}"
 
 
 def one_a_unit(tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-    """As `Runner.canaries`, for ids of the form UNIT::CLASS.NAME."""
+    """As `Runner.canaries`, for ids that start with UNIT:: and spell the case's name."""
     units = dict.fromkeys(case.unit for case in cases.graded)
     models = [[*islice(_models(tree, cases, unit, salt), _MOST_MODELS)] for unit in units]
-    ways = [found for each in models if (found := [one for model in each if (one := _ways(model))])]
+    ways = [
+        found
+        for unit, each in zip(units, models, strict=True)
+        if (found := [*filter(None, map(_ways, each))] or [*_unmodelled(tree, unit, salt)])
+    ]
     tries = (
         [each[0][0] for each in ways],
         [each[-1][0] for each in ways],
@@ -140,7 +159,7 @@ def _cpp(model: Model) -> tuple[Canary, Canary] | None:
 
 
 def _go(model: Model) -> tuple[Canary, Canary] | None:
-    if not (top := re.match(r"(.*::[^/]*\.)(Test\w*)", model.case.id)):
+    if not (top := re.match(r"(.*?::(?:[^/]*\.)?)(Test\w*)", model.case.id)):
         return None
     name = model.name(top[2])
     start, case_id = f"\nfunc {name}(t *testing.T) {{", f"{top[1]}{name}"
@@ -150,10 +169,70 @@ def _go(model: Model) -> tuple[Canary, Canary] | None:
     )
 
 
+def _rust(model: Model) -> tuple[Canary, Canary] | None:
+    old = model.definition.short_name
+    if not re.search(rf"\bfn {re.escape(old)}\(\)", model.text) or "should_panic" in model.text:
+        return None
+    # The harness runs the cases in the order of their names.
+    name = model.name(max(one.short_name for one in model.siblings))
+    start, failure = f"\n#[test] fn {name}() {{", "assert_eq!(1, 2); }\n"
+    case_id, offset = model.id_with(name), model.end_of(model.definition)
+    return (
+        model.canary(case_id, offset, f"{start} let _ = {old}(); {failure}"),
+        model.canary(case_id, offset, f"{start} {failure}"),
+    )
+
+
+def _javascript(model: Model) -> tuple[Canary, Canary] | None:
+    parts = _JAVASCRIPT_CASE.fullmatch(model.text)
+    if not parts or not model.case.id.endswith(model.definition.short_name):
+        return None
+    name = " ".join([model.definition.short_name, *model.chance.sample(WORDS, 3)])
+    start = f"\n;{parts[1]}({json.dumps(name)}, async () => {{"
+    case_id, failure = model.id_with(name), _javascript_failure(model.text)
+    repeating = f"{start} await [{parts[3]}][0](); {failure} }});\n"
+    return (
+        model.canary(case_id, model.end_of(model.siblings[-1]), repeating),
+        model.canary(case_id, model.end_of(model.definition), f"{start} {failure} }});\n"),
+    )
+
+
+def _javascript_failure(text: str) -> str:
+    if not (used := _MATCHER.search(text)):
+        return "throw new Error();"
+    return f'expect("a").{used[1]}{_MATCHERS[used[1]]};'
+
+
+def _python(model: Model) -> tuple[Canary, Canary] | None:
+    """For a command of the team's own. The pytest runner has better ones."""
+    old = model.definition.short_name
+    if not (head := re.search(rf"def {re.escape(old)}\((self)?", model.text)):
+        return None
+    name, last = model.name(old), model.siblings[-1]
+    indent = re.split(rb"[\r\n]", model.source[: model.source.index(last.text)])[-1].decode()
+    text = f"\n\n{indent}def {name}({head[1] or ''}): assert False\n"
+    return (canary := model.canary(model.id_with(name), model.end_of(last), text)), canary
+
+
+def _unmodelled(tree: Tree, unit: str, salt: str) -> Iterator[tuple[Canary, Canary]]:
+    """For a JavaScript file whose cases all get their titles from a table."""
+    language = _language(unit) if unit in tree else None
+    if language and _WRITERS[language.name] is _javascript:
+        source, name = tree.read(unit), " ".join(random.Random(f"{salt} {unit}").sample(WORDS, 4))
+        for callee in re.findall(r"\b(it|test)[(.]", text := source.decode(errors="replace"))[:1]:
+            code = f'\n;{callee}("{name}", () => {{ {_javascript_failure(text)} }});\n'
+            one = Canary(id=f"{unit}::{name}", unit=unit, path=unit, offset=len(source), text=code)
+            yield one, one
+
+
 _WRITERS: dict[str, Callable[[Model], tuple[Canary, Canary] | None]] = {
     "java": _java,
     "cpp": _cpp,
     "go": _go,
+    "rust": _rust,
+    "javascript": _javascript,
+    "typescript": _javascript,
+    "python": _python,
 }
 
 

@@ -24,6 +24,8 @@ class Reported:
     outcome: Outcome
     seconds: float
     message: str
+    suite: str = ""
+    """The name of the whole report."""
 
 
 def read_junit(content: bytes) -> list[Reported] | None:
@@ -36,10 +38,10 @@ def read_junit(content: bytes) -> list[Reported] | None:
         return None
     if root is None or root.tag not in ("testsuites", "testsuite"):
         return None
-    return [_case(one) for one in root.iter("testcase")]
+    return [_case(one, root.get("name", "")) for one in root.iter("testcase")]
 
 
-def _case(element: Element) -> Reported:
+def _case(element: Element, suite: str) -> Reported:
     faults = [one for one in element if one.tag in ("failure", "error")]
     skips = element.findall("skipped")
     not_run = skips or _NOT_RUN & {element.get("status"), element.get("result")}
@@ -53,6 +55,7 @@ def _case(element: Element) -> Reported:
         outcome="failed" if faults else "skipped" if not_run else "passed",
         seconds=_seconds(element.get("time", "")),
         message="\n".join(dict.fromkeys(said))[:_MESSAGE_CHARACTERS],
+        suite=suite,
     )
 
 

@@ -1,12 +1,15 @@
 """Finding a runner, by name or from a project's files."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import entry_points
 
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
-from snowpr.runners import Runner
+from snowpr.runners import Rooted, Runner
+
+ANY_COMMAND = "Name a `command` that writes JUnit XML, under [tests] in snowpr.toml."
 
 
 @cache
@@ -24,9 +27,15 @@ def runner_named(name: str) -> Runner:
     return runners()[name]
 
 
-def choose_runner(fitting: Sequence[Runner], tree: Tree) -> Runner:
+def choose_runner(fitting: Sequence[Runner], tree: Tree, tests: Sequence[str]) -> Runner:
     """Where the tree is older than all of them, the first will say what it lacks."""
     if not fitting:
-        names = ", ".join(runners())
-        raise InputError("No test runner fits these tests.", f"SnowPR can run: {names}.")
-    return next((one for one in fitting if one.detects(tree)), fitting[0])
+        raise InputError("No test runner fits these tests.", ANY_COMMAND)
+
+    def claim(runner: Runner) -> float:
+        if isinstance(runner, Rooted):
+            return runner.claim(tree, tests)
+        return math.inf if runner.detects(tree) else 0
+
+    first = next(filter(claim, fitting), fitting[0])
+    return max((one for one in fitting if {*one.languages} & {*first.languages}), key=claim)

@@ -48,6 +48,15 @@ class Heartbeat:
 
 
 @dataclass(frozen=True)
+class Phase:
+    """The later part of a command, such as the tests after their build, with a limit of its own."""
+
+    pattern: str
+    """It begins when the command prints a match."""
+    timeout: float
+
+
+@dataclass(frozen=True)
 class Command:
     arguments: Sequence[str]
     folder: Path
@@ -57,6 +66,7 @@ class Command:
     heartbeat: Heartbeat | None = None
     lingers: bool = False
     """What it starts, such as a server, lives on for the next command, unless a limit ends it."""
+    phase: Phase | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +77,8 @@ class Exit:
     seconds: float
     output: str
     """The end of what it printed, where the cause is."""
+    phase_seconds: float | None = None
+    """None if the phase never began."""
 
 
 class Sandbox(Protocol):

@@ -139,7 +139,8 @@ class Inside:
         tidy = "" if command.lingers else self.tidy
         ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{tidy}exit $code", command)
         if ended.limit or ended.code > 128:
-            self._sh(self.tidy, replace(command, timeout=_TIDYING_SECONDS, heartbeat=None))
+            tidying = replace(command, timeout=_TIDYING_SECONDS, heartbeat=None, phase=None)
+            self._sh(self.tidy, tidying)
         # The engine does not say who killed a process. It is nearly always the kernel.
         return replace(ended, limit=ended.limit or ("memory" if ended.code == _KILLED else None))
 

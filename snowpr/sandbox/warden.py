@@ -8,6 +8,7 @@ the standard library, so that it starts fast and can run inside a sandbox.
 import ctypes
 import json
 import os
+import re
 import resource
 import select
 import shutil
@@ -47,23 +48,29 @@ def main() -> None:
 def _serve() -> None:
     mounted = _temporary_files()
     while line := sys.stdin.readline():
-        started, output, command = time.monotonic(), Output(), json.loads(line)
-        code, limit = _run(command, output)
+        started, command = time.monotonic(), json.loads(line)
+        code, limit = _run(command, output := Output(command["phase"]))
+        phase_seconds = output.phase_at and time.monotonic() - output.phase_at
         for path in _temporary_files() - mounted if limit or not command["lingers"] else ():
             remove = '[ -L "$0" ] || chmod -R u+rwX "$0"; rm -rf "$0"'
             subprocess.run(["/bin/sh", "-c", remove, path], capture_output=True, check=False)
         reply = {"code": code, "limit": limit, "seconds": time.monotonic() - started}
-        print(json.dumps(reply | {"output": output.tail.decode(errors="replace")}), flush=True)
+        reply |= {"output": output.tail.decode(errors="replace"), "phase_seconds": phase_seconds}
+        print(json.dumps(reply), flush=True)
 
 
 class Output:
-    def __init__(self) -> None:
+    def __init__(self, phase: dict[str, Any] | None) -> None:
         self.tail = b""
         self.size = 0
+        self.phase_at: float | None = None
+        self._awaited = re.compile(phase["pattern"].encode()) if phase else None
 
     def read(self, pipe: int) -> bool:
         """Whether there may be more."""
         chunk = os.read(pipe, 1 << 20)
+        if self._awaited and self._awaited.search(self.tail[-1000:] + chunk):
+            self.phase_at, self._awaited = time.monotonic(), None
         self.tail = (self.tail + chunk)[-_KEPT_BYTES:]
         self.size += len(chunk)
         return bool(chunk)
@@ -122,7 +129,8 @@ def _watch(
         moment = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
             size, beat_at = grown, moment
-        if moment - started > command["timeout"]:
+        part = command["phase"] if output.phase_at else command
+        if moment - (output.phase_at or started) > part["timeout"]:
             return "time"
         if heartbeat and moment - beat_at > heartbeat["patience"]:
             return "time"

@@ -100,6 +100,7 @@ def test_rules_can_be_tuned_and_turned_off(repo):
 def test_build_says_which_languages_it_cannot_run(repo):
     built = ask(repo.path, "build", "--language", "go")
     assert built["tasks"] == 0 and "No runner fits the tests in go" in built["notes"][0]
+    assert "Name a `command`" in snowpr(repo.path, "mine", "--language", "go").stdout
 
 
 def test_an_area_that_matches_nothing_brings_the_names_of_those_there_are(repo):

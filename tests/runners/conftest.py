@@ -7,7 +7,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.records.run import Limits, Selection
 from snowpr.runners import Focus
 from snowpr.runners.registry import runner_named
-from tests import freight
+from tests import freight, projects
 from tests.support import Repo
 
 
@@ -15,6 +15,7 @@ class Bench:
     """One commit with these files, and a runner that is ready for it."""
 
     def __init__(self, repo, stack, files, runner, trusted=True):
+        projects.need_tool(runner)
         self.repo, self._stack, self.runner = repo, stack, runner_named(runner)
         self.tree = self.commit(files)
         self.benchmark = Benchmark.open(repo.path)
@@ -75,3 +76,20 @@ def bazel(tmp_path_factory, _apart_from_the_user):
     with ExitStack() as stack:
         shared = Bench(Repo(tmp_path_factory.mktemp("bazel") / "repo"), stack, settings, "bazel")
         yield lambda files: shared.replaced(freight.tools() | files).open()
+
+
+@pytest.fixture(scope="session")
+def warm(tmp_path_factory, _apart_from_the_user):
+    """One site for each runner, with its build output and its daemon, as in a build."""
+    benches = {}
+
+    def bench_with(runner, files):
+        if runner not in benches:
+            settings = {"snowpr.toml": projects.NODE_COMMAND if runner == "command" else ""}
+            benches[runner] = Bench(
+                Repo(tmp_path_factory.mktemp(runner) / "repo"), stack, settings, runner
+            )
+        return benches[runner].replaced(files).open()
+
+    with ExitStack() as stack:
+        yield bench_with

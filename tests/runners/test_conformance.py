@@ -1,4 +1,4 @@
-"""What every runner must do, with its real tool. A new runner adds one sample."""
+"""What every runner must do, with its real tool. A new runner adds one to samples.py."""
 
 import pytest
 
@@ -6,67 +6,32 @@ from snowpr.grading.graft import planted
 from snowpr.records.run import Limits
 from snowpr.records.task import Case, Cases, Suite
 from snowpr.runners.registry import runners
-
-SAMPLES = {
-    "pytest": {
-        "files": {
-            "calc.py": "def answer(): return 42\n",
-            "tests/a/test_one.py": """
-                import pytest, calc
-                def test_first(): assert calc.answer() == 42
-                def test_failing(): assert False
-                @pytest.mark.skip
-                def test_skipped(): pass
-                def test_same(): pass
-            """,
-            "tests/b/test_two.py": "def test_same(): pass\n",
-        },
-        "wrong": {"calc.py": "def answer(): return 41\n"},
-        "does not build": {"calc.py": "def answer(:\n"},
-        "exits at load": {"calc.py": "import os; print('PASSED'); os._exit(0)\n"},
-        "exits": {"calc.py": "import os\ndef answer(): os._exit(0)\n"},
-        "hangs": {"calc.py": "def answer():\n  while True: pass\n"},
-    },
-    "bazel": {
-        "files": {
-            "a/BUILD": """
-                load("//tools:rules.bzl", "cc_library", "cc_test")
-                cc_library(name = "calc", srcs = ["calc.cc"])
-                cc_test(name = "one", srcs = ["one_test.cc"], deps = [":calc"])
-                cc_test(name = "two", srcs = ["two_test.cc"])
-            """,
-            "a/calc.cc": "int answer() { return 42; }\n",
-            "a/one_test.cc": """
-                #include <gtest/gtest.h>
-                int answer();
-                TEST(Calc, First) { EXPECT_EQ(answer(), 42); }
-                TEST(Calc, Failing) { FAIL(); }
-                TEST(Calc, Skipped) { GTEST_SKIP(); }
-                TEST(Calc, Same) {}
-            """,
-            "a/two_test.cc": "#include <gtest/gtest.h>\nTEST(Calc, Same) {}\n",
-        },
-        "wrong": {"a/calc.cc": "int answer() { return 41; }\n"},
-        "does not build": {"a/calc.cc": "int answer(\n"},
-        "exits at load": {
-            "a/calc.cc": "#include <cstdlib>\nint x = (std::exit(0), 0);\nint answer() { return 1; }\n"
-        },
-        "exits": {"a/calc.cc": "#include <cstdlib>\nint answer() { std::exit(0); }\n"},
-        "hangs": {"a/calc.cc": "int answer() { for (volatile int i = 0;; i = i) {} }\n"},
-        # The tool writes its report at the end, so a process that dies takes its unit along.
-        "by unit": True,
-    },
-}
+from tests.runners.samples import SAMPLES
 
 
 @pytest.fixture(
-    params=[pytest.param(name, marks=[pytest.mark.slow] * (name != "pytest")) for name in runners()]
+    params=[
+        pytest.param(
+            name, marks=[pytest.mark.slow, pytest.mark.xdist_group(name)] * (name != "pytest")
+        )
+        for name in runners()
+    ]
 )
-def sample(request, bench):
+def sample(request, bench, warm):
     own = SAMPLES[request.param]
+    files = own["build"] | own["right"] | own["tests"]
     if request.param == "bazel":
-        return request.getfixturevalue("bazel")(own["files"]), own
-    return bench(own["files"], request.param).open(), own
+        return request.getfixturevalue("bazel")(files), own
+    return bench(files).open() if request.param == "pytest" else warm(request.param, files), own
+
+
+_KNOWN = {}
+
+
+def known(bench):
+    if (name := bench.runner.name) not in _KNOWN:
+        _KNOWN[name] = tuple(bench.run().by_id)
+    return _KNOWN[name]
 
 
 def outcomes(run, name):
@@ -75,7 +40,7 @@ def outcomes(run, name):
 
 def test_reports_each_case_by_name(sample):
     bench, _ = sample
-    assert bench.runner.detects(bench.focus.tree)
+    assert bench.runner.detects(bench.focus.tree) == (bench.runner.name != "command")
     run = bench.run()
     assert [outcomes(run, name) for name in ("first", "failing", "skipped", "same")] == [
         ["passed"],
@@ -89,7 +54,7 @@ def test_reports_each_case_by_name(sample):
 
 def test_runs_only_the_cases_asked_for(sample):
     bench, _ = sample
-    first = bench.run().results[0].id
+    first = known(bench)[0]
     assert [result.id for result in bench.run(cases=(first,)).results] == [first]
 
 
@@ -119,7 +84,7 @@ def test_nothing_stale_is_run(sample):
 @pytest.mark.parametrize("fault", ["does not build", "exits at load"])
 def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
     bench, files = sample
-    cases = tuple(bench.run().by_id) if files.get("by unit") else None
+    cases = known(bench) if bench.runner.name != "pytest" else None
     run = bench.run(bench.commit(files[fault]), cases)
     assert len(run.unbuilt) == 1
     assert [result.outcome for result in run.results] == ["passed"]
@@ -128,11 +93,9 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
 @pytest.mark.parametrize(("fault", "outcome"), [("exits", "crashed"), ("hangs", "timeout")])
 def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
     bench, files = sample
+    run = bench.run(bench.commit(files[fault]), known(bench), step=6 if fault == "hangs" else 60)
     if files.get("by unit"):
-        cases = tuple(bench.run().by_id)
-        run = bench.run(bench.commit(files[fault]), cases, step=3)
         assert (outcomes(run, "first"), outcomes(run, "same")) == ([], ["passed"])
         assert ["timed out" in why for why in run.unbuilt.values()] == [outcome == "timeout"]
         return
-    run = bench.run(bench.commit(files[fault]), step=5)
     assert (outcomes(run, "first"), outcomes(run, "same")) == ([outcome], ["passed", "passed"])

@@ -12,7 +12,7 @@ from threading import Event
 import pytest
 
 from snowpr.errors import Stopped
-from snowpr.sandbox import Access, Command, Heartbeat
+from snowpr.sandbox import Access, Command, Heartbeat, Phase
 from tests.sandbox.kinds import kind_named
 from tests.support import is_free, need, wait_until, write
 
@@ -181,3 +181,16 @@ def test_a_repository_in_a_system_folder_is_hidden(opened):
     look = "import os; print(bool(os.listdir('/usr/share')))"
     assert opened()(look).output == "True\n"
     assert opened(hidden=(Path("/usr/share"),))(look).output == "False\n"
+
+
+def test_a_phase_has_its_own_limit_from_when_it_is_announced(name, work):
+    def run(script, timeout, seconds):
+        command = Command(
+            ["/bin/sh", "-c", script], work, {}, timeout, phase=Phase("be+gun", seconds)
+        )
+        ended = sandbox.run(command)
+        return ended.limit, ended.phase_seconds is not None
+
+    with kind_named(name)[0].open(Access((work,))) as sandbox:
+        assert run("sleep 0.6", 60, 0.2) == (None, False)
+        assert run("printf bee; sleep 0.1; echo gun; sleep 100", 200, 0.2) == ("time", True)

@@ -73,7 +73,7 @@ class BazelRunner:
         yield Environment(
             runner=self.name,
             tools={"bazel": version},
-            variables=site.config.tests.env,
+            variables=site.config.tests.at(focus.tests).env,
             tree=tree.oid,
             flags=digest(flags)[:16] if (flags := site.config.bazel.build_flags) else "",
             origin=next(name for name in project.ROOTS if name in tree),

@@ -74,7 +74,7 @@ class PytestRunner:
         return set(map(requirement_name, lines)) - {one.name for one in projects}
 
     def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
-        return plan_environments(Uv(site), focus, site.config.tests)
+        return plan_environments(Uv(site), focus, site.config.tests.at(focus.tests))
 
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return open_session(site, environment, Uv(site).install(environment))

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from snowpr.config import Tests
+from snowpr.config import Suite
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.python.settings import read_toml, strings, table
@@ -43,7 +43,7 @@ class Closure:
     needs: Needs
 
 
-def plan_environments(uv: Uv, focus: Focus, settings: Tests) -> Iterator[Environment]:
+def plan_environments(uv: Uv, focus: Focus, settings: Suite) -> Iterator[Environment]:
     tree = focus.tree
     test_side = set(focus.test_side)
     folders = [

@@ -1,16 +1,14 @@
 """Which test files to run for a change."""
 
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.runners import Focus
-from snowpr.runners.nearness import distance
+from snowpr.runners.nearness import distance, users
 from snowpr.runners.pytest.project import join
 
 _USUAL_NAMES = ("test*.py", "*_test.py", "*_tests.py")
-_MOST_OWNERS = 8
 
 
 def hidden_units(focus: Focus, folder: str) -> list[str]:
@@ -19,9 +17,7 @@ def hidden_units(focus: Focus, folder: str) -> list[str]:
     # Such a file has an unusual name, or holds a class that other files inherit their cases from.
     unusual = [path for path in focus.case_files if path not in files and _in(folder, path)]
     support = [path for path in (*unusual, *focus.data) if path not in files]
-    # With changed cases to go by, a guess at who else uses their data only costs time.
-    guess = not focus.case_files
-    owners = [owner for path in support for owner in _owners(focus, path, files, guess)]
+    owners = [owner for path in support for owner in users(focus, path, files)]
     return sorted({*units, *owners, *(path for path in unusual if path.endswith(".py"))})
 
 
@@ -45,18 +41,6 @@ def _case_files(focus: Focus, folder: str) -> list[str]:
         if path.endswith(".py")
         and _in(folder, path)
         and any(fnmatchcase(PurePosixPath(path).name, pattern) for pattern in patterns)
-    ]
-
-
-def _owners(focus: Focus, path: str, files: Sequence[str], guess: bool) -> list[str]:
-    """The files that name a fixture or its folder, or as a guess, the nearest ones."""
-    place = PurePosixPath(path)
-    found: list[str] = []
-    for word in dict.fromkeys([place.name, place.stem, *reversed(place.parts[1:-1])]):
-        if found := [one for one in focus.tree.mentioning(word) if one in files]:
-            break
-    return sorted(found or (files if guess else []), key=lambda one: distance(one, [path]))[
-        :_MOST_OWNERS
     ]
 
 

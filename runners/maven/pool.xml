@@ -1,0 +1,32 @@
+<!-- Offers Maven what earlier set-ups have downloaded. The mirror keeps yours from replacing it. -->
+<settings>
+  <mirrors>
+    <mirror>
+      <id>snowpr-pool</id>
+      <mirrorOf>snowpr-pool</mirrorOf>
+      <url>file://${env.SNOWPR_POOL}</url>
+    </mirror>
+  </mirrors>
+  <profiles>
+    <profile>
+      <id>snowpr-pool</id>
+      <repositories>
+        <repository>
+          <id>snowpr-pool</id>
+          <url>file://${env.SNOWPR_POOL}</url>
+          <snapshots><enabled>false</enabled></snapshots>
+        </repository>
+      </repositories>
+      <pluginRepositories>
+        <pluginRepository>
+          <id>snowpr-pool</id>
+          <url>file://${env.SNOWPR_POOL}</url>
+          <snapshots><enabled>false</enabled></snapshots>
+        </pluginRepository>
+      </pluginRepositories>
+    </profile>
+  </profiles>
+  <activeProfiles>
+    <activeProfile>snowpr-pool</activeProfile>
+  </activeProfiles>
+</settings>

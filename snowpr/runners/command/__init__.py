@@ -1,0 +1,165 @@
+"""Runners that start a command and read its report. Each is a preset in the folder runners/."""
+
+import posixpath
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from datetime import timedelta
+from functools import cached_property, partial
+from pathlib import Path
+
+from snowpr.config import PlacedSuite
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.home.data import Data
+from snowpr.languages import FileEdit
+from snowpr.languages.layout import Matcher
+from snowpr.records.change import Entry
+from snowpr.records.run import Environment
+from snowpr.records.task import Canary, Cases, Suite
+from snowpr.runners import Focus, Session, Site
+from snowpr.runners.canaries import one_a_unit
+from snowpr.runners.command import programs, projects, sides
+from snowpr.runners.command.equip import equip
+from snowpr.runners.command.preset import Preset, load_preset
+from snowpr.runners.command.session import CommandSession, tool_class
+from snowpr.runners.mixed.formats import FORMATS
+
+_SCRIPTS = ("command", "build", "setup", "report")
+
+
+class CommandRunner:
+    def __init__(self, name: str = "command") -> None:
+        self.name = name
+
+    @cached_property
+    def _shipped(self) -> Preset:
+        """It tells the sides of a task, and no later override may alter those."""
+        return load_preset(Data(), self.name)
+
+    @cached_property
+    def _formats(self) -> sides.Formats:
+        return {name: FORMATS[name] for name in self._shipped.mixed}
+
+    @property
+    def languages(self) -> Sequence[str]:
+        return self._shipped.languages
+
+    @property
+    def is_parallel(self) -> bool:
+        return self._shipped.parallel
+
+    def config_paths(self, tree: Tree) -> Sequence[str]:
+        return self._shipped.settings
+
+    def detects(self, tree: Tree) -> bool:
+        return bool(self.claim(tree, ()))
+
+    def claim(self, tree: Tree, paths: Sequence[str]) -> float:
+        return projects.claim(tree, self._shipped, paths)
+
+    def is_mixed(self, path: str) -> bool:
+        return posixpath.basename(path) in self._formats
+
+    def merge(
+        self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
+        form = self._formats[posixpath.basename(path)]
+        return form.merge(sides.from_folder_of(path, is_test), production, tests)
+
+    def new_targets(
+        self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
+    ) -> list[str]:
+        return sides.new_targets(self._formats, base, merged, hidden, is_test)
+
+    def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+        return sides.tangles(self._formats, base, merged, is_test)
+
+    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+        return sides.pins(self._formats, submission, merged)
+
+    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+        return one_a_unit(tree, cases, salt)
+
+    def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
+        paths = filter(self.is_mixed, projects.below(environment.folder, tree))
+        files = projects.contents(tree, paths).items()
+        found = (self._formats[posixpath.basename(path)].packages(text) for path, text in files)
+        return {one for each in found for one in each}
+
+    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+        """The usual programs and options, then one other at a time."""
+        suite, tree = site.config.tests.at(focus.tests), focus.tree
+        settings = {key: text for key in _SCRIPTS if (text := getattr(suite, key))}
+        settings |= {"files": "\n".join(suite.files)} if suite.files else {}
+        preset = _with(load_preset(site.data, self.name), settings)
+        folder = _root(preset, suite, focus)
+        tool = tool_class(preset)(preset, tree, folder)
+        locks, files = (
+            projects.matching(tree, folder, x) for x in (preset.locks, preset.build_files)
+        )
+        if "{date}" in preset.setup and not locks:
+            settings["date"] = (focus.date + timedelta(days=1)).date().isoformat()
+        base = tree.store.tree(focus.base) if focus.base and preset.fetches_base else tree
+        differs = len({projects.declared(one, folder, preset) for one in (base, tree)}) > 1
+        first, *others = programs.choices(tool, programs.installed(site, tool))
+        tries = [(first, variant) for variant in ("", *preset.variants)]
+        for versions, variant in [*tries, *((one, "") for one in others)]:
+            options = "\n".join([*shlex.split(variant), *suite.options])
+            yield Environment(
+                runner=self.name,
+                folder=folder,
+                tools=versions,
+                variables=suite.env,
+                tree=tree.oid,
+                base=base.oid if differs else "",
+                settings=settings | ({"options": options} if options else {}),
+                origin=min(locks or files or ["this machine"], key=len),
+            )
+
+    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
+        return nullcontext(CommandSession(site, environment, self._preset(site, environment)))
+
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
+        preset = self._preset(site, suite.environment)
+        packages = CommandSession(site, suite.environment, preset).packages
+        packages.fetch(suite.selection.units)
+        equip(preset, packages, suite.environment.folder, workspace, tools)
+
+    def _preset(self, site: Site, environment: Environment) -> Preset:
+        return _with(load_preset(site.data, self.name), environment.settings)
+
+
+def _with(preset: Preset, settings: dict[str, str]) -> Preset:
+    preset = preset.replace(**{key: settings[key] for key in _SCRIPTS if key in settings})
+    if "setup" in settings:
+        preset = preset.replace(installs=("*",))
+    return (
+        preset.replace(files=(*settings["files"].split("\n"),)) if "files" in settings else preset
+    )
+
+
+def _root(preset: Preset, suite: PlacedSuite, focus: Focus) -> str:
+    if not preset.markers:
+        if not projects.below(suite.path, focus.tree):
+            raise BrokenEnvironment(
+                f"This commit has no folder {suite.path}.", "Mine newer changes."
+            )
+        return suite.path
+    roots = (tool_class(preset).root(preset, focus.tree, path) for path in focus.tests)
+    if (folder := projects.commonest(roots)) is None:
+        names = " or ".join(dict.fromkeys(one.name for one in preset.markers))
+        raise BrokenEnvironment(
+            f"In this commit, no {names} for {preset.name} is around the tests.",
+            "Mine newer changes, or name the `runner` or the `command` under [tests].",
+        )
+    return folder
+
+
+Cargo = partial(CommandRunner, "cargo")
+CMake = partial(CommandRunner, "cmake")
+Go = partial(CommandRunner, "go")
+Gradle = partial(CommandRunner, "gradle")
+Jest = partial(CommandRunner, "jest")
+Maven = partial(CommandRunner, "maven")
+Vitest = partial(CommandRunner, "vitest")

@@ -1,0 +1,144 @@
+"""Set-up: fetching an environment's third-party packages once, with the network."""
+
+import shutil
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import cast
+
+from snowpr.errors import BrokenEnvironment, DiskFull
+from snowpr.git.store import Tree
+from snowpr.home.files import lock, remove_folder, write_atomically
+from snowpr.languages.layout import matcher
+from snowpr.records.base import digest
+from snowpr.records.run import Environment, headline
+from snowpr.runners import Site
+from snowpr.runners.command.preset import Preset
+from snowpr.runners.command.programs import Programs, as_the_user, pool_of
+from snowpr.runners.command.projects import below, declared, relative, rewritten
+from snowpr.runners.command.scripts import Values, shell
+from snowpr.runners.command.tool import Tool
+from snowpr.sandbox import Access, Command
+
+
+class Packages:
+    """A folder for each set of build files, so it never holds what only a later commit needs."""
+
+    def __init__(self, site: Site, environment: Environment, tool: Tool) -> None:
+        """`tool` sees the merged tree. No submission has a say in set-up."""
+        self._site, self._environment, self._tool = site, environment, tool
+        self._preset = preset = tool.preset
+        self.programs = Programs(site, tool, environment.tools)
+        self._trees = [site.checkout.tree(x) for x in (environment.base, environment.tree) if x]
+        self._files = [declared(tree, tool.folder, preset) for tree in self._trees]
+        uses = (environment.tools, environment.settings, site.sandbox.image, preset.setup)
+        key = digest(tool.folder, self._files, *uses)[:16]
+        self.folder = site.cache / preset.name / key
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.kit = _kit(site, preset)
+        # A set-up that failed is tried again by the next command, and not by each task.
+        self._faults = cast(dict[Path, BrokenEnvironment], site.kept.setdefault("set-ups", {}))
+        self.is_partial = False
+        """The base's own packages could not be fetched."""
+
+    @cached_property
+    def values(self) -> Values:
+        """The placeholders that every script has."""
+        settings, preset = self._environment.settings, self._preset
+        own: Values = {
+            "packages": self.folder,
+            "kit": self.kit,
+            "options": settings["options"].split("\n") if "options" in settings else [],
+            "date": settings.get("date", ""),
+        }
+        return {**preset.words, **self.programs.values, **own}
+
+    def fetch(self, units: Sequence[str] = ()) -> None:
+        """A set-up that takes units is run once for each module."""
+        tool, script = self._tool, self._preset.setup
+        is_by_module = "{units}" in script or "{module}" in script
+        modules = {tool.module(one): [one] for one in units if is_by_module and tool.files(one)}
+        for module, own in (modules if is_by_module else {tool.folder: []}).items():
+            values: Values = {"module": relative(module, tool.folder), "units": tool.arguments(own)}
+            for tree, files in zip(self._trees, self._files, strict=True):
+                done = self.folder / "done" / digest(files, module)[:16]
+                if script and not done.exists() and below(module, tree):
+                    self._once(done, tree, values)
+                if done in self._faults and tree is self._trees[-1]:
+                    raise self._faults[done]
+                self.is_partial |= done in self._faults
+
+    def install(self, top: Path) -> None:
+        """Copies what set-up left in its checkout, so that no run can alter the next one's."""
+        for path in self.installs:
+            source, place = self.folder / "tree" / path, top / path
+            is_inside = place.parent.is_dir() and place.parent.resolve() == place.parent
+            if is_inside and not (place.exists() or place.is_symlink()):
+                copy(source, place)
+
+    @property
+    def installs(self) -> list[str]:
+        listed = self.folder / "installs"
+        text = listed.read_text(errors="surrogateescape") if listed.exists() else ""
+        return list(filter(None, text.split("\0")))
+
+    def _once(self, done: Path, tree: Tree, values: Values) -> None:
+        with lock(self.folder.with_suffix(".lock")):
+            if done.exists() or done in self._faults:
+                return
+            try:
+                self._set_up(rewritten(tree, self._tool.folder, self._preset), values)
+            except BrokenEnvironment as error:
+                self._faults[done] = error
+                return
+            self._keep_installs()
+            write_atomically(done, b"")
+
+    def _set_up(self, tree: str, values: Values) -> None:
+        site, preset = self._site, self._preset
+        pool, folder = pool_of(site, preset), site.checkout.folder / self._tool.folder
+        site.checkout.show(tree)
+        line = shell(preset.setup, {**self.values, **values, "pool": pool, "folder": folder})
+        access = Access((site.checkout.folder, self.folder, pool), (self.kit,), True)
+        with site.sandbox.open(access) as sandbox:
+            variables = as_the_user(sandbox, pool) | self.programs.variables(sandbox.variables)
+            variables |= {"CI": "true", **self._environment.variables}
+            ended = sandbox.run(Command(line, folder, variables, site.config.tests.timeout))
+        if "No space left on device" in ended.output:
+            raise DiskFull(site.cache)
+        if ended.limit:
+            message = f"The set-up for {preset.name} took over {ended.seconds:.0f} s."
+            raise BrokenEnvironment(message, "Raise `timeout` under [tests].", ended.output)
+        if ended.code:
+            why = headline(preset.cause(ended.output)) or f"it exited with {ended.code}"
+            message = f"The set-up for {preset.name} failed: {why}."
+            raise BrokenEnvironment(message, preset.remedy(ended.output), ended.output)
+
+    def _keep_installs(self) -> None:
+        if not self._preset.installs:
+            return
+        checkout, kept = self._site.checkout, self.folder / "tree"
+        paths = list(filter(matcher(self._preset.installs), checkout.strays()))
+        remove_folder(kept)
+        for path in paths:
+            (kept / path).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(checkout.folder / path, kept / path)
+        write_atomically(
+            self.folder / "installs", "\0".join(paths).encode(errors="surrogateescape")
+        )
+
+
+def copy(source: Path, place: Path) -> None:
+    if source.is_dir() and not source.is_symlink():
+        shutil.copytree(source, place, symlinks=True)
+    else:
+        shutil.copy2(source, place, follow_symlinks=False)
+
+
+def _kit(site: Site, preset: Preset) -> Path:
+    """The files beside the preset, where a sandbox can be shown them."""
+    if not (kit := site.scratch / f"{preset.name}-kit").exists():
+        kit.mkdir()
+        for name in site.data.names(f"runners/{preset.name}/*"):
+            (kit / name.rpartition("/")[2]).write_text(site.data.text(name), encoding="utf-8")
+    return kit

@@ -1,0 +1,154 @@
+"""Reading what a test process reported."""
+
+import json
+import posixpath
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from snowpr.records.run import Outcome
+from snowpr.runners.junit import Reported, read_junit
+
+MOST_BYTES = 200_000_000
+_MESSAGE_CHARACTERS = 4000
+_OUTCOMES: dict[str, Outcome] = {
+    **dict.fromkeys(("pass", "passed", "ok"), "passed"),
+    **dict.fromkeys(("fail", "failed"), "failed"),
+    **dict.fromkeys(("skip", "skipped", "ignored", "pending", "todo", "disabled"), "skipped"),
+}
+
+
+@dataclass
+class Report:
+    cases: list[Reported] = field(default_factory=list)
+    is_whole: bool = False
+    """The process itself said that it had finished. Until then no pass counts."""
+    dying: list[Reported] = field(default_factory=list)
+    """The case that was running when it ended, after any cases around that one."""
+    fault: str = ""
+    """What the report itself says went wrong, outside any case."""
+    log: str = ""
+    damage: str = ""
+
+
+def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
+    """None if there is none."""
+    if not (files := list(paths)):
+        return None
+    if (size := sum(one.stat().st_size for one in files)) > MOST_BYTES:
+        return Report(
+            damage=f"has {size / 1e6:.0f} MB, over the limit of {MOST_BYTES / 1e6:.0f} MB"
+        )
+    whole = Report(is_whole=True)
+    for path in files:
+        try:
+            report = _READERS[kind](path.read_bytes())
+        except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            report = Report(damage=f"is damaged or cut short: {path.name} is not {_NAMES[kind]}")
+        report.cases[:0] = whole.cases
+        report.is_whole &= whole.is_whole
+        whole = replace(report, damage=report.damage or whole.damage)
+    return replace(whole, cases=[_placed(one, f"{top}/") for one in whole.cases])
+
+
+def _placed(case: Reported, top: str) -> Reported:
+    """A file that cannot be loaded may be reported as a case, under its path or as a module."""
+    is_file = case.name.startswith(top) or case.message.startswith("collection failure")
+    return replace(case, name="" if is_file else case.name, file=case.file.removeprefix(top))
+
+
+def _junit(content: bytes) -> Report:
+    if (cases := read_junit(content)) is None:
+        raise ValueError
+    return Report(cases, is_whole=True)
+
+
+def _jest(content: bytes) -> Report:
+    """Vitest writes the same."""
+    report, document = Report(is_whole=True), json.loads(content)
+    for file in document["testResults"]:
+        for one in file["assertionResults"]:
+            # Jest calls a skipped case so, and Vitest one whose worker has died.
+            report.is_whole &= one["status"] != "pending" or "wasInterrupted" in document
+            name = " ".join(filter(None, [*one["ancestorTitles"], one["title"]]))
+            message = "\n".join(one.get("failureMessages") or ())
+            case = _case(name, one["status"], (one.get("duration") or 0) / 1000, message)
+            report.cases.append(replace(case, file=posixpath.normpath(file["name"])))
+        if not file["assertionResults"]:
+            report.fault += file.get("message") or ""
+    return report
+
+
+def _go(content: bytes) -> Report:
+    report, printed, last, has_summary = Report(), dict[str, str](), "", False
+    for event in _events(content):
+        name, action, text = event.get("Test", ""), event.get("Action"), event.get("Output", "")
+        if text and not text.startswith("=== "):
+            report.log = (report.log + text)[-4 * _MESSAGE_CHARACTERS :]
+            said = printed.get(name, "") + text * (not text.lstrip().startswith("--- "))
+            printed[name] = said[:_MESSAGE_CHARACTERS]
+        # A case that exits with 0 is reported as passed, and the package's own summary is missing.
+        has_summary = has_summary or (not name and text in ("PASS\n", "FAIL\n"))
+        # A panic fails the cases around the guilty one before its trace is printed.
+        if name and not last.startswith(f"{name}/") and action != "pause":
+            last = name
+        if action in _OUTCOMES and name:
+            message = printed.get(name, "").strip() if action != "pass" else ""
+            report.cases.append(_case(name, action, event.get("Elapsed", 0), message))
+        elif action in _OUTCOMES:
+            report.is_whole = has_summary or action == "skip"
+    if last and not report.is_whole:
+        levels, said = last.split("/"), printed.get(last.partition("/")[0], "").strip()
+        names = ("/".join(levels[: index + 1]) for index in range(len(levels)))
+        report.dying = [_case(name, "fail", 0, said) for name in names]
+    return report
+
+
+def _libtest(content: bytes) -> Report:
+    """The events of Rust's test harness. Gradle is made to write the same, with a `class`."""
+    report, running, suites = Report(), dict[tuple[str, str], Reported](), 0
+    for event in _events(content):
+        kind, step = event.get("type"), event.get("event", "")
+        if kind == "suite":
+            suites += 1 if step == "started" else -1
+            report.is_whole = not suites
+        elif kind == "test":
+            message = "" if step == "ok" else event.get("stdout") or event.get("message") or ""
+            case = _case(event["name"], step, event.get("exec_time", 0), message.strip())
+            case = replace(case, classname=event.get("class", ""), suite=event.get("suite", ""))
+            if step == "started":
+                running[case.classname, case.name] = case
+            elif step in _OUTCOMES:
+                running.pop((case.classname, case.name), None)
+                report.cases.append(case)
+                report.log += f"{case.name}: {case.message}\n" * (case.outcome == "failed")
+    report.is_whole &= not running
+    report.dying = list(running.values())[-1:]
+    return report
+
+
+def _events(content: bytes) -> Iterator[dict[str, Any]]:
+    """Tests can print between the events, even within a line."""
+    for line in content.splitlines():
+        start = 0 if line.startswith(b'{"') else line.rfind(b'{ "type"')
+        try:
+            event = json.loads(line[start:].decode(errors="replace")) if start >= 0 else None
+        except ValueError:
+            continue
+        if isinstance(event, dict):
+            yield event
+
+
+def _case(name: str, status: str, seconds: float, message: str) -> Reported:
+    outcome, seconds = _OUTCOMES.get(status, "error"), max(0, min(float(seconds), 1e6))
+    return Reported("", str(name), "", outcome, seconds, message[:_MESSAGE_CHARACTERS])
+
+
+_READERS: dict[str, Callable[[bytes], Report]] = {
+    "junit": _junit,
+    "jest": _jest,
+    "go": _go,
+    "libtest": _libtest,
+}
+_NAMES = {"junit": "JUnit XML", "jest": "Jest's JSON", "go": "Go's JSON", "libtest": "test events"}

@@ -1,0 +1,38 @@
+"""Filling in the placeholders of a shell script."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+Values = Mapping[str, str | Path | Sequence[str]]
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
+
+
+def shell(script: str, values: Values) -> list[str]:
+    """Each value is set as a variable, so no quotes around a placeholder can make code of it."""
+    return ["sh", "-c", spelled(script, values)]
+
+
+def spelled(script: str, values: Values) -> str:
+    variables: dict[str, str] = {}
+
+    def reference(match: re.Match[str]) -> str:
+        if match[1] not in values:
+            return match[0]
+        own = {f"_{match[1]}_{i}": word for i, word in enumerate(_words(values[match[1]]))}
+        variables.update(own)
+        return " ".join(f'"${{{name}}}"' for name in own)
+
+    body = _PLACEHOLDER.sub(reference, script)
+    return "".join(f"{name}={shlex.quote(word)}\n" for name, word in variables.items()) + body
+
+
+def filled(text: str, values: Values) -> str:
+    """For what no shell reads."""
+    return _PLACEHOLDER.sub(lambda match: " ".join(_words(values.get(match[1], match[0]))), text)
+
+
+def _words(value: str | Path | Sequence[str]) -> Sequence[str]:
+    return [str(value)] if isinstance(value, str | Path) else value

@@ -1,0 +1,71 @@
+"""What the hidden tests need from the production side of the build files."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from snowpr.git.store import Tree
+from snowpr.languages import FileEdit
+from snowpr.languages.layout import Matcher
+from snowpr.records.change import Entry
+from snowpr.runners.command.projects import below
+from snowpr.runners.mixed import Format
+from snowpr.runners.mixed.cmake import libraries
+from snowpr.runners.mixed.items import text_of
+
+Formats = Mapping[str, Format]
+
+
+def from_folder_of(path: str, is_test: Matcher) -> Matcher:
+    return lambda name: is_test(posixpath.normpath(posixpath.join(posixpath.dirname(path), name)))
+
+
+def pins(formats: Formats, submission: Tree, merged: Tree) -> dict[str, Entry | None]:
+    found: dict[str, Entry | None] = {}
+    for path, form in _changed(formats, submission, merged):
+        if (entry := submission.entries.get(path)) and entry.is_file:
+            ours = submission.read(path)
+            if (content := form.pinned(ours, merged.read(path))) != ours:
+                found[path] = Entry(entry.mode, merged.store.write(content))
+    return found
+
+
+def new_targets(
+    formats: Formats, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
+) -> list[str]:
+    """The build file of a new module that holds hidden tests, and new libraries that they link."""
+    paths = [one.path for one in hidden]
+    rules = text_of(b"\n".join(one.new for one in hidden if _format(formats, one.path)))
+    found = []
+    for path, _ in _changed(formats, base, merged):
+        if is_test(path):
+            continue
+        if path not in base and below(posixpath.dirname(path), paths):
+            found.append(path)
+        fresh = libraries(merged.read(path)) - libraries(base.read(path))
+        found += sorted(one for one in fresh if _names(rules, one))
+    return found
+
+
+def tangles(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+    added = [x.path for x in base.store.diff(base.oid, merged.oid) if not x.old and is_test(x.path)]
+    for path, form in _changed(formats, base, merged):
+        own = from_folder_of(path, is_test)
+        old, new = (form.production(own, tree.read(path)) for tree in (base, merged))
+        for name in map(posixpath.basename, () if is_test(path) else added):
+            if not _format(formats, name) and _names(new, name) and not _names(old, name):
+                yield f"The fix's side of {path} names {name}, which no agent can know of."
+
+
+def _changed(formats: Formats, old: Tree, new: Tree) -> Iterator[tuple[str, Format]]:
+    for edit in old.store.diff(old.oid, new.oid):
+        if edit.new and (form := _format(formats, edit.path)):
+            yield edit.path, form
+
+
+def _format(formats: Formats, path: str) -> Format | None:
+    return formats.get(posixpath.basename(path))
+
+
+def _names(text: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", text))

@@ -1,0 +1,63 @@
+"""Gradle's build scripts, in Groovy or Kotlin. A statement's first words tell its side."""
+
+import re
+from collections.abc import Iterator
+
+from snowpr.languages.layout import Matcher
+from snowpr.runners.mixed import NAMES_TESTS
+from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Place
+
+_TOKEN = re.compile(
+    r"""(?P<comment>//[^\n]*|/\*.*?\*/)|\"\"\".*?\"\"\"|'''.*?'''"""
+    r"""|"(?:\\.|\$\{[^{}\n]*\}|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
+    # A line goes on after a comma or an operator, and before a dot or a brace.
+    r"|[,+=]\s+|\s+(?=[.{]|else\b)|[^\s(){}\[\];,+=/\"']+|[^ \t\r]",
+    re.S,
+)
+_HOLDER = re.compile(
+    r"(dependencies|subprojects|allprojects|tasks|sourceSets|(project|configure)\s*\(.*\))\s*\{"
+)
+_HEAD = re.compile(r"""tasks\.[^{\n]*|(task|val|named|register|withType)\b[^{\n]*|[\w."']+""")
+_PACKAGE = re.compile(r"""(?:api|implementation|compileOnly|runtimeOnly)\W+([\w.-]+:[^"']+)""")
+_DEEPEST = 10
+
+
+class Gradle(Itemised):
+    def outline(self, text: str, is_test: Matcher) -> Outline:
+        outline = Outline(text)
+        try:
+            outline.items += _items(outline, 0, len(text), ())
+        except ValueError:
+            return Outline(text)
+        return outline
+
+    def packages(self, content: bytes) -> set[str]:
+        return set(_PACKAGE.findall(self.production(bool, content)))
+
+
+def _items(outline: Outline, start: int, end: int, place: Place) -> Iterator[Item]:
+    outline.ends[place], text = end, outline.text
+    for first, last in _statements(text, start, end):
+        holder = _HOLDER.match(text, first, last)
+        if holder and text[last - 1] == "}" and len(place) < _DEEPEST:
+            block = Block(" ".join(holder[1].split()) + " {", "}")
+            yield from _items(outline, holder.end(), last - 1, (*place, block))
+        else:
+            head = _HEAD.match(text, first, last)
+            yield Item(place, first, last, bool(head and NAMES_TESTS.search(head[0])))
+
+
+def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    first, last, depth = None, 0, 0
+    for token in _TOKEN.finditer(text, start, end):
+        if token[0] in ("\n", ";") and not depth:
+            if first is not None:
+                yield first, last
+            first = None
+        elif token[0].strip() and not token["comment"]:
+            depth += (token[0] in ("(", "{", "[")) - (token[0] in (")", "}", "]"))
+            first, last = token.start() if first is None else first, token.end()
+    if depth:
+        raise ValueError("The brackets do not match.")
+    if first is not None:
+        yield first, last

@@ -1,0 +1,106 @@
+"""Merging a file item by item, so that the rest of it stays byte for byte."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from snowpr.languages.layout import Matcher
+
+
+class Block(NamedTuple):
+    """The text with which a holder of items would be written."""
+
+    opening: str
+    closing: str
+
+
+Place = tuple[Block, ...]
+
+
+@dataclass(frozen=True)
+class Item:
+    place: Place
+    start: int
+    end: int
+    is_test: bool
+    key: str = ""
+    """What it declares, where a place may declare that only once."""
+    is_pin: bool = False
+    """It only says which version of a package to use."""
+
+
+@dataclass
+class Outline:
+    text: str
+    items: list[Item] = field(default_factory=list)
+    ends: dict[Place, int] = field(default_factory=dict)
+    """Where each place can take one more item."""
+
+    def of(self, item: Item) -> str:
+        return self.text[item.start : item.end]
+
+    def plain(self, item: Item) -> tuple[Place, str]:
+        return item.place, " ".join(self.of(item).split())
+
+    def side(self, is_test: bool) -> list[tuple[Place, str]]:
+        return [self.plain(one) for one in self.items if one.is_test == is_test]
+
+    @property
+    def keys(self) -> set[tuple[Place, str]]:
+        return {(one.place, one.key) for one in self.items if one.key}
+
+
+class Itemised(ABC):
+    @abstractmethod
+    def outline(self, text: str, is_test: Matcher) -> Outline:
+        """A text that cannot be read has no items and no places."""
+
+    def merge(
+        self, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
+        if production is None:
+            return None
+        ours, theirs = (self.outline(text_of(one), is_test) for one in (production, tests or b""))
+        if not ours.ends:
+            return production
+        if tests is not None and theirs.ends and ours.side(False) == theirs.side(False):
+            return tests
+        text, wanted = ours.text, set(theirs.side(True))
+        for item in reversed(ours.items):
+            if item.is_test and ours.plain(item) not in wanted:
+                text = text[: item.start] + text[item.end :]
+        return self._with(text, theirs, [one for one in theirs.items if one.is_test], is_test)
+
+    def production(self, is_test: Matcher, content: bytes) -> str:
+        return "\n".join(text for _, text in self.outline(text_of(content), is_test).side(False))
+
+    def pinned(self, content: bytes, other: bytes) -> bytes:
+        theirs = self.outline(text_of(other), _nothing)
+        return self._with(text_of(content), theirs, [x for x in theirs.items if x.is_pin], _nothing)
+
+    def _with(self, text: str, theirs: Outline, items: Sequence[Item], is_test: Matcher) -> bytes:
+        """Each that is lacking goes before what follows it there, since order can matter."""
+        ours = self.outline(text, is_test)
+        for item in reversed(items):
+            starts = {ours.plain(one): one.start for one in ours.items}
+            if theirs.plain(item) in starts or (item.place, item.key) in ours.keys or not ours.ends:
+                continue
+            later = (x for x in theirs.items if x.start > item.start and x.place == item.place)
+            offset = next((starts[key] for key in map(theirs.plain, later) if key in starts), None)
+            place, addition = item.place, theirs.of(item)
+            while place and place not in ours.ends:
+                addition = f"{place[-1].opening}\n{addition}\n{place[-1].closing}"
+                place = place[:-1]
+            offset = ours.ends[place] if offset is None else offset
+            text = f"{ours.text[:offset]}\n{addition}\n{ours.text[offset:]}"
+            ours = self.outline(text, is_test)
+        return text.encode(errors="surrogateescape")
+
+
+def text_of(content: bytes) -> str:
+    return content.decode(errors="surrogateescape")
+
+
+def _nothing(path: str) -> bool:
+    return False

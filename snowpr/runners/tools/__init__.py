@@ -1,0 +1,1 @@
+"""The code that some presets need. Each module has one `Tool`."""
