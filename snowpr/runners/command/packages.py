@@ -29,7 +29,7 @@ class Packages:
         self._site, self._environment, self._tool = site, environment, tool
         self._preset = preset = tool.preset
         self.programs = Programs(site, tool, environment.tools)
-        self._trees = [site.checkout.tree(x) for x in (environment.base, environment.tree) if x]
+        self._trees = [site.checkout.tree(x) for x in (environment.tree, environment.base) if x]
         self._files = [declared(tree, tool.folder, preset) for tree in self._trees]
         uses = (environment.tools, environment.settings, site.sandbox.image, preset.setup)
         key = digest(tool.folder, self._files, *uses)[:16]
@@ -64,7 +64,7 @@ class Packages:
                 done = self.folder / "done" / digest(files, module)[:16]
                 if script and not done.exists() and below(module, tree):
                     self._once(done, tree, values)
-                if done in self._faults and tree is self._trees[-1]:
+                if done in self._faults and tree is self._trees[0]:
                     raise self._faults[done]
                 self.is_partial |= done in self._faults
 
@@ -91,7 +91,8 @@ class Packages:
             except BrokenEnvironment as error:
                 self._faults[done] = error
                 return
-            self._keep_installs()
+            if tree is self._trees[0]:
+                self._keep_installs()
             write_atomically(done, b"")
 
     def _set_up(self, tree: str, values: Values) -> None:

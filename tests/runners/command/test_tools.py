@@ -76,7 +76,7 @@ def test_another_jdk_is_used_where_the_default_cannot_compile_the_commit(
 @slow
 def test_mavens_wrapper_gives_the_version(bench, tmp_path):
     shop = bench({"pom.xml": p.parent_pom(()), JAVA: ""}, "maven")
-    line = ["mvn", "-Bq", f"-Dmaven.repo.local={tmp_path}/m2", "-Dmaven=3.9.9"]
+    line = ["mvn", "-q", f"-Dmaven.repo.local={tmp_path}/m2", "-Dmaven=3.9.9"]
     subprocess.run([*line, "org.apache.maven.plugins:maven-wrapper-plugin:3.3.2:wrapper"], cwd=shop.repo.path, check=True)  # fmt: skip
     wrapper = {
         name: shop.repo.read(name) for name in ("mvnw", ".mvn/wrapper/maven-wrapper.properties")
@@ -95,7 +95,7 @@ def test_gradles_wrapper_gives_the_version(bench, tmp_path):
     shop = bench({"settings.gradle": "", JAVA: ""}, "gradle")
     home = Path(shutil.which("gradle")).resolve().parents[1]
     with zipfile.ZipFile(tmp_path / "own-bin.zip", "w") as archive:
-        for path in (one for one in home.rglob("*") if one.is_file()):
+        for path in (home, *home.rglob("*")):
             archive.write(path, Path("own", path.relative_to(home)))
     line = ["gradle", "--no-daemon", "--offline", "wrapper", f"--gradle-distribution-url=file:{tmp_path}/own-bin.zip"]  # fmt: skip
     variables = os.environ | {"GRADLE_USER_HOME": str(tmp_path / "home")}
