@@ -96,10 +96,19 @@ def _as_script(words: object) -> object:
 def _script(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise ValueError("it must be a command")
+    quotes = re.findall(r"""\\.|"(?:\\.|[^"\\])*"|('[^']*')""", text)
+    for name in (one for one in PLACEHOLDERS if f"{{{one}}}" in "".join(quotes)):
+        raise ValueError(f"{{{name}}} needs no quotes, and cannot stand inside single ones")
     for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
         if name not in PLACEHOLDERS and (near := get_close_matches(name, PLACEHOLDERS, cutoff=0.8)):
             raise ValueError(f"{{{name}}} is no placeholder, but {{{near[0]}}} is")
     return text
+
+
+def scripts_of(command: str) -> list[str]:
+    """The paths that stand as a program, or right after an interpreter."""
+    started = r"(?m)(?:^|[;&|(]|\b(?:\w{0,2}sh|python[\d.]*|node|ruby|perl|php) )\s*(?:\w+=\S* +)*"
+    return [posixpath.normpath(one) for one in re.findall(rf"{started}(?=([\w./-]+))", command)]
 
 
 def _inside(path: str) -> str:
@@ -165,12 +174,9 @@ class PlacedSuite(Suite):
     path: Inside
 
     def scripts(self, tree: Container[str]) -> list[str]:
-        """The files that its command names. They steer the tests, so they are hidden with them."""
-        words = re.findall(r"[\w./-]+", self.command or "")
-        return [one for word in words if (one := self.inside(word)) in tree]
-
-    def inside(self, path: str) -> str:
-        return posixpath.normpath(posixpath.join(self.path, path))
+        """Those that its command starts. They steer the tests, so they are hidden with them."""
+        paths = (posixpath.join(self.path, one) for one in scripts_of(self.command or ""))
+        return [path for path in paths if path in tree]
 
 
 class Tests(Suite):

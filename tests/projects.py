@@ -103,3 +103,9 @@ NODE_COMMAND = """
     [tests]
     command = ["node", "--test", "--test-reporter=junit", "--test-reporter-destination={report}", "{files}"]
 """
+
+GO_MOD = "module shop\n\ngo 1.17\n\nrequire github.com/google/uuid v1.6.0\n"
+GO_SUM = """
+    github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=
+    github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=
+"""

@@ -35,6 +35,7 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         ("[services]\nstart = ['a']", "must be a table"),
         ("[tests]\nrunner = 'command'", "needs a `command`"),
         ("[tests]\ncommand = 'make test'", "must write JUnit XML to {report}"),
+        ("[tests]\ncommand = \"a '--to={report}'\"", "cannot stand inside single"),
         ("[tests]\ncommand = []", "it must be a command"),
         ("[tests]\ncommand = 'a {report} {file}'", "{file} is no placeholder, but {files} is"),
         ("[tests]\nrunner = 'pytest'\nsetup = 'make'", "pytest takes no"),
@@ -69,3 +70,12 @@ def test_a_change_gets_the_innermost_suite_that_holds_most_of_its_tests(tmp_path
         ("-Pslow",),
     )
     assert at(["toolset/ATest.java"]).options == ("-Pci",)
+
+
+def test_only_the_scripts_that_a_command_starts_are_restored(tmp_path):
+    command = "A=1 ./run.sh --require src/a.js && python3 ci/b.py src/c.c {report}"
+    suite = load(tmp_path, f"[[tests.suites]]\npath = 'x'\ncommand = '{command}'").tests.at(["x/t"])
+    assert suite.scripts({"x/run.sh", "x/src/a.js", "x/ci/b.py", "x/src/c.c"}) == [
+        "x/run.sh",
+        "x/ci/b.py",
+    ]

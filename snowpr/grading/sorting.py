@@ -46,6 +46,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
     """`old_tests` is called only for a case that nothing else can sort."""
     new: list[Case] = []
     regression: list[Case] = []
+    unborrowed: list[str] = []
     aside = _unbuilt_with_fix(evidence)
     today = _spellings_of_today()
     for result in evidence.found:
@@ -69,12 +70,18 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
         borrowed = result.unit not in evidence.hidden_units
         if borrowed and is_new:
             # The change's author did not write it for the fix, so it may demand anything.
+            unborrowed.append(result.id)
             continue
         case = Case(
             id=result.id, unit=result.unit, source=result.source, unbuilt=unbuilt, borrowed=borrowed
         )
         (new if is_new else regression).append(case)
-    return Cases(new=tuple(new), regression=tuple(regression), set_aside=tuple(aside))
+    return Cases(
+        new=tuple(new),
+        regression=tuple(regression),
+        set_aside=tuple(aside),
+        unborrowed=tuple(unborrowed),
+    )
 
 
 def _unbuilt_with_fix(evidence: Evidence) -> list[SetAside]:

@@ -53,6 +53,8 @@ class Cases(Record):
     new: tuple[Case, ...] = ()
     regression: tuple[Case, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
+    unborrowed: tuple[str, ...] = ()
+    """The ids of other cases in the borrowed units, which pass only with the real fix."""
 
     @property
     def graded(self) -> tuple[Case, ...]:
@@ -60,9 +62,10 @@ class Cases(Record):
 
     @property
     def selection(self) -> Selection:
+        aside = (one.id for one in self.set_aside if one.reason != "skipped")
         return Selection(
             units=tuple(sorted({case.unit for case in self.graded})),
-            avoid=tuple(sorted(one.id for one in self.set_aside if one.reason != "skipped")),
+            avoid=tuple(sorted([*aside, *self.unborrowed])),
             cases=tuple(sorted(case.id for case in self.graded)),
         )
 

@@ -133,6 +133,7 @@ def test_regression_cases_are_borrowed_from_the_nearest_tests(tmp_path):
     task = task_of(make_shop(tmp_path, change, start))
     assert (task.state, names(task.cases.new)) == ("draft", ["test_half"])
     assert [(case.unit, case.borrowed) for case in task.cases.regression] == [(TESTS, True)] * 10
+    assert task.suite.selection.avoid == (f"{TESTS}::test_broken", f"{TESTS}::test_mended")
 
 
 def test_a_row_in_a_fixture_file_makes_a_new_case(tmp_path):

@@ -156,3 +156,43 @@ def test_the_order_of_a_packages_exports_is_kept():
 )
 def test_the_packages_of_the_production_code(name, packages):
     assert FORMATS[name].packages((FILES[name][0] % FILES[name][1:3]).encode()) == packages
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        (
+            "pom.xml",
+            "<project><properties><junit.version>%s</junit.version><lib>%s</lib></properties></project>",
+        ),
+        (
+            "pom.xml",
+            f"<project><properties><odd>%s</odd><lib>%s</lib></properties><dependencies>{p.dependency('g:a:${odd}')}</dependencies></project>",
+        ),
+        (
+            "build.gradle",
+            "ext {\n  odd = '%s'\n}\ndef lib = '%s'\ndependencies { testImplementation \"g:a:$odd\" }\n",
+        ),
+        ("gradle.properties", "mockito=%s\nlib=%s\n"),
+        ("libs.versions.toml", '[versions]\njunit = "%s"\nlib = "%s"\n'),
+        ("go.mod", "module a\ngo %s\n// %s\n"),
+    ],
+)
+def test_the_hidden_tests_get_the_merged_commits_version_of_what_only_they_use(name, form):
+    ours, merged, wanted = (
+        (form % pair).encode()
+        for pair in (("1.1.0", "1.1.0"), ("1.2.0", "1.2.0"), ("1.2.0", "1.1.0"))
+    )
+    assert words(FORMATS[name].pinned(ours, merged)) == words(wanted)
+
+
+def test_cmake_tests_inside_a_block_of_production_commands_are_replaced():
+    form = "if(TOP)\nfind_package(A)\n%s\nelse()\nfind_package(B)\n%s\nendif()\n"
+    mine = "set(MINE m_test.cc)\nadd_executable(m ${MINE})"
+    hidden = ("add_executable(t a_test.cc)", "add_executable(u b_test.cc)")
+    graded = merge(
+        "CMakeLists.txt",
+        f"add_library(x)\n{form % (mine, mine)}".encode(),
+        (form % hidden).encode(),
+    )
+    assert words(graded) == words(f"add_library(x){form % hidden}".encode())

@@ -50,7 +50,10 @@ class CommandRunner:
         return self._shipped.parallel
 
     def config_paths(self, tree: Tree) -> Sequence[str]:
-        return self._shipped.settings
+        preset = self._shipped
+        folders = {folder for one in preset.markers for folder in projects.marked(tree, one)}
+        tops = [f"/{one}".rstrip("/") for one in sorted(folders)]
+        return [top + one for one in preset.settings for top in (tops if one[0] == "/" else [""])]
 
     def detects(self, tree: Tree) -> bool:
         return bool(self.claim(tree, ()))
@@ -131,9 +134,12 @@ class CommandRunner:
 
 
 def _with(preset: Preset, settings: dict[str, str]) -> Preset:
-    preset = preset.replace(**{key: settings[key] for key in _SCRIPTS if key in settings})
+    own = {key: settings[key] for key in _SCRIPTS if key in settings}
+    if "build" in own:
+        own["build"] = f"(\n{own['build']}\n) || exit\n{preset.build}"
+    preset = preset.replace(**own)
     if "setup" in settings:
-        preset = preset.replace(installs=("*",))
+        preset = preset.replace(installs=("*",), hollow=True)
     return (
         preset.replace(files=(*settings["files"].split("\n"),)) if "files" in settings else preset
     )

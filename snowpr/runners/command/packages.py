@@ -1,16 +1,19 @@
 """Set-up: fetching an environment's third-party packages once, with the network."""
 
+import posixpath
 import shutil
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import cast
 
+from snowpr.config import scripts_of
 from snowpr.errors import BrokenEnvironment, DiskFull
 from snowpr.git.store import Tree
 from snowpr.home.files import lock, remove_folder, write_atomically
-from snowpr.languages.layout import matcher
+from snowpr.languages.layout import Layout, matcher
 from snowpr.records.base import digest
+from snowpr.records.change import Entry
 from snowpr.records.run import Environment, headline
 from snowpr.runners import Site
 from snowpr.runners.command.preset import Preset
@@ -19,6 +22,8 @@ from snowpr.runners.command.projects import below, declared, relative, rewritten
 from snowpr.runners.command.scripts import Values, shell
 from snowpr.runners.command.tool import Tool
 from snowpr.sandbox import Access, Command
+
+Faults = dict[tuple[Path, str], BrokenEnvironment]
 
 
 class Packages:
@@ -36,8 +41,8 @@ class Packages:
         self.folder = site.cache / preset.name / key
         self.folder.mkdir(parents=True, exist_ok=True)
         self.kit = _kit(site, preset)
-        # A set-up that failed is tried again by the next command, and not by each task.
-        self._faults = cast(dict[Path, BrokenEnvironment], site.kept.setdefault("set-ups", {}))
+        # A set-up that failed on a tree is tried again by the next command, not by each run.
+        self._faults = cast(Faults, site.kept.setdefault("set-ups", {}))
         self.is_partial = False
         """The base's own packages could not be fetched."""
 
@@ -64,9 +69,9 @@ class Packages:
                 done = self.folder / "done" / digest(files, module)[:16]
                 if script and not done.exists() and below(module, tree):
                     self._once(done, tree, values)
-                if done in self._faults and tree is self._trees[0]:
-                    raise self._faults[done]
-                self.is_partial |= done in self._faults
+                if (fault := self._faults.get((done, tree.oid))) and tree is self._trees[0]:
+                    raise fault
+                self.is_partial |= bool(fault)
 
     def install(self, top: Path) -> None:
         """Copies what set-up left in its checkout, so that no run can alter the next one's."""
@@ -84,16 +89,27 @@ class Packages:
 
     def _once(self, done: Path, tree: Tree, values: Values) -> None:
         with lock(self.folder.with_suffix(".lock")):
-            if done.exists() or done in self._faults:
+            if done.exists() or (done, tree.oid) in self._faults:
                 return
             try:
-                self._set_up(rewritten(tree, self._tool.folder, self._preset), values)
+                self._set_up(self._as_seen(tree), values)
             except BrokenEnvironment as error:
-                self._faults[done] = error
+                self._faults[done, tree.oid] = error
                 return
             if tree is self._trees[0]:
                 self._keep_installs()
             write_atomically(done, b"")
+
+    def _as_seen(self, tree: Tree) -> str:
+        site, preset, folder = self._site, self._preset, self._tool.folder
+        oid = rewritten(tree, folder, preset)
+        if not preset.hollow:
+            return oid
+        layout, empty = Layout(site.data, site.config.paths, tree.text), tree.store.write(b"")
+        scripts = {posixpath.join(folder, one) for one in scripts_of(preset.setup)}
+        code = (path for path in tree if layout.language(path) and layout.role(path) == "source")
+        files = ((path, tree.entries[path]) for path in code if path not in scripts)
+        return tree.store.compose(oid, {k: Entry(v.mode, empty) for k, v in files if v.is_file})
 
     def _set_up(self, tree: str, values: Values) -> None:
         site, preset = self._site, self._preset

@@ -60,6 +60,7 @@ class Preset(Record):
     programs: dict[str, Program] = {}
     setup: str = ""
     fetches_base: bool = False
+    hollow: bool = False
     installs: tuple[str, ...] = ()
     variants: tuple[str, ...] = ()
     words: dict[str, tuple[str, ...]] = {}

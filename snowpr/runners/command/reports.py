@@ -53,9 +53,12 @@ def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
 
 
 def _placed(case: Reported, top: str) -> Reported:
-    """A file that cannot be loaded may be reported as a case, under its path or as a module."""
-    is_file = case.name.startswith(top) or case.message.startswith("collection failure")
-    return replace(case, name="" if is_file else case.name, file=case.file.removeprefix(top))
+    """A file that cannot be loaded is a case to node:test and to pytest."""
+    is_file = case.name.startswith(top) and case.classname == "test"
+    is_file = is_file or case.message.startswith("collection failure")
+    # The checkout's path differs from run to run, and an id must not.
+    name, classname, file = (one.replace(top, "") for one in (case.name, case.classname, case.file))
+    return replace(case, name="" if is_file else name, classname=classname, file=file)
 
 
 def _junit(content: bytes) -> Report:
@@ -81,8 +84,9 @@ def _jest(content: bytes) -> Report:
 
 
 def _go(content: bytes) -> Report:
-    report, printed, last, has_summary = Report(), dict[str, str](), "", False
-    for event in _events(content):
+    report, printed, has_summary = Report(), dict[str, str](), False
+    events = list(_events(content))
+    for event in events:
         name, action, text = event.get("Test", ""), event.get("Action"), event.get("Output", "")
         if text and not text.startswith("=== "):
             report.log = (report.log + text)[-4 * _MESSAGE_CHARACTERS :]
@@ -90,19 +94,33 @@ def _go(content: bytes) -> Report:
             printed[name] = said[:_MESSAGE_CHARACTERS]
         # A case that exits with 0 is reported as passed, and the package's own summary is missing.
         has_summary = has_summary or (not name and text in ("PASS\n", "FAIL\n"))
-        # A panic fails the cases around the guilty one before its trace is printed.
-        if name and not last.startswith(f"{name}/") and action != "pause":
-            last = name
         if action in _OUTCOMES and name:
             message = printed.get(name, "").strip() if action != "pass" else ""
             report.cases.append(_case(name, action, event.get("Elapsed", 0), message))
         elif action in _OUTCOMES:
             report.is_whole = has_summary or action == "skip"
-    if last and not report.is_whole:
+    if not report.is_whole and (last := _last_in_go(events)):
         levels, said = last.split("/"), printed.get(last.partition("/")[0], "").strip()
         names = ("/".join(levels[: index + 1]) for index in range(len(levels)))
         report.dying = [_case(name, "fail", 0, said) for name in names]
     return report
+
+
+def _last_in_go(events: Iterable[dict[str, Any]]) -> str:
+    """The case that was running. A panic fails it, and those around it, just before its trace."""
+    running: dict[str, None] = {}
+    failed = ""
+    for event in events:
+        name, text = event.get("Test", ""), event.get("Output", "").lstrip()
+        if failed and text.startswith("panic: "):
+            return failed
+        if event.get("Action") in ("run", "cont"):
+            running[name] = None
+        elif text.startswith(("--- ", "=== PAUSE")):
+            running.pop(name, None)
+        if text and not failed.startswith(f"{name}/"):
+            failed = name if text.startswith("--- FAIL") else ""
+    return next(reversed(running), "")
 
 
 def _libtest(content: bytes) -> Report:

@@ -110,9 +110,8 @@ class Running:
             return None
         # Before the cases are known, one unit may need the whole run's time.
         seconds = min(left, self.limits.step) if self.selection.cases else left
-        script = preset.command
-        if not preset.starts:
-            script = f"(\n{preset.build or ':'}\n) || exit\necho '{_BUILT}'\n{script}"
+        announcement = "" if preset.starts else f"echo '{_BUILT}'"
+        script = f"(\n:\n{preset.build}\n) || exit\n{announcement}\n{preset.command}"
         values: Values = {
             "units": tool.arguments(units),
             "files": [relative(one, tool.folder) for unit in units for one in tool.files(unit)],

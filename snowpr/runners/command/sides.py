@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from snowpr.git.store import Tree
@@ -33,10 +34,11 @@ def pins(formats: Formats, submission: Tree, merged: Tree) -> dict[str, Entry | 
 def new_targets(
     formats: Formats, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
 ) -> list[str]:
-    """The build file of a new module that holds hidden tests, and new libraries that they link."""
+    """The new modules, libraries and sources that the hidden tests are built in or with."""
     paths = [one.path for one in hidden]
-    rules = text_of(b"\n".join(one.new for one in hidden if _format(formats, one.path)))
-    found = []
+    rules = "\n".join(_test_side(formats, one, is_test) for one in hidden)
+    added = (one.path for one in base.store.diff(base.oid, merged.oid) if not one.old)
+    found = [x for x in added if not is_test(x) and _names(rules, posixpath.basename(x))]
     for path, _ in _changed(formats, base, merged):
         if is_test(path):
             continue
@@ -55,6 +57,15 @@ def tangles(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Ite
         for name in map(posixpath.basename, () if is_test(path) else added):
             if not _format(formats, name) and _names(new, name) and not _names(old, name):
                 yield f"The fix's side of {path} names {name}, which no agent can know of."
+
+
+def _test_side(formats: Formats, file: FileEdit, is_test: Matcher) -> str:
+    """Its words, less each that the production side has."""
+    if not (form := _format(formats, file.path)):
+        return ""
+    own = from_folder_of(file.path, is_test)
+    production = "" if is_test(file.path) else form.production(own, file.new)
+    return " ".join(Counter(text_of(file.new).split()) - Counter(production.split()))
 
 
 def _changed(formats: Formats, old: Tree, new: Tree) -> Iterator[tuple[str, Format]]:

@@ -7,6 +7,9 @@ from snowpr.languages.layout import Matcher
 
 NAMES_TESTS = re.compile(r"(?<![a-zA-Z])(test|TEST)|Test|(?i:(unit|\bg|google|\bc)test)")
 """In `unit_tests` and `integrationTest`, and not in `latest`."""
+TEST_LIBRARY = re.compile(
+    rf"{NAMES_TESTS.pattern}|(?i:junit|jupiter|mock|assertj|hamcrest|truth|testng|surefire|jqwik)"
+)
 
 
 class Format(Protocol):
@@ -21,7 +24,7 @@ class Format(Protocol):
         """Its production side, to be searched."""
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
-        """With the versions that only the other declares, since hidden files may refer to them."""
+        """With the versions that only the other declares, and with those of its test libraries."""
 
     def packages(self, content: bytes) -> set[str]:
         """The third-party packages that it gives the production code."""

@@ -5,7 +5,7 @@ import re
 from snowpr.runners.mixed import Format
 from snowpr.runners.mixed.cmake import CMake
 from snowpr.runners.mixed.gomod import GoMod
-from snowpr.runners.mixed.gradle import Gradle
+from snowpr.runners.mixed.gradle import Gradle, Properties
 from snowpr.runners.mixed.pom import Pom
 from snowpr.runners.mixed.tables import Json, Rule, Toml
 
@@ -19,6 +19,7 @@ FORMATS: dict[str, Format] = {
     "pom.xml": Pom(),
     "build.gradle": Gradle(),
     "build.gradle.kts": Gradle(),
+    "gradle.properties": Properties(),
     "libs.versions.toml": Toml(
         is_test=lambda key: False,
         is_pin=lambda key: len(key) == 2,

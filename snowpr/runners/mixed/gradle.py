@@ -15,10 +15,11 @@ _TOKEN = re.compile(
     re.S,
 )
 _HOLDER = re.compile(
-    r"(dependencies|subprojects|allprojects|tasks|sourceSets|(project|configure)\s*\(.*\))\s*\{"
+    r"(buildscript|ext|dependencies|subprojects|allprojects|tasks|sourceSets|(project|configure)\s*\(.*\))\s*\{"
 )
 _HEAD = re.compile(r"""tasks\.[^{\n]*|(task|val|named|register|withType)\b[^{\n]*|[\w."']+""")
 _PACKAGE = re.compile(r"""(?:api|implementation|compileOnly|runtimeOnly)\W+([\w.-]+:[^"']+)""")
+_PIN = re.compile(r"""(?:ext\.|def |va[lr] )?([\w.-]+) *= *["']?\d+\.\w""")
 _DEEPEST = 10
 
 
@@ -35,6 +36,26 @@ class Gradle(Itemised):
         return set(_PACKAGE.findall(self.production(bool, content)))
 
 
+class Properties(Itemised):
+    """gradle.properties. Only its versions matter."""
+
+    def outline(self, text: str, is_test: Matcher) -> Outline:
+        lines = re.finditer(r"(?m)^([\w.-]+) *=.*", text)
+        items = [
+            Item((), *one.span(), False, one[1], bool(_PIN.match(one[0])) and _is_library(one[1]))
+            for one in lines
+        ]
+        return Outline(text, items, {(): len(text)})
+
+    def merge(
+        self, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
+        return production
+
+    def packages(self, content: bytes) -> set[str]:
+        return set()
+
+
 def _items(outline: Outline, start: int, end: int, place: Place) -> Iterator[Item]:
     outline.ends[place], text = end, outline.text
     for first, last in _statements(text, start, end):
@@ -42,9 +63,15 @@ def _items(outline: Outline, start: int, end: int, place: Place) -> Iterator[Ite
         if holder and text[last - 1] == "}" and len(place) < _DEEPEST:
             block = Block(" ".join(holder[1].split()) + " {", "}")
             yield from _items(outline, holder.end(), last - 1, (*place, block))
+        elif pin := _PIN.match(text, first, last):
+            yield Item(place, first, last, is_test=False, key=pin[1], is_pin=_is_library(pin[1]))
         else:
             head = _HEAD.match(text, first, last)
             yield Item(place, first, last, bool(head and NAMES_TESTS.search(head[0])))
+
+
+def _is_library(name: str) -> bool:
+    return name != "version" and not name.endswith("Compatibility")
 
 
 def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:

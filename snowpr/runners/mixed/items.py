@@ -1,11 +1,13 @@
 """Merging a file item by item, so that the rest of it stays byte for byte."""
 
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from snowpr.languages.layout import Matcher
+from snowpr.runners.mixed import TEST_LIBRARY
 
 
 class Block(NamedTuple):
@@ -46,6 +48,18 @@ class Outline:
     def side(self, is_test: bool) -> list[tuple[Place, str]]:
         return [self.plain(one) for one in self.items if one.is_test == is_test]
 
+    def replacing(self, texts: Mapping[Item, str]) -> str:
+        text = self.text
+        for item in (one for one in reversed(self.items) if one in texts):
+            text = text[: item.start] + texts[item] + text[item.end :]
+        return text
+
+    def serves_tests(self, pin: Item) -> bool:
+        """By its name, or because only test items refer to it."""
+        word = re.compile(rf"(?<![\w.-]){re.escape(pin.key)}(?![\w.-])")
+        sides = {one.is_test for one in self.items if one != pin and word.search(self.of(one))}
+        return sides == {True} or bool(TEST_LIBRARY.search(pin.key))
+
     @property
     def keys(self) -> set[tuple[Place, str]]:
         return {(one.place, one.key) for one in self.items if one.key}
@@ -66,18 +80,23 @@ class Itemised(ABC):
             return production
         if tests is not None and theirs.ends and ours.side(False) == theirs.side(False):
             return tests
-        text, wanted = ours.text, set(theirs.side(True))
-        for item in reversed(ours.items):
-            if item.is_test and ours.plain(item) not in wanted:
-                text = text[: item.start] + text[item.end :]
+        wanted = set(theirs.side(True))
+        text = ours.replacing(
+            {x: "" for x in ours.items if x.is_test and ours.plain(x) not in wanted}
+        )
         return self._with(text, theirs, [one for one in theirs.items if one.is_test], is_test)
 
     def production(self, is_test: Matcher, content: bytes) -> str:
         return "\n".join(text for _, text in self.outline(text_of(content), is_test).side(False))
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
-        theirs = self.outline(text_of(other), _nothing)
-        return self._with(text_of(content), theirs, [x for x in theirs.items if x.is_pin], _nothing)
+        ours, theirs = (self.outline(text_of(one), _nothing) for one in (content, other))
+        pins, same = [one for one in theirs.items if one.is_pin], set(ours.side(False))
+        differing = (one for one in pins if theirs.plain(one) not in same)
+        forced = {(x.place, x.key): theirs.of(x) for x in differing if theirs.serves_tests(x)}
+        outdated = {x: forced[x.place, x.key] for x in ours.items if (x.place, x.key) in forced}
+        text = ours.replacing(outdated) if outdated else text_of(content)
+        return self._with(text, theirs, pins, _nothing)
 
     def _with(self, text: str, theirs: Outline, items: Sequence[Item], is_test: Matcher) -> bytes:
         """Each that is lacking goes before what follows it there, since order can matter."""

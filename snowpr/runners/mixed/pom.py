@@ -16,6 +16,7 @@ _HOLDERS = (
     *("profiles", "profile", "properties"),
 )
 _EMPTY = re.compile(rf"<({'|'.join(_HOLDERS)})\s*/>")
+_VERSION = re.compile(r"(?i)version.*=|=\d+\.\d+\.\w")
 _TEST_PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin", "jacoco-maven-plugin")
 _TEST_SETTING = re.compile(
     r"test(SourceDirectory|OutputDirectory|Resources)?|skip(Tests|ITs)|argLine|(excludedG|g)roups"
@@ -90,8 +91,8 @@ def _items(holder: Element, place: Place, ends: dict[Place, int]) -> Iterator[It
         elif one.tag != "id":
             is_test = _is_test(one)
             is_managed = any(block.opening == "<dependencyManagement>" for block in place)
-            is_version = holder.tag == "properties" and "version" in one.tag.lower()
-            is_pin = (is_managed or is_version) and not is_test
+            is_version = holder.tag == "properties" and _VERSION.search(f"{one.tag}={one.text}")
+            is_pin = bool(is_managed or is_version) and not is_test
             yield Item(place, one.start, one.end, is_test, _key(one), is_pin)
 
 

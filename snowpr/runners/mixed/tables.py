@@ -11,6 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from snowpr.languages.layout import Matcher
+from snowpr.runners.mixed import TEST_LIBRARY
 
 Key = tuple[str, ...]
 Values = dict[Key, Any]
@@ -45,7 +46,10 @@ class Toml:
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
         ours = self._values(content)
-        pins = {k: v for k, v in self._values(other).items() if self.is_pin(k) and k not in ours}
+        theirs = {
+            k: v for k, v in self._values(other).items() if self.is_pin(k) and ours.get(k) != v
+        }
+        pins = {k: v for k, v in theirs.items() if k not in ours or TEST_LIBRARY.search(k[-1])}
         return self._written(content, ours, ours | pins) if ours and pins else content
 
     def packages(self, content: bytes) -> set[str]:

@@ -10,7 +10,7 @@ from snowpr.runners.tools.java import Java, jdk_for
 
 # For each JDK, the first Gradle that runs on it.
 _FIRST_GRADLE = {
-    **{8: (2, 0), 11: (5, 0), 17: (7, 3), 19: (7, 6), 20: (8, 3), 21: (8, 5)},
+    **{17: (7, 3), 19: (7, 6), 20: (8, 3), 21: (8, 5)},
     **{22: (8, 8), 23: (8, 10), 24: (8, 14), 25: (9, 1)},
 }
 _LEVEL = re.compile(r"sourceCompatibility\W+(?:JavaVersion\.VERSION_)?([\d._]+)")
@@ -30,7 +30,8 @@ class Gradle(Java):
     def need(self, program: str, versions: Mapping[str, str]) -> Need:
         """For the JDK that runs Gradle. One that a toolchain asks for, Gradle finds or names."""
         if program != "java":
-            return Need()
+            # Older ones cannot share a read-only cache.
+            return Need(6)
         scripts = contents(self.tree, matching(self.tree, self.folder, ("/build.gradle*",)))
         code = jdk_for(_LEVEL.findall(text_of(b"\n".join(scripts.values()))))
         version = tuple(map(int, versions["gradle"].split(".")[:2]))

@@ -23,10 +23,10 @@ class Maven(Java):
         found = None
         for folder in (up for up in above(path) if posixpath.join(up, "pom.xml") in tree):
             project = read_pom(tree.text(posixpath.join(folder, "pom.xml")))
-            names = (x.text.removesuffix("/pom.xml") for x in project.all("modules", "module"))
-            if found is None or found in (
-                posixpath.normpath(f"/{folder}/{x}").lstrip("/") for x in names
-            ):
+            holders = (project, *project.all("profiles", "profile"))
+            names = (one.text for holder in holders for one in holder.all("modules", "module"))
+            paths = (posixpath.join(folder, name.removesuffix("/pom.xml")) for name in names)
+            if found is None or found in map(posixpath.normpath, paths):
                 found = folder
         return found
 

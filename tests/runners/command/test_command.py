@@ -54,7 +54,7 @@ def test_a_missing_program_and_a_failed_set_up_are_errors_with_their_cause(repo)
     repo.pr("Work (#1)", {"src/a.py": "A = 1\n", "tests/test_b.py": "def test_b(): pass\n"})
     assert "Install the program" in ask(repo.path, "build", code=3)["notes"][0]
     repo.commit("Set up", config(setup="echo 'error: no such package' >&2; exit 4"))
-    said = snowpr(repo.path, "build", code=3).stderr
+    said = snowpr(repo.path, "build", code=3).stdout
     assert "The set-up for command failed: error: no such package." in " ".join(said.split())
     assert [one["state"] for one in ask(repo.path, "tasks")] == ["error"]
 
@@ -111,6 +111,13 @@ def test_a_submission_has_no_say_in_set_up_and_never_sees_the_real_fixs_output(b
         for tree in (submission, trial.tree, submission)
     ]
     assert [run.results[0].id for run in runs] == [".::realown", ".::realfix", ".::realownown"]
+
+
+def test_set_up_cannot_build_the_code_and_no_id_holds_the_checkouts_path(ready):
+    command = """echo "<testsuite><testcase name='$(cat built) $PWD/a'/></testsuite>" >{report}"""
+    files = {"src/a.py": "FIX", "tools/get.py": "echo got; cat src/a.py"}
+    bench = ready(files, setup="sh tools/get.py >built", command=command)
+    assert bench.outcomes() == {"got a": "passed"}
 
 
 def test_the_build_is_outside_the_limits_of_the_tests(ready):

@@ -48,11 +48,6 @@ CHECKSTYLE = p.plugin("checkstyle", "3.6.0", "<configuration><skip>false</skip><
 
 GO_OLD = 'package shop\nimport ("testing"; "github.com/google/uuid")\nvar _ = uuid.Nil\n' + rows("func TestTwiceN(t *testing.T) { if Twice(N) != N+N { t.Fail() } }") + "\n"  # fmt: skip
 GO_TWICE = "package shop\nfunc Twice(n int) int { return 2 * n }\n"
-GO_MOD = "module shop\n\ngo 1.17\n\nrequire github.com/google/uuid v1.6.0\n"
-GO_SUM = """
-    github.com/google/uuid v1.6.0 h1:NIvaJDMOsjHA8n1jAhLSgzrAzy1Hgr+hNrb57e+94F0=
-    github.com/google/uuid v1.6.0/go.mod h1:TIyPZe4MgqvfeYDBFedMoGGpEw/LqOeaOT+nhxU+yHo=
-"""
 
 RUST_TWICE = "#![deny(warnings)]\npub fn twice(n: i32) -> i32 { 2 * n }\n"
 RUST_OLD = "#[cfg(test)]\nmod tests {\n" + rows('    #[test]\n    fn twice_N() { assert_eq!(itoa::Buffer::new().format(super::twice(N)), (N + N).to_string()); }')  # fmt: skip
@@ -100,7 +95,7 @@ TASKS = {
         "new": f"{CALC_TEST}::CalcTest.halves",
     },
     "go": {
-        "start": {"go.mod": GO_MOD, "go.sum": GO_SUM, "calc.go": GO_TWICE, "calc_test.go": GO_OLD},
+        "start": {"go.mod": p.GO_MOD, "go.sum": p.GO_SUM, "calc.go": GO_TWICE, "calc_test.go": GO_OLD},
         "change": {"calc.go": GO_TWICE + "func Half(n int) int { return n / 2 }\n", "half_test.go": 'package shop\nimport "testing"\nfunc TestHalves(t *testing.T) { if Half(4) != 2 { t.Fail() } }\n'},
         "own": {
             "go.mod": "module shop\n\ngo 1.21\n",

@@ -10,6 +10,7 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import BrokenEnvironment
+from snowpr.languages import FileEdit
 from snowpr.runners.registry import choose_runner
 from tests import projects as p
 from tests.runners.samples import SAMPLES
@@ -199,3 +200,58 @@ def test_a_title_from_a_table_leads_to_its_definition(warm):
         ("sum.of 1 and more", ""),
         ("of 1 and more", ""),
     ]
+
+
+@slow
+@on("go")
+def test_a_go_hang_is_not_blamed_on_a_parallel_case(warm):
+    tests = """
+        package a
+        import ("testing"; "time")
+        func TestHangs(t *testing.T) { t.Parallel(); time.Sleep(time.Hour) }
+        func TestEnds(t *testing.T) { t.Parallel(); time.Sleep(time.Second / 5) }
+    """
+    shop = warm("go", SAMPLES["go"]["build"] | {"a/a_test.go": tests})
+    cases = ("a::TestHangs", "a::TestEnds")
+    assert shop.outcomes(cases=cases, step=4) == {"TestHangs": "timeout", "TestEnds": "passed"}
+
+
+@slow
+@on("go")
+def test_go_code_may_keep_a_module_that_the_merged_commit_has_dropped(warm):
+    files = {"tools/a_test.go": 'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\n'}
+    using = {"tools/a.go": 'package a\nimport _ "github.com/google/uuid"\n'}
+    shop = warm("go", files | using | {"tools/go.mod": p.GO_MOD, "tools/go.sum": p.GO_SUM})
+    base = shop.tree
+    shop.replaced(files | {"tools/go.mod": "module shop\n\ngo 1.17\n"}).open(base=base)
+    assert shop.outcomes(tree=shop.commit(using)) == {"TestA": "passed"}
+    assert "/tools/vendor/" in shop.runner.config_paths(shop.focus.tree)
+
+
+@slow
+@on("cmake")
+def test_cmake_goes_back_to_a_tree_with_other_build_files(warm):
+    shop = warm("cmake", sample("cmake"))
+    one, other = (
+        shop.commit({"CMakeLists.txt": shop.repo.plus("CMakeLists.txt", text)})
+        for text in ("#1", "#2")
+    )
+    assert [shop.outcomes(tree=tree, units=["two"]) for tree in (one, other, one)] == [
+        {"Calc.Same": "passed"}
+    ] * 3
+
+
+def test_what_the_hidden_tests_need_from_the_build_files_is_named(bench):
+    shop = bench({"CMakeLists.txt": "add_library(a a.cc)\nadd_library(all a.cc)"}, "cmake")
+    rules = "add_library(a a.cc own.cc)\nadd_library(b)\nadd_library(c)\ninstall(FILES x_test.cc)\nadd_executable(t t_test.cc real.cc)\ntarget_link_libraries(t b)"
+    new = dict.fromkeys(["own.cc", "real.cc", "t_test.cc", "x_test.cc"], "")
+    base, merged = map(
+        shop.site.checkout.tree, (shop.tree, shop.commit({"CMakeLists.txt": rules, **new}))
+    )
+    hidden, is_test = (
+        [FileEdit("CMakeLists.txt", b"", rules.encode(), None)],
+        lambda path: "_test" in path,
+    )
+    assert shop.runner.new_targets(base, merged, hidden, is_test) == ["real.cc", "b"]
+    [tangle] = shop.runner.tangles(base, merged, is_test)
+    assert "names x_test.cc" in tangle
