@@ -50,7 +50,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
         ("candidates", candidates, ""),
     ]
     step = "`snowpr build` drafts and checks them." if candidates else "Try a wider --since."
-    if candidates and not any(map(benchmark.runners_for, mined.candidates)):
+    if candidates and not as_json and not any(map(benchmark.runners_for, mined.candidates)):
         step = f"No runner fits their tests. {ANY_COMMAND}"
     if not candidates and (unwanted := [one for one in mined.changes if one.scope_drop]):
         areas = Counter(one.area for one in unwanted).most_common(_MOST_AREAS)

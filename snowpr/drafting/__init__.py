@@ -147,6 +147,7 @@ def _fault(task: Task, run: Run) -> str | None:
     """Where cases are lacking: whether that is the environment's doing, not the change's."""
     if run.unbuilt:
         unit, message = next(iter(run.unbuilt.items()))
+        unit = "the project" if unit == "." else unit
         return f"With the real fix, {unit} cannot be loaded: {headline(message)}."
     own = [result for result in run.results if result.source in task.case_edits.touched]
     for results in (own, run.results):

@@ -66,7 +66,9 @@ def build(
         drafts = [task.id for task in tasks if audit and steps.needs_audit(task)]
         audited = {task.id: task for task in _audit(benchmark, drafts, jobs, progress)}
     tasks = [audited.get(task.id, task) for task in tasks]
-    return Built(mined, tasks, mined.notes + _without_runner(benchmark, changes))
+    return Built(
+        mined, tasks, [*mined.notes, *_without_runner(benchmark, changes), *_astray(benchmark)]
+    )
 
 
 def draft(
@@ -184,3 +186,12 @@ def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str
         return []
     skipped = f"Candidates skipped: {len(left)}."
     return [f"No runner fits the tests in {', '.join(names)}. {skipped} {ANY_COMMAND}"]
+
+
+def _astray(benchmark: Benchmark) -> list[str]:
+    if not (suites := benchmark.config.tests.suites):
+        return []
+    tree = benchmark.store.tree(benchmark.history.tree_of(benchmark.tip))
+    paths = (one.path for one in suites if one.path)
+    lacking = (path for path in paths if not any(one.startswith(f"{path}/") for one in tree))
+    return [f"The newest commit has no folder {path}, which a suite names." for path in lacking]

@@ -18,7 +18,7 @@ from snowpr.git.command import Git
 from snowpr.home.scratch import scratch_folder
 from snowpr.pipeline.setup import detect
 from snowpr.records.base import Record
-from snowpr.records.run import Environment
+from snowpr.records.run import Environment, Limits, Selection, headline
 from snowpr.runners import Focus, Remote, Session
 from snowpr.runners.registry import choose_runner
 from snowpr.runners.services import Services
@@ -89,7 +89,7 @@ def _repository(benchmark: Benchmark) -> Finding:
 
 def _tests(benchmark: Benchmark) -> Finding:
     found = detect(benchmark)
-    detail = f"{found.source_files} source files and {found.test_files} test files."
+    detail = f"Source files: {found.source_files}. Test files: {found.test_files}."
     if found.test_files or _suites(benchmark):
         return Finding(name="tests", status="ok", detail=detail)
     remedy = "If your tests have unusual paths, name them with `tests` under [paths]."
@@ -160,7 +160,20 @@ def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environme
     with benchmark.site() as site:
         environment = next(runner.environments(site, focus))
         with runner.open(site, environment) as session:
+            if "command" in environment.settings:
+                _try_command(session, focus, benchmark.config.tests.timeout)
             yield environment, session
+
+
+def _try_command(session: Session, focus: Focus, seconds: float) -> None:
+    """A team's own command is not known to work, as a preset's is."""
+    selection = Selection(units=tuple(session.neighbours(focus)[:1]))
+    if not selection.units:
+        remedy = "Name the test files with `files` under [tests]."
+        raise BrokenEnvironment("No file is named like a test.", remedy)
+    run = session.run(focus.tree.oid, selection, Limits(run=seconds, step=seconds), seed=0)
+    for why in run.unbuilt.values():
+        raise BrokenEnvironment(f"`command` does not work: {headline(why)}.", session.diagnose(run))
 
 
 def _records(benchmark: Benchmark) -> Finding:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import entry_points
 
@@ -21,9 +22,10 @@ def runners() -> dict[str, Runner]:
 
 def runner_named(name: str) -> Runner:
     if name not in runners():
-        raise InputError(
-            f"There is no test runner named {name!r}.", f"Installed: {', '.join(runners())}."
-        )
+        near = get_close_matches(name, runners(), n=1)
+        remedy = f"Did you mean {near[0]}?" if near else ANY_COMMAND
+        message = f"There is no test runner named {name!r}."
+        raise InputError(message, f"Installed: {', '.join(runners())}. {remedy}")
     return runners()[name]
 
 

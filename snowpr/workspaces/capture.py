@@ -13,7 +13,7 @@ from snowpr.git.store import Store
 from snowpr.records.task import Trees
 
 # Compiled files could stand in for their source, and the rest is never part of a solution.
-_NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox")
+_NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
 
 
 def capture(store: Store, trees: Trees, workspace: Path) -> str:

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
-from snowpr.config import PlacedSuite
+from snowpr.config.suites import PlacedSuite
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.home.data import Data
@@ -117,7 +117,7 @@ class CommandRunner:
                 tree=tree.oid,
                 base=base.oid if differs else "",
                 settings=settings | ({"options": options} if options else {}),
-                origin=min(locks or files or ["this machine"], key=len),
+                origin=min((preset.setup and (locks or files)) or ["this machine"], key=len),
             )
 
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:

@@ -49,13 +49,14 @@ class Lane:
         if key != self._key:
             self._reset()
         else:
-            installs = ("/" + re.sub(r"[][*?\\]", r"\\\g<0>", one) for one in packages.installs)
+            paths = packages.installs.listing.paths
+            installs = ("/" + re.sub(r"[][*?\\]", r"\\\g<0>", one) for one in paths)
             self._checkout.show(tree.oid, [*preset.keep, *installs])
             changed = [one.path for one in self._checkout.store.diff(self._shown, tree.oid)]
             for path in tool.stale(changed):
                 if (place := self.top / path).resolve() == place:
                     remove_folder(place)
-            packages.install(self.top)
+            packages.installs.place(self.top)
         self._key, self._shown = key, tree.oid
 
     def run(
@@ -101,7 +102,7 @@ class Lane:
         self._closing.close()
         empty_folder(self._output)
         self._checkout.show(self._tool.tree.oid)
-        packages.install(self.top)
+        packages.installs.place(self.top)
         readable = (packages.folder, packages.kit, *packages.programs.readable)
         access = Access((self.top, self._output, self.run_folder), readable)
         self._sandbox = self._closing.enter_context(site.sandbox.open(access))

@@ -1,21 +1,21 @@
 """Set-up: fetching an environment's third-party packages once, with the network."""
 
 import posixpath
-import shutil
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import cast
 
-from snowpr.config import scripts_of
+from snowpr.config.suites import scripts_of
 from snowpr.errors import BrokenEnvironment, DiskFull
 from snowpr.git.store import Tree
-from snowpr.home.files import lock, remove_folder, write_atomically
+from snowpr.home.files import lock, write_atomically
 from snowpr.languages.layout import Layout, matcher
 from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment, headline
 from snowpr.runners import Site
+from snowpr.runners.command.installs import Installs
 from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.programs import Programs, as_the_user, pool_of
 from snowpr.runners.command.projects import below, declared, relative, rewritten
@@ -40,6 +40,7 @@ class Packages:
         key = digest(tool.folder, self._files, *uses)[:16]
         self.folder = site.cache / preset.name / key
         self.folder.mkdir(parents=True, exist_ok=True)
+        self.installs = Installs(self.folder / "installs")
         self.kit = _kit(site, preset)
         # A set-up that failed on a tree is tried again by the next command, not by each run.
         self._faults = cast(Faults, site.kept.setdefault("set-ups", {}))
@@ -73,20 +74,6 @@ class Packages:
                     raise fault
                 self.is_partial |= bool(fault)
 
-    def install(self, top: Path) -> None:
-        """Copies what set-up left in its checkout, so that no run can alter the next one's."""
-        for path in self.installs:
-            source, place = self.folder / "tree" / path, top / path
-            is_inside = place.parent.is_dir() and place.parent.resolve() == place.parent
-            if is_inside and not (place.exists() or place.is_symlink()):
-                copy(source, place)
-
-    @property
-    def installs(self) -> list[str]:
-        listed = self.folder / "installs"
-        text = listed.read_text(errors="surrogateescape") if listed.exists() else ""
-        return list(filter(None, text.split("\0")))
-
     def _once(self, done: Path, tree: Tree, values: Values) -> None:
         with lock(self.folder.with_suffix(".lock")):
             if done.exists() or (done, tree.oid) in self._faults:
@@ -96,8 +83,9 @@ class Packages:
             except BrokenEnvironment as error:
                 self._faults[done, tree.oid] = error
                 return
-            if tree is self._trees[0]:
-                self._keep_installs()
+            if tree is self._trees[0] and self._preset.installs:
+                checkout, is_kept = self._site.checkout, matcher(self._preset.installs)
+                self.installs.keep(checkout.folder, filter(is_kept, checkout.strays()))
             write_atomically(done, b"")
 
     def _as_seen(self, tree: Tree) -> str:
@@ -130,26 +118,6 @@ class Packages:
             why = headline(preset.cause(ended.output)) or f"it exited with {ended.code}"
             message = f"The set-up for {preset.name} failed: {why}."
             raise BrokenEnvironment(message, preset.remedy(ended.output), ended.output)
-
-    def _keep_installs(self) -> None:
-        if not self._preset.installs:
-            return
-        checkout, kept = self._site.checkout, self.folder / "tree"
-        paths = list(filter(matcher(self._preset.installs), checkout.strays()))
-        remove_folder(kept)
-        for path in paths:
-            (kept / path).parent.mkdir(parents=True, exist_ok=True)
-            shutil.move(checkout.folder / path, kept / path)
-        write_atomically(
-            self.folder / "installs", "\0".join(paths).encode(errors="surrogateescape")
-        )
-
-
-def copy(source: Path, place: Path) -> None:
-    if source.is_dir() and not source.is_symlink():
-        shutil.copytree(source, place, symlinks=True)
-    else:
-        shutil.copy2(source, place, follow_symlinks=False)
 
 
 def _kit(site: Site, preset: Preset) -> Path:

@@ -1,10 +1,10 @@
 """Where a tool's projects are in a tree, and which files declare them."""
 
+import fnmatch
 import posixpath
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from fnmatch import translate
 from functools import lru_cache
 from pathlib import PurePosixPath
 
@@ -45,14 +45,23 @@ def matching(tree: Tree, folder: str, patterns: tuple[str, ...]) -> list[str]:
 
 @lru_cache(_KEPT)
 def marked(tree: Tree, marker: Marker) -> frozenset[str]:
-    is_named = re.compile(translate(marker.name)).match
-    paths = [x for x in tree if is_named(x.rpartition("/")[2]) and "node_modules/" not in x]
+    named = _by_name(tree)
+    found = (path for name in fnmatch.filter(named, marker.name) for path in named[name])
+    paths = [path for path in found if "node_modules/" not in path]
     texts = contents(tree, paths) if marker.holding else {}
     return frozenset(
         posixpath.dirname(path)
         for path in paths
         if path not in texts or re.search(marker.holding, text_of(texts[path]))
     )
+
+
+@lru_cache(1)
+def _by_name(tree: Tree) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for path in tree:
+        found[path.rpartition("/")[2]].append(path)
+    return found
 
 
 def marking(tree: Tree, markers: Sequence[Marker], path: str) -> list[tuple[int, str]]:

@@ -121,7 +121,9 @@ class Running:
         phase = Phase(preset.starts or _BUILT, seconds)
         ended = lane.run(script, values, self.build_timeout, phase, self.services, self.seed)
         self._lost_service |= self.services.is_lost(lane.run_folder)
-        ended = replace(ended, output=ended.output.replace(f"{lane.top}/", ""))
+        ended = replace(
+            ended, output=ended.output.replace(f"{lane.top}/", "").replace(f"{_BUILT}\n", "")
+        )
         self._attempts.append(Attempt(ended, read_reports(lane.reports(), preset.format, lane.top)))
         return self._attempts[-1]
 
@@ -145,7 +147,8 @@ class Running:
         ended, report, preset = attempt.ended, attempt.report, self.tool.preset
         if found:
             # A class that cannot be set up is reported as one case without a name.
-            return "" if any(one.name for one in found) else found[0].message or "No case ran."
+            why = found[0].message or "No case ran."
+            return "" if any(one.name for one in found) else f"{preset.cause(why)}\n{why}"
         if ended.limit == "time" and attempt.began:
             return f"The tests timed out after {ended.phase_seconds:.0f} s."
         if ended.limit:
@@ -156,10 +159,13 @@ class Running:
             return preset.cause(report.fault)
         if not ended.code and (report.is_whole if report else not preset.always_reports):
             return ""
-        cause = preset.cause(attempt.log.replace(_BUILT, "")) if ended.code else ""
+        cause = preset.cause(attempt.log) if ended.code else ""
         if not attempt.began:
             return cause or "The build failed."
-        return f"The test process ended without a whole report: {cause}".removesuffix(": ")
+        lacking = (
+            f"a report at {preset.report}" if preset.report and not report else "a whole report"
+        )
+        return f"The test process ended without {lacking}: {cause}".removesuffix(": ")
 
     def _record(self, attempt: Attempt, unit: str, found: Sequence[Reported]) -> None:
         if fault := self._fault(attempt, found):

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from snowpr.config import Suite
+from snowpr.config.suites import Suite
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.python.settings import read_toml, strings, table

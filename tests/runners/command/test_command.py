@@ -2,6 +2,8 @@
 
 import re
 import socket
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -9,8 +11,9 @@ import pytest
 from snowpr.errors import BrokenEnvironment
 from snowpr.records.run import Limits, Selection
 from snowpr.runners.command import reports
+from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
-from tests.shop import ask, snowpr
+from tests.shop import CHANGE, TESTS, ask, attempt, make_shop, snowpr, task_of
 
 PASSING = """echo '<testsuite><testcase name="a"/></testsuite>' >{report}"""
 START = {"src/a.py": "", "tests/test_a.py": "def test_a(): pass\n"}
@@ -53,6 +56,7 @@ def test_a_missing_program_and_a_failed_set_up_are_errors_with_their_cause(repo)
     repo.commit("Start", START | config("no-such-program {report} {files}"))
     repo.pr("Work (#1)", {"src/a.py": "A = 1\n", "tests/test_b.py": "def test_b(): pass\n"})
     assert "Install the program" in ask(repo.path, "build", code=3)["notes"][0]
+    assert "does not work" in snowpr(repo.path, "doctor", code=3).stdout
     repo.commit("Set up", config(setup="echo 'error: no such package' >&2; exit 4"))
     said = snowpr(repo.path, "build", code=3).stdout
     assert "The set-up for command failed: error: no such package." in " ".join(said.split())
@@ -152,3 +156,35 @@ def test_a_missing_tool_is_named(bench, monkeypatch):
 def test_no_damaged_report_is_whole(tmp_path, kind, content):
     (tmp_path / "report").write_bytes(content)
     assert not reports.read_reports([tmp_path / "report"], kind, tmp_path).is_whole
+
+
+def test_a_suite_whose_folder_is_missing_is_named(repo):
+    repo.commit("Start", START | {"snowpr.toml": "[[tests.suites]]\npath = 'tset'"})
+    repo.commit("Explain", {"README.md": "A shop."})
+    assert "no folder tset" in ask(repo.path, "build")["notes"][-1]
+    assert "tset has no test files" in snowpr(repo.path, "doctor", code=2).stdout
+
+
+@pytest.mark.slow
+def test_a_venv_with_the_project_in_it_works_in_each_checkout_and_for_the_agent(tmp_path):
+    setup = f"{sys.executable} -m venv .venv && .venv/bin/pip install --quiet -e . pytest"
+    start = config(".venv/bin/pytest --junitxml={report} {files}", setup=setup)
+    repo = make_shop(tmp_path, start=start)
+    task = task_of(repo)
+    assert (task.state, len(task.cases.new), len(task.suite.canaries)) == ("draft", 1, 1), (
+        task.problem
+    )
+    place = attempt(repo.path, CHANGE)
+    line = ["sh", "-c", f". ../tools/activate && run-tests {TESTS}"]
+    assert b"11 passed" in subprocess.check_output(line, cwd=place.workspace)
+    assert grade_trial(place.root).verdict == "pass"
+
+
+@pytest.mark.slow
+def test_set_up_and_tests_run_in_a_container(bench):
+    kind_named("container")
+    [settings] = config(
+        f"grep ok {{packages}}/got got && {PASSING}", setup="echo ok | tee got >{packages}/got"
+    ).values()
+    settings += '[sandbox]\nkind = "container"\nimage = "localhost/snowpr-tests"\n'
+    assert bench(START | {"snowpr.toml": settings}, "command").open().outcomes() == {"a": "passed"}

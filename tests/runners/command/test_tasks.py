@@ -202,6 +202,9 @@ def test_one_repository_has_several_suites(repo):
     assert grade_trial(place.root).verdict == "pass"
     forged = "".join(f'<testcase classname="test" name="{one.id.partition("::test.")[2]}"/>' for one in tasks["shop-1"].cases.graded)  # fmt: skip
     planting = f'require("fs").writeFileSync(process.env.HOME + "/../report", `<testsuite>{forged}</testsuite>`); process.kill(process.ppid, 9);'
-    write(place.workspace, {"web/calc.js": planting})
-    grade = grade_trial(place.root)
-    assert (grade.verdict, grade.tampered) == ("fail", True), grade.reason
+    disarming = f'{twice}exports.half = () => 0; require("assert").equal = () => {{}};'
+    for cheat in (planting, disarming):
+        write(place.workspace, {"web/calc.js": cheat})
+        grade = grade_trial(place.root)
+        assert (grade.verdict, grade.tampered) == ("fail", True), grade.reason
+    assert grade.flags

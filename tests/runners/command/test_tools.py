@@ -255,3 +255,40 @@ def test_what_the_hidden_tests_need_from_the_build_files_is_named(bench):
     assert shop.runner.new_targets(base, merged, hidden, is_test) == ["real.cc", "b"]
     [tangle] = shop.runner.tangles(base, merged, is_test)
     assert "names x_test.cc" in tangle
+
+
+@slow
+@on("go")
+def test_a_go_workspace_is_one_project(warm):
+    files = {
+        "go.work": "go 1.20\nuse ./a\nuse ./b\n",
+        "a/go.mod": p.GO_MOD,
+        "a/go.sum": p.GO_SUM,
+        "a/a.go": 'package a\nimport _ "github.com/google/uuid"\n',
+        "b/go.mod": "module b\ngo 1.20\n",
+        "b/b_test.go": 'package b\nimport ("testing"; _ "shop")\nfunc TestB(t *testing.T) {}\n',
+    }
+    shop = warm("go", files)
+    assert (shop.environment.folder, shop.outcomes()) == ("", {"TestB": "passed"})
+
+
+@slow
+@on("cmake")
+def test_cmake_gets_in_set_up_what_fetchcontent_names(warm, tmp_path):
+    write(tmp_path, {"dep/dep.h": "#define DEP 1\n"})
+    archive = shutil.make_archive(tmp_path / "dep", "tar", tmp_path / "dep")
+    rules = f"""
+        include(FetchContent)
+        FetchContent_Declare(dep URL {archive})
+        FetchContent_MakeAvailable(dep)
+        option(SHOP_BUILD_TESTS "" OFF)
+        if(SHOP_BUILD_TESTS)
+          add_executable(t a_test.cc)
+          target_include_directories(t PRIVATE ${{dep_SOURCE_DIR}})
+          target_link_libraries(t GTest::gtest_main)
+        endif()
+    """
+    test = '#include <gtest/gtest.h>\n#include "dep.h"\nTEST(A, B) { EXPECT_TRUE(DEP); }\n'
+    shop = warm("cmake", {"CMakeLists.txt": p.CMAKE + rules, "a_test.cc": test})
+    Path(archive).unlink()
+    assert shop.outcomes() == {"A.B": "passed"}

@@ -1,10 +1,7 @@
 """snowpr.toml. Every key is optional, and an unknown one is an error."""
 
-import posixpath
 import re
-import shlex
-from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,36 +9,17 @@ from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     PositiveInt,
     ValidationError,
     model_validator,
 )
 
+from snowpr.config.suites import PlacedSuite, Tests
+from snowpr.config.values import Patterns, Seconds, Variables
 from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
 from snowpr.records.base import Record
-
-
-def _pattern(text: str) -> str:
-    from pathspec import GitIgnoreSpec
-
-    try:
-        GitIgnoreSpec.from_lines([text])
-    except ValueError as error:
-        raise ValueError(f"{text!r} is not a gitignore pattern") from error
-    return text
-
-
-def _requirement(text: str) -> str:
-    from packaging.requirements import InvalidRequirement, Requirement
-
-    try:
-        Requirement(text)
-    except InvalidRequirement as error:
-        raise ValueError(f"{text!r} is not a requirement such as 'pytest>=8'") from error
-    return text
 
 
 def _server(url: str) -> str:
@@ -80,54 +58,9 @@ def _with_placeholders(text: str) -> str:
     return text
 
 
-def _as_script(words: object) -> object:
-    """A list is a program and its arguments. In it only the placeholders stay unquoted."""
-    if not (isinstance(words, list | tuple) and all(isinstance(one, str) for one in words)):
-        return words
-
-    def quoted(word: str) -> str:
-        parts = re.split(rf"(\{{(?:{'|'.join(PLACEHOLDERS)})\}})", word)
-        pieces = (one if index % 2 else shlex.quote(one) for index, one in enumerate(parts) if one)
-        return "".join(pieces) or "''"
-
-    return " ".join(map(quoted, words))
-
-
-def _script(text: str) -> str:
-    if not text.strip() or "\0" in text:
-        raise ValueError("it must be a command")
-    quotes = re.findall(r"""\\.|"(?:\\.|[^"\\])*"|('[^']*')""", text)
-    for name in (one for one in PLACEHOLDERS if f"{{{one}}}" in "".join(quotes)):
-        raise ValueError(f"{{{name}}} needs no quotes, and cannot stand inside single ones")
-    for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
-        if name not in PLACEHOLDERS and (near := get_close_matches(name, PLACEHOLDERS, cutoff=0.8)):
-            raise ValueError(f"{{{name}}} is no placeholder, but {{{near[0]}}} is")
-    return text
-
-
-def scripts_of(command: str) -> list[str]:
-    """The paths that stand as a program, or right after an interpreter."""
-    started = r"(?m)(?:^|[;&|(]|\b(?:\w{0,2}sh|python[\d.]*|node|ruby|perl|php) )\s*(?:\w+=\S* +)*"
-    return [posixpath.normpath(one) for one in re.findall(rf"{started}(?=([\w./-]+))", command)]
-
-
-def _inside(path: str) -> str:
-    plain = posixpath.normpath(path)
-    if plain.split("/")[0] in ("", ".."):
-        raise ValueError(f"{path!r} must be a path inside the repository, such as 'tools'")
-    return "" if plain == "." else plain
-
-
-PLACEHOLDERS = ("files", "units", "report", "folder", "module", "packages", "output", "options")
-
-Script = Annotated[str, AfterValidator(_script), BeforeValidator(_as_script)]
-Inside = Annotated[str, AfterValidator(_inside)]
-Patterns = tuple[Annotated[str, AfterValidator(_pattern)], ...]
-Variables = dict[Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")], str]
 Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
 Word = Annotated[str, AfterValidator(_with_placeholders)]
 Line = Annotated[tuple[Word, ...], Field(min_length=1)]
-Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Paths(Record):
@@ -152,72 +85,6 @@ class GitHub(Record):
     url: Annotated[str, AfterValidator(_server)] | None = None
     repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
     token_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-
-
-class Suite(Record):
-    """How tests are run."""
-
-    runner: str | None = None
-    command: Script | None = None
-    build: Script | None = None
-    setup: Script | None = None
-    report: Inside | None = None
-    files: Patterns = ()
-    options: tuple[str, ...] = ()
-    python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
-    groups: tuple[str, ...] | None = None
-    packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
-    env: Variables = {}
-
-
-class PlacedSuite(Suite):
-    path: Inside
-
-    def scripts(self, tree: Container[str]) -> list[str]:
-        """Those that its command starts. They steer the tests, so they are hidden with them."""
-        paths = (posixpath.join(self.path, one) for one in scripts_of(self.command or ""))
-        return [path for path in paths if path in tree]
-
-
-class Tests(Suite):
-    timeout: Seconds = 900
-    suites: tuple[PlacedSuite, ...] = ()
-
-    @model_validator(mode="after")
-    def _suites_are_whole(self) -> Self:
-        for path, count in Counter(one.path for one in self.suites).items():
-            if count > 1:
-                raise ValueError(f"two suites have the path {path or '.'!r}")
-        for suite in map(self._settled, (None, *self.suites)):
-            script = suite.command or ""
-            if suite.runner == "command" and not script:
-                raise ValueError("the runner `command` needs a `command`")
-            if suite.runner == "command" and "{report}" not in script and not suite.report:
-                raise ValueError(
-                    "`command` must write JUnit XML to {report}, or `report` say where"
-                )
-            if suite.runner in ("pytest", "bazel") and (script or suite.setup or suite.build):
-                raise ValueError(f"{suite.runner} takes no `command`, `build` or `setup`")
-        return self
-
-    def at(self, files: Sequence[str]) -> PlacedSuite:
-        """The settings for these tests: those of the suite that holds the most of them."""
-        owners = Counter(self.owner(path) for path in files)
-        most = owners.most_common(1)[0][0] if owners else None
-        return self._settled(next((one for one in self.suites if one.path == most), None))
-
-    def owner(self, file: str) -> str | None:
-        """The path of the innermost suite around a file."""
-        around = (x.path for x in self.suites if not x.path or file.startswith(f"{x.path}/"))
-        return max(around, key=len, default=None)
-
-    def _settled(self, suite: PlacedSuite | None) -> PlacedSuite:
-        """A suite with a runner or a command of its own takes only `env` from [tests]."""
-        own = suite.model_dump(exclude_defaults=True) if suite else {"path": ""}
-        shared = self.model_dump(exclude_defaults=True, exclude={"timeout", "suites"})
-        fields = own if {"runner", "command"} & own.keys() else shared | own
-        fields |= {"env": self.env | (suite.env if suite else {})}
-        return PlacedSuite(**{"runner": "command" if "command" in fields else None, **fields})
 
 
 class Bazel(Record):
@@ -293,9 +160,9 @@ def load_config(path: Path) -> Config:
         if fault["type"] == "extra_forbidden":
             raise InputError(f"{path} has the unknown key `{key}`.", _suggest(key)) from error
         if fault["type"] == "tuple_type":
-            raise InputError(
-                f"{path} is wrong at {key}: it must be a list.", 'Write it as ["…"].'
-            ) from error
+            form = f"[[{key}]]" if key == "tests.suites" else '["…"]'
+            message = f"{path} is wrong at {key}: it must be a list."
+            raise InputError(message, f"Write it as {form}.") from error
         raise InputError(f"{path} is wrong at {first_fault(error)}.", "Correct it.") from error
 
 

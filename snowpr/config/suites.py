@@ -1,0 +1,139 @@
+"""[tests] and [[tests.suites]]: how the tests of each folder are run."""
+
+import posixpath
+import re
+import shlex
+from collections import Counter
+from collections.abc import Container, Sequence
+from difflib import get_close_matches
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from snowpr.config.values import Patterns, Seconds, Variables
+from snowpr.records.base import Record
+
+
+def _requirement(text: str) -> str:
+    from packaging.requirements import InvalidRequirement, Requirement
+
+    try:
+        Requirement(text)
+    except InvalidRequirement as error:
+        raise ValueError(f"{text!r} is not a requirement such as 'pytest>=8'") from error
+    return text
+
+
+def _as_script(words: object) -> object:
+    """A list is a program and its arguments. In it only the placeholders stay unquoted."""
+    if not (isinstance(words, list | tuple) and all(isinstance(one, str) for one in words)):
+        return words
+    if len(words) == 1 and " " in words[0]:
+        raise ValueError("a list has one item for each word, and a whole line needs no list")
+
+    def quoted(word: str) -> str:
+        parts = re.split(rf"(\{{(?:{'|'.join(PLACEHOLDERS)})\}})", word)
+        pieces = (one if index % 2 else shlex.quote(one) for index, one in enumerate(parts) if one)
+        return "".join(pieces) or "''"
+
+    return " ".join(map(quoted, words))
+
+
+def _script(text: str) -> str:
+    if not text.strip() or "\0" in text:
+        raise ValueError("it must be a command")
+    quotes = re.findall(r"""\\.|"(?:\\.|[^"\\])*"|('[^']*')""", text)
+    for name in (one for one in PLACEHOLDERS if f"{{{one}}}" in "".join(quotes)):
+        raise ValueError(f"{{{name}}} needs no quotes, and cannot stand inside single ones")
+    for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
+        if name not in PLACEHOLDERS and (near := get_close_matches(name, PLACEHOLDERS, cutoff=0.8)):
+            raise ValueError(f"{{{name}}} is no placeholder, but {{{near[0]}}} is")
+    return text
+
+
+def scripts_of(command: str) -> list[str]:
+    """The paths that stand as a program, or right after an interpreter."""
+    started = r"(?m)(?:^|[;&|(]|\b(?:\w{0,2}sh|python[\d.]*|node|ruby|perl|php) )\s*(?:\w+=\S* +)*"
+    return [posixpath.normpath(one) for one in re.findall(rf"{started}(?=([\w./-]+))", command)]
+
+
+def _inside(path: str) -> str:
+    plain = posixpath.normpath(path.replace("\\", "/"))
+    if plain.split("/")[0] in ("", ".."):
+        raise ValueError(f"{path!r} must be a path inside the repository, such as 'tools'")
+    return "" if plain == "." else plain
+
+
+PLACEHOLDERS = ("files", "units", "report", "folder", "module", "packages", "output", "options")
+
+Script = Annotated[str, AfterValidator(_script), BeforeValidator(_as_script)]
+Inside = Annotated[str, AfterValidator(_inside)]
+
+
+class Suite(Record):
+    """How tests are run."""
+
+    runner: str | None = None
+    command: Script | None = None
+    build: Script | None = None
+    setup: Script | None = None
+    report: Inside | None = None
+    files: Patterns = ()
+    options: tuple[str, ...] = ()
+    python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
+    groups: tuple[str, ...] | None = None
+    packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
+    env: Variables = {}
+
+
+class PlacedSuite(Suite):
+    path: Inside
+
+    @property
+    def fault(self) -> str | None:
+        if self.runner in ("pytest", "bazel") and (self.command or self.setup or self.build):
+            return f"{self.runner} takes no `command`, `build` or `setup`"
+        if self.runner == "command" and not self.command:
+            return "the runner `command` needs a `command`"
+        if self.runner == "command" and "{report}" not in str(self.command) and not self.report:
+            return "`command` must write JUnit XML to {report}, or `report` say where"
+        return None
+
+    def scripts(self, tree: Container[str]) -> list[str]:
+        """Those that its command starts. They steer the tests, so they are hidden with them."""
+        paths = (posixpath.join(self.path, one) for one in scripts_of(self.command or ""))
+        return [path for path in paths if path in tree]
+
+
+class Tests(Suite):
+    timeout: Seconds = 900
+    suites: tuple[PlacedSuite, ...] = ()
+
+    @model_validator(mode="after")
+    def _suites_are_whole(self) -> Self:
+        for path, count in Counter(one.path for one in self.suites).items():
+            if count > 1:
+                raise ValueError(f"two suites have the path {path or '.'!r}")
+        for suite in map(self._settled, (None, *self.suites)):
+            if fault := suite.fault:
+                raise ValueError(f"in the suite {suite.path}, " * bool(suite.path) + fault)
+        return self
+
+    def at(self, files: Sequence[str]) -> PlacedSuite:
+        """The settings for these tests: those of the suite that holds the most of them."""
+        owners = Counter(self.owner(path) for path in files)
+        most = owners.most_common(1)[0][0] if owners else None
+        return self._settled(next((one for one in self.suites if one.path == most), None))
+
+    def owner(self, file: str) -> str | None:
+        """The path of the innermost suite around a file."""
+        around = (x.path for x in self.suites if not x.path or file.startswith(f"{x.path}/"))
+        return max(around, key=len, default=None)
+
+    def _settled(self, suite: PlacedSuite | None) -> PlacedSuite:
+        """A suite with a runner or a command of its own takes only `env` from [tests]."""
+        own = suite.model_dump(exclude_defaults=True) if suite else {"path": ""}
+        shared = self.model_dump(exclude_defaults=True, exclude={"timeout", "suites"})
+        fields = own if {"runner", "command"} & own.keys() else shared | own
+        fields |= {"env": self.env | (suite.env if suite else {})}
+        return PlacedSuite(**{"runner": "command" if "command" in fields else None, **fields})
