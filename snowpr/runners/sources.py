@@ -62,6 +62,10 @@ class Locator:
             if name == stem or any(name == f"{part}.{stem}" for part in parts):
                 rest = "".join(f"/{one}" for one in parts if not name.startswith(f"{one}."))
                 return CaseName(path=path, name=name), (rest if parts[1:] else "") + variant
+        for path, name in self._cases(self._files) if own and self._files else ():
+            if path not in own and name.endswith(f".{stem}"):
+                # It is inherited.
+                return CaseName(path=path, name=name), f"/{parts[-1]}{variant}"
         path = next(iter(own or self._files), self._folder)
         return CaseName(path=path, name=f"{parts[-1]}.{stem}".removeprefix(".")), variant
 

@@ -156,6 +156,7 @@ SAMPLES = {
     "gradle": {
         **JAVA,
         "tests": JAVA_TESTS,
+        "by unit": True,
         "build": {"settings.gradle": "include 'a', 'b'\n", "build.gradle": p.GRADLE},
     },
     "go": {

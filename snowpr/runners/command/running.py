@@ -175,7 +175,7 @@ class Running:
     def _add(self, unit: str, cases: Sequence[Reported]) -> None:
         """Reruns and teardowns can report a case again. The worst counts."""
         tool = self.tool
-        locator = Locator(self.sources, tool.tree, tool.module(unit), tool.files(unit))
+        locator = Locator(self.sources, tool.tree, tool.module(unit), tool.sources(unit))
         for case in cases:
             known = self._results.get(case_id := f"{unit}::{tool.name(case)}")
             if known is None or worst([known.outcome, case.outcome]) != known.outcome:

@@ -44,8 +44,7 @@ class CommandSession:
         tool = self._tool(focus.tree.oid, self._lane(focus.tree.oid))
         usual = {path for files in tool.units.values() for path in files}
         owned = [*focus.case_files, *(path for path in focus.hidden if path in usual)]
-        # A class that others inherit their cases from is data to those.
-        support = [path for path in (*focus.case_files, *focus.data) if tool.is_support(path)]
+        support = [path for path in (*focus.case_files, *focus.data) if path not in usual]
         tests = usual.intersection([*focus.test_side, *focus.hidden])
         owned += [user for path in support for user in users(focus, path, tests)]
         found = sorted({unit for path in owned for unit in tool.owners(path)})

@@ -58,9 +58,9 @@ class Tool:
         found = [unit for unit, files in self.units.items() if path in files]
         return found or ([self._whole or path] if self.files(path) else [])
 
-    def is_support(self, path: str) -> bool:
-        """Whether a hidden file is of use only to cases elsewhere."""
-        return not any(path in files for files in self.units.values())
+    def sources(self, unit: str) -> Sequence[str]:
+        """Where its cases may be defined."""
+        return self.files(unit)
 
     def module(self, unit: str) -> str:
         """The part of the project that has the unit. One command never serves two."""

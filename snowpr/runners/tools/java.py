@@ -4,9 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 
+from snowpr.runners.command.projects import matching
 from snowpr.runners.command.tool import Need, Tool
 from snowpr.runners.junit import Reported
+from snowpr.runners.nearness import distance
 
+_MOST_OWNERS = 8
 # The last JDK that compiles for each old language level.
 _LAST_JDK = {3: 8, 4: 8, 5: 8, 6: 11, 7: 19}
 
@@ -15,10 +18,24 @@ class Java(Tool):
     def files(self, unit: str) -> Sequence[str]:
         return super().files(unit) if unit.endswith(".java") else ()
 
-    def is_support(self, path: str) -> bool:
-        name = re.escape(_stem(path))
-        is_abstract = re.search(rf"\b(abstract\s+class|interface)\s+{name}\b", self.tree.text(path))
-        return super().is_support(path) or bool(is_abstract)
+    def owners(self, path: str) -> list[str]:
+        """A class that inherits the cases may run them on another implementation."""
+        found = super().owners(path)
+        for parent in found:
+            pattern = rf"(extends|implements)[^{{]*\b{re.escape(_stem(parent))}\b"
+            heirs = (one for one in self.tree.matching(pattern, ["*.java"]) if one in self.units)
+            nearest = sorted(set(heirs) - set(found), key=lambda one: (distance(one, [path]), one))
+            found += nearest[: max(0, _MOST_OWNERS - len(found))]
+        return found
+
+    def sources(self, unit: str) -> Sequence[str]:
+        found = [unit]
+        for path in found:
+            head = rf"\bclass\s+{re.escape(_stem(path))}\b[^{{]*\bextends\s+(\w+)"
+            if parent := re.search(head, self.tree.text(path)):
+                named = matching(self.tree, self.folder, (f"{parent[1]}.java",))
+                found += sorted(set(named) - set(found), key=lambda one: distance(one, [path]))[:1]
+        return found
 
     def unit_of(self, case: Reported, units: Sequence[str]) -> str | None:
         """A suite's cases are of other classes, and only its report's name tells."""

@@ -292,3 +292,15 @@ def test_cmake_gets_in_set_up_what_fetchcontent_names(warm, tmp_path):
     shop = warm("cmake", {"CMakeLists.txt": p.CMAKE + rules, "a_test.cc": test})
     Path(archive).unlink()
     assert shop.outcomes() == {"A.B": "passed"}
+
+
+@slow
+@on("maven")
+def test_a_class_that_inherits_changed_cases_runs_them_too(warm):
+    parent, heir = (f"b/src/test/java/shop/{name}Test.java" for name in ("One", "Heir"))
+    shop = warm("maven", sample("maven") | {heir: p.java_test("HeirTest extends OneTest", "")})
+    run = shop.run(units=shop.owners(parent))
+    assert [(one.unit, one.source.path, one.source.name) for one in run.results] == [
+        (heir, parent, "OneTest.same"),
+        (parent, parent, "OneTest.same"),
+    ]
