@@ -4,6 +4,7 @@ Each change adds a function, so its tests do not compile before the fix. The age
 file and a build edit of its own, in a style that the project's gates refuse.
 """
 
+import re
 import subprocess
 
 import pytest
@@ -141,6 +142,8 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     assert len(task.cases.regression) == 10 and len(task.suite.canaries) == 1
 
     place = attempt(repo.path)
+    given = (one.read_bytes() for one in place.tools.rglob("*") if one.is_file())
+    assert not any(re.search(rb"TestHalves|CalcTest|half_test|fn halves", one) for one in given)
     if script := sample.get("agent runs"):
         line = ["sh", "-c", f". ../tools/activate && {script}"]
         done = subprocess.run(line, cwd=place.workspace, capture_output=True, text=True)
