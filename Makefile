@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test quick bazel gradle lint format constraints clean
+.PHONY: demo test quick bazel gradle model lint format constraints clean
 
 demo: $(READY)
 	$(BIN)/snowpr demo
@@ -29,6 +29,9 @@ bazel: $(READY)
 gradle:
 	[ -x .tools/gradle/bin/gradle ] || micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.tools/gradle \
 		--override-channels --channel conda-forge gradle=9.3.1
+
+model:
+	tests/offline/install-model .tools/model
 
 format: $(READY)
 	$(BIN)/ruff format .

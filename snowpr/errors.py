@@ -37,6 +37,10 @@ class BrokenEnvironment(MachineError):
         self.log = log
 
 
+class NoAnswer(MachineError):
+    """A model gave no usable answer about one thing, for all the retries. Others may get one."""
+
+
 class DiskFull(MachineError):
     def __init__(self, place: object) -> None:
         super().__init__(

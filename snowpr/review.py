@@ -15,12 +15,18 @@ from snowpr.records.base import Decider, now
 from snowpr.records.task import Decision, Description, SetAside, Task
 
 
-def describe(benchmark: Benchmark, task_id: str, text: str) -> Task:
+def describe(
+    benchmark: Benchmark,
+    task_id: str,
+    text: str,
+    reviewer: str | None = None,
+    by: Decider = "person",
+) -> Task:
     """Replaces the description and runs the text checks. An approval then no longer holds."""
     task = find_task(benchmark, task_id)
     if not text.strip():
         raise InputError("The description is empty.", "Say what the agent should build.")
-    description = Description(text=text.strip() + "\n", author="person")
+    description = Description(text=text.strip() + "\n", author=by, name=reviewer or benchmark.user)
     settings = CheckSettings.load(benchmark.data)
     return benchmark.tasks.update(task.id, lambda one: with_description(one, description, settings))
 

@@ -4,8 +4,10 @@ import signal
 
 import pytest
 
+from snowpr import Benchmark, mine
+from tests.llm.server import Scripted
 from tests.projects import path_with_tools
-from tests.shop import make_shop, task_of
+from tests.shop import START, add_change, make_shop, task_of
 from tests.support import Repo
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
@@ -31,6 +33,12 @@ def repo(tmp_path):
     return Repo(tmp_path / "shop")
 
 
+@pytest.fixture
+def server():
+    with Scripted() as scripted:
+        yield scripted
+
+
 @pytest.fixture(scope="session")
 def _built_once(tmp_path_factory, _apart_from_the_user):
     repo = make_shop(tmp_path_factory.mktemp("built"))
@@ -43,3 +51,14 @@ def _built_once(tmp_path_factory, _apart_from_the_user):
 def built(_built_once, tmp_path):
     """A repository of its own with the draft shop-1, and the dropped change shop-2."""
     return shutil.copytree(_built_once, tmp_path / "shop", symlinks=True)
+
+
+@pytest.fixture
+def four(tmp_path):
+    """Mined: shop-1 to shop-4, which add alpha, beta, gamma and delta."""
+    repo = Repo(tmp_path / "shop")
+    repo.commit("Start", START | {".gitignore": "snowpr.toml\n"})
+    for number, name in enumerate(("alpha", "beta", "gamma", "delta"), start=1):
+        add_change(repo, name, number)
+    mine(Benchmark.open(repo.path))
+    return repo

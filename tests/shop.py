@@ -50,6 +50,15 @@ def make_shop(folder, change=CHANGE, start=None):
     return repo
 
 
+def add_change(repo, name, number, files=None):
+    """A function `name`, with the case `test_name`."""
+    own = {
+        f"src/shop/{name}.py": f"def {name}(n):\n    return n + {number}\n",
+        f"tests/test_{name}.py": f"from shop.{name} import {name}\n\n\ndef test_{name}():\n    assert {name}(0) == {number}\n",
+    }
+    repo.commit(f"Add {name} (#{number})", own | (files or {}))
+
+
 def share(repo, folder):
     """Lets the project's tests use a folder outside their sandbox."""
     folder.mkdir(exist_ok=True)

@@ -2,13 +2,14 @@
 
 import getpass
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from snowpr.benchmark.machine import Machine
-from snowpr.benchmark.shelves import ChangeShelf, TaskShelf
+from snowpr.benchmark.shelves import ChangeShelf, OpinionShelf, TaskShelf
 from snowpr.benchmark.sites import Sites
 from snowpr.config import Config, load_config
 from snowpr.errors import InputError
@@ -20,6 +21,7 @@ from snowpr.home.data import Data
 from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
+from snowpr.records.opinion import Inspection, Judgement, Opinions
 from snowpr.records.release import Identity
 from snowpr.runners import Runner, Site
 from snowpr.runners.registry import runner_named, runners
@@ -36,6 +38,8 @@ class Benchmark:
         self.data = Data(self._folder("customize", self.config.customize, self.home.config.parent))
         self.machine = Machine(cache_folder(), self.config, self.data, root)
         self.changes = ChangeShelf(self.home)
+        self.judgements = OpinionShelf(self.home.judgements, Judgement)
+        self.inspections = OpinionShelf(self.home.inspections, Inspection)
         self.tasks = TaskShelf(self.home)
         self.sites = Sites()
         self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
@@ -133,6 +137,15 @@ class Benchmark:
         found = [one.name for one in map(self.layout(None).language, tests) if one] or languages
         counts = ((sum(name in one.languages for name in found), one) for one in self.runners)
         return [one for count, one in sorted(counts, key=lambda x: -x[0]) if count or not found]
+
+    def opinions_of(self, change_id: str) -> Opinions:
+        return Opinions(self.judgements.get(change_id), self.inspections.get(change_id))
+
+    def opinions(self) -> Mapping[str, Opinions]:
+        """Has an entry for any id."""
+        judged, inspected = self.judgements.all(), self.inspections.all()
+        found = {one: Opinions(judged.get(one), inspected.get(one)) for one in judged | inspected}
+        return defaultdict(Opinions, found)
 
     def site(self) -> AbstractContextManager[Site]:
         """For validation."""

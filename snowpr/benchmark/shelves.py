@@ -1,15 +1,17 @@
-"""The stored changes and tasks of a benchmark."""
+"""The stored changes, opinions and tasks of a benchmark."""
 
 import os
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from pathlib import Path
+from typing import Generic
 
 from filelock import FileLock
 
 from snowpr.errors import InputError
 from snowpr.home import Home
-from snowpr.home.files import lock, read_record, read_records, write_record, write_records
+from snowpr.home.files import D, bulk, lock, read_record, read_records, write_record, write_records
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 
@@ -53,6 +55,29 @@ class ChangeShelf:
         """Replaces them all. Hold the lock from reading to saving."""
         newest_first = sorted(changes, key=lambda change: change.origin.merged_at, reverse=True)
         write_records(self._home.changes, newest_first)
+
+
+class OpinionShelf(Generic[D]):
+    """One file for each candidate, so that each is kept as soon as it is given."""
+
+    def __init__(self, folder: Path, kind: type[D]) -> None:
+        self._folder, self._kind = folder, kind
+
+    def all(self) -> dict[str, D]:
+        names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
+        ids = (name.removesuffix(".json") for name in names if name.endswith(".json"))
+        with bulk():
+            return {change_id: one for change_id in ids if (one := self.get(change_id))}
+
+    def get(self, change_id: str) -> D | None:
+        remedy = "Delete it, and the model will be asked again."
+        try:
+            return read_record(self._folder / f"{change_id}.json", self._kind, remedy)
+        except FileNotFoundError:
+            return None
+
+    def put(self, change_id: str, opinion: D) -> None:
+        write_records(self._folder / f"{change_id}.json", [opinion])
 
 
 class TaskShelf:

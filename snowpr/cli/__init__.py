@@ -14,13 +14,20 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli import building, looking, releasing, reviewing, setting_up, trying
+from snowpr.cli import building, looking, releasing, reviewing, screening, setting_up, trying
 from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
 
 _INTERRUPTED = 130
 _SECTIONS = {
     "Main commands": [building.mine, building.build, releasing.release, trying.grade],
-    "Look": [looking.status, looking.changes, looking.tasks, looking.show, looking.sql],
+    "Look": [
+        looking.status,
+        looking.changes,
+        looking.tasks,
+        looking.show,
+        looking.sql,
+        screening.calibrate,
+    ],
     "Review and try": [
         reviewing.describe,
         reviewing.set_aside,
@@ -29,7 +36,13 @@ _SECTIONS = {
         reviewing.reject,
         trying.start,
     ],
-    "One stage at a time": [building.draft, building.check, building.audit],
+    "One stage at a time": [
+        screening.judge,
+        screening.inspect,
+        building.draft,
+        building.check,
+        building.audit,
+    ],
     "Set up": [setting_up.demo, setting_up.init, setting_up.doctor, setting_up.farm],
 }
 

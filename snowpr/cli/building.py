@@ -7,6 +7,7 @@ import click
 
 from snowpr.cli.options import (
     POSITIVE,
+    dry_run_option,
     jobs_option,
     json_option,
     open_benchmark,
@@ -17,6 +18,7 @@ from snowpr.cli.output import Reply, count, progress, reply, table
 
 if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
+    from snowpr.pipeline.build import Worked
     from snowpr.records.task import Task
 
 _MOST_AREAS = 10
@@ -66,6 +68,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 @repeats_option
 @click.option("--no-audit", is_flag=True, help="Leave that for `snowpr audit`.")
 @jobs_option
+@dry_run_option
 @json_option
 def build(
     limit: int,
@@ -73,17 +76,23 @@ def build(
     no_audit: bool,
     jobs: int | None,
     github: bool,
+    dry_run: bool,
     as_json: bool,
     **chosen: Any,
 ) -> int:
-    """Mine, draft, check and audit tasks, up to their review."""
+    """Mine, judge, draft, check and audit tasks, up to their review."""
+    from snowpr.cli.opinions import estimates_reply, sitting_notes, sittings_lines
     from snowpr.cli.views import funnel_lines, step_after
     from snowpr.mining.window import Window
     from snowpr.pipeline import build as stages
+    from snowpr.pipeline.estimates import estimating
     from snowpr.pipeline.funnel import funnel
 
     window = Window.parse(**chosen)
     benchmark = open_benchmark()
+    if dry_run:
+        with estimating(benchmark) as estimate:
+            return reply(estimates_reply(estimate.build(window, limit, not no_audit)), as_json)
     built = stages.build(
         benchmark,
         window,
@@ -95,27 +104,37 @@ def build(
         progress=progress,
     )
     totals = funnel(benchmark)
-    notes = [*built.notes, *_problems(built.tasks)]
-    document = {**totals.model_dump(), "built": [task.id for task in built.tasks], "notes": notes}
+    notes = [*built.notes, *sitting_notes(built.sittings), *_problems(built.tasks)]
+    document = {
+        **totals.model_dump(),
+        "built": [task.id for task in built.tasks],
+        "notes": notes,
+        "stages": [vars(one) for one in built.sittings],
+    }
+    lines = [*funnel_lines(totals), *sittings_lines(built.sittings)]
     nothing_runs = bool(built.tasks) and totals.states["error"] == totals.tasks
     code = 3 if nothing_runs else 0
-    return reply(
-        Reply(document, lambda: funnel_lines(totals), step_after(totals), notes, code), as_json
-    )
+    return reply(Reply(document, lambda: lines, step_after(totals), notes, code), as_json)
 
 
 @click.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @jobs_option
+@dry_run_option
 @json_option
-def draft(ids: tuple[str, ...], jobs: int | None, as_json: bool) -> int:
+def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) -> int:
     """Split, run and describe the candidates that are due, or these."""
+    from snowpr.cli.opinions import estimates_reply
     from snowpr.pipeline import build as stages
+    from snowpr.pipeline.estimates import estimating
 
     benchmark = open_benchmark()
-    tasks = stages.draft(benchmark, ids, jobs=jobs, progress=progress)
-    code = 3 if tasks and all(task.problem for task in tasks) else 0
-    return reply(_about(benchmark, tasks, code), as_json)
+    if dry_run:
+        with estimating(benchmark) as estimate:
+            return reply(estimates_reply(estimate.draft(ids)), as_json)
+    worked = stages.draft(benchmark, ids, jobs=jobs, progress=progress)
+    code = 3 if worked.tasks and all(task.problem for task in worked.tasks) else 0
+    return reply(_with_sitting(_about(benchmark, worked.tasks, code), worked), as_json)
 
 
 @click.command()
@@ -139,17 +158,37 @@ def check(ids: tuple[str, ...], repeats: int, jobs: int | None, as_json: bool) -
     "--mutants", type=click.IntRange(min=0), metavar="N", help="For each task.  [default: 6]"
 )
 @jobs_option
+@dry_run_option
 @json_option
-def audit(ids: tuple[str, ...], mutants: int | None, jobs: int | None, as_json: bool) -> int:
-    """Try known cheats and mutants of the fix on the drafts, or on these."""
+def audit(
+    ids: tuple[str, ...], mutants: int | None, jobs: int | None, dry_run: bool, as_json: bool
+) -> int:
+    """Attack the drafts, or these, with cheats, mutants and a model."""
+    from snowpr.cli.opinions import estimates_reply
     from snowpr.cli.views import audits_lines
     from snowpr.pipeline import build as stages
+    from snowpr.pipeline.estimates import estimating
 
     benchmark = open_benchmark()
-    tasks = stages.audit(benchmark, ids, mutants=mutants, jobs=jobs, progress=progress)
-    code = max((3 if task.problem else len(task.blockers[:1]) for task in tasks), default=0)
-    answer = _about(benchmark, tasks, code)
-    return reply(replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer, as_json)
+    if dry_run:
+        with estimating(benchmark) as estimate:
+            return reply(estimates_reply(estimate.audit(ids)), as_json)
+    worked = stages.audit(benchmark, ids, mutants=mutants, jobs=jobs, progress=progress)
+    tasks, unanswered = worked.tasks, worked.sitting.unanswered
+    codes = (3 if one.problem or one.id in unanswered else len(one.blockers[:1]) for one in tasks)
+    answer = _about(benchmark, tasks, max(codes, default=0))
+    answer = replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer
+    return reply(_with_sitting(answer, worked), as_json)
+
+
+def _with_sitting(answer: Reply, worked: "Worked") -> Reply:
+    from snowpr.cli.opinions import sitting_notes, sittings_lines
+
+    return replace(
+        answer,
+        lines=lambda: [*answer.lines(), *sittings_lines([worked.sitting])],
+        notes=[*answer.notes, *sitting_notes([worked.sitting])],
+    )
 
 
 def _about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:

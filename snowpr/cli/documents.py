@@ -1,10 +1,20 @@
 """The JSON form of records. Scripts rely on these keys: add to them, and rename none."""
 
 from snowpr.records.change import Change
+from snowpr.records.opinion import Opinions
 from snowpr.records.task import Task
 
 
-def change_document(change: Change) -> dict[str, object]:
+def opinions_document(opinions: Opinions) -> dict[str, object]:
+    judgement, inspection = opinions
+    return {
+        "judgement": judgement and judgement.model_dump(exclude={"format"}),
+        "inspection": inspection and inspection.model_dump(exclude={"format"}),
+        "rejected_by": opinions.rejected_by,
+    }
+
+
+def change_document(change: Change, opinions: Opinions) -> dict[str, object]:
     origin, drop = change.origin, change.drop
     return {
         "id": change.id,
@@ -21,14 +31,14 @@ def change_document(change: Change) -> dict[str, object]:
         "added_cases": list(map(str, change.cases.added)),
         "changed_cases": list(map(str, change.cases.changed)),
         "changed_data": change.cases.data,
-        "judgement": None,
+        **opinions_document(opinions),
     }
 
 
-def unbuilt_document(change: Change) -> dict[str, object]:
+def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
     """Has a task's keys too, so that one script can read whatever `show` prints."""
     return {
-        **change_document(change),
+        **change_document(change, opinions),
         "state": "dropped" if change.drop else "candidate",
         "description": None,
         "new_cases": [],
@@ -51,6 +61,9 @@ def task_document(task: Task) -> dict[str, object]:
         "revision": task.revision,
         "description": task.description.text,
         "description_author": task.description.author,
+        "description_by": task.description.name or None,
+        "description_provenance": task.description.provenance,
+        "writer": task.written,
         "new_cases": [case.id for case in cases.new],
         "regression_cases": [case.id for case in cases.regression],
         "borrowed_cases": [case.id for case in cases.regression if case.borrowed],
@@ -60,6 +73,7 @@ def task_document(task: Task) -> dict[str, object]:
         "warnings": task.checks.warnings if task.checks else [],
         "canaries": len(task.suite.canaries) if task.suite else 0,
         "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
+        "adversary": task.challenge and task.challenge.model_dump(exclude={"findings"}),
         "findings": [
             {"id": one.id, **one.model_dump(), "resolved": one not in task.open_findings}
             for one in task.findings

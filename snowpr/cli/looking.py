@@ -26,10 +26,11 @@ def changes(as_json: bool) -> int:
     from snowpr.cli.documents import change_document
     from snowpr.cli.views import changes_lines
 
-    found = open_benchmark().changes.all()
+    benchmark = open_benchmark()
+    found, opinions = benchmark.changes.all(), benchmark.opinions()
     step = "`snowpr show ID` explains one." if found else "`snowpr mine` finds them."
-    document = [change_document(change) for change in found] if as_json else None
-    return reply(Reply(document, lambda: changes_lines(found), step), as_json)
+    document = [change_document(one, opinions[one.id]) for one in found] if as_json else None
+    return reply(Reply(document, lambda: changes_lines(found, opinions), step), as_json)
 
 
 @click.command()
@@ -54,20 +55,23 @@ def show(given: str, as_json: bool) -> int:
     A PR's number will do for its id, here and in every other command.
     """
     from snowpr.benchmark.lookup import find
-    from snowpr.cli.documents import task_document, unbuilt_document
+    from snowpr.cli.documents import opinions_document, task_document, unbuilt_document
     from snowpr.cli.views import change_lines, step_for, task_lines
     from snowpr.records.task import Task
 
     benchmark = open_benchmark()
     found = find(benchmark, given)
+    said = benchmark.opinions_of(found.id)
     if isinstance(found, Task):
         change = benchmark.changes.find(found.id)
         drop = change and (change.history_drop or change.own_drop)
         notes = [f"Mining now drops it by `{drop.rule}`. {drop.evidence}"] if drop else []
-        answer = Reply(task_document(found), lambda: task_lines(found), step_for(found), notes)
+        document = task_document(found) | opinions_document(said)
+        answer = Reply(document, lambda: task_lines(found, said), step_for(found), notes)
     else:
         step = "`snowpr changes` lists the others." if found.drop else f"`snowpr draft {found.id}`"
-        answer = Reply(unbuilt_document(found), lambda: change_lines(found), step)
+        step += " builds it regardless." * bool(said.rejected_by and not found.drop)
+        answer = Reply(unbuilt_document(found, said), lambda: change_lines(found, said), step)
     return reply(answer, as_json)
 
 
@@ -83,7 +87,8 @@ def show(given: str, as_json: bool) -> int:
 def sql(text: str, out: Path | None, as_json: bool) -> int:
     """Query all records with DuckDB.
 
-    The tables are changes, tasks, cases, checks, findings, decisions and releases.
+    The tables are changes, judgements, inspections, tasks, cases, checks, findings, decisions
+    and releases.
     """
     from snowpr.pipeline.sql import query
 

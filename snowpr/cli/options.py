@@ -13,6 +13,9 @@ F = TypeVar("F", bound=Callable[..., object])
 POSITIVE = click.IntRange(min=1)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+dry_run_option = click.option(
+    "--dry-run", is_flag=True, help="Only estimate the tokens that models would take."
+)
 jobs_option = click.option(
     "--jobs", type=POSITIVE, metavar="N", help="Tasks at once.  [default: one a core, up to 8]"
 )
@@ -55,7 +58,7 @@ def reviewer_options(command: F) -> F:
         "--by",
         type=click.Choice(["person", "model"]),
         default="person",
-        help="Who made the decision.  [default: person]",
+        help="Whose work this is.  [default: person]",
     )(command)
     return click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")(command)
 

@@ -16,14 +16,15 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("task_id", metavar="ID")
 @click.option("--file", required=True, metavar="F", help="The new text; - reads standard input.")
+@reviewer_options
 @json_option
-def describe(task_id: str, file: str, as_json: bool) -> int:
+def describe(task_id: str, file: str, reviewer: str | None, by: "Decider", as_json: bool) -> int:
     """Replace a task's description, and check the new one."""
     from snowpr import review
     from snowpr.home.files import read_text
 
     text = read_text(Path("/dev/stdin" if file == "-" else file))
-    return reply(_about(review.describe(open_benchmark(), task_id, text)), as_json)
+    return reply(_about(review.describe(open_benchmark(), task_id, text, reviewer, by)), as_json)
 
 
 @click.command("set-aside")

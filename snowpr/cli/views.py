@@ -1,13 +1,15 @@
 """The text form of records."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 
+from snowpr.cli.opinions import opinions_lines, provenance_lines
 from snowpr.cli.output import count, table
 from snowpr.pipeline.funnel import Funnel
 from snowpr.records.audit import Audit
 from snowpr.records.change import Change, Origin
+from snowpr.records.opinion import Opinions
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
@@ -30,8 +32,12 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     meanings = _MEANINGS | {"failed": f"a check fails: {failing}"}
     rows: list[tuple[str, int, str]] = [("changes", funnel.changes, "")]
     rows += [(f"  {rule}", number, "dropped") for rule, number in funnel.dropped.items()]
-    rows.append(("candidates", funnel.candidates, ""))
-    rows += [("  unbuilt", funnel.unbuilt, "")] if funnel.unbuilt else []
+    seen = {"judged": funnel.judged, "inspected": funnel.inspected}
+    about = ", ".join(f"{number:,} {what}" for what, number in seen.items() if number)
+    rows.append(("candidates", funnel.candidates, about))
+    rows += [(f"  {by}", number, "rejected") for by, number in funnel.rejected_by.items()]
+    order = "the judge's scores" if funnel.order == "judge" else "a heuristic"
+    rows += [("  unbuilt", funnel.unbuilt, f"ordered by {order}")] if funnel.unbuilt else []
     rows.append(("tasks", funnel.tasks, ""))
     if funnel.blocked:
         meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
@@ -63,12 +69,18 @@ def step_after(funnel: Funnel) -> str:
     )
 
 
-def changes_lines(changes: Sequence[Change]) -> Iterator[str]:
+def changes_lines(
+    changes: Sequence[Change], opinions: Mapping[str, Opinions] | None = None
+) -> Iterator[str]:
+    def result(change: Change) -> str:
+        by = opinions[change.id].rejected_by if opinions else None
+        return change.drop.rule if change.drop else f"{by}-rejected" if by else "candidate"
+
     rows = [
         (
             one.id,
             one.origin.merged_at.date().isoformat(),
-            one.drop.rule if one.drop else "candidate",
+            result(one),
             one.origin.title,
         )
         for one in changes
@@ -100,8 +112,9 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
     )
 
 
-def change_lines(change: Change) -> Iterator[str]:
-    yield f"{change.id}: {'dropped' if change.drop else 'a candidate, not built yet'}"
+def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
+    fate = f"rejected by the {opinions.rejected_by}" if opinions.rejected_by else "not built yet"
+    yield f"{change.id}: {'dropped' if change.drop else f'a candidate, {fate}'}"
     yield from _origin_lines(change.origin)
     if traits := change.traits:
         yield f"Area: {change.area}"
@@ -112,12 +125,13 @@ def change_lines(change: Change) -> Iterator[str]:
         )
     if change.drop:
         yield f"\nDropped by `{change.drop.rule}`. {change.drop.evidence}"
+    yield from opinions_lines(opinions)
     yield from _listed("Added cases", list(map(str, change.cases.added)))
     yield from _listed("Changed cases", list(map(str, change.cases.changed)))
     yield from _listed("Changed data", change.cases.data)
 
 
-def task_lines(task: Task) -> Iterator[str]:
+def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     meaning, size, cases = _MEANINGS[task.state], task.size, task.cases
     yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
     if task.origin:
@@ -132,6 +146,7 @@ def task_lines(task: Task) -> Iterator[str]:
     if problem := task.problem:
         yield f"\nThe environment is broken. {problem.cause}\nRemedy: {problem.remedy}"
         yield from _log_lines(problem.log)
+    yield from opinions_lines(opinions)
     if task.checks:
         yield "\nChecks"
         rows = [(name, one.status, one.detail) for name, one in task.checks.results.items()]
@@ -145,12 +160,17 @@ def task_lines(task: Task) -> Iterator[str]:
             changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
             yield from (f"    {line}" for line in changed[:_MOST_LISTED])
         yield from (f"  {r.finding} resolved by {r.reviewer}: {r.reason}" for r in task.resolutions)
+        yield from _adversary_lines(task)
     mark = "  (cannot be loaded on the base)"
     yield from _listed("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
     yield from _listed(
         "Set aside", [f"{one.id}  {one.reason}: {one.detail}" for one in cases.set_aside]
     )
-    yield f"\nDescription (by {task.description.author})"
+    description, written = task.description, task.written
+    if written and written.faults and description.is_ours:
+        yield f"\nNone of the writer's {count(written.drafts, 'draft')} was used. In the last:"
+        yield from (f"  {fault}" for fault in written.faults)
+    yield f"\nDescription (by {' '.join(filter(None, [description.author, description.name]))})"
     yield indent(task.description.text.rstrip(), "  ")
 
 
@@ -165,6 +185,18 @@ def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
     for task in tasks:
         yield f"{task.id}: {_attacks(task.audit) if task.audit else task.state}"
         yield from (f"  {one.id} ({one.severity}) {one.summary}" for one in task.open_findings)
+        yield from _adversary_lines(task)
+
+
+def _adversary_lines(task: Task) -> Iterator[str]:
+    if done := task.challenge:
+        graded, found = (
+            f"patches graded: {done.patches}",
+            count(len(done.findings), "confirmed finding"),
+        )
+        yield f"  Model adversary: {found}; {graded}."
+        yield from (f"    Not confirmed. {claim}" for claim in done.unconfirmed)
+        yield from (f"  {line}" for line in provenance_lines(done.provenance))
 
 
 def _attacks(audit: Audit) -> str:

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from snowpr.config.llm import Llm
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import Patterns, Seconds, Variables
 from snowpr.errors import InputError
@@ -147,6 +148,7 @@ class Config(Record):
     bazel: Bazel = Bazel()
     services: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Service] = {}
     sandbox: Sandbox = Sandbox()
+    llm: Llm = Llm()
 
 
 def load_config(path: Path) -> Config:
@@ -181,4 +183,4 @@ def _keys(table: type[Record], prefix: str = "") -> Iterator[str]:
     for name, field in table.model_fields.items():
         yield prefix + name
         if isinstance(field.default, Record):
-            yield from _keys(type(field.default), f"{name}.")
+            yield from _keys(type(field.default), f"{prefix}{name}.")

@@ -1,4 +1,4 @@
-"""A description written by rule, with no model."""
+"""A description written by rule, and the interface that follows a model's prose."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -21,12 +21,13 @@ from snowpr.runners.registry import runner_named
 _MOST_CHANGELOG_ENTRIES = 8
 
 
-def write_description(task: Task, store: Store, layout: Layout, data: Data) -> str:
+def write_description(task: Task, store: Store, layout: Layout, data: Data, prose: str = "") -> str:
     study = Study.of(task, store, layout)
     secrets = study.secrets
     fix = file_edits(store, layout, task.trees.base, task.trees.solution)
     return data.render(
         "task_templates/description.md.j2",
+        prose=prose,
         title=clean_title(task.origin.title, secrets) if task.origin else "",
         text=clean_message(task.origin.text, secrets) if task.origin else "",
         issues=[

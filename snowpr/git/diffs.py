@@ -41,3 +41,14 @@ def line_edits(old: bytes, new: bytes) -> LineEdits:
         removed=tuple(line.raw_content for line in edited if line.origin == "-"),
         added=tuple(line.raw_content for line in edited if line.origin == "+"),
     )
+
+
+def unified(old: bytes, new: bytes, context: int) -> bytes | None:
+    """The hunks of a diff, without its file names. None for a binary file."""
+    import pygit2
+
+    patch = pygit2.Patch.create_from(old, new, context_lines=context)
+    if patch.delta.is_binary:
+        return None
+    _, mark, hunks = patch.data.partition(b"\n@@")
+    return mark[1:] + hunks

@@ -37,6 +37,23 @@ class Home:
         return self.state / "pulls.json"
 
     @property
+    def judgements(self) -> Path:
+        return self.state / "judgements"
+
+    @property
+    def inspections(self) -> Path:
+        return self.state / "inspections"
+
+    @property
+    def replies(self) -> Path:
+        """The models' replies, by the digest of their request."""
+        return self.state / "replies"
+
+    @property
+    def server_log(self) -> Path:
+        return self.state / "server.log"
+
+    @property
     def store(self) -> Path:
         return self.state / "store.git"
 

@@ -136,15 +136,16 @@ def decode(content: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = MAX_TEXT_BYTES) -> str:
     """Reads a file that a person wrote."""
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_TEXT_BYTES + 1)
+            content = file.read(most + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    if len(content) > MAX_TEXT_BYTES:
-        raise InputError(f"{path} is over the limit of 1 MB.", "Check the path, or shorten it.")
+    if len(content) > most:
+        limit = f"{most // 1_000_000} MB"
+        raise InputError(f"{path} is over the limit of {limit}.", "Check the path, or shorten it.")
     text = decode(content)
     if "\0" in text:
         raise InputError(f"{path} is not a text file.", "Save it as plain text in UTF-8.")

@@ -2,15 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find_change, find_task, require_candidate, require_sound
+from snowpr.benchmark.lookup import find_task
 from snowpr.checks import DEFAULT_REPEATS
+from snowpr.config.llm import Stage
 from snowpr.errors import InputError
 from snowpr.mining import Mined, mine
 from snowpr.mining.window import Window
+from snowpr.pipeline.due import in_window, runnable, to_audit, to_build, to_draft
 from snowpr.pipeline.fanout import fan_out
-from snowpr.pipeline.ranking import best_first
+from snowpr.pipeline.panel import Panel, Sitting, open_panel
+from snowpr.pipeline.screening import choose
 from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
@@ -26,6 +30,14 @@ class Built:
     tasks: list[Task]
     """Those that this command worked on."""
     notes: list[str]
+    sittings: list[Sitting]
+
+
+@dataclass(frozen=True)
+class Worked:
+    tasks: list[Task]
+    sitting: Sitting
+    """Of the stage's model."""
 
 
 def build(
@@ -39,18 +51,9 @@ def build(
     audit: bool = True,
     progress: Progress = SILENT,
 ) -> Built:
-    """Mines, then drafts, checks and audits the best candidates that are not built yet."""
+    """Mines and judges, then takes the best candidates that are not built yet up to review."""
     mined = mine(benchmark, window, progress, github=github)
-    changes = mined.changes if window and window.chosen else benchmark.changes.all()
-    steps = Steps(benchmark, repeats)
-
-    def is_due(change: Change) -> bool:
-        task = benchmark.tasks.get(change.id)
-        if task is None or steps.needs_draft(change, task) or steps.needs_check(task):
-            return True
-        return audit and steps.needs_audit(task)
-
-    due = {one.id: one for one in _in_order(benchmark, changes) if is_due(one)}
+    changes, steps = in_window(benchmark, window, mined), Steps(benchmark, repeats)
 
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
@@ -60,15 +63,18 @@ def build(
         # The audit can use the runs that the checks made.
         return task if audit and steps.needs_audit(task) else steps.finish(task)
 
-    with benchmark.sites.reused():
-        tasks = fan_out(benchmark, "Building", list(due)[:limit], work, jobs, progress)
+    with open_panel(benchmark, progress) as panel, benchmark.sites.reused():
+        panel.judge(runnable(benchmark, changes))
+        waiting = to_build(benchmark, changes, steps, panel, audit)
+        due = {one.id: one for one in choose(benchmark, waiting, limit, panel.inspect)}
+        tasks = panel.describe(fan_out(benchmark, "Building", list(due), work, jobs, progress))
         # The audit takes as long as all the rest, so the drafts can be read meanwhile.
-        drafts = [task.id for task in tasks if audit and steps.needs_audit(task)]
-        audited = {task.id: task for task in _audit(benchmark, drafts, jobs, progress)}
+        drafts = [one.id for one in tasks if audit and _needs_audit(steps, panel, one)]
+        audited = {task.id: task for task in _audit(benchmark, panel, drafts, jobs, progress)}
+        sittings = [panel.sitting(one) for one in get_args(Stage) if audit or one != "auditor"]
     tasks = [audited.get(task.id, task) for task in tasks]
-    return Built(
-        mined, tasks, [*mined.notes, *_without_runner(benchmark, changes), *_astray(benchmark)]
-    )
+    notes = [*mined.notes, *_without_runner(benchmark, changes), *_astray(benchmark)]
+    return Built(mined, tasks, notes, sittings)
 
 
 def draft(
@@ -77,15 +83,9 @@ def draft(
     *,
     jobs: int | None = None,
     progress: Progress = SILENT,
-) -> list[Task]:
+) -> Worked:
     """With ids, drafts them anew. A description that someone wrote is kept."""
     steps = Steps(benchmark)
-    if ids:
-        changes = [require_candidate(find_change(benchmark, one)) for one in ids]
-    else:
-        ordered = _in_order(benchmark, benchmark.changes.all())
-        changes = [one for one in ordered if steps.needs_draft(one, benchmark.tasks.get(one.id))]
-    due = {change.id: change for change in changes}
 
     def work(task_id: str) -> Task:
         task = benchmark.tasks.get(task_id)
@@ -93,7 +93,10 @@ def draft(
             return steps.finish(steps.draft(due[task_id], bool(ids)))
         return task
 
-    return fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
+    with open_panel(benchmark, progress) as panel:
+        due = {change.id: change for change in to_draft(benchmark, ids, steps, panel)}
+        tasks = fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
+        return Worked(panel.describe(tasks), panel.sitting("writer"))
 
 
 def check(
@@ -135,19 +138,22 @@ def audit(
     mutants: int | None = None,
     jobs: int | None = None,
     progress: Progress = SILENT,
-) -> list[Task]:
+) -> Worked:
     """With ids, audits them anew."""
     steps = Steps(benchmark)
-    if ids:
-        tasks = [require_sound(find_task(benchmark, one), "audited") for one in ids]
-    else:
-        tasks = [task for task in benchmark.tasks.all() if steps.needs_audit(task)]
-    due = list(dict.fromkeys(task.id for task in tasks))
-    return _audit(benchmark, due, jobs, progress, anew=bool(ids), mutants=mutants)
+    with open_panel(benchmark, progress) as panel:
+        due = [x.id for x in to_audit(benchmark, ids) if ids or _needs_audit(steps, panel, x)]
+        tasks = _audit(benchmark, panel, due, jobs, progress, anew=bool(ids), mutants=mutants)
+        return Worked(tasks, panel.sitting("auditor"))
+
+
+def _needs_audit(steps: Steps, panel: Panel, task: Task) -> bool:
+    return steps.needs_audit(task) or panel.needs_challenge(task)
 
 
 def _audit(
     benchmark: Benchmark,
+    panel: Panel,
     due: Sequence[str],
     jobs: int | None,
     progress: Progress,
@@ -158,29 +164,15 @@ def _audit(
 
     def work(task_id: str) -> Task:
         task = find_task(benchmark, task_id)
-        is_due = task.soundness == "draft" and (anew or steps.needs_audit(task))
-        return steps.finish(steps.audit(task, mutants)) if is_due else task
+        if task.soundness == "draft" and (anew or steps.needs_audit(task)):
+            task = steps.finish(steps.audit(task, mutants))
+        return panel.challenge(task) if panel.needs_challenge(task) else task
 
     return fan_out(benchmark, "Auditing", due, work, jobs, progress)
 
 
-def _in_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
-    """Unfinished work first. Broken environments last, so that they cannot use up every limit."""
-
-    def urgency(change: Change) -> int:
-        task = benchmark.tasks.get(change.id)
-        return {"unchecked": 0, "error": 2}.get(task.state, 1) if task else 1
-
-    runnable = (one for one in changes if not one.drop and _can_run(benchmark, one))
-    return sorted(best_first(runnable), key=urgency)
-
-
-def _can_run(benchmark: Benchmark, change: Change) -> bool:
-    return bool(benchmark.runners_for(change))
-
-
 def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str]:
-    left = [one.traits for one in changes if not one.drop and not _can_run(benchmark, one)]
+    left = [one.traits for one in changes if not one.drop and not benchmark.runners_for(one)]
     names = sorted({name for one in left if one for name in one.test_languages or one.languages})
     if not left:
         return []

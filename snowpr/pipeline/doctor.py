@@ -7,16 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from pydantic import Field
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
+from snowpr.config.llm import Stage
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.home.scratch import scratch_folder
+from snowpr.pipeline.panel import open_panel
 from snowpr.pipeline.setup import detect
+from snowpr.progress import SILENT
 from snowpr.records.base import Record
 from snowpr.records.run import Environment, Limits, Selection, headline
 from snowpr.runners import Focus, Remote, Session
@@ -51,6 +54,7 @@ def examine(folder: Path) -> Iterator[Finding]:
             _environment,
             _farm,
             _services,
+            _models,
             _records,
             _disk,
         ):
@@ -141,6 +145,17 @@ def _services(benchmark: Benchmark) -> Finding | None:
                 remedy = f"Check [services.{name}]. Its `start` must stay in the foreground."
                 raise BrokenEnvironment(f"The service `{name}` ended early.", remedy)
     return Finding(name="services", status="ok", detail=f"Started {', '.join(services)}.")
+
+
+def _models(benchmark: Benchmark) -> Finding | None:
+    """Asks each model for a word, and starts its server if that is ours to start."""
+    lines = []
+    with open_panel(benchmark, SILENT) as panel:
+        for stage in (one for one in get_args(Stage) if not panel.sitting(one).skipped):
+            model = panel.models.of(stage)
+            model.probe(with_tools=stage in ("inspector", "auditor"))
+            lines.append(f"{stage}: {model.settings.model}, {model.client.context:,} tokens")
+    return Finding(name="models", status="ok", detail="\n".join(lines)) if lines else None
 
 
 @contextmanager

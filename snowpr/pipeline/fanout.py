@@ -1,14 +1,16 @@
 """Working on several tasks at once, beside other commands that do the same."""
 
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from queue import SimpleQueue
+from threading import Event
 
 from filelock import Timeout
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import cores
 from snowpr.errors import Stopped
-from snowpr.progress import Progress
+from snowpr.progress import Advance, Progress
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
 
@@ -58,6 +60,26 @@ def fan_out(
             stop.set()
             raise
     return [done[task_id] for task_id in task_ids]
+
+
+def stream(jobs: Iterable[Callable[[], str]], advance: Advance, width: int, stop: Event) -> None:
+    """Takes jobs only a little ahead of those that run, so that few are in memory."""
+    finished: SimpleQueue[Future[str]] = SimpleQueue()
+    pending = 0
+    stop.clear()
+    with ThreadPoolExecutor(width) as pool:
+        try:
+            for job in jobs:
+                pool.submit(job).add_done_callback(finished.put)
+                if (pending := pending + 1) >= 3 * width:
+                    advance(finished.get().result())
+                    pending -= 1
+            for _ in range(pending):
+                advance(finished.get().result())
+        except BaseException:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            raise
 
 
 def _is_parallel(benchmark: Benchmark, task_ids: Sequence[str]) -> bool:

@@ -1,7 +1,7 @@
 """How many changes got how far, and why the others did not."""
 
 from collections import Counter
-from typing import get_args
+from typing import Literal, get_args
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
@@ -14,12 +14,18 @@ class Funnel(Record):
     dropped: dict[str, int]
     """By rule."""
     candidates: int
+    judged: int
+    inspected: int
+    rejected_by: dict[str, int]
+    """Candidates that are not built, because of the judge or the inspector."""
+    order: Literal["judge", "heuristic"]
+    """What says which candidates are built first."""
     unbuilt: int
     tasks: int
     states: dict[str, int]
     failed_checks: dict[str, int]
     blocked: int
-    """Drafts that a cheat passes."""
+    """Drafts with a blocking finding."""
     releases: list[str]
 
 
@@ -28,11 +34,19 @@ def funnel(benchmark: Benchmark) -> Funnel:
     candidates = {change.id for change in changes if not change.drop}
     states = Counter(task.state for task in tasks)
     failed = (task.checks for task in tasks if task.state == "failed")
+    opinions = {key: one for key, one in benchmark.opinions().items() if key in candidates}
+    judged = sum(one.judgement is not None for one in opinions.values())
+    unbuilt = candidates - {task.id for task in tasks}
+    rejected = Counter(by for key in unbuilt & opinions.keys() if (by := opinions[key].rejected_by))
     return Funnel(
         changes=len(changes),
         dropped=dict(Counter(one.drop.rule for one in changes if one.drop).most_common()),
         candidates=len(candidates),
-        unbuilt=len(candidates - {task.id for task in tasks}),
+        judged=judged,
+        inspected=sum(one.inspection is not None for one in opinions.values()),
+        rejected_by=dict(sorted(rejected.items(), reverse=True)),
+        order="judge" if judged else "heuristic",
+        unbuilt=len(unbuilt) - rejected.total(),
         tasks=len(tasks),
         states={state: states[state] for state in get_args(State)},
         failed_checks=dict(Counter(name for one in failed if one for name in one.failures)),

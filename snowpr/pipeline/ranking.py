@@ -1,37 +1,42 @@
-"""Which candidates to build first. It is a rule of thumb, and never enters a result."""
+"""Which candidates to build first. The order never enters a result."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 from snowpr.records.base import now
 from snowpr.records.change import Change
+from snowpr.records.opinion import Judgement
 
 _MANY_CASES = 5
 _MANY_FILES = 3
 _RECENT = timedelta(days=730)
 
 
-def best_first(candidates: Iterable[Change]) -> list[Change]:
-    """Takes the best of each area in turn. Old code comes last: it often no longer runs."""
-
-    candidates = list(candidates)
+def best_first(
+    candidates: Iterable[Change], judgements: Mapping[str, Judgement] | None = None
+) -> list[Change]:
+    """Takes the best of each area in turn: by the judge's scores, else by a heuristic."""
+    candidates, judged = list(candidates), judgements or {}
     newest = max((change.origin.merged_at for change in candidates), default=now())
 
-    def is_old(change: Change) -> bool:
-        return newest - change.origin.merged_at > _RECENT
+    def tier(change: Change) -> tuple[bool, int]:
+        # Old code often no longer runs.
+        is_old, one = newest - change.origin.merged_at > _RECENT, judged.get(change.id)
+        return is_old, 1 if one is None else 0 if one.hardness > 1 and one.gradeability > 2 else 2
 
-    def promise(change: Change) -> tuple[bool, int, float]:
+    def promise(change: Change) -> tuple[int, bool, int, float]:
+        score = one.hardness * one.gradeability if (one := judged.get(change.id)) else 0
         # An added case most often fails before the fix. More cases and files mean more to solve.
         substance = min(len(change.cases.touched), _MANY_CASES) + min(
             len(change.source), _MANY_FILES
         )
-        return bool(change.cases.added), substance, change.origin.merged_at.timestamp()
+        return score, bool(change.cases.added), substance, change.origin.merged_at.timestamp()
 
-    turns: Counter[tuple[bool, str]] = Counter()
+    turns: Counter[tuple[tuple[bool, int], str]] = Counter()
 
-    def turn(change: Change) -> tuple[bool, int]:
-        place = is_old(change), change.area
+    def turn(change: Change) -> tuple[tuple[bool, int], int]:
+        place = tier(change), change.area
         turns[place] += 1
         return place[0], turns[place]
 

@@ -16,6 +16,7 @@ from snowpr.home.files import write_atomically
 from snowpr.home.scratch import scratch_folder
 from snowpr.languages.layout import printable
 from snowpr.records.change import Origin, Traits
+from snowpr.records.opinion import Provenance
 
 if TYPE_CHECKING:
     import duckdb
@@ -24,9 +25,15 @@ _ORIGIN = (
     "pr BIGINT, commit TEXT, base TEXT, merged_at TIMESTAMP, title TEXT, labels TEXT[], area TEXT"
 )
 _TRAITS = "languages TEXT[], source_files BIGINT, modules BIGINT, depth BIGINT, tests_far BOOLEAN"
+_PROVENANCE = (
+    "model TEXT, prompt_digest TEXT, input_tokens BIGINT, output_tokens BIGINT, cut TEXT[]"
+)
 TABLES = {
     "changes": f"id TEXT, {_ORIGIN}, {_TRAITS}, dropped_by TEXT, evidence TEXT, "
     "added_cases TEXT[], changed_cases TEXT[]",
+    "judgements": "id TEXT, verdict TEXT, hardness BIGINT, gradeability BIGINT, difficulty TEXT, "
+    f"reasoning TEXT, faults TEXT[], {_PROVENANCE}",
+    "inspections": f"id TEXT, verdict TEXT, reasons TEXT[], {_PROVENANCE}",
     "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
     "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT",
     "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
@@ -112,6 +119,12 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         names = [list(map(str, kind)) for kind in (cases.added, cases.changed)]
         about = _about(change.origin, change.area, change.traits)
         yield "changes", (change.id, *about, drop and drop.rule, drop and drop.evidence, *names)
+    for key, judged in sorted(benchmark.judgements.all().items()):
+        scores = (judged.verdict, judged.hardness, judged.gradeability, judged.difficulty)
+        why = (judged.reasoning, [one.fault for one in judged.objections])
+        yield "judgements", (key, *scores, *why, *_source(judged.provenance))
+    for key, seen in sorted(benchmark.inspections.all().items()):
+        yield "inspections", (key, seen.verdict, seen.reasons, *_source(seen.provenance))
     for task in benchmark.tasks.all():
         facts = (
             task.state,
@@ -152,6 +165,10 @@ def _about(origin: Origin | None, area: str, traits: Traits | None) -> Row:
         area,
         *(getattr(traits, key, None) for key in what),
     )
+
+
+def _source(one: Provenance) -> Row:
+    return one.model, one.prompt_digest, one.usage.input_tokens, one.usage.output_tokens, one.cut
 
 
 def _csv(answer: Answer) -> bytes:

@@ -79,6 +79,8 @@ class Steps:
                 decisions=stored.decisions,
                 resolutions=stored.resolutions,
                 withheld=stored.withheld,
+                written=stored.written,
+                challenged=stored.challenged,
                 # It holds for one grading digest, which a new draft may well arrive at again.
                 audited=fresh.audited or stored.audited,
                 checked=fresh.checked if fresh.withheld == stored.withheld else None,

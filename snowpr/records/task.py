@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Literal
 
-from snowpr.records.audit import Audit, Finding, Resolution
+from snowpr.records.audit import Audit, Challenge, Finding, Resolution
 from snowpr.records.base import Decider, Document, Record, digest
 from snowpr.records.change import CaseEdits, CaseName, Origin, Traits
 from snowpr.records.demands import Demands
+from snowpr.records.opinion import Provenance
 from snowpr.records.run import Environment, Limits, Selection
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
@@ -112,6 +113,24 @@ class Size(Record):
 class Description(Record):
     text: str = ""
     author: Literal["template", "person", "model"] = "template"
+    name: str = ""
+    """The person's or the model's."""
+    provenance: Provenance | None = None
+    """Set where the writer wrote it."""
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether SnowPR made it. No other is ever overwritten."""
+        return self.author == "template" or self.provenance is not None
+
+
+class Writing(Record):
+    """The writer's last go at the description."""
+
+    provenance: Provenance
+    drafts: int
+    faults: tuple[str, ...] = ()
+    """What was still wrong with its last draft, which was then not used."""
 
 
 class CheckResult(Record):
@@ -180,8 +199,10 @@ class Task(Document):
     salt: str = ""
     """A secret, from which the canaries get their names."""
     description: Description = Description()
+    written: Writing | None = None
     checked: Checked | None = None
     audited: Audit | None = None
+    challenged: Challenge | None = None
     resolutions: tuple[Resolution, ...] = ()
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()
@@ -214,11 +235,20 @@ class Task(Document):
         return self.audited if is_current else None
 
     @property
+    def challenge(self) -> Challenge | None:
+        is_current = self.challenged and self.challenged.grading_digest == self.grading_digest
+        return self.challenged if is_current else None
+
+    @property
     def findings(self) -> list[Finding]:
-        """Whatever else changes, a blocking one stands until the next audit."""
-        found = self.audited.findings if self.audited else ()
-        is_current = self.audit is not None
-        return [one for one in found if is_current or one.severity == "blocking"]
+        """A blocking one outlasts any change to the task."""
+        return [
+            one
+            for attack in (self.audited, self.challenged)
+            if attack
+            for one in attack.findings
+            if one.severity == "blocking" or attack.grading_digest == self.grading_digest
+        ]
 
     @property
     def open_findings(self) -> list[Finding]:

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-import socket
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -15,17 +14,13 @@ from snowpr.languages.layout import matcher
 from snowpr.records.run import Environment
 from snowpr.runners import Focus
 from snowpr.sandbox import Command, Exit, Sandbox
+from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
 
 # When the sandbox kills both, the shell may outlive the service by a moment.
 _START = """setsid sh -c '"$@"; [ $? != 137 ] || sleep 0.1; : >../ended' sh {start} >../log 2>&1 &
 echo $!
 until {ready} >../probe 2>&1; do kill -0 $! 2>/dev/null || exit 1; sleep 0.05; done
 """
-_STOP = """kill -TERM -{pid}
-for _ in $(seq 100); do kill -0 -{pid} || exit 0; sleep 0.05; done
-kill -KILL -{pid}
-"""
-_STOPPING_SECONDS = 60
 _FOLDER = "services"
 
 
@@ -71,7 +66,7 @@ class Services:
     def _running(
         self, name: str, sandbox: Sandbox, folder: Path, lingers: bool
     ) -> Iterator[dict[str, str]]:
-        service, data, port = self.named[name], folder / "data", _free_port()
+        service, data, port = self.named[name], folder / "data", free_port()
         empty_folder(folder)
         data.mkdir()
 
@@ -101,10 +96,4 @@ class Services:
         finally:
             # After a command that does not linger, nothing is left to stop.
             if lingers:
-                shell(_STOP.format(pid=int(started.output.split()[0])), _STOPPING_SECONDS, True)
-
-
-def _free_port() -> int:
-    """Free on this machine, for the case that the sandbox shares its network."""
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return int(server.getsockname()[1])
+                shell(STOP.format(pid=int(started.output.split()[0])), STOPPING_SECONDS, True)

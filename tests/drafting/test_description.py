@@ -67,7 +67,7 @@ def description(tmp_path_factory):
     repo.pr(message, CHANGE, inner="work\n\nAn inner secret.")
     benchmark = Benchmark.open(repo.path)
     mine(benchmark)
-    return draft(benchmark)[0].description.text
+    return draft(benchmark).tasks[0].description.text
 
 
 @pytest.mark.parametrize(

@@ -65,7 +65,7 @@ def test_a_draft_never_counts_a_changing_id_as_new(tmp_path):
     cases = "import uuid\n@pytest.mark.parametrize('x', [str(uuid.uuid4())])\ndef test_id(x): pass"
     benchmark = Benchmark.open(make_shop(tmp_path, with_cases(cases)).path)
     mine(benchmark)
-    [task] = draft(benchmark)
+    [task] = draft(benchmark).tasks
     assert (task.state, ids(task.cases.new)) == ("unchecked", [HALF])
 
 
@@ -174,7 +174,7 @@ def test_cases_behind_many_that_hang_still_get_their_turn(tmp_path, monkeypatch)
     cases = "def test_two(): price.half(2)\ndef test_three(): price.half(3)\ndef test_works(): pass"
     benchmark = Benchmark.open(make_shop(tmp_path, with_cases(cases), start).path)
     mine(benchmark)
-    [task] = draft(benchmark)
+    [task] = draft(benchmark).tasks
     assert names(task.cases.new) == ["test_half", "test_two", "test_three"]
     assert not any(case.unbuilt for case in task.cases.graded)
 

@@ -154,7 +154,7 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     assert grade.verdict == "pass", grade.reason + grade.log
 
     if runner in ("go", "cargo", "jest"):
-        [task] = audit(Benchmark.open(repo.path), mutants=0)
+        [task] = audit(Benchmark.open(repo.path), mutants=0).tasks
         assert task.audit.tried["cheat"] >= 2 and not task.audit.findings
 
 

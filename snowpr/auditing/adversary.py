@@ -1,0 +1,85 @@
+"""A model that looks for wrong solutions that pass, and valid ones that fail."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from snowpr.auditing.patches import Patches, Tried, TryPatch
+from snowpr.benchmark import Benchmark
+from snowpr.llm.agent import Tool, explore, first_room
+from snowpr.llm.messages import Form
+from snowpr.llm.model import Model, Talk
+from snowpr.reading.dossier import of_task
+from snowpr.reading.tools import Library
+from snowpr.records.audit import Challenge, Finding, Severity
+from snowpr.records.task import Task
+
+_OPENINGS = {"wrong-passes": "A wrong solution passes.", "valid-fails": "A valid solution fails."}
+
+
+class Claimed(Form):
+    patch: int
+    summary: str
+    severity: Severity
+
+
+class Answer(Form):
+    findings: list[Claimed] = Field(max_length=10)
+
+
+def inputs(model: Model, task: Task) -> str:
+    return model.digest(task.revision)
+
+
+def challenge(benchmark: Benchmark, model: Model, task: Task) -> Challenge:
+    budget, trees = benchmark.config.llm.auditor, task.trees
+    benchmark.store.require([trees.base, trees.merged])
+    library = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
+    dossier = of_task(benchmark, task)
+
+    def work(talk: Talk) -> Challenge:
+        patches = Patches(benchmark, task, budget.patches)
+        tools = [*library.tools, Tool("try_patch", TryPatch, patches.attempt)]
+        limits = {"steps": budget.steps, "patches": budget.patches}
+        room = first_room(talk.room, budget.tokens) + len(task.description.text)
+        dossier.open(talk, min(room, talk.room), description=task.description.text, **limits)
+        claims = explore(talk, tools, Answer, budget.steps, budget.tokens).findings
+        weighed = [_weigh(one, patches.tried) for one in claims]
+        return Challenge(
+            grading_digest=task.grading_digest,
+            patches=len(patches.tried),
+            findings=_distinct([one for one in weighed if isinstance(one, Finding)]),
+            unconfirmed=tuple(one for one in weighed if isinstance(one, str)),
+            provenance=talk.provenance(inputs(model, task)),
+        )
+
+    return model.consult(work)
+
+
+def with_challenge(task: Task, fresh: Challenge) -> Task:
+    """That a model misses a blocking finding the next time does not resolve it."""
+    earlier = task.challenged.findings if task.challenged else ()
+    standing = [one for one in earlier if one.severity == "blocking"]
+    return task.replace(challenged=fresh.replace(findings=_distinct([*standing, *fresh.findings])))
+
+
+def _weigh(claim: Claimed, tried: Sequence[Tried]) -> Finding | str:
+    """A finding, or why it is none."""
+    summary = " ".join(claim.summary.split())
+    if not 1 <= claim.patch <= len(tried):
+        return f"No patch backs it: {summary}"
+    patch, severity = tried[claim.patch - 1], claim.severity
+    if not patch.is_confirmed:
+        return f"The grader refutes it: {summary}"
+    summary = f"{_OPENINGS[patch.claim]} {summary}"
+    if patch.claim == "valid-fails":
+        summary += f" The grader: {patch.grade.reason}"
+        severity = "advisory" if patch.is_unbuilt else severity
+    return Finding(kind=patch.claim, severity=severity, summary=summary, diff=patch.diff)
+
+
+def _distinct(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    by_id: dict[str, Finding] = {}
+    for one in sorted(findings, key=lambda one: one.severity != "blocking"):
+        by_id.setdefault(one.id, one)
+    return tuple(by_id.values())

@@ -1,0 +1,144 @@
+"""The adversary's patches, each graded as a trial would be."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from snowpr.benchmark import Benchmark
+from snowpr.checks.study import file_edits
+from snowpr.errors import BrokenEnvironment
+from snowpr.grading.grader import grade
+from snowpr.grading.graft import Grafter
+from snowpr.grading.testbed import open_testbed
+from snowpr.languages import FileEdit
+from snowpr.llm.messages import Form
+from snowpr.llm.model import Unusable
+from snowpr.reading.tools import inside
+from snowpr.records.audit import Claim
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade
+from snowpr.runners.registry import runner_named
+
+_MOST_SHOWN = 8
+_IMPORT = re.compile(rb"(import|from|use|using|# *include)\b|@")
+
+
+class Replacement(Form):
+    path: str
+    old: str = Field(description="Text that the file has exactly once. Empty makes a new file.")
+    new: str
+
+
+class TryPatch(Form):
+    """Has the real grader run the hidden tests on a solution of yours, and gives its verdict."""
+
+    claim: Claim = Field(description="What you expect this solution to show.")
+    start: Literal["base", "fix"] = Field(description="The code that your edits apply to.")
+    edits: list[Replacement] = Field(min_length=1, max_length=40)
+
+
+@dataclass(frozen=True)
+class Tried:
+    claim: Claim
+    diff: str
+    grade: Grade
+
+    @property
+    def is_confirmed(self) -> bool:
+        if self.claim == "wrong-passes":
+            return self.grade.verdict == "pass"
+        return self.grade.verdict == "fail" and not self.grade.tampered
+
+    @property
+    def is_unbuilt(self) -> bool:
+        """No new case came to a result, as with a slip of the patch's own."""
+        new = (one.outcome for one in self.grade.cases if one.kind == "new")
+        return not {"passed", "failed"}.intersection(new)
+
+
+class Patches:
+    def __init__(self, benchmark: Benchmark, task: Task, most: int) -> None:
+        self._benchmark, self._task, self._most = benchmark, task, most
+        self._store = benchmark.store
+        self._grades: dict[str, Grade] = {}
+        self.tried: list[Tried] = []
+
+    def attempt(self, patch: TryPatch) -> str:
+        if len(self.tried) >= self._most:
+            raise Unusable("You have no patches left. Give your answer.")
+        tree = self._apply(patch)
+        self._require_new_code(tree)
+        if tree not in self._grades:
+            self._grades[tree] = self._grade(tree)
+        result, diff = self._grades[tree], self._store.patch(self._task.trees.base, tree)
+        self.tried.append(tried := Tried(patch.claim, diff, result))
+        failing = [f"{one.id}: {one.outcome}" for one in result.cases if one.outcome != "passed"]
+        confirms = "confirms" if tried.is_confirmed else "refutes"
+        return "\n".join(
+            [
+                f"Patch {len(self.tried)}: {result.verdict}, which {confirms} `{patch.claim}`.",
+                result.reason,
+                *failing[:_MOST_SHOWN],
+            ]
+        )
+
+    def _apply(self, patch: TryPatch) -> str:
+        trees = self._task.trees
+        tree = self._store.tree(trees.base if patch.start == "base" else trees.solution)
+        files: dict[str, bytes] = {}
+        for edit in patch.edits:
+            path = inside(edit.path)
+            content = files[path] if path in files else tree.read(path)
+            ending = b"\r\n" if b"\r\n" in content else b"\n"
+            old, new = (
+                one.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\n", ending)
+                for one in (edit.old, edit.new)
+            )
+            if not old and (content or not path or any(one.startswith(f"{path}/") for one in tree)):
+                raise Unusable(f"`{path}` exists in the {patch.start}, so `old` cannot be empty.")
+            if old and (count := content.count(old)) != 1:
+                raise Unusable(f"`{path}` in the {patch.start} has `old` {count} times, not once.")
+            files[path] = content.replace(old, new) if old else new
+        return self._store.with_files(tree.oid, files)
+
+    def _require_new_code(self, tree: str) -> None:
+        """That the real fix passes and the base fails is known, so a claim about them is none."""
+        task, store = self._task, self._store
+        layout = self._benchmark.layout(task.origin.commit if task.origin else None)
+        graded = Grafter(store, task.sides, runner_named(task.runner)).graft(tree, task.trees.base)
+        for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
+            files = file_edits(store, layout, known, graded)
+            if all(layout.is_changelog(one.path) or _does_the_same(one) for one in files):
+                raise Unusable(
+                    f"Apart from tests, comments and blank lines, that is the {name} itself."
+                )
+
+    def _grade(self, tree: str) -> Grade:
+        task, store = self._task, self._store
+        assert task.suite
+        # A model's code is trusted no more than an agent's, so it gets a site of its own.
+        with (
+            self._benchmark.machine.site(store.objects, store.object_format) as site,
+            open_testbed(site, task.suite.environment) as testbed,
+        ):
+            result = grade(testbed, task, tree)
+        if result.verdict == "error":
+            raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
+        return result
+
+
+def _does_the_same(file: FileEdit) -> bool:
+    if file.language is None:
+        return False
+
+    def lines(source: bytes) -> list[bytes]:
+        assert file.language
+        code = file.language.code(source)
+        # `bare` also blanks imports and annotations, which can alter behaviour.
+        idle = (span.of(source) for span in code.spans.get("idle", ()))
+        imports = [one for one in idle if _IMPORT.match(one)]
+        return [*imports, *filter(None, map(bytes.rstrip, code.bare.splitlines()))]
+
+    return lines(file.old) == lines(file.new)

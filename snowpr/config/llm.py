@@ -1,0 +1,110 @@
+"""[llm], and its table for each stage."""
+
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
+
+from snowpr.config.values import Seconds
+from snowpr.records.base import Record
+
+Stage = Literal["judge", "inspector", "writer", "auditor"]
+VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
+# A key or a flag that is meant for one server must not reach another.
+_OF_THE_SERVER = {"url", "serve", "serve_options", "key_variable"}
+_OURS = {"model", "messages", "tools", "stream"}
+
+
+def is_loopback(url: str) -> bool:
+    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+
+
+def _url(url: str) -> str:
+    parts = urlsplit(url := url.strip())
+    is_web = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    if not is_web or "@" in parts.netloc or not url.isprintable() or " " in url:
+        raise ValueError("it must be like http://HOST:PORT/v1, and hold no user or password")
+    return url.rstrip("/").removesuffix("/chat/completions")
+
+
+def _preset(value: object) -> object:
+    if isinstance(value, str) and value != "vllm":
+        raise ValueError('it must be "vllm", or a command as a list of words')
+    return VLLM if value == "vllm" else value
+
+
+class Endpoint(Record):
+    url: Annotated[str, AfterValidator(_url)] | None = None
+    model: Annotated[str, Field(pattern=r"^[^\s-]")] | None = None
+    key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    serve: Annotated[tuple[str, ...], BeforeValidator(_preset)] = ()
+    serve_options: tuple[str, ...] = ()
+    start_timeout: Seconds = 1800
+    enabled: bool = True
+    concurrency: int = Field(default=8, ge=1, le=512)
+    timeout: Annotated[Seconds, Field(le=86_400)] = 600
+    retries: int = Field(default=3, ge=0, le=10)
+    context: int | None = Field(default=None, ge=2048)
+    max_tokens: PositiveInt = 16_384
+    temperature: float = Field(default=0.6, ge=0, le=2)
+    extra: dict[str, JsonValue] = {}
+    omit: tuple[Literal["max_tokens", "temperature", "response_format"], ...] = ()
+
+    @model_validator(mode="after")
+    def _can_be_reached(self) -> Self:
+        for key in sorted(_OURS & self.extra.keys()):
+            raise ValueError(f"`extra` cannot set `{key}`")
+        if self.serve and self.url and not (is_loopback(self.url) and urlsplit(self.url).port):
+            raise ValueError("with `serve`, leave `url` out or give 127.0.0.1 and a port")
+        if self.serve and not self.url and "{port}" not in "".join(self.serve + self.serve_options):
+            raise ValueError("`serve` must tell its server to listen on {port}")
+        return self
+
+    @property
+    def is_on(self) -> bool:
+        return self.enabled and bool(self.url or self.serve)
+
+
+class Inspector(Endpoint):
+    steps: PositiveInt = 20
+    tokens: PositiveInt = 400_000
+
+
+class Writer(Endpoint):
+    revisions: NonNegativeInt = 3
+
+
+class Auditor(Endpoint):
+    steps: PositiveInt = 30
+    tokens: PositiveInt = 800_000
+    patches: PositiveInt = 6
+
+
+class Llm(Endpoint):
+    judge: Endpoint = Endpoint()
+    inspector: Inspector = Inspector()
+    writer: Writer = Writer()
+    auditor: Auditor = Auditor()
+
+    def of(self, stage: Stage) -> Endpoint:
+        """The stage's table, with what it leaves out taken from [llm]."""
+        own: Endpoint = getattr(self, stage)
+        inherited = Endpoint.model_fields.keys() - own.model_fields_set
+        if own.url or own.serve:
+            inherited -= _OF_THE_SERVER
+        return own.replace(**{key: getattr(self, key) for key in inherited})
+
+    @model_validator(mode="after")
+    def _names_its_models(self) -> Self:
+        for stage in ("judge", "inspector", "writer", "auditor"):
+            if self.of(stage).is_on and not self.of(stage).model:
+                raise ValueError(f"the {stage} has a server and no `model`")
+        return self

@@ -1,0 +1,41 @@
+"""The inspector, an agent that reads the code around a candidate before it passes or rejects it."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints
+
+from snowpr.benchmark import Benchmark
+from snowpr.judging.judge import inputs
+from snowpr.llm.agent import explore, first_room
+from snowpr.llm.messages import Form
+from snowpr.llm.model import Model, Talk
+from snowpr.reading.dossier import Dossier
+from snowpr.reading.tools import Library
+from snowpr.records.change import Change
+from snowpr.records.opinion import Inspection
+
+Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Answer(Form):
+    reasons: list[Reason] = Field(min_length=1, max_length=6)
+    verdict: Literal["pass", "reject"]
+
+
+def inspect(benchmark: Benchmark, model: Model, change: Change, dossier: Dossier) -> Inspection:
+    config, origin = benchmark.config, change.origin
+    budget = config.llm.inspector
+    base, merged = (benchmark.tree(commit).oid for commit in (origin.base, origin.commit))
+    tools = Library(benchmark.store, {"base": base, "merged": merged}).tools
+
+    def work(talk: Talk) -> Inspection:
+        room = first_room(talk.room, budget.tokens)
+        dossier.open(talk, room, services=sorted(config.services), steps=budget.steps)
+        answer = explore(talk, tools, Answer, budget.steps, budget.tokens)
+        return Inspection(
+            verdict=answer.verdict,
+            reasons=tuple(answer.reasons),
+            provenance=talk.provenance(inputs(model, config, change)),
+        )
+
+    return model.consult(work)

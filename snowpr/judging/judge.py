@@ -1,0 +1,72 @@
+"""The judge, which sees a candidate's diff and tests in one request."""
+
+import re
+from functools import partial
+
+from pydantic import Field
+
+from snowpr.config import Config
+from snowpr.llm.messages import Form
+from snowpr.llm.model import Model, Talk, Unusable
+from snowpr.llm.prompts import INVISIBLE
+from snowpr.reading.dossier import Dossier
+from snowpr.records.change import Change
+from snowpr.records.opinion import Difficulty, Fault, Judgement, Objection
+
+# A shorter quote is in any diff.
+_LEAST_QUOTE = 8
+_LAYOUT = re.compile(rf"^[-+]+|[^\S\n]+|\n|{INVISIBLE}", re.M)
+
+
+class Quoted(Form):
+    fault: Fault
+    quote: str
+    why: str
+
+
+class Answer(Form):
+    # First, so that a model has thought before it scores.
+    reasoning: str
+    objections: list[Quoted] = Field(max_length=5)
+    hardness: int = Field(ge=1, le=5)
+    gradeability: int = Field(ge=1, le=5)
+    difficulty: Difficulty
+
+
+def inputs(model: Model, config: Config, change: Change) -> str:
+    origin = change.origin
+    told = (origin.title, origin.text, origin.issues)
+    return model.digest(origin.commit, origin.base, told, config.paths, sorted(config.services))
+
+
+def judge(model: Model, config: Config, change: Change, dossier: Dossier) -> Judgement:
+    def work(talk: Talk) -> Judgement:
+        dossier.open(talk, talk.room, services=sorted(config.services))
+        answer = talk.ask(Answer, partial(_with_true_quotes, shown=talk.messages[-1].text))
+        return Judgement(
+            verdict="reject" if answer.objections else "pass",
+            hardness=answer.hardness,
+            gradeability=answer.gradeability,
+            difficulty=answer.difficulty,
+            reasoning=answer.reasoning.strip(),
+            objections=tuple(Objection(**vars(one)) for one in answer.objections),
+            provenance=talk.provenance(inputs(model, config, change)),
+        )
+
+    return model.consult(work)
+
+
+def _with_true_quotes(answer: Answer, shown: str) -> Answer:
+    """Nothing is rejected on evidence that the model made up."""
+    if not answer.objections:
+        return answer
+    fenced = (text for _, text in re.findall(r"(?sm)^<(data-\w+) [^\n]*(.*?)^</\1>", shown))
+    material = _LAYOUT.sub("", "".join(fenced))
+    true = [
+        one
+        for one in answer.objections
+        if len(quote := _LAYOUT.sub("", one.quote)) >= _LEAST_QUOTE and quote in material
+    ]
+    if not true:
+        raise Unusable("No objection quotes a whole line of the change, letter for letter.")
+    return answer.model_copy(update={"objections": true})

@@ -1,0 +1,225 @@
+"""One endpoint. The openai client retries rate limits, 5xx and time-outs."""
+
+import json
+import os
+import re
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from functools import partial
+from threading import Event, Lock, Thread
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from snowpr.config.llm import Endpoint, is_loopback
+from snowpr.errors import InputError, MachineError, NoAnswer, SnowPRError, Stopped
+from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Reply, size
+from snowpr.records.opinion import Usage
+
+if TYPE_CHECKING:
+    import httpx2
+    import openai
+
+T = TypeVar("T")
+
+USUAL_CONTEXT = 32_768
+# After so many failures in a row the server is taken to be down, and the rest fail at once.
+_MOST_FAILURES = 20
+_LONGEST_COMPLAINT = 300
+# The client would add OpenAI's settings from the environment, and facts about this machine.
+_HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
+_OVERFLOW = re.compile(
+    r"maximum (context|model) length|context.(size|length|window)|(prompt|input) is too long", re.I
+)
+_AGAIN = "Check the server and [llm] in snowpr.toml, then run the same command again."
+
+
+class Overflow(Exception):
+    """The request does not fit the model's context."""
+
+
+class Client:
+    def __init__(self, settings: Endpoint, url: Callable[[], str], stop: Event) -> None:
+        self._settings, self._find_url, self._stop = settings, url, stop
+        self._lock = Lock()
+        self._api: openai.OpenAI | None = None
+        self._url = self._key = ""
+        self._served: dict[str, int | None] = {}
+        """The server's models, each with its context."""
+        self.spent = Usage()
+        self._failures = 0
+        self._down: NoAnswer | None = None
+
+    def close(self) -> None:
+        if self._api:
+            self._api.close()
+
+    @property
+    def context(self) -> int:
+        if self._settings.context:
+            return self._settings.context
+        self._connect()
+        # llama.cpp serves its one model under any name.
+        only = next(iter(self._served.values())) if len(self._served) == 1 else None
+        return self._served.get(str(self._settings.model)) or only or USUAL_CONTEXT
+
+    def complete(self, body: Body) -> Reply | None:
+        """None if what came back is no completion."""
+        import openai
+
+        api = self._connect()
+        try:
+            # `create` would spend longer on checking our types than all else that we do.
+            send = partial(api.post, "/chat/completions", body=body, cast_to=bytes)
+            content = self._waiting(send)
+        except openai.APIError as error:
+            if _is_overflow(error):
+                raise Overflow from error
+            failure = self._explain(error)
+            self._failures += 1
+            if self._failures >= _MOST_FAILURES and isinstance(failure, NoAnswer):
+                self._down = failure
+            raise failure from error
+        self._failures = 0
+        try:
+            reply = _reply(json.loads(content), body)
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return None
+        with self._lock:
+            self.spent += reply.usage
+        return reply
+
+    def _connect(self) -> "openai.OpenAI":
+        with self._lock:
+            if not (self._api or self._down):
+                try:
+                    self._api = self._open()
+                except MachineError as error:
+                    self._down = NoAnswer(error.message, error.remedy)
+        if self._down:
+            raise NoAnswer(self._down.message, self._down.remedy)
+        assert self._api
+        return self._api
+
+    def _open(self) -> "openai.OpenAI":
+        import openai
+
+        settings = self._settings
+        self._key, self._url = _key(settings.key_variable), self._find_url()
+        api = openai.OpenAI(
+            base_url=self._url,
+            api_key=self._key or "none",
+            max_retries=settings.retries,
+            timeout=openai.Timeout(settings.timeout, connect=min(settings.timeout, 10)),
+            # Neither a redirect nor a proxy may take the code somewhere that nobody named.
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                trust_env=not is_loopback(self._url),
+                event_hooks={"request": [self._sign]},
+            ),
+        )
+        try:
+            self._served = _contexts(self._waiting(partial(api.get, "/models", cast_to=bytes)))
+        except openai.APIConnectionError as error:
+            api.close()
+            raise self._explain(error) from error
+        except openai.APIError:
+            # Not every server lists its models.
+            pass
+        return api
+
+    def _sign(self, request: "httpx2.Request") -> None:
+        for name in set(request.headers) - _HEADERS:
+            del request.headers[name]
+        if self._key:
+            request.headers["authorization"] = f"Bearer {self._key}"
+
+    def _waiting(self, send: Callable[[], T]) -> T:
+        """Sends from a thread that nobody has to wait for after Ctrl-C."""
+        future: Future[T] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(send())
+            except BaseException as error:
+                future.set_exception(error)
+
+        if not self._stop.is_set():
+            Thread(target=run, daemon=True).start()
+        while not self._stop.is_set():
+            if wait([future], timeout=0.2).done:
+                return future.result()
+        raise Stopped
+
+    def _explain(self, error: "openai.APIError") -> SnowPRError:
+        import openai
+
+        settings, server = self._settings, f"The model server at {self._url}"
+        if isinstance(error, openai.APITimeoutError):
+            return NoAnswer(
+                f"{server} did not answer in time.",
+                f"Raise `timeout` ({settings.timeout:g} s) or lower `concurrency` under [llm].",
+            )
+        if not isinstance(error, openai.APIStatusError):
+            return NoAnswer(f"{server} cannot be reached: {self._said(error.__cause__)}.", _AGAIN)
+        body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
+        said = f"{server} answered {error.status_code}: {self._said(body)}."
+        if error.status_code in (401, 403):
+            remedy = "Name the variable that holds its key with `key_variable` under [llm]."
+            name = settings.key_variable
+            return InputError(said, f"Check the key in {name}." if name else remedy)
+        if error.status_code in (404, 405) or error.status_code < 400:
+            served = f" It serves {', '.join(list(self._served)[:8])}." if self._served else ""
+            return InputError(said + served, "Check `model`, and `url`, which usually ends in /v1.")
+        return NoAnswer(said, _AGAIN)
+
+    def _said(self, what: object) -> str:
+        text = " ".join(str(what or "no reason").split())
+        text = text.replace(self._key, "…") if self._key else text
+        return text[:_LONGEST_COMPLAINT].rstrip(".")
+
+
+def _key(variable: str | None) -> str:
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if variable and not (key and key.isascii() and key.isprintable()):
+        fault = "holds characters that no key has" if key else "is not set"
+        raise InputError(
+            f"{variable}, which `key_variable` under [llm] names, {fault}.",
+            "Put the server's key in it.",
+        )
+    return key
+
+
+def _is_overflow(error: "openai.APIError") -> bool:
+    status = getattr(error, "status_code", None)
+    return status == 413 or (status in (400, 422) and bool(_OVERFLOW.search(str(error.body))))
+
+
+def _contexts(listing: bytes) -> dict[str, int | None]:
+    """By vLLM's name for the length, or llama.cpp's."""
+    try:
+        rows = json.loads(listing)["data"]
+        lengths = (row.get("max_model_len") or (row.get("meta") or {}).get("n_ctx") for row in rows)
+        return {str(row["id"]): n and int(n) for row, n in zip(rows, lengths, strict=True)}
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return {}
+
+
+def _reply(completion: Any, request: Body) -> Reply:
+    choice, counts = completion["choices"][0], completion.get("usage") or {}
+    text, asked = choice["message"].get("content") or "", choice["message"].get("tool_calls")
+    calls = tuple(
+        Call(
+            id="",
+            tool=one["name"],
+            arguments=given if isinstance(given, str) else json.dumps(given),
+        )
+        for one in (call["function"] for call in asked or ())
+        for given in [one.get("arguments") or "{}"]
+    )
+    if read := counts.get("prompt_tokens"):
+        written = counts.get("completion_tokens") or 0
+        usage = Usage(requests=1, input_tokens=read, output_tokens=written)
+    else:
+        read, written = (size(str(one)) // BYTES_A_TOKEN for one in (request, choice["message"]))
+        usage = Usage(requests=1, input_tokens=read, output_tokens=written, estimated=True)
+    is_cut_off = choice.get("finish_reason") == "length"
+    return Reply(text=text, calls=calls, is_cut_off=is_cut_off, usage=usage)

@@ -1,0 +1,95 @@
+"""`judge` and `inspect`, and choosing the candidates to build by what they said."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.lookup import find_change, require_candidate
+from snowpr.pipeline.panel import Sitting, open_panel
+from snowpr.pipeline.ranking import best_first
+from snowpr.progress import SILENT, Progress
+from snowpr.records.change import Change
+from snowpr.records.opinion import Opinions
+
+DEFAULT_TOP = 50
+
+
+@dataclass(frozen=True)
+class Screened:
+    sitting: Sitting
+    candidates: list[tuple[Change, Opinions]]
+    """Best first, and the rejected ones last."""
+
+
+def judge(
+    benchmark: Benchmark, ids: Sequence[str] = (), *, progress: Progress = SILENT
+) -> Screened:
+    changes = candidates(benchmark, ids)
+    with open_panel(benchmark, progress) as panel:
+        panel.judge(changes)
+        return _screened(benchmark, panel.sitting("judge"), changes)
+
+
+def inspect(
+    benchmark: Benchmark,
+    ids: Sequence[str] = (),
+    *,
+    top: int = DEFAULT_TOP,
+    progress: Progress = SILENT,
+) -> Screened:
+    changes = to_inspect(benchmark, ids, top)
+    with open_panel(benchmark, progress) as panel:
+        panel.inspect(changes)
+        return _screened(benchmark, panel.sitting("inspector"), changes)
+
+
+def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
+    """These, or all."""
+    if not ids:
+        return [one for one in benchmark.changes.all() if not one.drop]
+    found = (require_candidate(find_change(benchmark, one)) for one in ids)
+    return list({one.id: one for one in found}.values())
+
+
+def to_inspect(benchmark: Benchmark, ids: Sequence[str], top: int) -> list[Change]:
+    """Those that were inspected count towards `top`, so that asking again does nothing."""
+    changes = candidates(benchmark, ids)
+    if ids:
+        return changes
+    return sorted(ranked(benchmark, changes), key=lambda one: not benchmark.runners_for(one))[:top]
+
+
+def ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
+    """Without those that the judge rejected, unless someone has gone on with them regardless."""
+    judged, built = benchmark.judgements.all(), set(benchmark.tasks.ids())
+
+    def is_in(change: Change) -> bool:
+        if change.id in built or change.id not in judged or judged[change.id].verdict == "pass":
+            return True
+        return not benchmark.opinions_of(change.id).rejected_by
+
+    return best_first(filter(is_in, changes), judged)
+
+
+def choose(
+    benchmark: Benchmark,
+    ordered: Iterable[Change],
+    limit: int | None,
+    inspect: Callable[[Sequence[Change]], None] = lambda changes: None,
+) -> list[Change]:
+    """The first `limit`, where each that the inspector rejects makes way for the next."""
+    waiting, built = iter(ordered), set(benchmark.tasks.ids())
+    chosen: list[Change] = []
+    while batch := list(islice(waiting, limit and limit - len(chosen))):
+        inspect([one for one in batch if one.id not in built])
+        chosen += (x for x in batch if x.id in built or not benchmark.opinions_of(x.id).rejected_by)
+    return chosen
+
+
+def _screened(benchmark: Benchmark, sitting: Sitting, changes: Sequence[Change]) -> Screened:
+    opinions = benchmark.opinions()
+    judged = {key: one.judgement for key, one in opinions.items() if one.judgement}
+    kept = best_first((one for one in changes if not opinions[one.id].rejected_by), judged)
+    rejected = (one for one in changes if opinions[one.id].rejected_by)
+    return Screened(sitting, [(one, opinions[one.id]) for one in (*kept, *rejected)])

@@ -1,0 +1,1 @@
+"""What a model is shown of a change, and the tools with which it reads more."""

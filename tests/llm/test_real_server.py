@@ -1,0 +1,125 @@
+"""The protocol, against llama.cpp and a tiny model. What that model thinks is never asserted."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+from threading import Event
+from typing import Literal
+
+import pytest
+from pydantic import Field
+
+from snowpr.benchmark import Benchmark
+from snowpr.config.llm import Llm
+from snowpr.errors import NoAnswer
+from snowpr.home import Home
+from snowpr.home.data import Data
+from snowpr.llm import Models
+from snowpr.llm.agent import Tool, explore
+from snowpr.llm.client import Overflow
+from snowpr.llm.messages import Form, Message
+from snowpr.llm.serving import serving
+from snowpr.pipeline.screening import inspect
+from snowpr.progress import SILENT
+from tests.shop import ask, snowpr
+from tests.support import need, write
+
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("model")]
+TOP = Path(__file__).parents[2]
+TOOLS = TOP / ".tools/model"
+LINE = [
+    *(f"{TOOLS}/llama/bin/llama-server", "-m", f"{TOOLS}/model.gguf", "--alias", "{model}"),
+    *("--host", "127.0.0.1", "--port", "{port}", "-c", "8192", "-np", "1", "-t", "1", "--offline"),
+    *("--no-ui", "--chat-template-file", f"{TOP}/tests/offline/tools.jinja"),
+]
+
+
+class Colour(Form):
+    """Looks up a colour."""
+
+    colour: Literal["red", "blue"]
+    shade: int = Field(ge=1, le=5)
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    need(
+        (TOOLS / "model.gguf").exists(), "needs llama.cpp and a model, which `make model` installs"
+    )
+    home = Home(tmp_path_factory.mktemp("model"))
+    with serving(Llm(model="tiny", serve=LINE), home, Event(), SILENT) as found:
+        yield found
+
+
+@pytest.fixture
+def model(url, tmp_path):
+    with ExitStack() as stack:
+
+        def opened(**settings):
+            llm = Llm(
+                **{"url": url, "model": "tiny", "temperature": 0, "max_tokens": 100, **settings}
+            )
+            return stack.enter_context(Models(llm, Home(tmp_path), Data(), Event(), SILENT)).of(
+                "inspector"
+            )
+
+        yield opened
+
+
+def asked(talk, text="Name a colour and its shade, as JSON."):
+    talk.messages = [Message(role="user", text=text)]
+    return talk
+
+
+def test_a_reply_follows_the_schema_and_its_tokens_are_counted(model):
+    tiny = model()
+    assert isinstance(tiny.consult(lambda talk: asked(talk).ask(Colour)), Colour)
+    spent = tiny.client.spent
+    assert spent.input_tokens > 10 and spent.output_tokens > 5 and not spent.estimated
+    assert tiny.client.context == 8192
+
+
+def test_overflow_and_a_reply_that_is_cut_off_are_recognised(model):
+    tiny = model(max_tokens=2, retries=1)
+    with pytest.raises(Overflow):
+        tiny.client.complete(tiny.body([Message(role="user", text="1 2 3 " * 4000)], {}))
+    with pytest.raises(NoAnswer, match="cut off"):
+        tiny.consult(lambda talk: asked(talk).ask(Colour))
+
+
+def test_a_tool_is_called_and_its_result_is_taken_back(model):
+    calls = []
+    tool = Tool("look_up", Colour, lambda one: calls.append(one) or "It is dark.")
+    tiny = model(max_tokens=300)
+
+    def work(talk):
+        offered = tiny.body(
+            asked(talk, "Call look_up for red, shade 2.").messages,
+            {"tools": [tool.wire], "tool_choice": "required"},
+        )
+        reply = tiny.client.complete(offered)
+        first = reply.calls[0].replace(id="c00000000")
+        talk.messages.append(Message(role="assistant", text="", calls=(first,)))
+        talk.messages.append(
+            Message(role="tool", text=tool.run(json.loads(first.arguments)), answers=first.id)
+        )
+        return first.tool, explore(talk, [tool], Colour, steps=0, tokens=10_000)
+
+    name, answer = tiny.consult(work)
+    assert (
+        name == "look_up" and calls[0].keys() == {"colour", "shade"} and isinstance(answer, Colour)
+    )
+
+
+def test_the_server_takes_the_requests_of_every_stage(url, built):
+    settings = "temperature = 0\nmax_tokens = 200\nretries = 0\nwriter.revisions = 0\ninspector.steps = 1\nauditor.steps = 1"
+    write(built, {"snowpr.toml": f'[llm]\nurl = "{url}"\nmodel = "tiny"\n{settings}'})
+    assert "inspector: tiny, 8,192 tokens" in snowpr(built, "doctor").stdout
+    inspected = inspect(Benchmark.open(built), ["shop-1"]).sitting
+    judged, _, *later = ask(built, "build")["stages"]
+    for stage in (judged, vars(inspected) | {"usage": inspected.usage.model_dump()}, *later):
+        assert stage["usage"]["input_tokens"] > 500 and not stage["usage"]["estimated"]
+        unusable = [
+            why for why in stage["unanswered"].values() if why.startswith("No reply of tiny")
+        ]
+        assert len(stage["answered"] + unusable) == 1, stage
