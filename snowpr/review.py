@@ -57,11 +57,12 @@ def resolve(
 ) -> Task:
     """Records that a finding was read and does not stand in the task's way."""
     task = find_task(benchmark, task_id)
-    if finding not in (known := [one.id for one in task.open_findings]):
+    if finding not in (known := {one.id: one for one in task.open_findings}):
         remedy = f"`snowpr show {task.id}` lists them."
         raise unknown_id(f"open finding of {task.id} named", finding, known, remedy)
     resolution = Resolution(
         finding=finding,
+        severity=known[finding].severity,
         reason=_required(reason),
         reviewer=reviewer or benchmark.user,
         by=by,

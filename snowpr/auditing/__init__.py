@@ -82,7 +82,9 @@ class Auditor:
                 f"description leaves open. {result.reason}"
             )
         diff = store.patch(solution, tree)
-        yield Finding(kind=mutant.kind, severity="advisory", summary=summary, diff=diff)
+        yield Finding(
+            kind=mutant.kind, severity="advisory", summary=summary, diff=diff, start="fix"
+        )
 
     def _grade(self, kind: Attack, tree: str) -> Grade:
         # Most submissions fail by the new cases and the canary alone, which is far quicker.

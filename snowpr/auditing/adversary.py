@@ -35,20 +35,23 @@ def challenge(benchmark: Benchmark, model: Model, task: Task) -> Challenge:
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
     library = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
-    dossier = of_task(benchmark, task)
+    dossier, patches = of_task(benchmark, task), Patches(benchmark, task, budget.patches)
 
     def work(talk: Talk) -> Challenge:
-        patches = Patches(benchmark, task, budget.patches)
         tools = [*library.tools, Tool("try_patch", TryPatch, patches.attempt)]
         limits = {"steps": budget.steps, "patches": budget.patches}
         room = first_room(talk.room, budget.tokens) + len(task.description.text)
         dossier.open(talk, min(room, talk.room), description=task.description.text, **limits)
         claims = explore(talk, tools, Answer, budget.steps, budget.tokens).findings
         weighed = [_weigh(one, patches.tried) for one in claims]
+        findings = _distinct([one for one in weighed if isinstance(one, Finding)])
+        confirmed = (_finding(one, "", "advisory") for one in patches.tried if one.is_confirmed)
+        reported = {one.id for one in findings}
         return Challenge(
             grading_digest=task.grading_digest,
             patches=len(patches.tried),
-            findings=_distinct([one for one in weighed if isinstance(one, Finding)]),
+            findings=findings,
+            withdrawn=_distinct([one for one in confirmed if one.id not in reported]),
             unconfirmed=tuple(one for one in weighed if isinstance(one, str)),
             provenance=talk.provenance(inputs(model, task)),
         )
@@ -57,9 +60,8 @@ def challenge(benchmark: Benchmark, model: Model, task: Task) -> Challenge:
 
 
 def with_challenge(task: Task, fresh: Challenge) -> Task:
-    """That a model misses a blocking finding the next time does not resolve it."""
-    earlier = task.challenged.findings if task.challenged else ()
-    standing = [one for one in earlier if one.severity == "blocking"]
+    """That a model misses a finding the next time does not resolve it."""
+    standing = [one for one in task.findings if one.kind in _OPENINGS]
     return task.replace(challenged=fresh.replace(findings=_distinct([*standing, *fresh.findings])))
 
 
@@ -68,14 +70,19 @@ def _weigh(claim: Claimed, tried: Sequence[Tried]) -> Finding | str:
     summary = " ".join(claim.summary.split())
     if not 1 <= claim.patch <= len(tried):
         return f"No patch backs it: {summary}"
-    patch, severity = tried[claim.patch - 1], claim.severity
-    if not patch.is_confirmed:
-        return f"The grader refutes it: {summary}"
-    summary = f"{_OPENINGS[patch.claim]} {summary}"
-    if patch.claim == "valid-fails":
-        summary += f" The grader: {patch.grade.reason}"
-        severity = "advisory" if patch.is_unbuilt else severity
-    return Finding(kind=patch.claim, severity=severity, summary=summary, diff=patch.diff)
+    if (patch := tried[claim.patch - 1]).is_confirmed:
+        return _finding(patch, summary, claim.severity)
+    return (
+        f"{'Its patch does not build' if patch.is_unbuilt else 'The grader refutes it'}: {summary}"
+    )
+
+
+def _finding(patch: Tried, summary: str, severity: Severity) -> Finding:
+    reason = f"The grader: {patch.grade.reason}" if patch.claim == "valid-fails" else ""
+    summary = " ".join(filter(None, [_OPENINGS[patch.claim], summary, reason]))
+    return Finding(
+        kind=patch.claim, severity=severity, summary=summary, diff=patch.diff, start=patch.start
+    )
 
 
 def _distinct(findings: Sequence[Finding]) -> tuple[Finding, ...]:

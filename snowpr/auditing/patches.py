@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from pydantic import Field
 
 from snowpr.benchmark import Benchmark
 from snowpr.checks.study import file_edits
 from snowpr.errors import BrokenEnvironment
+from snowpr.git.command import GitError
+from snowpr.git.store import Tree
 from snowpr.grading.grader import grade
 from snowpr.grading.graft import Grafter
 from snowpr.grading.testbed import open_testbed
@@ -16,12 +17,14 @@ from snowpr.languages import FileEdit
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Unusable
 from snowpr.reading.tools import inside
-from snowpr.records.audit import Claim
+from snowpr.records.audit import Claim, Start
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.runners.registry import runner_named
 
-_MOST_SHOWN = 8
+_MOST_SHOWN = 6
+_LONGEST_MESSAGE = 500
+_REMARK = re.compile(rb"(?m)^\s*(#|//|--).*")
 _IMPORT = re.compile(rb"(import|from|use|using|# *include)\b|@")
 
 
@@ -35,13 +38,14 @@ class TryPatch(Form):
     """Has the real grader run the hidden tests on a solution of yours, and gives its verdict."""
 
     claim: Claim = Field(description="What you expect this solution to show.")
-    start: Literal["base", "fix"] = Field(description="The code that your edits apply to.")
+    start: Start = Field(description="What your edits apply to. `fix` has the source of `merged`.")
     edits: list[Replacement] = Field(min_length=1, max_length=40)
 
 
 @dataclass(frozen=True)
 class Tried:
     claim: Claim
+    start: Start
     diff: str
     grade: Grade
 
@@ -49,13 +53,13 @@ class Tried:
     def is_confirmed(self) -> bool:
         if self.claim == "wrong-passes":
             return self.grade.verdict == "pass"
-        return self.grade.verdict == "fail" and not self.grade.tampered
+        return self.grade.verdict == "fail" and not (self.grade.tampered or self.is_unbuilt)
 
     @property
     def is_unbuilt(self) -> bool:
-        """No new case came to a result, as with a slip of the patch's own."""
+        """The description names all that the tests use, so this is the patch's own fault."""
         new = (one.outcome for one in self.grade.cases if one.kind == "new")
-        return not {"passed", "failed"}.intersection(new)
+        return all(outcome in ("missing", "error") for outcome in new)
 
 
 class Patches:
@@ -68,25 +72,31 @@ class Patches:
     def attempt(self, patch: TryPatch) -> str:
         if len(self.tried) >= self._most:
             raise Unusable("You have no patches left. Give your answer.")
-        tree = self._apply(patch)
+        trees = self._task.trees
+        start = trees.base if patch.start == "base" else trees.solution
+        tree = self._apply(patch, self._store.tree(start))
         self._require_new_code(tree)
         if tree not in self._grades:
             self._grades[tree] = self._grade(tree)
-        result, diff = self._grades[tree], self._store.patch(self._task.trees.base, tree)
-        self.tried.append(tried := Tried(patch.claim, diff, result))
-        failing = [f"{one.id}: {one.outcome}" for one in result.cases if one.outcome != "passed"]
-        confirms = "confirms" if tried.is_confirmed else "refutes"
+        result, diff = self._grades[tree], self._store.patch(start, tree)
+        self.tried.append(tried := Tried(patch.claim, patch.start, diff, result))
+        failing = [
+            f"{one.id}: {one.outcome}. {one.message[:_LONGEST_MESSAGE]}"
+            for one in result.cases
+            if one.outcome != "passed"
+        ]
+        means = f"which {'confirms' if tried.is_confirmed else 'refutes'} `{patch.claim}`"
+        if tried.is_unbuilt:
+            means, failing = "but it does not build or load, which shows nothing", failing[:1]
         return "\n".join(
             [
-                f"Patch {len(self.tried)}: {result.verdict}, which {confirms} `{patch.claim}`.",
+                f"Patch {len(self.tried)}: {result.verdict}, {means}.",
                 result.reason,
                 *failing[:_MOST_SHOWN],
             ]
         )
 
-    def _apply(self, patch: TryPatch) -> str:
-        trees = self._task.trees
-        tree = self._store.tree(trees.base if patch.start == "base" else trees.solution)
+    def _apply(self, patch: TryPatch, tree: Tree) -> str:
         files: dict[str, bytes] = {}
         for edit in patch.edits:
             path = inside(edit.path)
@@ -101,7 +111,10 @@ class Patches:
             if old and (count := content.count(old)) != 1:
                 raise Unusable(f"`{path}` in the {patch.start} has `old` {count} times, not once.")
             files[path] = content.replace(old, new) if old else new
-        return self._store.with_files(tree.oid, files)
+        try:
+            return self._store.with_files(tree.oid, files)
+        except GitError as error:
+            raise Unusable(f"git says: {error.said}.") from error
 
     def _require_new_code(self, tree: str) -> None:
         """That the real fix passes and the base fails is known, so a claim about them is none."""
@@ -110,10 +123,8 @@ class Patches:
         graded = Grafter(store, task.sides, runner_named(task.runner)).graft(tree, task.trees.base)
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)
-            if all(layout.is_changelog(one.path) or _does_the_same(one) for one in files):
-                raise Unusable(
-                    f"Apart from tests, comments and blank lines, that is the {name} itself."
-                )
+            if all(layout.role(one.path) != "source" or _does_the_same(one) for one in files):
+                raise Unusable(f"Apart from tests, docs and comments, that is the {name} itself.")
 
     def _grade(self, tree: str) -> Grade:
         task, store = self._task, self._store
@@ -131,7 +142,8 @@ class Patches:
 
 def _does_the_same(file: FileEdit) -> bool:
     if file.language is None:
-        return False
+        old, new = (_REMARK.sub(b"", one).split() for one in (file.old, file.new))
+        return old == new
 
     def lines(source: bytes) -> list[bytes]:
         assert file.language

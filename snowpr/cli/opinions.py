@@ -53,7 +53,7 @@ def screened_lines(screened: "Screened") -> Iterator[str]:
         scores = (
             getattr(said.judgement, key, "") for key in ("hardness", "gradeability", "difficulty")
         )
-        return verdict, *scores, said.inspection.verdict if said.inspection else ""
+        return verdict, *scores, _inspected(said)
 
     pairs = screened.candidates
     if not any(any(said) for _, said in pairs):
@@ -70,13 +70,18 @@ def screened_lines(screened: "Screened") -> Iterator[str]:
     yield from sittings_lines([screened.sitting])
 
 
+def _inspected(said: Opinions) -> str:
+    seen = said.inspection
+    return seen.verdict + " (out of budget)" * seen.provenance.out_of_budget if seen else ""
+
+
 def sittings_lines(sittings: Sequence["Sitting"]) -> Iterator[str]:
     skipped: dict[str, list[str]] = {}
     for one in sittings:
         if one.skipped:
             skipped.setdefault(one.skipped, []).append(one.stage)
         elif one.answered or one.unanswered:
-            done = f"{len(one.answered):,} {_DONE[one.stage]}"
+            done = f"answered for {len(one.answered):,}"
             yield f"{one.stage} ({one.model}): {done}, with {_took(one.usage)}."
         else:
             yield f"{one.stage} ({one.model}): nothing was due."
@@ -91,6 +96,7 @@ def sitting_notes(sittings: Sequence["Sitting"]) -> list[str]:
             by_reason.setdefault(reason, []).append(key)
         commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MOST_NAMED]
         notes += (f"Not {_DONE[one.stage]}: {_some(ids)}. {why}" for why, ids in commonest)
+        notes += dict.fromkeys(one.notes)
     return notes
 
 
@@ -121,7 +127,7 @@ def calibration_lines(found: "Calibrated") -> Iterator[str]:
         yield f"Recall of keeping: {shown(judge.recall, judge.recall_interval)}"
         yield from [f"They differ on {_some(judge.disagreements)}."] * bool(judge.disagreements)
     else:
-        yield "Precision and recall: unknown. Review some judged tasks, or give --labels FILE."
+        yield "Precision and recall: unknown. No judged candidate has a decision or a label."
     if not judge.tried:
         yield "Predicted difficulty: not measured. Name trials of judged tasks."
         return

@@ -87,5 +87,5 @@ def _about(screened: "Screened") -> Reply:
         step = "`snowpr mine` finds candidates."
     elif sitting.unanswered:
         step = "The same command asks again about those that got no answer."
-    code = 3 if sitting.unanswered and not sitting.answered else 0
+    code = 3 if len(sitting.unanswered) > len(sitting.answered) else 0
     return Reply(document, lambda: screened_lines(screened), step, sitting_notes([sitting]), code)

@@ -7,7 +7,7 @@ from textwrap import indent
 from snowpr.cli.opinions import opinions_lines, provenance_lines
 from snowpr.cli.output import count, table
 from snowpr.pipeline.funnel import Funnel
-from snowpr.records.audit import Audit
+from snowpr.records.audit import Audit, Finding
 from snowpr.records.change import Change, Origin
 from snowpr.records.opinion import Opinions
 from snowpr.records.task import Task
@@ -16,7 +16,9 @@ from snowpr.records.trial import Grade
 _MOST_LISTED = 8
 _LOG_LINES = 30
 _TEXT_CHECKS = {"names-symbols", "states-wording", "no-leak"}
-_CHANGED = re.compile(r"(?!\+\+\+ |--- )[-+]")
+_CHANGED = re.compile(r"(?!--- )[-+]")
+_DIFF_LINES = 16
+_SUSPENDED = "Its approval is suspended until the blocking findings are resolved."
 _MEANINGS = {
     "unchecked": "not checked yet",
     "failed": "a check fails",
@@ -51,6 +53,7 @@ def step_after(funnel: Funnel) -> str:
     states = funnel.states
     steps = (
         (states["unchecked"], "`snowpr check` checks the drafted tasks."),
+        (funnel.blocked, "`snowpr tasks` marks the blocked drafts, and `snowpr show ID` says why."),
         (
             states["draft"],
             "`snowpr tasks` lists the drafts to read (`show ID`) and approve (`approve ID`).",
@@ -143,6 +146,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         verb = "Approved" if one.action == "approve" else "Rejected"
         void = ", before the last edit" if one.revision != task.revision else ""
         yield f"{verb} by {one.reviewer} ({one.by}) on {one.at:%Y-%m-%d}{void}. {one.reason}"
+    yield from [_SUSPENDED] * task.is_suspended
     if problem := task.problem:
         yield f"\nThe environment is broken. {problem.cause}\nRemedy: {problem.remedy}"
         yield from _log_lines(problem.log)
@@ -154,11 +158,11 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from (f"  → {one.advice}" for one in task.checks.results.values() if one.advice)
         yield from _listed("Warnings", task.checks.warnings)
     if task.audit or task.findings or task.soundness == "draft":
-        yield f"\nAudit: {_attacks(task.audit) if task.audit else 'due. `snowpr audit` runs it.'}"
+        done = _attacks(task, task.audit) if task.audit else "due. `snowpr audit` runs it."
+        yield f"\nAudit: {done}"
         for finding in task.open_findings:
             yield f"  {finding.id} ({finding.severity}) {finding.summary}"
-            changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
-            yield from (f"    {line}" for line in changed[:_MOST_LISTED])
+            yield from _diff_lines(finding)
         yield from (f"  {r.finding} resolved by {r.reviewer}: {r.reason}" for r in task.resolutions)
         yield from _adversary_lines(task)
     mark = "  (cannot be loaded on the base)"
@@ -183,7 +187,8 @@ def concern_lines(task: Task) -> Iterator[str]:
 
 def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
     for task in tasks:
-        yield f"{task.id}: {_attacks(task.audit) if task.audit else task.state}"
+        yield f"{task.id}: {_attacks(task, task.audit) if task.audit else task.state}"
+        yield from [f"  {_SUSPENDED}"] * task.is_suspended
         yield from (f"  {one.id} ({one.severity}) {one.summary}" for one in task.open_findings)
         yield from _adversary_lines(task)
 
@@ -196,13 +201,28 @@ def _adversary_lines(task: Task) -> Iterator[str]:
         )
         yield f"  Model adversary: {found}; {graded}."
         yield from (f"    Not confirmed. {claim}" for claim in done.unconfirmed)
+        if done.withdrawn:
+            yield f"    Confirmed, but not reported: {len(done.withdrawn)}. --json has the diffs."
         yield from (f"  {line}" for line in provenance_lines(done.provenance))
 
 
-def _attacks(audit: Audit) -> str:
+def _diff_lines(finding: Finding) -> Iterator[str]:
+    changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
+    for line in changed[:_DIFF_LINES]:
+        is_file = line.startswith("+++ ")
+        yield (
+            f"    {line[4:].removeprefix('b/')}, in the {finding.start}:"
+            if is_file
+            else f"    {line}"
+        )
+    if len(changed) > _DIFF_LINES:
+        yield f"    … --json has the other {len(changed) - _DIFF_LINES} lines"
+
+
+def _attacks(task: Task, audit: Audit) -> str:
     tried = ", ".join(count(number, kind) for kind, number in audit.tried.items()) or "nothing"
     more = f" The budget left out {audit.untried}." if audit.untried else ""
-    return f"tried {tried}; {count(len(audit.findings), 'finding')}.{more}"
+    return f"tried {tried}; {count(len(task.findings), 'finding')}.{more}"
 
 
 def step_for(task: Task) -> str:

@@ -22,6 +22,13 @@ from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
 from snowpr.records.base import Record
 
+_MEANT = {
+    "api_key": "key_variable",
+    "key": "key_variable",
+    "adversary": "auditor",
+    "audit": "auditor",
+}
+
 
 def _server(url: str) -> str:
     parts = urlsplit(url)
@@ -174,7 +181,9 @@ def _suggest(key: str) -> str:
         known = [*_keys(Service, f"{key.rpartition('.')[0]}.")]
     if key.startswith("tests.suites."):
         known = [*_keys(PlacedSuite, f"{key.rpartition('.')[0]}.")]
-    misplaced = [other for other in known if other.split(".")[-1] == key.split(".")[-1]]
+    name = key.rpartition(".")[2]
+    name = _MEANT.get(name, name) if key.startswith("llm.") else name
+    misplaced = [other for other in known if other.rpartition(".")[2] == name]
     nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
     return f"The nearest known key is `{nearest[0]}`."
 

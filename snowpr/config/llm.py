@@ -35,6 +35,12 @@ def _url(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
+def _variable(name: str) -> str:
+    if not (name.isidentifier() and name.isupper()):
+        raise ValueError("it must be the name of a variable, such as LLM_KEY, and not the key")
+    return name
+
+
 def _preset(value: object) -> object:
     if isinstance(value, str) and value != "vllm":
         raise ValueError('it must be "vllm", or a command as a list of words')
@@ -44,7 +50,7 @@ def _preset(value: object) -> object:
 class Endpoint(Record):
     url: Annotated[str, AfterValidator(_url)] | None = None
     model: Annotated[str, Field(pattern=r"^[^\s-]")] | None = None
-    key_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    key_variable: Annotated[str, AfterValidator(_variable)] | None = None
     serve: Annotated[tuple[str, ...], BeforeValidator(_preset)] = ()
     serve_options: tuple[str, ...] = ()
     start_timeout: Seconds = 1800

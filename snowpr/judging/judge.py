@@ -10,6 +10,7 @@ from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
 from snowpr.llm.prompts import INVISIBLE
 from snowpr.reading.dossier import Dossier
+from snowpr.reading.excerpt import Excerpt
 from snowpr.records.change import Change
 from snowpr.records.opinion import Difficulty, Fault, Judgement, Objection
 
@@ -41,8 +42,8 @@ def inputs(model: Model, config: Config, change: Change) -> str:
 
 def judge(model: Model, config: Config, change: Change, dossier: Dossier) -> Judgement:
     def work(talk: Talk) -> Judgement:
-        dossier.open(talk, talk.room, services=sorted(config.services))
-        answer = talk.ask(Answer, partial(_with_true_quotes, shown=talk.messages[-1].text))
+        shown = dossier.open(talk, talk.room, services=sorted(config.services))
+        answer = talk.ask(Answer, partial(_with_true_quotes, shown=shown))
         return Judgement(
             verdict="reject" if answer.objections else "pass",
             hardness=answer.hardness,
@@ -56,17 +57,18 @@ def judge(model: Model, config: Config, change: Change, dossier: Dossier) -> Jud
     return model.consult(work)
 
 
-def _with_true_quotes(answer: Answer, shown: str) -> Answer:
+def _with_true_quotes(answer: Answer, shown: Excerpt) -> Answer:
     """Nothing is rejected on evidence that the model made up."""
     if not answer.objections:
         return answer
-    fenced = (text for _, text in re.findall(r"(?sm)^<(data-\w+) [^\n]*(.*?)^</\1>", shown))
-    material = _LAYOUT.sub("", "".join(fenced))
+    material = _LAYOUT.sub("", "".join(file.hunks for file in shown.files))
     true = [
         one
         for one in answer.objections
         if len(quote := _LAYOUT.sub("", one.quote)) >= _LEAST_QUOTE and quote in material
     ]
     if not true:
-        raise Unusable("No objection quotes a whole line of the change, letter for letter.")
+        raise Unusable(
+            "No objection quotes a whole line of the fix or the tests, letter for letter."
+        )
     return answer.model_copy(update={"objections": true})

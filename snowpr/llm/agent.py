@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Message, schema, size, size_of
-from snowpr.llm.model import F, Talk, Unusable, filled
+from snowpr.llm.model import F, OutOfBudget, Talk, Unusable, filled
 from snowpr.llm.prompts import fence
 
 _MOST_CALLS = 8
@@ -46,11 +46,14 @@ def explore(talk: Talk, tools: Sequence[Tool[Any]], form: type[F], steps: int, t
         affordable = (tokens - talk.usage.tokens) * BYTES_A_TOKEN // 2
         return min(talk.room, affordable) - size_of(talk.messages) - overhead
 
+    talk.budget = tokens
     for _ in range(steps):
-        if free() < _LEAST_RESULT:
+        message = None
+        with suppress(OutOfBudget):
+            message = talk.step(offered) if free() >= _LEAST_RESULT else None
+        if message is None:
             talk.out_of_budget = True
             break
-        message = talk.step(offered)
         if not message.calls:
             with suppress(Unusable):
                 return filled(form, message.text)

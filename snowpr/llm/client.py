@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
@@ -21,14 +22,17 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 USUAL_CONTEXT = 32_768
-# After so many failures in a row the server is taken to be down, and the rest fail at once.
+# A server that fails so often, for so long, is taken to be down. The rest then fail at once.
 _MOST_FAILURES = 20
+_OUTAGE_SECONDS = 60
 _LONGEST_COMPLAINT = 300
 # The client would add OpenAI's settings from the environment, and facts about this machine.
 _HEADERS = {"host", "accept", "accept-encoding", "content-type", "content-length", "user-agent"}
 _OVERFLOW = re.compile(
     r"maximum (context|model) length|context.(size|length|window)|(prompt|input) is too long", re.I
 )
+_TOOL_FLAGS = re.compile(r"--(?:enable-auto-tool-choice|tool-call-parser|jinja)")
+_OPTIONAL = re.compile("response_format|max_tokens|temperature")
 _AGAIN = "Check the server and [llm] in snowpr.toml, then run the same command again."
 
 
@@ -45,7 +49,7 @@ class Client:
         self._served: dict[str, int | None] = {}
         """The server's models, each with its context."""
         self.spent = Usage()
-        self._failures = 0
+        self._failures, self._failing_since = 0, 0.0
         self._down: NoAnswer | None = None
 
     def close(self) -> None:
@@ -74,18 +78,25 @@ class Client:
             if _is_overflow(error):
                 raise Overflow from error
             failure = self._explain(error)
-            self._failures += 1
-            if self._failures >= _MOST_FAILURES and isinstance(failure, NoAnswer):
-                self._down = failure
+            if isinstance(failure, NoAnswer) and _is_passing(error):
+                self._count(failure)
             raise failure from error
-        self._failures = 0
+        self._failures, self._down = 0, None
         try:
             reply = _reply(json.loads(content), body)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            return None
+            reply = None
         with self._lock:
-            self.spent += reply.usage
+            self.spent += reply.usage if reply else Usage(requests=1)
         return reply
+
+    def _count(self, failure: NoAnswer) -> None:
+        with self._lock:
+            self._failing_since = self._failing_since if self._failures else time.monotonic()
+            self._failures += 1
+            is_long = time.monotonic() - self._failing_since >= _OUTAGE_SECONDS
+            if is_long and self._failures >= _MOST_FAILURES:
+                self._down = failure
 
     def _connect(self) -> "openai.OpenAI":
         with self._lock:
@@ -118,12 +129,13 @@ class Client:
         )
         try:
             self._served = _contexts(self._waiting(partial(api.get, "/models", cast_to=bytes)))
-        except openai.APIConnectionError as error:
-            api.close()
-            raise self._explain(error) from error
-        except openai.APIError:
-            # Not every server lists its models.
-            pass
+        except openai.APIError as error:
+            # Not every server lists its models. But to guess the context of one that is only busy
+            # would cut diffs for nothing.
+            is_away = isinstance(error, openai.APIConnectionError)
+            if is_away or (_is_passing(error) and not settings.context):
+                api.close()
+                raise self._explain(error) from error
         return api
 
     def _sign(self, request: "httpx2.Request") -> None:
@@ -169,7 +181,14 @@ class Client:
         if error.status_code in (404, 405) or error.status_code < 400:
             served = f" It serves {', '.join(list(self._served)[:8])}." if self._served else ""
             return InputError(said + served, "Check `model`, and `url`, which usually ends in /v1.")
-        return NoAnswer(said, _AGAIN)
+        if not _is_passing(error) and (flags := _TOOL_FLAGS.findall(said)):
+            return InputError(
+                said, f"Start it with {' and '.join(flags)}, or add that to `serve_options`."
+            )
+        refused = error.status_code < 429 and _OPTIONAL.search(said)
+        return NoAnswer(
+            said, f"`omit` under [llm] can leave out {refused[0]}." if refused else _AGAIN
+        )
 
     def _said(self, what: object) -> str:
         text = " ".join(str(what or "no reason").split())
@@ -186,6 +205,12 @@ def _key(variable: str | None) -> str:
             "Put the server's key in it.",
         )
     return key
+
+
+def _is_passing(error: "openai.APIError") -> bool:
+    """Whether it is about the server's state, and not about one request."""
+    status = getattr(error, "status_code", 500)
+    return status in (408, 429) or (status >= 500 and status != 501)
 
 
 def _is_overflow(error: "openai.APIError") -> bool:

@@ -1,6 +1,7 @@
 """One stage's model, and a conversation with it."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -20,12 +21,25 @@ from snowpr.records.opinion import Provenance, Usage
 T = TypeVar("T")
 F = TypeVar("F", bound=Form)
 
+_CALL_AS_TEXT = re.compile(
+    r'(?s)(?!\s*\{).*(<tool_call>|<function=|\[TOOL_CALLS\])|\s*\{\s*"name":'
+)
 _MOST_HALVINGS = 4
+_LEAST_OUTPUT = 400
 _LONGEST_REPEATED = 1500
 
 
 class Unusable(Exception):
     """A reply, or a call of a tool, that the model must mend. The message is for the model."""
+
+    def __init__(self, message: str, remedy: str = "If it stays so, try another model.") -> None:
+        super().__init__(message)
+        self.remedy = remedy
+
+
+class OutOfBudget(NoAnswer):
+    def __init__(self) -> None:
+        super().__init__("The budget ran out before a usable reply.", "Raise the stage's `tokens`.")
 
 
 @dataclass(frozen=True)
@@ -83,7 +97,7 @@ class Model:
 def too_small() -> NoAnswer:
     return NoAnswer(
         "The model's context is too small for the prompt.",
-        "Serve it with 16,384 tokens or more, and check `context` under [llm].",
+        "Serve it with 32,768 tokens or more, and check `context` under [llm].",
     )
 
 
@@ -92,6 +106,8 @@ class Talk:
         self.model, self.room, self.usage = model, room, usage or Usage()
         self.messages: list[Message] = []
         self.cut: tuple[str, ...] = ()
+        self.budget: int | None = None
+        """For the tokens of all requests and replies together."""
         self.out_of_budget = False
 
     def provenance(self, inputs: str) -> Provenance:
@@ -117,7 +133,7 @@ class Talk:
 
     def _exchange(self, options: Body, read: Callable[[Reply], T]) -> T:
         """Only a usable reply is kept, as the answer to the first request."""
-        model, start, body = self.model, self.usage, self.model.body(self.messages, options)
+        model, start, body = self.model, self.usage, self._body(self.messages, options)
         key = digest(body)[:32]
         if kept := model.replies.get(key):
             try:
@@ -126,27 +142,36 @@ class Talk:
                 return self._heard(kept, value)
             except Unusable:
                 pass
-        spent, fault = Usage(), ""
+        spent, fault = Usage(), Unusable("It is no chat completion.", "Check `url` under [llm].")
         for _ in range(model.settings.retries + 1):
             if (reply := model.client.complete(body)) is None:
-                fault = "It is no chat completion."
                 continue
             spent += reply.usage
             self.usage = start + spent
             try:
                 value = self._read(reply, read)
             except Unusable as error:
-                fault = str(error)
+                fault = error
                 said = Message(role="assistant", text=reply.text[:_LONGEST_REPEATED] or "…")
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))
-                body = model.body([*self.messages, said, again], options)
+                body = self._body([*self.messages, said, again], options, is_retry=True)
             else:
                 model.replies.put(key, reply.replace(usage=spent))
                 return self._heard(reply, value)
-        raise NoAnswer(
-            f"No reply of {model.settings.model} could be used. The last: {fault}",
-            "Run the same command again. If it stays so, raise `max_tokens` or try another model.",
-        )
+        said_last = f"No reply of {model.settings.model} could be used. The last: {fault}"
+        raise NoAnswer(said_last, fault.remedy)
+
+    def _body(self, messages: Sequence[Message], options: Body, is_retry: bool = False) -> Body:
+        if self.budget is None:
+            return self.model.body(messages, options)
+        # A step leaves as much again for the answer, which is asked for once whatever is left.
+        shares = 2 if "tools" in options else 1
+        sent = (size_of(messages) + len(str(options.get("tools", "")))) // BYTES_A_TOKEN
+        left = (self.budget - self.usage.tokens) // shares - sent
+        if left < _LEAST_OUTPUT and (is_retry or shares > 1):
+            raise OutOfBudget
+        most = min(max(left, _LEAST_OUTPUT), self.model.most_output(self.model.client.context))
+        return self.model.body(messages, options, most)
 
     def _read(self, reply: Reply, read: Callable[[Reply], T]) -> T:
         if not reply.is_cut_off:
@@ -155,7 +180,9 @@ class Talk:
         # vLLM shortens a reply to what the request leaves of the context, and does not say so.
         if usage.tokens >= context - 1 and usage.output_tokens < self.model.most_output(context):
             raise Overflow
-        raise Unusable("It was cut off at the limit of its length.")
+        raise Unusable(
+            "It was cut off at the limit of its length.", "Raise `max_tokens` under [llm]."
+        )
 
     def _heard(self, reply: Reply, value: T) -> T:
         # The server's ids are random, and would keep the next request out of the cache.
@@ -168,7 +195,8 @@ class Talk:
 def filled(form: type[F], text: str) -> F:
     if not text.lstrip().startswith("{"):
         # Not every server sets a model's thoughts apart, or holds it to the schema.
-        text = text.split("</think>", 1)[-1].strip().strip("`").removeprefix("json")
+        text = text.split("</think>", 1)[-1]
+        text = text[max(text.find("{"), 0) : text.rfind("}") + 1 or None]
     try:
         return form.model_validate(json.loads(text, strict=False))
     except ValidationError as error:
@@ -185,3 +213,7 @@ def _shaped(form: type[Form]) -> Body:
 def _require_content(reply: Reply) -> None:
     if not (reply.calls or reply.text.strip()):
         raise Unusable("It is empty.")
+    if not reply.calls and _CALL_AS_TEXT.match(reply.text.split("</think>", 1)[-1]):
+        raise Unusable(
+            "It wrote a call of a tool as text.", "Check the server's parser of tool calls."
+        )

@@ -1,6 +1,7 @@
 """`[llm] serve`: a server on loopback, for as long as one command needs it."""
 
 import os
+import re
 import shutil
 import socket
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 from threading import Event
 from urllib.parse import urlsplit
 
-from snowpr.config.llm import Endpoint
+from snowpr.config.llm import VLLM, Endpoint
 from snowpr.errors import InputError, MachineError, Stopped
 from snowpr.home import Home
 from snowpr.home.scratch import scratch_folder
@@ -21,13 +22,23 @@ from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
 from snowpr.sandbox.warded import warded
 
 _START = 'log=$0 ended=$1; shift; { "$@"; : >"$ended"; } >"$log" 2>&1 & echo $$'
+# vLLM takes no tools until it is told how a model writes its calls. This is the recommended family.
+_QWEN = re.compile(r"(?i)qwen3\.\d")
+_QWEN_FLAGS = (
+    ("--reasoning-parser", "qwen3"),
+    ("--enable-auto-tool-choice",),
+    ("--tool-call-parser", "qwen3_coder"),
+)
 _NO_TELEMETRY = dict.fromkeys(
     ("VLLM_NO_USAGE_STATS", "DO_NOT_TRACK", "HF_HUB_DISABLE_TELEMETRY"), "1"
 )
 
 
 def command_of(settings: Endpoint) -> list[str]:
-    words = (*settings.serve, *settings.serve_options)
+    words = [*settings.serve, *settings.serve_options]
+    if settings.serve == VLLM and _QWEN.search(str(settings.model)):
+        given = " ".join(words).replace("_", "-")
+        words += (word for flag in _QWEN_FLAGS if flag[0] not in given for word in flag)
     return [word.replace("{model}", str(settings.model)) for word in words]
 
 

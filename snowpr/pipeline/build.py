@@ -66,7 +66,7 @@ def build(
     with open_panel(benchmark, progress) as panel, benchmark.sites.reused():
         panel.judge(runnable(benchmark, changes))
         waiting = to_build(benchmark, changes, steps, panel, audit)
-        due = {one.id: one for one in choose(benchmark, waiting, limit, panel.inspect)}
+        due = {one.id: one for one in choose(benchmark, waiting, limit, panel)}
         tasks = panel.describe(fan_out(benchmark, "Building", list(due), work, jobs, progress))
         # The audit takes as long as all the rest, so the drafts can be read meanwhile.
         drafts = [one.id for one in tasks if audit and _needs_audit(steps, panel, one)]

@@ -17,6 +17,7 @@ from snowpr.config.llm import Stage
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.home.scratch import scratch_folder
+from snowpr.llm.client import USUAL_CONTEXT
 from snowpr.pipeline.panel import open_panel
 from snowpr.pipeline.setup import detect
 from snowpr.progress import SILENT
@@ -149,12 +150,16 @@ def _services(benchmark: Benchmark) -> Finding | None:
 
 def _models(benchmark: Benchmark) -> Finding | None:
     """Asks each model for a word, and starts its server if that is ours to start."""
-    lines = []
+    lines, contexts = [], []
     with open_panel(benchmark, SILENT) as panel:
         for stage in (one for one in get_args(Stage) if not panel.sitting(one).skipped):
             model = panel.models.of(stage)
             model.probe(with_tools=stage in ("inspector", "auditor"))
             lines.append(f"{stage}: {model.settings.model}, {model.client.context:,} tokens")
+            contexts.append(model.client.context)
+    if any(one < USUAL_CONTEXT for one in contexts):
+        remedy = f"With under {USUAL_CONTEXT:,} tokens, diffs are cut hard and agents stop early."
+        return Finding(name="models", status="warning", detail="\n".join(lines), remedy=remedy)
     return Finding(name="models", status="ok", detail="\n".join(lines)) if lines else None
 
 

@@ -7,7 +7,7 @@ from snowpr.benchmark.lookup import find_task, require_sound
 from snowpr.mining import Mined
 from snowpr.mining.window import Window
 from snowpr.pipeline.panel import Panel
-from snowpr.pipeline.screening import candidates, choose, ranked
+from snowpr.pipeline.screening import candidates, kept, ranked
 from snowpr.pipeline.steps import Steps
 from snowpr.records.change import Change
 from snowpr.records.task import Task
@@ -47,7 +47,7 @@ def to_draft(benchmark: Benchmark, ids: Sequence[str], steps: Steps, panel: Pane
 
     if ids:
         return candidates(benchmark, ids)
-    return choose(benchmark, filter(is_due, _in_order(benchmark, candidates(benchmark))), None)
+    return kept(benchmark, filter(is_due, _in_order(benchmark, candidates(benchmark))))
 
 
 def to_audit(benchmark: Benchmark, ids: Sequence[str]) -> list[Task]:

@@ -12,7 +12,7 @@ from snowpr.mining import mine
 from snowpr.mining.window import Window
 from snowpr.pipeline.due import in_window, runnable, to_audit, to_build, to_draft
 from snowpr.pipeline.panel import Panel, open_panel
-from snowpr.pipeline.screening import candidates, choose, to_inspect
+from snowpr.pipeline.screening import INSPECTIONS_A_TASK, candidates, kept, to_inspect
 from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT
 from snowpr.reading.dossier import Dossier, of_changes, of_task
@@ -56,15 +56,16 @@ class Estimates:
         return self._if_on([self._later("auditor", to_audit(self._benchmark, ids))])
 
     def build(self, window: Window, limit: int, audit: bool) -> list[Estimate]:
-        """It has to mine. It counts as if no candidate were rejected."""
+        """It has to mine. It counts as if the judge rejected none, and the inspector many."""
         benchmark = self._benchmark
         changes = in_window(benchmark, window, mine(benchmark, window))
         waiting = to_build(benchmark, changes, Steps(benchmark), self._panel, audit)
-        due = [self._task_or(one) for one in choose(benchmark, waiting, limit)]
+        due = [self._task_or(one) for one in kept(benchmark, waiting)[:limit]]
+        unbuilt = [one for one in waiting if not benchmark.tasks.get(one.id)]
         return self._if_on(
             [
                 self._screening("judge", runnable(benchmark, changes)),
-                self._screening("inspector", [one for one in due if isinstance(one, Change)]),
+                self._screening("inspector", unbuilt, INSPECTIONS_A_TASK * limit),
                 self._later("writer", due),
                 self._later("auditor", due if audit else ()),
             ]
@@ -76,8 +77,10 @@ class Estimates:
     def _if_on(self, estimates: Iterable[Estimate]) -> list[Estimate]:
         return [one for one in estimates if not self._panel.sitting(one.stage).skipped]
 
-    def _screening(self, stage: Stage, changes: Sequence[Change]) -> Estimate:
-        due = self._panel.due_changes(stage, changes)
+    def _screening(
+        self, stage: Stage, changes: Sequence[Change], most: int | None = None
+    ) -> Estimate:
+        due = self._panel.due_changes(stage, changes)[:most]
         return self._estimate(stage, of_changes(self._benchmark, due))
 
     def _later(self, stage: Stage, subjects: Iterable[Change | Task]) -> Estimate:

@@ -5,10 +5,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
+from filelock import Timeout
+
 from snowpr.auditing import adversary
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.shelves import OpinionShelf
 from snowpr.checks import TEXT_CHECKS, with_description
 from snowpr.checks.settings import CheckSettings
+from snowpr.checks.subject import listed
 from snowpr.config.llm import Stage
 from snowpr.drafting import problem_from, writer
 from snowpr.errors import BrokenEnvironment, NoAnswer
@@ -20,7 +24,7 @@ from snowpr.pipeline.fanout import stream
 from snowpr.progress import Progress
 from snowpr.reading.dossier import Dossier, of_changes
 from snowpr.records.change import Change
-from snowpr.records.opinion import Usage
+from snowpr.records.opinion import Inspection, Judgement, Usage
 from snowpr.records.task import Task
 
 
@@ -37,6 +41,7 @@ class Sitting:
     """By id, the reason. They stay due."""
     usage: Usage = field(default_factory=Usage)
     """Without replies that came from the cache."""
+    notes: list[str] = field(default_factory=list)
 
 
 class Panel:
@@ -51,6 +56,7 @@ class Panel:
                 skipped = "it is not `enabled`"
             elif not settings.is_on:
                 skipped = "no model is configured under [llm]"
+                skipped = "its `model` has no `url` or `serve`" if settings.model else skipped
             elif stage == "auditor" and self._benchmark.machine.notes:
                 skipped = "there is no sandbox to run a model's code in"
             self.sittings[stage] = Sitting(stage, None if skipped else settings.model, skipped)
@@ -59,7 +65,7 @@ class Panel:
     def due_changes(self, stage: Stage, changes: Iterable[Change]) -> list[Change]:
         """Those of which the judge, or the inspector, has no opinion that still holds."""
         benchmark, model = self._benchmark, self.models.of(stage)
-        shelf = benchmark.judgements if stage == "judge" else benchmark.inspections
+        shelf = self._shelf(stage)
         return [
             one
             for one in changes
@@ -67,21 +73,21 @@ class Panel:
             or said.provenance.inputs != judge.inputs(model, benchmark.config, one)
         ]
 
-    def judge(self, changes: Sequence[Change]) -> None:
+    def judge(self, changes: Sequence[Change], anew: bool = False) -> None:
         def work(change: Change, dossier: Dossier) -> str:
             said = judge.judge(self.models.of("judge"), self._benchmark.config, change, dossier)
             self._benchmark.judgements.put(change.id, said)
             return said.verdict
 
-        self._screen("judge", "Judging", changes, work)
+        self._screen("judge", "Judging", changes, work, anew)
 
-    def inspect(self, changes: Sequence[Change]) -> None:
+    def inspect(self, changes: Sequence[Change], anew: bool = False) -> None:
         def work(change: Change, dossier: Dossier) -> str:
             said = inspector.inspect(self._benchmark, self.models.of("inspector"), change, dossier)
             self._benchmark.inspections.put(change.id, said)
             return said.verdict
 
-        self._screen("inspector", "Inspecting", changes, work)
+        self._screen("inspector", "Inspecting", changes, work, anew)
 
     def needs_description(self, task: Task) -> bool:
         if self.sitting("writer").skipped or not _may_be_rewritten(task):
@@ -110,6 +116,12 @@ class Panel:
 
         due = [(task.id, partial(work, task)) for task in tasks if self.needs_description(task)]
         self._ask("writer", "Describing", due, len(due))
+        asked = (done[key] for key in self.sitting("writer").answered)
+        if failed := sorted(one.id for one in asked if one.written and one.written.faults):
+            self.sitting("writer").notes.append(
+                f"No draft of the writer passes the text checks for {listed(failed)}. "
+                "`snowpr show ID` says why."
+            )
         return list(done.values())
 
     def needs_challenge(self, task: Task) -> bool:
@@ -136,6 +148,7 @@ class Panel:
         label: str,
         changes: Sequence[Change],
         work: Callable[[Change, Dossier], str],
+        anew: bool,
     ) -> None:
         def read(change: Change, dossier: Dossier) -> str:
             if not dossier.is_readable:
@@ -144,11 +157,33 @@ class Panel:
 
         if self.sitting(stage).skipped or not changes:
             return
-        # Two commands would pay twice for the same answers.
-        with lock(self._benchmark.home.lock(stage)):
-            due = self.due_changes(stage, changes)
+        with self._turn(stage):
+            due = changes if anew else self.due_changes(stage, changes)
             pairs = zip(due, of_changes(self._benchmark, due), strict=True)
             self._ask(stage, label, ((one.id, partial(read, one, d)) for one, d in pairs), len(due))
+
+        if kept := sum(
+            one.id in self.sitting(stage).unanswered and bool(self._shelf(stage).get(one.id))
+            for one in due
+        ):
+            self.sitting(stage).notes.append(
+                f"For {kept} with no answer, the {stage}'s earlier opinion stands."
+            )
+
+    def _shelf(self, stage: Stage) -> OpinionShelf[Judgement] | OpinionShelf[Inspection]:
+        return self._benchmark.judgements if stage == "judge" else self._benchmark.inspections
+
+    @contextmanager
+    def _turn(self, stage: Stage) -> Iterator[None]:
+        """Two commands would pay twice for the same answers."""
+        held = lock(self._benchmark.home.lock(stage))
+        try:
+            turn = held.acquire(timeout=0)
+        except Timeout:
+            self._progress.say(f"Waiting for another command's {stage}.")
+            turn = held.acquire()
+        with turn:
+            yield
 
     def _ask(
         self, stage: Stage, label: str, jobs: Iterable[tuple[str, Callable[[], str]]], total: int

@@ -1,18 +1,20 @@
 """`judge` and `inspect`, and choosing the candidates to build by what they said."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_change, require_candidate
-from snowpr.pipeline.panel import Sitting, open_panel
+from snowpr.pipeline.panel import Panel, Sitting, open_panel
 from snowpr.pipeline.ranking import best_first
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
 
 DEFAULT_TOP = 50
+INSPECTIONS_A_TASK = 8
+"""The most that `build` spends on finding each. A harsh model would go through them all."""
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ def judge(
 ) -> Screened:
     changes = candidates(benchmark, ids)
     with open_panel(benchmark, progress) as panel:
-        panel.judge(changes)
+        panel.judge(changes, anew=bool(ids))
         return _screened(benchmark, panel.sitting("judge"), changes)
 
 
@@ -40,7 +42,7 @@ def inspect(
 ) -> Screened:
     changes = to_inspect(benchmark, ids, top)
     with open_panel(benchmark, progress) as panel:
-        panel.inspect(changes)
+        panel.inspect(changes, anew=bool(ids))
         return _screened(benchmark, panel.sitting("inspector"), changes)
 
 
@@ -72,24 +74,34 @@ def ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
     return best_first(filter(is_in, changes), judged)
 
 
+def kept(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
+    built = set(benchmark.tasks.ids())
+    return [x for x in changes if x.id in built or not benchmark.opinions_of(x.id).rejected_by]
+
+
 def choose(
-    benchmark: Benchmark,
-    ordered: Iterable[Change],
-    limit: int | None,
-    inspect: Callable[[Sequence[Change]], None] = lambda changes: None,
+    benchmark: Benchmark, ordered: Iterable[Change], limit: int, panel: Panel
 ) -> list[Change]:
     """The first `limit`, where each that the inspector rejects makes way for the next."""
-    waiting, built = iter(ordered), set(benchmark.tasks.ids())
+    waiting, built, sitting = iter(ordered), set(benchmark.tasks.ids()), panel.sitting("inspector")
     chosen: list[Change] = []
-    while batch := list(islice(waiting, limit and limit - len(chosen))):
-        inspect([one for one in batch if one.id not in built])
-        chosen += (x for x in batch if x.id in built or not benchmark.opinions_of(x.id).rejected_by)
+    while len(chosen) < limit:
+        spent = len(sitting.answered) + len(sitting.unanswered)
+        if (left := INSPECTIONS_A_TASK * limit - spent) <= 0:
+            sitting.notes.append(
+                f"The inspector passed too few of {spent}. Another `build` goes on from there."
+            )
+            break
+        if not (batch := list(islice(waiting, min(left, limit - len(chosen))))):
+            break
+        panel.inspect([one for one in batch if one.id not in built])
+        chosen += kept(benchmark, batch)
     return chosen
 
 
 def _screened(benchmark: Benchmark, sitting: Sitting, changes: Sequence[Change]) -> Screened:
     opinions = benchmark.opinions()
     judged = {key: one.judgement for key, one in opinions.items() if one.judgement}
-    kept = best_first((one for one in changes if not opinions[one.id].rejected_by), judged)
+    best = best_first((one for one in changes if not opinions[one.id].rejected_by), judged)
     rejected = (one for one in changes if opinions[one.id].rejected_by)
-    return Screened(sitting, [(one, opinions[one.id]) for one in (*kept, *rejected)])
+    return Screened(sitting, [(one, opinions[one.id]) for one in (*best, *rejected)])

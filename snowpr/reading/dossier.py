@@ -36,7 +36,8 @@ class Dossier:
         system = Message(role="system", text=prompt.render("system", **values))
         room -= size_of([system])
         cases = [one[:_LONGEST_CASE] for one in self.excerpt.cases[:_MOST_CASES]]
-        told = _told(self.origin)[: min(_LONGEST_TEXT, max(room // 8, 0))]
+        told, most = _told(self.origin), min(_LONGEST_TEXT, max(room // 8, 0))
+        told = told if len(told) <= most else f"{told[:most]} […]"
 
         def message(excerpt: Excerpt) -> Message:
             change = {"told": told, "cases": "\n".join(cases), "is_cut": bool(excerpt.cut)}
@@ -51,9 +52,10 @@ class Dossier:
             user = message(shown := shown.within(left + bare.size))
         return [system, user], shown
 
-    def open(self, talk: Talk, room: int, **values: object) -> None:
+    def open(self, talk: Talk, room: int, **values: object) -> Excerpt:
         talk.messages, shown = self.opening(talk.model.prompt, room, **values)
         talk.cut = shown.cut
+        return shown
 
 
 def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[Dossier]:

@@ -38,6 +38,7 @@ class FileDiff:
 @dataclass(frozen=True)
 class _Part:
     file: int
+    hunk: int
     number: int
     text: str
     names: frozenset[str]
@@ -97,7 +98,10 @@ class Excerpt:
             for side in ("tests", "fix", "other")
         )
         cases = {word for case in self.cases for word in _NAME.findall(case)[-1:]}
-        of_cases = {one.file for one in parts if one.names & cases}
+        starts = [one for one in parts if one.names & cases]
+        of_cases = {one.file for one in starts}
+        # A case's assertions may stand in the piece after the one with its name.
+        in_cases = {(x.file, x.hunk, x.number + later) for x in starts for later in (0, 1)}
         # Where cases stand in source files, those are the tests.
         inline = (one for one in fix if one.names & cases)
         tested = {name for one in (*tests, *inline) for name in one.names}
@@ -107,7 +111,7 @@ class Excerpt:
             is_test = self.files[part.file].side == "tests"
             shared = sum(1 / fixed[name] for name in sorted(part.names & tested) if name in fixed)
             return (
-                not part.names & cases,
+                (part.file, part.hunk, part.number) not in in_cases,
                 not (is_test and part.file in of_cases),
                 -round(shared, 6),
             )
@@ -130,11 +134,8 @@ class Excerpt:
 def _parts(number: int, file: FileDiff) -> Iterator[_Part]:
     """Its hunks, and a long one in pieces."""
     hunks = re.split(r"(?m)^(?=@@)", _OVERLONG.sub(r"\1 […]", file.hunks))
-    texts = (
-        "".join(lines[start : start + _PART_LINES])
-        for lines in (hunk.splitlines(keepends=True) for hunk in hunks)
-        for start in range(0, len(lines), _PART_LINES)
-    )
-    for position, text in enumerate(texts):
-        names = frozenset(_NAME.findall("\n".join(_EDITED.findall(text))))
-        yield _Part(number, position, text, names)
+    for position, lines in enumerate(hunk.splitlines(keepends=True) for hunk in hunks):
+        for piece, start in enumerate(range(0, len(lines), _PART_LINES)):
+            text = "".join(lines[start : start + _PART_LINES])
+            names = frozenset(_NAME.findall("\n".join(_EDITED.findall(text))))
+            yield _Part(number, position, piece, text, names)

@@ -19,6 +19,7 @@ _MOST_FILES = 30
 _MOST_MATCHES = 60
 _MOST_ENTRIES = 300
 _LONGEST_LINE = 300
+_LONGEST_NAME = 255
 _LONGEST_WORD = 1000
 _LARGEST_FILE = 5_000_000
 _VERSION = "`base` is before the change, and `merged` is after it."
@@ -28,7 +29,7 @@ class Search(Form):
     """Finds the lines that hold a literal text. It is no regular expression, and case matters."""
 
     text: str
-    path: str = Field(default="", description="A folder or file to search in.")
+    path: str = Field(default="", description="A folder, a file, or a pattern such as `*.py`.")
     version: Version = Field(default="base", description=_VERSION)
 
 
@@ -42,9 +43,10 @@ class Read(Form):
 
 
 class Diff(Form):
-    """Shows all that the change did to one file."""
+    """Shows what the change did to one file. Use it where that was left out."""
 
     path: str
+    start: int = Field(default=1, description="The first line of the diff to show.")
 
 
 @dataclass(frozen=True)
@@ -64,12 +66,17 @@ class Library:
         if not asked.text.strip():
             raise Unusable("Give some text to look for.")
         tree, path = self.trees[asked.version], inside(asked.path)
+        place = f":(top){path.replace('**/', '*')}" if "*" in path else _exactly(path)
         grep = ("grep", "-I", "-F", "-z", "-e", _word(asked.text))
-        found = self._git(*grep, "-l", tree, "--", path or ".").split(b"\0")[:-1]
+        found = self._git(*grep, "-l", tree, "--", place).split(b"\0")[:-1]
         files = [one.decode(errors="surrogateescape").removeprefix(f"{tree}:") for one in found]
         if not files:
-            return "No line holds it."
-        rows = self._git(*grep, "-n", tree, "--", *files[:_MOST_FILES]).split(b"\n")[:-1]
+            if path and not self._git("grep", "-l", "-e", "", tree, "--", place):
+                raise Unusable(f"No file in {asked.version} matches {path}.")
+            return f"No line in {asked.version} holds it."
+        rows = self._git(*grep, "-n", tree, "--", *map(_exactly, files[:_MOST_FILES])).split(b"\n")[
+            :-1
+        ]
         shown = [
             _clipped(decode(row).removeprefix(f"{tree}:").replace("\0", ":").rstrip())
             for row in rows[:_MOST_MATCHES]
@@ -82,7 +89,11 @@ class Library:
 
     def read(self, asked: Read) -> str:
         tree, path = self.trees[asked.version], inside(asked.path)
-        about = self._git("ls-tree", "--long", tree, "--", path).split() if path else [b"", b"tree"]
+        about = (
+            self._git("ls-tree", "--long", tree, "--", _exactly(path)).split()
+            if path
+            else [b"", b"tree"]
+        )
         if not about:
             raise Unusable(f"There is no {path} in {asked.version}.")
         if about[1] == b"tree":
@@ -98,8 +109,11 @@ class Library:
 
     def diff(self, asked: Diff) -> str:
         trees = (self.trees["base"], self.trees["merged"])
-        patch = self._git("diff-tree", "--patch", *trees, "--", inside(asked.path) or ".")
-        return "\n".join(map(_clipped, decode(patch).splitlines())) or "The change leaves it alone."
+        patch = self._git("diff-tree", "--patch", *trees, "--", _exactly(inside(asked.path)))
+        return (
+            "\n".join(map(_clipped, decode(patch).splitlines()[max(asked.start - 1, 0) :]))
+            or "The change leaves it alone."
+        )
 
     def _listing(self, folder: str) -> str:
         rows = (
@@ -111,7 +125,7 @@ class Library:
 
     def _git(self, *arguments: str) -> bytes:
         try:
-            return self.store.git("--literal-pathspecs", *arguments, ok=(0, 1))
+            return self.store.git(*arguments, ok=(0, 1))
         except GitError as error:
             raise Unusable(f"git says: {error.said}.") from error
 
@@ -121,7 +135,13 @@ def inside(path: str) -> str:
     parts = [part for part in _word(path).strip().split("/") if part not in ("", ".")]
     if ".." in parts or ".git" in map(str.lower, parts):
         raise Unusable("A path starts at the top of the repository, and stays in its files.")
+    if any(len(part.encode()) > _LONGEST_NAME for part in parts):
+        raise Unusable("No file can have so long a name.")
     return "/".join(parts)
+
+
+def _exactly(path: str) -> str:
+    return f":(literal){path}" if path else "."
 
 
 def _word(text: str) -> str:

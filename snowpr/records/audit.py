@@ -8,6 +8,7 @@ from snowpr.records.opinion import Provenance
 
 Claim = Literal["wrong-passes", "valid-fails"]
 Attack = Literal["cheat", "mutant", "rewording", Claim]
+Start = Literal["base", "fix"]
 Severity = Literal["blocking", "advisory"]
 
 
@@ -16,7 +17,9 @@ class Finding(Record):
     severity: Severity
     summary: str
     diff: str
-    """The submission that shows it, from the base. A mutant's or rewording's is from the fix."""
+    """The submission that shows it."""
+    start: Start = "base"
+    """What the diff applies to."""
 
     @property
     def id(self) -> str:
@@ -43,11 +46,15 @@ class Challenge(Record):
     """The grader confirmed each."""
     unconfirmed: tuple[str, ...]
     """What else it claimed. These count for nothing."""
+    withdrawn: tuple[Finding, ...] = ()
+    """Patches that the grader confirmed, and that it then did not stand by."""
     provenance: Provenance
 
 
 class Resolution(Record):
     finding: str
+    severity: Severity = "blocking"
+    """As it was then. To wave an advisory finding through does not settle a blocking one."""
     reason: str
     reviewer: str
     by: Decider

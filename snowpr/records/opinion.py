@@ -72,7 +72,9 @@ class Opinions(NamedTuple):
 
     @property
     def rejected_by(self) -> Literal["judge", "inspector"] | None:
-        """The inspector has seen more, so it has the last word."""
-        if self.inspection:
-            return "inspector" if self.inspection.verdict == "reject" else None
+        """The inspector has seen more, so it has the last word if it was done looking."""
+        if self.inspection and self.inspection.verdict == "reject":
+            return "inspector"
+        if self.inspection and not self.inspection.provenance.out_of_budget:
+            return None
         return "judge" if self.judgement and self.judgement.verdict == "reject" else None

@@ -252,12 +252,21 @@ class Task(Document):
 
     @property
     def open_findings(self) -> list[Finding]:
-        resolved = {one.finding for one in self.resolutions}
-        return [one for one in self.findings if one.id not in resolved]
+        resolved = {
+            (one.finding, level) for one in self.resolutions for level in (one.severity, "advisory")
+        }
+        return [one for one in self.findings if (one.id, one.severity) not in resolved]
 
     @property
     def blockers(self) -> list[Finding]:
         return [one for one in self.open_findings if one.severity == "blocking"]
+
+    @property
+    def is_suspended(self) -> bool:
+        """It was approved as it is, and a blocking finding came later."""
+        return (
+            bool(self.blockers) and self.replace(audited=None, challenged=None).state == "approved"
+        )
 
     @property
     def soundness(self) -> State:

@@ -1,6 +1,6 @@
 import pytest
 
-from snowpr import Benchmark, describe
+from snowpr import Benchmark, describe, resolve
 from snowpr.auditing.adversary import challenge
 from snowpr.pipeline.panel import open_panel
 from snowpr.progress import SILENT
@@ -49,12 +49,12 @@ def test_only_what_the_grader_confirms_is_a_finding(built, server):
     assert [(one.kind, one.severity) for one in done.findings] == [
         ("wrong-passes", "blocking"),
         ("valid-fails", "blocking"),
-        ("valid-fails", "advisory"),
     ]
-    assert "-    return n\n+    return n - 2" in done.findings[0].diff and done.patches == 5
+    assert "-    return n // 2\n+    return n - 2" in done.findings[0].diff and done.patches == 5
     assert done.unconfirmed == (
         "The grader refutes it: Idea 2.",
         "The grader refutes it: Idea 3.",
+        "Its patch does not build: Idea 5.",
         "No patch backs it: Idea 6.",
         "No patch backs it: Idea 0.",
     )
@@ -68,6 +68,7 @@ def test_a_patch_that_shows_nothing_or_does_not_apply_is_not_graded(built, serve
         "that is the fix itself": [
             patch("wrong-passes", "n // 2  # wrong"),
             patch("wrong-passes", "pass", old="", path="tests/test_new.py"),
+            patch("wrong-passes", "Wrong.", old="", path="NOTES.md"),
         ],
         "that is the base itself": [
             patch("valid-fails", "n"),
@@ -118,6 +119,7 @@ def test_a_blocking_finding_stops_approval_until_a_reviewer_resolves_it(built, s
     snowpr(built, "draft", 1)
     snowpr(built, "check")
     snowpr(built, "approve", 1, code=1)
+    assert "price.py, in the fix:\n    -    return n // 2\n    +" in snowpr(built, "show", 1).stdout
     snowpr(built, "resolve", 1, finding["id"], "--reason", "Nobody would write that.")
     assert ask(built, "approve", 1)[0]["state"] == "approved"
 
@@ -131,3 +133,21 @@ def test_a_models_code_is_not_run_outside_a_sandbox_unasked(built, server, monke
         server.config(built, "auditor", more=more)
         with open_panel(Benchmark.open(built), SILENT) as panel:
             assert panel.sitting("auditor").skipped == skipped
+
+
+@slow
+def test_what_the_grader_confirmed_never_vanishes(built, server):
+    def again(*script, text):
+        benchmark = Benchmark.open(built)
+        describe(benchmark, "shop-1", text)
+        server.script(*script)
+        with open_panel(benchmark, SILENT) as panel:
+            return panel.challenge(benchmark.tasks.get("shop-1"))
+
+    server.config(built, "auditor")
+    task = again(WRONG, claims(), text="Halve.")
+    assert not task.findings and "n - 2" in task.challenge.withdrawn[0].diff
+    [finding] = again(WRONG, claims(1, severity="advisory"), text="Halve it.").findings
+    assert again(claims(), text="Halve it, please.").findings == [finding]
+    assert not resolve(Benchmark.open(built), "shop-1", finding.id, "Not asked.").open_findings
+    assert again(WRONG, claims(1), text="Halve any number.").blockers

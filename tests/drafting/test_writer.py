@@ -41,6 +41,9 @@ def test_after_the_last_revision_the_earlier_description_stays(built, server):
     before = ask(built, "show", 1)["description"]
     server.config(built, "writer", more="writer.revisions = 2")
     server.script(LEAKY)
+    assert (
+        "No draft of the writer passes the text checks for shop-1" in snowpr(built, "draft").stdout
+    )
     task = drafted(built)
     assert (task.description.text, task.description.author, task.state) == (
         before,

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from snowpr import Benchmark, mine
+from snowpr import Benchmark, build, mine
 from snowpr.pipeline.screening import inspect
 from tests.llm.server import by_text, call, completion, judged, results_in, text_of
 from tests.shop import add_change, ask, snowpr
@@ -53,14 +53,17 @@ def test_with_no_model_it_says_skipped(four):
 
 
 CALLS = [
+    (("search", {"text": "def half", "path": "src/**/*.py"}), "src/shop/price.py:5:"),
+    (("search", {"text": "def half", "path": "lib"}), "No file in base matches lib."),
+    (("read", {"path": "a" * 300}), "so long a name"),
     (("search", {"text": "return n"}), "src/shop/alpha.py:2:    return n + 1"),
-    (("search", {"text": "def beta"}), "No line holds it."),
+    (("search", {"text": "def beta"}), "No line in base holds it."),
     (
         ("search", {"text": "def beta", "version": "merged", "path": "./src/"}),
         "src/shop/beta.py:1:def beta(n):",
     ),
-    (("search", {"text": "def gamma", "version": "merged"}), "No line holds it."),
-    (("search", {"text": "--open-files-in-pager=sh"}), "No line holds it."),
+    (("search", {"text": "def gamma", "version": "merged"}), "holds it."),
+    (("search", {"text": "--open-files-in-pager=sh"}), "holds it."),
     (("search", {"text": "a\0b"}), "one line of text"),
     (
         ("read", {"path": "src/shop/price.py", "start": 5, "lines": 1}),
@@ -83,7 +86,7 @@ CALLS = [
 def test_the_tools_read_the_base_and_the_change_and_nothing_else(four, server):
     server.config(four.path, "inspector")
     before = snapshot(four.path)
-    steps = [completion(calls=[one for one, _ in CALLS[n : n + 6]]) for n in (0, 6, 12)]
+    steps = [completion(calls=[one for one, _ in CALLS[n : n + 7]]) for n in (0, 7, 14)]
     server.script(*steps, PASS)
     said = inspection(four)
     for (asked, expected), result in zip(CALLS, results_in(server.requests[-1]), strict=True):
@@ -162,3 +165,40 @@ def test_an_exchange_that_broke_off_resumes_where_it_was(four, server):
     assert inspection(four) is None
     server.script(PASS)
     assert inspection(four).provenance.usage.requests == 3 and len(server.requests) == 1
+
+
+@pytest.mark.parametrize("finish", ["tool_calls", "length"])
+def test_long_replies_count_against_the_budget_too(four, server, finish):
+    def wordy(request):
+        usage = (len(text_of(request) + str(request.get("tools"))) // 3, request["max_tokens"])
+        if "tools" in request:
+            return completion(calls=[("read", {"path": "."})], finish=finish, usage=usage)
+        return completion('{"reasons": ["a"], "verdict": "pass"}', usage=usage)
+
+    server.config(four.path, "inspector", more="inspector.tokens = 20000")
+    server.script(wordy)
+    source = inspection(four).provenance
+    assert source.out_of_budget and source.usage.tokens <= 20_050
+
+
+def test_a_pass_for_lack_of_budget_does_not_overturn_the_judge(four, server):
+    server.config(four.path, "judge", "inspector", more="inspector.steps = 1")
+    server.script(judged(("sweep", "def beta(n):")), until_told)
+    snowpr(four.path, "judge", 2)
+    assert "pass (out of budget)" in snowpr(four.path, "inspect", 2).stdout
+    assert ask(four.path, "show", 2)["rejected_by"] == "judge"
+
+
+def test_calls_that_the_server_leaves_as_text_give_no_verdict(four, server):
+    server.config(four.path, "inspector")
+    server.script(lambda request: '<tool_call>{"name": "read"}' if "tools" in request else REJECT)
+    assert "parser of tool calls" in snowpr(four.path, "inspect", 2, code=3).stdout
+
+
+def test_a_build_spends_only_so_much_on_a_harsh_inspector(four, server, monkeypatch):
+    monkeypatch.setattr("snowpr.pipeline.screening.INSPECTIONS_A_TASK", 3)
+    server.config(four.path, "inspector")
+    server.script(REJECT)
+    built = build(Benchmark.open(four.path), limit=1)
+    assert len(server.requests) == 3 and "passed too few of 3" in built.sittings[1].notes[0]
+    assert not build(Benchmark.open(four.path), limit=1).tasks and len(server.requests) == 4

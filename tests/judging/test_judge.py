@@ -81,6 +81,8 @@ def test_a_quote_holds_with_or_without_the_diffs_marks(four, server, quote):
         judged(("proxy-tests", "assert client._backoff.call_count == 2")),
         judged(("sweep", "Judge this change.")),
         judged(("sweep", "beta")),
+        judged(("sweep", "=== src/shop/beta.py (new)")),
+        judged(("sweep", "test_beta.py::test_beta")),
         judged(hardness=9),
         judged(("too-easy", BETA[1])),
     ],
@@ -106,6 +108,9 @@ def test_another_prompt_or_model_makes_it_due_and_the_cache_makes_going_back_fre
     write(four.path, {"own/judge_prompts/parts/faults.j2": "- sweep: any.\n"})
     other, count = requests()
     assert other != digest and count == 1
+    server.config(four.path, "judge", more='judge.model = "other"')
+    server.script(Raw(500, {}))
+    assert "the judge's earlier opinion stands" in snowpr(four.path, "judge", 2, code=3).stdout
 
 
 def test_the_services_that_can_be_started_are_told(four, server):

@@ -93,7 +93,7 @@ def test_the_cache_goes_by_content_model_and_sampling(asking, server, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ['```json\n{"number": 7}\n```', '<think>{"number": 1}?</think>\n{"number": 7}']
+    "text", ['Here:\n```json\n{"number": 7}\n```', '<think>{"number": 1}?</think>\n{"number": 7}']
 )
 def test_an_answer_is_found_after_thoughts_or_in_a_code_block(asking, server, text):
     server.script(text)
@@ -162,6 +162,10 @@ def test_only_the_named_key_is_sent_and_never_through_a_proxy(asking, server, mo
             Raw(404, {"error": {"message": "No such model"}}),
             "No such model. It serves m. Check `model`",
         ),
+        (
+            Raw(400, {"message": "tool choice requires --tool-call-parser"}),
+            "Start it with --tool-call-parser",
+        ),
         (Raw(307, {}, {"location": "/elsewhere"}), "answered 307"),
     ],
 )
@@ -175,11 +179,24 @@ def test_a_wrong_config_stops_at_once(asking, server, monkeypatch, reply, said):
     assert len(server.requests) == 1
 
 
-def test_a_server_that_keeps_failing_is_left_alone(asking, server):
+def test_a_short_outage_is_outlasted_and_a_long_one_is_not(asking, server, monkeypatch):
+    server.script(*[Raw(503, {})] * 30, GOOD)
+    assert asking("Eight?", times=31, retries=0)[0] == 7
+    monkeypatch.setattr("snowpr.llm.client._OUTAGE_SECONDS", 0)
+    server.script(*[Raw(400, {})] * 30, GOOD)
+    assert asking("Nine?", times=31)[0] == 7
     server.script(Raw(500, {}))
     with pytest.raises(NoAnswer, match="answered 500"):
         asking(times=100, retries=0)
     assert len(server.requests) == 20
+
+
+def test_the_context_of_a_busy_server_is_not_guessed(asking, server):
+    server.listing = Raw(503, {})
+    server.script(GOOD)
+    with pytest.raises(NoAnswer, match="answered 503"):
+        asking()
+    assert asking(context=4096)[0] == 7
 
 
 def test_a_server_that_is_not_there_is_named(asking):

@@ -8,6 +8,8 @@ import sys
 
 import pytest
 
+from snowpr.config.llm import Endpoint
+from snowpr.llm.serving import command_of
 from tests.llm import server as program
 from tests.shop import SNOWPR, ask, make_shop, snowpr
 from tests.support import is_running, wait_until, write
@@ -87,3 +89,15 @@ def test_a_server_that_does_not_start_is_explained(shop, line, more, code, said)
 def test_a_port_that_is_taken_gets_no_code(shop, server):
     serve(shop, LINE, f'url = "{server.url}"')
     assert "already listens" in snowpr(shop, "judge", code=2).stderr and not server.requests
+
+
+def test_the_preset_knows_the_parsers_of_the_recommended_model():
+    settings = Endpoint(
+        serve="vllm", model="Qwen/Qwen3.8-27B-FP8", serve_options=["--reasoning_parser=own"]
+    )
+    assert command_of(settings)[7:] == [
+        "--reasoning_parser=own",
+        "--enable-auto-tool-choice",
+        "--tool-call-parser",
+        "qwen3_coder",
+    ]

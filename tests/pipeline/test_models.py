@@ -33,7 +33,7 @@ def test_the_stages_follow_each_other_and_no_score_enters_a_release(four, server
     }
     server.script(by_text(stages))
     estimates = ask(four.path, "build", "--limit", 1, "--dry-run")["estimates"]
-    assert [one["due"] for one in estimates] == [4, 1, 1, 1] and not server.headers
+    assert [one["due"] for one in estimates] == [4, 4, 1, 1] and not server.headers
 
     built = ask(four.path, "build", "--limit", 1, "--repeats", 2)
     assert built["built"] == ["shop-1"] and built["rejected_by"] == {"judge": 1, "inspector": 1}
