@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test quick bazel gradle model lint format constraints clean
+.PHONY: demo test quick bazel gradle model clients actionlint schemas lint format constraints clean
 
 demo: $(READY)
 	$(BIN)/snowpr demo
@@ -32,6 +32,16 @@ gradle:
 
 model:
 	tests/offline/install-model .tools/model
+
+clients: $(READY)
+	tests/offline/install-clients .tools/clients
+
+actionlint:
+	[ -x .tools/actionlint/bin/actionlint ] || micromamba create --yes --quiet --prefix $(CURDIR)/.tools/actionlint \
+		--override-channels --channel conda-forge actionlint
+
+schemas: $(READY)
+	$(BIN)/python -m snowpr.releases.schemas releases
 
 format: $(READY)
 	$(BIN)/ruff format .

@@ -27,7 +27,7 @@ from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 LAYOUT, SETTINGS = Layout(Data(), Paths(), lambda path: ""), CheckSettings.load(Data())
 Row = dict[str, str]

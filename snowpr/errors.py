@@ -19,6 +19,10 @@ class GateError(SnowPRError):
     exit_code = 1
 
 
+class Conflict(GateError):
+    """A task is no longer as its reviewer saw it."""
+
+
 class InputError(SnowPRError):
     """The usage, the config or an input is wrong."""
 

@@ -6,6 +6,8 @@ from snowpr.records.base import Record
 
 _LEAST_PAIRS = 3
 _SHUFFLES = 9999
+# An assumption, for agents of similar strength with about three trials a task.
+_USUAL_SPREAD = 0.35
 
 
 class Share(Record):
@@ -37,3 +39,16 @@ def spearman(first: Sequence[float], second: Sequence[float]) -> Correlation | N
     method = stats.PermutationMethod(n_resamples=_SHUFFLES, batch=100, rng=0)
     found = stats.pearsonr(stats.rankdata(first), stats.rankdata(second), method=method)
     return Correlation(value=float(found.statistic), p_value=float(found.pvalue))
+
+
+def detectable_gap(tasks: int, spread: float = _USUAL_SPREAD) -> float | None:
+    """Of two agents' pass rates, paired by task, at 80% power and 5% two-sided.
+
+    `spread` is the standard deviation of their difference from task to task.
+    """
+    from scipy import stats
+
+    if tasks < 2:
+        return None
+    gap = float(sum(stats.t.ppf([0.975, 0.8], tasks - 1)) * spread / tasks**0.5)
+    return gap if gap <= 1 else None

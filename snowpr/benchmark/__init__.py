@@ -45,8 +45,18 @@ class Benchmark:
         self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
 
     @classmethod
-    def open(cls, folder: Path | str = ".") -> "Benchmark":
-        """The benchmark that this folder is in."""
+    def open(cls, folder: Path | str = ".", *, own_config: bool = False) -> "Benchmark":
+        """The benchmark that this folder is in. With `own_config`, `--config` has no say."""
+        if root := cls.root_of(folder):
+            return cls(root, load_config(root / CONFIG_NAME) if own_config else None)
+        raise InputError(
+            f"{Path(folder).resolve()} is not in a git repository.",
+            "Run snowpr in a clone of your project, or point to one with `snowpr -C DIR` "
+            "or `snowpr init --repo PATH`.",
+        )
+
+    @staticmethod
+    def root_of(folder: Path | str) -> Path | None:
         start = Path(folder).resolve()
         if not start.is_dir():
             raise InputError(f"There is no folder {folder}.", "Check the path.")
@@ -54,15 +64,9 @@ class Benchmark:
         for place in (start, *start.parents):
             if repository and place == repository.top:
                 break
-            if load_config(Home(place).config).repo:
-                return cls(place)
-        if repository is None:
-            raise InputError(
-                f"{start} is not in a git repository.",
-                "Run snowpr in a clone of your project, or point to one with `snowpr -C DIR` "
-                "or `snowpr init --repo PATH`.",
-            )
-        return cls(repository.top)
+            if load_config(Home(place).config).repo or Home(place).releases.is_dir():
+                return place
+        return repository.top if repository else None
 
     @cached_property
     def repository(self) -> Repository:

@@ -4,13 +4,44 @@ import hashlib
 from pathlib import Path
 
 from snowpr.benchmark.shelves import match_id, unknown_id
+from snowpr.config import Config, Paths, Service
 from snowpr.errors import InputError
 from snowpr.home import Home, ReleaseFolder
-from snowpr.home.files import read_record
-from snowpr.records.release import Manifest
+from snowpr.home.files import D, read_record
+from snowpr.records.base import Document
+from snowpr.records.release import Manifest, Released
 from snowpr.records.task import Task
 
 _REMEDY = "Restore the release from a copy, or create a new version."
+
+
+class Settings(Document):
+    """The part of one repository's config that its tasks need wherever they run."""
+
+    paths: Paths
+    services: dict[str, Service]
+    bazel_flags: tuple[str, ...]
+    image: str | None
+
+    @classmethod
+    def of(cls, config: Config) -> "Settings":
+        flags, image = tuple(config.bazel.build_flags), config.sandbox.image
+        return cls(paths=config.paths, services=config.services, bazel_flags=flags, image=image)
+
+    def under(self, local: Config, is_other_repository: bool) -> Config:
+        """This machine's config has the last word, except where it speaks of another project."""
+        own = local.bazel.build_flags if is_other_repository else ()
+        flags = (*self.bazel_flags, *(one for one in local.bazel.flags if one not in own))
+        services = (
+            local.services | self.services
+            if is_other_repository
+            else self.services | local.services
+        )
+        sandbox = local.sandbox
+        if self.image and (sandbox.kind == "auto" or (is_other_repository and sandbox.image)):
+            sandbox = sandbox.replace(kind="container", image=self.image)
+        bazel = local.bazel.replace(flags=flags)
+        return local.replace(paths=self.paths, services=services, bazel=bazel, sandbox=sandbox)
 
 
 class FrozenRelease:
@@ -22,16 +53,24 @@ class FrozenRelease:
         if self.manifest.digest != self.manifest.content_digest:
             raise InputError(f"{folder.manifest} was changed.", _REMEDY)
 
-    def task(self, given: str) -> Task:
-        ids = [entry.id for entry in self.manifest.tasks]
-        if (task_id := match_id(given, ids)) is None:
+    def entry(self, given: str) -> Released:
+        entries = {entry.id: entry for entry in self.manifest.tasks}
+        if (task_id := match_id(given, entries)) is None:
             what = f"task in release {self.manifest.version} named"
-            raise unknown_id(what, given, ids, f"{self.folder.manifest} lists its tasks.")
-        path = self.folder.task(task_id)
+            raise unknown_id(what, given, entries, f"{self.folder.manifest} lists its tasks.")
+        return entries[task_id]
+
+    def task(self, given: str) -> Task:
+        return self._read(self.folder.task(self.entry(given).id), Task)
+
+    def settings(self, repository: str) -> Settings:
+        return self._read(self.folder.settings(repository), Settings)
+
+    def _read(self, path: Path, kind: type[D]) -> D:
         frozen = self.manifest.files.get(path.relative_to(self.folder.root).as_posix())
         if not path.is_file() or _sha256(path) != frozen:
             raise InputError(f"{path} is missing, or not what was released.", _REMEDY)
-        return read_record(path, Task, _REMEDY)
+        return read_record(path, kind, _REMEDY)
 
 
 def versions(home: Home) -> list[str]:
@@ -44,12 +83,23 @@ def manifests(home: Home) -> list[Manifest]:
     return sorted(found, key=lambda manifest: manifest.created_at)
 
 
-def release_folder(home: Home, version: str) -> ReleaseFolder:
+def release_folder(home: Home, version: str | None) -> ReleaseFolder:
+    """By its version, or the path of a copy. None is the newest."""
     known = versions(home)
-    if version not in known:
-        remedy = f"There are: {', '.join(known)}." if known else "Run `snowpr release create`."
-        raise InputError(f"There is no release {version!r}.", remedy)
-    return home.release(version)
+    if version is None and known:
+        version = manifests(home)[-1].version
+    if version is not None and version in known:
+        return home.release(version)
+    if version is not None and (copy := copy_at(version)):
+        return copy
+    remedy = f"There are: {', '.join(known)}." if known else "Run `snowpr release create`."
+    raise InputError(f"There is no release{f' {version!r}' if version else ''}.", remedy)
+
+
+def copy_at(path: str) -> ReleaseFolder | None:
+    folder = ReleaseFolder(Path(path).resolve())
+    signs = (folder.manifest, folder.datasheet)
+    return folder if any(one.is_file() for one in signs) else None
 
 
 def file_digests(folder: ReleaseFolder) -> dict[str, str]:

@@ -4,6 +4,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.shelves import match_id, unknown_id
 from snowpr.errors import GateError, InputError
 from snowpr.records.change import Change
+from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 
 
@@ -33,6 +34,12 @@ def find_task(benchmark: Benchmark, given: str) -> Task:
         return found
     require_candidate(found)
     raise InputError(f"{found.id} is not a task yet.", f"Run `snowpr draft {found.id}`.")
+
+
+def find_variant(task: Task, name: str) -> Task:
+    if name not in (known := [MAIN, *task.variants]):
+        raise unknown_id(f"variant of {task.id} named", name, known, f"It has: {', '.join(known)}.")
+    return task.told_as(name)
 
 
 def require_candidate(change: Change) -> Change:

@@ -38,6 +38,8 @@ class Machine:
     data: Data
     root: Path
     """The benchmark's folder."""
+    hidden: tuple[Path, ...] = ()
+    """More folders that hold fixes."""
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
 
@@ -79,7 +81,10 @@ class Machine:
                 writable=tuple(map(self._granted, settings.writable)),
                 readable=tuple(map(self._granted, settings.readable)),
             ),
-            hidden=tuple(one.resolve() for one in (self.root, repository, self.cache, Path.home())),
+            hidden=tuple(
+                one.resolve()
+                for one in (self.root, repository, self.cache, Path.home(), *self.hidden)
+            ),
         )
 
     def _granted(self, name: str) -> Path:

@@ -19,7 +19,8 @@ from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.base import digest
-from snowpr.records.task import Checked, CheckResult, Description, Task
+from snowpr.records.review import CheckResult, Description
+from snowpr.records.task import Checked, Task
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,
@@ -74,11 +75,20 @@ def run_checks(subject: Subject) -> Checked:
 
 
 def with_description(task: Task, description: Description, settings: CheckSettings) -> Task:
-    """Runs the text checks again, and no others."""
+    """Runs the text checks again, on the variants too, and no others."""
     edited = task.replace(description=description)
     if task.checks is None:
         return edited
-    return edited.replace(checked=_with_text_checks(task.checks, edited, settings))
+    variants = {}
+    for name, variant in task.variants.items():
+        found = _with_text_checks(
+            task.checks, task.replace(description=variant.description), settings
+        )
+        results = {check: found.results[check] for check in TEXT_CHECKS}
+        variants[name] = variant.replace(revision=found.revision, results=results)
+    return edited.replace(
+        checked=_with_text_checks(task.checks, edited, settings), variants=variants
+    )
 
 
 def settings_digest(settings: CheckSettings) -> str:

@@ -1,8 +1,9 @@
 """An empty submission gets `fail`, with every new case not passing."""
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, with_log
 from snowpr.grading.grader import grade
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
+from snowpr.records.trial import Grade
 
 
 def check(subject: Subject) -> CheckResult:
@@ -10,6 +11,10 @@ def check(subject: Subject) -> CheckResult:
     if not task.cases.new:
         return NO_NEW_CASE
     result = grade(subject.testbed, task, task.trees.base)
+    return with_log(_of(result), result.log)
+
+
+def _of(result: Grade) -> CheckResult:
     if result.verdict != "fail":
         return fails(f"An empty submission gets `{result.verdict}`. {result.reason}")
     for case in result.cases:

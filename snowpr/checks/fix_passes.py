@@ -1,8 +1,8 @@
 """The real fix, submitted as a trial, gets `pass`."""
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, with_log
 from snowpr.grading.grader import grade
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:
@@ -11,7 +11,7 @@ def check(subject: Subject) -> CheckResult:
         return NO_NEW_CASE
     result = grade(subject.testbed, task, task.trees.solution)
     if result.verdict != "pass":
-        return fails(f"The real fix gets `{result.verdict}`. {result.reason}")
+        return with_log(fails(f"The real fix gets `{result.verdict}`. {result.reason}"), result.log)
     assert task.suite
     warning = "No canary could be placed, so a submission that tampers with the runner can pass."
-    return holds(result.reason, [] if task.suite.canaries else [warning])
+    return with_log(holds(result.reason, [] if task.suite.canaries else [warning]), result.log)

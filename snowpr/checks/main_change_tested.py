@@ -7,7 +7,7 @@ from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
 from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:

@@ -3,7 +3,7 @@
 import re
 
 from snowpr.checks.subject import Text, fails, holds, listed
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 _USES = {
     "module": "import the module",

@@ -1,7 +1,7 @@
 """There is at least one new case."""
 
 from snowpr.checks.subject import Subject, fails, holds, listed
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:

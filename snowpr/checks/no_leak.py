@@ -2,7 +2,7 @@
 
 from snowpr.checks.leaks import echoes, leaks
 from snowpr.checks.subject import Text, fails, holds, listed
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(text: Text) -> CheckResult:

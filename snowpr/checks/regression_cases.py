@@ -1,7 +1,7 @@
 """There are enough regression cases, after borrowing."""
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:

@@ -2,7 +2,7 @@
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
 from snowpr.home.scratch import scratch_folder
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 from snowpr.workspaces.seal import breaches, seal
 
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from snowpr.checks.subject import Subject, fails, holds
 from snowpr.git.store import Tree
 from snowpr.grading.graft import Grafter
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 from snowpr.runners import Targets
 
 

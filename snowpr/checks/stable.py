@@ -1,7 +1,7 @@
 """Over repeated runs of each side, flakiness did not set aside every new case."""
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:

@@ -4,7 +4,7 @@ import re
 
 from snowpr.checks.subject import Text, fails, holds, listed
 from snowpr.languages.wording import quoted, states
-from snowpr.records.task import CheckResult
+from snowpr.records.review import CheckResult
 
 # What the template writes from the tests says what to call things, not what they should do.
 _GENERATED = re.compile(r"^## (Interface|Wording|Dependencies)\n(?:(?!## ).*\n?)*", re.M)

@@ -10,7 +10,8 @@ from snowpr.checks.study import Study
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.demands import Demands
-from snowpr.records.task import CheckResult, Task
+from snowpr.records.review import CheckResult
+from snowpr.records.task import Task
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Text:
 Check = Callable[[Subject], CheckResult]
 TextCheck = Callable[[Text], CheckResult]
 _MOST_LISTED = 6
+_LONGEST_LOG = 6000
 
 
 def holds(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
@@ -49,6 +51,10 @@ def holds(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
 
 def fails(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
     return CheckResult(status="fail", detail=detail, warnings=tuple(warnings))
+
+
+def with_log(result: CheckResult, log: str) -> CheckResult:
+    return result.replace(log=log[-_LONGEST_LOG:])
 
 
 def listed(items: Sequence[str]) -> str:

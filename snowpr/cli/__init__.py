@@ -31,9 +31,11 @@ _SECTIONS = {
     "Review and try": [
         reviewing.describe,
         reviewing.set_aside,
+        reviewing.label,
         reviewing.resolve,
         reviewing.approve,
         reviewing.reject,
+        reviewing.undo,
         trying.start,
     ],
     "One stage at a time": [

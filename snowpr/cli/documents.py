@@ -2,6 +2,7 @@
 
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
+from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 
 
@@ -56,7 +57,12 @@ def task_document(task: Task) -> dict[str, object]:
         "base": origin and origin.base,
         "title": origin and origin.title,
         "area": task.area,
+        "difficulty": task.labels.difficulty,
         "traits": task.traits,
+        "variant": task.variant,
+        "variants": {
+            name: _variant_document(task, name) for name in task.variants if task.variant == MAIN
+        },
         "state": task.state,
         "revision": task.revision,
         "description": task.description.text,
@@ -83,4 +89,17 @@ def task_document(task: Task) -> dict[str, object]:
         "environment": task.suite and task.suite.environment,
         "size": task.size,
         "decisions": task.decisions,
+        "log": [one.model_dump(exclude={"earlier"}) for one in task.log],
+    }
+
+
+def _variant_document(task: Task, name: str) -> dict[str, object]:
+    told = task.told_as(name)
+    return {
+        "state": told.state,
+        "revision": told.revision,
+        "description": told.description.text,
+        "description_author": told.description.author,
+        "description_by": told.description.name,
+        "checks": task.variants[name].results if told.checks else {},
     }

@@ -37,12 +37,13 @@ def changes(as_json: bool) -> int:
 @json_option
 def tasks(as_json: bool) -> int:
     """List the tasks."""
-    from snowpr.cli.documents import task_document
+    from snowpr.cli.documents import opinions_document, task_document
     from snowpr.cli.views import tasks_lines
 
-    found = open_benchmark().tasks.all()
+    benchmark = open_benchmark()
+    found = benchmark.tasks.all()
     step = "`snowpr show ID` explains one." if found else "`snowpr build` makes them."
-    document = [task_document(task) for task in found]
+    document = [task_document(x) | opinions_document(benchmark.opinions_of(x.id)) for x in found]
     return reply(Reply(document, lambda: tasks_lines(found), step), as_json)
 
 
@@ -87,8 +88,8 @@ def show(given: str, as_json: bool) -> int:
 def sql(text: str, out: Path | None, as_json: bool) -> int:
     """Query all records with DuckDB.
 
-    The tables are changes, judgements, inspections, tasks, cases, checks, findings, decisions
-    and releases.
+    The tables are changes, judgements, inspections, tasks, cases, checks, findings, decisions,
+    log and releases.
     """
     from snowpr.pipeline.sql import query
 

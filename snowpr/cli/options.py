@@ -63,7 +63,16 @@ def reviewer_options(command: F) -> F:
     return click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")(command)
 
 
-def open_benchmark() -> "Benchmark":
-    from snowpr.benchmark import Benchmark
+variant_option = click.option(
+    "--variant", default="main", metavar="NAME", help="Which description.  [default: main]"
+)
+revision_option = click.option(
+    "--revision", "seen", metavar="DIGEST", help="Refuse unless the task is still this revision."
+)
 
-    return Benchmark.open()
+
+def open_benchmark(release: str | None = None) -> "Benchmark":
+    """The path of a release's copy makes do without one."""
+    from snowpr.benchmark.source import benchmark_for
+
+    return benchmark_for(release)

@@ -1,9 +1,17 @@
-"""release create, verify and list."""
+"""release create, verify, list, diff and revalidate."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark
-from snowpr.cli.output import Reply, count, reply, table
+from snowpr.cli.options import jobs_option, json_option, open_benchmark, repeats_option
+from snowpr.cli.output import Reply, count, progress, reply, table
+
+if TYPE_CHECKING:
+    from snowpr.pipeline.revalidate import Revalidated
+    from snowpr.records.release import Changes, Manifest
 
 _KEEP_APART = (
     "This release is in .snowpr/ inside the repository, where `git clean -x` deletes it. Copy it "
@@ -13,22 +21,37 @@ _KEEP_APART = (
 
 @click.group()
 def release() -> None:
-    """Freeze the approved tasks as a version, and verify one."""
+    """Freeze the approved tasks as a version, and look after versions.
+
+    The path of a release's folder will do for a VERSION, also outside any repository.
+    """
 
 
 @release.command()
 @click.argument("version")
+@click.option("--notes", default="", metavar="TEXT", help="What changed, in your own words.")
+@click.option(
+    "--with",
+    "others",
+    multiple=True,
+    metavar="DIR",
+    help="Another benchmark, whose approved tasks to add.",
+)
+@click.option("--previous", metavar="VERSION", help="What it follows.  [default: the newest]")
 @json_option
-def create(version: str, as_json: bool) -> int:
+def create(
+    version: str, notes: str, others: tuple[str, ...], previous: str | None, as_json: bool
+) -> int:
     """Freeze all approved tasks."""
+    from snowpr.benchmark import Benchmark
     from snowpr.releases.create import create_release
 
-    benchmark = open_benchmark()
-    manifest = create_release(benchmark, version)
+    benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
+    manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
     path = benchmark.home.release(version).root
     answer = Reply(
         document={**manifest.model_dump(), "path": path},
-        lines=lambda: [f"Release {version} holds {count(len(manifest.tasks), 'task')}, in {path}"],
+        lines=lambda: _created_lines(manifest, path),
         next_step=f"`snowpr start {manifest.tasks[0].id} trial/ --release {version}`",
         notes=[_KEEP_APART] if benchmark.lives_in_repository else [],
     )
@@ -42,7 +65,7 @@ def verify(version: str, as_json: bool) -> int:
     """Find any changed, missing or extra file."""
     from snowpr.releases.verify import verify_release
 
-    faults = verify_release(open_benchmark(), version)
+    faults = verify_release(open_benchmark(version), version)
     answer = Reply(
         document={"version": version, "ok": not faults, "faults": faults},
         lines=lambda: [f"Release {version} is {'damaged' if faults else 'whole'}.", *faults],
@@ -61,10 +84,104 @@ def list_releases(as_json: bool) -> int:
     from snowpr.benchmark.frozen import manifests
 
     found = manifests(open_benchmark().home)
-    rows = [(one.version, f"{one.created_at:%Y-%m-%d}", len(one.tasks)) for one in found]
+    rows = [
+        (x.version, f"{x.created_at:%Y-%m-%d}", len(x.tasks), x.notes.partition("\n")[0])
+        for x in found
+    ]
+    heading = ("VERSION", "CREATED", "TASKS", "NOTES")
     answer = Reply(
         document=[one.model_dump(exclude={"files"}) for one in found],
-        lines=lambda: table([("VERSION", "CREATED", "TASKS"), *rows]) if rows else ["No releases."],
+        lines=lambda: table([heading, *rows]) if rows else ["No releases."],
         next_step=f"`snowpr release {'verify' if found else 'create'} VERSION`",
     )
     return reply(answer, as_json)
+
+
+@release.command()
+@click.argument("old")
+@click.argument("new")
+@json_option
+def diff(old: str, new: str, as_json: bool) -> int:
+    """List the added, repaired, retired and unchanged tasks."""
+    from snowpr.releases.changes import diff_releases
+
+    changes = diff_releases(open_benchmark(new), old, new)
+    step = "Results of the two can be compared on the unchanged tasks."
+    return reply(Reply(changes, lambda: _changes_lines(changes), step), as_json)
+
+
+@release.command()
+@click.argument("version", required=False)
+@click.option(
+    "--trials",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="SOURCE",
+    help="Trial folders or a table, to find the tasks that no agent solves.",
+)
+@repeats_option
+@jobs_option
+@json_option
+def revalidate(
+    version: str | None, trials: tuple[Path, ...], repeats: int, jobs: int | None, as_json: bool
+) -> int:
+    """Run the checks again on this release, or the newest."""
+    from snowpr.pipeline.revalidate import revalidate as run
+
+    found = run(
+        open_benchmark(version),
+        version,
+        trials=trials,
+        repeats=repeats,
+        jobs=jobs,
+        progress=progress,
+    )
+    by_status = {
+        x: [one.id for one in found.tasks if one.status == x] for x in ("sound", "rotten", "error")
+    }
+    unsolved = [one.id for one in found.tasks if one.is_unsolved]
+    code = 1 if by_status["rotten"] else 3 if by_status["error"] else 0
+    step = "Nothing needs repair."
+    if code or unsolved:
+        step = (
+            "Repair each (`snowpr build`, then `review`) or retire it (`reject ID --reason TEXT`), "
+            "and create a new version."
+        )
+    notes = (
+        []
+        if any(one.trials for one in found.tasks)
+        else ["No trials of it were given with --trials, so unsolved tasks are not known."]
+    )
+    document = {**vars(found), **by_status, "unsolved": unsolved}
+    return reply(Reply(document, lambda: _health_lines(found), step, notes, code), as_json)
+
+
+def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:
+    sheet = manifest.datasheet
+    yield f"Release {manifest.version} holds {count(sheet.tasks, 'task')}, in {path}"
+    if sheet.detectable_gap:
+        yield f"It can tell agents apart by about {sheet.detectable_gap * 100:.0f} points."
+    else:
+        yield "That is too few to tell two agents apart."
+    if manifest.previous:
+        yield f"\nSince {manifest.previous}"
+        yield from _changes_lines(manifest.changes)
+
+
+def _changes_lines(changes: "Changes") -> Iterator[str]:
+    yield f"added ({len(changes.added)}): {' '.join(changes.added)}"
+    yield f"repaired ({len(changes.repaired)}): {' '.join(changes.repaired)}"
+    yield f"retired ({len(changes.retired)}):"
+    yield from (f"  {one.id}: {one.reason}" for one in changes.retired)
+    yield f"unchanged ({len(changes.unchanged)}): {' '.join(changes.unchanged)}"
+
+
+def _health_lines(found: "Revalidated") -> Iterator[str]:
+    sound = sum(one.status == "sound" for one in found.tasks)
+    yield f"Release {found.version}: {sound} of {count(len(found.tasks), 'task')} sound."
+    for one in found.tasks:
+        if one.status != "sound":
+            yield f"{one.id}: {one.status}"
+            yield from (f"  {line}" for line in (*one.faults, one.remedy) if line)
+        if one.is_unsolved:
+            yield f"{one.id}: no agent solves it, in {count(one.trials, 'trial')}"

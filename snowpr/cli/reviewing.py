@@ -1,11 +1,17 @@
-"""describe, set-aside, resolve, approve and reject."""
+"""describe, set-aside, label, resolve, approve, reject and undo."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark, reviewer_options
+from snowpr.cli.options import (
+    json_option,
+    open_benchmark,
+    reviewer_options,
+    revision_option,
+    variant_option,
+)
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
@@ -15,16 +21,47 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("task_id", metavar="ID")
-@click.option("--file", required=True, metavar="F", help="The new text; - reads standard input.")
+@click.option("--file", metavar="F", help="The new text; - reads standard input.")
+@variant_option
+@click.option("--remove", is_flag=True, help="Remove that variant.")
+@revision_option
 @reviewer_options
 @json_option
-def describe(task_id: str, file: str, reviewer: str | None, by: "Decider", as_json: bool) -> int:
-    """Replace a task's description, and check the new one."""
+def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how: Any) -> int:
+    """Replace a task's description or add a variant, and check it."""
     from snowpr import review
     from snowpr.home.files import read_text
 
+    if remove == bool(file):
+        raise click.UsageError("Give either --file or --remove.")
+    if file is None:
+        return reply(_about(review.remove_variant(open_benchmark(), task_id, **how)), as_json)
     text = read_text(Path("/dev/stdin" if file == "-" else file))
-    return reply(_about(review.describe(open_benchmark(), task_id, text, reviewer, by)), as_json)
+    return reply(_about(review.describe(open_benchmark(), task_id, text, **how)), as_json)
+
+
+@click.command()
+@click.argument("task_id", metavar="ID")
+@click.option("--area", metavar="NAME", help="An empty one goes back to what was mined.")
+@click.option("--difficulty", type=click.Choice(["easy", "medium", "hard", "unrated"]))
+@reviewer_options
+@json_option
+def label(task_id: str, as_json: bool, **how: Any) -> int:
+    """Set a task's area or difficulty."""
+    from snowpr import review
+
+    return reply(_about(review.label(open_benchmark(), task_id, **how)), as_json)
+
+
+@click.command()
+@click.argument("task_id", metavar="ID")
+@reviewer_options
+@json_option
+def undo(task_id: str, as_json: bool, **how: Any) -> int:
+    """Take back your last edit or decision on a task."""
+    from snowpr import review
+
+    return reply(_about(review.undo(open_benchmark(), task_id, **how)), as_json)
 
 
 @click.command("set-aside")
@@ -32,8 +69,11 @@ def describe(task_id: str, file: str, reviewer: str | None, by: "Decider", as_js
 @click.argument("cases", nargs=-1, required=True, metavar="CASE...")
 @click.option("--reason", default="", metavar="TEXT", help="Why they should not be graded.")
 @click.option("--undo", is_flag=True, help="Grade them again.")
+@reviewer_options
 @json_option
-def set_aside(task_id: str, cases: tuple[str, ...], reason: str, undo: bool, as_json: bool) -> int:
+def set_aside(
+    task_id: str, cases: tuple[str, ...], reason: str, undo: bool, as_json: bool, **how: Any
+) -> int:
     """Take cases out of a task, and check it again.
 
     A CASE is an id, or its last part. Without parameters it stands for all of them.
@@ -43,9 +83,9 @@ def set_aside(task_id: str, cases: tuple[str, ...], reason: str, undo: bool, as_
 
     benchmark = open_benchmark()
     if undo:
-        task = review.take_back(benchmark, task_id, cases)
+        task = review.take_back(benchmark, task_id, cases, **how)
     else:
-        task = review.set_aside(benchmark, task_id, cases, reason)
+        task = review.set_aside(benchmark, task_id, cases, reason, **how)
     return reply(_about(check(benchmark, [task.id], progress=progress)[0]), as_json)
 
 
@@ -67,15 +107,17 @@ def resolve(
 
 @click.command()
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@variant_option
+@revision_option
 @reviewer_options
 @json_option
-def approve(ids: tuple[str, ...], reviewer: str | None, by: "Decider", as_json: bool) -> int:
+def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
     """Approve tasks that pass every check."""
     from snowpr import review
     from snowpr.cli.documents import task_document
     from snowpr.cli.views import step_for
 
-    tasks = review.approve(open_benchmark(), ids, reviewer, by)
+    tasks = review.approve(open_benchmark(), ids, **how)
     document = [task_document(task) for task in tasks]
     lines = [f"{task.id}: {task.state}" for task in tasks]
     unaudited = " ".join(task.id for task in tasks if task.audit is None)
@@ -88,13 +130,15 @@ def approve(ids: tuple[str, ...], reviewer: str | None, by: "Decider", as_json: 
 @click.command()
 @click.argument("task_id", metavar="ID")
 @click.option("--reason", required=True, metavar="TEXT", help="Why it makes no fair task.")
+@variant_option
+@revision_option
 @reviewer_options
 @json_option
-def reject(task_id: str, reason: str, reviewer: str | None, by: "Decider", as_json: bool) -> int:
-    """Keep a task out of releases."""
+def reject(task_id: str, reason: str, as_json: bool, **how: Any) -> int:
+    """Keep a task out of releases, or retire it from the next."""
     from snowpr import review
 
-    return reply(_about(review.reject(open_benchmark(), task_id, reason, reviewer, by)), as_json)
+    return reply(_about(review.reject(open_benchmark(), task_id, reason, **how)), as_json)
 
 
 def _about(task: "Task") -> Reply:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark
+from snowpr.cli.options import json_option, open_benchmark, variant_option
 from snowpr.cli.output import Reply, progress, reply, table
 
 _NOT_SANDBOXED = (
@@ -18,13 +18,16 @@ _A_YEAR = 365 * 24 * 3600
 @click.command()
 @click.argument("task_id", metavar="ID")
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option("--release", metavar="VERSION", help="Take the task from this release.")
+@click.option(
+    "--release", metavar="VERSION", help="Take the task from this release, or this folder."
+)
+@variant_option
 @json_option
-def start(task_id: str, folder: Path, release: str | None, as_json: bool) -> int:
+def start(task_id: str, folder: Path, release: str | None, variant: str, as_json: bool) -> int:
     """Make a trial folder for any agent or person."""
     from snowpr.trials.start import start_trial
 
-    started = start_trial(open_benchmark(), task_id, folder, release)
+    started = start_trial(open_benchmark(release), task_id, folder, release, variant)
     place = started.folder
     paths = {
         "instruction": place.instruction,

@@ -10,6 +10,7 @@ from snowpr.pipeline.funnel import Funnel
 from snowpr.records.audit import Audit, Finding
 from snowpr.records.change import Change, Origin
 from snowpr.records.opinion import Opinions
+from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
@@ -142,9 +143,12 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield f"Fix: {count(size.files, 'source file')}, +{size.added_lines} -{size.removed_lines}"
     if task.suite:
         yield f"Environment: {task.suite.environment.summary}"
+    rated = task.labels.difficulty or "unrated"
+    yield f"Revision: {task.revision[:12]}. Area: {task.area}. Difficulty: {rated}."
     for one in task.decisions:
         verb = "Approved" if one.action == "approve" else "Rejected"
-        void = ", before the last edit" if one.revision != task.revision else ""
+        verb += f" the variant {one.variant}," * (one.variant != MAIN)
+        void = ", before the last edit" * (one.revision != task.told_as(one.variant).revision)
         yield f"{verb} by {one.reviewer} ({one.by}) on {one.at:%Y-%m-%d}{void}. {one.reason}"
     yield from [_SUSPENDED] * task.is_suspended
     if problem := task.problem:
@@ -176,6 +180,10 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from (f"  {fault}" for fault in written.faults)
     yield f"\nDescription (by {' '.join(filter(None, [description.author, description.name]))})"
     yield indent(task.description.text.rstrip(), "  ")
+    for told in task.tellings[1:]:
+        about = f"by {told.description.name}, revision {told.revision[:12]}"
+        yield f"\nVariant {told.variant}: {told.state} ({about})"
+        yield indent(told.description.text.rstrip(), "  ")
 
 
 def concern_lines(task: Task) -> Iterator[str]:
@@ -226,6 +234,9 @@ def _attacks(task: Task, audit: Audit) -> str:
 
 
 def step_for(task: Task) -> str:
+    if task.variant != MAIN and task.state in ("draft", "failed"):
+        verb = "approve" if task.state == "draft" else "describe --file F"
+        return f"`snowpr {verb} {task.id} --variant {task.variant}`"
     if task.state == "failed" and task.checks and set(task.checks.failures) <= _TEXT_CHECKS:
         return f"`snowpr describe {task.id} --file F` checks another description."
     if task.state == "draft" and task.blockers:

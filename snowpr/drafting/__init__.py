@@ -14,8 +14,9 @@ from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.base import digest
 from snowpr.records.change import Change
+from snowpr.records.review import Description
 from snowpr.records.run import Environment, Run, headline
-from snowpr.records.task import Description, Problem, Size, Suite, Task, Trees
+from snowpr.records.task import Problem, Size, Suite, Task, Trees
 from snowpr.runners import Site
 from snowpr.runners.registry import choose_runner, runner_named
 from snowpr.runners.services import with_services
@@ -69,7 +70,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
         id=change.id,
         origin=origin,
         dated=origin.merged_at,
-        area=change.area,
+        mined_area=change.area,
         traits=change.traits,
         runner=runner.name,
         sides=sides,

@@ -10,7 +10,8 @@ from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
 from snowpr.reading.dossier import of_task
 from snowpr.records.demands import Demands
-from snowpr.records.task import Description, Task, Writing
+from snowpr.records.review import Description, Writing
+from snowpr.records.task import Task
 
 _LONGEST = 8000
 # The rest of the room is for a draft, and for what is wrong with it.

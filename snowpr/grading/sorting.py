@@ -6,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from snowpr.records.change import CaseEdits, CaseName
+from snowpr.records.review import Reason, SetAside
 from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
-from snowpr.records.task import Case, Cases, Reason, SetAside
+from snowpr.records.task import Case, Cases
 
 _REASONS: dict[Outcome, Reason] = {
     "skipped": "skipped",

@@ -92,8 +92,14 @@ class ReleaseFolder:
         return self.root / "manifest.json"
 
     @property
-    def objects(self) -> Path:
-        return self.root / "objects"
+    def datasheet(self) -> Path:
+        return self.root / "DATASHEET.md"
+
+    def objects(self, object_format: str) -> Path:
+        return self.root / ("objects" if object_format == "sha1" else f"objects-{object_format}")
+
+    def settings(self, repository: str) -> Path:
+        return self.root / "settings" / f"{repository}.json"
 
     def task(self, task_id: str) -> Path:
         return self.root / "tasks" / f"{task_id}.json"

@@ -1,5 +1,6 @@
 """The files that a team can tune without touching Python: rules, queries, templates, advice."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -49,17 +50,24 @@ class Data:
     def render(self, name: str, **values: object) -> str:
         import jinja2
 
+        environment = jinja2.Environment(
+            undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        )
+        environment.filters["markdown"] = markdown
         try:
-            template: jinja2.Template = jinja2.Template(
-                self.text(name),
-                undefined=jinja2.StrictUndefined,
-                trim_blocks=True,
-                lstrip_blocks=True,
-            )
-            return template.render(values).strip() + "\n"
+            return environment.from_string(self.text(name)).render(values).strip() + "\n"
         except jinja2.TemplateError as error:
             message = f"The template {self.path(name)} is wrong: {error}."
             raise InputError(message, f"Compare it with {_SHIPPED / name}.") from error
 
     def digest(self, folder: str) -> str:
         return digest([self.text(name) for name in self.names(f"{folder}/**/*.*")])
+
+
+def markdown(text: object) -> str:
+    """One line that shows as this text, also in a table, and neither links nor mentions."""
+    return re.sub(
+        r"[\\`*_\[\]<>|&~@#$]|:(?=//)",
+        lambda mark: f"&#{ord(mark[0])};",
+        " ".join(str(text).split()),
+    )

@@ -70,7 +70,7 @@ def _ids(benchmark: Benchmark) -> dict[str, str]:
 
 
 def _from_decisions(benchmark: Benchmark) -> dict[str, tuple[bool, str]]:
-    last = {task.id: task.decisions[-1] for task in benchmark.tasks.all() if task.decisions}
+    last = {task.id: one for task in benchmark.tasks.all() if (one := task.decision)}
     return {key: (one.action == "approve", one.by) for key, one in last.items()}
 
 

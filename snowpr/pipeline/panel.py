@@ -112,6 +112,8 @@ class Panel:
                 return with_description(stored.replace(written=writing), text, settings)
 
             done[task.id] = benchmark.tasks.update(task.id, keeping_edits)
+            if done[task.id].written != writing:
+                return "not used, since the task was edited or approved meanwhile"
             return "written" if description else "no draft passes the text checks"
 
         due = [(task.id, partial(work, task)) for task in tasks if self.needs_description(task)]
@@ -220,7 +222,7 @@ def open_panel(benchmark: Benchmark, progress: Progress) -> Iterator[Panel]:
 
 def _may_be_rewritten(task: Task) -> bool:
     """Never a person's text, nor one that was approved."""
-    last = task.decisions[-1] if task.decisions else None
+    last = task.decision
     if last and (last.action == "reject" or last.revision == task.revision):
         return False
     is_lost = task.problem or (task.checks and set(task.checks.failures) - set(TEXT_CHECKS))

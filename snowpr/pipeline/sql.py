@@ -41,6 +41,8 @@ TABLES = {
     "findings": "task TEXT, id TEXT, kind TEXT, severity TEXT, summary TEXT, resolved BOOLEAN",
     "decisions": "task TEXT, action TEXT, revision TEXT, reviewer TEXT, made_by TEXT, "
     "made_at TIMESTAMP, reason TEXT",
+    "log": "task TEXT, action TEXT, variant TEXT, revision TEXT, reviewer TEXT, made_by TEXT, "
+    "made_at TIMESTAMP, detail TEXT",
     "releases": "version TEXT, created_at TIMESTAMP, task TEXT, revision TEXT",
 }
 # A spreadsheet would run a cell that starts with one of these.
@@ -151,6 +153,9 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
                 "decisions",
                 (task.id, one.action, one.revision, one.reviewer, one.by, one.at, one.reason),
             )
+        for act in task.log:
+            who = (act.reviewer, act.by, act.at)
+            yield "log", (task.id, act.action, act.variant, act.revision, *who, act.detail)
     for manifest in manifests(benchmark.home):
         for entry in manifest.tasks:
             yield "releases", (manifest.version, manifest.created_at, entry.id, entry.revision)

@@ -77,6 +77,9 @@ class Steps:
                 return fresh
             task = fresh.replace(
                 decisions=stored.decisions,
+                log=stored.log,
+                labels=stored.labels,
+                variants=stored.variants,
                 resolutions=stored.resolutions,
                 withheld=stored.withheld,
                 written=stored.written,
@@ -85,8 +88,7 @@ class Steps:
                 audited=fresh.audited or stored.audited,
                 checked=fresh.checked if fresh.withheld == stored.withheld else None,
             )
-            if stored.description.author == "template":
-                return task
-            return checks.with_description(task, stored.description, self._check_settings)
+            description = (fresh if stored.description.author == "template" else stored).description
+            return checks.with_description(task, description, self._check_settings)
 
         return self._benchmark.tasks.put(fresh.id, keeping_reviews)

@@ -4,17 +4,23 @@ from datetime import datetime
 from typing import Literal
 
 from snowpr.records.audit import Audit, Challenge, Finding, Resolution
-from snowpr.records.base import Decider, Document, Record, digest
+from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, CaseName, Origin, Traits
 from snowpr.records.demands import Demands
-from snowpr.records.opinion import Provenance
+from snowpr.records.review import (
+    MAIN,
+    Act,
+    CheckResult,
+    Decision,
+    Description,
+    Labels,
+    SetAside,
+    Variant,
+    Writing,
+)
 from snowpr.records.run import Environment, Limits, Selection
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
-Status = Literal["pass", "fail", "skipped", "not-applicable"]
-Reason = Literal[
-    "skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id", "reviewer"
-]
 
 
 class Trees(Record):
@@ -40,14 +46,6 @@ class Case(Record):
     unbuilt: bool = False
     """It cannot be built or imported on the base, so the base's own tests decided its kind."""
     borrowed: bool = False
-
-
-class SetAside(Record):
-    id: str
-    reason: Reason
-    detail: str = ""
-    was_new: bool = False
-    """It looked like a new case until it proved unreliable."""
 
 
 class Cases(Record):
@@ -110,37 +108,6 @@ class Size(Record):
     removed_lines: int = 0
 
 
-class Description(Record):
-    text: str = ""
-    author: Literal["template", "person", "model"] = "template"
-    name: str = ""
-    """The person's or the model's."""
-    provenance: Provenance | None = None
-    """Set where the writer wrote it."""
-
-    @property
-    def is_ours(self) -> bool:
-        """Whether SnowPR made it. No other is ever overwritten."""
-        return self.author == "template" or self.provenance is not None
-
-
-class Writing(Record):
-    """The writer's last go at the description."""
-
-    provenance: Provenance
-    drafts: int
-    faults: tuple[str, ...] = ()
-    """What was still wrong with its last draft, which was then not used."""
-
-
-class CheckResult(Record):
-    status: Status
-    detail: str
-    advice: str = ""
-    warnings: tuple[str, ...] = ()
-    """What a reviewer should look at, whatever the status."""
-
-
 class Checked(Record):
     revision: str
     """What was checked. The results hold for this content only."""
@@ -167,22 +134,14 @@ class Problem(Record):
     log: str = ""
 
 
-class Decision(Record):
-    action: Literal["approve", "reject"]
-    revision: str
-    reviewer: str
-    by: Decider
-    at: datetime
-    reason: str = ""
-
-
 class Task(Document):
     id: str
     origin: Origin | None
     """None for a task that does not come from a history."""
     dated: datetime
     """Where nothing is locked, its tools and packages are those of this day."""
-    area: str = ""
+    mined_area: str = ""
+    labels: Labels = Labels()
     traits: Traits | None = None
     runner: str
     sides: Sides
@@ -199,6 +158,9 @@ class Task(Document):
     salt: str = ""
     """A secret, from which the canaries get their names."""
     description: Description = Description()
+    variants: dict[str, Variant] = {}
+    variant: str = MAIN
+    """Whose description this is. Only `told_as` makes it another than the main one."""
     written: Writing | None = None
     checked: Checked | None = None
     audited: Audit | None = None
@@ -206,6 +168,40 @@ class Task(Document):
     resolutions: tuple[Resolution, ...] = ()
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()
+    log: tuple[Act, ...] = ()
+
+    def told_as(self, name: str) -> "Task":
+        """With a variant's description, revision, checks and state. It is never stored."""
+        if name == self.variant:
+            return self
+        own, checks = self.variants[name], self.checks
+        told = self.replace(variant=name, description=own.description, checked=None)
+        if checks is None or own.revision != told.revision:
+            return told
+        results = checks.results | own.results
+        return told.replace(checked=checks.replace(revision=own.revision, results=results))
+
+    @property
+    def tellings(self) -> list["Task"]:
+        """The main one first."""
+        return [self.told_as(name) for name in (MAIN, *self.variants)]
+
+    @property
+    def area(self) -> str:
+        return self.labels.area or self.mined_area
+
+    @property
+    def stamp(self) -> str:
+        """Changes with anything that a reviewer's decision rests on."""
+        acts = sum(one.action != "conflict" for one in self.log)
+        return digest(self.revision, acts, [one.id for one in self.blockers])[:16]
+
+    @property
+    def decision(self) -> Decision | None:
+        """The last on this description. To reject the main one is to reject the task."""
+        last = {one.variant: one for one in self.decisions}
+        is_rejected = MAIN in last and last[MAIN].action == "reject"
+        return last.get(MAIN if is_rejected else self.variant)
 
     @property
     def cases(self) -> Cases:
@@ -279,7 +275,7 @@ class Task(Document):
 
     @property
     def state(self) -> State:
-        last = self.decisions[-1] if self.decisions else None
+        last = self.decision
         if last and last.action == "reject":
             return "rejected"
         soundness = self.soundness

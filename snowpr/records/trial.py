@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from snowpr.records.base import Document, Record
+from snowpr.records.review import MAIN
 from snowpr.records.run import Outcome
 
 Verdict = Literal["pass", "fail", "error"]
@@ -14,8 +15,10 @@ class Trial(Document):
 
     task: str
     revision: str
+    variant: str = MAIN
     benchmark: str
     release: str | None
+    """A version of that benchmark, or the absolute path of a folder."""
     started_at: datetime
     sandboxed: bool
 

@@ -1,51 +1,170 @@
 """Freezing the approved tasks."""
 
+import platform
 import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import file_digests
+from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
 from snowpr.errors import InputError
 from snowpr.home import ReleaseFolder
-from snowpr.home.files import lock, staged, write_record
-from snowpr.records.base import now
-from snowpr.records.release import Manifest, Released
+from snowpr.home.files import lock, staged, write_atomically, write_record
+from snowpr.records.release import Maker, Manifest, Released
+from snowpr.records.task import Task
+from snowpr.releases.changes import between
+from snowpr.releases.datasheet import datasheet
 
 
-def create_release(benchmark: Benchmark, version: str) -> Manifest:
-    """All or nothing, and never over a version that exists."""
+@dataclass(frozen=True)
+class _Share:
+    """One repository's."""
+
+    benchmark: Benchmark
+    tasks: list[Task]
+    others: list[Task]
+    """Those that are not approved."""
+
+
+def create_release(
+    benchmark: Benchmark,
+    version: str,
+    *,
+    notes: str = "",
+    others: Sequence[Benchmark] = (),
+    previous: str | None = None,
+) -> Manifest:
+    """All or nothing, and never over a version that exists. `others` add their approved tasks."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", version):
         raise InputError(
             f"{version!r} cannot name a release.",
             "Use up to 64 letters, digits, dots and dashes, as in v1 or 2026.05.",
         )
-    home = benchmark.home
-    tasks = [task for task in benchmark.tasks.all() if task.state == "approved"]
-    if not tasks:
-        raise InputError(
-            "No task is approved, so there is nothing to release.",
-            "`snowpr tasks` lists the drafts, and `snowpr approve ID` approves one.",
-        )
-    trees = sorted({tree for task in tasks for _, tree in task.trees})
-    store = benchmark.store
-    store.require(trees)
+    home, shares = benchmark.home, _shares([benchmark, *others])
+    tasks = [task for share in shares.values() for task in share.tasks]
+    entries = tuple(_entry(x, share.benchmark) for share in shares.values() for x in share.tasks)
     with lock(home.lock("releases")):
         if home.release(version).root.exists():
             raise InputError(
                 f"Release {version} exists, and a release is never rewritten.",
                 "Choose another version.",
             )
+        earlier = (
+            [FrozenRelease(release_folder(home, previous)).manifest]
+            if previous
+            else manifests(home)
+        )
+        last = earlier[-1] if earlier else None
+        manifest = Manifest(
+            version=version,
+            # Finer than seconds, since it orders the releases.
+            created_at=datetime.now(UTC),
+            previous=last and last.version,
+            notes=notes.strip(),
+            changes=between(last.tasks if last else (), entries, _reasons(shares, last)),
+            environment=Maker(
+                snowpr=installed("snowpr"),
+                python=platform.python_version(),
+                system=f"{platform.system()} {platform.machine()}",
+                sandbox=benchmark.machine.sandbox.name,
+            ),
+            reviewers=tuple(
+                sorted(
+                    {
+                        one.decision.reviewer
+                        for task in tasks
+                        for one in task.tellings
+                        if one.decision
+                    }
+                )
+            ),
+            datasheet=datasheet(tasks, entries),
+            tasks=entries,
+            files={},
+        )
         with staged(home.staging / "release", home.release(version).root) as root:
             folder = ReleaseFolder(root)
-            store.pack(trees, folder.objects)
-            for task in tasks:
-                write_record(folder.task(task.id), task)
-            manifest = Manifest(
-                version=version,
-                created_at=now(),
-                object_format=store.object_format,
-                tasks=tuple(Released(id=task.id, revision=task.revision) for task in tasks),
-                files=file_digests(folder),
-            )
+            for name, share in shares.items():
+                _write(folder, name, share)
+            sheet = benchmark.data.render("releases/DATASHEET.md.j2", release=manifest)
+            write_atomically(folder.datasheet, sheet.encode(errors="replace"))
+            manifest = manifest.replace(files=file_digests(folder))
             manifest = manifest.replace(digest=manifest.content_digest)
             write_record(folder.manifest, manifest)
     return manifest
+
+
+def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
+    shares: dict[str, _Share] = {}
+    for position, one in enumerate({x.home.root: x for x in benchmarks}.values()):
+        tasks = one.tasks.all()
+        approved = [_frozen(task) for task in tasks if task.state == "approved"]
+        if position and not tasks:
+            raise InputError(f"{one.home.root} has no tasks.", "Name a benchmark's folder.")
+        share = _Share(one, approved, [task for task in tasks if task.state != "approved"])
+        if tasks and (first := shares.setdefault(one.identity.name, share)) is not share:
+            raise InputError(
+                f"{first.benchmark.home.root} and {one.home.root} are both named "
+                f"{one.identity.name}, so their ids could clash.",
+                "Build one of them in a clone with another name.",
+            )
+    if not any(share.tasks for share in shares.values()):
+        raise InputError(
+            "No task is approved, so there is nothing to release.",
+            "`snowpr review` opens the drafts, and `snowpr approve ID` approves one.",
+        )
+    return shares
+
+
+def _frozen(task: Task) -> Task:
+    """Without the texts that nobody approved."""
+    variants = {x: one for x, one in task.variants.items() if task.told_as(x).state == "approved"}
+    log = tuple(one.replace(text="", earlier=None) for one in task.log)
+    return task.replace(variants=variants, log=log)
+
+
+def _entry(task: Task, benchmark: Benchmark) -> Released:
+    assert task.suite and task.decision
+    return Released(
+        id=task.id,
+        repository=benchmark.identity.name,
+        object_format=benchmark.identity.object_format,
+        revision=task.revision,
+        grading_digest=task.grading_digest,
+        variants={name: task.told_as(name).revision for name in task.variants},
+        environment=task.suite.environment.summary,
+        reviewer=task.decision.reviewer,
+        by=task.decision.by,
+    )
+
+
+def _reasons(shares: Mapping[str, _Share], last: Manifest | None) -> dict[str, str]:
+    """Why each task that could be missing is."""
+    reasons = {
+        one.id: "Its record is gone."
+        if one.repository in shares
+        else "Its repository was left out."
+        for one in (last.tasks if last else ())
+    }
+    for task in (task for share in shares.values() for task in share.others):
+        if task.state == "rejected" and task.decision:
+            reasons[task.id] = task.decision.reason
+        elif task.blockers:
+            reasons[task.id] = f"It has a blocking finding. {task.blockers[0].summary}"
+        else:
+            reasons[task.id] = f"It is not approved as it is now: its state is `{task.state}`."
+    return reasons
+
+
+def _write(folder: ReleaseFolder, name: str, share: _Share) -> None:
+    if not share.tasks:
+        return
+    store = share.benchmark.store
+    trees = sorted({tree for task in share.tasks for _, tree in task.trees})
+    store.require(trees)
+    store.pack(trees, folder.objects(store.object_format))
+    write_record(folder.settings(name), Settings.of(share.benchmark.config))
+    for task in share.tasks:
+        write_record(folder.task(task.id), task)

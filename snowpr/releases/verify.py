@@ -1,11 +1,16 @@
 """Showing that a release is what was frozen."""
 
+from collections import defaultdict
+
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, file_digests, release_folder
 from snowpr.errors import BrokenEnvironment, InputError
+from snowpr.git.store import Store
+from snowpr.home.scratch import scratch_folder
+from snowpr.records.release import ObjectFormat
 
 
-def verify_release(benchmark: Benchmark, version: str) -> list[str]:
+def verify_release(benchmark: Benchmark, version: str | None) -> list[str]:
     """Its faults, each in a sentence. None means that it is whole."""
     folder = release_folder(benchmark.home, version)
     try:
@@ -21,9 +26,14 @@ def verify_release(benchmark: Benchmark, version: str) -> list[str]:
     if faults:
         return faults
     try:
-        tasks = [release.task(entry.id) for entry in release.manifest.tasks]
-        with benchmark.machine.site(folder.objects, release.manifest.object_format) as site:
-            site.checkout.store.require([tree for task in tasks for _, tree in task.trees])
+        trees: dict[ObjectFormat, list[str]] = defaultdict(list)
+        for entry in release.manifest.tasks:
+            trees[entry.object_format] += (tree for _, tree in release.task(entry.id).trees)
+        for object_format, some in trees.items():
+            with scratch_folder() as scratch:
+                Store.create(
+                    scratch / "store", object_format, folder.objects(object_format)
+                ).require(some)
     except (InputError, BrokenEnvironment) as error:
         return [error.message]
     return []

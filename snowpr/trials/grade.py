@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import copy_at
+from snowpr.benchmark.lookup import find_task
+from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import BrokenEnvironment, InputError, MachineError
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import open_testbed
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
+from snowpr.records.review import MAIN
 from snowpr.records.trial import Grade, Trial
-from snowpr.trials.source import Source, find_source
 from snowpr.workspaces.capture import capture
 
 
@@ -52,7 +55,13 @@ def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
     if not place.workspace.is_dir():
         raise InputError(f"{place.workspace} is missing, so there is nothing to grade.", again)
     trial = read_record(place.record, Trial, f"{again} Then copy the workspace into it.")
-    return OpenTrial(place, find_source(_benchmark(trial, here), trial.task, trial.release))
+    return OpenTrial(place, _source(_benchmark(trial, here), trial))
+
+
+def _source(benchmark: Benchmark, trial: Trial) -> Source:
+    """A variant has its task's tests, so one that was removed since can still be graded."""
+    has_variant = not trial.release and trial.variant in find_task(benchmark, trial.task).variants
+    return find_source(benchmark, trial.task, trial.release, trial.variant if has_variant else MAIN)
 
 
 def grade_trial(folder: Path | str, timeout: float | None = None) -> Grade:
@@ -60,6 +69,12 @@ def grade_trial(folder: Path | str, timeout: float | None = None) -> Grade:
 
 
 def _benchmark(trial: Trial, here: Path | str) -> Benchmark:
+    if trial.release and Path(trial.release).is_absolute():
+        if not copy_at(trial.release):
+            remedy = "Put it back, or correct `release` in trial.json."
+            raise InputError(f"The trial's release is no longer at {trial.release}.", remedy)
+        is_there = Path(trial.benchmark).is_dir()
+        return Benchmark(Path(trial.benchmark if is_there else trial.release))
     if Home(Path(trial.benchmark)).state.is_dir():
         return Benchmark(Path(trial.benchmark))
     try:

@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import versions
+from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import GateError, InputError
-from snowpr.home import TrialFolder
+from snowpr.home import Home, TrialFolder, cache_folder
 from snowpr.home.files import lock, remove_folder, write_atomically, write_record
 from snowpr.records.base import digest, now
+from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
 from snowpr.runners.registry import runner_named
-from snowpr.trials.source import Source, find_source
 from snowpr.workspaces.seal import seal
 
 
@@ -23,24 +25,31 @@ class Started:
 
 
 def start_trial(
-    benchmark: Benchmark, task_id: str, folder: Path | str, release: str | None = None
+    benchmark: Benchmark,
+    task_id: str,
+    folder: Path | str,
+    release: str | None = None,
+    variant: str = MAIN,
 ) -> Started:
-    source = find_source(benchmark, task_id, release)
+    source = find_source(benchmark, task_id, release, variant)
     task, place = source.task, TrialFolder(Path(folder).resolve())
     if task.state == "rejected":
         raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
     trial = Trial(
         task=task.id,
         revision=task.revision,
+        variant=variant,
         benchmark=str(benchmark.home.root),
-        release=release,
+        release=release
+        if release in (None, *versions(benchmark.home))
+        else str(Path(str(release)).resolve()),
         started_at=now(),
         sandboxed=False,
     )
     instruction = benchmark.data.render(
         "task_templates/instruction.md.j2", description=task.description.text, runner=task.runner
     )
-    with lock(benchmark.home.lock(f"trial-{digest(place.root)[:16]}")):
+    with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))
         _furnish(source, place)

@@ -1,5 +1,6 @@
 from snowpr.records.base import now
-from snowpr.records.task import Checked, CheckResult, Decision, Description, Sides, Task, Trees
+from snowpr.records.review import CheckResult, Decision, Description
+from snowpr.records.task import Checked, Sides, Task, Trees
 
 TASK = Task(
     id="shop-1",

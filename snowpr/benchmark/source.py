@@ -1,0 +1,69 @@
+"""Where a task and its trees come from: the benchmark, or a release."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease, copy_at, release_folder
+from snowpr.benchmark.lookup import find_task, find_variant, require_sound
+from snowpr.benchmark.machine import Machine
+from snowpr.errors import InputError
+from snowpr.records.release import ObjectFormat
+from snowpr.records.review import MAIN
+from snowpr.records.task import Task
+from snowpr.runners import Site
+
+
+@dataclass(frozen=True)
+class Source:
+    task: Task
+    objects: Path
+    object_format: ObjectFormat
+    machine: Machine
+
+    @contextmanager
+    def site(self) -> Iterator[Site]:
+        with self.machine.site(self.objects, self.object_format) as site:
+            site.checkout.store.require([tree for _, tree in self.task.trees])
+            yield site
+
+
+def find_source(
+    benchmark: Benchmark, task_id: str, version: str | None, variant: str = MAIN
+) -> Source:
+    if version is None:
+        task = require_sound(find_variant(find_task(benchmark, task_id), variant), "tried")
+        store = benchmark.store
+        return Source(task, store.objects, store.object_format, benchmark.machine)
+    source = released_source(benchmark, open_release(benchmark, version), task_id)
+    return replace(source, task=find_variant(source.task, variant))
+
+
+def open_release(benchmark: Benchmark, version: str | None) -> FrozenRelease:
+    return FrozenRelease(release_folder(benchmark.home, version))
+
+
+def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) -> Source:
+    entry, config = release.entry(task_id), benchmark.config
+    own = benchmark.identity.name if benchmark.home.identity.exists() else None
+    settings = release.settings(entry.repository)
+    if own == entry.repository:
+        # Its flags are in the config already, and may have been mended since.
+        settings = settings.replace(bazel_flags=(), image=None)
+    config = settings.under(config, is_other_repository=own not in (None, entry.repository))
+    machine = replace(benchmark.machine, config=config, hidden=(release.folder.root,))
+    objects = release.folder.objects(entry.object_format)
+    return Source(release.task(entry.id), objects, entry.object_format, machine)
+
+
+def benchmark_for(version: str | None, here: Path | str = ".") -> Benchmark:
+    """Outside any benchmark, the copy of a release stands in for one. Nothing is written to it."""
+    try:
+        return Benchmark.open(here)
+    except InputError:
+        copy = copy_at(version) if version else None
+        if copy is None or Benchmark.root_of(here):
+            raise
+        return Benchmark(copy.root)

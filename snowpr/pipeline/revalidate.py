@@ -1,0 +1,66 @@
+"""`release revalidate`: every task of a release, and what its rot means for the next."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.machine import cores
+from snowpr.benchmark.source import Source, open_release, released_source
+from snowpr.checks import DEFAULT_REPEATS
+from snowpr.pipeline.fanout import stream
+from snowpr.progress import SILENT, Progress
+from snowpr.records.task import Problem, Task
+from snowpr.releases.revalidate import Health, examine
+from snowpr.runners.registry import runner_named
+from snowpr.trials.results import read_results
+
+
+@dataclass(frozen=True)
+class Revalidated:
+    version: str
+    tasks: list[Health]
+
+
+def revalidate(
+    benchmark: Benchmark,
+    version: str | None = None,
+    *,
+    trials: Sequence[Path] = (),
+    repeats: int = DEFAULT_REPEATS,
+    jobs: int | None = None,
+    progress: Progress = SILENT,
+) -> Revalidated:
+    """The release stays as it is. The benchmark's own copy of a task that fails becomes due."""
+    release = open_release(benchmark, version)
+    verdicts: dict[str, list[bool]] = defaultdict(list)
+    for result in read_results(trials):
+        verdicts[result.task] += [] if result.passed is None else [result.passed]
+    sources = [released_source(benchmark, release, one.id) for one in release.manifest.tasks]
+    found: dict[str, Health] = {}
+
+    def work(source: Source) -> str:
+        key, health = source.task.id, examine(source, repeats)
+        found[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
+        if health.status != "sound" and benchmark.tasks.get(key):
+            benchmark.tasks.update(key, partial(_made_due, source.task, health))
+        return f"{key}: {health.status}"
+
+    is_parallel = any(runner_named(one.task.runner).is_parallel for one in sources)
+    with progress("Revalidating", len(sources)) as advance:
+        width = jobs or (1 if is_parallel else cores())
+        stream((partial(work, one) for one in sources), advance, width, benchmark.machine.stop)
+    return Revalidated(release.manifest.version, [found[one.task.id] for one in sources])
+
+
+def _made_due(frozen: Task, health: Health, task: Task) -> Task:
+    """Else the next release would freeze the same rot."""
+    if task.grading_digest != frozen.grading_digest:
+        return task
+    if health.status == "error":
+        return task.replace(problem=Problem(cause=health.faults[0], remedy=health.remedy))
+    return task.replace(
+        checked=None, unreliable=tuple(dict.fromkeys((*task.unreliable, *health.flaky)))
+    )

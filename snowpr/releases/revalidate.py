@@ -1,0 +1,60 @@
+"""Running a released task's checks again, from the release alone."""
+
+from typing import Literal
+
+from snowpr.benchmark.source import Source
+from snowpr.checks import run_checks
+from snowpr.checks.settings import CheckSettings
+from snowpr.checks.subject import Subject, listed
+from snowpr.errors import BrokenEnvironment
+from snowpr.grading.survey import Survey
+from snowpr.grading.testbed import open_testbed
+from snowpr.languages.layout import Layout
+from snowpr.records.base import Record
+from snowpr.records.review import SetAside
+
+
+class Health(Record):
+    id: str
+    status: Literal["sound", "rotten", "error"]
+    faults: tuple[str, ...] = ()
+    remedy: str = ""
+    flaky: tuple[SetAside, ...] = ()
+    trials: int = 0
+    passes: int = 0
+
+    @property
+    def is_unsolved(self) -> bool:
+        return self.trials > 0 and not self.passes
+
+
+def examine(source: Source, repeats: int) -> Health:
+    """The checks get the cases as they were frozen, since those are what trials are graded by."""
+    task, machine = source.task, source.machine
+    assert task.suite
+    settings = CheckSettings.load(machine.data)
+    try:
+        with (
+            source.site() as site,
+            open_testbed(site, task.suite.environment, site.scratch / "runs") as testbed,
+        ):
+            layout = Layout(
+                machine.data, machine.config.paths, testbed.store.tree(task.trees.merged).text
+            )
+            survey = Survey(
+                testbed, task, machine.config.tests.timeout, settings.regression_cases.least
+            )
+            now = survey.confirm(max(repeats, 2)).cases
+            private = (machine.root, *machine.hidden)
+            checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
+    except BrokenEnvironment as error:
+        return Health(id=task.id, status="error", faults=(error.message,), remedy=error.remedy)
+    faults = [f"{name}: {checked.results[name].detail}" for name in checked.failures]
+    graded = {one.id for one in task.cases.graded}
+    if lost := [one for one in now.set_aside if one.id in graded]:
+        named = listed([f"{one.id} ({one.reason})" for one in lost])
+        faults.append(f"stable: These graded cases can no longer be relied on: {named}.")
+    flaky = tuple(one for one in lost if one.reason == "flaky")
+    return Health(
+        id=task.id, status="rotten" if faults else "sound", faults=tuple(faults), flaky=flaky
+    )

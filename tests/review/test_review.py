@@ -1,0 +1,111 @@
+import pytest
+
+from snowpr import Benchmark, review
+from snowpr.errors import Conflict, GateError, InputError
+from snowpr.pipeline.build import check, draft
+from tests.shop import HALF, ask, snowpr
+
+
+@pytest.fixture
+def benchmark(built):
+    return Benchmark.open(built)
+
+
+def states(task):
+    return {one.variant: one.state for one in task.tellings}
+
+
+def test_each_variant_is_checked_and_approved_by_itself(benchmark):
+    assert review.describe(benchmark, "1", "Pass test_half.", variant="leaky").checks.failures == [
+        "no-leak"
+    ]
+    review.describe(benchmark, "1", "Halve it.", variant="brief")
+    with pytest.raises(GateError, match="it fails no-leak"):
+        review.approve(benchmark, ["1"], variant="leaky")
+    review.approve(benchmark, ["1"], variant="brief")
+    assert states(benchmark.tasks.get("shop-1")) == {
+        "main": "draft",
+        "leaky": "failed",
+        "brief": "approved",
+    }
+    assert states(review.describe(benchmark, "1", "Other words."))["brief"] == "approved"
+    assert set(states(review.reject(benchmark, "1", "Unfair.")).values()) == {"rejected"}
+    review.approve(benchmark, ["1"])
+    review.describe(benchmark, "1", "Halve it, please.", variant="brief")
+    assert states(review.remove_variant(benchmark, "1", "leaky")) == {
+        "main": "approved",
+        "brief": "draft",
+    }
+    assert (
+        ask(benchmark.home.root, "show", 1)["variants"]["brief"]["description"]
+        == "Halve it, please.\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("edit", "said"),
+    [
+        (lambda x: review.describe(x, "1", "Text.", variant="../a"), "cannot name a variant"),
+        (lambda x: review.approve(x, ["1"], variant="mian"), "It has: main"),
+        (lambda x: review.remove_variant(x, "1", "main"), "cannot be removed"),
+        (lambda x: review.label(x, "1"), "nothing to set"),
+        (lambda x: review.undo(x, "1"), "nothing to undo"),
+    ],
+)
+def test_a_wrong_edit_is_explained_and_leaves_no_trace(benchmark, edit, said):
+    with pytest.raises(InputError, match=said):
+        edit(benchmark)
+    assert not benchmark.tasks.get("shop-1").log
+
+
+def test_every_edit_is_logged_and_can_be_undone_by_who_made_it(benchmark):
+    first = benchmark.tasks.get("shop-1")
+    [approved] = review.approve(benchmark, ["1"], "Ada")
+    review.label(benchmark, "1", "Ada", area=" pay  ments ", difficulty="hard")
+    edited = review.describe(benchmark, "1", "Halve it.", "Ada")
+    assert (edited.state, edited.area) == ("draft", "pay ments")
+    with pytest.raises(InputError, match="is by Ada"):
+        review.undo(benchmark, "1", "Bo")
+    assert review.undo(benchmark, "1", "Ada").state == "approved"
+    assert review.undo(benchmark, "1", "Ada").area == first.area
+    last = review.undo(benchmark, "1", "Ada")
+    assert last.replace(log=()) == first
+    assert [(one.action, one.detail) for one in last.log[2:]] == [
+        ("describe", ""),
+        ("undo", "describe"),
+        ("undo", "label"),
+        ("undo", "approve"),
+    ]
+    assert [one.revision for one in last.log[:3]] == [approved.revision] * 2 + [edited.revision]
+    rows = ask(benchmark.home.root, "sql", "select distinct reviewer, made_by from log")
+    assert rows == [{"reviewer": "Ada", "made_by": "person"}]
+
+
+def test_the_later_of_two_edits_is_told_and_neither_is_lost(benchmark):
+    seen = benchmark.tasks.get("shop-1")
+    review.describe(benchmark, "1", "By Ada.", "Ada", seen=seen.stamp)
+    with pytest.raises(Conflict, match=r"`describe`, by Ada. Your text is kept"):
+        review.describe(benchmark, "1", "By Bo.", "Bo", seen=seen.stamp)
+    said = snowpr(
+        benchmark.home.root, "approve", 1, "--revision", seen.revision[:12], code=1
+    ).stderr
+    task = benchmark.tasks.get("shop-1")
+    assert "has changed since you read it" in said and task.state == "draft"
+    assert task.description.text == "By Ada.\n" and task.log[1].text == "By Bo.\n"
+    snowpr(benchmark.home.root, "approve", 1, "--revision", task.revision[:12])
+    with pytest.raises(Conflict, match="`approve`"):
+        review.reject(benchmark, "1", "Too easy.", "Bo", seen=task.stamp)
+
+
+@pytest.mark.slow
+def test_a_new_draft_keeps_what_reviewers_did_and_other_cases_void_each_approval(benchmark):
+    review.describe(benchmark, "1", "Halve it.", variant="brief")
+    review.approve(benchmark, ["1"], variant="brief")
+    before = review.label(benchmark, "1", area="pay", difficulty="easy")
+    draft(benchmark, ["1"])
+    [task] = check(benchmark, repeats=2)
+    assert (task.labels, task.log, states(task)) == (before.labels, before.log, states(before))
+    review.set_aside(benchmark, "1", [HALF], "Unfair.")
+    assert states(check(benchmark, repeats=2)[0]) == {"main": "failed", "brief": "failed"}
+    review.undo(benchmark, "1")
+    assert states(check(benchmark, repeats=2)[0]) == states(before)
