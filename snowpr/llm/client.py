@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from threading import Event, Lock, Thread
+from threading import Event, Lock, Semaphore, Thread
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from snowpr.config.llm import Endpoint, is_loopback
@@ -43,7 +43,7 @@ class Overflow(Exception):
 class Client:
     def __init__(self, settings: Endpoint, url: Callable[[], str], stop: Event) -> None:
         self._settings, self._find_url, self._stop = settings, url, stop
-        self._lock = Lock()
+        self._lock, self._slots = Lock(), Semaphore(settings.concurrency)
         self._api: openai.OpenAI | None = None
         self._url = self._key = ""
         self._served: dict[str, int | None] = {}
@@ -150,12 +150,13 @@ class Client:
 
         def run() -> None:
             try:
-                future.set_result(send())
+                with self._slots:
+                    if not self._stop.is_set():
+                        future.set_result(send())
             except BaseException as error:
                 future.set_exception(error)
 
-        if not self._stop.is_set():
-            Thread(target=run, daemon=True).start()
+        Thread(target=run, daemon=True).start()
         while not self._stop.is_set():
             if wait([future], timeout=0.2).done:
                 return future.result()

@@ -71,7 +71,7 @@ def stream(jobs: Iterable[Callable[[], str]], advance: Advance, width: int, stop
         try:
             for job in jobs:
                 pool.submit(job).add_done_callback(finished.put)
-                if (pending := pending + 1) >= 3 * width:
+                if (pending := pending + 1) >= 2 * width:
                     advance(finished.get().result())
                     pending -= 1
             for _ in range(pending):

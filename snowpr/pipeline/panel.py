@@ -196,7 +196,8 @@ class Panel:
             return f"{item}: no answer"
 
         if total:
-            width = self._benchmark.config.llm.of(stage).concurrency
+            # The client keeps to the limit. With more workers, a request is always ready for it.
+            width = self._benchmark.config.llm.of(stage).concurrency * 3 // 2
             attempts = (partial(attempt, *pair) for pair in jobs)
             with self._progress(label, total) as advance:
                 stream(attempts, advance, width, self._benchmark.machine.stop)
