@@ -6,13 +6,14 @@ from pathlib import Path
 import click
 
 from snowpr.cli.options import json_option, open_benchmark, variant_option
-from snowpr.cli.output import Reply, progress, reply, table
+from snowpr.cli.output import Reply, count, progress, reply, table
 
 _NOT_SANDBOXED = (
     "This trial is not sandboxed: an agent that leaves workspace/ can read the repository and the "
     "benchmark, which hold the fix and the hidden tests."
 )
 _A_YEAR = 365 * 24 * 3600
+_CODES = {"pass": 0, "fail": 1, "error": 3}
 
 
 @click.command()
@@ -49,8 +50,15 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
 
 
 @click.command()
-@click.argument(
-    "folders", nargs=-1, required=True, metavar="DIR...", type=click.Path(path_type=Path)
+@click.argument("folders", nargs=-1, metavar="[DIR]...", type=click.Path(path_type=Path))
+@click.option(
+    "--predictions",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Grade the patches in a file of SWE-bench predictions, in place of trials.",
+)
+@click.option(
+    "--release", metavar="VERSION", help="The predictions' release.  [default: the newest]"
 )
 @click.option(
     "--timeout",
@@ -59,8 +67,24 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
     help="Seconds for a run of the tests.  [default: from the real fix's time]",
 )
 @json_option
-def grade(folders: tuple[Path, ...], timeout: float | None, as_json: bool) -> int:
+def grade(
+    folders: tuple[Path, ...],
+    predictions: Path | None,
+    release: str | None,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
     """Grade trials with their hidden tests."""
+    if bool(folders) == bool(predictions):
+        raise click.UsageError("Name either trial folders or --predictions FILE.")
+    if predictions:
+        return reply(_graded_predictions(predictions, release, timeout), as_json)
+    if release:
+        raise click.UsageError("--release goes with --predictions. A trial knows its own.")
+    return reply(_graded_trials(folders, timeout), as_json)
+
+
+def _graded_trials(folders: tuple[Path, ...], timeout: float | None) -> Reply:
     from snowpr.cli.views import grade_lines
     from snowpr.trials.grade import open_trial
 
@@ -71,11 +95,31 @@ def grade(folders: tuple[Path, ...], timeout: float | None, as_json: bool) -> in
             grades.append(trial.grade(timeout))
             advance("")
     pairs = list(zip(folders, grades, strict=True))
-    answer = Reply(
+    return Reply(
         document=[{"trial": folder, **one.model_dump()} for folder, one in pairs],
         lines=lambda: (line for folder, one in pairs for line in grade_lines(folder, one)),
         next_step="grade.json in the trial's folder has each case and the log.",
         notes=list(dict.fromkeys(note for one in trials for note in one.source.machine.notes)),
-        code=max({"pass": 0, "fail": 1, "error": 3}[one.verdict] for one in grades),
+        code=max(_CODES[one.verdict] for one in grades),
     )
-    return reply(answer, as_json)
+
+
+def _graded_predictions(path: Path, release: str | None, timeout: float | None) -> Reply:
+    from snowpr.cli.views import grade_lines
+    from snowpr.trials.patches import grade_predictions
+
+    graded = grade_predictions(open_benchmark(release), path, release, timeout, progress)
+    pairs = graded.grades
+    verdicts: list[str] = [one.verdict for _, one in pairs]
+    against = f"release {graded.release}" if graded.release else "the tasks as they are now"
+    tally = ", ".join(f"{verdicts.count(verdict)} {verdict}" for verdict in _CODES)
+    return Reply(
+        document=[{"agent": x, "release": graded.release, **one.model_dump()} for x, one in pairs],
+        lines=lambda: [
+            *(line for agent, one in pairs for line in grade_lines(agent, one)),
+            f"\nGraded {count(len(pairs), 'prediction')} against {against}: {tally}.",
+        ],
+        next_step="Nothing is stored. With --json, each case and the log are printed too.",
+        notes=graded.notes,
+        code=max(_CODES[verdict] for verdict in verdicts),
+    )

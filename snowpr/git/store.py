@@ -1,9 +1,11 @@
 """An object store of our own, which borrows objects from others and holds the trees we compose."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -24,6 +26,7 @@ _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
 )
+_FILE_HEADER = re.compile(rb"^(?=diff --git )", re.MULTILINE)
 
 
 def own_git(folder: Path) -> Git:
@@ -124,6 +127,24 @@ class Store:
         """For people to read."""
         return self.git("diff-tree", "--patch", old, new).decode(errors="replace")
 
+    def exact_patch(self, old: str, new: str) -> bytes:
+        """For `git apply`. A file's part is binary where its text would not survive in JSON."""
+        line = ("diff-tree", "--patch", "--binary", "--full-index", "--no-renames", old, new)
+        parts = _FILE_HEADER.split(self.git(*line))
+        if all(map(_is_text, parts)):
+            return b"".join(parts)
+        write_atomically(attributes := self.folder / "info/all-binary", b"* -diff\n")
+        git = replace(self.git, settings=(*_SETTINGS, f"core.attributesFile={attributes}"))
+        pairs = zip(parts, _FILE_HEADER.split(git(*line)), strict=True)
+        return b"".join(text if _is_text(text) else binary for text, binary in pairs)
+
+    def apply(self, tree: str, patch: bytes) -> str:
+        """All of the patch or, with a `GitError`, none. It is never fuzzed or reversed."""
+        with self.index() as git:
+            git("read-tree", tree)
+            git("apply", "--cached", "--whitespace=nowarn", feed=patch)
+            return git.text("write-tree")
+
     @contextmanager
     def index(self) -> Iterator[Git]:
         """A git with an empty index of its own."""
@@ -148,6 +169,10 @@ class Store:
                 f"Some of the task's files are gone from the object store: {error.said}.",
                 "Fetch the history that it came from, or use a release, which holds its own copy.",
             ) from error
+
+
+def _is_text(content: bytes) -> bool:
+    return b"\0" not in content and content.decode(errors="ignore").encode() == content
 
 
 def _quoted(path: Path) -> str:

@@ -1,5 +1,6 @@
 """Grading a trial folder."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from snowpr.benchmark.frozen import copy_at
 from snowpr.benchmark.lookup import find_task
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import BrokenEnvironment, InputError, MachineError
+from snowpr.git.store import Store
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import open_testbed
 from snowpr.home import Home, TrialFolder
@@ -24,24 +26,29 @@ class OpenTrial:
 
     def grade(self, timeout: float | None = None) -> Grade:
         """Always grades anew, writes grade.json, and leaves the workspace as it was."""
-        task = self.source.task
-        assert task.suite
+        trees, workspace = self.source.task.trees, self.folder.workspace
         # A grade from before an edit must not pass for this one if we are stopped.
         self.folder.grade.unlink(missing_ok=True)
-        try:
-            with self.source.site() as site, open_testbed(site, task.suite.environment) as testbed:
-                submission = capture(testbed.store, task.trees, self.folder.workspace)
-                result = grade(testbed, task, submission, timeout)
-        except MachineError as error:
-            result = Grade(
-                task=task.id,
-                verdict="error",
-                reason=str(error),
-                grading_digest=task.grading_digest,
-                log=error.log if isinstance(error, BrokenEnvironment) else "",
-            )
+        result = grade_tree(self.source, lambda store: capture(store, trees, workspace), timeout)
         write_record(self.folder.grade, result)
         return result
+
+
+def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
+    """`submit` puts the submission into a store, and names its tree."""
+    task = source.task
+    assert task.suite
+    try:
+        with source.site() as site, open_testbed(site, task.suite.environment) as testbed:
+            return grade(testbed, task, submit(testbed.store), timeout)
+    except MachineError as error:
+        return Grade(
+            task=task.id,
+            verdict="error",
+            reason=str(error),
+            grading_digest=task.grading_digest,
+            log=error.log if isinstance(error, BrokenEnvironment) else "",
+        )
 
 
 def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:

@@ -13,7 +13,7 @@ from snowpr.git.store import Store
 from snowpr.records.task import Trees
 
 # Compiled files could stand in for their source, and the rest is never part of a solution.
-_NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
+NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
 
 
 def capture(store: Store, trees: Trees, workspace: Path) -> str:
@@ -32,7 +32,7 @@ def capture(store: Store, trees: Trees, workspace: Path) -> str:
             path
             for path in sorted(named)
             if _is_file(workspace, path)
-            and (path in base or not set(path.split("/")) & set(_NEVER))
+            and (path in base or not set(path.split("/")) & set(NEVER))
             and not any(path.startswith(f"{folder}/") for folder in submodules)
         ]
         git("update-index", "--add", "--replace", "-z", "--stdin", feed=lines(files, "\0"))
@@ -48,14 +48,14 @@ def _tracked(git: Git) -> list[str]:
 
 
 def _not_ignored(git: Git) -> Iterator[str]:
-    excludes = [f"--exclude={name}/" for name in _NEVER]
+    excludes = [f"--exclude={name}/" for name in NEVER]
     for path in git.fields("ls-files", "-z", "--others", "--exclude-standard", *excludes):
         if not path.endswith("/"):
             yield path
             continue
         # git does not look inside a repository that the agent made or cloned there.
         for folder, names, files in os.walk(git.folder / path):
-            names[:] = [name for name in names if name not in _NEVER]
+            names[:] = [name for name in names if name not in NEVER]
             yield from (os.path.relpath(Path(folder, name), git.folder) for name in files)
 
 

@@ -1,0 +1,105 @@
+"""Grading submissions that come as patches."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease, versions
+from snowpr.benchmark.source import Source, find_source, open_release, released_source
+from snowpr.errors import InputError
+from snowpr.git.command import GitError
+from snowpr.git.store import Store
+from snowpr.progress import SILENT, Progress
+from snowpr.records.trial import Grade
+from snowpr.trials.grade import grade_tree
+from snowpr.trials.predictions import read_predictions
+from snowpr.workspaces.capture import NEVER
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Graded:
+    release: str | None
+    grades: list[tuple[str, Grade]]
+    """Each with its agent, in the order of the file."""
+    notes: list[str]
+
+
+class _Unusable(Exception):
+    """The patch makes no tree, by its own fault."""
+
+
+def grade_predictions(
+    benchmark: Benchmark,
+    path: Path,
+    version: str | None = None,
+    timeout: float | None = None,
+    progress: Progress = SILENT,
+) -> Graded:
+    """Against the newest release by default or, where there is none, the tasks as they are."""
+    predictions = read_predictions(path)
+    is_released = version is not None or versions(benchmark.home)
+    release = open_release(benchmark, version) if is_released else None
+    sources = _sources(benchmark, release, [one.task for one in predictions])
+    grades = []
+    with progress("Grading", len(predictions)) as advance:
+        for one in predictions:
+            result = grade_patch(sources[one.task], one.patch, timeout)
+            grades.append((one.agent, result))
+            advance(f"{one.agent}: {result.verdict} ({result.task})")
+    notes = dict.fromkeys(note for one in sources.values() for note in one.machine.notes)
+    return Graded(release.manifest.version if release else None, grades, list(notes))
+
+
+def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> Grade:
+    task = source.task
+    try:
+        if not patch.strip():
+            raise _Unusable("The patch is empty.")
+        return grade_tree(source, lambda store: _patched(store, task.trees.base, patch), timeout)
+    except _Unusable as fault:
+        return Grade(
+            task=task.id,
+            verdict="fail",
+            reason=str(fault),
+            partial_credit=0,
+            grading_digest=task.grading_digest,
+        )
+
+
+def _patched(store: Store, base: str, patch: bytes) -> str:
+    try:
+        # Harnesses often strip the last line break, without which git calls a patch corrupt.
+        # A binary part also needs an empty line after it.
+        tree = store.apply(base, patch.removesuffix(b"\n") + b"\n\n")
+    except GitError as error:
+        if not error.stderr:
+            # git was killed, and has not judged the patch.
+            raise
+        raise _Unusable(f"The patch does not apply to the base: {error.said}.") from error
+    # What never counts in a workspace must not come in this way either.
+    added = (one.path for one in store.diff(base, tree) if one.old is None)
+    return store.compose(tree, {x: None for x in added if set(x.split("/")) & set(NEVER)})
+
+
+def _sources(
+    benchmark: Benchmark, release: FrozenRelease | None, ids: Sequence[str]
+) -> dict[str, Source]:
+    known = {one.id for one in release.manifest.tasks} if release else set(benchmark.tasks.ids())
+    if unknown := [one for one in dict.fromkeys(ids) if one not in known]:
+        named = ", ".join(map(repr, unknown[:_MOST_NAMED]))
+        more = f" and {len(unknown) - _MOST_NAMED} more" if unknown[_MOST_NAMED:] else ""
+        owner = f"Release {release.manifest.version}" if release else "This benchmark"
+        example = f" Its ids look like {min(known)}." if known else ""
+        raise InputError(
+            f"{owner} has no task {named}{more}, so nothing was graded.{example}",
+            "Name the release that was exported with --release, or remove those predictions.",
+        )
+    return {
+        one: released_source(benchmark, release, one)
+        if release
+        else find_source(benchmark, one, None)
+        for one in dict.fromkeys(ids)
+    }
