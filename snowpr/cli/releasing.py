@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from snowpr.cli.exporting import export
 from snowpr.cli.options import jobs_option, json_option, open_benchmark, repeats_option
 from snowpr.cli.output import Reply, count, progress, reply, table
 
@@ -19,7 +20,7 @@ _KEEP_APART = (
 )
 
 
-@click.group()
+@click.group(commands=[export])
 def release() -> None:
     """Freeze the approved tasks as a version, and look after versions.
 

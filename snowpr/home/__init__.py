@@ -139,6 +139,25 @@ class TrialFolder:
         return self.root / "grade.json"
 
 
+@dataclass(frozen=True)
+class SeedFolder:
+    """What an agent's image is built from: one task's base, and nothing newer."""
+
+    root: Path
+
+    @property
+    def task(self) -> Path:
+        return self.root / "task.json"
+
+    @property
+    def settings(self) -> Path:
+        return self.root / "settings.json"
+
+    @property
+    def objects(self) -> Path:
+        return self.root / "objects"
+
+
 def cache_folder() -> Path:
     """Holds test environments. Benchmarks share it, and it can be deleted when none is at work."""
     chosen = os.environ.get("SNOWPR_CACHE_DIR")

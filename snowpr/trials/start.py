@@ -52,7 +52,7 @@ def start_trial(
     with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))
-        _furnish(source, place)
+        furnish(source, place)
         # A warm-up can take long, and is not the agent's time.
         write_record(place.record, trial := trial.replace(started_at=now()))
         place.unfinished.unlink()
@@ -70,7 +70,7 @@ def _claim(place: TrialFolder) -> None:
     place.unfinished.touch()
 
 
-def _furnish(source: Source, place: TrialFolder) -> None:
+def furnish(source: Source, place: TrialFolder) -> None:
     task = source.task
     assert task.suite
     # The agent runs on this machine, so its tools must not be an image's.

@@ -1,0 +1,60 @@
+"""release export."""
+
+import shlex
+from pathlib import Path
+
+import click
+
+from snowpr.cli.options import json_option, open_benchmark, variant_option
+from snowpr.cli.output import Reply, count, progress, reply
+
+_PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no agent can read it."
+
+
+@click.command()
+@click.argument("version")
+@click.option(
+    "--format", "form", required=True, type=click.Choice(["swebench", "harbor"]), help="Whose."
+)
+@click.option(
+    "--out",
+    required=True,
+    type=click.Path(path_type=Path),
+    metavar="PATH",
+    help="A new .jsonl file for swebench, or a new folder for harbor.",
+)
+@click.option(
+    "--base-image",
+    metavar="NAME",
+    help="For harbor, what to build on.  [default: the release's, or the task's Python's]",
+)
+@variant_option
+@json_option
+def export(
+    version: str, form: str, out: Path, base_image: str | None, variant: str, as_json: bool
+) -> int:
+    """Write a release for SWE-bench's tools or for Harbor."""
+    from snowpr.releases.export import export_release
+
+    benchmark = open_benchmark(version)
+    done = export_release(
+        benchmark, version, form, out, variant=variant, base_image=base_image, progress=progress
+    )
+    notes = [_PRIVATE]
+    if form == "harbor":
+        step = f"`harbor run --path {shlex.quote(str(out))} --agent oracle` tries the real fixes."
+    else:
+        step = f"`snowpr grade --predictions FILE --release {shlex.quote(version)}`"
+        notes.append("SWE-bench's tools can load these instances, but its harness cannot run them.")
+        if out.suffix != ".jsonl":
+            notes.append("SWE-bench's loader needs the file's name to end in .jsonl.")
+    answer = Reply(
+        document=vars(done),
+        lines=lambda: [
+            f"Exported {count(len(done.tasks), 'task')} of release {done.version} to {done.path}",
+            *(f"Left out {task}: {why}" for task, why in done.left_out.items()),
+        ],
+        next_step=step,
+        notes=notes,
+    )
+    return reply(answer, as_json)

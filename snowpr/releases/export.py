@@ -1,0 +1,100 @@
+"""Writing a release in another tool's format."""
+
+import os
+import uuid
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease
+from snowpr.benchmark.source import Source, open_release, released_source
+from snowpr.errors import InputError
+from snowpr.home import Home, cache_folder
+from snowpr.home.files import lock, staged, write_atomically
+from snowpr.progress import SILENT, Progress
+from snowpr.records.base import digest
+from snowpr.records.review import MAIN
+from snowpr.releases import harbor, swebench
+from snowpr.releases.verify import verify_release
+
+
+@dataclass
+class Exported:
+    version: str
+    format: str
+    variant: str
+    path: Path
+    tasks: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why, by id."""
+
+
+def export_release(
+    benchmark: Benchmark,
+    version: str,
+    form: str,
+    out: Path | str,
+    *,
+    variant: str = MAIN,
+    base_image: str | None = None,
+    progress: Progress = SILENT,
+) -> Exported:
+    """All or nothing, and never over what exists. `form` is `swebench` or `harbor`."""
+    if base_image is not None and form != "harbor":
+        raise InputError("Only Harbor tasks are built from an image.", "Leave out --base-image.")
+    release, path = open_release(benchmark, version), Path(os.path.realpath(out))
+    if faults := verify_release(benchmark, version):
+        remedy = "Restore it from a copy, or create a new version."
+        raise InputError(f"Release {version} is damaged: {faults[0]}", remedy)
+    done = Exported(release.manifest.version, form, variant, path)
+    sources = _chosen(benchmark, release, done, base_image)
+    with lock(Home(cache_folder()).lock(f"export-{digest(path)[:16]}")):
+        _require_free(path, release, is_folder=form == "harbor")
+        with progress("Exporting", len(sources)) as advance:
+            if form == "harbor":
+                writer = harbor.Writer(release, benchmark.data, base_image)
+                with staged(path.with_name(f".{uuid.uuid4().hex}.partial"), path) as folder:
+                    for source in sources:
+                        writer.write(source, folder / source.task.id)
+                        advance("")
+            else:
+                lines = []
+                for source in sources:
+                    lines.append(swebench.line(release, source))
+                    advance("")
+                write_atomically(path, b"".join(lines))
+    return done
+
+
+def _chosen(
+    benchmark: Benchmark, release: FrozenRelease, done: Exported, base_image: str | None
+) -> list[Source]:
+    """Those that can be exported. `done` is told of each task."""
+    chosen = []
+    for entry in release.manifest.tasks:
+        source = released_source(benchmark, release, entry.id)
+        if done.variant not in (known := [MAIN, *entry.variants]):
+            obstacle = f"It has no approved variant {done.variant!r}, only: {', '.join(known)}."
+        elif done.format == "harbor":
+            obstacle = harbor.obstacle(release, source.task, base_image)
+        else:
+            obstacle = swebench.obstacle(source.task)
+        if obstacle:
+            done.left_out[entry.id] = obstacle
+        else:
+            done.tasks.append(entry.id)
+            chosen.append(replace(source, task=source.task.told_as(done.variant)))
+    if not chosen:
+        first, why = next(iter(done.left_out.items()))
+        raise InputError(f"No task of release {done.version} can be exported.", f"{first}: {why}")
+    return chosen
+
+
+def _require_free(path: Path, release: FrozenRelease, is_folder: bool) -> None:
+    if path.is_relative_to(release.folder.root.resolve()):
+        raise InputError(f"{path} is in the release, which never changes.", "Name another place.")
+    if any(one.exists() and not one.is_dir() for one in path.parents):
+        raise InputError(f"A part of {path} is a file, not a folder.", "Name another place.")
+    if os.path.lexists(path) and not (is_folder and path.is_dir() and not any(path.iterdir())):
+        wanted = "a new or empty folder" if is_folder else "a new file, such as tasks.jsonl"
+        raise InputError(f"{path} exists, and an export replaces nothing.", f"Name {wanted}.")

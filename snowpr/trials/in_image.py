@@ -1,0 +1,83 @@
+"""What the images of an exported Harbor task run: `python -m snowpr.trials.in_image`.
+
+The container is the sandbox there, since another cannot be started inside it.
+"""
+
+import sys
+from pathlib import Path
+
+import click
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease, Settings
+from snowpr.benchmark.source import Source, released_source
+from snowpr.config import Config, Sandbox
+from snowpr.errors import BrokenEnvironment, SnowPRError
+from snowpr.home import ReleaseFolder, SeedFolder, TrialFolder
+from snowpr.home.files import read_record
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade
+from snowpr.trials.grade import OpenTrial, grade_tree
+from snowpr.trials.start import furnish
+
+FAILED = 10
+"""The exit code for `fail`. It is not 1, with which Python itself ends after a crash."""
+
+_CONFIG = Config(sandbox=Sandbox(kind="none"))
+_FOLDER = click.Path(path_type=Path, resolve_path=True)
+_SHA1_DIGITS = 40
+_timeout = click.option("--timeout", type=float, envvar="SNOWPR_TIMEOUT")
+
+
+@click.group()
+def main() -> None:
+    pass
+
+
+@main.command()
+@click.argument("seed", type=_FOLDER)
+@click.argument("trial", type=_FOLDER)
+def start(seed: Path, trial: Path) -> None:
+    """Makes the agent's workspace and tools."""
+    folder, remedy = SeedFolder(seed), "Export the release again."
+    task = read_record(folder.task, Task, remedy)
+    config = read_record(folder.settings, Settings, remedy).under(_CONFIG, False)
+    is_sha1, machine = len(task.trees.base) == _SHA1_DIGITS, Benchmark(seed, config).machine
+    source = Source(task, folder.objects, "sha1" if is_sha1 else "sha256", machine)
+    furnish(source, TrialFolder(trial))
+
+
+@main.command()
+@click.argument("release", type=_FOLDER)
+@_timeout
+def prove(release: Path, timeout: float | None) -> None:
+    """Grades the real fix, which fetches all that later grades need."""
+    source = _only_task(release)
+    _end(grade_tree(source, lambda store: source.task.trees.solution, timeout))
+
+
+@main.command()
+@click.argument("release", type=_FOLDER)
+@click.argument("trial", type=_FOLDER)
+@_timeout
+def grade(release: Path, trial: Path, timeout: float | None) -> None:
+    """Grades TRIAL/workspace, and writes TRIAL/grade.json."""
+    _end(OpenTrial(TrialFolder(trial), _only_task(release)).grade(timeout))
+
+
+def _only_task(root: Path) -> Source:
+    release = FrozenRelease(ReleaseFolder(root))
+    return released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
+
+
+def _end(result: Grade) -> None:
+    log = "" if result.verdict == "pass" else result.log
+    click.echo(f"{log}\n{result.verdict}: {result.reason}".encode(errors="replace"))
+    sys.exit({"pass": 0, "fail": FAILED, "error": 3}[result.verdict])
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except SnowPRError as error:
+        sys.exit(f"{error.log if isinstance(error, BrokenEnvironment) else ''}\nError: {error}")
