@@ -3,10 +3,11 @@
 from datetime import UTC, datetime
 
 from snowpr.benchmark.frozen import FrozenRelease, file_digests
-from snowpr.git.store import Store
+from snowpr.git.store import Store, Tree
 from snowpr.home import ReleaseFolder, SeedFolder
 from snowpr.home.files import write_record
-from snowpr.records.task import Cases, Sides, Suite, Task, Trees
+from snowpr.records.change import CaseName
+from snowpr.records.task import Case, Cases, Sides, Suite, Task, Trees
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
 
@@ -31,9 +32,11 @@ def write_seed(release: FrozenRelease, task: Task, store: Store, to: SeedFolder)
     """Made from nothing, so that a field which tasks gain later cannot leak."""
     assert task.suite
     base, environment = task.trees.base, task.suite.environment
+    cases = Cases()
     if environment.tree:
         # The merged tree's build files would give away some of the fix.
         environment = environment.replace(tree=base, base="")
+        cases = _nameless(task, store.tree(base))
     blank = Task(
         id="task",
         origin=None,
@@ -41,8 +44,15 @@ def write_seed(release: FrozenRelease, task: Task, store: Store, to: SeedFolder)
         runner=task.runner,
         sides=Sides(tests=()),
         trees=Trees(base=base, solution=base, merged=base),
-        suite=Suite(environment=environment, units=(), limits=task.suite.limits, cases=Cases()),
+        suite=Suite(environment=environment, units=(), limits=task.suite.limits, cases=cases),
     )
     store.pack([base], to.objects)
     write_record(to.task, blank)
     write_record(to.settings, release.settings(release.entry(task.id).repository))
+
+
+def _nameless(task: Task, base: Tree) -> Cases:
+    """One for each unit of the base's own tests, since packages are fetched unit by unit."""
+    units = sorted({one.unit for one in task.cases.regression if one.source.path in base})
+    nowhere = CaseName(path="", name="")
+    return Cases(regression=tuple(Case(id="", unit=unit, source=nowhere) for unit in units))

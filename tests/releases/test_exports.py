@@ -10,12 +10,14 @@ from pathlib import Path
 
 import pytest
 
-from snowpr import Benchmark
+from snowpr import Benchmark, approve, create_release
 from snowpr.errors import InputError
+from snowpr.records.task import Task
 from snowpr.releases import harbor
 from snowpr.releases.export import export_release
+from tests.projects import need_tool
 from tests.releases.clients import awkward_release, client
-from tests.shop import HALF, ask, snowpr
+from tests.shop import HALF, ask, snowpr, task_of
 from tests.support import git, need, snapshot, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("exports")]
@@ -157,6 +159,28 @@ def test_the_agents_image_is_built_from_nothing_newer_than_the_base(shop, task, 
     secrets = ("test_half", record.salt, record.origin.commit, record.trees.merged, "n // 2")
     content = b"".join(x.read_bytes() for x in task.glob("environment/**/*") if x.is_file())
     assert [one for one in secrets if one.encode() in content] == []
+
+
+def test_another_runner_needs_an_image_and_its_agent_gets_the_bases_packages(repo, tmp_path):
+    need_tool("go")
+    head, twice = (
+        'package shop\nimport "testing"\n',
+        "package shop\nfunc Twice() int { return 2 }\n",
+    )
+    old = head + "".join(f"func TestOld{n}(t *testing.T) {{ Twice() }}\n" for n in range(10))
+    repo.commit("Start", {"go.mod": "module shop\n\ngo 1.17\n", "a.go": twice, "a_test.go": old})
+    new = head + "func TestSecret(t *testing.T) { if Half() != 1 { t.Fail() } }\n"
+    repo.pr("Halve (#1)", {"a.go": twice + "func Half() int { return 1 }\n", "secret_test.go": new})
+    trees, benchmark = task_of(repo, repeats=1).trees, Benchmark.open(repo.path)
+    approve(benchmark, ["shop-1"], "Test", "model")
+    create_release(benchmark, "v1")
+    with pytest.raises(InputError, match="tools for go: name one in --base-image"):
+        export(repo, "harbor", tmp_path / "out")
+    export(repo, "harbor", tmp_path / "out", base_image="golang")
+    text = (tmp_path / "out/shop-1/environment/seed/task.json").read_text()
+    suite = Task.model_validate_json(text).suite
+    assert (suite.environment.tree, suite.selection.units) == (trees.base, (".",))
+    assert "secret" not in text.lower() and trees.merged not in text
 
 
 def podman(*arguments, codes=(0,)):
