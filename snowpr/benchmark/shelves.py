@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Generic
@@ -87,6 +88,13 @@ class TaskShelf:
     def ids(self) -> list[str]:
         return sorted((path.stem for path in self._home.tasks.glob("*.json")), key=_natural)
 
+    def versions(self) -> dict[str, object]:
+        """By id, what differs each time that its file is written."""
+        with suppress(FileNotFoundError), os.scandir(self._home.tasks) as found:
+            files = (one for one in found if one.name.endswith(".json"))
+            return {one.name.removesuffix(".json"): version_of(one) for one in files}
+        return {}
+
     def all(self) -> list[Task]:
         return [task for task_id in self.ids() if (task := self.get(task_id))]
 
@@ -115,6 +123,15 @@ class TaskShelf:
     def work_lock(self, task_id: str) -> FileLock:
         """Held while a task's tests run, so that two commands never do the same work."""
         return lock(self._home.lock(f"work-{task_id}"))
+
+
+def version_of(path: os.PathLike[str]) -> object:
+    """Records are written by rename, so each version is another file."""
+    try:
+        found = os.stat(path)  # noqa: PTH116
+    except FileNotFoundError:
+        return None
+    return found.st_ino, found.st_mtime_ns, found.st_size
 
 
 def match_id(given: str, known: Iterable[str]) -> str | None:

@@ -3,6 +3,7 @@
 import re
 
 from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.records.demands import Name
 from snowpr.records.review import CheckResult
 
 _USES = {
@@ -25,11 +26,14 @@ def check(text: Text) -> CheckResult:
             f"The tests mock, count or open up calls inside the code: {listed(mocked)}. "
             "A solution with another design may not pass."
         )
-    missing = [
-        f"{_USES[name.kind]} `{name.word}`"
-        for name in names
-        if not re.search(rf"(?<!\w){re.escape(name.word)}(?!\w)", text.description)
-    ]
-    if missing:
+    if missing := [f"{_USES[name.kind]} `{name.word}`" for name in unnamed(text)]:
         return fails(f"The tests {listed(missing)}, which the description never names.", warnings)
     return holds(f"New names that the tests use, all of them given: {len(names)}.", warnings)
+
+
+def unnamed(text: Text) -> list[Name]:
+    return [
+        name
+        for name in text.demands.names
+        if not re.search(rf"(?<!\w){re.escape(name.word)}(?!\w)", text.description)
+    ]

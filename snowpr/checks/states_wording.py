@@ -23,11 +23,15 @@ def check(text: Text) -> CheckResult:
         warnings.append(f"The tests expect exactly {listed(unsaid)}. {_QUESTION}")
     if errors := [f"`{name}`" for name in demands.errors if not states(description, name)]:
         warnings.append(f"The tests expect the error {listed(errors)}. {_QUESTION}")
-    if missing := [quoted(one) for one in demands.wording if not states(description, one)]:
+    if missing := unstated(text):
         detail = f"The tests look for {listed(missing)}, which the description never states."
         return fails(detail, warnings)
     detail = f"Messages and keys that the tests demand, all of them stated: {len(demands.wording)}."
     return holds(detail, warnings)
+
+
+def unstated(text: Text) -> list[str]:
+    return [quoted(one) for one in text.demands.wording if not states(text.description, one)]
 
 
 def _prose_words(description: str) -> int:

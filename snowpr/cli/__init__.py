@@ -14,12 +14,27 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli import building, looking, releasing, reviewing, screening, setting_up, trying
+from snowpr.cli import (
+    building,
+    looking,
+    releasing,
+    reviewing,
+    screening,
+    serving,
+    setting_up,
+    trying,
+)
 from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
 
 _INTERRUPTED = 130
 _SECTIONS = {
-    "Main commands": [building.mine, building.build, releasing.release, trying.grade],
+    "Main commands": [
+        building.mine,
+        building.build,
+        serving.review,
+        releasing.release,
+        trying.grade,
+    ],
     "Look": [
         looking.status,
         looking.changes,

@@ -57,7 +57,7 @@ def step_after(funnel: Funnel) -> str:
         (funnel.blocked, "`snowpr tasks` marks the blocked drafts, and `snowpr show ID` says why."),
         (
             states["draft"],
-            "`snowpr tasks` lists the drafts to read (`show ID`) and approve (`approve ID`).",
+            "`snowpr review` opens the drafts. In a terminal: `tasks`, `show ID` and `approve ID`.",
         ),
         (funnel.unbuilt, "`snowpr build` drafts and checks the candidates."),
         (

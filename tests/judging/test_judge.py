@@ -141,7 +141,9 @@ def test_a_killed_run_resumes(four, server):
     server.config(four.path, "judge", more="concurrency = 1")
     server.script(judged(), judged(), lambda request: release.wait(60) and judged())
     with subprocess.Popen([*SNOWPR, "judge"], cwd=four.path) as process:
-        wait_until(lambda: len(server.requests) == 3)
+        wait_until(
+            lambda: len(Benchmark.open(four.path).judgements.all()) == 2 < len(server.requests)
+        )
         process.kill()
     release.set()
     server.script(judged())

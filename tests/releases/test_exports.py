@@ -205,12 +205,15 @@ def images(task):
     # This one stays, and spares later runs the downloads.
     build(task / "tests", f"{IMAGE}-packages", "--target=packages")
     tags = {one: f"{IMAGE}-{one}-{uuid.uuid4().hex[:8]}" for one in ("environment", "tests")}
+    # A stage with no tag would be left behind.
+    stage = f"{tags['environment']}-furnished"
     try:
+        build(task / "environment", stage, "--target=furnished")
         for context, tag in tags.items():
             build(task / context, tag)
         yield tags
     finally:
-        podman("rmi", *tags.values(), codes=(0, 1))
+        podman("rmi", *tags.values(), stage, codes=(0, 1))
 
 
 @contextmanager

@@ -1,0 +1,53 @@
+import json
+import shutil
+import subprocess
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from snowpr import Benchmark
+from tests.shop import SNOWPR
+from tests.support import need
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture
+def benchmark(built):
+    """With the drafts shop-1, shop-7 and shop-8."""
+    found = Benchmark.open(built)
+    for key in ("shop-7", "shop-8"):
+        found.tasks.put(key, lambda _, key=key: found.tasks.get("shop-1").replace(id=key))
+    return found
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(program, "needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, benchmark):
+    """Opens a place in the real command's app. No page may log an error or ask for anything else."""
+    line, faults = [*SNOWPR, "review", "--json", "--reviewer", "Ada"], []
+    with ExitStack() as stack:
+        app = stack.enter_context(
+            subprocess.Popen(line, cwd=benchmark.home.root, stdout=subprocess.PIPE)
+        )
+        stack.callback(app.terminate)
+        url = json.loads(b"".join(app.stdout.readline() for _ in range(3)))["url"]
+
+        def opened(place="", **options):
+            page = stack.enter_context(browser.new_context(**options)).new_page()
+            page.on("request", lambda one: one.url.startswith(url) or faults.append(one.url))
+            page.on("pageerror", faults.append)
+            page.on("console", lambda one: "status of 40" in one.text or faults.append(one.text))
+            page.goto(url + place)
+            return page
+
+        yield opened
+    assert url.startswith("http://127.0.0.1:") and (faults, app.returncode) == ([], 0)
