@@ -28,18 +28,16 @@ class Settings(Document):
         flags, image = tuple(config.bazel.build_flags), config.sandbox.image
         return cls(paths=config.paths, services=config.services, bazel_flags=flags, image=image)
 
-    def under(self, local: Config, is_other_repository: bool) -> Config:
-        """This machine's config has the last word, except where it speaks of another project."""
-        own = local.bazel.build_flags if is_other_repository else ()
-        flags = (*self.bazel_flags, *(one for one in local.bazel.flags if one not in own))
-        services = (
-            local.services | self.services
-            if is_other_repository
-            else self.services | local.services
-        )
-        sandbox = local.sandbox
-        if self.image and (sandbox.kind == "auto" or (is_other_repository and sandbox.image)):
-            sandbox = sandbox.replace(kind="container", image=self.image)
+    def under(self, local: Config, is_for_today: bool) -> Config:
+        """A repository's config `is_for_today`, and must not alter what an older release grades.
+
+        Any other was written for the release, and has the last word.
+        """
+        dropped = local.bazel.build_flags if is_for_today else ()
+        flags = (*self.bazel_flags, *(one for one in local.bazel.flags if one not in dropped))
+        services, sandbox = self.services | ({} if is_for_today else local.services), local.sandbox
+        if sandbox.kind == "auto" or (is_for_today and (self.image or sandbox.image)):
+            sandbox = sandbox.replace(kind="container" if self.image else "auto", image=self.image)
         bazel = local.bazel.replace(flags=flags)
         return local.replace(paths=self.paths, services=services, bazel=bazel, sandbox=sandbox)
 
@@ -77,9 +75,16 @@ def versions(home: Home) -> list[str]:
     return sorted(path.name for path in home.releases.glob("*") if path.is_dir())
 
 
-def manifests(home: Home) -> list[Manifest]:
+def manifests(home: Home, whole_only: bool = False) -> list[Manifest]:
     """Oldest first."""
-    found = (FrozenRelease(home.release(version)).manifest for version in versions(home))
+    found = []
+    for version in versions(home):
+        try:
+            found.append(FrozenRelease(home.release(version)).manifest)
+        except InputError as error:
+            if not whole_only:
+                remedy = "Restore that release or move it away, or name the one that you mean."
+                raise InputError(error.message, remedy) from error
     return sorted(found, key=lambda manifest: manifest.created_at)
 
 

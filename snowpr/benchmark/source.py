@@ -46,13 +46,10 @@ def open_release(benchmark: Benchmark, version: str | None) -> FrozenRelease:
 
 
 def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) -> Source:
-    entry, config = release.entry(task_id), benchmark.config
-    own = benchmark.identity.name if benchmark.home.identity.exists() else None
-    settings = release.settings(entry.repository)
-    if own == entry.repository:
-        # Its flags are in the config already, and may have been mended since.
-        settings = settings.replace(bazel_flags=(), image=None)
-    config = settings.under(config, is_other_repository=own not in (None, entry.repository))
+    entry = release.entry(task_id)
+    config = release.settings(entry.repository).under(
+        benchmark.config, benchmark.home.identity.exists()
+    )
     machine = replace(benchmark.machine, config=config, hidden=(release.folder.root,))
     objects = release.folder.objects(entry.object_format)
     return Source(release.task(entry.id), objects, entry.object_format, machine)

@@ -82,9 +82,10 @@ def verify(version: str, as_json: bool) -> int:
 @json_option
 def list_releases(as_json: bool) -> int:
     """List the releases."""
-    from snowpr.benchmark.frozen import manifests
+    from snowpr.benchmark.frozen import manifests, versions
 
-    found = manifests(open_benchmark().home)
+    found = manifests(home := open_benchmark().home, whole_only=True)
+    damaged = sorted(set(versions(home)) - {one.version for one in found})
     rows = [
         (x.version, f"{x.created_at:%Y-%m-%d}", len(x.tasks), x.notes.partition("\n")[0])
         for x in found
@@ -94,6 +95,7 @@ def list_releases(as_json: bool) -> int:
         document=[one.model_dump(exclude={"files"}) for one in found],
         lines=lambda: table([heading, *rows]) if rows else ["No releases."],
         next_step=f"`snowpr release {'verify' if found else 'create'} VERSION`",
+        notes=[f"The manifest of {one} is damaged." for one in damaged],
     )
     return reply(answer, as_json)
 

@@ -3,6 +3,7 @@
 import secrets
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import Settings
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import file_edits
 from snowpr.drafting.description import write_description
@@ -77,6 +78,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
         trees=trees,
         case_edits=change.cases,
         settings=draft_settings(benchmark),
+        carried=digest(Settings.of(benchmark.config)),
         salt=secrets.token_hex(16),
     )
 

@@ -12,7 +12,7 @@ from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.checks import DEFAULT_REPEATS
 from snowpr.pipeline.fanout import stream
 from snowpr.progress import SILENT, Progress
-from snowpr.records.task import Problem, Task
+from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine
 from snowpr.runners.registry import runner_named
 from snowpr.trials.results import read_results
@@ -36,8 +36,10 @@ def revalidate(
     """The release stays as it is. The benchmark's own copy of a task that fails becomes due."""
     release = open_release(benchmark, version)
     verdicts: dict[str, list[bool]] = defaultdict(list)
+    digests = {one.id: one.grading_digest for one in release.manifest.tasks}
     for result in read_results(trials):
-        verdicts[result.task] += [] if result.passed is None else [result.passed]
+        if result.passed is not None and result.grading_digest in (None, digests.get(result.task)):
+            verdicts[result.task].append(result.passed)
     sources = [released_source(benchmark, release, one.id) for one in release.manifest.tasks]
     found: dict[str, Health] = {}
 
@@ -45,7 +47,8 @@ def revalidate(
         key, health = source.task.id, examine(source, repeats)
         found[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
         if health.status != "sound" and benchmark.tasks.get(key):
-            benchmark.tasks.update(key, partial(_made_due, source.task, health))
+            with benchmark.tasks.work_lock(key):
+                benchmark.tasks.update(key, partial(_made_due, source.task, health))
         return f"{key}: {health.status}"
 
     is_parallel = any(runner_named(one.task.runner).is_parallel for one in sources)
@@ -59,8 +62,6 @@ def _made_due(frozen: Task, health: Health, task: Task) -> Task:
     """Else the next release would freeze the same rot."""
     if task.grading_digest != frozen.grading_digest:
         return task
-    if health.status == "error":
-        return task.replace(problem=Problem(cause=health.faults[0], remedy=health.remedy))
     return task.replace(
         checked=None, unreliable=tuple(dict.fromkeys((*task.unreliable, *health.flaky)))
     )

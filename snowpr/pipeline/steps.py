@@ -88,7 +88,8 @@ class Steps:
                 audited=fresh.audited or stored.audited,
                 checked=fresh.checked if fresh.withheld == stored.withheld else None,
             )
-            description = (fresh if stored.description.author == "template" else stored).description
+            is_by_rule = stored.description.author == fresh.description.author == "template"
+            description = (fresh if is_by_rule else stored).description
             return checks.with_description(task, description, self._check_settings)
 
         return self._benchmark.tasks.put(fresh.id, keeping_reviews)

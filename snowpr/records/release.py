@@ -63,6 +63,7 @@ class Datasheet(Record):
     by_difficulty: dict[str, int]
     """As reviewers rated it."""
     reviewed_by: dict[Decider, int]
+    """Like `described_by`, of the main descriptions."""
     described_by: dict[str, int]
     fix_files: Spread
     fix_lines: Spread

@@ -41,6 +41,8 @@ class Environment(Record):
     variables: dict[str, str] = {}
     services: tuple[str, ...] = ()
     """The names of those in the config that each run needs."""
+    definitions: str = ""
+    """A digest of how they are started and of what they tell the tests."""
     tree: str = ""
     """Where the build files declare the third-party packages: the tree whose word counts."""
     base: str = ""

@@ -150,6 +150,8 @@ class Task(Document):
     size: Size = Size()
     settings: str = ""
     """Digest of the config that drafted it."""
+    carried: str = ""
+    """Digest of the part of that which a release carries."""
     suite: Suite | None = None
     unreliable: tuple[SetAside, ...] = ()
     """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""

@@ -12,7 +12,9 @@ def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
     before, after = (open_release(benchmark, one).manifest for one in (old, new))
     # A task may have been retired by a release that lies between the two.
     passed = (
-        x for x in manifests(benchmark.home) if before.created_at < x.created_at < after.created_at
+        x
+        for x in manifests(benchmark.home, whole_only=True)
+        if before.created_at < x.created_at < after.created_at
     )
     reasons = {one.id: one.reason for each in (*passed, after) for one in each.changes.retired}
     return between(before.tasks, after.tasks, reasons)

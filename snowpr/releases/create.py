@@ -12,6 +12,7 @@ from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manif
 from snowpr.errors import InputError
 from snowpr.home import ReleaseFolder
 from snowpr.home.files import lock, staged, write_atomically, write_record
+from snowpr.records.base import digest
 from snowpr.records.release import Maker, Manifest, Released
 from snowpr.records.task import Task
 from snowpr.releases.changes import between
@@ -101,6 +102,13 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
     for position, one in enumerate({x.home.root: x for x in benchmarks}.values()):
         tasks = one.tasks.all()
         approved = [_frozen(task) for task in tasks if task.state == "approved"]
+        now = digest(Settings.of(one.config))
+        for task in (x for x in approved if x.carried not in ("", now)):
+            raise InputError(
+                f"{task.id} was checked under other paths, services, Bazel flags or image "
+                f"than {one.home.config} has now.",
+                "Run `snowpr build`, which checks it again, or undo that edit.",
+            )
         if position and not tasks:
             raise InputError(f"{one.home.root} has no tasks.", "Name a benchmark's folder.")
         share = _Share(one, approved, [task for task in tasks if task.state != "approved"])

@@ -187,12 +187,13 @@ def approve(
 ) -> list[Task]:
     """Approves all of them or, if one cannot be approved, none."""
     tasks = {task.id: task for task in (find_task(benchmark, one) for one in task_ids)}
-    if seen and len(tasks) > 1:
+    if seen is not None and len(tasks) > 1:
         raise InputError("A revision belongs to one task.", "Approve them one at a time.")
-    for task in tasks.values() if not seen else ():
+    for task in tasks.values() if seen is None else ():
         _require_approvable(task, variant)
     hands = (
-        _hand(benchmark, one.id, reviewer, by, seen or one.stamp, variant) for one in tasks.values()
+        _hand(benchmark, one.id, reviewer, by, one.stamp if seen is None else seen, variant)
+        for one in tasks.values()
     )
     return [
         one.edit("approve", "", partial(_decided, one, "approve", "")).told_as(variant)

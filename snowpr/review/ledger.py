@@ -78,9 +78,11 @@ class Hand:
     def _has_seen(self, task: Task) -> bool:
         if self.seen is None or self.seen == task.stamp:
             return True
-        return len(self.seen) >= _SHORTEST_REVISION and self._told(task).revision.startswith(
-            self.seen
-        )
+        told = self._told(task)
+        # A rejection leaves the revision as it was.
+        if told.state == "rejected" and told.decision and told.decision.reviewer != self.reviewer:
+            return False
+        return len(self.seen) >= _SHORTEST_REVISION and told.revision.startswith(self.seen)
 
     def _told(self, task: Task) -> Task:
         return task.told_as(self.variant) if self.variant in task.variants else task

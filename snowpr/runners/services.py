@@ -11,6 +11,7 @@ from snowpr.config import Config, Service
 from snowpr.errors import BrokenEnvironment
 from snowpr.home.files import empty_folder
 from snowpr.languages.layout import matcher
+from snowpr.records.base import digest
 from snowpr.records.run import Environment
 from snowpr.runners import Focus
 from snowpr.sandbox import Command, Exit, Sandbox
@@ -33,7 +34,8 @@ def with_services(
     choices = [asked, *({*asked, name} for name in every), set(every)]
     for environment in environments:
         for names in dict.fromkeys(tuple(sorted(one)) for one in choices):
-            yield environment.replace(services=names)
+            said = [(every[name].start, every[name].env) for name in names]
+            yield environment.replace(services=names, definitions=digest(said)[:16] * bool(said))
 
 
 @dataclass(frozen=True)

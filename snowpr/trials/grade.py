@@ -6,7 +6,6 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import copy_at
-from snowpr.benchmark.lookup import find_task
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import BrokenEnvironment, InputError, MachineError
 from snowpr.git.store import Store
@@ -14,7 +13,6 @@ from snowpr.grading.grader import grade
 from snowpr.grading.testbed import open_testbed
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
-from snowpr.records.review import MAIN
 from snowpr.records.trial import Grade, Trial
 from snowpr.workspaces.capture import capture
 
@@ -66,9 +64,14 @@ def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:
-    """A variant has its task's tests, so one that was removed since can still be graded."""
-    has_variant = not trial.release and trial.variant in find_task(benchmark, trial.task).variants
-    return find_source(benchmark, trial.task, trial.release, trial.variant if has_variant else MAIN)
+    """Every variant has its task's tests."""
+    source = find_source(benchmark, trial.task, trial.release)
+    if trial.release and trial.revision not in (one.revision for one in source.task.tellings):
+        raise InputError(
+            f"The release {trial.release} holds another revision of {trial.task} than the trial's.",
+            "Put back the release that it was started from.",
+        )
+    return source
 
 
 def grade_trial(folder: Path | str, timeout: float | None = None) -> Grade:

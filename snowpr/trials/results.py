@@ -19,6 +19,8 @@ class Result:
     task: str
     passed: bool | None
     """None for an `error`, which is never scored."""
+    grading_digest: str | None = None
+    """A table does not say."""
 
 
 def read_results(sources: Iterable[Path]) -> Iterator[Result]:
@@ -30,7 +32,7 @@ def read_results(sources: Iterable[Path]) -> Iterator[Result]:
         seen.add(path.resolve())
         if path == TrialFolder(path.parent).grade:
             grade = read_record(path, Grade, f"Run `snowpr grade {path.parent}`.")
-            yield Result(grade.task, _PASSED[grade.verdict])
+            yield Result(grade.task, _PASSED[grade.verdict], grade.grading_digest)
         else:
             for row in read_table(path, _COLUMNS):
                 yield Result(row.cells["task"], row.one_of("passed", _PASSED, "true or false"))

@@ -19,7 +19,7 @@ from snowpr.pipeline.background import Checker
 from snowpr.review.queue import Queue
 from snowpr.web import edits, pages
 from snowpr.web.desk import Desk
-from snowpr.web.diffs import Diffs
+from snowpr.web.diffs import Diffs, load_lexers
 from snowpr.web.guard import LOOPBACK, guard
 
 # A description of 1 MB, with every byte escaped for a form.
@@ -56,6 +56,7 @@ def serve(
         )
         app = create_app(desk, token, LOOPBACK | {shown})
         # Reading every task and compiling the templates is not left to the first reviewer.
+        load_lexers()
         for place in ("", *(f"tasks/{row.id}" for row in desk.queue.rows()[:1])):
             app.test_client().get(f"/{token}/{place}")
         server = waitress.server.create_server(

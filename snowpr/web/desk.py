@@ -17,7 +17,7 @@ from snowpr.review.queue import Filter, Queue
 from snowpr.web.diffs import Diffs
 
 _LONGEST_NAME = 80
-_ID = re.compile(r"[^/\0]{1,200}")
+_ID = re.compile(r"[\w.-]{1,200}", re.ASCII)
 
 
 @dataclass(frozen=True)

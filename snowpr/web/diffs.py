@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
@@ -26,6 +27,7 @@ _FIRST_LINES, _FIRST_BYTES = 250, 1_500_000
 _MOST_LINES = 20_000
 _LONGEST_LINE = 1000
 _KEPT = 32
+_USUAL = ".py .java .go .cc .h .rs .ts .js .md .rst .toml .xml .json .yml .html .txt"
 _LOOKED_BACK = 40
 _HEADER = re.compile(r"@@ -(\d+)\S* \+(\d+)\S* @@ ?(.*)")
 # A hunk may start inside a string or a comment, so the lexer starts at a line like these.
@@ -73,8 +75,14 @@ class Diffs:
         edits = self._edits(trees, side)[position : position + 1]
         return next(self._files(edits, _MOST_LINES, 2 * _LARGEST_FILE), None)
 
-    def _first(self, trees: Trees, side: Side) -> list[File]:
-        return list(self._files(self._edits(trees, side), _FIRST_LINES, _FIRST_BYTES))
+    def _first(self, trees: Trees) -> dict[Side, list[File]]:
+        def files(side: Side) -> list[File]:
+            return list(self._files(self._edits(trees, side), _FIRST_LINES, _FIRST_BYTES))
+
+        # One side waits for git while the other is highlighted.
+        with ThreadPoolExecutor(1) as pool:
+            tests = pool.submit(files, "tests")
+            return {"fix": files("fix"), "tests": tests.result()}
 
     def _edits(self, trees: Trees, side: Side) -> list[Edit]:
         """Code first, then data and docs."""
@@ -99,6 +107,12 @@ class Diffs:
             else:
                 yield (file := _file(edit, blobs, lines))
                 lines -= len(file.lines)
+
+
+def load_lexers() -> None:
+    """Each compiles its patterns at first use, which takes as long as a page."""
+    for ending in _USUAL.split():
+        _lexer(ending)
 
 
 def _file(edit: Edit, blobs: Mapping[str, bytes], most: int) -> File:

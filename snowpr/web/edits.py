@@ -47,12 +47,13 @@ def _how() -> dict[str, Any]:
 @_edit
 def describe(task: Task, variant: str) -> str | None:
     text = "\n\n".join([request.form["text"].strip(), request.form.get("add", "")])
-    if "copy" in request.form:
-        variant = request.form["name"].strip()
+    typed_in, name = variant, request.form.get("name", "").strip()
+    if name or "copy" in request.form:
+        variant = name
         if variant in (MAIN, *task.variants):
             raise InputError(f"There is a variant {variant} already.", "Choose another name.")
     review.describe(desk().benchmark, task.id, text, variant=variant, **_how())
-    return link("pages.task", task_id=task.id, variant=variant)
+    return link("pages.task", task_id=task.id, variant=variant, saved=typed_in)
 
 
 @_edit

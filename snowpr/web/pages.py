@@ -55,7 +55,7 @@ def task_page(task: Task, problem: SnowPRError | None = None, typed: str | None 
     told, rows = task.told_as(name if name in task.variants else MAIN), own.queue.rows()
     text = told.description.text if typed is None else typed
     try:
-        sides = {side: own.diffs.first(task.trees, side) for side in get_args(Side)}
+        sides = own.diffs.first(task.trees)
     except GitError as error:
         sides, problem = {}, problem or error
     position, results = undoable(task), told.checks.results if told.checks else {}
@@ -65,6 +65,8 @@ def task_page(task: Task, problem: SnowPRError | None = None, typed: str | None 
         task=task,
         told=told,
         text=text,
+        # Else a text that was meant for a variant would next be saved over the main one.
+        new_name="" if typed is None else request.form.get("name") or name * (name != told.variant),
         preview=preview(own.benchmark, task, text),
         results=results,
         warnings=[

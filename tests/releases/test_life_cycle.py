@@ -124,6 +124,39 @@ def test_a_release_brings_its_services_and_flags_and_no_secret():
     assert (here.services["db"].start, beside.services["db"].start) == (("ours",), ("theirs",))
     assert here.bazel.flags == ("--config=ci", "--jobs=2", "--remote_cache=c")
     assert beside.bazel.flags == ("--config=ci", "--remote_cache=c") and here.sandbox.image == "x"
+    assert Settings.of(Config()).under(here, True).sandbox == Config().sandbox
+
+
+def test_a_config_that_the_tasks_were_not_checked_under_is_not_frozen(benchmark):
+    write(benchmark.home.root, {"snowpr.toml": '[services.db]\nstart = ["a"]\nready = ["b"]'})
+    assert (
+        "was checked under other"
+        in snowpr(benchmark.home.root, "release", "create", "v1", code=2).stderr
+    )
+
+
+def test_a_damaged_release_does_not_hold_up_the_others(benchmark):
+    for version in ("v1", "v2"):
+        api.create_release(benchmark, version)
+    benchmark.home.release("v1").manifest.write_text("{")
+    with pytest.raises(InputError, match="name the one that you mean"):
+        api.create_release(benchmark, "v3")
+    api.create_release(benchmark, "v3", previous="v2")
+    assert "The manifest of v1 is damaged" in snowpr(benchmark.home.root, "release", "list").stdout
+    assert len(diff_releases(benchmark, "v2", "v3").unchanged) == 3
+
+
+def test_a_trial_is_not_graded_by_another_release_in_the_same_place(benchmark, tmp_path):
+    api.create_release(benchmark, "v1")
+    copy = shutil.copytree(benchmark.home.release("v1").root, tmp_path / "copy")
+    api.start_trial(benchmark, "shop-1", tmp_path / "trial", str(copy))
+    api.describe(benchmark, "shop-1", "Other words.")
+    api.approve(benchmark, ["shop-1"])
+    api.create_release(benchmark, "v2")
+    shutil.rmtree(copy)
+    shutil.copytree(benchmark.home.release("v2").root, copy)
+    with pytest.raises(InputError, match="holds another revision"):
+        api.grade_trial(tmp_path / "trial")
 
 
 @pytest.mark.slow
@@ -169,6 +202,10 @@ def test_rot_is_found_and_repaired_in_a_new_version(tmp_path):
     sound = ask(repo.path, *words, "--trials", tmp_path / "results.csv")
     assert sound["sound"] == sound["unsolved"] == ["shop-1"] and sound["tasks"][0]["trials"] == 2
 
+    old = api.start_trial(
+        api.Benchmark.open(repo.path), "shop-1", tmp_path / "trial", "v1"
+    ).folder.root
+    api.grade_trial(old)
     write(tmp_path, {"world/tomorrow": ""})
     said = snowpr(repo.path, *words, code=1).stdout
     assert (
@@ -178,7 +215,6 @@ def test_rot_is_found_and_repaired_in_a_new_version(tmp_path):
     assert task_of(repo).state == "draft"
     snowpr(repo.path, "approve", 1)
     assert ask(repo.path, "release", "create", "v2")["changes"]["repaired"] == ["shop-1"]
-    assert (
-        ask(repo.path, *words)["sound"] == ["shop-1"]
-        and ask(repo.path, "release", "verify", "v1")["ok"]
-    )
+    last = ask(repo.path, *words, "--trials", old)
+    assert (last["sound"], last["unsolved"]) == (["shop-1"], [])
+    assert ask(repo.path, "release", "verify", "v1")["ok"]

@@ -3,6 +3,7 @@ import pytest
 from snowpr import Benchmark, review
 from snowpr.errors import Conflict, GateError, InputError
 from snowpr.pipeline.build import check, draft
+from snowpr.pipeline.steps import Steps
 from tests.shop import HALF, ask, snowpr
 
 
@@ -109,3 +110,18 @@ def test_a_new_draft_keeps_what_reviewers_did_and_other_cases_void_each_approval
     assert states(check(benchmark, repeats=2)[0]) == {"main": "failed", "brief": "failed"}
     review.undo(benchmark, "1")
     assert states(check(benchmark, repeats=2)[0]) == states(before)
+
+
+def test_a_revision_guards_against_a_rejection_and_an_empty_one_guards_too(benchmark):
+    revision = review.reject(benchmark, "1", "Unfair.", "Bo").revision
+    for seen in (revision, ""):
+        with pytest.raises(Conflict):
+            review.approve(benchmark, ["1"], "Ada", seen=seen)
+
+
+@pytest.mark.slow
+def test_a_running_check_does_not_bring_back_an_undone_text(benchmark):
+    read_by_the_check = review.describe(benchmark, "1", "A slip.")
+    review.undo(benchmark, "1")
+    review.approve(benchmark, ["1"])
+    assert Steps(benchmark, 2).check(read_by_the_check).state == "approved"

@@ -127,7 +127,7 @@ def test_diffs_number_and_highlight_rightly_and_put_off_what_is_long(benchmark):
         trees.replace(base=base, solution=store.with_files(base, files)),
         Diffs(benchmark),
     )
-    code, long, last = diffs.first(trees, "fix")
+    code, long, last = diffs.first(trees)["fix"]
     assert [(one.kind, one.number) for one in code.lines[-3:]] == [
         ("same", 12),
         ("removed", 13),
@@ -148,3 +148,17 @@ def test_a_port_that_is_taken_is_named(built):
             "already in use"
             in snowpr(built, "review", "--port", taken.getsockname()[1], code=2).stderr
         )
+
+
+def test_a_text_for_a_variant_that_is_gone_is_not_offered_to_the_main_one(client, benchmark):
+    review.describe(benchmark, "shop-1", "Halve.", variant="brief")
+    form = {"seen": benchmark.tasks.get("shop-1").stamp, "text": "Mine."}
+    review.remove_variant(benchmark, "shop-1", "brief")
+    reply = client.post("/token/tasks/shop-1/do/describe?variant=brief", data=form, headers=OWN)
+    assert reply.status_code == 409 and 'id="name" value="brief"' in reply.text
+    form |= {"seen": benchmark.tasks.get("shop-1").stamp, "name": "brief"}
+    client.post("/token/tasks/shop-1/do/describe", data=form, headers=OWN)
+    assert [
+        one.description.text == "Mine.\n" for one in benchmark.tasks.get("shop-1").tellings
+    ] == [False, True]
+    assert client.get(f"/token/tasks/{'é' * 150}").status_code == 400

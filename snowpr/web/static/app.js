@@ -62,6 +62,10 @@ function edit(editor) {
     }
   }
 
+  const address = new URL(location), stored = address.searchParams.get("saved");
+  if (stored) sessionStorage.removeItem(key.replace(/[^/]+$/, stored));
+  address.searchParams.delete("saved");
+  history.replaceState(null, "", address);
   const [earlier, draft] = JSON.parse(sessionStorage.getItem(key)) ?? [];
   if (draft !== undefined && !isDirty()) {
     field.value = draft;
@@ -82,8 +86,6 @@ function edit(editor) {
     else return;
     event.preventDefault();
   });
-  // If it cannot be saved, the server hands the text back.
-  editor.addEventListener("submit", () => sessionStorage.removeItem(key));
   one("#discard").addEventListener("click", () => {
     field.value = saved;
     one("#saved").hidden = true;
