@@ -14,6 +14,7 @@ from snowpr.records.task import State, Task
 WAITING = "waiting"
 """Stands for every state in which a reviewer can do something."""
 _LAST_WAITING = 4
+_LONGEST_DOUBT = 200
 _REST: tuple[State, ...] = ("unchecked", "error", "failed", "approved", "rejected")
 
 
@@ -143,16 +144,10 @@ def attention(task: Task) -> tuple[int, str]:
     if state == "failed" and set(failures) <= set(TEXT_CHECKS):
         return 2, f"The description fails {', '.join(failures)}"
     if state == "draft":
-        counts = {
-            "finding": len(task.open_findings),
-            "warning": len(checks.warnings if checks else ()),
-        }
-        said = ", ".join(f"{n} {what}{'s' * (n > 1)}" for what, n in counts.items() if n)
-        return (
-            (3, said)
-            if said
-            else (_LAST_WAITING, "Ready" if task.audit else "Ready, but not audited")
-        )
+        doubts = [*(checks.warnings if checks else ()), *(x.summary for x in task.open_findings)]
+        if doubts:
+            return 3, f"(1 of {len(doubts)}) " * (len(doubts) > 1) + doubts[0][:_LONGEST_DOUBT]
+        return _LAST_WAITING, "Ready" if task.audit else "Ready, but not audited"
     if state == "approved":
         for one in (x for x in task.tellings if x.state in ("draft", "failed")):
             return _LAST_WAITING, f"The variant {one.variant} awaits review"
