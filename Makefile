@@ -2,15 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test quick bazel gradle model clients actionlint schemas lint format constraints clean
+.PHONY: demo compiled test quick bazel gradle model clients actionlint schemas lint format constraints clean
 
 demo: $(READY)
 	$(BIN)/snowpr demo
 
-test: lint
+# Where Python may not write bytecode, each of the tests' many commands would compile it all again.
+compiled: $(READY)
+	$(BIN)/python -m compileall -q snowpr
+
+test: lint compiled
 	$(BIN)/pytest -n auto
 
-quick: lint
+quick: lint compiled
 	$(BIN)/pytest -n auto -m "not slow"
 
 lint: $(READY)

@@ -52,7 +52,7 @@ class Benchmark:
         raise InputError(
             f"{Path(folder).resolve()} is not in a git repository.",
             "Run snowpr in a clone of your project, or point to one with `snowpr -C DIR` "
-            "or `snowpr init --repo PATH`.",
+            "or `snowpr init --repo PATH`. For the copy of a release, give `--release PATH`.",
         )
 
     @staticmethod

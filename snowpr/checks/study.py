@@ -101,7 +101,7 @@ class Study:
 
     def demands(self, mocking: Sequence[re.Pattern[str]]) -> Demands:
         return Demands(
-            names=tuple(dict.fromkeys(self._names())),
+            names=tuple({one.replace(entry=""): one for one in self._names()}.values()),
             wording=tuple(dict.fromkeys(part for one in self.wording for part in one.demanded)),
             expected=tuple(self._expected()),
             errors=tuple(dict.fromkeys(self._errors())),
@@ -114,17 +114,22 @@ class Study:
         return reach(self.tests, self.new_cases)
 
     def _names(self) -> Iterator[Name]:
-        yield from (Name(word=word, kind="target") for word in self.targets)
+        yield from (
+            Name(word=x, kind="target", entry=f"The build target `{x}`") for x in self.targets
+        )
         for module in self.modules:
             if module.is_new and module.is_imported:
                 word = module.name.rpartition(".")[2]
-                yield Name(word=word, kind="module", private=word.startswith("_"))
+                entry = f"The new module `{module.name}` (`{module.path}`)"
+                yield Name(word=word, kind="module", private=word.startswith("_"), entry=entry)
             for symbol in module.symbols:
+                owner = f" on `{symbol.owner}`" if symbol.owner else ""
+                entry = f"`{symbol.signature}`{owner}, in `{module.path}`"
                 only_gains = symbol.new_parameters and not symbol.lost_parameters
                 if not symbol.implicit and (symbol.private or not only_gains):
                     word = symbol.name.rpartition("::")[2]
-                    yield Name(word=word, kind="symbol", private=symbol.private)
-                yield from (Name(word=word, kind="parameter") for word in symbol.keywords)
+                    yield Name(word=word, kind="symbol", private=symbol.private, entry=entry)
+                yield from (Name(word=x, kind="parameter", entry=entry) for x in symbol.keywords)
 
     def _expected(self) -> Iterator[str]:
         for text in expected_output(self.code, code_edits(self.tests), self._reach.code):

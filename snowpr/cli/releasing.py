@@ -45,7 +45,7 @@ def create(
 ) -> int:
     """Freeze all approved tasks."""
     from snowpr.benchmark import Benchmark
-    from snowpr.releases.create import create_release
+    from snowpr.releases.create import create_release, left_out
 
     benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
@@ -54,7 +54,7 @@ def create(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
         next_step=f"`snowpr start {manifest.tasks[0].id} trial/ --release {version}`",
-        notes=[_KEEP_APART] if benchmark.lives_in_repository else [],
+        notes=[*left_out([benchmark, *more]), *[_KEEP_APART] * benchmark.lives_in_repository],
     )
     return reply(answer, as_json)
 
@@ -70,7 +70,7 @@ def verify(version: str, as_json: bool) -> int:
     answer = Reply(
         document={"version": version, "ok": not faults, "faults": faults},
         lines=lambda: [f"Release {version} is {'damaged' if faults else 'whole'}.", *faults],
-        next_step="Restore it from a copy, or create a new version."
+        next_step="Delete what does not belong. If other faults stay, restore it from a copy."
         if faults
         else f"`snowpr start ID trial/ --release {version}` makes a trial.",
         code=1 if faults else 0,
@@ -145,7 +145,9 @@ def revalidate(
     unsolved = [one.id for one in found.tasks if one.is_unsolved]
     code = 1 if by_status["rotten"] else 3 if by_status["error"] else 0
     step = "Nothing needs repair."
-    if code or unsolved:
+    if unsolved:
+        step = "Read the unsolved tasks. Keep those that are only hard, and retire the unfair."
+    if code:
         step = (
             "Repair each (`snowpr build`, then `review`) or retire it (`reject ID --reason TEXT`), "
             "and create a new version."

@@ -9,6 +9,8 @@ class Name(Record):
     word: str
     kind: Literal["module", "symbol", "parameter", "target"]
     private: bool = False
+    entry: str = ""
+    """How a description could give it, with its signature and its file."""
 
 
 class Secrets(Record):

@@ -9,6 +9,7 @@ from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
+from snowpr.checks.subject import listed
 from snowpr.errors import InputError
 from snowpr.home import ReleaseFolder
 from snowpr.home.files import lock, staged, write_atomically, write_record
@@ -176,3 +177,15 @@ def _write(folder: ReleaseFolder, name: str, share: _Share) -> None:
     write_record(folder.settings(name), Settings.of(share.benchmark.config))
     for task in share.tasks:
         write_record(folder.task(task.id), task)
+
+
+def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
+    """A sentence on what a reviewer may expect in a release, and will not find."""
+    names = [
+        f"{task.id} ({told.variant}: {told.state})"
+        for task in (task for one in benchmarks for task in one.tasks.all())
+        if task.is_suspended or any(one.state == "approved" for one in task.tellings)
+        for told in task.tellings
+        if told.state not in ("approved", "rejected")
+    ]
+    return [f"Left out, as not approved: {listed(names)}."] if names else []

@@ -96,5 +96,5 @@ def _require_free(path: Path, release: FrozenRelease, is_folder: bool) -> None:
     if any(one.exists() and not one.is_dir() for one in path.parents):
         raise InputError(f"A part of {path} is a file, not a folder.", "Name another place.")
     if os.path.lexists(path) and not (is_folder and path.is_dir() and not any(path.iterdir())):
-        wanted = "a new or empty folder" if is_folder else "a new file, such as tasks.jsonl"
+        wanted = "a new or empty folder" if is_folder else "a new file"
         raise InputError(f"{path} exists, and an export replaces nothing.", f"Name {wanted}.")

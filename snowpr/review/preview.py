@@ -1,5 +1,6 @@
 """What the text checks would say of a description that is not saved yet."""
 
+import re
 from dataclasses import dataclass
 
 from snowpr.benchmark import Benchmark
@@ -9,14 +10,12 @@ from snowpr.checks.subject import Text
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Task
 
-_KINDS = {"module": "module", "symbol": "name", "parameter": "parameter", "target": "build target"}
-
 
 @dataclass(frozen=True)
 class Preview:
     results: dict[str, CheckResult]
     additions: dict[str, str]
-    """For each missing name or wording, a sentence that gives it."""
+    """For each missing name or wording, the description with it added."""
 
 
 def preview(benchmark: Benchmark, task: Task, description: str) -> Preview:
@@ -27,8 +26,19 @@ def preview(benchmark: Benchmark, task: Task, description: str) -> Preview:
     if checks is None:
         return Preview({}, {})
     text = Text(description, checks.demands, settings)
-    additions = {
-        one.word: f"Use the {_KINDS[one.kind]} `{one.word}`." for one in names_symbols.unnamed(text)
-    }
-    additions |= {one: f"Use the wording {one}." for one in states_wording.unstated(text)}
+    additions = {}
+    for name in names_symbols.unnamed(text):
+        entry = name.entry if name.word in name.entry else f"`{name.word}` {name.entry}".strip()
+        additions[name.word] = _with_entry(description, "Interface", entry)
+    for wording in states_wording.unstated(text):
+        blank = ", in which {…} is a value that you fill in" * ("{…}" in wording)
+        additions[wording.strip("` ")] = _with_entry(description, "Wording", wording + blank)
     return Preview({name: checks.results[name] for name in TEXT_CHECKS}, additions)
+
+
+def _with_entry(description: str, heading: str, entry: str) -> str:
+    """Under the template's own headings it does not count as prose, so a thin text stays thin."""
+    text = f"{description.strip()}\n"
+    if section := re.search(rf"(?m)^## {heading}\n(?:(?!## ).*\n)*", text):
+        return f"{text[: section.end()].rstrip()}\n- {entry}\n\n{text[section.end() :]}"
+    return f"{text}\n## {heading}\n\n- {entry}\n"

@@ -55,6 +55,8 @@ def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
     if place.root.name == "workspace" and TrialFolder(place.root.parent).record.is_file():
         place = TrialFolder(place.root.parent)
     again = "Make one with `snowpr start ID DIR`."
+    if place.root.is_file():
+        raise InputError(f"{folder} is not a trial folder.", "For predictions, give --predictions.")
     if not place.record.is_file():
         raise InputError(f"{folder} is not a trial folder: it has no trial.json.", again)
     if not place.workspace.is_dir():

@@ -11,6 +11,7 @@ from snowpr.errors import Conflict, InputError, SnowPRError
 from snowpr.records.opinion import Difficulty
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
+from snowpr.review.preview import preview
 from snowpr.web.desk import desk, link, reviewer, task_named
 from snowpr.web.pages import graded_ids, neighbours, task_page
 
@@ -46,7 +47,9 @@ def _how() -> dict[str, Any]:
 
 @_edit
 def describe(task: Task, variant: str) -> str | None:
-    text = "\n\n".join([request.form["text"].strip(), request.form.get("add", "")])
+    text = review.tidy(request.form["text"])
+    if word := request.form.get("add"):
+        text = preview(desk().benchmark, task, text).additions.get(word.replace("\r\n", "\n"), text)
     typed_in, name = variant, request.form.get("name", "").strip()
     if name or "copy" in request.form:
         variant = name

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from snowpr.checks import TEXT_CHECKS
-from snowpr.errors import SnowPRError
+from snowpr.errors import Conflict, SnowPRError
 from snowpr.git.command import GitError
 from snowpr.records.review import MAIN
 from snowpr.records.task import State, Task
@@ -88,6 +88,7 @@ def task_page(task: Task, problem: SnowPRError | None = None, typed: str | None 
         is_checking=own.checker.is_busy(task.id),
         check_fault=own.checker.fault(task.id),
         problem=problem,
+        is_contested=typed is not None and isinstance(problem, Conflict),
         done=_done(),
     )
 

@@ -2,6 +2,7 @@ import pytest
 
 from snowpr import Benchmark, approve, describe
 from snowpr.pipeline.build import draft
+from snowpr.review.preview import preview
 from tests.llm.server import Raw, text_of
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr, statuses, task_of
 
@@ -112,4 +113,6 @@ def test_the_prose_must_explain_new_names_and_messages_and_signatures_are_added(
     _, second, third = (one["messages"][-1]["content"] for one in server.requests)
     assert "`third`" in second and "does not divide evenly" in third
     assert whole in task.description.text and "third(n, exact=False)" in task.description.text
+    additions = preview(Benchmark.open(repo.path), task, "## Interface\n\n## Other\n").additions
+    assert f"\n- `def third(n, exact=False)`, in `{SOURCE}`\n\n## Other" in additions["third"]
     assert set(statuses(task).values()) == {"pass"}

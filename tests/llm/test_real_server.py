@@ -1,6 +1,7 @@
 """The protocol, against llama.cpp and a tiny model. What that model thinks is never asserted."""
 
 import json
+import re
 from contextlib import ExitStack
 from pathlib import Path
 from threading import Event
@@ -30,7 +31,7 @@ TOOLS = TOP / ".tools/model"
 LINE = [
     *(f"{TOOLS}/llama/bin/llama-server", "-m", f"{TOOLS}/model.gguf", "--alias", "{model}"),
     *("--host", "127.0.0.1", "--port", "{port}", "-c", "8192", "-np", "1", "-t", "1", "--offline"),
-    *("--no-ui", "--chat-template-file", f"{TOP}/tests/offline/tools.jinja"),
+    *("-fa", "on", "--no-ui", "--chat-template-file", f"{TOP}/tests/offline/tools.jinja"),
 ]
 
 
@@ -112,13 +113,22 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
 
 
 def test_the_server_takes_the_requests_of_every_stage(url, built):
-    settings = "temperature = 0\nmax_tokens = 200\nretries = 0\nwriter.revisions = 0\ninspector.steps = 1\nauditor.steps = 1"
-    write(built, {"snowpr.toml": f'[llm]\nurl = "{url}"\nmodel = "tiny"\n{settings}'})
+    settings = "temperature = 0\nmax_tokens = 60\nretries = 0\nwriter.revisions = 0\ninspector.steps = 1\nauditor.steps = 1"
+    # On a CPU, reading the rubrics would take minutes, and they are no part of the protocol.
+    for path in (TOP / "judge_prompts").glob("*.j2"):
+        short = re.sub(
+            r"(?s)(block system %}\n[^\n]*\n).*?({% endblock)", r"\1\2", path.read_text()
+        )
+        write(built, {f"own/judge_prompts/{path.name}": short})
+    write(
+        built,
+        {"snowpr.toml": f'customize = "own"\n[llm]\nurl = "{url}"\nmodel = "tiny"\n{settings}'},
+    )
     assert "inspector: tiny, 8,192 tokens" in snowpr(built, "doctor").stdout
     inspected = inspect(Benchmark.open(built), ["shop-1"]).sitting
     judged, _, *later = ask(built, "build")["stages"]
     for stage in (judged, vars(inspected) | {"usage": inspected.usage.model_dump()}, *later):
-        assert stage["usage"]["input_tokens"] > 500 and not stage["usage"]["estimated"]
+        assert stage["usage"]["input_tokens"] > 200 and not stage["usage"]["estimated"]
         unusable = [
             why for why in stage["unanswered"].values() if why.startswith("No reply of tiny")
         ]

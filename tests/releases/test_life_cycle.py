@@ -12,6 +12,7 @@ from snowpr.benchmark.frozen import Settings
 from snowpr.config import Config
 from snowpr.errors import InputError
 from snowpr.releases.changes import diff_releases
+from snowpr.releases.create import left_out
 from snowpr.releases.schemas import schemas
 from snowpr.review import label
 from snowpr.statistics import detectable_gap
@@ -38,6 +39,7 @@ def test_the_manifest_and_the_datasheet_say_what_is_in_it(benchmark):
     api.describe(benchmark, "shop-1", "Nobody approved this.", variant="loose")
     api.approve(benchmark, ["shop-1"], "Bo", variant="brief")
     made = ask(benchmark.home.root, "release", "create", "v1", "--notes", "The first.")
+    assert left_out([benchmark]) == ["Left out, as not approved: shop-1 (loose: draft)."]
     sheet, root = made["datasheet"], Path(made["path"])
     assert (made["notes"], made["reviewers"]) == ("The first.", ["Ada", "Bo", "a bot"])
     assert (sheet["tasks"], sheet["variants"], sheet["reviewed_by"]) == (

@@ -91,10 +91,9 @@ def test_text_checks_follow_typing_and_one_click_adds_what_is_missing(visit, ben
     click(page, "too small")
     task = benchmark.tasks.get("shop-1")
     assert (task.state, task.area) == ("draft", "pay")
-    assert (
-        task.description.text
-        == "Round down.\nAlways.\n\nUse the name `halve`.\n\nUse the wording `too small`.\n"
-    )
+    added = "\n\n## Interface\n\n- `halve`\n\n## Wording\n\n- `too small`\n"
+    assert task.description.text == "Round down.\nAlways." + added
+    assert "it has 3 different words of prose" in task.checks.warnings[0]
     expect(page.locator("#approve")).to_be_enabled()
 
 
@@ -124,6 +123,8 @@ def test_of_two_reviewers_the_later_is_told_and_keeps_their_text(visit, benchmar
     expect(second.get_by_role("alert")).to_contain_text("by Ada")
     expect(second.locator("#saved")).to_contain_text("By Ada.")
     expect(second.get_by_label("Description")).to_have_value("By Bø.")
+    second.reload()
+    expect(second.locator("#saved pre")).to_be_visible()
     click(second, "Save Ctrl")
     log = benchmark.tasks.get("shop-1").log
     assert [(one.action, one.reviewer, one.text) for one in log] == [

@@ -43,7 +43,8 @@ function edit(editor) {
   const field = editor.elements.text, key = `draft/${field.dataset.draft}`;
   const saved = one("#saved pre").textContent;
   const isDirty = () => field.value.trim() !== saved.trim();
-  let timer, asked = 0;
+  // `base` is the text that the reviewer began from. While another is saved, both are shown.
+  let timer, asked = 0, base = saved;
 
   async function check() {
     const number = ++asked;
@@ -53,7 +54,7 @@ function edit(editor) {
   }
 
   function follow() {
-    isDirty() ? sessionStorage.setItem(key, JSON.stringify([saved, field.value])) : sessionStorage.removeItem(key);
+    isDirty() ? sessionStorage.setItem(key, JSON.stringify([base, field.value])) : sessionStorage.removeItem(key);
     one("#save").hidden = one("#discard").hidden = !isDirty();
     const approve = one("#approve");
     if (!("barred" in approve.dataset)) {
@@ -67,9 +68,10 @@ function edit(editor) {
   address.searchParams.delete("saved");
   history.replaceState(null, "", address);
   const [earlier, draft] = JSON.parse(sessionStorage.getItem(key)) ?? [];
-  if (draft !== undefined && !isDirty()) {
-    field.value = draft;
-    one("#saved").open = isDirty() && earlier !== saved;
+  if (draft !== undefined) {
+    if (!isDirty()) field.value = draft;
+    base = isDirty() ? earlier : saved;
+    one("#saved").open = base !== saved;
     one("#saved").hidden = !one("#saved").open;
     check();
   }
@@ -87,7 +89,7 @@ function edit(editor) {
     event.preventDefault();
   });
   one("#discard").addEventListener("click", () => {
-    field.value = saved;
+    field.value = base = saved;
     one("#saved").hidden = true;
     field.dispatchEvent(new Event("input"));
   });
