@@ -87,6 +87,7 @@ def test_from_history_to_a_grade_one_stage_at_a_time(tmp_path):
         ("-C .. status", "not in a git repository"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_gets_one_message_and_changes_nothing(built, line, cause):
     before = ask(built, "tasks")
     done = snowpr(built, *line.split(), code=2)
@@ -110,6 +111,7 @@ def test_a_damaged_file_is_named_and_left_as_it_is(built, name):
     assert (built / name).read_text() == '{"format": 1, "i'
 
 
+@pytest.mark.slow
 def test_every_listing_ends_with_the_next_step(built):
     for command in (
         "status",

@@ -38,6 +38,7 @@ def test_it_revises_until_the_text_checks_pass_and_says_who_wrote_it(built, serv
     assert ask(built, "draft", 1)[0]["description"] == task["description"]
 
 
+@pytest.mark.slow
 def test_after_the_last_revision_the_earlier_description_stays(built, server):
     before = ask(built, "show", 1)["description"]
     server.config(built, "writer", more="writer.revisions = 2")
@@ -56,6 +57,7 @@ def test_after_the_last_revision_the_earlier_description_stays(built, server):
 
 
 @pytest.mark.parametrize("reply", [Raw(500, {}), GOOD | {"text": " "}, GOOD | {"text": "\ud800"}])
+@pytest.mark.slow
 def test_with_no_answer_it_stays_due(built, server, reply):
     server.config(built, "writer", more="retries = 0")
     server.script(reply)
@@ -65,6 +67,7 @@ def test_with_no_answer_it_stays_due(built, server, reply):
 
 
 @pytest.mark.parametrize("by", ["person", "model"])
+@pytest.mark.slow
 def test_a_text_that_was_handed_in_is_never_overwritten(built, server, by):
     server.config(built, "writer")
     snowpr(built, "describe", 1, "--file", "-", "--reviewer", "Dev", "--by", by, input="Mine.")
@@ -77,6 +80,7 @@ def test_a_text_that_was_handed_in_is_never_overwritten(built, server, by):
     assert not server.requests
 
 
+@pytest.mark.slow
 def test_an_approved_text_stays_even_through_a_new_draft(built, server):
     approve(Benchmark.open(built), ["shop-1"])
     server.config(built, "writer")

@@ -52,6 +52,7 @@ def test_precision_recall_and_correlation(scored):
     assert "Precision of keeping: 33% (95% interval: 6% to 79%)" in shown and "+0.95" in shown
 
 
+@pytest.mark.slow
 def test_decisions_and_trial_folders_are_used_and_their_limits_are_said(built, server):
     assert "No candidate has been judged" in snowpr(built, "calibrate", code=2).stderr
     server.config(built, "judge")

@@ -20,6 +20,7 @@ def until_told(request):
     return call("read", path="src/shop/price.py") if "tools" in request else PASS
 
 
+@pytest.mark.slow
 def test_the_top_candidates_that_the_judge_kept_are_inspected_once(four, server):
     server.config(four.path, "judge", "inspector")
     server.script(
@@ -181,6 +182,7 @@ def test_long_replies_count_against_the_budget_too(four, server, finish):
     assert source.out_of_budget and source.usage.tokens <= 20_050
 
 
+@pytest.mark.slow
 def test_a_pass_for_lack_of_budget_does_not_overturn_the_judge(four, server):
     server.config(four.path, "judge", "inspector", more="inspector.steps = 1")
     server.script(judged(("sweep", "def beta(n):")), until_told)

@@ -48,6 +48,7 @@ def test_the_preset_starts_vllm_on_loopback_only_when_needed_and_stops_it(shop, 
     assert ask(shop, "show", 1)["judgement"]["verdict"] == "pass"
 
 
+@pytest.mark.slow
 def test_stages_share_a_server_and_another_takes_its_place(shop):
     serve(shop, LINE, f"auditor.serve = {json.dumps([*LINE, 'other'])}")
     [found] = [one for one in ask(shop, "doctor")["findings"] if one["name"] == "models"]
@@ -57,6 +58,7 @@ def test_stages_share_a_server_and_another_takes_its_place(shop):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_the_server_ends_with_us_in_the_middle_of_a_request(shop, number):
     serve(shop, [*LINE, "--hang"])
     with subprocess.Popen([*SNOWPR, "judge"], cwd=shop, stderr=subprocess.PIPE) as process:
@@ -80,6 +82,7 @@ def test_the_server_ends_with_us_in_the_middle_of_a_request(shop, number):
         (["no-such-server", "{port}"], "", 2, "starts no-such-server, which is not installed"),
     ],
 )
+@pytest.mark.slow
 def test_a_server_that_does_not_start_is_explained(shop, line, more, code, said):
     serve(shop, line, more)
     done = snowpr(shop, "judge", code=code)
