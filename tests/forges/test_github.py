@@ -180,6 +180,7 @@ def test_rate_limits_are_waited_out(repo, server, waits, status, headers, messag
         ((200, {}, [{"number": 1}]), "does not answer as"),
     ],
 )
+@pytest.mark.slow
 def test_a_bad_reply_is_one_note_without_the_token(repo, server, fault, cause):
     repo.commit("Tax (#1)", feature("tax"))
     server.faults = {1: fault}

@@ -88,6 +88,7 @@ def test_a_server_lingers_until_a_command_that_does_not(run, work):
     assert wait_until(lambda: is_free(work / "held"), 5)
 
 
+@pytest.mark.slow
 def test_a_server_ends_at_a_limit_and_with_its_sandbox(name, work):
     kind, python = kind_named(name)
     for sleep in ("300", "0"):
@@ -98,6 +99,7 @@ def test_a_server_ends_at_a_limit_and_with_its_sandbox(name, work):
         (work / "ready").unlink()
 
 
+@pytest.mark.slow
 def test_a_command_lives_as_long_as_its_heart_beats(run, work):
     code = "import time\nfor n in range(40): open('beat', 'a').write('.'); time.sleep(0.1)\n"
     heartbeat = Heartbeat(work / "beat", patience=3)

@@ -113,6 +113,7 @@ def test_a_new_module_counts_although_a_pattern_happens_to_match_it(place):
         (["rm", "a.py"], "differs from the base at a.py"),
     ],
 )
+@pytest.mark.slow
 def test_each_breach_of_a_seal_is_found(place, spoil, said):
     store, trees, workspace = place
     git(workspace, *spoil)

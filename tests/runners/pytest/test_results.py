@@ -68,6 +68,7 @@ def test_with_pytest_9_a_subtest_can_only_fail_its_case(bench):
 @pytest.mark.parametrize(
     "options", ["-x", "--maxfail=1", "--sw", "-n 2", "-m unit", "-k nothing", "--pdb"]
 )
+@pytest.mark.slow
 def test_a_projects_settings_cannot_hold_back_a_graded_case(bench, options):
     files = {
         "requirements.txt": "pytest-xdist",
