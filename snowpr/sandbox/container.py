@@ -71,9 +71,11 @@ class Container:
                     variables["SSL_CERT_FILE"] = _CERTIFICATES
             kept = {"/".join(str(path).split("/")[:3]) for path in mounts}
             tidy = _TIDY.format(kept="|".join(map(shlex.quote, kept)))
+            outside = replace(self._policy, memory_bytes=2**62)
             with (
                 self._running([f"--name={name}", *options, *self._confinement(access)], scripts),
-                warded(replace(self._policy, memory_bytes=2**62), limited=not access.setup) as host,
+                # podman's monitor must outlive a killed client, or closing waits 20 s for its word.
+                warded(outside, limited=not access.setup, adopts=False) as host,
             ):
                 yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
 

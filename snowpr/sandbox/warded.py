@@ -51,11 +51,19 @@ class Warded:
 
 @contextmanager
 def warded(
-    policy: Policy, *, limited: bool, inside: Sequence[str] = (), sweep: Sequence[str] = ()
+    policy: Policy,
+    *,
+    limited: bool,
+    inside: Sequence[str] = (),
+    sweep: Sequence[str] = (),
+    adopts: bool = True,
 ) -> Iterator[Warded]:
-    """`inside` starts the warden in a sandbox. It empties `sweep` after each command."""
+    """`inside` starts the warden in a sandbox. It empties `sweep` after each command.
+
+    Unless it `adopts`, it spares the daemons that a command starts.
+    """
     with subprocess.Popen(
-        [*inside, str(PYTHON), "-I", "-S", str(WARDEN), *sweep],
+        [*inside, str(PYTHON), "-I", "-S", str(WARDEN), "adopt" if adopts else "spare", *sweep],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

@@ -31,12 +31,13 @@ _WEIGH_EVERY_SECONDS = 0.2
 
 
 def main() -> None:
-    """Its arguments are temporary folders. They count as memory, and no command inherits them."""
+    """Its arguments are `adopt` or `spare`, which is what it does with orphans, and then temporary
+    folders. Those count as memory, and no command inherits them."""
     # A shell may have left SIGINT ignored, and tests would inherit that. The first process of a
     # sandbox gets only the signals that it handles.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_DFL if os.getpid() == 1 else lambda *_: sys.exit(1))
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    _prctl(_PR_SET_CHILD_SUBREAPER, sys.argv[1] == "adopt")
     # Else the tests could reach our pipes through /proc.
     _prctl(_PR_SET_DUMPABLE, 0)
     try:
@@ -145,7 +146,7 @@ def _watch(
 
 def _memory(family: list[int]) -> int:
     """What is really in use. A limit on address space would stop a JVM or Go from starting."""
-    total = sum(shutil.disk_usage(folder).used for folder in sys.argv[1:])
+    total = sum(shutil.disk_usage(folder).used for folder in sys.argv[2:])
     for pid in family:
         with suppress(OSError):
             _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
@@ -154,7 +155,7 @@ def _memory(family: list[int]) -> int:
 
 
 def _temporary_files() -> set[Path]:
-    return {path for folder in sys.argv[1:] for path in Path(folder).iterdir()}
+    return {path for folder in sys.argv[2:] for path in Path(folder).iterdir()}
 
 
 def _size(path: str) -> int:

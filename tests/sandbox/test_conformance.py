@@ -12,7 +12,8 @@ from threading import Event
 import pytest
 
 from snowpr.errors import Stopped
-from snowpr.sandbox import Access, Command, Heartbeat, Phase
+from snowpr.sandbox import Access, Command, Heartbeat, Phase, Policy
+from snowpr.sandbox.warded import warded
 from tests.sandbox.kinds import kind_named
 from tests.support import is_free, need, wait_until, write
 
@@ -79,6 +80,17 @@ def test_inherits_no_variables(run):
 def test_no_process_outlives_its_command(run, work, sleep, limit):
     assert run(ESCAPING, sleep, timeout=4).limit == limit
     assert wait_until(lambda: is_free(work / "held"), 5)
+
+
+def test_a_warden_that_only_watches_an_engines_client_spares_its_daemon(work):
+    daemon = ESCAPING.replace(
+        "time.sleep(300)", "while os.path.exists('ready'): time.sleep(0.01)\n    os._exit(0)"
+    )
+    with warded(Policy(10**9, 10**9, Event()), limited=False, adopts=False) as warden:
+        assert warden.run(Command([sys.executable, "-c", daemon, "0"], work, {}, 60)).code == 0
+    spared = not is_free(work / "held")
+    (work / "ready").unlink()
+    assert spared
 
 
 def test_a_server_lingers_until_a_command_that_does_not(run, work):
