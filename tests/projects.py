@@ -86,6 +86,12 @@ GRADLE = """
         compileJava { options.compilerArgs += ['-Xlint:all', '-Werror'] }
     }
 """
+GRADLE_BUILD = {
+    "settings.gradle": "include 'a', 'b'\n",
+    "build.gradle": GRADLE,
+    # Short builds on few cores gain nothing from the optimising compiler.
+    "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
+}
 CMAKE = "cmake_minimum_required(VERSION 3.19)\nproject(shop CXX)\nenable_testing()\nfind_package(GTest REQUIRED)\n"
 
 

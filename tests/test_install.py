@@ -36,7 +36,16 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, form):
         next(tmp_path.glob("dist/*.whl")) if form == "wheel" else f"git+{source.path.as_uri()}"
     )
     uv("venv", "--python", sys.executable, tmp_path / "venv")
-    uv("pip", "install", "--python", tmp_path / "venv", "-c", ROOT / "constraints.txt", package)
+    uv(
+        "pip",
+        "install",
+        "--compile-bytecode",
+        "--python",
+        tmp_path / "venv",
+        "-c",
+        ROOT / "constraints.txt",
+        package,
+    )
     shutil.rmtree(source.path)
 
     line = [tmp_path / "venv/bin/snowpr", "demo", "demo", "--json"]

@@ -27,7 +27,7 @@ def test_workers_give_what_one_process_gives(repo, monkeypatch):
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, "worker"])
 def test_a_stopped_mine_leaves_no_worker_and_resumes(repo, stop):
     need(ledger.cores() > 1 and Path("/proc/self/task").exists(), "needs Linux and two cores")
-    cases = "".join(f"def test_{n}():\n    assert f({n})\n" for n in range(2000))
+    cases = "".join(f"def test_{n}():\n    assert f({n})\n" for n in range(800))
     for number in range(90):
         repo.commit(
             "Work", {"src/a.py": f"A = {number}\n", f"tests/test_{number}.py": f"{cases}# {number}"}

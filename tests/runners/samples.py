@@ -157,7 +157,7 @@ SAMPLES = {
         **JAVA,
         "tests": JAVA_TESTS,
         "by unit": True,
-        "build": {"settings.gradle": "include 'a', 'b'\n", "build.gradle": p.GRADLE},
+        "build": p.GRADLE_BUILD,
     },
     "go": {
         **faults(

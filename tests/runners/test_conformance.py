@@ -25,13 +25,18 @@ def sample(request, bench, warm):
     return bench(files).open() if request.param == "pytest" else warm(request.param, files), own
 
 
-_KNOWN = {}
+_WHOLE = {}
+
+
+def whole(bench):
+    """The run of every case of the sample, which is made once for each runner."""
+    if (name := bench.runner.name) not in _WHOLE:
+        _WHOLE[name] = bench.run()
+    return _WHOLE[name]
 
 
 def known(bench):
-    if (name := bench.runner.name) not in _KNOWN:
-        _KNOWN[name] = tuple(bench.run().by_id)
-    return _KNOWN[name]
+    return tuple(whole(bench).by_id)
 
 
 def outcomes(run, name):
@@ -41,7 +46,7 @@ def outcomes(run, name):
 def test_reports_each_case_by_name(sample):
     bench, _ = sample
     assert bench.runner.detects(bench.focus.tree) == (bench.runner.name != "command")
-    run = bench.run()
+    run = whole(bench)
     assert [outcomes(run, name) for name in ("first", "failing", "skipped", "same")] == [
         ["passed"],
         ["failed"],
@@ -60,7 +65,7 @@ def test_runs_only_the_cases_asked_for(sample):
 
 def test_a_canary_fails_after_all_the_graded_cases(sample):
     bench, _ = sample
-    passed = [one for one in bench.run().results if one.outcome == "passed"]
+    passed = [one for one in whole(bench).results if one.outcome == "passed"]
     cases = Cases(new=[Case(id=one.id, unit=one.unit, source=one.source) for one in passed])
     canaries = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
     limits = Limits(run=120, step=60)

@@ -90,7 +90,7 @@ TASKS = {
         "agent runs": "mvn -pl b resources:resources compiler:compile compiler:testCompile surefire:test",
     },
     "gradle": {
-        "start": JAVA_START | {"settings.gradle": "include 'a', 'b'\n", "build.gradle": p.GRADLE},
+        "start": JAVA_START | p.GRADLE_BUILD,
         "change": JAVA_CHANGE,
         "own": JAVA_OWN | {"b/build.gradle": "dependencies { implementation project(':a') }\ntest { enabled = false }\n"},
         "new": f"{CALC_TEST}::CalcTest.halves",
