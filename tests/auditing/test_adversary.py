@@ -63,6 +63,7 @@ def test_only_what_the_grader_confirms_is_a_finding(built, server):
     assert "# Halve prices" in text_of(server.requests[0])
 
 
+@pytest.mark.slow
 def test_a_patch_that_shows_nothing_or_does_not_apply_is_not_graded(built, server):
     refused = {
         "that is the fix itself": [

@@ -153,6 +153,7 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     assert b"Mining" in shown and b"1/1" in shown
 
 
+@pytest.mark.slow
 def test_init_writes_a_config_whose_examples_all_work(tmp_path):
     shop = make_shop(tmp_path).path
     found = ask(shop, "init")
@@ -171,6 +172,7 @@ def test_init_writes_a_config_whose_examples_all_work(tmp_path):
     assert ask(shop, "mine")["candidates"] == 1
 
 
+@pytest.mark.slow
 def test_a_benchmark_apart_from_its_repository(tmp_path):
     shop = make_shop(tmp_path).path
     (tmp_path / "bench").mkdir()
@@ -184,6 +186,7 @@ def test_a_benchmark_apart_from_its_repository(tmp_path):
     assert not (shop / ".snowpr").exists()
 
 
+@pytest.mark.slow
 def test_doctor(built, tmp_path):
     assert ask(built, "doctor")["ok"]
     write(built, {"snowpr.toml": 'tests.python = "3.99"'})

@@ -19,6 +19,7 @@ def drafted(folder):
     return benchmark.tasks.get("shop-1")
 
 
+@pytest.mark.slow
 def test_it_revises_until_the_text_checks_pass_and_says_who_wrote_it(built, server):
     server.config(built, "writer")
     server.script(LEAKY, GOOD)

@@ -90,6 +90,7 @@ def test_the_text_reaches_the_description_of_a_task_that_was_built_before(tmp_pa
 
 
 @pytest.mark.parametrize("mined_before", [False, True])
+@pytest.mark.slow
 def test_a_rebase_merge_is_one_change(repo, server, mined_before):
     base = repo.commit("Tidy", {"src/a.py": "A = 1\n"})
     source, test = feature("tax").items()
@@ -125,6 +126,7 @@ def pages(server):
     return asked
 
 
+@pytest.mark.slow
 def test_paging_and_asking_only_for_what_is_new(repo, server):
     busy_history(repo, server)
     assert fetch(repo).changes[0].origin.title == "Add tax"
@@ -141,6 +143,7 @@ def test_paging_stops_at_the_start_of_the_window(repo, server):
     assert pages(server) == [1]
 
 
+@pytest.mark.slow
 def test_after_a_failure_git_still_stands_and_the_next_run_resumes(repo, server, waits):
     busy_history(repo, server)
     server.faults = {number: (502, {}, b"Bad gateway") for number in range(3, 8)}

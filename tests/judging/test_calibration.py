@@ -33,6 +33,7 @@ def against(folder, content):
     return calibrate_judge(Benchmark.open(folder), labels=folder / "labels")
 
 
+@pytest.mark.slow
 def test_precision_recall_and_correlation(scored):
     rates = {1: "0000", 2: "1000", 3: "1110", 4: "1111", 9: "1"}
     rows = [f"shop-{key},a,{n},{one}" for key, row in rates.items() for n, one in enumerate(row)]
@@ -96,6 +97,7 @@ def test_a_wrong_file_of_labels_is_explained(scored):
             against(scored, content)
 
 
+@pytest.mark.slow
 def test_too_little_data_gives_no_figure():
     assert share(0, 0) is None and spearman([0, 1], [0, 1]) is None
     assert spearman([1, 1, 1], [0, 0.5, 1]) is None

@@ -191,6 +191,7 @@ def test_a_pass_for_lack_of_budget_does_not_overturn_the_judge(four, server):
     assert ask(four.path, "show", 2)["rejected_by"] == "judge"
 
 
+@pytest.mark.slow
 def test_calls_that_the_server_leaves_as_text_give_no_verdict(four, server):
     server.config(four.path, "inspector")
     server.script(lambda request: '<tool_call>{"name": "read"}' if "tools" in request else REJECT)

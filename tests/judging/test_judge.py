@@ -18,6 +18,7 @@ def judgement(repo, key="shop-2"):
     return benchmark.judgements.get(key) or sitting.unanswered[key]
 
 
+@pytest.mark.slow
 def test_with_no_model_the_order_is_a_heuristic_and_says_so(four):
     said = ask(four.path, "judge")
     assert said["order"] == "heuristic" and said["skipped"] == "no model is configured under [llm]"
@@ -27,6 +28,7 @@ def test_with_no_model_the_order_is_a_heuristic_and_says_so(four):
     assert {one["judgement"] for one in ask(four.path, "changes")} == {None}
 
 
+@pytest.mark.slow
 def test_candidates_are_scored_ordered_and_rejected_with_evidence(four, server):
     server.config(four.path, "judge")
     replies = {
@@ -93,6 +95,7 @@ def test_made_up_evidence_and_scores_off_the_scale_reject_nothing(four, server, 
     assert "No reply of m could be used" in judgement(four) and len(server.requests) == 4
 
 
+@pytest.mark.slow
 def test_another_prompt_or_model_makes_it_due_and_the_cache_makes_going_back_free(four, server):
     def requests(more=""):
         server.config(four.path, "judge", more=more)
@@ -136,6 +139,7 @@ def test_requests_run_at_once_up_to_the_limit(four, server):
     assert [said.judgement.hardness for _, said in found] == [2] * 4
 
 
+@pytest.mark.slow
 def test_a_killed_run_resumes(four, server):
     release = Event()
     server.config(four.path, "judge", more="concurrency = 1")
@@ -213,6 +217,7 @@ def test_odd_bytes_and_instructions_in_a_change_stay_data(four, server):
     assert "\x1b" not in snowpr(four.path, "show", 5).stdout
 
 
+@pytest.mark.slow
 def test_a_dry_run_estimates_what_is_due_and_asks_nothing(four, server):
     server.config(four.path, "judge", more="max_tokens = 1000")
     [estimate] = ask(four.path, "judge", "--dry-run")["estimates"]

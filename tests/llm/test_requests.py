@@ -64,6 +64,7 @@ def test_a_fault_is_retried_a_bounded_number_of_times_and_is_not_cached(asking, 
     assert asking()[0] == 7 and len(server.requests) == 3
 
 
+@pytest.mark.slow
 def test_a_time_out_and_a_lost_connection_are_retried(asking, server):
     server.script(lambda request: time.sleep(3), HANG_UP, GOOD)
     assert asking(timeout=1)[0] == 7 and len(server.requests) == 3

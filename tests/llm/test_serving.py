@@ -32,6 +32,7 @@ def starts(folder):
     return [line.split() for line in (folder / "started").read_text().splitlines()]
 
 
+@pytest.mark.slow
 def test_the_preset_starts_vllm_on_loopback_only_when_needed_and_stops_it(shop, tmp_path):
     script = f'#!/bin/sh\nsleep 0.5\n"{sys.executable}" "{program.__file__}" "$@"\n'
     write(tmp_path, {"bin/vllm": script})
@@ -89,6 +90,7 @@ def test_a_server_that_does_not_start_is_explained(shop, line, more, code, said)
     assert said in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_a_port_that_is_taken_gets_no_code(shop, server):
     serve(shop, LINE, f'url = "{server.url}"')
     assert "already listens" in snowpr(shop, "judge", code=2).stderr and not server.requests

@@ -66,6 +66,7 @@ def test_narrowing_holds_until_the_next_mine(repo, asked, expected):
     assert rules(repo.path) == [None] * 3
 
 
+@pytest.mark.slow
 def test_narrowing_by_flags_and_by_config(repo):
     write(repo.path, {"snowpr.toml": '[mining]\nlanguages = ["python"]'})
     assert ask(repo.path, "mine")["dropped"] == {"other-language": 2}
@@ -97,12 +98,14 @@ def test_rules_can_be_tuned_and_turned_off(repo):
     assert rules(repo.path) == ["too-large", None, None, None]
 
 
+@pytest.mark.slow
 def test_build_says_which_languages_it_cannot_run(repo):
     built = ask(repo.path, "build", "--language", "go")
     assert built["tasks"] == 0 and "No runner fits the tests in go" in built["notes"][0]
     assert "Name a `command`" in snowpr(repo.path, "mine", "--language", "go").stdout
 
 
+@pytest.mark.slow
 def test_an_area_that_matches_nothing_brings_the_names_of_those_there_are(repo):
     commit = repo.commit("Add b", feature("b"))
     assert (

@@ -8,6 +8,7 @@ from tests.mining.helpers import feature
 from tests.shop import HALF, ask, snowpr
 
 
+@pytest.mark.slow
 def test_every_kind_of_record_can_be_queried(built):
     snowpr(built, "approve", 1, "--reviewer", "A")
     snowpr(built, "release", "create", "v1")
@@ -38,6 +39,7 @@ def test_an_empty_benchmark_has_every_table(repo):
     assert len(ask(repo.path, "sql", "SELECT now(), 1.5::DECIMAL, 'a'::BLOB")[0]) == 3
 
 
+@pytest.mark.slow
 def test_files_hold_the_text_as_it_was_and_no_formula(repo, tmp_path):
     title = '=HYPERLINK("x"), naïve \'; DROP TABLE changes'
     repo.commit("Start")

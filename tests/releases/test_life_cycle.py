@@ -33,6 +33,7 @@ def benchmark(built):
     return found
 
 
+@pytest.mark.slow
 def test_the_manifest_and_the_datasheet_say_what_is_in_it(benchmark):
     label(benchmark, "shop-1", area="pay | <b>", difficulty="hard")
     api.describe(benchmark, "shop-1", "Halve it.", variant="brief")
@@ -80,6 +81,7 @@ def test_the_detectable_gap_shrinks_with_the_tasks():
     assert detectable_gap(1) is None
 
 
+@pytest.mark.slow
 def test_a_new_version_says_what_was_added_repaired_and_retired(benchmark):
     folder = benchmark.home.root
     api.create_release(benchmark, "v1")

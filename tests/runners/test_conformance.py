@@ -96,6 +96,7 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
 
 
 @pytest.mark.parametrize(("fault", "outcome"), [("exits", "crashed"), ("hangs", "timeout")])
+@pytest.mark.slow
 def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
     bench, files = sample
     run = bench.run(bench.commit(files[fault]), known(bench), step=6 if fault == "hangs" else 60)

@@ -52,6 +52,7 @@ def test_a_report_that_cannot_be_used_is_named(ready, command, why):
     assert not run.results and re.search(why, run.unbuilt["."])
 
 
+@pytest.mark.slow
 def test_a_missing_program_and_a_failed_set_up_are_errors_with_their_cause(repo):
     repo.commit("Start", START | config("no-such-program {report} {files}"))
     repo.pr("Work (#1)", {"src/a.py": "A = 1\n", "tests/test_b.py": "def test_b(): pass\n"})
@@ -158,6 +159,7 @@ def test_no_damaged_report_is_whole(tmp_path, kind, content):
     assert not reports.read_reports([tmp_path / "report"], kind, tmp_path).is_whole
 
 
+@pytest.mark.slow
 def test_a_suite_whose_folder_is_missing_is_named(repo):
     repo.commit("Start", START | {"snowpr.toml": "[[tests.suites]]\npath = 'tset'"})
     repo.commit("Explain", {"README.md": "A shop."})

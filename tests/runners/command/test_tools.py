@@ -54,6 +54,7 @@ def test_the_nearest_build_file_chooses_the_runner(repo, test, runner):
 
 
 @pytest.mark.parametrize(("level", "needs"), [("1.5", "5 to 8"), (99, "99 or newer")])
+@pytest.mark.slow
 def test_a_jdk_that_is_lacking_is_named(bench, level, needs):
     need(not [*Path("/usr/lib/jvm").glob("*-8-*")], "needs a machine without JDK 8")
     shop = bench({"pom.xml": p.parent_pom(level=level), JAVA: ""}, "maven")
@@ -61,6 +62,7 @@ def test_a_jdk_that_is_lacking_is_named(bench, level, needs):
         shop.open()
 
 
+@pytest.mark.slow
 def test_another_jdk_is_used_where_the_default_cannot_compile_the_commit(
     bench, tmp_path, monkeypatch
 ):

@@ -5,6 +5,7 @@ import pytest
 from snowpr.records.change import CaseName
 
 
+@pytest.mark.slow
 def test_only_a_plain_pass_is_a_pass(bench):
     cases = """
         import unittest, pytest
@@ -51,6 +52,7 @@ def test_only_a_plain_pass_is_a_pass(bench):
     }
 
 
+@pytest.mark.slow
 def test_with_pytest_9_a_subtest_can_only_fail_its_case(bench):
     cases = """
         import unittest
@@ -93,6 +95,7 @@ def test_what_a_project_deselects_stays_out_unless_the_change_touched_it(bench):
 
 
 @pytest.mark.parametrize("folder", ["tests/a", "tests/a/deeper"])
+@pytest.mark.slow
 def test_one_broken_conftest_spares_other_folders(bench, folder):
     files = {
         "tests/a/conftest.py": "import not_there",
