@@ -1,5 +1,6 @@
 """The sandbox `bubblewrap`: this machine's programs, and none of its users' files."""
 
+import os
 import shutil
 import stat
 import sys
@@ -26,6 +27,7 @@ class Bubblewrap:
     policy: Policy
     name = "bubblewrap"
     image = ""
+    variables = os.environ
 
     def fault(self) -> str | None:
         """Why it does not work here, found by trying it."""
@@ -74,7 +76,8 @@ class Bubblewrap:
         }
         covers = {*shells, *(one for one in hidden if one.is_dir())}
         mounts: dict[Path, tuple[object, ...]] = dict.fromkeys(covers, ("--tmpfs",))
-        mounts |= {one: ("--ro-bind", "/dev/null") for one in hidden if one.is_file()}
+        # It must read as empty: git, for one, stops at settings that it cannot read.
+        mounts |= {one: ("--dev-bind", "/dev/null") for one in hidden if one.is_file()}
         mounts |= {one: ("--ro-bind", one) for one in readable if one not in (*system, Path("/"))}
         mounts |= {one: ("--bind", one) for one in writable}
         yield from ((*mounts[path], path) for path in sorted(mounts))
@@ -91,4 +94,4 @@ def _secrets() -> Iterator[Path]:
 
 
 def _is_within(path: Path, folders: list[Path]) -> bool:
-    return any(folder in path.parents for folder in folders)
+    return not set(folders).isdisjoint(path.parents)

@@ -195,6 +195,8 @@ def test_a_repository_in_a_system_folder_is_hidden(opened):
     look = "import os; print(bool(os.listdir('/usr/share')))"
     assert opened()(look).output == "True\n"
     assert opened(hidden=(Path("/usr/share"),))(look).output == "False\n"
+    read = "print(repr(open('/etc/passwd').read()))"
+    assert opened(hidden=(Path("/etc/passwd"),))(read).output == "''\n"
 
 
 def test_a_phase_has_its_own_limit_from_when_it_is_announced(name, work):
