@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from snowpr.mining import mine as mine
     from snowpr.mining.window import Window as Window
     from snowpr.pipeline.build import build as build
+    from snowpr.pipeline.run import run as run
     from snowpr.records.change import Change as Change
     from snowpr.records.task import Task as Task
     from snowpr.records.trial import Grade as Grade
@@ -41,6 +42,7 @@ _HOMES = {
     "mine": "mining",
     "reject": "review",
     "resolve": "review",
+    "run": "pipeline.run",
     "set_aside": "review",
     "start_trial": "trials.start",
     "verify_release": "releases.verify",

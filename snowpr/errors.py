@@ -12,6 +12,10 @@ class SnowPRError(Exception):
     def __str__(self) -> str:
         return f"{self.message} {self.remedy}".strip()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """For the way back from a cluster. Subclasses take other arguments than they keep."""
+        return Exception.__new__, (type(self),), vars(self)
+
 
 class GateError(SnowPRError):
     """A gate that protects the benchmark said no."""

@@ -11,6 +11,7 @@ from pathlib import Path
 from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.shelves import ChangeShelf, OpinionShelf, TaskShelf
 from snowpr.benchmark.sites import Sites
+from snowpr.benchmark.trials import TrialShelf
 from snowpr.config import Config, load_config
 from snowpr.errors import InputError
 from snowpr.git.command import Git
@@ -41,6 +42,7 @@ class Benchmark:
         self.judgements = OpinionShelf(self.home.judgements, Judgement)
         self.inspections = OpinionShelf(self.home.inspections, Inspection)
         self.tasks = TaskShelf(self.home)
+        self.trials = TrialShelf(self.home)
         self.sites = Sites()
         self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
 
@@ -64,7 +66,8 @@ class Benchmark:
         for place in (start, *start.parents):
             if repository and place == repository.top:
                 break
-            if load_config(Home(place).config).repo or Home(place).releases.is_dir():
+            home = Home(place)
+            if load_config(home.config).repo or home.releases.is_dir() or home.trials.is_dir():
                 return place
         return repository.top if repository else None
 
@@ -82,12 +85,15 @@ class Benchmark:
     def lives_in_repository(self) -> bool:
         return self.config.repo is None
 
+    def ignore_state(self) -> None:
+        if not (self.home.state / ".gitignore").exists():
+            write_atomically(self.home.state / ".gitignore", b"*\n")
+
     @cached_property
     def identity(self) -> Identity:
         if not self.home.identity.exists():
             top = self.repository.top
-            if not (self.home.state / ".gitignore").exists():
-                write_atomically(self.home.state / ".gitignore", b"*\n")
+            self.ignore_state()
             with lock(self.home.lock("identity")):
                 if not self.home.identity.exists():
                     identity = Identity(

@@ -1,6 +1,7 @@
 """What this machine lends to a run: a cache, a sandbox and a temporary folder."""
 
 import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -14,6 +15,7 @@ from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
 from snowpr.home.data import Data
 from snowpr.home.scratch import scratch_folder
+from snowpr.records.base import digest
 from snowpr.records.release import ObjectFormat
 from snowpr.runners import Site
 from snowpr.sandbox import Access, Policy, SandboxKind
@@ -42,17 +44,44 @@ class Machine:
     """More folders that hold fixes."""
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
+    _others: dict[str, "Machine"] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def sandbox(self) -> SandboxKind:
+        return self._sandbox(self._policy)
+
+    def agent_sandbox(self, is_wanted: bool) -> SandboxKind:
+        """It has no network and no shared folder to write to, whatever tests are granted."""
+        policy = self._policy
+        own = replace(policy, network=False, granted=Access(readable=policy.granted.readable))
+        kind = self._sandbox(own) if is_wanted else Local(own)
+        if is_wanted and kind.name == "none":
+            is_off = self.config.sandbox.kind == "none"
+            cause = 'its `kind` is "none"' if is_off else self._bubblewrap_fault
+            raise InputError(
+                f"An agent needs a sandbox, and there is none: {cause}.",
+                f"{_INSTALL} Or give --no-sandbox, with which an agent can read the fix.",
+            )
+        return kind
+
+    def under(self, config: Config, release: Path) -> "Machine":
+        """One for all the tasks that ask for the same, since it probes its sandbox."""
+        fresh = replace(self, config=config, hidden=(release,), _others={})
+        return self._others.setdefault(digest(config, release), fresh)
+
+    @property
+    def repository(self) -> Path:
+        return self.root / Path(self.config.repo or "").expanduser()
+
+    def _sandbox(self, policy: Policy) -> SandboxKind:
         settings = self.config.sandbox
         if settings.image:
-            return Container(self._policy, settings.image, settings.engine)
+            return Container(policy, settings.image, settings.engine)
         if settings.kind == "none":
-            return Local(self._policy)
+            return Local(policy)
         if self._bubblewrap_fault and settings.kind == "bubblewrap":
             raise MachineError(f"bubblewrap does not work: {self._bubblewrap_fault}.", _INSTALL)
-        return Local(self._policy) if self._bubblewrap_fault else Bubblewrap(self._policy)
+        return Local(policy) if self._bubblewrap_fault else Bubblewrap(policy)
 
     @property
     def notes(self) -> list[str]:
@@ -71,7 +100,7 @@ class Machine:
     @cached_property
     def _policy(self) -> Policy:
         settings = self.config.sandbox
-        repository = self.root / Path(self.config.repo or "").expanduser()
+        shared = (self.cache, Path.home(), Path(tempfile.gettempdir()))
         return Policy(
             memory_bytes=settings.memory_mb * 1_000_000,
             output_bytes=settings.output_mb * 1_000_000,
@@ -82,8 +111,7 @@ class Machine:
                 readable=tuple(map(self._granted, settings.readable)),
             ),
             hidden=tuple(
-                one.resolve()
-                for one in (self.root, repository, self.cache, Path.home(), *self.hidden)
+                one.resolve() for one in (self.root, self.repository, *shared, *self.hidden)
             ),
         )
 

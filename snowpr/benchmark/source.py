@@ -24,8 +24,8 @@ class Source:
     machine: Machine
 
     @contextmanager
-    def site(self) -> Iterator[Site]:
-        with self.machine.site(self.objects, self.object_format) as site:
+    def site(self, trusted: bool = False) -> Iterator[Site]:
+        with self.machine.site(self.objects, self.object_format, trusted) as site:
             site.checkout.store.require([tree for _, tree in self.task.trees])
             yield site
 
@@ -50,17 +50,22 @@ def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) 
     config = release.settings(entry.repository).under(
         benchmark.config, benchmark.home.identity.exists()
     )
-    machine = replace(benchmark.machine, config=config, hidden=(release.folder.root,))
+    machine = benchmark.machine.under(config, release.folder.root)
     objects = release.folder.objects(entry.object_format)
     return Source(release.task(entry.id), objects, entry.object_format, machine)
 
 
-def benchmark_for(version: str | None, here: Path | str = ".") -> Benchmark:
-    """Outside any benchmark, the copy of a release stands in for one. Nothing is written to it."""
+def benchmark_for(
+    version: str | None, here: Path | str = ".", keeps_trials: bool = False
+) -> Benchmark:
+    """Outside any benchmark, the copy of a release stands in for one.
+
+    Nothing is written to it, so a command that `keeps_trials` makes a benchmark of `here`.
+    """
     try:
         return Benchmark.open(here)
     except InputError:
         copy = copy_at(version) if version else None
         if copy is None or Benchmark.root_of(here):
             raise
-        return Benchmark(copy.root)
+        return Benchmark(Path(here).resolve() if keeps_trials else copy.root)

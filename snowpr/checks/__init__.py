@@ -1,6 +1,10 @@
 """The checks that a task must pass before anyone can approve it. One module each."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.source import Source
 from snowpr.checks import (
     empty_fails,
     fix_passes,
@@ -18,9 +22,11 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
+from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Checked, Task
+from snowpr.runners import Site
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,
@@ -44,18 +50,26 @@ _LEAST_REPEATS = 2
 
 def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> Task:
     """The task with its results, and without the cases that the repeats showed to be unreliable."""
+    benchmark.store.require([task.trees.base, task.trees.merged])
+    private = (benchmark.home.root, benchmark.repository.top)
+    with benchmark.site() as site:
+        return _check_at(site, task, repeats, benchmark.home.runs(task.id), private)
+
+
+def check_apart(repeats: int, source: Source) -> Task:
+    """As `check`, on a machine that has only the task's trees."""
+    private = (source.machine.root, source.machine.repository.resolve())
+    with source.site(trusted=True) as site:
+        return _check_at(site, source.task, repeats, site.scratch / "runs", private)
+
+
+def _check_at(site: Site, task: Task, repeats: int, journal: Path, private: Sequence[Path]) -> Task:
     assert task.suite
-    settings, store = CheckSettings.load(benchmark.data), benchmark.store
-    repeats = max(repeats, _LEAST_REPEATS)
-    store.require([task.trees.base, task.trees.merged])
-    with (
-        benchmark.site() as site,
-        open_testbed(site, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
-    ):
-        timeout, least = benchmark.config.tests.timeout, settings.regression_cases.least
+    settings, repeats = CheckSettings.load(site.data), max(repeats, _LEAST_REPEATS)
+    with open_testbed(site, task.suite.environment, journal) as testbed:
+        timeout, least = site.config.tests.timeout, settings.regression_cases.least
         task = task.replace(suite=Survey(testbed, task, timeout, least).confirm(repeats))
-        layout = benchmark.layout(task.origin.commit if task.origin else None)
-        private = (benchmark.home.root, benchmark.repository.top)
+        layout = Layout(site.data, site.config.paths, site.checkout.tree(task.trees.merged).text)
         checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     flaky = (one for one in task.cases.set_aside if one.reason == "flaky")
     unreliable = tuple(dict.fromkeys((*task.unreliable, *flaky)))

@@ -19,6 +19,7 @@ from snowpr.cli import (
     looking,
     releasing,
     reviewing,
+    running,
     screening,
     serving,
     setting_up,
@@ -33,6 +34,7 @@ _SECTIONS = {
         building.build,
         serving.review,
         releasing.release,
+        running.run,
         trying.grade,
     ],
     "Look": [

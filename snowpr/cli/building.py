@@ -7,6 +7,7 @@ import click
 
 from snowpr.cli.options import (
     POSITIVE,
+    cluster_option,
     dry_run_option,
     jobs_option,
     json_option,
@@ -68,6 +69,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 @repeats_option
 @click.option("--no-audit", is_flag=True, help="Leave that for `snowpr audit`.")
 @jobs_option
+@cluster_option
 @dry_run_option
 @json_option
 def build(
@@ -75,6 +77,7 @@ def build(
     repeats: int,
     no_audit: bool,
     jobs: int | None,
+    cluster: str | None,
     github: bool,
     dry_run: bool,
     as_json: bool,
@@ -101,6 +104,7 @@ def build(
         jobs=jobs,
         github=github,
         audit=not no_audit,
+        cluster=cluster,
         progress=progress,
     )
     totals = funnel(benchmark)
@@ -141,13 +145,18 @@ def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) 
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @repeats_option
 @jobs_option
+@cluster_option
 @json_option
-def check(ids: tuple[str, ...], repeats: int, jobs: int | None, as_json: bool) -> int:
+def check(
+    ids: tuple[str, ...], repeats: int, jobs: int | None, cluster: str | None, as_json: bool
+) -> int:
     """Run the checks on the tasks that are due, or on these."""
     from snowpr.pipeline import build as stages
 
     benchmark = open_benchmark()
-    tasks = stages.check(benchmark, ids, repeats=repeats, jobs=jobs, progress=progress)
+    tasks = stages.check(
+        benchmark, ids, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
+    )
     code = max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
     return reply(_about(benchmark, tasks, code), as_json)
 

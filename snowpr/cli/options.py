@@ -1,7 +1,8 @@
 """Options that several commands share."""
 
+import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -10,7 +11,16 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., object])
 
+
+class Finite(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if not math.isfinite(number := super().convert(value, param, ctx)):
+            self.fail(f"{value} is not a number.", param, ctx)
+        return number
+
+
 POSITIVE = click.IntRange(min=1)
+SECONDS = Finite(min=0, min_open=True, max=365 * 24 * 3600)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 dry_run_option = click.option(
@@ -18,6 +28,12 @@ dry_run_option = click.option(
 )
 jobs_option = click.option(
     "--jobs", type=POSITIVE, metavar="N", help="Tasks at once.  [default: one a core, up to 8]"
+)
+cluster_option = click.option(
+    "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers run the tests and agents."
+)
+drafts_option = click.option(
+    "--drafts", is_flag=True, help="The tasks as they are now, in place of a release."
 )
 repeats_option = click.option(
     "--repeats", type=POSITIVE, default=3, metavar="N", help="Runs of each side.  [default: 3]"

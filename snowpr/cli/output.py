@@ -2,13 +2,15 @@
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 import click
 
-from snowpr.progress import Advance, Progress
+from snowpr.progress import Advance, Progress, Rows
 
 _LONGEST_INDENTED = 200
 # Titles, ids and logs come from repositories, and must not be able to steer the terminal.
@@ -91,6 +93,26 @@ class TerminalProgress(Progress):
                 bar.advance(row)
 
             yield advance
+
+    @contextmanager
+    def board(self) -> Iterator[Callable[[Rows], None]]:
+        if not sys.stderr.isatty():
+            yield lambda rows: None
+            return
+
+        from rich.console import Console
+        from rich.live import Live
+        from rich.text import Text
+
+        started, console = time.monotonic(), Console(stderr=True)
+        with Live(console=console, transient=True, auto_refresh=False) as live:
+
+            def show(rows: Rows) -> None:
+                elapsed = timedelta(seconds=round(time.monotonic() - started))
+                lines = ["", *table(rows), f"{elapsed} so far. After Ctrl-C it can be resumed."]
+                live.update(Text("\n".join(lines)), refresh=True)
+
+            yield show
 
     def say(self, news: str) -> None:
         # While a bar is shown, rich stands in for stderr and keeps the line above it.

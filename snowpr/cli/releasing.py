@@ -53,7 +53,7 @@ def create(
     answer = Reply(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
-        next_step=f"`snowpr start {manifest.tasks[0].id} trial/ --release {version}`",
+        next_step="`snowpr run --agent reference --agent noop --trials 1` tries it.",
         notes=[*left_out([benchmark, *more]), *[_KEEP_APART] * benchmark.lives_in_repository],
     )
     return reply(answer, as_json)
@@ -72,7 +72,7 @@ def verify(version: str, as_json: bool) -> int:
         lines=lambda: [f"Release {version} is {'damaged' if faults else 'whole'}.", *faults],
         next_step="Delete what does not belong. If other faults stay, restore it from a copy."
         if faults
-        else f"`snowpr start ID trial/ --release {version}` makes a trial.",
+        else f"`snowpr run --agent NAME --release {version}` runs an agent on it.",
         code=1 if faults else 0,
     )
     return reply(answer, as_json)
@@ -120,7 +120,7 @@ def diff(old: str, new: str, as_json: bool) -> int:
     multiple=True,
     type=click.Path(path_type=Path),
     metavar="SOURCE",
-    help="Trial folders or a table, to find the tasks that no agent solves.",
+    help="Trials or a table, to find the tasks that no agent solves.  [default: those of `run`]",
 )
 @repeats_option
 @jobs_option
@@ -155,7 +155,7 @@ def revalidate(
     notes = (
         []
         if any(one.trials for one in found.tasks)
-        else ["No trials of it were given with --trials, so unsolved tasks are not known."]
+        else ["There are no trials of it, here or under --trials, so unsolved tasks are not known."]
     )
     document = {**vars(found), **by_status, "unsolved": unsolved}
     return reply(Reply(document, lambda: _health_lines(found), step, notes, code), as_json)

@@ -63,6 +63,7 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
     """Measure the judge against reviewers and against trials.
 
     A SOURCE is a trial's folder, a folder of those, or a table of `task` and `passed`.
+    The default is the trials that `run` has kept.
     """
     from snowpr.cli.opinions import calibration_lines
     from snowpr.pipeline.calibrate import calibrate_judge

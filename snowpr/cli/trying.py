@@ -5,14 +5,13 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark, variant_option
+from snowpr.cli.options import SECONDS, drafts_option, json_option, open_benchmark, variant_option
 from snowpr.cli.output import Reply, count, progress, reply, table
 
 _NOT_SANDBOXED = (
     "This trial is not sandboxed: an agent that leaves workspace/ can read the repository and the "
     "benchmark, which hold the fix and the hidden tests."
 )
-_A_YEAR = 365 * 24 * 3600
 _CODES = {"pass": 0, "fail": 1, "error": 3}
 
 
@@ -58,11 +57,14 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
     help="Grade the patches in a file of SWE-bench predictions, in place of trials.",
 )
 @click.option(
-    "--release", metavar="VERSION", help="The predictions' release.  [default: the newest]"
+    "--release",
+    metavar="VERSION",
+    help="Grade against it.  [default: a trial's own; for predictions, the newest]",
 )
+@drafts_option
 @click.option(
     "--timeout",
-    type=click.FloatRange(min=0, min_open=True, max=_A_YEAR),
+    type=SECONDS,
     metavar="S",
     help="Seconds for a run of the tests.  [default: from the real fix's time]",
 )
@@ -71,24 +73,31 @@ def grade(
     folders: tuple[Path, ...],
     predictions: Path | None,
     release: str | None,
+    drafts: bool,
     timeout: float | None,
     as_json: bool,
 ) -> int:
     """Grade trials with their hidden tests."""
     if bool(folders) == bool(predictions):
         raise click.UsageError("Name either trial folders or --predictions FILE.")
+    if drafts and (release or predictions):
+        raise click.UsageError("--drafts goes with trial folders, and not with --release.")
     if predictions:
         return reply(_graded_predictions(predictions, release, timeout), as_json)
-    if release:
-        raise click.UsageError("--release goes with --predictions. A trial knows its own.")
-    return reply(_graded_trials(folders, timeout), as_json)
+    return reply(_graded_trials(folders, release, drafts, timeout), as_json)
 
 
-def _graded_trials(folders: tuple[Path, ...], timeout: float | None) -> Reply:
+def _graded_trials(
+    given: tuple[Path, ...], release: str | None, drafts: bool, timeout: float | None
+) -> Reply:
     from snowpr.cli.views import grade_lines
-    from snowpr.trials.grade import open_trial
+    from snowpr.trials.grade import KeptTrial, open_trial, trial_folders
 
-    trials = [open_trial(folder) for folder in folders]
+    folders = [folder for one in given for folder in trial_folders(one)]
+    trials = [open_trial(folder, ".", release, drafts) for folder in folders]
+    notes = [*dict.fromkeys(note for one in trials for note in one.source.machine.notes)]
+    if retold := sum(isinstance(one, KeptTrial) and not one.is_same_question for one in trials):
+        notes.append(f"Trials whose agent saw another description than this one: {retold}.")
     grades = []
     with progress("Grading", len(trials)) as advance:
         for trial in trials:
@@ -99,7 +108,7 @@ def _graded_trials(folders: tuple[Path, ...], timeout: float | None) -> Reply:
         document=[{"trial": folder, **one.model_dump()} for folder, one in pairs],
         lines=lambda: (line for folder, one in pairs for line in grade_lines(folder, one)),
         next_step="grade.json in the trial's folder has each case and the log.",
-        notes=list(dict.fromkeys(note for one in trials for note in one.source.machine.notes)),
+        notes=notes,
         code=max(_CODES[one.verdict] for one in grades),
     )
 

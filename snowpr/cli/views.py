@@ -64,7 +64,7 @@ def step_after(funnel: Funnel) -> str:
             states["approved"] and not funnel.releases,
             "`snowpr release create v1` freezes the approved tasks.",
         ),
-        (states["approved"], "`snowpr start ID trial/ --release VERSION` makes a trial."),
+        (states["approved"], "`snowpr run --agent NAME` runs an agent on them."),
         (funnel.tasks, "`snowpr tasks` lists the tasks, and `snowpr show ID` says what is wrong."),
         (funnel.changes, "`snowpr changes` says why each was dropped. A wider --since finds more."),
     )

@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from snowpr.config.agents import Agent, Name, Price
 from snowpr.config.llm import Llm
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import Patterns, Seconds, Variables
@@ -27,6 +28,10 @@ _MEANT = {
     "key": "key_variable",
     "adversary": "auditor",
     "audit": "auditor",
+    "args": "options",
+    "allow": "hosts",
+    "network": "hosts",
+    "files": "readable",
 }
 
 
@@ -156,6 +161,8 @@ class Config(Record):
     services: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Service] = {}
     sandbox: Sandbox = Sandbox()
     llm: Llm = Llm()
+    agents: dict[Name, Agent] = {}
+    prices: dict[str, Price] = {}
 
 
 def load_config(path: Path) -> Config:
@@ -164,10 +171,11 @@ def load_config(path: Path) -> Config:
     try:
         return Config.model_validate(read_toml(path))
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
+        # A misspelt key also makes the right one missing.
+        fault = min(error.errors(), key=lambda one: one["type"] == "missing")
+        key = ".".join(place := [*map(str, fault["loc"])])
         if fault["type"] == "extra_forbidden":
-            raise InputError(f"{path} has the unknown key `{key}`.", _suggest(key)) from error
+            raise InputError(f"{path} has the unknown key `{key}`.", _suggest(place)) from error
         if fault["type"] == "tuple_type":
             form = f"[[{key}]]" if key == "tests.suites" else '["…"]'
             message = f"{path} is wrong at {key}: it must be a list."
@@ -175,14 +183,17 @@ def load_config(path: Path) -> Config:
         raise InputError(f"{path} is wrong at {first_fault(error)}.", "Correct it.") from error
 
 
-def _suggest(key: str) -> str:
-    known = [*_keys(Config)]
-    if key.startswith("services."):
-        known = [*_keys(Service, f"{key.rpartition('.')[0]}.")]
+def _suggest(place: list[str]) -> str:
+    key, known = ".".join(place), [*_keys(Config)]
+    named: dict[str, type[Record]] = {"services": Service, "agents": Agent, "prices": Price}
+    if place[0] in named:
+        known = [*_keys(named[place[0]], f"{place[0]}.{place[1]}.")]
+    if place[0] in named and place[-1][:1].isdigit():
+        return f'A name with a dot needs quotes, as in [{place[0]}."{".".join(place[1:3])}"].'
     if key.startswith("tests.suites."):
         known = [*_keys(PlacedSuite, f"{key.rpartition('.')[0]}.")]
     name = key.rpartition(".")[2]
-    name = _MEANT.get(name, name) if key.startswith("llm.") else name
+    name = _MEANT.get(name, name) if place[0] in ("llm", "agents") else name
     misplaced = [other for other in known if other.rpartition(".")[2] == name]
     nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
     return f"The nearest known key is `{nearest[0]}`."

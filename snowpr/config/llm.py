@@ -35,7 +35,7 @@ def _url(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
-def _variable(name: str) -> str:
+def variable_name(name: str) -> str:
     if not (name.isidentifier() and name.isupper()):
         raise ValueError("it must be the name of a variable, such as LLM_KEY, and not the key")
     return name
@@ -50,7 +50,7 @@ def _preset(value: object) -> object:
 class Endpoint(Record):
     url: Annotated[str, AfterValidator(_url)] | None = None
     model: Annotated[str, Field(pattern=r"^[^\s-]")] | None = None
-    key_variable: Annotated[str, AfterValidator(_variable)] | None = None
+    key_variable: Annotated[str, AfterValidator(variable_name)] | None = None
     serve: Annotated[tuple[str, ...], BeforeValidator(_preset)] = ()
     serve_options: tuple[str, ...] = ()
     start_timeout: Seconds = 1800
@@ -78,6 +78,13 @@ class Endpoint(Record):
     def is_on(self) -> bool:
         return self.enabled and bool(self.url or self.serve)
 
+    def over(self, parent: "Endpoint") -> Self:
+        """With what it leaves out taken from `parent`."""
+        inherited = Endpoint.model_fields.keys() & parent.model_fields_set - self.model_fields_set
+        if self.url or self.serve:
+            inherited -= _OF_THE_SERVER
+        return self.replace(**{key: getattr(parent, key) for key in inherited})
+
 
 class Inspector(Endpoint):
     steps: PositiveInt = 20
@@ -101,12 +108,8 @@ class Llm(Endpoint):
     auditor: Auditor = Auditor()
 
     def of(self, stage: Stage) -> Endpoint:
-        """The stage's table, with what it leaves out taken from [llm]."""
         own: Endpoint = getattr(self, stage)
-        inherited = Endpoint.model_fields.keys() - own.model_fields_set
-        if own.url or own.serve:
-            inherited -= _OF_THE_SERVER
-        return own.replace(**{key: getattr(self, key) for key in inherited})
+        return own.over(self)
 
     @model_validator(mode="after")
     def _names_its_models(self) -> Self:

@@ -43,12 +43,13 @@ class Store:
         self.diff = lru_cache(_KEPT_DIFFS)(self._diff)
 
     @classmethod
-    def create(cls, folder: Path, object_format: ObjectFormat, lender: Path) -> "Store":
+    def create(cls, folder: Path, object_format: ObjectFormat, lender: Path | None) -> "Store":
         folder.mkdir(exist_ok=True)
         own_git(folder)("init", "--bare", "--template=", f"--object-format={object_format}")
         write_atomically(folder / "info/attributes", EXACT_BYTES.encode())
         store = cls(folder, object_format)
-        store.borrow_from(lender)
+        if lender:
+            store.borrow_from(lender)
         return store
 
     def borrow_from(self, objects: Path) -> None:
@@ -151,7 +152,7 @@ class Store:
         with tempfile.TemporaryDirectory(dir=self.folder, prefix="index-") as folder:
             yield self.git.with_variables(GIT_INDEX_FILE=Path(folder, "index"))
 
-    def pack(self, trees: Sequence[str], objects: Path) -> None:
+    def pack(self, trees: Sequence[str], objects: Path, quick: bool = False) -> None:
         """Writes the trees with all their content, and nothing else, into an object folder."""
         (objects / "pack").mkdir(parents=True, exist_ok=True)
         wanted = self.git("rev-list", "--objects", "--stdin", feed=lines(trees))
@@ -159,7 +160,17 @@ class Store:
         git = self.git.with_variables(
             GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=_quoted(self.objects)
         )
-        git("pack-objects", "--quiet", str(objects / "pack/pack"), feed=wanted)
+        effort = ["--window=0", "--compression=1"] * quick
+        git("pack-objects", "--quiet", *effort, str(objects / "pack/pack"), feed=wanted)
+
+    def pack_beyond(self, trees: Sequence[str], known: Sequence[str]) -> bytes:
+        """What a store that has the `known` trees lacks of these."""
+        wanted = lines([*trees, *(f"^{one}" for one in known)])
+        listing = self.git("rev-list", "--objects", "--stdin", feed=wanted)
+        return self.git("pack-objects", "--quiet", "--stdout", feed=listing)
+
+    def unpack(self, pack: bytes) -> None:
+        self.git("index-pack", "--stdin", feed=pack)
 
     def require(self, trees: Sequence[str]) -> None:
         try:

@@ -17,7 +17,13 @@ class Sign(Record):
     says: str
 
 
+class Likeness(Record):
+    share: float = 0.8
+    least_runs: int = 40
+
+
 class Signs(Record):
+    resemblance: Likeness = Likeness()
     signs: tuple[Sign, ...]
 
 

@@ -66,6 +66,15 @@ class Home:
         return self.state / "releases"
 
     @property
+    def trials(self) -> Path:
+        return self.state / "trials"
+
+    @property
+    def attempts(self) -> Path:
+        """Those that were made again, for their logs and their cost."""
+        return self.state / "attempts"
+
+    @property
     def staging(self) -> Path:
         """Where a folder is written before one rename puts it in place."""
         return self.state / "staging"
@@ -137,6 +146,31 @@ class TrialFolder:
     @property
     def grade(self) -> Path:
         return self.root / "grade.json"
+
+    def earlier_grade(self, grading_digest: str) -> Path:
+        return self.root / "grades" / f"{grading_digest[:12]}.json"
+
+    @property
+    def work(self) -> Path:
+        """Like all below, only in a trial that `run` made. That has no workspace."""
+        return self.root / "work.json"
+
+    @property
+    def submission(self) -> Path:
+        """A git pack of what the base lacks."""
+        return self.root / "submission.pack"
+
+    @property
+    def diff(self) -> Path:
+        return self.root / "submission.diff"
+
+    @property
+    def trajectory(self) -> Path:
+        return self.root / "trajectory.json"
+
+    @property
+    def logs(self) -> Path:
+        return self.root / "logs"
 
 
 @dataclass(frozen=True)

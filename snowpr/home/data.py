@@ -17,6 +17,8 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the folders inside the package; a checkout has them beside it.
 _SHIPPED = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
+_FOLDERS = ("build_farm", "checks", "harnesses", "mining", "runners", "task_templates")
+
 
 @dataclass(frozen=True)
 class Data:
@@ -34,6 +36,13 @@ class Data:
         return sorted(
             {path.relative_to(root).as_posix() for root, path in found if path.name[0] != "."}
         )
+
+    def overrides(self) -> dict[str, bytes]:
+        """For a machine that cannot read them."""
+        if not (top := self.customize):
+            return {}
+        paths = (path for folder in _FOLDERS for path in (top / folder).rglob("*"))
+        return {one.relative_to(top).as_posix(): one.read_bytes() for one in paths if one.is_file()}
 
     def text(self, name: str) -> str:
         return read_text(self.path(name))

@@ -1,7 +1,7 @@
 """Which paths of a project are source, tests, or neither."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from pathspec import GitIgnoreSpec
 
@@ -28,6 +28,7 @@ def printable(path: str) -> str:
     return path if path.isascii() else path.encode(errors="replace").decode()
 
 
+@lru_cache(8)
 def test_side(sides: Sides) -> Matcher:
     is_test, is_exception = matcher(sides.tests), matcher(sides.source)
     return lambda path: is_test(path) and not is_exception(path)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Message, schema, size, size_of
+from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Form, Message, schema, size, size_of
 from snowpr.llm.model import F, OutOfBudget, Talk, Unusable, filled
 from snowpr.llm.prompts import fence
 
@@ -24,11 +24,12 @@ class Tool(Generic[F]):
     """Its arguments. The model is shown its docstring."""
     run: Callable[[F], str]
 
-    @property
-    def wire(self) -> Body:
-        parameters = {k: value for k, value in schema(self.form).items() if k != "description"}
-        about = {"name": self.name, "description": inspect.getdoc(self.form)}
-        return {"type": "function", "function": about | {"parameters": parameters}}
+
+def offer(name: str, form: type[Form]) -> Body:
+    """A tool, as a request lists it."""
+    parameters = {key: value for key, value in schema(form).items() if key != "description"}
+    about = {"name": name, "description": inspect.getdoc(form)}
+    return {"type": "function", "function": about | {"parameters": parameters}}
 
 
 def first_room(room: int, tokens: int) -> int:
@@ -38,7 +39,7 @@ def first_room(room: int, tokens: int) -> int:
 
 def explore(talk: Talk, tools: Sequence[Tool[Any]], form: type[F], steps: int, tokens: int) -> F:
     """When the steps, the tokens or the context run out, it must answer with what it has seen."""
-    offered = [tool.wire for tool in tools]
+    offered = [offer(tool.name, tool.form) for tool in tools]
     overhead = size(str(offered)) + _SPARE_BYTES
 
     def free() -> int:

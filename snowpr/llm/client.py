@@ -4,7 +4,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 from threading import Event, Lock, Semaphore, Thread
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from snowpr.config.llm import Endpoint, is_loopback
 from snowpr.errors import InputError, MachineError, NoAnswer, SnowPRError, Stopped
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Reply, size
+from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Message, Reply, size
 from snowpr.records.opinion import Usage
 
 if TYPE_CHECKING:
@@ -65,6 +65,20 @@ class Client:
         only = next(iter(self._served.values())) if len(self._served) == 1 else None
         return self._served.get(str(self._settings.model)) or only or USUAL_CONTEXT
 
+    def most_output(self, context: int) -> int:
+        return min(self._settings.max_tokens, context // 4)
+
+    def body(self, messages: Sequence[Message], options: Body, most: int | None = None) -> Body:
+        settings = self._settings
+        body = {
+            "model": settings.model,
+            "messages": [one.wire for one in messages],
+            "max_tokens": most or self.most_output(self.context),
+            "temperature": settings.temperature,
+            **options,
+        }
+        return {k: value for k, value in body.items() if k not in settings.omit} | settings.extra
+
     def complete(self, body: Body) -> Reply | None:
         """None if what came back is no completion."""
         import openai
@@ -114,7 +128,7 @@ class Client:
         import openai
 
         settings = self._settings
-        self._key, self._url = _key(settings.key_variable), self._find_url()
+        self._key, self._url = read_key(settings.key_variable), self._find_url()
         api = openai.OpenAI(
             base_url=self._url,
             api_key=self._key or "none",
@@ -197,7 +211,7 @@ class Client:
         return text[:_LONGEST_COMPLAINT].rstrip(".")
 
 
-def _key(variable: str | None) -> str:
+def read_key(variable: str | None) -> str:
     key = os.environ.get(variable, "").strip() if variable else ""
     if variable and not (key and key.isascii() and key.isprintable()):
         fault = "holds characters that no key has" if key else "is not set"
@@ -243,7 +257,8 @@ def _reply(completion: Any, request: Body) -> Reply:
     )
     if read := counts.get("prompt_tokens"):
         written = counts.get("completion_tokens") or 0
-        usage = Usage(requests=1, input_tokens=read, output_tokens=written)
+        cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+        usage = Usage(requests=1, input_tokens=read, cached_tokens=cached, output_tokens=written)
     else:
         read, written = (size(str(one)) // BYTES_A_TOKEN for one in (request, choice["message"]))
         usage = Usage(requests=1, input_tokens=read, output_tokens=written, estimated=True)

@@ -56,31 +56,17 @@ class Model:
         sampling = (own.context, own.temperature, own.extra)
         return digest(own.model, self.prompt.digest, sampling, budgets, inputs)[:16]
 
-    def most_output(self, context: int) -> int:
-        return min(self.settings.max_tokens, context // 4)
-
     def room(self, context: int) -> int:
         """The bytes that a request may have."""
-        return (context - self.most_output(context)) * BYTES_A_TOKEN
+        return (context - self.client.most_output(context)) * BYTES_A_TOKEN
 
     def probe(self, with_tools: bool) -> None:
         """Raises unless the server takes a request of the kind that the stage sends."""
         tool = {"type": "function", "function": {"name": "wait", "parameters": schema(Form)}}
         options = {"tools": [tool]} if with_tools else _shaped(Form)
-        body = self.body([Message(role="user", text="Reply with {}.")], options, most=16)
+        body = self.client.body([Message(role="user", text="Reply with {}.")], options, most=16)
         if self.client.complete(body) is None:
             raise NoAnswer("The model server's reply is no chat completion.", "Check `url`.")
-
-    def body(self, messages: Sequence[Message], options: Body, most: int | None = None) -> Body:
-        settings = self.settings
-        body = {
-            "model": settings.model,
-            "messages": [one.wire for one in messages],
-            "max_tokens": most or self.most_output(self.client.context),
-            "temperature": settings.temperature,
-            **options,
-        }
-        return {k: value for k, value in body.items() if k not in settings.omit} | settings.extra
 
     def consult(self, work: Callable[["Talk"], T]) -> T:
         """Sizes are estimates, so where the server says "too long" it starts over with less."""
@@ -128,7 +114,7 @@ class Talk:
         return self._exchange(_shaped(form), lambda one: check(filled(form, one.text)))
 
     def step(self, tools: Sequence[Body]) -> Message:
-        self._exchange({"tools": tools}, _require_content)
+        self._exchange({"tools": tools}, require_content)
         return self.messages[-1]
 
     def _exchange(self, options: Body, read: Callable[[Reply], T]) -> T:
@@ -162,23 +148,25 @@ class Talk:
         raise NoAnswer(said_last, fault.remedy)
 
     def _body(self, messages: Sequence[Message], options: Body, is_retry: bool = False) -> Body:
+        client = self.model.client
         if self.budget is None:
-            return self.model.body(messages, options)
+            return client.body(messages, options)
         # A step leaves as much again for the answer, which is asked for once whatever is left.
         shares = 2 if "tools" in options else 1
         sent = (size_of(messages) + len(str(options.get("tools", "")))) // BYTES_A_TOKEN
         left = (self.budget - self.usage.tokens) // shares - sent
         if left < _LEAST_OUTPUT and (is_retry or shares > 1):
             raise OutOfBudget
-        most = min(max(left, _LEAST_OUTPUT), self.model.most_output(self.model.client.context))
-        return self.model.body(messages, options, most)
+        most = min(max(left, _LEAST_OUTPUT), client.most_output(client.context))
+        return client.body(messages, options, most)
 
     def _read(self, reply: Reply, read: Callable[[Reply], T]) -> T:
         if not reply.is_cut_off:
             return read(reply)
         context, usage = self.model.client.context, reply.usage
+        most = self.model.client.most_output(context)
         # vLLM shortens a reply to what the request leaves of the context, and does not say so.
-        if usage.tokens >= context - 1 and usage.output_tokens < self.model.most_output(context):
+        if usage.tokens >= context - 1 and usage.output_tokens < most:
             raise Overflow
         raise Unusable(
             "It was cut off at the limit of its length.", "Raise `max_tokens` under [llm]."
@@ -210,7 +198,7 @@ def _shaped(form: type[Form]) -> Body:
     return {"response_format": {"type": "json_schema", "json_schema": shape}}
 
 
-def _require_content(reply: Reply) -> None:
+def require_content(reply: Reply) -> None:
     if not (reply.calls or reply.text.strip()):
         raise Unusable("It is empty.")
     if not reply.calls and _CALL_AS_TEXT.match(reply.text.split("</think>", 1)[-1]):

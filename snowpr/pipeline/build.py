@@ -16,6 +16,7 @@ from snowpr.pipeline.fanout import fan_out
 from snowpr.pipeline.panel import Panel, Sitting, open_panel
 from snowpr.pipeline.screening import choose
 from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.workers import open_cluster
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.task import Task
@@ -49,6 +50,7 @@ def build(
     jobs: int | None = None,
     github: bool = False,
     audit: bool = True,
+    cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> Built:
     """Mines and judges, then takes the best candidates that are not built yet up to review."""
@@ -59,15 +61,22 @@ def build(
         task = benchmark.tasks.get(task_id)
         if task is None or steps.needs_draft(due[task_id], task):
             task = steps.draft(due[task_id])
-        task = steps.check(task) if steps.needs_check(task) else task
+        task = steps.check(task) if steps.needs_check(task) and not cluster else task
         # The audit can use the runs that the checks made.
         return task if audit and steps.needs_audit(task) else steps.finish(task)
 
-    with open_panel(benchmark, progress) as panel, benchmark.sites.reused():
+    with (
+        open_cluster(benchmark, cluster, None, progress) as away,
+        open_panel(benchmark, progress) as panel,
+        benchmark.sites.reused(),
+    ):
         panel.judge(runnable(benchmark, changes))
         waiting = to_build(benchmark, changes, steps, panel, audit)
         due = {one.id: one for one in choose(benchmark, waiting, limit, panel)}
-        tasks = panel.describe(fan_out(benchmark, "Building", list(due), work, jobs, progress))
+        tasks = fan_out(benchmark, "Building", list(due), work, jobs, progress)
+        if away:
+            tasks = _check(benchmark, tasks, Steps(benchmark, repeats, away), away.width, progress)
+        tasks = panel.describe(tasks)
         # The audit takes as long as all the rest, so the drafts can be read meanwhile.
         drafts = [one.id for one in tasks if audit and _needs_audit(steps, panel, one)]
         audited = {task.id: task for task in _audit(benchmark, panel, drafts, jobs, progress)}
@@ -105,6 +114,7 @@ def check(
     *,
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
+    cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> list[Task]:
     """With ids, checks them anew."""
@@ -119,12 +129,24 @@ def check(
                 f"{task.id} has no cases to check: its environment is broken.",
                 f"`snowpr show {task.id}` gives a remedy. Then run `snowpr draft {task.id}`.",
             )
+    with open_cluster(benchmark, cluster, jobs, progress) as away:
+        steps, jobs = Steps(benchmark, repeats, away), away.width if away else jobs
+        return _check(benchmark, tasks, steps, jobs, progress, anew=bool(ids))
 
+
+def _check(
+    benchmark: Benchmark,
+    tasks: Sequence[Task],
+    steps: Steps,
+    jobs: int | None,
+    progress: Progress,
+    anew: bool = False,
+) -> list[Task]:
     def work(task_id: str) -> Task:
         task = find_task(benchmark, task_id)
-        if ids and task.checks:
+        if anew and task.checks:
             steps.forget_runs(task_id)
-        is_due = task.suite and (ids or steps.needs_check(task))
+        is_due = task.suite and (anew or steps.needs_check(task))
         return steps.finish(steps.check(task)) if is_due else task
 
     due = list(dict.fromkeys(task.id for task in tasks))

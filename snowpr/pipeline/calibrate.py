@@ -9,7 +9,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.home.tables import YES_NO, read_table
 from snowpr.judging.calibration import Calibration, calibrate
-from snowpr.trials.results import read_results
+from snowpr.trials.results import own_results, read_results
 
 _COLUMNS = {
     "id": ("id", "task", "task_id", "pr"),
@@ -40,7 +40,7 @@ def calibrate_judge(
     ids = _ids(benchmark)
     given = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
-    for result in read_results(sources):
+    for result in read_results(sources) if sources else own_results(benchmark):
         if result.passed is not None:
             trials[ids.get(result.task, result.task)].append(result.passed)
     found = calibrate(judgements, {key: keep for key, (keep, _) in given.items()}, trials)

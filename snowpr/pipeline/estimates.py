@@ -94,7 +94,7 @@ class Estimates:
     def _estimate(self, stage: Stage, dossiers: Iterable[Dossier]) -> Estimate:
         llm, model = self._benchmark.config.llm, self._panel.models.of(stage)
         context = model.settings.context or _LARGE_CONTEXT
-        room, output = model.room(context), model.most_output(context)
+        room, output = model.room(context), model.client.most_output(context)
         budget = {"inspector": llm.inspector.tokens, "auditor": llm.auditor.tokens}.get(stage)
         room = first_room(room, budget) if budget else room
         values = {"services": sorted(self._benchmark.config.services), **_BLANKS}

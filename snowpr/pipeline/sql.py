@@ -4,17 +4,19 @@ import csv
 import io
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
+from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
 from snowpr.home.files import write_atomically
 from snowpr.home.scratch import scratch_folder
 from snowpr.languages.layout import printable
+from snowpr.pipeline.tally import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
 
@@ -44,6 +46,11 @@ TABLES = {
     "log": "task TEXT, action TEXT, variant TEXT, revision TEXT, reviewer TEXT, made_by TEXT, "
     "made_at TIMESTAMP, detail TEXT",
     "releases": "version TEXT, created_at TIMESTAMP, task TEXT, revision TEXT",
+    "trials": "task TEXT, agent TEXT, trial BIGINT, verdict TEXT, reason TEXT, "
+    "partial_credit DOUBLE, ending TEXT, seconds DOUBLE, steps BIGINT, tool_calls BIGINT, "
+    "input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT, new_tokens BIGINT, "
+    "cost_usd DOUBLE, cost_basis TEXT, flags TEXT[], refused TEXT[], sandboxed BOOLEAN, "
+    "folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
 }
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
@@ -159,6 +166,9 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
     for manifest in manifests(benchmark.home):
         for entry in manifest.tasks:
             yield "releases", (manifest.version, manifest.created_at, entry.id, entry.revision)
+    for kept in (one for one in map(Kept.read, benchmark.trials.folders()) if one.grade):
+        more = (kept.work.definition, kept.trial.revision, kept.trial.started_at)
+        yield "trials", (*astuple(Result.of(kept)), *more)
 
 
 def _about(origin: Origin | None, area: str, traits: Traits | None) -> Row:

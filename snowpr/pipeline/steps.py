@@ -1,17 +1,27 @@
 """Running one stage on one task and storing the result, around whatever reviewers did meanwhile."""
 
+from functools import partial
+
 from snowpr import auditing, checks, drafting
 from snowpr.auditing import settings as audit_settings
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.source import Source
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
 from snowpr.home.files import remove_folder
+from snowpr.pipeline.workers import Workers
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 
 
 class Steps:
-    def __init__(self, benchmark: Benchmark, repeats: int = checks.DEFAULT_REPEATS) -> None:
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        repeats: int = checks.DEFAULT_REPEATS,
+        cluster: Workers | None = None,
+    ) -> None:
+        self._cluster = cluster
         self._benchmark = benchmark
         self._repeats = repeats
         self._draft_settings = drafting.draft_settings(benchmark)
@@ -48,7 +58,7 @@ class Steps:
 
     def check(self, task: Task) -> Task:
         try:
-            checked = checks.check(self._benchmark, task, self._repeats)
+            checked = self._checked(task)
         except BrokenEnvironment as error:
             return self._store(task.replace(problem=drafting.problem_from(error)))
         if checked.cases.graded != task.cases.graded and checked.description.author == "template":
@@ -70,6 +80,13 @@ class Steps:
         if task.soundness != "unchecked":
             self.forget_runs(task.id)
         return task
+
+    def _checked(self, task: Task) -> Task:
+        benchmark, store = self._benchmark, self._benchmark.store
+        if self._cluster is None:
+            return checks.check(benchmark, task, self._repeats)
+        source = Source(task, store.objects, store.object_format, benchmark.machine)
+        return self._cluster.do(partial(checks.check_apart, self._repeats), source)
 
     def _store(self, fresh: Task) -> Task:
         def keeping_reviews(stored: Task | None) -> Task:

@@ -13,6 +13,8 @@ class Usage(Record):
 
     requests: int = 0
     input_tokens: int = 0
+    cached_tokens: int = 0
+    """Those of the input that the server had in its cache."""
     output_tokens: int = 0
     estimated: bool = False
     """The server did not count them."""
@@ -25,6 +27,7 @@ class Usage(Record):
         return Usage(
             requests=self.requests + other.requests,
             input_tokens=self.input_tokens + other.input_tokens,
+            cached_tokens=self.cached_tokens + other.cached_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             estimated=self.estimated or other.estimated,
         )

@@ -46,6 +46,8 @@ class Grade(Document):
     """A canary showed that the results cannot be believed."""
     flags: tuple[str, ...] = ()
     """Signs of cheating in the submission's production code. They never alter the verdict."""
+    resemblance: float | None = None
+    """The share of the real fix's own wording that it has. None if the fix has too little."""
     replaced: tuple[str, ...] = ()
     """Paths at which the submission's edits gave way to the task's test side."""
     grading_digest: str

@@ -16,7 +16,7 @@ from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment, Limits, Run, Selection
 from snowpr.records.task import Canary, Cases, Suite
-from snowpr.sandbox import SandboxKind
+from snowpr.sandbox import Access, SandboxKind
 
 
 @dataclass(frozen=True)
@@ -164,5 +164,8 @@ class Runner(Protocol):
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         """Raises `BrokenEnvironment` if the environment cannot be built."""
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
-        """Fills `tools/bin` with programs that run the tests of a workspace which shows `tree`."""
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+        """Fills `tools/bin` with programs that run the tests of a workspace which shows `tree`.
+
+        Gives what else they need in a sandbox. None of that may hold a task's code.
+        """

@@ -99,4 +99,8 @@ class SandboxKind(Protocol):
     def image(self) -> str:
         """The id of the image whose programs it runs. Empty where it runs this machine's."""
 
+    @property
+    def variables(self) -> Mapping[str, str]:
+        """As a sandbox of this kind has them."""
+
     def open(self, access: Access) -> AbstractContextManager[Sandbox]: ...

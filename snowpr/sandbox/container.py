@@ -53,12 +53,12 @@ class Container:
             )
         facts = json.loads(done.stdout)[0]
         self.image: str = facts["Id"]
-        self._variables = {"PATH": "/usr/local/bin:/usr/bin:/bin"}
-        self._variables |= dict(one.split("=", 1) for one in facts["Config"].get("Env") or ())
+        self.variables = {"PATH": "/usr/local/bin:/usr/bin:/bin"}
+        self.variables |= dict(one.split("=", 1) for one in facts["Config"].get("Env") or ())
 
     @contextmanager
     def open(self, access: Access) -> Iterator[Sandbox]:
-        name, variables = f"snowpr-{uuid.uuid4().hex[:12]}", dict(self._variables)
+        name, variables = f"snowpr-{uuid.uuid4().hex[:12]}", dict(self.variables)
         granted = self._policy.granted
         with scratch_folder() as scripts:
             mounts = dict.fromkeys((*access.readable, *granted.readable, scripts), "ro")

@@ -1,5 +1,6 @@
 """The sandbox `none`: commands run as the user, under limits but with no isolation."""
 
+import os
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ class Local:
     policy: Policy
     name = "none"
     image = ""
+    variables = os.environ
 
     def open(self, access: Access) -> AbstractContextManager[Sandbox]:
         return warded(self.policy, limited=not access.setup)

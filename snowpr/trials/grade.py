@@ -1,19 +1,20 @@
 """Grading a trial folder."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import copy_at
 from snowpr.benchmark.source import Source, find_source
-from snowpr.errors import BrokenEnvironment, InputError, MachineError
-from snowpr.git.store import Store
-from snowpr.grading.grader import grade
-from snowpr.grading.testbed import open_testbed
+from snowpr.benchmark.trials import Kept
+from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
+from snowpr.records.base import digest
 from snowpr.records.trial import Grade, Trial
+from snowpr.trials.kept import grade_kept
+from snowpr.trials.start import reference_to
+from snowpr.trials.trees import grade_tree
 from snowpr.workspaces.capture import capture
 
 
@@ -32,25 +33,33 @@ class OpenTrial:
         return result
 
 
-def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
-    """`submit` puts the submission into a store, and names its tree."""
-    task = source.task
-    assert task.suite
-    try:
-        with source.site() as site, open_testbed(site, task.suite.environment) as testbed:
-            return grade(testbed, task, submit(testbed.store), timeout)
-    except MachineError as error:
-        return Grade(
-            task=task.id,
-            verdict="error",
-            reason=str(error),
-            grading_digest=task.grading_digest,
-            log=error.log if isinstance(error, BrokenEnvironment) else "",
-        )
+@dataclass(frozen=True)
+class KeptTrial:
+    kept: Kept
+    source: Source
+    release: str | None
+    """Of the source."""
+
+    @property
+    def is_same_question(self) -> bool:
+        return self.kept.work.description == digest(self.source.task.description.text)[:16]
+
+    def grade(self, timeout: float | None = None) -> Grade:
+        """If the description is still the one that its agent saw, it joins the new revision."""
+        trial, result = self.kept.trial, grade_kept(self.kept, self.source, timeout=timeout)
+        if self.is_same_question:
+            trial = trial.replace(revision=self.source.task.revision, release=self.release)
+        self.kept.graded(trial, result)
+        return result
 
 
-def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
-    """If the trial's benchmark has moved, it is looked for `here`."""
+def open_trial(
+    folder: Path | str, here: Path | str = ".", release: str | None = None, drafts: bool = False
+) -> OpenTrial | KeptTrial:
+    """With its own task, or as a `release` or the `drafts` have that now.
+
+    If the trial's benchmark has moved, it is looked for `here`.
+    """
     place = TrialFolder(Path(folder).resolve())
     if place.root.name == "workspace" and TrialFolder(place.root.parent).record.is_file():
         place = TrialFolder(place.root.parent)
@@ -59,10 +68,28 @@ def open_trial(folder: Path | str, here: Path | str = ".") -> OpenTrial:
         raise InputError(f"{folder} is not a trial folder.", "For predictions, give --predictions.")
     if not place.record.is_file():
         raise InputError(f"{folder} is not a trial folder: it has no trial.json.", again)
-    if not place.workspace.is_dir():
+    if not (place.workspace.is_dir() or place.work.is_file()):
         raise InputError(f"{place.workspace} is missing, so there is nothing to grade.", again)
     trial = read_record(place.record, Trial, f"{again} Then copy the workspace into it.")
-    return OpenTrial(place, _source(_benchmark(trial, here), trial))
+    if (home := Home(place.root.parent.parent.parent.parent)).trials == place.root.parent.parent:
+        trial = trial.replace(benchmark=str(home.root))
+    is_moved = drafts or release is not None
+    benchmark = _benchmark(trial.replace(release=None) if is_moved else trial, here)
+    version = reference_to(benchmark, release) if is_moved else trial.release
+    source = find_source(benchmark, trial.task, version) if is_moved else _source(benchmark, trial)
+    if not place.work.is_file():
+        return OpenTrial(place, source)
+    if trial.variant in source.task.variants:
+        source = replace(source, task=source.task.told_as(trial.variant))
+    return KeptTrial(Kept.read(place), source, version)
+
+
+def trial_folders(folder: Path) -> list[Path]:
+    """A trial's folder, or those of an agent or of all agents."""
+    if TrialFolder(folder).record.exists():
+        return [folder]
+    found = (TrialFolder(one) for depth in ("*", "*/*") for one in sorted(folder.glob(depth)))
+    return [one.root for one in found if one.record.is_file()] or [folder]
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:
@@ -76,8 +103,14 @@ def _source(benchmark: Benchmark, trial: Trial) -> Source:
     return source
 
 
-def grade_trial(folder: Path | str, timeout: float | None = None) -> Grade:
-    return open_trial(folder).grade(timeout)
+def grade_trial(
+    folder: Path | str,
+    timeout: float | None = None,
+    *,
+    release: str | None = None,
+    drafts: bool = False,
+) -> Grade:
+    return open_trial(folder, release=release, drafts=drafts).grade(timeout)
 
 
 def _benchmark(trial: Trial, here: Path | str) -> Benchmark:

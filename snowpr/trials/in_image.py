@@ -17,8 +17,9 @@ from snowpr.home import ReleaseFolder, SeedFolder, TrialFolder
 from snowpr.home.files import read_record
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
-from snowpr.trials.grade import OpenTrial, grade_tree
+from snowpr.trials.grade import OpenTrial
 from snowpr.trials.start import furnish
+from snowpr.trials.trees import grade_tree
 
 FAILED = 10
 """The exit code for `fail`. It is not 1, with which Python itself ends after a crash."""

@@ -12,8 +12,8 @@ from snowpr.git.command import GitError
 from snowpr.git.store import Store
 from snowpr.progress import SILENT, Progress
 from snowpr.records.trial import Grade
-from snowpr.trials.grade import grade_tree
 from snowpr.trials.predictions import read_predictions
+from snowpr.trials.trees import grade_tree
 from snowpr.workspaces.capture import NEVER
 
 _MOST_NAMED = 5

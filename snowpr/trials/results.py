@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.trials import Kept
+from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.home import TrialFolder
 from snowpr.home.files import read_record
 from snowpr.home.tables import YES_NO, read_table
 from snowpr.records.trial import Grade
+from snowpr.trials.grade import trial_folders
 
 _COLUMNS = {"task": ("task", "task_id", "id"), "passed": ("passed", "verdict")}
 _PASSED: dict[str, bool | None] = {**YES_NO, "pass": True, "fail": False, "error": None, "": None}
@@ -38,13 +42,17 @@ def read_results(sources: Iterable[Path]) -> Iterator[Result]:
                 yield Result(row.cells["task"], row.one_of("passed", _PASSED, "true or false"))
 
 
+def own_results(benchmark: Benchmark) -> Iterator[Result]:
+    """Without the baselines, which say nothing of how hard a task is."""
+    for kept in map(Kept.read, benchmark.trials.folders()):
+        if (grade := kept.grade) and kept.work.harness not in BASELINES:
+            yield Result(grade.task, _PASSED[grade.verdict], grade.grading_digest)
+
+
 def _files(source: Path) -> list[Path]:
     if not source.is_dir():
         return [source]
-    is_trial = TrialFolder(source).record.is_file()
-    grades = (
-        TrialFolder(one).grade for one in ([source] if is_trial else sorted(source.iterdir()))
-    )
+    grades = (TrialFolder(one).grade for one in trial_folders(source))
     if not (found := [one for one in grades if one.is_file()]):
         raise InputError(f"{source} holds no graded trial.", "Run `snowpr grade` on it first.")
     return found

@@ -1,7 +1,7 @@
 """Making a trial folder."""
 
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,9 +10,11 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import GateError, InputError
 from snowpr.home import Home, TrialFolder, cache_folder
+from snowpr.home.data import Data
 from snowpr.home.files import lock, remove_folder, write_atomically, write_record
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
+from snowpr.records.task import Task
 from snowpr.records.trial import Trial
 from snowpr.runners.registry import runner_named
 from snowpr.workspaces.seal import seal
@@ -40,15 +42,11 @@ def start_trial(
         revision=task.revision,
         variant=variant,
         benchmark=str(benchmark.home.root),
-        release=release
-        if release in (None, *versions(benchmark.home))
-        else str(Path(str(release)).resolve()),
+        release=reference_to(benchmark, release),
         started_at=now(),
         sandboxed=False,
     )
-    instruction = benchmark.data.render(
-        "task_templates/instruction.md.j2", description=task.description.text, runner=task.runner
-    )
+    instruction = instruction_of(task, benchmark.data)
     with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))
@@ -57,6 +55,17 @@ def start_trial(
         write_record(place.record, trial := trial.replace(started_at=now()))
         place.unfinished.unlink()
     return Started(trial, place)
+
+
+def reference_to(benchmark: Benchmark, release: str | None) -> str | None:
+    """As a trial names it."""
+    is_own = release is None or release in versions(benchmark.home)
+    return release if is_own else str(Path(str(release)).resolve())
+
+
+def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
+    told = {"description": task.description.text, "preamble": preamble, "skills": skills}
+    return data.render("task_templates/instruction.md.j2", runner=task.runner, **told)
 
 
 def _claim(place: TrialFolder) -> None:

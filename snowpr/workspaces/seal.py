@@ -18,7 +18,7 @@ def seal(store: Store, base: str, folder: Path) -> None:
     (folder / ".git/info").mkdir()
     (folder / ".git/info/attributes").write_text(EXACT_BYTES)
     (folder / ".git/info/exclude").write_text("__pycache__/\n")
-    store.pack([base], folder / ".git/objects")
+    store.pack([base], folder / ".git/objects", quick=True)
     git("update-ref", "HEAD", git.text("commit-tree", "-m", "Starting point", base))
     git("read-tree", "--reset", "-u", "HEAD")
 

@@ -16,12 +16,13 @@ from snowpr.errors import NoAnswer
 from snowpr.home import Home
 from snowpr.home.data import Data
 from snowpr.llm import Models
-from snowpr.llm.agent import Tool, explore
+from snowpr.llm.agent import Tool, explore, offer
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
 from snowpr.pipeline.screening import inspect
 from snowpr.progress import SILENT
+from tests.crew import tried
 from tests.shop import ask, snowpr
 from tests.support import need, write
 
@@ -83,7 +84,7 @@ def test_a_reply_follows_the_schema_and_its_tokens_are_counted(model):
 def test_overflow_and_a_reply_that_is_cut_off_are_recognised(model):
     tiny = model(max_tokens=2, retries=1)
     with pytest.raises(Overflow):
-        tiny.client.complete(tiny.body([Message(role="user", text="1 2 3 " * 4000)], {}))
+        tiny.client.complete(tiny.client.body([Message(role="user", text="1 2 3 " * 4000)], {}))
     with pytest.raises(NoAnswer, match="cut off"):
         tiny.consult(lambda talk: asked(talk).ask(Colour))
 
@@ -94,9 +95,9 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
     tiny = model(max_tokens=300)
 
     def work(talk):
-        offered = tiny.body(
+        offered = tiny.client.body(
             asked(talk, "Call look_up for red, shade 2.").messages,
-            {"tools": [tool.wire], "tool_choice": "required"},
+            {"tools": [offer(tool.name, tool.form)], "tool_choice": "required"},
         )
         reply = tiny.client.complete(offered)
         first = reply.calls[0].replace(id="c00000000")
@@ -133,3 +134,10 @@ def test_the_server_takes_the_requests_of_every_stage(url, built):
             why for why in stage["unanswered"].values() if why.startswith("No reply of tiny")
         ]
         assert len(stage["answered"] + unusable) == 1, stage
+
+
+def test_the_server_takes_the_requests_of_the_built_in_harness(url, built):
+    llm = {"url": url, "temperature": 0, "max_tokens": 30, "retries": 0}
+    agent = {"harness": "builtin", "model": "tiny", "mode": "repl", "steps": 2, "llm": llm}
+    work = tried(built, agent).work
+    assert work.fault is None and work.steps and work.tokens.input > 300, work

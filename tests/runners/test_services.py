@@ -9,6 +9,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.pipeline.build import build
 from snowpr.pipeline.farm import local_farm
 from tests import freight
+from tests.crew import printed, sh, tried
 from tests.shop import ask, graded
 from tests.support import need
 
@@ -45,6 +46,8 @@ def test_a_task_finds_out_that_it_needs_a_service_and_gets_a_fresh_one_each_run(
     assert graded(repo.path, {"app.py": VISITS}).verdict == "pass"
     findings = {one["name"]: one["detail"] for one in ask(repo.path, "doctor")["findings"]}
     assert findings["services"] == "Started unused, redis."
+    asking = sh('redis-cli -p "$REDIS_PORT" ping')
+    assert printed(tried(repo.path, asking, unused + REDIS)) == "PONG\n"
 
     (repo.path / "snowpr.toml").write_text("")
     [grade] = ask(repo.path, "grade", "../trial", code=3)

@@ -19,6 +19,7 @@ from snowpr.runners.bazel.labels import is_build_file
 from snowpr.runners.bazel.server import Server
 from snowpr.runners.bazel.session import BazelSession
 from snowpr.runners.canaries import one_a_unit
+from snowpr.sandbox import Access
 
 
 class BazelRunner:
@@ -82,5 +83,5 @@ class BazelRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return nullcontext(BazelSession(site, environment))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
-        warmup.equip(site, suite, tree, workspace, tools)
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+        return warmup.equip(site, suite, tree, workspace, tools)

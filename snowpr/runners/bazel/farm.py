@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 
 from snowpr.config import Bazel
 from snowpr.errors import BrokenEnvironment
+from snowpr.sandbox.sockets import join
 
 _CONNECTING_SECONDS = 20
 _HELPER_SECONDS = 60
@@ -67,10 +68,7 @@ class Farm:
 
         def serve(near: socket.socket, *_: object) -> socketserver.BaseRequestHandler:
             with suppress(OSError), self.connect() as far:
-                back = Thread(target=_pump, args=(far, near), daemon=True)
-                back.start()
-                _pump(near, far)
-                back.join()
+                join(near, far)
             return socketserver.BaseRequestHandler(near, "", server)
 
         with socketserver.ThreadingUnixStreamServer(str(proxy), serve) as server:
@@ -121,12 +119,3 @@ class Farm:
                 f"The credential helper {helper} failed: {cause}.",
                 f"Try it: echo '{request.decode()}' | {helper} get",
             ) from None
-
-
-def _pump(source: socket.socket, sink: socket.socket) -> None:
-    with suppress(OSError):
-        while chunk := source.recv(1 << 16):
-            sink.sendall(chunk)
-    for end in (source, sink):
-        with suppress(OSError):
-            end.shutdown(socket.SHUT_RDWR)

@@ -24,6 +24,7 @@ from snowpr.runners.command.equip import equip
 from snowpr.runners.command.preset import Preset, load_preset
 from snowpr.runners.command.session import CommandSession, tool_class
 from snowpr.runners.mixed.formats import FORMATS
+from snowpr.sandbox import Access
 
 _SCRIPTS = ("command", "build", "setup", "report")
 
@@ -123,11 +124,13 @@ class CommandRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return nullcontext(CommandSession(site, environment, self._preset(site, environment)))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
         preset = self._preset(site, suite.environment)
         packages = CommandSession(site, suite.environment, preset).packages
         packages.fetch(suite.selection.units)
-        equip(preset, packages, suite.environment.folder, workspace, tools)
+        usual = site.sandbox.variables
+        equip(preset, packages, suite.environment.folder, workspace, tools, usual)
+        return Access(readable=tuple(packages.programs.readable))
 
     def _preset(self, site: Site, environment: Environment) -> Preset:
         return _with(load_preset(site.data, self.name), environment.settings)

@@ -1,8 +1,8 @@
 """An agent's own copy of the packages, and launchers that use it offline."""
 
-import os
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 
 from snowpr.home.files import write_atomically
@@ -12,7 +12,14 @@ from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.scripts import filled, spelled
 
 
-def equip(preset: Preset, packages: Packages, folder: str, workspace: Path, tools: Path) -> None:
+def equip(
+    preset: Preset,
+    packages: Packages,
+    folder: str,
+    workspace: Path,
+    tools: Path,
+    usual: Mapping[str, str],
+) -> None:
     """Copies, since an agent could alter what the grader reads."""
     (tools / "packages").mkdir(parents=True, exist_ok=True)
     for part in packages.folder.iterdir():
@@ -31,7 +38,7 @@ def equip(preset: Preset, packages: Packages, folder: str, workspace: Path, tool
 
     own = {name: tools / name for name in ("packages", "kit", "output", "home", "report")}
     values = {**packages.values, **own, "folder": workspace / folder}
-    variables = packages.programs.variables(os.environ)
+    variables = packages.programs.variables(usual)
     variables |= {name: filled(text, values) for name, text in preset.variables.items()}
     exports = "".join(f"export {name}={shlex.quote(text)}\n" for name, text in variables.items())
     first = f"[ -d {{output}} ] || {{ mkdir {{output}}\n{preset.prepare or ':'}\n}}\n"

@@ -15,8 +15,9 @@ from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import plan_environments
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
-from snowpr.runners.pytest.session import open_session
+from snowpr.runners.pytest.session import installed_at, open_session
 from snowpr.runners.pytest.uv import Uv
+from snowpr.sandbox import Access
 
 _MOST_MODELS = 5
 _CONFIG_PATHS = (
@@ -79,6 +80,7 @@ class PytestRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return open_session(site, environment, Uv(site).install(environment))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> None:
-        environment = suite.environment
-        Overlay(tools, Uv(site).install(environment)).write(tree, workspace, environment)
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+        packages = Uv(site).install(suite.environment)
+        Overlay(tools, packages).write(tree, workspace, suite.environment)
+        return Access(readable=installed_at(site, packages))

@@ -61,6 +61,13 @@ class Attempt:
     log: str = ""
 
 
+def installed_at(site: Site, packages: Path) -> tuple[Path, ...]:
+    """A shared environment, and its Python."""
+    link = packages / "bin/python"
+    pythons = () if site.sandbox.image else (link.parent / link.readlink(), link.resolve())
+    return (packages, *(one.parent.parent for one in pythons))
+
+
 @contextmanager
 def open_session(site: Site, environment: Environment, packages: Path) -> Iterator[Session]:
     overlay, folder = Overlay(site.scratch / "python", packages), site.scratch / "run"
@@ -68,9 +75,7 @@ def open_session(site: Site, environment: Environment, packages: Path) -> Iterat
         one.mkdir(exist_ok=True)
     # pytest looks for settings in the folders above, and this one ends its search.
     (fence := site.scratch / "pytest.ini").write_text("[pytest]\n")
-    link = packages / "bin/python"
-    pythons = () if site.sandbox.image else (link.parent / link.readlink(), link.resolve())
-    readable = (overlay.folder, packages, fence, *(one.parent.parent for one in pythons))
+    readable = (overlay.folder, fence, *installed_at(site, packages))
     services = Services.of(site.config, environment)
     with site.sandbox.open(Access((site.checkout.folder, folder), readable)) as sandbox:
         yield PytestSession(site.checkout, sandbox, environment, overlay, folder, services)

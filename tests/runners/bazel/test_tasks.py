@@ -9,10 +9,10 @@ import pytest
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import build
 from snowpr.pipeline.demo.sample import apply
-from snowpr.trials.start import start_trial
 from tests import freight
+from tests.crew import printed, sh, tried
 from tests.shop import ask, graded, ids, statuses, task_of
-from tests.support import git, need, write
+from tests.support import need, write
 
 pytestmark = pytest.mark.slow
 
@@ -75,15 +75,12 @@ def test_the_demo_builds_audits_and_grades_in_bubblewrap(tmp_path, monkeypatch):
     assert 'name = "transit"' in fix and "transit_test" not in fix
 
     # The warm-up left nothing to do, and nothing from the future.
-    place = start_trial(benchmark, cpp.id, tmp_path / "trial").folder
-    line = [place.tools / "bin/bazel", "--batch", "build", "//..."]
-    assert git(place.workspace, "status", "--porcelain", "--ignored") == ""
-    done = subprocess.run(line, cwd=place.workspace, capture_output=True, text=True, check=True)
-    assert (
-        "action cache hit" in done.stderr
-        and "sandbox" not in done.stderr.rpartition("INFO: Elapsed")[2]
-    )
-    assert list(place.tools.rglob("zone.cc.o")) and not list(place.tools.rglob("transit*"))
+    script = "find ../tools \\( -name zone.cc.o -o -name 'transit*' \\) -printf '%f\\n'; bazel build //..."
+    made = tried(benchmark.home.root, sh(script), benchmark.home.config.read_text(), cpp.id)
+    said = printed(made)
+    assert (made.work.exit_code, made.files["submission.diff"]) == (0, b""), said
+    assert "action cache hit" in said and "sandbox" not in said.rpartition("INFO: Elapsed")[2]
+    assert set(made.files["logs/stdout.log"].split()) == {b"zone.cc.o"}
 
 
 def test_a_go_task(repo, tmp_path):

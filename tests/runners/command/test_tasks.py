@@ -5,7 +5,6 @@ file and a build edit of its own, in a style that the project's gates refuse.
 """
 
 import re
-import subprocess
 
 import pytest
 
@@ -13,6 +12,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import audit, build
 from snowpr.trials.grade import grade_trial
 from tests import projects as p
+from tests.crew import printed, sh, tried
 from tests.shop import attempt, statuses, task_of
 from tests.support import git, write
 
@@ -145,9 +145,9 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     given = (one.read_bytes() for one in place.tools.rglob("*") if one.is_file())
     assert not any(re.search(rb"TestHalves|CalcTest|half_test|fn halves", one) for one in given)
     if script := sample.get("agent runs"):
-        line = ["sh", "-c", f". ../tools/activate && {script}"]
-        done = subprocess.run(line, cwd=place.workspace, capture_output=True, text=True)
-        assert done.returncode == 0, done.stdout + done.stderr
+        made = tried(repo.path, sh(script))
+        assert (made.work.exit_code, made.work.fault) == (0, None), printed(made)
+        assert b"node_modules" not in made.files["submission.diff"]
     assert git(place.workspace, "status", "--short") == ""
     write(place.workspace, sample["own"])
     grade = grade_trial(place.root)

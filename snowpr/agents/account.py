@@ -1,0 +1,145 @@
+"""What a harness tells of one attempt, gathered step by step."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from snowpr.config.agents import Price
+from snowpr.records.trajectory import (
+    Actor,
+    Metrics,
+    Observation,
+    Step,
+    ToolCall,
+    ToolResult,
+    Totals,
+    Trajectory,
+)
+from snowpr.records.work import Cost, Ending, Tokens
+
+_LONGEST_RESULT = 50_000
+
+
+@dataclass
+class Turn:
+    """One reply of a model, with what its calls returned."""
+
+    text: str = ""
+    thoughts: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    results: list[ToolResult] = field(default_factory=list)
+    model: str = ""
+    tokens: Tokens | None = None
+    subagent: str = ""
+    """The id of the call that started it."""
+
+    def call(self, key: str, tool: str, arguments: object) -> None:
+        given: dict[str, Any] = arguments if isinstance(arguments, dict) else {"input": arguments}
+        self.calls.append(ToolCall(tool_call_id=key, function_name=tool, arguments=given))
+
+    def result(self, key: str, text: str) -> None:
+        self.results.append(ToolResult(source_call_id=key, content=text[:_LONGEST_RESULT]))
+
+    def step(self, number: int) -> Step:
+        metrics = self.tokens and Metrics(
+            prompt_tokens=self.tokens.input,
+            cached_tokens=self.tokens.cached,
+            completion_tokens=self.tokens.output,
+        )
+        return Step(
+            step_id=number,
+            source="agent",
+            message=self.text,
+            model_name=self.model or None,
+            reasoning_content=self.thoughts or None,
+            tool_calls=self.calls or None,
+            observation=Observation(results=self.results) if self.results else None,
+            metrics=metrics,
+            extra={"subagent": self.subagent} if self.subagent else None,
+        )
+
+
+@dataclass
+class Account:
+    turns: list[Turn] | None = None
+    """None where the harness does not show them."""
+    counted: tuple[int | None, int | None] = (None, None)
+    """The steps and the tool calls, where it only gives their numbers."""
+    tokens: dict[str, Tokens] = field(default_factory=dict)
+    """By model, with subagents. Empty if unknown."""
+    billed: float | None = None
+    version: str = ""
+    ending: Ending = "finished"
+    exit_code: int | None = None
+    seconds: float = 0
+    complaint: str = ""
+    """Why it stopped before it was done."""
+    is_outage: bool = False
+    """Its model could not be had."""
+    logs: dict[str, bytes] = field(default_factory=dict)
+
+    def turn(self, **fields: Any) -> Turn:
+        self.turns = self.turns or []
+        self.turns.append(turn := Turn(**fields))
+        return turn
+
+    def count_turns(self) -> None:
+        """Takes the tokens from the turns, if each has them."""
+        turns = self.turns or []
+        if all(one.tokens for one in turns):
+            self.tokens = {
+                model: Tokens.total(x.tokens for x in turns if x.tokens and x.model == model)
+                for model in dict.fromkeys(one.model for one in turns)
+            }
+
+    @property
+    def steps(self) -> int | None:
+        return self.counted[0] if self.turns is None else len(self.turns)
+
+    @property
+    def tool_calls(self) -> dict[str, int] | None:
+        if self.turns is None:
+            return None if self.counted[1] is None else {"unnamed": self.counted[1]}
+        return dict(Counter(call.function_name for one in self.turns for call in one.calls))
+
+    @property
+    def total(self) -> Tokens | None:
+        return Tokens.total(self.tokens.values()) if self.tokens else None
+
+    @property
+    def has_worked(self) -> bool:
+        return bool(self.steps or self.billed or (self.total and self.total.output))
+
+    def cost(self, prices: Mapping[str, Price], model: str | None) -> Cost:
+        """A harness may know the agent's one `model` by another name."""
+        if self.billed is not None:
+            return Cost(usd=self.billed, basis="billed")
+        own = prices.get(model or "") if len(self.tokens) == 1 else None
+        found = [(tokens, own or prices.get(name)) for name, tokens in self.tokens.items()]
+        if not found or not all(price for _, price in found):
+            return Cost()
+        return Cost(usd=sum(_priced(x, price) for x, price in found if price), basis="priced")
+
+    def trajectory(self, actor: Actor, prompt: str, cost: Cost) -> Trajectory:
+        turns, total = self.turns or [], self.total
+        first = Step(step_id=1, source="user", message=prompt)
+        steps = [first, *(one.step(number) for number, one in enumerate(turns, start=2))]
+        totals = Totals(
+            total_prompt_tokens=total.input if total else None,
+            total_cached_tokens=total.cached if total else None,
+            total_completion_tokens=total.output if total else None,
+            total_cost_usd=cost.usd,
+            total_steps=len(steps),
+        )
+        return Trajectory(agent=actor, steps=steps, final_metrics=totals)
+
+
+def _priced(tokens: Tokens, price: Price) -> float:
+    parts = (
+        (tokens.input - tokens.cached - tokens.cache_write, price.input),
+        (tokens.cached, price.cached),
+        (tokens.cache_write, price.cache_write),
+        (tokens.output, price.output),
+    )
+    return sum(count * (price.input if rate is None else rate) for count, rate in parts) / 1e6

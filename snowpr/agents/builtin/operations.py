@@ -1,0 +1,75 @@
+"""The kernel's operations, as a model is told of them."""
+
+import inspect
+
+from pydantic import Field
+
+from snowpr.llm.messages import Form
+
+
+class ReadFile(Form):
+    """Gives a file's text, or that many lines of it from line `start`."""
+
+    path: str
+    start: int = Field(default=1, ge=1)
+    lines: int | None = Field(default=None, ge=1)
+
+
+class WriteFile(Form):
+    """Creates or replaces a file."""
+
+    path: str
+    content: str
+
+
+class EditFile(Form):
+    """Replaces the text `old`, which must be in the file exactly once, with `new`."""
+
+    path: str
+    old: str
+    new: str
+
+
+class Shell(Form):
+    """Runs a command in a new shell, in the working folder. Gives its output and exit code."""
+
+    command: str
+
+
+class Search(Form):
+    """Gives `file:line:text` for each match of an extended regular expression under a path."""
+
+    pattern: str
+    path: str = "."
+
+
+class Sql(Form):
+    """Runs SQL on a DuckDB or SQLite file, or with none on DuckDB in memory. Gives a dict a row."""
+
+    query: str
+    database: str = ""
+
+
+class Python(Form):
+    """Runs Python. Its variables last from one call to the next."""
+
+    code: str
+
+
+OPERATIONS: dict[str, type[Form]] = {
+    "read_file": ReadFile,
+    "write_file": WriteFile,
+    "edit_file": EditFile,
+    "shell": Shell,
+    "search": Search,
+    "sql": Sql,
+}
+TOOLS: dict[str, dict[str, type[Form]]] = {"code": OPERATIONS, "repl": {"python": Python}}
+"""By mode."""
+
+
+def as_function(name: str) -> tuple[str, str]:
+    """Its signature, and what it does."""
+    fields = OPERATIONS[name].model_fields.items()
+    parts = (key if one.is_required() else f"{key}={one.default!r}" for key, one in fields)
+    return f"{name}({', '.join(parts)})", inspect.getdoc(OPERATIONS[name]) or ""

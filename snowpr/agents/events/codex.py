@@ -1,0 +1,41 @@
+"""What `codex exec --json` prints. It does not show where a reply ends, so an action is a step."""
+
+from pathlib import Path
+
+from snowpr.agents.account import Account
+from snowpr.agents.events import Node, events, tokens_of
+from snowpr.records.work import Tokens
+
+_NO_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code", "result", "error")
+
+
+def read(folder: Path) -> Account:
+    account, thoughts, spent = Account(turns=[]), "", []
+    items: dict[str, Node] = {}
+    for event in events(folder):
+        kind = event["type"].text
+        if kind.startswith("item."):
+            items[event["item"]["id"].text] = event["item"]
+        elif kind == "turn.completed":
+            spent.append(tokens_of(event["usage"]))
+        # It also prints an error each time that it connects again.
+        if kind in ("turn.failed", "error"):
+            account.complaint = (event["error"]["message"] or event["message"]).text
+        elif kind and event["item"]["type"].text != "error":
+            account.complaint = ""
+    for key, item in items.items():
+        if (kind := item["type"].text) == "reasoning":
+            thoughts += item["text"].text
+        elif kind not in ("error", "todo_list", ""):
+            turn, thoughts = account.turn(text=item["text"].text, thoughts=thoughts), ""
+            if not item["text"]:
+                given = {name: one.value for name, one in item.items() if name not in _NO_ARGUMENTS}
+                turn.call(key, item["tool"].text or kind, given)
+                turn.result(
+                    key, (item["aggregated_output"] or item["result"] or item["error"]).content
+                )
+    # A subagent has a thread of its own, whose tokens these events do not have.
+    has_subagents = any(one["type"].text == "collab_tool_call" for one in items.values())
+    if spent and all(spent) and not has_subagents:
+        account.tokens = {"": Tokens.total(filter(None, spent))}
+    return account

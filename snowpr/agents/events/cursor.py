@@ -1,0 +1,37 @@
+"""The `stream-json` of Cursor."""
+
+from pathlib import Path
+
+from snowpr.agents.account import Account, Turn
+from snowpr.agents.events import Node, events, tokens_of
+
+
+def read(folder: Path) -> Account:
+    account, thoughts = Account(turns=[]), ""
+    replies: dict[str, Turn] = {}
+    callers: dict[str, Turn] = {}
+
+    def reply(event: Node) -> Turn:
+        nonlocal thoughts
+        if (key := event["model_call_id"].text or str(len(replies))) not in replies:
+            replies[key], thoughts = account.turn(thoughts=thoughts), ""
+        return replies[key]
+
+    for event in events(folder):
+        kind, key = event["type"].text, event["call_id"].text
+        if kind == "thinking":
+            thoughts += event["text"].text
+        elif kind == "assistant":
+            reply(event).text += event["message"]["content"].content
+        elif kind == "tool_call":
+            for tool, call in [pair for pair in event["tool_call"].items() if pair[1].items()][:1]:
+                if key not in callers:
+                    callers[key] = reply(event)
+                    callers[key].call(key, call["name"].text or tool, call["args"].value or {})
+                if event["subtype"].text == "completed":
+                    callers[key].result(key, call["result"].content)
+        elif kind == "result":
+            account.tokens = {"": total} if (total := tokens_of(event["usage"])) else {}
+            if event["is_error"]:
+                account.complaint = event["result"].text or "It reported an error."
+    return account

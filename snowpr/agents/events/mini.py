@@ -1,0 +1,46 @@
+"""The file that mini-swe-agent writes after each step."""
+
+from pathlib import Path
+
+from snowpr.agents.account import Account, Turn
+from snowpr.agents.events import document, parsed, tokens_of
+from snowpr.records.work import Ending
+
+_ENDINGS: dict[str, Ending] = {
+    "": "finished",
+    "Submitted": "finished",
+    "LimitsExceeded": "steps",
+    "TimeExceeded": "timeout",
+    "RepeatedFormatError": "crashed",
+}
+
+
+def read(folder: Path) -> Account:
+    saved = document(folder / "trajectory.json")
+    account, info = Account(turns=[], version=saved["info"]["mini_version"].text), saved["info"]
+    callers: dict[str, Turn] = {}
+    for message in saved["messages"]:
+        role, response = message["role"].text, message["extra"]["response"]
+        # A reply that it could not use is kept with its complaint about it, and was paid for.
+        if role == "assistant" or response:
+            reply = next(iter(response["choices"]), response)["message"] or message
+            turn = account.turn(
+                text=reply["content"].content,
+                thoughts=reply["reasoning_content"].text,
+                tokens=tokens_of(response["usage"]),
+            )
+            for call in reply["tool_calls"]:
+                given = call["function"]["arguments"].text
+                turn.call(
+                    call["id"].text, call["function"]["name"].text, parsed(given).value or given
+                )
+                callers[call["id"].text] = turn
+        elif caller := callers.get(key := message["tool_call_id"].text):
+            caller.result(key, message["content"].content)
+        elif role == "exit" and (status := info["exit_status"].text) not in _ENDINGS:
+            account.complaint = f"{status}: {message['content'].content}"
+    account.count_turns()
+    account.ending = _ENDINGS.get(info["exit_status"].text, "crashed")
+    # For a model whose price it does not know, it counts nothing.
+    account.billed = info["model_stats"]["instance_cost"].number or None
+    return account

@@ -1,0 +1,60 @@
+"""What any command may tell of itself: a trajectory in ATIF, its totals, or both."""
+
+from pathlib import Path
+
+from snowpr.agents.account import Account
+from snowpr.agents.events import Node, document, tokens_of
+from snowpr.records.work import Tokens
+
+_MOST_DEPTH = 10
+
+
+def read(folder: Path) -> Account:
+    account, usage = Account(), document(folder / "usage.json")
+    if (trajectory := document(folder / "trajectory.json"))["steps"]:
+        account.turns, account.version = [], trajectory["agent"]["version"].text
+        parts = _add(account, trajectory, "", 0)
+        tokens, costs = [one for one, _ in parts], [one for _, one in parts]
+        account.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
+        account.billed = None if None in costs else sum(filter(None, costs))
+    if total := tokens_of(usage):
+        account.tokens = {"": total}
+    if (billed := usage["cost_usd"].number) is not None:
+        account.billed = billed
+    steps, calls = (usage[key].number for key in ("steps", "tool_calls"))
+    account.counted = (None if steps is None else int(steps), None if calls is None else int(calls))
+    return account
+
+
+def _add(
+    account: Account, trajectory: Node, subagent: str, depth: int
+) -> list[tuple[Tokens | None, float | None]]:
+    """Gives its tokens and cost, and those of each subagent unless its totals have them."""
+    steps = [one for one in trajectory["steps"] if one["source"].text == "agent"]
+    for step in steps:
+        turn = account.turn(
+            text=step["message"].content,
+            thoughts=step["reasoning_content"].text,
+            model=step["model_name"].text,
+            tokens=tokens_of(step["metrics"]),
+            subagent=subagent or step["extra"]["subagent"].text,
+        )
+        for call in step["tool_calls"]:
+            turn.call(
+                call["tool_call_id"].text, call["function_name"].text, call["arguments"].value
+            )
+        for result in step["observation"]["results"]:
+            if (key := result["source_call_id"].text) in (one.tool_call_id for one in turn.calls):
+                turn.result(key, result["content"].content)
+    inner = trajectory["subagent_trajectories"] if depth < _MOST_DEPTH else Node()
+    parts = [(tokens_of(one["metrics"]), one["metrics"]["cost_usd"].number) for one in steps]
+    for one in inner:
+        parts += _add(account, one, one["trajectory_id"].text or "subagent", depth + 1)
+    totals = Node(
+        {k.removeprefix("total_"): v.value for k, v in trajectory["final_metrics"].items()}
+    )
+    return (
+        [(tokens_of(totals), totals["cost_usd"].number)]
+        if tokens_of(totals) or totals["cost_usd"]
+        else parts or [(None, None)]
+    )

@@ -1,0 +1,89 @@
+"""Finding an agent's program on this machine, and what a sandbox has to show for it to start."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+_BY_NAME = re.compile(rb"#!\s*\S*/env\s+(?:-S\s+)?([^-\s][^\r\n]*)")
+_BY_PATH = re.compile(rb"#!\s*(/\S+)")
+# What pip writes where the path of its Python is too long for the first line.
+_BY_EXEC = re.compile(rb"""^'''exec' ['"]?(/[^'"\s]+)""", re.MULTILINE)
+_INSTALLED = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "lib/python3*/os.py")
+_SYSTEM = (Path("/"), Path("/usr"), Path("/usr/local"))
+_MOST_LINKS = 20
+_ASKING_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Program:
+    start: list[str]
+    readable: list[Path]
+
+
+def find_program(name: str) -> Program | None:
+    """The task's tools come first on the agent's PATH, so its interpreter is found here too."""
+    if not (path := _which(name)):
+        return None
+    with path.open("rb") as file:
+        head = file.read(1000)
+    shown = list(_shown(path))
+    if (named := _BY_NAME.match(head)) and (words := shlex.split(os.fsdecode(named[1]))):
+        if interpreter := _which(words[0]):
+            start = [str(interpreter), *words[1:], str(path)]
+            return Program(start, [*shown, *_shown(interpreter)])
+    elif head.startswith(b"#!") and (given := _BY_EXEC.search(head) or _BY_PATH.match(head)):
+        shown += _shown(Path(os.fsdecode(given[1])))
+    return Program([str(path)], shown)
+
+
+def _which(name: str) -> Path | None:
+    if not (found := shutil.which(name)):
+        return None
+    path = Path(found).absolute()
+    if path.parent.name == "shims":
+        # pyenv and its kin choose a version by files that the sandbox does not have.
+        manager = path.parent.parent.name.lstrip(".")
+        line = [shutil.which(manager) or str(path.parent.parent / "bin" / manager), "which", name]
+        with suppress(OSError, subprocess.SubprocessError):
+            said = subprocess.check_output(line, text=True, timeout=_ASKING_SECONDS)
+            return Path(said.strip())
+    return path
+
+
+def _shown(path: Path) -> Iterator[Path]:
+    """Each link on the way to the program, or the installation that it lies in."""
+    for _ in range(_MOST_LINKS):
+        if not path.exists():
+            return
+        if place := _installation(path):
+            yield place
+        elif not path.is_symlink():
+            yield path
+        if not path.is_symlink():
+            return
+        target = Path(os.path.normpath(path.parent / path.readlink()))
+        if not place and not _is_system(path):
+            # A link cannot be shown by itself, and its target may look beside its real path.
+            yield path
+        path = target
+
+
+def _installation(path: Path) -> Path | None:
+    top = path.parent.parent
+    if path.parent.name == "bin" and any(any(top.glob(sign)) for sign in _INSTALLED):
+        return None if top in (*_SYSTEM, Path.home(), Path.home() / ".local") else top
+    packages = [up for up in path.parents if up.name == "node_modules"]
+    if packages:
+        return packages[-1]
+    # A release that unpacks into a folder of its own.
+    return path.parent if path.parent.parent.name == "versions" else None
+
+
+def _is_system(path: Path) -> bool:
+    return path.parts[1] in ("usr", "bin", "sbin", "opt", "etc", "nix")

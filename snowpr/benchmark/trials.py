@@ -1,0 +1,97 @@
+"""The trials that `run` has kept."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+from snowpr.errors import InputError
+from snowpr.home import Home, TrialFolder
+from snowpr.home.files import read_record, remove_folder, staged, write_atomically, write_record
+from snowpr.records.trial import Grade, Trial
+from snowpr.records.work import Work
+
+
+@dataclass(frozen=True)
+class Kept:
+    folder: TrialFolder
+    trial: Trial
+    work: Work
+    grade: Grade | None
+
+    @classmethod
+    def read(cls, folder: TrialFolder) -> "Kept":
+        remedy = f"Delete {folder.root}, and `snowpr run` makes the trial again."
+        if not (folder.record.is_file() and folder.work.is_file()):
+            raise InputError(f"{folder.root} lacks trial.json or work.json.", remedy)
+        grade = None
+        # A damaged grade only costs the grading.
+        with suppress(FileNotFoundError, InputError):
+            grade = read_record(folder.grade, Grade, "")
+        trial, work = (
+            read_record(folder.record, Trial, remedy),
+            read_record(folder.work, Work, remedy),
+        )
+        return cls(folder, trial, work, grade)
+
+    def graded(self, trial: Trial, grade: Grade) -> "Kept":
+        """The grade against another revision of the task is kept beside it."""
+        if self.grade and self.grade.grading_digest != grade.grading_digest:
+            write_record(self.folder.earlier_grade(self.grade.grading_digest), self.grade)
+        if trial != self.trial:
+            write_record(self.folder.record, trial)
+        write_record(self.folder.grade, grade)
+        return Kept(self.folder, trial, self.work, grade)
+
+
+class TrialShelf:
+    """Hold the agent's lock to write."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def folder(self, agent: str, name: str) -> TrialFolder:
+        return TrialFolder(self._home.trials / agent / name)
+
+    def folders(self, agent: str = "*") -> Iterator[TrialFolder]:
+        found = sorted(self._home.trials.glob(f"{agent}/*"))
+        return (TrialFolder(one) for one in found if one.is_dir())
+
+    def get(self, folder: TrialFolder) -> Kept | None:
+        return Kept.read(folder) if folder.root.exists() else None
+
+    def begin(self, folder: TrialFolder) -> Path:
+        """An empty folder for an attempt. One that stays empty was lost, with what it cost."""
+        places = (self._attempts(folder) / str(number) for number in count(1))
+        (place := next(one for one in places if not one.exists())).mkdir(parents=True)
+        return place
+
+    def put(self, kept: Kept, files: Mapping[str, bytes], begun: Path) -> None:
+        """The attempt that it replaces moves into the folder that `begin` gave."""
+        root = kept.folder.root
+        with staged(self._staging(root.parent.name) / root.name, root) as partial:
+            for name, content in files.items():
+                write_atomically(partial / name, content)
+            write_record(TrialFolder(partial).record, kept.trial)
+            write_record(TrialFolder(partial).work, kept.work)
+            if root.exists():
+                root.rename(begun)
+        for empty in (begun, begun.parent):
+            with suppress(OSError):
+                empty.rmdir()
+
+    def wasted(self, folder: TrialFolder) -> Iterator[Work | None]:
+        """The attempts before the one that is kept. None for one that was lost."""
+        for place in map(TrialFolder, sorted(self._attempts(folder).glob("*"))):
+            remedy = f"Delete {place.root}."
+            yield read_record(place.work, Work, remedy) if place.work.exists() else None
+
+    def tidy(self, agent: str) -> None:
+        remove_folder(self._staging(agent))
+
+    def _attempts(self, folder: TrialFolder) -> Path:
+        return self._home.attempts / folder.root.relative_to(self._home.trials)
+
+    def _staging(self, agent: str) -> Path:
+        return self._home.staging / "trials" / agent

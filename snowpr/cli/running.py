@@ -1,0 +1,91 @@
+"""run."""
+
+import gc
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+from snowpr.cli.options import POSITIVE, SECONDS, Finite, cluster_option, drafts_option, json_option
+from snowpr.cli.output import Reply, progress, reply, table
+
+_LISTS = ("--agent", "--task")
+
+
+class Listing(click.Command):
+    """Takes `--agent A B` as `--agent A --agent B`."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        for word in args:
+            if not word.startswith("-") and spread[1:] and spread[-2] in _LISTS:
+                spread.append(spread[-2])
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+@click.command(cls=Listing)
+@click.option(
+    "--agent",
+    "agents",
+    multiple=True,
+    required=True,
+    metavar="NAME",
+    help="`reference`, `noop`, or one under [agents] in snowpr.toml.",
+)
+@click.option("--release", metavar="VERSION", help="Or a folder.  [default: the newest]")
+@drafts_option
+@click.option("--task", "tasks", multiple=True, metavar="ID", help="Only these tasks.")
+@click.option(
+    "--trials",
+    type=click.IntRange(1, 10_000),
+    default=3,
+    metavar="N",
+    help="For each agent and task.  [default: 3]",
+)
+@click.option(
+    "--timeout",
+    type=SECONDS,
+    metavar="S",
+    help="Seconds for an agent.  [default: its own, or 3600]",
+)
+@click.option(
+    "--budget",
+    type=Finite(min=0, min_open=True),
+    metavar="USD",
+    help="Start no trial that would take these trials' cost over it.",
+)
+@click.option(
+    "--retries",
+    type=click.IntRange(min=0),
+    default=2,
+    metavar="N",
+    help="For a trial that ends in `error`.  [default: 2]",
+)
+@click.option("--no-sandbox", is_flag=True, help="Let the agents see this machine. It is recorded.")
+@click.option(
+    "--jobs", type=POSITIVE, metavar="N", help="Trials at once.  [default: one a core, up to 8]"
+)
+@cluster_option
+@json_option
+def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
+    """Run agents on the tasks, sealed in, and grade them."""
+    from snowpr.benchmark.source import benchmark_for
+    from snowpr.pipeline.run import run
+
+    # This command may go on all night, so its garbage must not wait.
+    gc.set_threshold(10_000)
+    benchmark = benchmark_for(chosen["release"], keeps_trials=True)
+    ran = run(benchmark, sandbox=not no_sandbox, progress=progress, **chosen)
+    has_errors = any(one.verdict == "error" for one in ran.results)
+    tasks = f"release {ran.release}" if ran.release else "the tasks as they are now"
+    answer = Reply(
+        document=[asdict(one) for one in ran.results],
+        lines=lambda: [f"Trials on {tasks}:", *table(ran.table, "  ")],
+        next_step="The same command tries the rest again."
+        if has_errors or ran.held
+        else f"Each trial's diff, logs and grade are in {benchmark.home.trials}.",
+        notes=ran.notes,
+        code=3 if has_errors else int(bool(ran.held)),
+    )
+    return reply(answer, as_json)

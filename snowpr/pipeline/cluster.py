@@ -1,0 +1,189 @@
+"""Sending jobs to the workers of a Dask cluster, which share no disk with us.
+
+We choose each job's worker, so that a worker is sent only the git objects that it lacks.
+"""
+
+import pickle
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from importlib import metadata
+from pathlib import Path
+from threading import Event, Lock
+from typing import Any
+
+from snowpr.benchmark.source import Source
+from snowpr.errors import BrokenEnvironment, InputError, MachineError, Stopped
+from snowpr.pipeline import depot
+from snowpr.pipeline.workers import Job, T
+from snowpr.progress import Progress
+
+_CONNECTING_SECONDS = 10
+_PATIENCE_SECONDS = 900
+_MOST_LOSSES = 3
+
+
+class _Lost(Exception):
+    pass
+
+
+@dataclass
+class _Worker:
+    address: str
+    threads: int
+    busy: int = 0
+    trees: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))
+    """By our folder of objects, those that it has."""
+    stocking: Lock = field(default_factory=Lock)
+
+
+class Cluster:
+    def __init__(self, client: Any, jobs: int | None, stop: Event, progress: Progress) -> None:
+        self._client, self._jobs, self._stop, self._progress = client, jobs, stop, progress
+        self._lock = Lock()
+        self._workers: dict[str, _Worker] = {}
+        self._asked_at, self._manned_at, self._has_said = 0.0, time.monotonic(), False
+
+    @property
+    def width(self) -> int:
+        threads = max(sum(one.threads for one in self._alive().values()), 1)
+        return min(threads, self._jobs or threads)
+
+    def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
+        machine = source.machine
+        where = (source.object_format, machine.config, machine.root, machine.hidden)
+        order = pickle.dumps(depot.Order(self._client.id, job, source.task, *where))
+        for _ in range(_MOST_LOSSES):
+            with self._turn(source) as worker:
+                try:
+                    self._stock(worker, source)
+                    result: T = pickle.loads(self._call(worker, depot.carry_out, order) or _lost())
+                    return result
+                except (_Lost, depot.Unstocked):
+                    worker.trees.clear()
+                    self._progress.say(f"Lost {worker.address}, which had {source.task.id}.")
+                    if lost:
+                        lost()
+        message = f"{_MOST_LOSSES} workers were lost while they had this task."
+        raise BrokenEnvironment(message, "Read their logs. They may need more memory or disk.")
+
+    def _alive(self) -> dict[str, _Worker]:
+        with self._lock:
+            if (moment := time.monotonic()) - self._asked_at > 1:
+                try:
+                    threads = self._client.nthreads().items()
+                except (OSError, RuntimeError, AttributeError, CancelledError) as error:
+                    remedy = "Start it again, and the same command resumes."
+                    raise MachineError("The cluster's scheduler is gone.", remedy) from error
+                known, self._asked_at = self._workers, moment
+                self._workers = {key: known.get(key) or _Worker(key, n) for key, n in threads}
+                self._watch(moment)
+            return self._workers
+
+    def _watch(self, moment: float) -> None:
+        if self._workers:
+            self._manned_at, self._has_said = moment, False
+        elif moment - self._manned_at > _PATIENCE_SECONDS:
+            message = f"The cluster has had no worker for {_PATIENCE_SECONDS // 60} minutes."
+            raise MachineError(message, "Start some, and the same command resumes.")
+        elif not self._has_said:
+            self._has_said = True
+            self._progress.say("The cluster has no worker. Waiting for one.")
+
+    @contextmanager
+    def _turn(self, source: Source) -> Iterator[_Worker]:
+        """The least busy worker and, of those, one that has the task."""
+
+        def rank(one: _Worker) -> tuple[float, bool]:
+            return one.busy / one.threads, source.task.trees.base not in one.trees[source.objects]
+
+        while True:
+            alive = self._alive().values()
+            with self._lock:
+                free = (one for one in alive if one.busy < one.threads)
+                if worker := min(free, key=rank, default=None):
+                    worker.busy += 1
+                    break
+            if self._stop.wait(0.1):
+                raise Stopped
+        try:
+            yield worker
+        finally:
+            with self._lock:
+                worker.busy -= 1
+
+    def _stock(self, worker: _Worker, source: Source) -> None:
+        with worker.stocking:
+            is_first, known = not any(worker.trees.values()), worker.trees[source.objects]
+            if wanted := [tree for _, tree in source.task.trees if tree not in known]:
+                with source.site() as site:
+                    pack = site.checkout.store.pack_beyond(wanted, [*known])
+                parcel = depot.Parcel(
+                    client=self._client.id,
+                    version=metadata.version("snowpr"),
+                    object_format=source.object_format,
+                    pack=pack,
+                    overrides=source.machine.data.overrides() if is_first else {},
+                    is_first=is_first,
+                    clients=self._client.run_on_scheduler(
+                        lambda dask_scheduler: list(dask_scheduler.clients)
+                    ),
+                )
+                self._call(worker, depot.stock, pickle.dumps(parcel))
+                known.update(wanted)
+
+    def _call(self, worker: _Worker, function: Callable[[bytes], Any], pickled: bytes) -> Any:
+        from distributed import KilledWorker
+
+        def there(given: bytes, name: str = function.__name__) -> Any:
+            # Sent by value, so that the scheduler needs no SnowPR.
+            return getattr(__import__("snowpr.pipeline.depot", fromlist=[name]), name)(given)
+
+        future = self._client.submit(there, pickled, workers=[worker.address], pure=False)
+        try:
+            while not self._stop.is_set():
+                with suppress(TimeoutError):
+                    return future.result(timeout=0.5)
+                if worker.address not in self._alive():
+                    raise _Lost
+            raise Stopped
+        except (KilledWorker, CancelledError) as error:
+            raise _Lost from error
+        except ModuleNotFoundError as error:
+            message = f"The worker {worker.address} cannot import {error.name}."
+            raise InputError(message, "Install this SnowPR there.") from error
+        finally:
+            future.release()
+
+
+def _lost() -> bytes:
+    raise _Lost
+
+
+@contextmanager
+def connected(address: str, jobs: int | None, stop: Event, progress: Progress) -> Iterator[Cluster]:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        remedy = "Install SnowPR with its extra: `pip install '.[cluster]'` in its folder."
+        raise InputError("--cluster needs Dask, which is not installed.", remedy) from error
+    try:
+        client = Client(address or "?", timeout=_CONNECTING_SECONDS, set_as_default=False)
+    except (ValueError, TypeError) as error:
+        message = f"{address!r} is not the address of a Dask scheduler: {error}."
+        raise InputError(message, "Give it as tcp://HOST:8786.") from error
+    except (OSError, RuntimeError) as error:
+        remedy = "Check the address, and that `dask scheduler` runs there."
+        raise MachineError(f"No Dask scheduler answers at {address}.", remedy) from error
+    warnings.filterwarnings("ignore", "Sending large graph")
+    try:
+        yield Cluster(client, jobs, stop, progress)
+    finally:
+        if client.status == "running" and not stop.is_set():
+            with suppress(OSError):
+                client.run(depot.clear, client.id, on_error="ignore")
+        client.close()

@@ -1,0 +1,104 @@
+"""Which trials a run consists of, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import versions
+from snowpr.benchmark.source import Source, find_source, open_release, released_source
+from snowpr.errors import GateError, InputError
+from snowpr.home import TrialFolder
+from snowpr.records.base import digest
+from snowpr.records.review import MAIN
+from snowpr.trials.attempt import prompt_of
+from snowpr.trials.entrant import Entrant
+from snowpr.trials.start import reference_to
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One trial that is wanted."""
+
+    position: int
+    entrant: Entrant
+    source: Source
+    number: int
+    folder: TrialFolder
+
+
+@dataclass(frozen=True)
+class Lineup:
+    release: str | None
+    entries: list[Entry]
+    notes: list[str]
+
+
+def line_up(
+    benchmark: Benchmark,
+    entrants: Sequence[Entrant],
+    release: str | None,
+    drafts: bool,
+    task_ids: Sequence[str],
+    trials: int,
+) -> Lineup:
+    """Each round gives every task to every agent, so a run that stops early is still paired."""
+    release, sources, notes = _sources(benchmark, release, drafts, task_ids)
+    told = {one.name: dict(_told(one, sources, notes)) for one in entrants}
+    entries: list[Entry] = []
+    for number in range(1, trials + 1):
+        for turn, task_id in enumerate((one.task.id for one in sources), start=number - 1):
+            # Nobody always goes first, onto a cold cache.
+            first = turn % len(entrants)
+            for entrant in (*entrants[first:], *entrants[:first]):
+                if found := told[entrant.name].get(task_id):
+                    folder = benchmark.trials.folder(entrant.name, f"{task_id}.{found[1]}.{number}")
+                    entries.append(Entry(len(entries), entrant, found[0], number, folder))
+    return Lineup(release, entries, notes)
+
+
+def _sources(
+    benchmark: Benchmark, version: str | None, drafts: bool, ids: Sequence[str]
+) -> tuple[str | None, list[Source], list[str]]:
+    if version is not None and drafts:
+        raise InputError("--release and --drafts name different tasks.", "Give one of them.")
+    if version is not None or (versions(benchmark.home) and not drafts):
+        release = open_release(benchmark, version)
+        chosen = dict.fromkeys(release.entry(one).id for one in ids)
+        every = chosen or [one.id for one in release.manifest.tasks]
+        sources = [released_source(benchmark, release, one) for one in every]
+        return reference_to(benchmark, version or release.folder.root.name), sources, []
+    if not ids:
+        states = {one.id: one.state for one in benchmark.tasks.all()}
+        wanted = (
+            ("approved", "draft") if drafts or "approved" not in states.values() else ("approved",)
+        )
+        if not (ids := [key for key, state in states.items() if state in wanted]):
+            raise InputError("There is no task that passes its checks.", "Run `snowpr build`.")
+    found = {one.task.id: one for one in (find_source(benchmark, key, None) for key in ids)}
+    for task in (one.task for one in found.values() if one.task.state == "rejected"):
+        raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
+    unreviewed = sum(one.task.state != "approved" for one in found.values())
+    note = f"Drafts that nobody has approved: {unreviewed} of the {len(found)} tasks."
+    return None, list(found.values()), [note] * bool(unreviewed)
+
+
+def _told(
+    entrant: Entrant, sources: Sequence[Source], notes: list[str]
+) -> Iterator[tuple[str, tuple[Source, str]]]:
+    """Each task as this agent gets it, with a key of all that it sees. The tests are no part."""
+    variant = entrant.agent.variant
+    fitting = [one for one in sources if variant == MAIN or variant in one.task.variants]
+    fitting = [one for one in fitting if one.task.told_as(variant).soundness == "draft"]
+    if not fitting:
+        message = (
+            f"[agents.{entrant.name}] wants the variant {variant!r}, which none of the tasks has."
+        )
+        raise InputError(message, f"Write one with `snowpr describe ID --variant {variant}`.")
+    if left := len(sources) - len(fitting):
+        notes.append(f"Tasks left out for {entrant.name}, as they lack its variant: {left}.")
+    for source in fitting:
+        task = source.task.told_as(variant)
+        fix = task.trees.solution if entrant.agent.harness == "reference" else None
+        prompt = prompt_of(entrant, task, source.machine.data)
+        key = digest(entrant.definition, prompt, task.trees.base, fix)[:10]
+        yield task.id, (replace(source, task=task), key)

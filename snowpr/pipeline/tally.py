@@ -1,0 +1,125 @@
+"""What a run has to show: each trial in brief, and the sums for each agent."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from snowpr.benchmark.trials import Kept
+from snowpr.pipeline.lineup import Lineup
+from snowpr.pipeline.schedule import Lane, Purse
+from snowpr.records.trial import Verdict
+from snowpr.records.work import Ending
+
+_HOLDS = {
+    "down": "it failed to start time after time. Mend that, and the same command resumes",
+    "unknown-cost": "its cost is unknown, so no budget can hold it. Add its model to [prices]",
+    "budget": "they would exceed the budget. The same command with a larger one resumes",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    task: str
+    agent: str
+    trial: int
+    verdict: Verdict
+    reason: str
+    partial_credit: float | None
+    ending: Ending
+    seconds: float
+    steps: int | None
+    tool_calls: int | None
+    input_tokens: int | None
+    cached_tokens: int | None
+    output_tokens: int | None
+    new_tokens: int | None
+    cost_usd: float | None
+    cost_basis: str
+    flags: tuple[str, ...]
+    refused: tuple[str, ...]
+    sandboxed: bool
+    folder: str
+
+    @classmethod
+    def of(cls, kept: Kept) -> "Result":
+        work, grade, tokens = kept.work, kept.grade, kept.work.tokens
+        assert grade
+        return cls(
+            task=kept.trial.task,
+            agent=work.agent,
+            trial=work.number,
+            verdict=grade.verdict,
+            reason=grade.reason,
+            partial_credit=grade.partial_credit,
+            ending=work.ending,
+            seconds=work.seconds,
+            steps=work.steps,
+            tool_calls=None if work.tool_calls is None else sum(work.tool_calls.values()),
+            input_tokens=tokens.input if tokens else None,
+            cached_tokens=tokens.cached if tokens else None,
+            output_tokens=tokens.output if tokens else None,
+            new_tokens=tokens.new if tokens else None,
+            cost_usd=work.cost.usd,
+            cost_basis=work.cost.basis,
+            flags=(*grade.flags, *work.flags) if work.harness != "reference" else (),
+            refused=work.refused,
+            sandboxed=kept.trial.sandboxed,
+            folder=str(kept.folder.root),
+        )
+
+
+class Tally:
+    def __init__(self, lineup: Lineup, lanes: Mapping[str, Lane]) -> None:
+        self._lanes = lanes
+        self._wanted = Counter(one.entrant.name for one in lineup.entries)
+        self._verdicts: Counter[tuple[str, str]] = Counter()
+        self._results: dict[int, Result] = {}
+        self._unchanged: Counter[str] = Counter()
+
+    def put(self, position: int, kept: Kept, removes: bool) -> Result:
+        if old := self._results.get(position):
+            self._verdicts[old.agent, old.verdict] -= 1
+        elif removes and kept.work.submission and not kept.work.removed:
+            self._unchanged[kept.work.agent] += 1
+        result = self._results[position] = Result.of(kept)
+        self._verdicts[result.agent, result.verdict] += 1
+        return result
+
+    @property
+    def results(self) -> list[Result]:
+        return [self._results[key] for key in sorted(self._results)]
+
+    def table(self, is_live: bool) -> list[list[object]]:
+        rows: list[list[object]] = [
+            ["agent", "trials", "pass", "fail", "error", "running", "spent"]
+        ]
+        for name, lane in self._lanes.items():
+            counts = [self._verdicts[name, one] for one in ("pass", "fail", "error")]
+            done = f"{sum(counts)}/{self._wanted[name]}"
+            rows.append([name, done, *counts, lane.running, _dollars(lane.purse)])
+        return rows if is_live else [row[:5] + row[6:] for row in rows]
+
+    def notes(self, holds: Mapping[str, str]) -> Iterator[str]:
+        for name, why in holds.items():
+            left = len(self._lanes[name].waiting)
+            yield f"Trials of {name} left waiting: {left}, as {_HOLDS[why]}."
+        for name, number in self._unchanged.items():
+            yield f"Trials of {name} in which `remove` matched no file: {number}."
+        for name in self._lanes:
+            own = [one for one in self._results.values() if one.agent == name]
+            if errors := [one for one in own if one.verdict == "error"]:
+                first = f"{errors[0].reason} See {errors[0].folder}."
+                yield f"Errors of {name}, which are not scored: {len(errors)}. {first}"
+            if flagged := [one for one in own if one.flags]:
+                first = f"{flagged[0].flags[0]} See {flagged[0].folder}."
+                yield f"Flagged trials of {name}: {len(flagged)}. {first}"
+            if hosts := [*dict.fromkeys(host for one in own for host in one.refused)]:
+                yield f"{name} asked for hosts that it is not allowed: {', '.join(hosts[:5])}."
+
+
+def _dollars(purse: Purse) -> str:
+    unknown = purse.unknown + purse.lost
+    if not (purse.priced or purse.known):
+        return "unknown" if unknown else "-"
+    amount = f"${purse.known:,.{4 if 0 < purse.known < 0.1 else 2}f}"
+    return f"{amount} and {unknown} unknown" if unknown else amount

@@ -1,0 +1,77 @@
+"""What an agent did in one trial, and what it cost."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from snowpr.records.base import Document, Record
+
+Ending = Literal["finished", "crashed", "timeout", "memory", "output", "steps", "tokens", "context"]
+"""From `timeout` on, it names the limit at which the agent stopped."""
+
+
+class Tokens(Record):
+    input: int = 0
+    """With those that were read from a cache or written to one."""
+    cached: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def new(self) -> int:
+        return self.input - self.cached + self.output
+
+    @classmethod
+    def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
+        every = list(parts)
+        return cls(**{key: sum(getattr(one, key) for one in every) for key in cls.model_fields})
+
+
+class Cost(Record):
+    usd: float | None = None
+    basis: Literal["billed", "priced", "unknown"] = "unknown"
+    """As the harness reported it, or from its tokens and the user's prices."""
+
+
+class Fault(Record):
+    """What kept an agent from its work, and was not its own doing."""
+
+    kind: Literal["environment", "start", "outage"]
+    message: str
+
+
+class Work(Document):
+    agent: str
+    definition: str
+    """A digest of the agent, with the files that it names, its time limit and its sandbox."""
+    number: int
+    """Among this agent's trials of the task, from 1."""
+    attempt: int = 1
+    harness: str
+    version: str = ""
+    """Of the harness, where it says."""
+    model: str | None = None
+    sandbox: str = ""
+    base: str
+    description: str
+    """A digest of the one that the agent was given."""
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    """Like `added`, the context files."""
+
+    submission: str | None = None
+    """Its git tree. None if the agent never started."""
+    ending: Ending = "finished"
+    exit_code: int | None = None
+    complaint: str = ""
+    """Its last words, if it crashed."""
+    fault: Fault | None = None
+    timeout: float
+    seconds: float = 0
+    steps: int | None = None
+    tool_calls: dict[str, int] | None = None
+    tokens: Tokens | None = None
+    """Like `steps` and `tool_calls`: with subagents, and None where the harness does not say."""
+    cost: Cost = Cost()
+    refused: tuple[str, ...] = ()
+    """Hosts that it asked for, and that its definition does not allow."""
+    flags: tuple[str, ...] = ()

@@ -1,0 +1,189 @@
+"""Running an agent once on a task. All that it takes and gives can travel to another machine."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from snowpr.agents import Post, Shell
+from snowpr.agents.account import Account
+from snowpr.agents.registry import harness_named
+from snowpr.benchmark.source import Source
+from snowpr.errors import BrokenEnvironment, MachineError
+from snowpr.git.store import Store
+from snowpr.home import TrialFolder
+from snowpr.home.data import Data
+from snowpr.home.scratch import require_space, scratch_folder
+from snowpr.records.base import digest, to_json
+from snowpr.records.change import Edit
+from snowpr.records.task import Task
+from snowpr.records.trajectory import Actor
+from snowpr.records.work import Fault, Work
+from snowpr.runners import Site
+from snowpr.runners.registry import runner_named
+from snowpr.trials.confinement import Confinement
+from snowpr.trials.entrant import Entrant
+from snowpr.trials.start import instruction_of
+from snowpr.trials.workspace import Workspace
+
+_LONGEST_DIFF = 2_000_000
+_WEB_TOOL = re.compile(r"(?i)web_?search")
+# What a harness leaves behind even if it never gets to work.
+_LITTER = re.compile(r"^\.|\.log$")
+
+
+@dataclass(frozen=True)
+class Made:
+    work: Work
+    files: Mapping[str, bytes]
+    """By their path in the trial's folder."""
+
+
+def prompt_of(entrant: Entrant, task: Task, data: Data) -> str:
+    skills = () if entrant.traits.skills else entrant.skills
+    return instruction_of(task, data, entrant.agent.preamble, skills)
+
+
+def attempt(entrant: Entrant, number: int, source: Source) -> Made:
+    """A fault of the machine is part of what it gives."""
+    making = _Making(entrant, number, source)
+    try:
+        with source.site() as site, scratch_folder() as scratch:
+            making.make(site, TrialFolder(scratch / "trial"))
+    except MachineError as error:
+        return making.failed(error)
+    return Made(making.work, making.files)
+
+
+def unmade(entrant: Entrant, number: int, source: Source, error: MachineError) -> Made:
+    return _Making(entrant, number, source).failed(error)
+
+
+class _Making:
+    names = TrialFolder(Path())
+
+    def __init__(self, entrant: Entrant, number: int, source: Source) -> None:
+        self._entrant, self._source = entrant, source
+        task, agent = source.task, entrant.agent
+        self._prompt = prompt_of(entrant, task, source.machine.data)
+        self.files = {str(self.names.instruction): self._prompt.encode(errors="replace")}
+        self.work = Work(
+            agent=entrant.name,
+            definition=entrant.definition,
+            number=number,
+            harness=agent.harness,
+            model=agent.model,
+            base=task.trees.base,
+            description=digest(task.description.text)[:16],
+            added=tuple(sorted(entrant.context)),
+            timeout=agent.timeout,
+        )
+
+    def keep(self, path: Path, content: bytes) -> None:
+        self.files[str(path)] = content
+
+    def failed(self, error: MachineError) -> Made:
+        if isinstance(error, BrokenEnvironment) and error.log:
+            self.keep(self.names.logs / "environment.log", error.log.encode(errors="replace"))
+        fault = Fault(kind="environment", message=str(error))
+        return Made(self.work.replace(fault=fault), self.files)
+
+    def make(self, site: Site, place: TrialFolder) -> None:
+        entrant, task, store = self._entrant, self._source.task, site.checkout.store
+        place.tools.mkdir(parents=True)
+        place.instruction.write_bytes(self.files[str(self.names.instruction)])
+        confinement = Confinement(entrant, self._source, site, place)
+        workspace = Workspace(store, task.trees, entrant, place.workspace)
+        self.work = self.work.replace(sandbox=confinement.kind.name, removed=workspace.removed)
+
+        @contextmanager
+        def enter(readable: Sequence[Path]) -> Iterator[Shell]:
+            assert task.suite
+            start = store.tree(workspace.start)
+            runner = runner_named(task.runner)
+            # With no sandbox the agent runs on this machine, so its tools must not be an image's.
+            own = site if entrant.is_sandboxed else replace(site, sandbox=confinement.kind)
+            tools = runner.equip(own, task.suite, start, place.workspace, place.tools)
+            workspace.settle()
+            with confinement.opened(tools, readable) as shell:
+                yield shell
+
+        post = Post(
+            agent=entrant.agent,
+            instruction=place.instruction,
+            workspace=place.workspace,
+            output=confinement.output,
+            timeout=entrant.agent.timeout,
+            enter=enter,
+            python=confinement.python,
+            in_image=bool(confinement.kind.image),
+            root=site.root,
+            files=dict(_placed(entrant, place.root / "files")),
+            data=site.data,
+            stop=self._source.machine.stop,
+            solve=workspace.solve,
+        )
+        account = harness_named(entrant.agent.harness).work(post)
+        self._note(account, confinement)
+        require_space(place.root)
+        self._submit(store, workspace.submission(), account)
+
+    def _note(self, account: Account, confinement: Confinement) -> None:
+        entrant, agent = self._entrant, self._entrant.agent
+        cost = account.cost(entrant.prices, agent.model)
+        searches = filter(_WEB_TOOL.search, account.tool_calls or ())
+        self.work = self.work.replace(
+            version=account.version,
+            ending=account.ending,
+            exit_code=account.exit_code,
+            complaint=confinement.redacted(account.complaint.encode(errors="replace")).decode(),
+            seconds=round(account.seconds, 2),
+            steps=account.steps,
+            tool_calls=account.tool_calls,
+            tokens=account.total,
+            cost=cost,
+            refused=tuple(confinement.gate.refused),
+            flags=tuple(
+                f"It called {one}, which searches from outside the sandbox." for one in searches
+            ),
+        )
+        actor = Actor(
+            name=agent.harness, version=account.version or "unknown", model_name=agent.model
+        )
+        trajectory = account.trajectory(actor, self._prompt, cost).model_dump(exclude_none=True)
+        self.keep(self.names.trajectory, confinement.redacted(to_json(trajectory, 2).encode()))
+        for name, content in account.logs.items():
+            self.keep(self.names.logs / name, confinement.redacted(content))
+
+    def _submit(self, store: Store, tree: str, account: Account) -> None:
+        edits = store.diff(base := self.work.base, tree)
+        fault = _fault(account, edits, self.work.complaint)
+        self.work = self.work.replace(fault=fault)
+        if not fault or (edits and fault.kind == "outage"):
+            self.keep(self.names.submission, store.pack_beyond([tree], [base]))
+            self.keep(self.names.diff, store.patch(base, tree)[:_LONGEST_DIFF].encode())
+            self.work = self.work.replace(submission=tree)
+
+
+def _fault(account: Account, edits: Sequence[Edit], complaint: str) -> Fault | None:
+    if account.is_outage:
+        return Fault(kind="outage", message=f"The agent's model could not be had. {complaint}")
+    is_idle = not (account.has_worked or any(x.old or not _LITTER.search(x.path) for x in edits))
+    would_show = account.turns is not None and account.ending != "context"
+    if is_idle and (account.ending == "crashed" or would_show):
+        usual = "It ended before its first step" if account.ending == "finished" else ""
+        why = complaint or usual or f"It reached the {account.ending} limit before its first step"
+        return Fault(kind="start", message=f"The agent did not start. {why.rstrip('.')}.")
+    return None
+
+
+def _placed(entrant: Entrant, folder: Path) -> Iterator[tuple[str, Path]]:
+    """A copy stands in where this machine lacks a file, or the script was edited during the run."""
+    for number, (word, (path, file)) in enumerate(entrant.named.items()):
+        is_script = word == entrant.script
+        if file and (not path.is_file() or (is_script and path.read_bytes() != file.content)):
+            (path := folder / str(number) / path.name).parent.mkdir(parents=True)
+            path.write_bytes(file.content)
+            path.chmod(0o755 if file.is_program else 0o644)
+        yield word, path

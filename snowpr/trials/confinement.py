@@ -1,0 +1,142 @@
+"""Sealing an agent in: what it can read, write and reach."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark.source import Source
+from snowpr.errors import InputError
+from snowpr.home import Home, TrialFolder
+from snowpr.runners import Site
+from snowpr.runners.services import Services
+from snowpr.sandbox import Access, Command, Exit, Sandbox
+from snowpr.sandbox.gate import Gate
+from snowpr.sandbox.warded import PYTHON
+from snowpr.trials.entrant import Entrant
+
+_INHERITED = ("USER", "LOGNAME")
+_SHORTEST_SECRET = 8
+
+
+@dataclass(frozen=True)
+class Inside:
+    sandbox: Sandbox
+    services: Services
+    place: TrialFolder
+    variables: Mapping[str, str]
+
+    def run(self, arguments: Sequence[str], timeout: float) -> Exit:
+        command = Command(arguments, self.place.workspace, self.variables, timeout)
+        return self.services.around(self.sandbox, self.place.root / "run", command)
+
+
+class Confinement:
+    """`place` is a temporary folder, apart from the site's: that one has the fix."""
+
+    def __init__(self, entrant: Entrant, source: Source, site: Site, place: TrialFolder) -> None:
+        self._entrant, self._source, self._site, self._place = entrant, source, site, place
+        agent, traits = entrant.agent, entrant.traits
+        self.kind = source.machine.agent_sandbox(entrant.is_sandboxed)
+        self.python = "python3" if self.kind.image else str(PYTHON)
+        self.output = place.root / "output"
+        self._hosts = traits.hosts if agent.hosts is None else agent.hosts
+        self.gate = Gate(self._hosts)
+        self._passed = passed_variables(entrant)
+        for name in ("output", "home", "tmp", "run"):
+            (place.root / name).mkdir()
+
+    @contextmanager
+    def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[Inside]:
+        place, agent, suite = self._place, self._entrant.agent, self._source.task.suite
+        assert suite
+        self._fill_home()
+        named = (*readable, *(self._given(one, "readable") for one in agent.readable))
+        self._refuse_private(named)
+        own = (place.workspace, place.tools, *(place.root / x for x in ("home", "tmp", "run")))
+        access = Access(
+            writable=(*own, self.output, *tools.writable),
+            readable=tuple(dict.fromkeys((place.instruction, *tools.readable, *named))),
+        )
+        with ExitStack() as stack:
+            sandbox = stack.enter_context(self.kind.open(access))
+            variables = self._variables(sandbox.variables, suite.environment.variables)
+            if self._hosts and self._entrant.is_sandboxed:
+                variables |= stack.enter_context(
+                    self.gate.opened(sandbox, self.python, self.output)
+                )
+            services = Services.of(self._site.config, suite.environment)
+            yield Inside(sandbox, services, place, variables)
+
+    def redacted(self, content: bytes) -> bytes:
+        """Agents print their environment, and logs get shared."""
+        for name, value in self._passed.items():
+            if len(value) >= _SHORTEST_SECRET and not value.startswith(os.sep):
+                content = content.replace(os.fsencode(value), f"[{name}]".encode())
+        return content
+
+    def _variables(self, usual: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
+        place, entrant = self._place, self._entrant
+        return {
+            **{name: usual[name] for name in _INHERITED if name in usual},
+            "PATH": f"{place.tools / 'bin'}{os.pathsep}{usual.get('PATH', os.defpath)}",
+            "HOME": str(place.root / "home"),
+            "TMPDIR": str(place.root / "tmp"),
+            "LANG": "C.UTF-8",
+            "TERM": "dumb",
+            # Without a name, git would refuse an agent's commit.
+            **{f"GIT_{role}_NAME": "Agent" for role in ("AUTHOR", "COMMITTER")},
+            "EMAIL": "agent@localhost",
+            **tests,
+            **entrant.traits.env,
+            **entrant.agent.env,
+            **self._passed,
+        }
+
+    def _fill_home(self) -> None:
+        """Copies, since harnesses write to their settings."""
+        for inside, given in self._entrant.agent.home.items():
+            self._refuse_private([path := self._given(given, "home")])
+            (place := self._place.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
+            else:
+                shutil.copy(path, place)
+
+    def _given(self, name: str, key: str) -> Path:
+        if not (path := Path(os.path.normpath(self._site.root / Path(name).expanduser()))).exists():
+            message = (
+                f"`{key}` under [agents.{self._entrant.name}] names {path}, which does not exist."
+            )
+            raise InputError(message, "Correct the path.")
+        return path
+
+    def _refuse_private(self, paths: Sequence[Path]) -> None:
+        machine, trees = self._source.machine, self._source.task.trees
+        top, changed = machine.repository, self._site.checkout.store.diff(trees.base, trees.merged)
+        closed = [Home(machine.root).state, top / ".git", self._source.objects, *machine.hidden]
+        private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
+        private += [top / one.path for one in changed]
+        granted = machine.config.sandbox.readable if self.kind.image else ()
+        for path in (*paths, *(self._given(one, "readable") for one in granted)):
+            real = path.resolve()
+            held = [one for one in private if one.resolve().is_relative_to(real)]
+            held += [one for one in closed if real.is_relative_to(one.resolve())]
+            if held and self._entrant.is_sandboxed:
+                raise InputError(
+                    f"The agent {self._entrant.name} needs {path}, which would show it {held[0]}. "
+                    "That may hold a fix.",
+                    "Name a smaller folder, or move the agent's files out of there.",
+                )
+
+
+def passed_variables(entrant: Entrant) -> dict[str, str]:
+    """From the machine that runs the agent, so that no key travels to a cluster."""
+    for name in (one for one in entrant.agent.variables or () if one not in os.environ):
+        message = f"{name}, which `variables` under [agents.{entrant.name}] names, is not set."
+        raise InputError(message, "Set it wherever the agent runs, or remove it there.")
+    names = entrant.traits.variables if entrant.agent.variables is None else entrant.agent.variables
+    return {name: os.environ[name] for name in names if name in os.environ}

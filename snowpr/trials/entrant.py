@@ -1,0 +1,139 @@
+"""An agent's definition, checked and made whole, with the files that go wherever it runs."""
+
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from snowpr.agents import Traits
+from snowpr.agents.registry import harness_named, harnesses
+from snowpr.benchmark import Benchmark
+from snowpr.config import Config
+from snowpr.config.agents import BASELINES, Agent, Price
+from snowpr.errors import InputError
+from snowpr.records.base import digest
+
+_OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
+_USUAL_SKILLS = ".agents/skills"
+_SYSTEM = ("usr", "bin", "sbin", "proc", "sys")
+_MOST_FILES = 1000
+_MOST_BYTES = 20_000_000
+# They say where a server is and how patient to be with it, and alter no answer.
+_PLUMBING = {"url", "key_variable", "concurrency", "timeout", "retries", "start_timeout", "enabled"}
+
+
+@dataclass(frozen=True)
+class File:
+    content: bytes
+    is_program: bool
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    agent: Agent
+    traits: Traits
+    is_sandboxed: bool
+    context: Mapping[str, File]
+    """What is added to each workspace, by path."""
+    named: Mapping[str, tuple[Path, File | None]]
+    """By a word of its command, the file that it names. One that is too large does not travel."""
+    script: str | None
+    """Of those words, the one whose file is the agent's own code."""
+    prices: Mapping[str, Price]
+    definition: str
+
+    @property
+    def skills(self) -> list[str]:
+        return [f"{place}/SKILL.md" for place in _skills(self.agent, self.traits)]
+
+    @property
+    def can_be_costed(self) -> bool:
+        return self.traits.bills or self.agent.model in self.prices
+
+
+def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: bool) -> Entrant:
+    config, root = benchmark.config, benchmark.home.root
+    agent = _defined(config, name, ())
+    harness, place = harness_named(agent.harness), f"[agents.{name}]"
+    traits = harness.traits(benchmark.data)
+    own = config.agents[name].model_fields_set if name in config.agents else set()
+    for key in sorted(own & _OF_SOME_HARNESSES - {*traits.keys}):
+        remedy = "Remove it, or name another `harness`."
+        raise InputError(
+            f"{place} has `{key}`, which the harness {agent.harness} has no use for.", remedy
+        )
+    agent = agent.replace(timeout=timeout or agent.timeout)
+    if "llm" in traits.keys:
+        llm = agent.llm.over(config.llm)
+        model = agent.model or llm.model
+        agent = agent.replace(model=model, llm=llm.replace(model=model))
+    if lacking := harness.lacks(agent, benchmark.data):
+        raise InputError(f"{place} needs {lacking}.", f"Add it in {benchmark.home.config}.")
+
+    context = dict(_context(agent, traits, root, place))
+    named = {word: (path, _file(path)) for word, path in _named(agent, root)}
+    script = next((word for word in agent.command[:2] if word in named), None)
+    told = agent.replace(llm=agent.llm.model_dump(exclude=_PLUMBING, exclude_defaults=True))
+    settings = {key: value for key, value in told if value != getattr(Agent(), key) and value != {}}
+    definition = digest(settings, context, script and named[script][1], traits, is_sandboxed)[:16]
+    files = (context, named, script)
+    return Entrant(name, agent, traits, is_sandboxed, *files, config.prices, definition)
+
+
+def _defined(config: Config, name: str, heirs: tuple[str, ...]) -> Agent:
+    if name in BASELINES:
+        return Agent(harness=name)
+    if name in heirs:
+        raise InputError(f"The agent {name} extends itself.", "Remove one `extends`.")
+    if name not in config.agents:
+        known = [*config.agents, *BASELINES]
+        near = "".join(f" The nearest is {one}." for one in get_close_matches(name, known, 1))
+        needs = f'harness = "{name}" and a model' if name in harnesses() else "its command"
+        remedy = (
+            f"There are: {', '.join(known)}. Or add [agents.{name}] to snowpr.toml, with {needs}."
+        )
+        raise InputError(f"There is no agent {name!r}.{near}", remedy)
+    agent = config.agents[name]
+    return agent.over(_defined(config, agent.extends, (*heirs, name))) if agent.extends else agent
+
+
+def _skills(agent: Agent, traits: Traits) -> dict[str, str]:
+    folder = traits.skills or _USUAL_SKILLS
+    given = (one.removesuffix("/SKILL.md") for one in agent.skills)
+    return {f"{folder}/{Path(one).name}": one for one in given}
+
+
+def _context(agent: Agent, traits: Traits, root: Path, place: str) -> Iterator[tuple[str, File]]:
+    skills, room, count = _skills(agent, traits), _MOST_BYTES, 0
+    for inside, given in (agent.add | skills).items():
+        top = root / Path(given).expanduser()
+        if not (wanted := top / "SKILL.md" if inside in skills else top).exists():
+            raise InputError(f"{place} needs {wanted}, which does not exist.", "Correct the path.")
+        for path in top.rglob("*") if top.is_dir() else [top]:
+            parts = path.relative_to(top).parts
+            if path.is_file() and not {".git", "__pycache__", ".DS_Store"} & {*parts}:
+                room, count = room - path.stat().st_size, count + 1
+                if room < 0 or count > _MOST_FILES or not (file := _file(path)):
+                    limit = f"{_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB"
+                    raise InputError(f"{place} adds over {limit}, with {top}.", "Add less.")
+                yield "/".join([inside, *parts]), file
+
+
+def _named(agent: Agent, root: Path) -> Iterator[tuple[str, Path]]:
+    program = agent.command[0] if agent.command else agent.program or ""
+    for word in (program, *agent.command[1:], *agent.options):
+        text = word.replace("{root}", str(root))
+        text = text.partition("=")[2] if text.startswith("--") else text
+        if word == program and os.sep in text:
+            text = os.path.normpath(root / Path(text).expanduser())
+        if os.path.isabs(text) and os.path.isfile(text) and Path(text).parts[1] not in _SYSTEM:  # noqa: PTH113, PTH117
+            with Path(text).open("rb") as file:
+                if word != program or file.read(2) == b"#!":
+                    yield word, Path(text)
+
+
+def _file(path: Path) -> File | None:
+    is_small = path.stat().st_size <= _MOST_BYTES
+    return File(path.read_bytes(), os.access(path, os.X_OK)) if is_small else None

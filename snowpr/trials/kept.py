@@ -1,0 +1,41 @@
+"""Grading the submission that `run` kept."""
+
+from collections.abc import Callable
+from functools import partial
+
+from snowpr.benchmark.source import Source
+from snowpr.benchmark.trials import Kept
+from snowpr.errors import BrokenEnvironment, InputError
+from snowpr.git.store import Store
+from snowpr.records.trial import Grade
+from snowpr.trials.trees import grade_tree, ungraded
+
+Doer = Callable[[Callable[[Source], Grade], Source], Grade]
+
+
+def grade_kept(
+    kept: Kept, source: Source, do: Doer | None = None, timeout: float | None = None
+) -> Grade:
+    work, task = kept.work, source.task
+    if work.base != task.trees.base:
+        message = f"{kept.folder.root} started from other code than {task.id} now does."
+        raise InputError(message, "Run the agent again.")
+    if work.submission is None:
+        return ungraded(task, work.fault.message if work.fault else "Nothing was submitted.")
+    try:
+        job = partial(_grade, kept.folder.submission.read_bytes(), work.submission, timeout)
+        grade = do(job, source) if do else job(source)
+    except FileNotFoundError:
+        grade = ungraded(task, f"{kept.folder.submission} is gone. Delete its folder.")
+    except BrokenEnvironment as error:
+        grade = ungraded(task, str(error), error.log)
+    # It was cut off, and might yet have passed.
+    return ungraded(task, work.fault.message) if work.fault and grade.verdict == "fail" else grade
+
+
+def _grade(pack: bytes, tree: str, timeout: float | None, source: Source) -> Grade:
+    def submit(store: Store) -> str:
+        store.unpack(pack)
+        return tree
+
+    return grade_tree(source, submit, timeout)
