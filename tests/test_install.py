@@ -13,7 +13,16 @@ import snowpr
 from tests.support import Repo
 
 ROOT = Path(__file__).parent.parent
-DATA = ["build_farm", "checks", "judge_prompts", "mining", "releases", "runners", "task_templates"]
+DATA = [
+    "build_farm",
+    "checks",
+    "harnesses",
+    "judge_prompts",
+    "mining",
+    "releases",
+    "runners",
+    "task_templates",
+]
 SHIPPED = ["snowpr", *DATA, "pyproject.toml", "README.md", "LICENSE"]
 
 

@@ -27,6 +27,8 @@ class Traits(Record):
     """Where in a workspace it finds skills. With none, the instruction points to them."""
     bills: bool = True
     """Whether it may know its cost without the user's prices."""
+    prompt: str = ""
+    """What it tells every model. With another, it is another agent."""
 
 
 class Shell(Protocol):

@@ -77,6 +77,8 @@ class Account:
     """Why it stopped before it was done."""
     is_outage: bool = False
     """Its model could not be had."""
+    warning: str = ""
+    """What is wrong with its account."""
     logs: dict[str, bytes] = field(default_factory=dict)
 
     def turn(self, **fields: Any) -> Turn:
@@ -112,14 +114,9 @@ class Account:
         return bool(self.steps or self.billed or (self.total and self.total.output))
 
     def cost(self, prices: Mapping[str, Price], model: str | None) -> Cost:
-        """A harness may know the agent's one `model` by another name."""
         if self.billed is not None:
             return Cost(usd=self.billed, basis="billed")
-        own = prices.get(model or "") if len(self.tokens) == 1 else None
-        found = [(tokens, own or prices.get(name)) for name, tokens in self.tokens.items()]
-        if not found or not all(price for _, price in found):
-            return Cost()
-        return Cost(usd=sum(_priced(x, price) for x, price in found if price), basis="priced")
+        return priced(self.tokens, prices, model)
 
     def trajectory(self, actor: Actor, prompt: str, cost: Cost) -> Trajectory:
         turns, total = self.turns or [], self.total
@@ -135,7 +132,16 @@ class Account:
         return Trajectory(agent=actor, steps=steps, final_metrics=totals)
 
 
-def _priced(tokens: Tokens, price: Price) -> float:
+def priced(tokens: Mapping[str, Tokens], prices: Mapping[str, Price], model: str | None) -> Cost:
+    """A harness may know the agent's one `model` by another name."""
+    own = prices.get(model or "") if len(tokens) == 1 else None
+    found = [(counts, own or prices.get(name)) for name, counts in tokens.items()]
+    if not found or not all(price for _, price in found):
+        return Cost()
+    return Cost(usd=sum(_dollars(x, price) for x, price in found if price), basis="priced")
+
+
+def _dollars(tokens: Tokens, price: Price) -> float:
     parts = (
         (tokens.input - tokens.cached - tokens.cache_write, price.input),
         (tokens.cached, price.cached),

@@ -15,7 +15,7 @@ class Noop:
         return None
 
     def work(self, post: Post) -> Account:
-        return Account(counted=(0, None), tokens={"": Tokens()}, billed=0, exit_code=0)
+        return Account(tokens={"": Tokens()}, billed=0, exit_code=0)
 
 
 class Reference(Noop):

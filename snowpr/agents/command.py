@@ -22,6 +22,10 @@ _REDIRECT = 'from=$1 to=$2; shift 2; exec "$@" <"$from" >"$to/stdout" 2>"$to/std
 _LONGEST_LOG = 20_000_000
 _CANNOT_START = (126, 127)
 _TRY_LATER = 75
+_UNSEEN = (
+    "It runs in the workspace, and of your files it sees only those in `readable`, "
+    "or that a word of its command names, as {root}/agent.py does"
+)
 
 
 class Preset(Traits):
@@ -35,6 +39,7 @@ class Preset(Traits):
 class Complaints(Record):
     context: re.Pattern[str]
     outage: re.Pattern[str]
+    unseen: re.Pattern[str]
 
 
 class CommandHarness:
@@ -108,9 +113,14 @@ def _settle(account: Account, ended: Exit, complaints: Complaints) -> None:
         account.ending = "crashed"
     printed = (account.logs["stderr.log"] or account.logs["stdout.log"])[-2000:]
     last = (printed.decode(errors="replace") or ended.output).strip().rpartition("\n")[2]
-    if account.ending == "crashed":
+    if account.ending == "timeout":
+        # It may have spent its time on asking again.
+        account.is_outage = bool(complaints.outage.search(own))
+    elif account.ending == "crashed":
         how = "could not be started" if ended.code in _CANNOT_START else f"exited with {ended.code}"
         account.complaint = headline(own) or f"It {how}: {headline(last)}".removesuffix(": ")
+        if not account.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
+            account.complaint += f". {_UNSEEN}"
         # Only a harness's own word counts once it has worked: the rest may be a test's output.
         said = own or ("" if account.has_worked else last)
         if complaints.context.search(own):

@@ -10,7 +10,9 @@ from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, remove_folder, staged, write_atomically, write_record
 from snowpr.records.trial import Grade, Trial
-from snowpr.records.work import Work
+from snowpr.records.work import Cost, Work
+
+_LATEST = ".definition"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,10 @@ class Kept:
             read_record(folder.work, Work, remedy),
         )
         return cls(folder, trial, work, grade)
+
+    def costing(self, cost: Cost) -> "Kept":
+        write_record(self.folder.work, work := self.work.replace(cost=cost))
+        return Kept(self.folder, self.trial, work, self.grade)
 
     def graded(self, trial: Trial, grade: Grade) -> "Kept":
         """The grade against another revision of the task is kept beside it."""
@@ -87,7 +93,9 @@ class TrialShelf:
             remedy = f"Delete {place.root}."
             yield read_record(place.work, Work, remedy) if place.work.exists() else None
 
-    def tidy(self, agent: str) -> None:
+    def open(self, agent: str, definition: str) -> None:
+        """For a run, whose definition is from now on the one that the agent's name means."""
+        write_atomically(self._home.trials / agent / _LATEST, definition.encode())
         remove_folder(self._staging(agent))
 
     def _attempts(self, folder: TrialFolder) -> Path:
@@ -95,3 +103,16 @@ class TrialShelf:
 
     def _staging(self, agent: str) -> Path:
         return self._home.staging / "trials" / agent
+
+
+def trial_folders(folder: Path) -> list[Path]:
+    """A trial's folder, or those of an agent or of all agents."""
+    if TrialFolder(folder).record.exists():
+        return [folder]
+    found = (TrialFolder(one) for depth in ("*", "*/*") for one in sorted(folder.glob(depth)))
+    return [one.root for one in found if one.record.is_file()] or [folder]
+
+
+def latest_definition(folder: Path) -> str | None:
+    """Of the agent whose trials are in this folder."""
+    return path.read_text(errors="replace") if (path := folder / _LATEST).is_file() else None

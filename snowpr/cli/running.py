@@ -79,12 +79,13 @@ def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
     ran = run(benchmark, sandbox=not no_sandbox, progress=progress, **chosen)
     has_errors = any(one.verdict == "error" for one in ran.results)
     tasks = f"release {ran.release}" if ran.release else "the tasks as they are now"
+    step = "`snowpr report` says which agent to use."
+    if has_errors or ran.held:
+        step = "Mend what the notes name, and the same command does the rest."
     answer = Reply(
         document=[asdict(one) for one in ran.results],
         lines=lambda: [f"Trials on {tasks}:", *table(ran.table, "  ")],
-        next_step="The same command tries the rest again."
-        if has_errors or ran.held
-        else f"Each trial's diff, logs and grade are in {benchmark.home.trials}.",
+        next_step=step,
         notes=ran.notes,
         code=3 if has_errors else int(bool(ran.held)),
     )

@@ -90,14 +90,15 @@ def grade(
 def _graded_trials(
     given: tuple[Path, ...], release: str | None, drafts: bool, timeout: float | None
 ) -> Reply:
+    from snowpr.benchmark.trials import trial_folders
     from snowpr.cli.views import grade_lines
-    from snowpr.trials.grade import KeptTrial, open_trial, trial_folders
+    from snowpr.trials.grade import KeptTrial, open_trial
 
     folders = [folder for one in given for folder in trial_folders(one)]
     trials = [open_trial(folder, ".", release, drafts) for folder in folders]
     notes = [*dict.fromkeys(note for one in trials for note in one.source.machine.notes)]
     if retold := sum(isinstance(one, KeptTrial) and not one.is_same_question for one in trials):
-        notes.append(f"Trials whose agent saw another description than this one: {retold}.")
+        notes.append(f"Grades that are not stored, as the agent saw another description: {retold}.")
     grades = []
     with progress("Grading", len(trials)) as advance:
         for trial in trials:

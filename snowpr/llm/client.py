@@ -40,6 +40,10 @@ class Overflow(Exception):
     """The request does not fit the model's context."""
 
 
+class Refused(NoAnswer):
+    """The server is up, and will not take this one request."""
+
+
 class Client:
     def __init__(self, settings: Endpoint, url: Callable[[], str], stop: Event) -> None:
         self._settings, self._find_url, self._stop = settings, url, stop
@@ -201,7 +205,7 @@ class Client:
                 said, f"Start it with {' and '.join(flags)}, or add that to `serve_options`."
             )
         refused = error.status_code < 429 and _OPTIONAL.search(said)
-        return NoAnswer(
+        return (NoAnswer if _is_passing(error) else Refused)(
             said, f"`omit` under [llm] can leave out {refused[0]}." if refused else _AGAIN
         )
 

@@ -38,6 +38,8 @@ class _Worker:
     busy: int = 0
     trees: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))
     """By our folder of objects, those that it has."""
+    given: set[int] = field(default_factory=set)
+    """The hashes of the jobs that it has had."""
     stocking: Lock = field(default_factory=Lock)
 
 
@@ -58,15 +60,17 @@ class Cluster:
         where = (source.object_format, machine.config, machine.root, machine.hidden)
         order = pickle.dumps(depot.Order(self._client.id, job, source.task, *where))
         for _ in range(_MOST_LOSSES):
-            with self._turn(source) as worker:
+            with self._turn(source, hash(order)) as worker:
+                has_begun = False
                 try:
                     self._stock(worker, source)
+                    has_begun = True
                     result: T = pickle.loads(self._call(worker, depot.carry_out, order) or _lost())
                     return result
                 except (_Lost, depot.Unstocked):
                     worker.trees.clear()
                     self._progress.say(f"Lost {worker.address}, which had {source.task.id}.")
-                    if lost:
+                    if lost and has_begun:
                         lost()
         message = f"{_MOST_LOSSES} workers were lost while they had this task."
         raise BrokenEnvironment(message, "Read their logs. They may need more memory or disk.")
@@ -95,8 +99,11 @@ class Cluster:
             self._progress.say("The cluster has no worker. Waiting for one.")
 
     @contextmanager
-    def _turn(self, source: Source) -> Iterator[_Worker]:
-        """The least busy worker and, of those, one that has the task."""
+    def _turn(self, source: Source, job: int) -> Iterator[_Worker]:
+        """The least busy worker and, of those, one that has the task.
+
+        A job that comes again goes to another, since the first may be what is broken.
+        """
 
         def rank(one: _Worker) -> tuple[float, bool]:
             return one.busy / one.threads, source.task.trees.base not in one.trees[source.objects]
@@ -104,9 +111,11 @@ class Cluster:
         while True:
             alive = self._alive().values()
             with self._lock:
-                free = (one for one in alive if one.busy < one.threads)
+                fresh = [one for one in alive if job not in one.given] or alive
+                free = (one for one in fresh if one.busy < one.threads)
                 if worker := min(free, key=rank, default=None):
                     worker.busy += 1
+                    worker.given.add(job)
                     break
             if self._stop.wait(0.1):
                 raise Stopped
@@ -144,10 +153,12 @@ class Cluster:
             return getattr(__import__("snowpr.pipeline.depot", fromlist=[name]), name)(given)
 
         future = self._client.submit(there, pickled, workers=[worker.address], pure=False)
+        ended = Event()
+        future.add_done_callback(lambda _: ended.set())
         try:
             while not self._stop.is_set():
-                with suppress(TimeoutError):
-                    return future.result(timeout=0.5)
+                if ended.wait(0.5):
+                    return future.result()
                 if worker.address not in self._alive():
                     raise _Lost
             raise Stopped

@@ -9,9 +9,11 @@ from functools import partial
 
 from filelock import Timeout
 
+from snowpr.agents.account import priced
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import cores
 from snowpr.benchmark.trials import Kept
+from snowpr.config.agents import BASELINES
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.home.files import lock
 from snowpr.llm.client import read_key
@@ -26,7 +28,7 @@ from snowpr.records.trial import Trial
 from snowpr.records.work import Work
 from snowpr.runners.registry import runner_named
 from snowpr.trials.attempt import attempt, unmade
-from snowpr.trials.confinement import passed_variables
+from snowpr.trials.confinement import passed_variables, require_sealable
 from snowpr.trials.entrant import Entrant, enter
 from snowpr.trials.kept import grade_kept
 
@@ -67,8 +69,8 @@ def run(
     is_parallel = any(runner_named(one.source.task.runner).is_parallel for one in lineup.entries)
     benchmark.machine.stop.clear()
     with ExitStack() as stack:
-        for name in sorted(one.name for one in entrants):
-            stack.enter_context(_turn_of(benchmark, name, progress))
+        for entrant in sorted(entrants, key=lambda one: one.name):
+            stack.enter_context(_turn_of(benchmark, entrant, progress))
         away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
         workers = away or Here(jobs or (1 if is_parallel else cores()))
         schedule = Schedule((one.name for one in entrants), budget, retries)
@@ -102,20 +104,24 @@ def _require_fit(
             lineup.entries[0].source.machine.agent_sandbox(one.is_sandboxed)
             passed_variables(one)
             read_key(one.agent.llm.key_variable)
+    for entry in (one for one in lineup.entries if one.number == 1 and not is_away):
+        named = [path for path, _ in entry.entrant.named.values()]
+        if entry.entrant.agent.harness not in BASELINES:
+            require_sealable(entry.entrant, entry.source, named)
 
 
 @contextmanager
-def _turn_of(benchmark: Benchmark, agent: str, progress: Progress) -> Iterator[None]:
+def _turn_of(benchmark: Benchmark, entrant: Entrant, progress: Progress) -> Iterator[None]:
     """Two commands must never pay for the same trial."""
     benchmark.ignore_state()
-    held = lock(benchmark.home.lock(f"agent-{agent}"))
+    held = lock(benchmark.home.lock(f"agent-{entrant.name}"))
     try:
         held.acquire(timeout=0)
     except Timeout:
-        progress.say(f"Another command is running {agent}. Waiting for it.")
+        progress.say(f"Another command is running {entrant.name}. Waiting for it.")
         held.acquire()
     try:
-        benchmark.trials.tidy(agent)
+        benchmark.trials.open(entrant.name, entrant.definition)
         yield
     finally:
         held.release()
@@ -160,7 +166,7 @@ class _Running:
         """Takes in what earlier commands did, and gives what the user should know of it."""
         shelf, schedule = self._benchmark.trials, self._schedule
         for entry in self._lineup.entries:
-            kept = shelf.get(entry.folder)
+            kept = _repriced(shelf.get(entry.folder), entry.entrant)
             for work in (*shelf.wasted(entry.folder), *([kept.work] if kept else [])):
                 schedule.lanes[entry.entrant.name].purse.add(work)
             grade = kept.grade if kept and _is_current(kept, entry) else None
@@ -195,6 +201,15 @@ class _Running:
                     done, futures = wait(futures, 0.5, FIRST_COMPLETED)
                     for one in done:
                         self._take_in(one.result())
+            except Exception as error:
+                # The agents that are at work have been paid for.
+                try:
+                    if futures:
+                        self._progress.say(f"{error} Waiting for the trials that are under way.")
+                    wait(futures)
+                finally:
+                    stop.set()
+                raise
             except BaseException:
                 stop.set()
                 raise
@@ -242,7 +257,10 @@ class _Running:
             except InputError:
                 begun[-1].rmdir()
                 raise
-            work = made.work.replace(attempt=kept.work.attempt + 1 if kept else 1)
+            work = made.work
+            if kept:
+                wasted = kept.work.wasted_usd + (kept.work.cost.usd or 0)
+                work = work.replace(attempt=kept.work.attempt + 1, wasted_usd=wasted)
             # Kept before it is graded: nothing that goes wrong from here on runs the agent again.
             shelf.put(kept := Kept(entry.folder, trial, work, None), made.files, begun[-1])
             attempts.append(work)
@@ -259,5 +277,12 @@ def _needs_agent(kept: Kept | None, entry: Entry) -> bool:
     """After an outage, what it had written by then is graded first."""
     if kept is None or kept.work.submission is None:
         return True
-    has_failed = _is_current(kept, entry) and kept.grade and kept.grade.verdict != "pass"
-    return bool(kept.work.fault and has_failed)
+    fault, grade = kept.work.fault, kept.grade if _is_current(kept, entry) else None
+    return bool(fault and grade and grade.reason == fault.message)
+
+
+def _repriced(kept: Kept | None, entrant: Entrant) -> Kept | None:
+    if kept is None or kept.work.cost.basis == "billed":
+        return kept
+    cost = priced(kept.work.tokens_by_model, entrant.prices, kept.work.model)
+    return kept if cost.usd in (None, kept.work.cost.usd) else kept.costing(cost)

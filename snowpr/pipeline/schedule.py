@@ -11,6 +11,7 @@ from snowpr.records.work import Work
 
 _LONGEST_PAUSE = 600
 _MOST_FAILURES = 16
+_MOST_BLIND = 3
 
 
 @dataclass
@@ -49,6 +50,8 @@ class Lane:
     purse: Purse = field(default_factory=Purse)
     waiting: deque[Entry] = field(default_factory=deque)
     running: int = 0
+    blind: int = 0
+    """This command's trials of unknown cost."""
     failures: int = 0
     """In a row. Attempts that were under way together count as one."""
     failed_at: float = -math.inf
@@ -80,6 +83,7 @@ class Schedule:
         lane, moment = self.lanes[work.agent], time.monotonic()
         lane.purse.add(work)
         if not work.fault:
+            lane.blind += work.cost.usd is None
             lane.failures, lane.paused_until = 0, -math.inf
         elif work.fault.kind != "environment" and started > lane.failed_at:
             lane.failures, lane.failed_at = lane.failures + 1, moment
@@ -125,7 +129,7 @@ class Schedule:
             return "down"
         if self._budget is None or (purse.priced and not purse.dearest):
             return ""
-        if purse.unknown and not purse.priced:
+        if lane.blind >= _MOST_BLIND and not purse.priced:
             return "unknown-cost"
         promised = self.spent + sum(one.running * one.purse.usual for one in self.lanes.values())
         is_over = promised >= self._budget or round(promised + purse.usual, 9) > self._budget

@@ -49,8 +49,8 @@ TABLES = {
     "trials": "task TEXT, agent TEXT, trial BIGINT, verdict TEXT, reason TEXT, "
     "partial_credit DOUBLE, ending TEXT, seconds DOUBLE, steps BIGINT, tool_calls BIGINT, "
     "input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT, new_tokens BIGINT, "
-    "cost_usd DOUBLE, cost_basis TEXT, flags TEXT[], refused TEXT[], sandboxed BOOLEAN, "
-    "folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
+    "cost_usd DOUBLE, cost_basis TEXT, wasted_usd DOUBLE, flags TEXT[], refused TEXT[], "
+    "sandboxed BOOLEAN, folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
 }
 # A spreadsheet would run a cell that starts with one of these.
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")

@@ -8,11 +8,11 @@ from snowpr.benchmark.trials import Kept
 from snowpr.pipeline.lineup import Lineup
 from snowpr.pipeline.schedule import Lane, Purse
 from snowpr.records.trial import Verdict
-from snowpr.records.work import Ending
+from snowpr.records.work import Ending, Work
 
 _HOLDS = {
     "down": "it failed to start time after time. Mend that, and the same command resumes",
-    "unknown-cost": "its cost is unknown, so no budget can hold it. Add its model to [prices]",
+    "unknown-cost": "none of its trials has a known cost, so no budget can hold it",
     "budget": "they would exceed the budget. The same command with a larger one resumes",
 }
 
@@ -35,6 +35,7 @@ class Result:
     new_tokens: int | None
     cost_usd: float | None
     cost_basis: str
+    wasted_usd: float
     flags: tuple[str, ...]
     refused: tuple[str, ...]
     sandboxed: bool
@@ -61,6 +62,7 @@ class Result:
             new_tokens=tokens.new if tokens else None,
             cost_usd=work.cost.usd,
             cost_basis=work.cost.basis,
+            wasted_usd=work.wasted_usd,
             flags=(*grade.flags, *work.flags) if work.harness != "reference" else (),
             refused=work.refused,
             sandboxed=kept.trial.sandboxed,
@@ -75,12 +77,15 @@ class Tally:
         self._verdicts: Counter[tuple[str, str]] = Counter()
         self._results: dict[int, Result] = {}
         self._unchanged: Counter[str] = Counter()
+        self._uncosted: dict[str, str] = {}
 
     def put(self, position: int, kept: Kept, removes: bool) -> Result:
         if old := self._results.get(position):
             self._verdicts[old.agent, old.verdict] -= 1
         elif removes and kept.work.submission and not kept.work.removed:
             self._unchanged[kept.work.agent] += 1
+        if why := _why_unknown(kept.work):
+            self._uncosted[kept.work.agent] = why
         result = self._results[position] = Result.of(kept)
         self._verdicts[result.agent, result.verdict] += 1
         return result
@@ -103,6 +108,7 @@ class Tally:
         for name, why in holds.items():
             left = len(self._lanes[name].waiting)
             yield f"Trials of {name} left waiting: {left}, as {_HOLDS[why]}."
+        yield from (f"A cost of {name} is unknown. {why}" for name, why in self._uncosted.items())
         for name, number in self._unchanged.items():
             yield f"Trials of {name} in which `remove` matched no file: {number}."
         for name in self._lanes:
@@ -115,6 +121,16 @@ class Tally:
                 yield f"Flagged trials of {name}: {len(flagged)}. {first}"
             if hosts := [*dict.fromkeys(host for one in own for host in one.refused)]:
                 yield f"{name} asked for hosts that it is not allowed: {', '.join(hosts[:5])}."
+
+
+def _why_unknown(work: Work) -> str:
+    if work.cost.usd is not None or work.fault:
+        return ""
+    if work.tokens_by_model:
+        models = ", ".join(one or work.model or "its `model`" for one in work.tokens_by_model)
+        return f"Give [prices] for {models}, and the same command applies them."
+    how = "" if work.ending == "finished" else f" when it ended with `{work.ending}`"
+    return work.warning or f"It reported no cost and no tokens{how}."
 
 
 def _dollars(purse: Purse) -> str:

@@ -43,6 +43,8 @@ class Work(Document):
     agent: str
     definition: str
     """A digest of the agent, with the files that it names, its time limit and its sandbox."""
+    family: str = ""
+    """The same digest, without the variant."""
     number: int
     """Among this agent's trials of the task, from 1."""
     attempt: int = 1
@@ -71,7 +73,13 @@ class Work(Document):
     tool_calls: dict[str, int] | None = None
     tokens: Tokens | None = None
     """Like `steps` and `tool_calls`: with subagents, and None where the harness does not say."""
+    tokens_by_model: dict[str, Tokens] = {}
+    phases: dict[str, int] | None = None
+    """Its tool calls, by the part of the work that they serve."""
     cost: Cost = Cost()
+    wasted_usd: float = 0
+    """What the attempts before it are known to have cost."""
+    warning: str = ""
     refused: tuple[str, ...] = ()
     """Hosts that it asked for, and that its definition does not allow."""
     flags: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snowpr.agents import Post, Shell
 from snowpr.agents.account import Account
+from snowpr.agents.phases import Phases
 from snowpr.agents.registry import harness_named
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, MachineError
@@ -30,7 +31,7 @@ from snowpr.trials.workspace import Workspace
 _LONGEST_DIFF = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
 # What a harness leaves behind even if it never gets to work.
-_LITTER = re.compile(r"^\.|\.log$")
+_LITTER = re.compile(r"^\.|\.(log|jsonl?|txt|out|err|lock|pid|tmp|db|sqlite)$")
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class _Making:
         self.work = Work(
             agent=entrant.name,
             definition=entrant.definition,
+            family=entrant.family,
             number=number,
             harness=agent.harness,
             model=agent.model,
@@ -132,6 +134,7 @@ class _Making:
     def _note(self, account: Account, confinement: Confinement) -> None:
         entrant, agent = self._entrant, self._entrant.agent
         cost = account.cost(entrant.prices, agent.model)
+        phases = Phases.load(self._source.machine.data)
         searches = filter(_WEB_TOOL.search, account.tool_calls or ())
         self.work = self.work.replace(
             version=account.version,
@@ -142,7 +145,10 @@ class _Making:
             steps=account.steps,
             tool_calls=account.tool_calls,
             tokens=account.total,
+            tokens_by_model=account.tokens,
+            phases=None if account.turns is None else phases.count(account.turns),
             cost=cost,
+            warning=account.warning,
             refused=tuple(confinement.gate.refused),
             flags=tuple(
                 f"It called {one}, which searches from outside the sandbox." for one in searches
@@ -160,7 +166,7 @@ class _Making:
         edits = store.diff(base := self.work.base, tree)
         fault = _fault(account, edits, self.work.complaint)
         self.work = self.work.replace(fault=fault)
-        if not fault or (edits and fault.kind == "outage"):
+        if edits or not fault:
             self.keep(self.names.submission, store.pack_beyond([tree], [base]))
             self.keep(self.names.diff, store.patch(base, tree)[:_LONGEST_DIFF].encode())
             self.work = self.work.replace(submission=tree)
@@ -168,9 +174,11 @@ class _Making:
 
 def _fault(account: Account, edits: Sequence[Edit], complaint: str) -> Fault | None:
     if account.is_outage:
-        return Fault(kind="outage", message=f"The agent's model could not be had. {complaint}")
+        return Fault(
+            kind="outage", message=f"The agent's model could not be had. {complaint.rstrip('.')}."
+        )
     is_idle = not (account.has_worked or any(x.old or not _LITTER.search(x.path) for x in edits))
-    would_show = account.turns is not None and account.ending != "context"
+    would_show = account.steps is not None and account.ending != "context"
     if is_idle and (account.ending == "crashed" or would_show):
         usual = "It ended before its first step" if account.ending == "finished" else ""
         why = complaint or usual or f"It reached the {account.ending} limit before its first step"
@@ -179,10 +187,11 @@ def _fault(account: Account, edits: Sequence[Edit], complaint: str) -> Fault | N
 
 
 def _placed(entrant: Entrant, folder: Path) -> Iterator[tuple[str, Path]]:
-    """A copy stands in where this machine lacks a file, or the script was edited during the run."""
+    """A copy stands in where this machine lacks a file, or it was edited during the run."""
     for number, (word, (path, file)) in enumerate(entrant.named.items()):
-        is_script = word == entrant.script
-        if file and (not path.is_file() or (is_script and path.read_bytes() != file.content)):
+        if file and not (
+            path.is_file() and (word not in entrant.keyed or path.read_bytes() == file.content)
+        ):
             (path := folder / str(number) / path.name).parent.mkdir(parents=True)
             path.write_bytes(file.content)
             path.chmod(0o755 if file.is_program else 0o644)

@@ -53,9 +53,9 @@ class Confinement:
     def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[Inside]:
         place, agent, suite = self._place, self._entrant.agent, self._source.task.suite
         assert suite
+        require_sealable(self._entrant, self._source, readable)
         self._fill_home()
-        named = (*readable, *(self._given(one, "readable") for one in agent.readable))
-        self._refuse_private(named)
+        named = (*readable, *(_given(self._site.root, one) for one in agent.readable))
         own = (place.workspace, place.tools, *(place.root / x for x in ("home", "tmp", "run")))
         access = Access(
             writable=(*own, self.output, *tools.writable),
@@ -99,38 +99,42 @@ class Confinement:
     def _fill_home(self) -> None:
         """Copies, since harnesses write to their settings."""
         for inside, given in self._entrant.agent.home.items():
-            self._refuse_private([path := self._given(given, "home")])
+            path = _given(self._site.root, given)
             (place := self._place.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
             else:
                 shutil.copy(path, place)
 
-    def _given(self, name: str, key: str) -> Path:
-        if not (path := Path(os.path.normpath(self._site.root / Path(name).expanduser()))).exists():
-            message = (
-                f"`{key}` under [agents.{self._entrant.name}] names {path}, which does not exist."
-            )
-            raise InputError(message, "Correct the path.")
-        return path
 
-    def _refuse_private(self, paths: Sequence[Path]) -> None:
-        machine, trees = self._source.machine, self._source.task.trees
-        top, changed = machine.repository, self._site.checkout.store.diff(trees.base, trees.merged)
-        closed = [Home(machine.root).state, top / ".git", self._source.objects, *machine.hidden]
-        private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
-        private += [top / one.path for one in changed]
-        granted = machine.config.sandbox.readable if self.kind.image else ()
-        for path in (*paths, *(self._given(one, "readable") for one in granted)):
-            real = path.resolve()
-            held = [one for one in private if one.resolve().is_relative_to(real)]
-            held += [one for one in closed if real.is_relative_to(one.resolve())]
-            if held and self._entrant.is_sandboxed:
-                raise InputError(
-                    f"The agent {self._entrant.name} needs {path}, which would show it {held[0]}. "
-                    "That may hold a fix.",
-                    "Name a smaller folder, or move the agent's files out of there.",
-                )
+def require_sealable(entrant: Entrant, source: Source, more: Sequence[Path] = ()) -> None:
+    """Raises unless all that the agent is to be shown exists, and can hold no fix."""
+    machine, agent, trees = source.machine, entrant.agent, source.task.trees
+    names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
+    paths = [*(_given(machine.root, one) for one in names), *more]
+    for path in (one for one in paths if not one.exists()):
+        message = f"The agent {entrant.name} needs {path}, which does not exist."
+        raise InputError(message, "Correct the path in snowpr.toml.")
+    top = machine.repository.resolve()
+    closed = [Home(machine.root).state, top / ".git", source.objects, *machine.hidden]
+    private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
+    if any(one.resolve().is_relative_to(top) for one in paths):
+        with source.site() as site:
+            private += [top / x.path for x in site.checkout.store.diff(trees.base, trees.merged)]
+    for path in paths if entrant.is_sandboxed else ():
+        real = path.resolve()
+        held = [one for one in private if one.resolve().is_relative_to(real)]
+        held += [one for one in closed if real.is_relative_to(one.resolve())]
+        if held:
+            raise InputError(
+                f"The agent {entrant.name} would be shown {path}, and so {held[0]}. "
+                "That may hold a fix.",
+                "Name a smaller folder, or move the agent's files out of there.",
+            )
+
+
+def _given(root: Path, name: str) -> Path:
+    return Path(os.path.normpath(root / Path(name).expanduser()))
 
 
 def passed_variables(entrant: Entrant) -> dict[str, str]:

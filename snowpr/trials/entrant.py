@@ -1,9 +1,10 @@
 """An agent's definition, checked and made whole, with the files that go wherever it runs."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
+from itertools import islice
 from pathlib import Path
 
 from snowpr.agents import Traits
@@ -13,10 +14,12 @@ from snowpr.config import Config
 from snowpr.config.agents import BASELINES, Agent, Price
 from snowpr.errors import InputError
 from snowpr.records.base import digest
+from snowpr.records.review import MAIN
 
 _OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
 _USUAL_SKILLS = ".agents/skills"
 _SYSTEM = ("usr", "bin", "sbin", "proc", "sys")
+_CODE = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
 _MOST_FILES = 1000
 _MOST_BYTES = 20_000_000
 # They say where a server is and how patient to be with it, and alter no answer.
@@ -39,10 +42,15 @@ class Entrant:
     """What is added to each workspace, by path."""
     named: Mapping[str, tuple[Path, File | None]]
     """By a word of its command, the file that it names. One that is too large does not travel."""
-    script: str | None
-    """Of those words, the one whose file is the agent's own code."""
+    keyed: Collection[str]
+    """Of those words, the ones whose content is part of the definition."""
     prices: Mapping[str, Price]
-    definition: str
+    family: str
+    """A digest of all but its variant."""
+
+    @property
+    def definition(self) -> str:
+        return digest(self.family, self.agent.variant)[:16]
 
     @property
     def skills(self) -> list[str]:
@@ -74,12 +82,15 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
 
     context = dict(_context(agent, traits, root, place))
     named = {word: (path, _file(path)) for word, path in _named(agent, root)}
-    script = next((word for word in agent.command[:2] if word in named), None)
-    told = agent.replace(llm=agent.llm.model_dump(exclude=_PLUMBING, exclude_defaults=True))
-    settings = {key: value for key, value in told if value != getattr(Agent(), key) and value != {}}
-    definition = digest(settings, context, script and named[script][1], traits, is_sandboxed)[:16]
-    files = (context, named, script)
-    return Entrant(name, agent, traits, is_sandboxed, *files, config.prices, definition)
+    # With no sandbox, a file that it names may be one that it writes.
+    keyed = {k: file for k, (path, file) in named.items() if is_sandboxed or _is_code(path)}
+    llm_keys = agent.llm.model_dump(exclude=_PLUMBING, exclude_defaults=True)
+    told = agent.replace(llm=llm_keys, variant=MAIN)
+    settings = {key: value for key, value in told if value not in (getattr(Agent(), key), {})}
+    family = digest(settings, context, keyed, [*_code(agent, root)], traits, is_sandboxed)[:16]
+    return Entrant(
+        name, agent, traits, is_sandboxed, context, named, {*keyed}, config.prices, family
+    )
 
 
 def _defined(config: Config, name: str, heirs: tuple[str, ...]) -> Agent:
@@ -132,6 +143,22 @@ def _named(agent: Agent, root: Path) -> Iterator[tuple[str, Path]]:
             with Path(text).open("rb") as file:
                 if word != program or file.read(2) == b"#!":
                     yield word, Path(text)
+
+
+def _code(agent: Agent, root: Path) -> Iterator[File | None]:
+    """In `readable` and `home`. Data and logins change by themselves, as do whole installations."""
+    for given in (*agent.readable, *agent.home.values()):
+        top = root / Path(given).expanduser()
+        paths = [*islice(top.rglob("*"), _MOST_FILES + 1)] if top.is_dir() else [top]
+        for path in sorted(paths) if len(paths) <= _MOST_FILES else ():
+            if path.is_file() and (
+                _is_code(path) if given in agent.readable else path.suffix == ".md"
+            ):
+                yield _file(path)
+
+
+def _is_code(path: Path) -> bool:
+    return path.suffix in _CODE or os.access(path, os.X_OK)
 
 
 def _file(path: Path) -> File | None:

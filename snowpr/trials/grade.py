@@ -45,11 +45,12 @@ class KeptTrial:
         return self.kept.work.description == digest(self.source.task.description.text)[:16]
 
     def grade(self, timeout: float | None = None) -> Grade:
-        """If the description is still the one that its agent saw, it joins the new revision."""
-        trial, result = self.kept.trial, grade_kept(self.kept, self.source, timeout=timeout)
+        """It is stored only if the description is still the one that its agent saw."""
+        result, task = grade_kept(self.kept, self.source, timeout=timeout), self.source.task
         if self.is_same_question:
-            trial = trial.replace(revision=self.source.task.revision, release=self.release)
-        self.kept.graded(trial, result)
+            self.kept.graded(
+                self.kept.trial.replace(revision=task.revision, release=self.release), result
+            )
         return result
 
 
@@ -82,14 +83,6 @@ def open_trial(
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
     return KeptTrial(Kept.read(place), source, version)
-
-
-def trial_folders(folder: Path) -> list[Path]:
-    """A trial's folder, or those of an agent or of all agents."""
-    if TrialFolder(folder).record.exists():
-        return [folder]
-    found = (TrialFolder(one) for depth in ("*", "*/*") for one in sorted(folder.glob(depth)))
-    return [one.root for one in found if one.record.is_file()] or [folder]
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import Kept, trial_folders
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.home import TrialFolder
 from snowpr.home.files import read_record
 from snowpr.home.tables import YES_NO, read_table
 from snowpr.records.trial import Grade
-from snowpr.trials.grade import trial_folders
 
 _COLUMNS = {"task": ("task", "task_id", "id"), "passed": ("passed", "verdict")}
 _PASSED: dict[str, bool | None] = {**YES_NO, "pass": True, "fail": False, "error": None, "": None}

@@ -19,7 +19,7 @@ from snowpr.workspaces.seal import seal
 class Workspace:
     def __init__(self, store: Store, trees: Trees, entrant: Entrant, folder: Path) -> None:
         self._store, self._trees, self._folder = store, trees, folder
-        remove = entrant.agent.remove
+        remove, self._added = entrant.agent.remove, entrant.context.keys()
         found = filter(matcher(remove), store.tree(trees.base)) if remove else ()
         self.removed = tuple(one for one in found if one not in entrant.context)
         entries: dict[str, Entry | None] = dict.fromkeys(self.removed)
@@ -50,7 +50,9 @@ class Workspace:
         """The base, with what the agent changed."""
         _make_readable(self._folder)
         edits = self._store.diff(self._found, self._capture())
-        return self._store.compose(self._trees.base, {one.path: one.new for one in edits})
+        fixed = {one.path for one in self._store.diff(self._trees.base, self._trees.solution)}
+        own = {x.path: x.new for x in edits if x.path in fixed or x.path not in self._added}
+        return self._store.compose(self._trees.base, own)
 
     def _capture(self) -> str:
         return capture(self._store, self._trees.replace(base=self.start), self._folder)

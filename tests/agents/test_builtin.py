@@ -1,5 +1,6 @@
 import json
 import sqlite3
+import time
 
 import pytest
 
@@ -115,3 +116,14 @@ def test_an_outage_keeps_what_was_written(built, server):
     server.script(call("write_file", path="a.py", content="1"), Raw(503, {}))
     work = tried(built, builtin(server)).work
     assert work.fault.kind == "outage" and "503" in work.fault.message and work.submission
+
+
+@pytest.mark.parametrize(
+    ("then", "is_outage"), [(lambda _: time.sleep(3) or "Late.", True), (Raw(400, {}), False)]
+)
+def test_a_server_that_hangs_is_an_outage_and_a_request_that_it_refuses_is_none(
+    built, server, then, is_outage
+):
+    server.script(call("search", pattern="a"), then)
+    work = tried(built, builtin(server, timeout=2.5)).work
+    assert (bool(work.fault), work.steps) == (is_outage, 1)

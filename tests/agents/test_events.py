@@ -6,7 +6,9 @@ import pytest
 
 from snowpr.agents.account import Account
 from snowpr.agents.events import claude, codex, cursor, mini, own
+from snowpr.agents.phases import Phases
 from snowpr.config.agents import Price
+from snowpr.home.data import Data
 from snowpr.records.trajectory import Actor
 from snowpr.records.work import Cost, Tokens
 from tests.agents.events import BY_MODEL, CLAUDE, CODEX, CURSOR, USAGE, said, text, used
@@ -107,3 +109,34 @@ def test_no_events_crash_a_reader(tmp_path, reader):
         trajectory = account.trajectory(Actor(name="a", version="1"), "Do.", account.cost({}, None))
         steps += len(json.loads(json.dumps(trajectory.model_dump()))["steps"]) - 1
     assert steps > 50
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"output_tokens": 9},
+        {"input_tokens": 9},
+        {"input_tokens": 1, "cached_tokens": 9, "output_tokens": 1},
+        [],
+    ],
+)
+def test_half_a_usage_is_not_priced(tmp_path, usage):
+    account = reading(tmp_path, own, usage=usage)
+    assert account.total is None and "usage file" in account.warning
+
+
+@pytest.mark.parametrize(
+    ("phase", "calls"),
+    [
+        ("explore", ["Read", "grepToolCall", "read_file", "$ cat tests/test_a.py", "$ grep -rn pytest . 2>/dev/null", "$ sed -n 1,9p a.py"]),
+        ("edit", ["Edit", "file_change", "write_file", "$ sed -i s/a/b/ a.py", "$ cat <<E > a.py", "$ edit_file('a', 'b', 'c')"]),
+        ("verify", ["$ cd a && python -m pytest -q | tail", "$ bash -lc 'go test ./...'", "$ X=1 ./gradlew test", "$ shell('pytest')"]),
+        ("other", ["TodoWrite", "Task", "$ echo done"]),
+    ],
+)  # fmt: skip
+def test_calls_are_sorted_into_phases(phase, calls):
+    for call in calls:
+        (turn := Account().turn()).call(
+            "", *(("Bash", {"command": call[2:]}) if call[0] == "$" else (call, {}))
+        )
+        assert Phases.load(Data()).count([turn]) == {phase: 1}, call

@@ -115,7 +115,7 @@ def test_checks_and_trials_run_on_workers_and_outlive_one(cluster, tmp_path):
     rows = json.loads(out)
     assert [(x["trial"], x["verdict"]) for x in rows] == [(n, "pass") for n in (1, 2, 3)], said
     assert "Lost tcp://" in said and is_free(tmp_path / "signs/a")
-    for folder in repo.path.glob(".snowpr/trials/mine/*"):
+    for folder in repo.path.glob(".snowpr/trials/mine/shop*"):
         assert (folder / "logs/stdout.log").read_text() == "b\n"
         assert (folder / "instruction.md").read_text().startswith("Ours.")
     assert not list(tmp_path.glob("b/snowpr-run-*"))

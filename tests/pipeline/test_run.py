@@ -10,6 +10,7 @@ import pytest
 
 import snowpr as api
 from snowpr import Benchmark
+from snowpr.trials.entrant import enter
 from tests.crew import PYTHON, SOLVE, costing, define, kept, ran, sh
 from tests.llm.server import Raw, call
 from tests.sandbox.kinds import IMAGE, need_image
@@ -113,15 +114,48 @@ def test_an_error_in_grading_never_runs_the_agent_again(tmp_path):
 
 @slow
 def test_a_budget_holds_over_commands(built):
-    define(built, paid=costing(0.4), mute=sh("true"))
+    define(built, paid=costing(0.4))
     line = ("run", "--agent", "paid", "--trials", 3, "--jobs", 3, "--budget")
     assert len(ask(built, *line, 1, code=1)) == len(ask(built, *line, 1, code=1)) == 2
     assert len(ask(built, *line, 1.2)) == 3
-    outcome = ran(built, "mute", trials=3, budget=100)
-    assert ([one.cost_usd for one in outcome.results], outcome.held) == (
-        [None],
-        {"mute": "unknown-cost"},
-    )
+
+
+@slow
+def test_prices_apply_to_kept_trials(built):
+    agent = sh("""echo '{"input_tokens": 2000000, "output_tokens": 0}' >"$1" """, model="m")
+    define(built, mine=agent)
+    assert "Give [prices] for m" in ran(built, "mine").notes[0]
+    define(built, "[prices.m]\ninput = 1.5\noutput = 1", mine=agent)
+    [result] = ran(built, "mine", budget=1).results
+    assert (result.cost_usd, kept(result).work.cost.basis) == (3, "priced")
+
+
+@slow
+def test_a_fault_in_one_trial_lets_the_others_finish(built, tmp_path):
+    write(tmp_path, {"env/pyvenv.cfg": "", "env/bin/tool": "#!/bin/sh\n"})
+    (tmp_path / "env/bin/tool").chmod(0o755)
+    # That its installation holds the benchmark shows only when its turn comes.
+    inside = Path(shutil.move(built, tmp_path / "env"))
+    define(inside, paid=sh("sleep 2"), wide={"command": [str(tmp_path / "env/bin/tool")]})
+    with pytest.raises(api.SnowPRError, match="may hold a fix"):
+        ran(inside, "paid", "wide", jobs=2)
+    assert len(list(inside.glob(".snowpr/trials/paid/*/grade.json"))) == 1
+
+
+def test_all_of_an_agents_own_code_is_its_definition(built):
+    files = dict.fromkeys(("a.py", "pkg/helper.py", "settings.json", "notes.md"), "1")
+    command = ["python3", "-u", "{root}/a.py", "--config={root}/settings.json"]
+    home = {"CLAUDE.md": "notes.md", "auth.json": "auth.json"}
+    define(built, a={"command": command, "readable": ["pkg"], "home": home})
+    seen = []
+    for edit in (
+        files,
+        *({name: "2"} for name in files),
+        {"auth.json": "new", "pkg/data.csv": "1"},
+    ):
+        write(built, edit)
+        seen.append(enter(Benchmark.open(built), "a", None, True).definition)
+    assert len(set(seen)) == 5 and seen[-1] == seen[-2]
 
 
 @slow
@@ -194,7 +228,7 @@ def test_another_script_or_variant_is_another_trial(built):
     ]
     write(built, {"agent.py": "print('Changed')"})
     done = snowpr(built, "run", "--agent", "a", "--trials", 1)
-    assert "are not used: 1" in done.stderr and len(list(built.glob(".snowpr/trials/a/*"))) == 2
+    assert "are not used: 1" in done.stderr and len(list(built.glob(".snowpr/trials/a/shop*"))) == 2
 
 
 @slow
@@ -269,6 +303,8 @@ def test_a_terminal_gets_a_live_table(built):
                 ("variables = ['SNOWPR_UNSET']", "is not set"),
                 ("add = {'../x' = 'x'}", "not a relative path"),
                 ("add = {x = 'absent'}", "does not exist"),
+                ("home = {x = 'absent'}", "does not exist"),
+                ("[sandbox]\nreadable = ['src']", "may hold a fix"),
                 ("skills = ['src']", "SKILL.md, which does not exist"),
                 ("variant = 'terse'", "none of the tasks has"),
                 ("[sandbox]\nkind = 'none'", "--no-sandbox"),

@@ -44,7 +44,9 @@ def test_an_unknown_cost_is_not_free():
         end(schedule, schedule.take(), usd)
     assert (schedule.spent, schedule.take()) == (0.9, None)
     schedule = scheduled(["a"], 9, budget=1)
-    end(schedule, schedule.take())
+    for _ in range(3):
+        [probe] = all_that_start(schedule)
+        end(schedule, probe)
     assert (schedule.take(), schedule.holds) == (None, {"a": "unknown-cost"})
 
 

@@ -72,7 +72,7 @@ def test_context_is_added_and_removed_and_is_no_part_of_the_submission(built):
         built,
         {"ours.md": "Be brief.\n", "skills/sums/SKILL.md": "Add.\n", "skills/sums/a/b.log": "b\n"},
     )
-    script = f"cat AGENTS.md .agents/skills/sums/a/b.log; ls -A; git status -s; git log -p | grep -c gitignore; {SOLVE}"
+    script = f"cat AGENTS.md .agents/skills/sums/a/b.log; ls -A; git status -s; git log -p | grep -c gitignore; echo more >>AGENTS.md; {SOLVE}"
     agent = sh(
         script,
         add={"AGENTS.md": "ours.md"},
@@ -122,7 +122,8 @@ def test_a_program_comes_with_its_installation_and_a_named_file_alone(built, tmp
 @pytest.mark.parametrize(
     ("script", "fault", "ending"),
     [
-        ("echo No key. >&2; echo x >.history; exit 1", "start", "crashed"),
+        ("echo No key. >&2; echo x >.history; echo {} >session.json; exit 1", "start", "crashed"),
+        ("""echo '{"steps": 0}' >"$1" """, "start", "finished"),
         ("no-such-program", "start", "crashed"),
         (f"{SOLVE}; exit 75", "outage", "crashed"),
         (f"{SOLVE}; echo rate limit >&2; exit 1", None, "crashed"),
@@ -138,13 +139,15 @@ def test_a_program_comes_with_its_installation_and_a_named_file_alone(built, tmp
 def test_whose_fault_an_ending_is(built, script, fault, ending):
     work = tried(built, sh(script, timeout=0.5 if ending == "timeout" else 60)).work
     assert (work.fault and work.fault.kind, work.ending) == (fault, ending)
-    assert (work.submission is None) == (fault == "start")
+    assert work.submission or fault == "start"
 
 
 @pytest.mark.parametrize(
     ("events", "then", "fault", "ending"),
     [
         ([], "sleep 100", "start", "timeout"),
+        (STEPS, "sleep 100", None, "timeout"),
+        ([*STEPS, {"type": "system", "subtype": "api_retry"}], "sleep 100", "outage", "timeout"),
         ([*STEPS, *claude_fails("Prompt is too long")], "exit 1", None, "context"),
         (
             [*STEPS, {"type": "result", "subtype": "error_max_turns", "is_error": True}],

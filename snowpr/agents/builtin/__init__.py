@@ -16,9 +16,10 @@ from snowpr.config.agents import Agent
 from snowpr.errors import InputError, NoAnswer, Stopped
 from snowpr.home.data import Data
 from snowpr.home.files import decode
-from snowpr.llm.client import Client
+from snowpr.llm.client import Client, Refused
 from snowpr.llm.messages import Message
 
+_PROMPT = "harnesses/builtin.md.j2"
 _NOTES = ("AGENTS.md", "CLAUDE.md")
 _SKILLS = (".agents/skills", ".claude/skills")
 _LONGEST_NOTES = 32_000
@@ -27,7 +28,12 @@ _DESCRIPTION = re.compile(r"^description:[ >|+-]*(.*(?:\n[ \t]+.*)*)", re.MULTIL
 
 class Builtin:
     def traits(self, data: Data) -> Traits:
-        return Traits(keys=("mode", "steps", "tokens", "llm"), skills=_SKILLS[0], bills=False)
+        return Traits(
+            keys=("mode", "steps", "tokens", "llm"),
+            skills=_SKILLS[0],
+            bills=False,
+            prompt=data.text(_PROMPT),
+        )
 
     def lacks(self, agent: Agent, data: Data) -> str | None:
         if not (agent.llm.url or agent.llm.serve):
@@ -41,15 +47,18 @@ class Builtin:
             open_bench(post) as bench,
             closing(Client(settings, lambda: str(settings.url), _Alarm(post, bench))) as client,
         ):
+            loop = Loop(post.agent, client, bench, messages, account)
             try:
-                account.ending = Loop(post.agent, client, bench, messages, account).run()
+                account.ending = loop.run()
             except (NoAnswer, InputError) as error:
-                account.ending, account.is_outage = "crashed", True
-                account.complaint = str(error)
+                account.ending, account.complaint = "crashed", str(error)
+                # After a good start, a request is refused for what the model wrote into it.
+                account.is_outage = not (isinstance(error, Refused) and account.turns)
             except Stopped:
                 if post.stop.is_set():
                     raise
-                account.ending = "timeout"
+                account.ending, account.is_outage = "timeout", loop.is_stalled
+                account.complaint = "Its server stopped answering." * loop.is_stalled
             account.seconds = post.timeout - bench.seconds_left
         account.count_turns()
         account.logs = {"system.md": messages[0].text.encode(errors="replace")}
@@ -70,7 +79,7 @@ def _opening(post: Post) -> list[Message]:
     top = post.workspace
     notes = [(name, text) for name in _NOTES if (text := _text(top, top / name))]
     system = post.data.render(
-        "harnesses/builtin.md.j2",
+        _PROMPT,
         mode=post.agent.mode,
         steps=post.agent.steps,
         operations=list(map(as_function, OPERATIONS)),

@@ -1,5 +1,6 @@
 """Asking a model and running its calls, until it is done or a budget is spent."""
 
+import time
 from dataclasses import dataclass
 
 from snowpr.agents.account import Account, Turn
@@ -26,13 +27,23 @@ class Loop:
     bench: Bench
     messages: list[Message]
     account: Account
+    _asked_at: float = 0
+    _longest_wait: float = 0
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether the request under way has taken far longer than a reply does."""
+        most = min(self.agent.llm.timeout, self.agent.timeout / 2)
+        return time.monotonic() - self._asked_at > max(most, 5 * self._longest_wait)
 
     def run(self) -> Ending:
         for _ in range(self.agent.steps):
             if self.client.spent.tokens >= self.agent.tokens:
                 return "tokens"
+            self._asked_at = time.monotonic()
             if (reply := self._ask()) is None:
                 return "context"
+            self._longest_wait = max(self._longest_wait, time.monotonic() - self._asked_at)
             if self._act(reply):
                 return "finished"
             if self.bench.seconds_left <= 0:

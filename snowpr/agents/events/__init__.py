@@ -109,7 +109,7 @@ def tokens_of(usage: Node) -> Tokens | None:
     tokens = Tokens(
         input=whole, cached=cached, cache_write=min(written, whole - cached), output=output
     )
-    return tokens if whole or output else None
+    return tokens if whole else None
 
 
 def _finite(text: str) -> float | None:

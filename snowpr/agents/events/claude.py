@@ -18,6 +18,8 @@ def read(folder: Path) -> Account:
         kind, message = event["type"].text, event["message"]
         if kind == "system":
             account.version = account.version or event["claude_code_version"].text
+            if event["subtype"].text == "api_retry":
+                account.complaint = f"Reconnecting after {event['error'].content}"
         elif kind == "result":
             result = event
         elif kind == "assistant" and (event["error"] or message["model"].text == "<synthetic>"):

@@ -1,5 +1,6 @@
 """What any command may tell of itself: a trajectory in ATIF, its totals, or both."""
 
+import os
 from pathlib import Path
 
 from snowpr.agents.account import Account
@@ -7,6 +8,7 @@ from snowpr.agents.events import Node, document, tokens_of
 from snowpr.records.work import Tokens
 
 _MOST_DEPTH = 10
+_KEYS = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "steps", "tool_calls")
 
 
 def read(folder: Path) -> Account:
@@ -17,13 +19,26 @@ def read(folder: Path) -> Account:
         tokens, costs = [one for one, _ in parts], [one for _, one in parts]
         account.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
         account.billed = None if None in costs else sum(filter(None, costs))
-    if total := tokens_of(usage):
+    if warning := _fault_in(folder / "usage.json", usage):
+        account.warning = f"Its usage file {warning}."
+    elif total := tokens_of(usage):
         account.tokens = {"": total}
     if (billed := usage["cost_usd"].number) is not None:
         account.billed = billed
     steps, calls = (usage[key].number for key in ("steps", "tool_calls"))
     account.counted = (None if steps is None else int(steps), None if calls is None else int(calls))
     return account
+
+
+def _fault_in(path: Path, usage: Node) -> str | None:
+    if not isinstance(usage.value, dict):
+        return "is no JSON object" if os.path.lexists(path) else None
+    for key in (x for x in _KEYS if usage[x].value is not None and usage[x].number is None):
+        return f"has no number as `{key}`"
+    read, cached, written = (usage[key].number for key in _KEYS[:3])
+    if (read is None) != (written is None):
+        return "has only one of `input_tokens` and `output_tokens`"
+    return "has more `cached_tokens` than `input_tokens`" if (cached or 0) > (read or 0) else None
 
 
 def _add(

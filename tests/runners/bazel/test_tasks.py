@@ -76,7 +76,7 @@ def test_the_demo_builds_audits_and_grades_in_bubblewrap(tmp_path, monkeypatch):
 
     # The warm-up left nothing to do, and nothing from the future.
     script = "find ../tools \\( -name zone.cc.o -o -name 'transit*' \\) -printf '%f\\n'; bazel build //..."
-    made = tried(benchmark.home.root, sh(script), benchmark.home.config.read_text(), cpp.id)
+    made = tried(benchmark.home.root, sh(script), task=cpp.id)
     said = printed(made)
     assert (made.work.exit_code, made.files["submission.diff"]) == (0, b""), said
     assert "action cache hit" in said and "sandbox" not in said.rpartition("INFO: Elapsed")[2]
