@@ -14,10 +14,14 @@ if TYPE_CHECKING:
     from snowpr.pipeline.build import build as build
     from snowpr.pipeline.run import run as run
     from snowpr.records.change import Change as Change
+    from snowpr.records.report import Comparison as Comparison
+    from snowpr.records.report import Report as Report
     from snowpr.records.task import Task as Task
     from snowpr.records.trial import Grade as Grade
     from snowpr.releases.create import create_release as create_release
     from snowpr.releases.verify import verify_release as verify_release
+    from snowpr.reports import compare as compare
+    from snowpr.reports import report as report
     from snowpr.review import approve as approve
     from snowpr.review import describe as describe
     from snowpr.review import reject as reject
@@ -30,17 +34,21 @@ if TYPE_CHECKING:
 _HOMES = {
     "Benchmark": "benchmark",
     "Change": "records.change",
+    "Comparison": "records.report",
     "Grade": "records.trial",
+    "Report": "records.report",
     "SnowPRError": "errors",
     "Task": "records.task",
     "Window": "mining.window",
     "approve": "review",
     "build": "pipeline.build",
+    "compare": "reports",
     "create_release": "releases.create",
     "describe": "review",
     "grade_trial": "trials.grade",
     "mine": "mining",
     "reject": "review",
+    "report": "reports",
     "resolve": "review",
     "run": "pipeline.run",
     "set_aside": "review",

@@ -1,13 +1,32 @@
-"""Pure functions of numbers. None means that the data cannot say."""
+"""Pure functions of numbers. None means that the data cannot say.
 
+`scipy.stats` takes over a second to import, so what a report needs comes from `scipy.special`.
+"""
+
+import math
 from collections.abc import Sequence
+from statistics import NormalDist, fmean
+from typing import TYPE_CHECKING
 
 from snowpr.records.base import Record
 
+if TYPE_CHECKING:
+    from numpy import float64
+    from numpy.typing import NDArray
+
+    Numbers = Sequence[float] | NDArray[float64]
+
+ALPHA = 0.05
+LEAST_TASKS = 6
+"""With fewer, even one agent winning every task happens by chance more often than `ALPHA`."""
 _LEAST_PAIRS = 3
 _SHUFFLES = 9999
 # An assumption, for agents of similar strength with about three trials a task.
 _USUAL_SPREAD = 0.35
+# A few tasks often agree by luck. These imaginary ones keep an interval honest then, and
+# benchmarks/intervals.py shows that they do.
+_COIN_TASKS = 2
+_DISSENT = 0.25
 
 
 class Share(Record):
@@ -20,14 +39,91 @@ class Correlation(Record):
     p_value: float
 
 
+class Contrast(Record):
+    """Of two agents, over the same tasks."""
+
+    value: float
+    interval: tuple[float, float] | None
+    p_value: float
+    spread: float
+    """The standard deviation from task to task."""
+
+
 def share(part: int, whole: int) -> Share | None:
     """With Wilson's 95% interval, which holds for small counts too."""
-    from scipy import stats
+    return Share(value=part / whole, interval=_wilson(part / whole, whole)) if whole else None
 
-    if not whole:
+
+def pass_rate(rates: Sequence[float]) -> Share | None:
+    """The mean of each task's rate, with Wilson's interval at Kish's effective sample size.
+
+    That is the number of tasks where trials always agree, and more where they do not.
+    """
+    if not (count := len(rates)):
         return None
-    low, high = stats.binomtest(part, whole).proportion_ci(method="wilson")
-    return Share(value=part / whole, interval=(float(low), float(high)))
+    mean = fmean(rates)
+    most = mean * (1 - mean)
+    effect = (fmean([one * one for one in rates]) - mean**2) / most if most else 1
+    effect = (count * effect + _COIN_TASKS) / (count + _COIN_TASKS) if count > 1 else 1
+    return Share(value=mean, interval=_wilson(mean, count / effect))
+
+
+def pass_at(k: int, passes: int, trials: int) -> float:
+    """The chance that one of k trials passes, without bias (Chen et al. 2021)."""
+    return 1 - pass_hat(k, trials - passes, trials)
+
+
+def pass_hat(k: int, passes: int, trials: int) -> float:
+    """The chance that all of k trials pass, without bias."""
+    return math.comb(passes, k) / math.comb(trials, k)
+
+
+def difference(gaps: "Numbers", trials: float) -> Contrast:
+    """A paired t-test of the tasks' differences in pass rate, each over about so many trials."""
+    import numpy
+
+    values, count = numpy.asarray(gaps, float), len(gaps)
+    weight = count + 2 * _DISSENT
+    squares = float(values @ values) + 2 * _DISSENT / trials
+    spread = math.sqrt(squares / weight - (float(values.sum()) / weight) ** 2)
+    mean, error = float(values.mean()), spread / math.sqrt(weight)
+    p_value, (low, high) = _test(mean, error, count, int(numpy.count_nonzero(values)))
+    return Contrast(
+        value=mean, interval=(max(low, -1), min(high, 1)), p_value=p_value, spread=spread
+    )
+
+
+def ratio(first: "Numbers", second: "Numbers") -> Contrast | None:
+    """Of two mean costs, by the delta method on its logarithm, since costs are skewed."""
+    import numpy
+
+    ours, theirs = numpy.asarray(first, float), numpy.asarray(second, float)
+    if not (len(ours) and ours.any() and theirs.any()):
+        return None
+    value, count = float(ours.mean() / theirs.mean()), len(ours)
+    if count < 2:
+        return Contrast(value=value, interval=None, p_value=1, spread=0)
+    spread = float(numpy.std(ours / ours.mean() - theirs / theirs.mean(), ddof=1))
+    differing = int(numpy.count_nonzero(~numpy.isclose(ours, theirs, atol=0)))
+    # A few dear tasks carry the spread, so it is known only as well as from half as many.
+    p_value, (low, high) = _test(math.log(value), spread / count**0.5, count // 2 + 1, differing)
+    return Contrast(
+        value=value, interval=(math.exp(low), math.exp(high)), p_value=p_value, spread=spread
+    )
+
+
+def sign_test(wins: int, losses: int) -> float:
+    from scipy import special
+
+    return min(2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)), 1)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Adjusted, so that the chance of any false finding among them is `ALPHA` at most."""
+    adjusted, least = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        adjusted[place] = least = min(max(least, (len(p_values) - rank) * p_values[place]), 1)
+    return adjusted
 
 
 def spearman(first: Sequence[float], second: Sequence[float]) -> Correlation | None:
@@ -46,9 +142,43 @@ def detectable_gap(tasks: int, spread: float = _USUAL_SPREAD) -> float | None:
 
     `spread` is the standard deviation of their difference from task to task.
     """
-    from scipy import stats
+    if tasks < LEAST_TASKS:
+        return None
+    gap = (_quantile(1 - ALPHA / 2, tasks) + _quantile(0.8, tasks)) * spread / tasks**0.5
+    return gap if gap <= 1 else None
+
+
+def tasks_needed(gap: float, spread: float = _USUAL_SPREAD) -> int:
+    """The fewest with which that gap can be detected."""
+    tasks = max(int((2.8 * spread / gap) ** 2), LEAST_TASKS)
+    while (detectable_gap(tasks, spread) or math.inf) > gap:
+        tasks += 1 + tasks // 10_000
+    return tasks
+
+
+def _wilson(rate: float, size: float) -> tuple[float, float]:
+    z = NormalDist().inv_cdf(1 - ALPHA / 2)
+    middle, scale = rate + z * z / (2 * size), 1 + z * z / size
+    half = z * math.sqrt(rate * (1 - rate) / size + (z / (2 * size)) ** 2)
+    return (middle - half) / scale if rate else 0, (middle + half) / scale if rate < 1 else 1
+
+
+def _test(
+    mean: float, error: float, tasks: int, differing: int
+) -> tuple[float, tuple[float, float]]:
+    """No p-value is below what a sign test could give, and the interval agrees with it."""
+    from scipy import special
 
     if tasks < 2:
-        return None
-    gap = float(sum(stats.t.ppf([0.975, 0.8], tasks - 1)) * spread / tasks**0.5)
-    return gap if gap <= 1 else None
+        return 1, (-math.inf, math.inf)
+    p_value = 2 * float(special.stdtr(tasks - 1, -abs(mean) / error)) if error else 0
+    p_value = max(p_value, sign_test(differing, 0))
+    half = _quantile(1 - ALPHA / 2, tasks) * error
+    low, high = mean - half, mean + half
+    return p_value, (low, high) if p_value < ALPHA else (min(low, 0), max(high, 0))
+
+
+def _quantile(level: float, tasks: int) -> float:
+    from scipy import special
+
+    return float(special.stdtrit(tasks - 1, level))

@@ -8,7 +8,9 @@ from snowpr import Benchmark, mine
 from tests.llm.server import Scripted
 from tests.projects import path_with_tools
 from tests.shop import START, add_change, make_shop, task_of
-from tests.support import Repo
+from tests.support import Repo, need
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -31,6 +33,16 @@ def _apart_from_the_user(tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "shop")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    need(program, "needs Chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

@@ -63,6 +63,8 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, form):
         "approved": 3,
         "failed": 1,
     }
+    rates = {one["agent"]: one["pass_at_1"] for one in shown["report"]["agents"]}
+    assert rates == {"careful": 2 / 3, "hasty": 1 / 3} and "<svg" in Path(shown["html"]).read_text()
     assert set(shown["funnel"]["dropped"]) == {"no-source", "no-tests", "revert", "later-reverted"}
     assert {name: grade["verdict"] for name, grade in shown["grades"].items()} == {
         "another-right-solution": "pass",

@@ -18,6 +18,7 @@ from snowpr.cli import (
     building,
     looking,
     releasing,
+    reporting,
     reviewing,
     running,
     screening,
@@ -36,6 +37,8 @@ _SECTIONS = {
         releasing.release,
         running.run,
         trying.grade,
+        reporting.report,
+        reporting.compare,
     ],
     "Look": [
         looking.status,

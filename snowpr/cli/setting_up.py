@@ -9,6 +9,7 @@ import click
 
 from snowpr.cli.options import POSITIVE, json_option
 from snowpr.cli.output import Reply, progress, reply, table
+from snowpr.cli.reporting import report_lines
 
 
 @click.command()
@@ -35,12 +36,16 @@ def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
         yield "\n4. Graded some scripted attempts at one task\n"
         for name, grade in shown.grades.items():
             yield from grade_lines(name, grade)
+        yield f"\n5. Reported on the trials of some scripted agents, also in {shown.page}\n"
+        yield from report_lines(shown.report, is_brief=True)
 
     document = {
         "repository": shown.repository,
         "funnel": shown.funnel,
         "release": shown.release,
         "grades": shown.grades,
+        "report": shown.report,
+        "html": shown.page,
     }
     step = (
         f"`snowpr -C {shlex.quote(str(shown.repository))} show {shown.tasks[0].id}`, "

@@ -3,9 +3,15 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Mapping, Sequence
+import math
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
+from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,87 +21,202 @@ from snowpr.home.files import read_text
 T = TypeVar("T")
 
 MAX_TABLE_BYTES = 50_000_000
-YES_NO = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0"), True) | dict.fromkeys(
-    ("false", "no", "n", "0", "0.0", "0,0"), False
-)
+YES_NO = dict.fromkeys(("true", "yes", "y", "1", "1.0", "1,0", "1.00", "1,00"), True)
+YES_NO |= dict.fromkeys(("false", "no", "n", "0", "0.0", "0,0", "0.00", "0,00"), False)
+BLANKS = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "unknown"))
+# A spreadsheet would run a cell that starts with one of these.
+_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _DELIMITERS = ",;\t|"
 # A title or a note may stand above the header.
 _HEADER_LINES = 20
+# Whole columns, as programs write them.
+_PLAIN, _PLAIN_COUNTS = (re.compile(rf"(?:[{x}]{{0,30}}+(?:\||$))*+") for x in ("0-9.", "0-9"))
+_NOT_A_DIGIT = re.compile(r"(?i)us\$|usd|[$\s'\u2019]")
+_NUMBER = {
+    mark: re.compile(rf"\+?([1-9]\d{{0,2}}([{other}]\d{{3}})+|\d*)([{mark}]\d*)?(e[-+]?\d+)?", re.I)
+    for mark, other in (".,", ",.")
+}
 
 Columns = Mapping[str, Sequence[str]]
-"""By name, the headings that each may have."""
+"""By name, the headings that each may have, the best first."""
 
 
 @dataclass(frozen=True)
-class Row:
-    place: str
-    cells: Mapping[str, str]
+class Table:
+    """By column, which is several times faster for a long one."""
 
-    def one_of(self, column: str, meanings: Mapping[str, T], hint: str) -> T:
-        if (word := self.cells[column].lower()) not in meanings:
-            raise InputError(f"{self.place} has {word[:40]!r} as `{column}`.", f"Write {hint}.")
-        return meanings[word]
+    origin: str
+    lines: Sequence[int]
+    """Each row's number in the file."""
+    columns: Mapping[str, Sequence[str]]
+    delimiter: str = ""
+
+    def __getitem__(self, column: str) -> Sequence[str]:
+        return self.columns.get(column) or [""] * len(self.lines)
+
+    def place(self, row: int) -> str:
+        return f"{self.origin} {self.lines[row]},"
+
+    def fault(self, column: str, row: int, remedy: str) -> InputError:
+        text = self[column][row][:40]
+        said = f"{text!r} as `{column}`" if text else f"no `{column}`"
+        return InputError(f"{self.place(row)} has {said}.", remedy)
+
+    def filled(self, column: str) -> Sequence[str]:
+        if "" in (texts := self[column]):
+            raise self.fault(column, texts.index(""), "Fill it in, or remove the row.")
+        return texts
+
+    def meanings(self, column: str, known: Mapping[str, T], hint: str) -> list[T]:
+        words = [*map(str.lower, self[column])]
+        for word in (one for one in dict.fromkeys(words) if one not in known):
+            raise self.fault(column, words.index(word), f"Write {hint}.")
+        return [known[one] for one in words]
+
+    def numbers(self, column: str, whole: bool = False) -> list[float | None]:
+        """None may be below zero. The whole column tells whether a comma is its decimal mark."""
+        texts, marks = self[column], {*_NUMBER}
+        if (_PLAIN_COUNTS if whole else _PLAIN).fullmatch("|".join(texts)):
+            with suppress(ValueError):
+                return [float(one) if one else None for one in texts]
+        readings = {x: _readings(x, whole) for x in dict.fromkeys(texts) if x.lower() not in BLANKS}
+        for text, found in readings.items():
+            if not (marks := marks & found.keys()):
+                same = ", with the same decimal mark as above" * bool(found)
+                remedy = f"Write a number such as {12345 if whole else 0.25}{same}, or nothing."
+                raise self.fault(column, texts.index(text), remedy)
+        # Left in doubt are only such as 1.234 and 1,234. The first is read as it is usually meant.
+        doubtful = [x for x in readings if "," in x and len({*readings[x].values()}) > 1]
+        if len(marks) > 1 and doubtful and self.delimiter != ";":
+            remedy = "That may be a fraction or thousands. Use a decimal point."
+            raise self.fault(column, texts.index(doubtful[0]), remedy)
+        mark = "," if marks == {","} or (doubtful and len(marks) > 1) else "."
+        return [readings[one][mark] if one in readings else None for one in texts]
 
 
-def read_table(path: Path, columns: Columns) -> list[Row]:
-    """The first column is the key, which no row may leave empty."""
-    text = read_text(path, MAX_TABLE_BYTES)
-    read = _json_rows if text.lstrip().startswith(("{", "[")) else _csv_rows
-    rows = [row for row in read(path, text, columns) if any(row.cells.values())]
-    key = next(iter(columns))
-    for row in (one for one in rows if not one.cells[key]):
-        raise InputError(f"{row.place} has no `{key}`.", "Fill it in, or remove the row.")
-    return rows
+def read_table(path: Path, columns: Columns, optional: Collection[str] = ()) -> Table:
+    text = unicodedata.normalize("NFC", read_text(path, MAX_TABLE_BYTES))
+    is_json = re.match(r"\s*(\{|\[\s*[^\sA-Za-z])", text)
+    return (_json_table if is_json else _csv_table)(path, text, _Header(columns, optional))
 
 
-def _positions(headings: Sequence[str], columns: Columns) -> dict[str, int] | None:
-    plain = ["_".join(one.lower().split()) for one in headings]
-    found = {
-        name: next((plain.index(one) for one in names if one in plain), -1)
-        for name, names in columns.items()
-    }
-    return None if -1 in found.values() else found
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
+    def cell(value: object) -> object:
+        if isinstance(value, list | dict):
+            return json.dumps(value, default=str, ensure_ascii=False)
+        return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(cell, row) for row in rows)
+    return text.getvalue().encode(errors="replace")
 
 
-def _lacking(place: object, columns: Columns) -> InputError:
-    names = " and ".join(f"`{name}`" for name in columns)
-    return InputError(f"{place} lacks one of the columns {names}.", "Give it both, by these names.")
+def _readings(text: str, whole: bool) -> dict[str, float]:
+    """By decimal mark, what it would mean."""
+    bare, found = _NOT_A_DIGIT.sub("", text).removesuffix("%"), {}
+    for mark, other in (".,", ",."):
+        if _NUMBER[mark].fullmatch(bare) and any(map(str.isdigit, bare.lower().partition("e")[0])):
+            value = float(bare.replace(other, "").replace(mark, ".")) / (100 if "%" in text else 1)
+            has_thousandths = re.search(rf"[{mark}]\d{{3}}$", bare)
+            if math.isfinite(value) and not (whole and (has_thousandths or value % 1)):
+                found[mark] = value
+    return found
 
 
-def _csv_rows(path: Path, text: str, columns: Columns) -> Iterator[Row]:
-    lines = text.split("\n", _HEADER_LINES)
+class _Header:
+    def __init__(self, columns: Columns, optional: Collection[str]) -> None:
+        self._columns = columns
+        self._required = [one for one in columns if one not in optional]
+        self.positions = lru_cache(64)(self._positions)
+
+    def _positions(self, headings: tuple[str, ...]) -> dict[str, list[int]] | None:
+        spaced = (re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID|USD)", " ", one) for one in headings)
+        plain = ["_".join(re.findall(r"[^\W_]+", one.lower())) for one in spaced]
+        best = {name: [x for x in names if x in plain][:1] for name, names in self._columns.items()}
+        found = {
+            name: [n for n, x in enumerate(plain) if [x] == best[name]]
+            for name in best
+            if best[name]
+        }
+        return found if all(one in found for one in self._required) else None
+
+    def lacking(self, place: object) -> InputError:
+        *most, last = (f"`{name}`" for name in self._required)
+        names = f"{', '.join(most)} and {last}"
+        return InputError(
+            f"{place} lacks one of the columns {names}.", "Give it each, by these names."
+        )
+
+
+def _csv_table(path: Path, text: str, header: _Header) -> Table:
+    lines, origin = text.split("\n", _HEADER_LINES), f"{path}, line"
     searched = range(min(len(lines), _HEADER_LINES))
+    for above, delimiter in ((n, one) for n in searched for one in _DELIMITERS):
+        read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+        headings = next(read([lines[above][: csv.field_size_limit()]]))
+        if places := header.positions(tuple(headings)):
+            break
+    else:
+        raise header.lacking(path)
+    reader = read(io.StringIO("\n".join(lines[above:])), strict=True)
+    rows = _csv_rows(origin, ((above + reader.line_num, x) for x in reader), headings)
+    numbers: list[int] = []
+    found: dict[str, list[list[str]]] = {name: [[] for _ in own] for name, own in places.items()}
     try:
-        for above, delimiter in ((n, one) for n in searched for one in _DELIMITERS):
-            read = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
-            if positions := _positions(next(read([lines[above]])), columns):
-                reader = read(io.StringIO("\n".join(lines[above:])), strict=True)
-                for cells in (one for one in reader if _positions(one, columns) is None):
-                    values = {k: "".join(cells[n : n + 1]).strip() for k, n in positions.items()}
-                    yield Row(f"{path}, line {above + reader.line_num},", values)
-                return
+        # A few rows at a time stay in the processor's cache.
+        while batch := dict(islice(rows, 500)):
+            numbers += batch
+            for name, own in places.items():
+                for cells, place in zip(found[name], own, strict=True):
+                    cells += map(str.strip, map(itemgetter(place), batch.values()))
     except csv.Error as error:
-        raise InputError(f"{path} is not valid CSV: {error}.", "Check its quotes.") from error
-    raise _lacking(path, columns)
+        message = f"{origin} {above + reader.line_num}, is not valid CSV: {error}."
+        raise InputError(message, "Check its quotes.") from error
+    table = Table(origin, numbers, {name: own[0] for name, own in found.items()}, delimiter)
+    for name, twins in (one for one in found.items() if one[1][1:]):
+        for row in (n for n, cells in enumerate(zip(*twins, strict=True)) if len({*cells}) > 1):
+            raise InputError(f"{table.place(row)} has two values for `{name}`.", "Remove a column.")
+    return table
 
 
-def _json_rows(path: Path, text: str, columns: Columns) -> Iterator[Row]:
-    for place, item in _json_items(path, text):
-        if not (isinstance(item, dict) and (positions := _positions([*item], columns))):
-            raise _lacking(place, columns)
-        values = ["" if one is None else str(one).strip() for one in item.values()]
-        yield Row(place, {name: values[position] for name, position in positions.items()})
+def _csv_rows(
+    origin: str, numbered: Iterable[tuple[int, list[str]]], headings: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    width = len(headings)
+    for number, cells in numbered:
+        if len(cells) < width:
+            cells += [""] * (width - len(cells))
+        elif len(cells) > width and "".join(cells[width:]).strip():
+            remedy = "Put quotes around a cell that has a comma, as a decimal comma needs."
+            raise InputError(f"{origin} {number}, has more cells than the header.", remedy)
+        # Files that were joined have a header each.
+        is_header = cells[1] == headings[1] and cells[0].lstrip("\ufeff") == headings[0]
+        if not is_header and "".join(cells).strip():
+            yield number, cells
 
 
-def _json_items(path: Path, text: str) -> Iterator[tuple[str, object]]:
-    is_list = text.lstrip().startswith("[")
-    for number, line in enumerate([text] if is_list else text.split("\n"), start=1):
-        place = str(path) if is_list else f"{path}, line {number},"
+def _json_table(path: Path, text: str, header: _Header) -> Table:
+    origin, rows = f"{path}, {'item' if text.lstrip().startswith('[') else 'line'}", {}
+    for number, item in _json_items(path, text):
+        if not (isinstance(item, dict) and (places := header.positions((*item,)))):
+            raise header.lacking(f"{origin} {number},")
+        values = [*item.values()]
+        rows[number] = {name: values[own[0]] for name, own in places.items()}
+    found = {name: [row.get(name) for row in rows.values()] for name in set().union(*rows.values())}
+    texts = {name: ["" if x is None else str(x).strip() for x in found[name]] for name in found}
+    return Table(origin, [*rows], texts)
+
+
+def _json_items(path: Path, text: str) -> Iterable[tuple[int, object]]:
+    def parsed(part: str, place: object) -> object:
         try:
-            items = [json.loads(line)] if line.strip() else []
+            return json.loads(part)
         except (ValueError, RecursionError) as error:
             raise InputError(f"{place} is not valid JSON.", "Correct it there.") from error
-        if is_list:
-            yield from ((f"{path}, item {n},", one) for n, one in enumerate(items[0], start=1))
-        else:
-            yield from ((place, one) for one in items)
+
+    if text.lstrip().startswith("["):
+        items = parsed(text, path)
+        assert isinstance(items, list)
+        return enumerate(items, start=1)
+    lines = enumerate(text.replace("\ufeff", "").split("\n"), start=1)
+    return ((n, parsed(line, f"{path}, line {n},")) for n, line in lines if line.strip())

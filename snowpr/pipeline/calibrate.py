@@ -9,7 +9,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.home.tables import YES_NO, read_table
 from snowpr.judging.calibration import Calibration, calibrate
-from snowpr.trials.results import own_results, read_results
+from snowpr.reports.sources import attempts_at_tasks
 
 _COLUMNS = {
     "id": ("id", "task", "task_id", "pr"),
@@ -40,7 +40,7 @@ def calibrate_judge(
     ids = _ids(benchmark)
     given = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
-    for result in read_results(sources) if sources else own_results(benchmark):
+    for result in attempts_at_tasks(sources, benchmark):
         if result.passed is not None:
             trials[ids.get(result.task, result.task)].append(result.passed)
     found = calibrate(judgements, {key: keep for key, (keep, _) in given.items()}, trials)
@@ -76,11 +76,10 @@ def _from_decisions(benchmark: Benchmark) -> dict[str, tuple[bool, str]]:
 
 def _from_file(path: Path, ids: Mapping[str, str]) -> dict[str, tuple[bool, str]]:
     found: dict[str, tuple[bool, str]] = {}
-    for row in read_table(path, _COLUMNS):
-        key, keep = (
-            ids.get(row.cells["id"], row.cells["id"]),
-            row.one_of("label", _KEEP, "keep or reject"),
-        )
+    table = read_table(path, _COLUMNS)
+    labels = zip(table.filled("id"), table.meanings("label", _KEEP, "keep or reject"), strict=True)
+    for row, (key, keep) in enumerate((ids.get(given, given), keep) for given, keep in labels):
         if keep is not None and found.setdefault(key, (keep, "file"))[0] != keep:
-            raise InputError(f"{row.place} gives {key} another label than before.", "Keep one.")
+            message = f"{table.place(row)} gives {key} another label than before."
+            raise InputError(message, "Keep one.")
     return found

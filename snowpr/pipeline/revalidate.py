@@ -14,8 +14,8 @@ from snowpr.pipeline.fanout import stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine
+from snowpr.reports.sources import attempts_at_tasks
 from snowpr.runners.registry import runner_named
-from snowpr.trials.results import own_results, read_results
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ def revalidate(
     release = open_release(benchmark, version)
     verdicts: dict[str, list[bool]] = defaultdict(list)
     digests = {one.id: one.grading_digest for one in release.manifest.tasks}
-    for result in read_results(trials) if trials else own_results(benchmark):
-        if result.passed is not None and result.grading_digest in (None, digests.get(result.task)):
+    for result in attempts_at_tasks(trials, benchmark):
+        if result.passed is not None and result.grading in ("", digests.get(result.task)):
             verdicts[result.task].append(result.passed)
     sources = [released_source(benchmark, release, one.id) for one in release.manifest.tasks]
     found: dict[str, Health] = {}

@@ -1,7 +1,5 @@
 """`sql`: DuckDB over all records. It works in memory; the files stay the record."""
 
-import csv
-import io
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
@@ -15,6 +13,7 @@ from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
 from snowpr.home.files import write_atomically
 from snowpr.home.scratch import scratch_folder
+from snowpr.home.tables import as_csv
 from snowpr.languages.layout import printable
 from snowpr.pipeline.tally import Result
 from snowpr.records.change import Origin, Traits
@@ -52,8 +51,6 @@ TABLES = {
     "cost_usd DOUBLE, cost_basis TEXT, wasted_usd DOUBLE, flags TEXT[], refused TEXT[], "
     "sandboxed BOOLEAN, folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
 }
-# A spreadsheet would run a cell that starts with one of these.
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 Row = tuple[object, ...]
 
@@ -90,7 +87,7 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
             table.write_parquet(str(scratch / "out.parquet"))
             write_atomically(out, (scratch / "out.parquet").read_bytes())
         elif out:
-            write_atomically(out, _csv(answer))
+            write_atomically(out, as_csv([answer.columns, *answer.rows]))
     return answer
 
 
@@ -184,14 +181,3 @@ def _about(origin: Origin | None, area: str, traits: Traits | None) -> Row:
 
 def _source(one: Provenance) -> Row:
     return one.model, one.prompt_digest, one.usage.input_tokens, one.usage.output_tokens, one.cut
-
-
-def _csv(answer: Answer) -> bytes:
-    def cell(value: object) -> object:
-        if isinstance(value, list | dict):
-            return json.dumps(value, default=str, ensure_ascii=False)
-        return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA) else value
-
-    text = io.StringIO()
-    csv.writer(text).writerows([map(cell, row) for row in (answer.columns, *answer.rows)])
-    return text.getvalue().encode()

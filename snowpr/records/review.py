@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from snowpr.records.audit import Resolution
-from snowpr.records.base import Decider, Record
+from snowpr.records.base import Decider, Record, digest
 from snowpr.records.opinion import Difficulty, Provenance
 
 MAIN = "main"
@@ -43,6 +43,10 @@ class Description(Record):
     """The person's or the model's."""
     provenance: Provenance | None = None
     """Set where the writer wrote it."""
+
+    @property
+    def digest(self) -> str:
+        return digest(self.text)[:16]
 
     @property
     def is_ours(self) -> bool:

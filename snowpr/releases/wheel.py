@@ -18,7 +18,18 @@ from snowpr.home.data import Data
 _PACKAGE = Path(__file__).resolve().parent.parent
 _DATA = ("build_farm", "checks", "mining", "runners")
 # They serve models, forges, reports and the review app, and would triple an image's download.
-_UNUSED = ("duckdb", "flask", "ghapi", "openai", "pygments", "rich", "scipy", "waitress")
+_UNUSED = (
+    "duckdb",
+    "flask",
+    "ghapi",
+    "matplotlib",
+    "numpy",
+    "openai",
+    "pygments",
+    "rich",
+    "scipy",
+    "waitress",
+)
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: snowpr\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 

@@ -16,7 +16,7 @@ from snowpr.git.store import Store
 from snowpr.home import TrialFolder
 from snowpr.home.data import Data
 from snowpr.home.scratch import require_space, scratch_folder
-from snowpr.records.base import digest, to_json
+from snowpr.records.base import to_json
 from snowpr.records.change import Edit
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
@@ -77,7 +77,7 @@ class _Making:
             harness=agent.harness,
             model=agent.model,
             base=task.trees.base,
-            description=digest(task.description.text)[:16],
+            description=task.description.digest,
             added=tuple(sorted(entrant.context)),
             timeout=agent.timeout,
         )

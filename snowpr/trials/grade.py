@@ -10,7 +10,6 @@ from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
-from snowpr.records.base import digest
 from snowpr.records.trial import Grade, Trial
 from snowpr.trials.kept import grade_kept
 from snowpr.trials.start import reference_to
@@ -42,7 +41,7 @@ class KeptTrial:
 
     @property
     def is_same_question(self) -> bool:
-        return self.kept.work.description == digest(self.source.task.description.text)[:16]
+        return self.kept.work.description == self.source.task.description.digest
 
     def grade(self, timeout: float | None = None) -> Grade:
         """It is stored only if the description is still the one that its agent saw."""

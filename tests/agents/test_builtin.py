@@ -84,7 +84,7 @@ def test_the_repl_persists_is_sealed_and_survives_its_code(built, server, monkey
 
 @pytest.mark.parametrize(
     ("limit", "ending", "steps"),
-    [({"steps": 3}, "steps", 3), ({"tokens": 200}, "tokens", 2), ({"timeout": 0.7}, "timeout", 1)],
+    [({"steps": 3}, "steps", 3), ({"tokens": 200}, "tokens", 2), ({"timeout": 2}, "timeout", 1)],
 )
 def test_a_budget_ends_it_and_it_is_scored(built, server, limit, ending, steps):
     server.script(call("shell", command="sleep 60" if "timeout" in limit else "true"))

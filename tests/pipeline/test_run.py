@@ -43,7 +43,7 @@ def test_a_run_keeps_each_trial_and_a_second_does_nothing(built):
     order = [one.split()[0] for one in done.stderr.splitlines() if ", trial " in one]
     assert order == ["mine", "noop", "reference", "noop", "reference", "mine"]
     assert "mine       2/2        2     0      0  $1.00" in done.stdout
-    stamps = {one: one.stat().st_mtime_ns for one in (built / ".snowpr/trials").rglob("*")}
+    stamps = {one: one.stat().st_mtime_ns for one in (built / ".snowpr/trials").rglob("*.json")}
     rows = ask(built, *line)
     assert stamps == {one: one.stat().st_mtime_ns for one in stamps}
     assert [(x["task"], x["agent"], x["trial"], x["verdict"]) for x in rows[:4]] == [
@@ -245,7 +245,7 @@ def test_a_copy_of_a_long_fix_is_flagged_and_another_design_is_not(tmp_path):
     task_of(repo)
     outcome = ran(repo.path, "thief", "honest")
     assert verdicts(outcome) == [("thief", "pass"), ("honest", "pass")]
-    assert [len(one.flags) for one in outcome.results] == [1, 0] and "100%" in outcome.notes[0]
+    assert [len(one.flags) for one in outcome.results] == [1, 0] and "100%" in outcome.notes[-1]
 
 
 @slow

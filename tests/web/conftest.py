@@ -1,16 +1,11 @@
 import json
-import shutil
 import subprocess
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from snowpr import Benchmark
 from tests.shop import SNOWPR
-from tests.support import need
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
 @pytest.fixture
@@ -20,14 +15,6 @@ def benchmark(built):
     for key in ("shop-7", "shop-8"):
         found.tasks.put(key, lambda _, key=key: found.tasks.get("shop-1").replace(id=key))
     return found
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    need(program, "needs Chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import closing
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from threading import Event
 
@@ -41,6 +41,8 @@ class Builtin:
         return None if agent.model else "a `model`"
 
     def work(self, post: Post) -> Account:
+        # It takes a second, which is not the agent's.
+        import_module("openai")
         settings, messages = post.agent.llm, _opening(post)
         account = Account(turns=[], version=metadata.version("snowpr"))
         with (

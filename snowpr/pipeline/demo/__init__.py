@@ -4,23 +4,32 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import tomlkit
+
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError, MachineError
-from snowpr.home.files import remove_folder
+from snowpr.home import CONFIG_NAME
+from snowpr.home.files import remove_folder, write_atomically
 from snowpr.pipeline.build import build
 from snowpr.pipeline.demo.sample import Sample, apply, write_repository
 from snowpr.pipeline.funnel import Funnel, funnel
+from snowpr.pipeline.reporting import rendered
+from snowpr.pipeline.run import run
 from snowpr.progress import Progress
 from snowpr.records.change import Change
+from snowpr.records.report import Report
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.releases.create import create_release
 from snowpr.releases.verify import verify_release
+from snowpr.reports import study
+from snowpr.reports.selection import select
 from snowpr.review import approve
 from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial
 
 _VERSION = "v1"
+_FREE = """echo '{"cost_usd": 0}' >"$1"\n"""
 _MARK = ".snowpr-demo"
 
 
@@ -32,6 +41,8 @@ class Demo:
     release: str
     funnel: Funnel
     grades: dict[str, Grade]
+    report: Report
+    page: Path
 
 
 def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> Demo:
@@ -60,8 +71,26 @@ def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> De
             apply(attempt, place.workspace)
             grades[attempt.name] = grade_trial(place.root)
             advance(f"{attempt.name}: {grades[attempt.name].verdict}")
-    tasks = benchmark.tasks.all()
-    return Demo(repository, built.mined.changes[::-1], tasks, _VERSION, funnel(benchmark), grades)
+
+    if sample.agents:
+        _run_agents(sample, repository, progress)
+    named = () if sample.agents else [f"{name}={trials / name}" for name in grades]
+    report = study(selection := select(benchmark, named, (), _VERSION))
+    write_atomically(page := root / "report.html", rendered("html", report, selection))
+    made = (built.mined.changes[::-1], benchmark.tasks.all(), _VERSION, funnel(benchmark))
+    return Demo(repository, *made, grades, report, page)
+
+
+def _run_agents(sample: Sample, repository: Path, progress: Progress) -> None:
+    agents = {
+        name: {"command": ["sh", "-c", script + _FREE, "sh", "{usage}"]}
+        for name, script in sample.agents.items()
+    }
+    write_atomically(repository / CONFIG_NAME, tomlkit.dumps({"agents": agents}).encode())
+    benchmark = Benchmark.open(repository, own_config=True)
+    # These scripts are our own, so a machine with no sandbox may run them.
+    is_sealed = benchmark.machine.sandbox.name != "none"
+    run(benchmark, list(agents), trials=1, sandbox=is_sealed, progress=progress)
 
 
 def _claim(root: Path, *own: Path) -> None:

@@ -33,6 +33,7 @@ class Sample(Record):
     """Files that it takes from this machine, each with the places where it may be."""
     steps: tuple[Step, ...]
     attempts: tuple[Attempt, ...]
+    agents: dict[str, str] = {}
 
     @classmethod
     def load(cls, name: str) -> "Sample":

@@ -1,0 +1,147 @@
+"""report and compare."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from snowpr.cli.options import POSITIVE, Finite, json_option
+from snowpr.cli.output import Reply, reply
+
+if TYPE_CHECKING:
+    from snowpr.pipeline.reporting import Form
+    from snowpr.records.report import Report
+
+_FILE = click.Path(path_type=Path, allow_dash=True)
+_MOST_NAMED = 5
+
+sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+release_option = click.option(
+    "--release", metavar="VERSION", help="Only its tasks, as it grades them."
+)
+gap_option = click.option(
+    "--gap",
+    "gaps",
+    type=Finite(min=0.1, max=100),
+    multiple=True,
+    default=(10, 5),
+    metavar="POINTS",
+    help="Say how many tasks it takes to detect this.  [default: 10 and 5]",
+)
+
+
+@click.command()
+@sources_argument
+@click.option("--html", type=_FILE, metavar="FILE", help="Write one page that needs nothing else.")
+@click.option("--markdown", type=_FILE, metavar="FILE", help="Write Markdown. `-` prints it.")
+@click.option("--csv", type=_FILE, metavar="FILE", help="Write a row for each agent.")
+@click.option("--share", is_flag=True, help="Leave all code and descriptions out of the page.")
+@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only these agents.")
+@release_option
+@click.option("--k", type=POSITIVE, metavar="N", help="For pass@k.  [default: the trials a task]")
+@gap_option
+@json_option
+def report(
+    sources: tuple[str, ...],
+    html: Path | None,
+    markdown: Path | None,
+    csv: Path | None,
+    share: bool,
+    agents: tuple[str, ...],
+    release: str | None,
+    k: int | None,
+    gaps: tuple[float, ...],
+    as_json: bool,
+) -> int:
+    """Say which agent to use, and what it costs.
+
+    A SOURCE is a folder of trials, a Harbor job, a SWE-bench report, or a table of `task`, `agent`
+    and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
+    """
+    from snowpr.home.files import write_atomically
+    from snowpr.pipeline.reporting import benchmark_here, rendered, require_apart
+    from snowpr.reports import study
+    from snowpr.reports.selection import select
+
+    asked: dict[Form, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
+    files = {form: path for form, path in asked.items() if path and str(path) != "-"}
+    printed = [form for form, path in asked.items() if str(path) == "-"]
+    if len(printed) + as_json > 1:
+        raise click.UsageError("Only one form can be printed. Give the others a file.")
+    require_apart(list(files.values()), sources)
+    selection = select(benchmark_here(), sources, agents, release)
+    found = study(selection, k, gaps)
+    for form, path in files.items():
+        write_atomically(path, rendered(form, found, selection, share))
+    for form in printed:
+        sys.stdout.buffer.write(rendered(form, found, selection, share))
+        return 0
+    step = f"Open {html}." if html else "`--html FILE` has charts and every trial."
+    step += " `snowpr compare A B` looks at one pair."
+    return reply(Reply(found, lambda: report_lines(found), step, found.notes), as_json)
+
+
+@click.command()
+@click.argument("a")
+@click.argument("b")
+@sources_argument
+@click.option(
+    "--fail-if",
+    type=click.Choice(["worse", "not-better"]),
+    help="Exit with 1 if A is shown to be worse, or unless it is shown to be better.",
+)
+@release_option
+@gap_option
+@json_option
+def compare(
+    a: str,
+    b: str,
+    sources: tuple[str, ...],
+    fail_if: str | None,
+    release: str | None,
+    gaps: tuple[float, ...],
+    as_json: bool,
+) -> int:
+    """Hold agent A against agent B, task by task."""
+    from snowpr.pipeline.reporting import benchmark_here
+    from snowpr.reports import caveats, contrast, words
+    from snowpr.reports.comparing import power
+    from snowpr.reports.selection import select
+
+    selection = select(benchmark_here(), sources, (a, b), release)
+    found = contrast(a, b, selection)
+    enough, notes = power([found], gaps), [*selection.notes, *caveats(selection.columns)]
+    assert enough
+    gates = {
+        None: False,
+        "worse": found.verdict == "worse",
+        "not-better": found.verdict != "better",
+    }
+    more = {"tasks_needed": enough.tasks_needed, "failed": gates[fail_if], "notes": notes}
+    lines = [*words.about(found), words.about_power(enough)]
+    lines += [f"The gate `{fail_if}` {'fails' if gates[fail_if] else 'holds'}."] * bool(fail_if)
+    step = "`snowpr report --html FILE` shows the tasks on which they differ."
+    return reply(
+        Reply(found.model_dump() | more, lambda: lines, step, notes, gates[fail_if]), as_json
+    )
+
+
+def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:
+    from snowpr.reports import showing
+
+    yield from found.conclusion
+    slices = () if is_brief else (one for one in showing.slices(found) if one.rows[2:])
+    for section in (showing.scores(found), *showing.details(found), *slices):
+        yield f"\n{section.title}"
+        rows = [[" ".join(cell.split()) for cell in row] for row in section.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            cells = enumerate(zip(row, widths, strict=True))
+            yield "  " + "  ".join(
+                f"{x:{'<' if n < section.names else '>'}{w}}" for n, (x, w) in cells
+            )
+    yield ""
+    for title, ids in showing.extremes(found):
+        yield f"{title}: {', '.join(ids)}." if len(ids) <= _MOST_NAMED else f"{title}."

@@ -1,0 +1,53 @@
+"""`report`: studying trials, and writing the files that were asked for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from snowpr.benchmark import Benchmark
+from snowpr.errors import InputError
+from snowpr.home.data import Data
+from snowpr.pipeline.funnel import funnel
+from snowpr.records.report import Report
+from snowpr.reports.selection import Selection
+from snowpr.reports.showing.files import as_markdown, scores_as_csv
+from snowpr.reports.sources import Source, split
+
+Form = Literal["html", "markdown", "csv"]
+
+
+def benchmark_here(folder: Path | str = ".") -> Benchmark | None:
+    """A table needs none."""
+    return Benchmark(root) if (root := Benchmark.root_of(folder)) else None
+
+
+def require_apart(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
+    taken = {split(one)[1].resolve() for one in sources}
+    for path in outputs:
+        if path.is_dir() or path.resolve() in taken:
+            what = "a folder" if path.is_dir() else "named twice, and would be overwritten"
+            raise InputError(f"{path} is {what}.", "Name another file to write.")
+        taken.add(path.resolve())
+
+
+def rendered(form: Form, report: Report, selection: Selection, for_sharing: bool = False) -> bytes:
+    data = selection.benchmark.data if selection.benchmark else Data()
+    if form == "html":
+        from snowpr.reports.showing.page import as_page
+
+        return as_page(report, selection.columns, _funnel(report, selection), data, for_sharing)
+    return as_markdown(report, data) if form == "markdown" else scores_as_csv(report)
+
+
+def _funnel(report: Report, selection: Selection) -> Mapping[str, int]:
+    if not selection.benchmark or not (found := funnel(selection.benchmark)).changes:
+        return {}
+    sound = found.states["draft"] + found.states["approved"]
+    return {
+        "merged changes": found.changes,
+        "candidates, after the rules": found.candidates,
+        "built into tasks": found.tasks,
+        "passed the checks, and not rejected": sound,
+        "approved": found.states["approved"],
+        "in this report": report.tasks,
+    }

@@ -1,0 +1,121 @@
+"""Which trials a report is about, and what is known of their tasks."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease, copy_at, versions
+from snowpr.benchmark.source import open_release
+from snowpr.errors import InputError
+from snowpr.home import Home
+from snowpr.home.files import bulk
+from snowpr.records.task import Task
+from snowpr.reports.grid import Column, columns_of
+from snowpr.reports.outcome import Kinds, Outcome
+from snowpr.reports.slices import kinds_of
+from snowpr.reports.sources import Source, read_sources
+
+MOST_AGENTS = 100
+
+
+@dataclass(frozen=True)
+class Selection:
+    columns: list[Column]
+    kinds: dict[str, Kinds]
+    benchmark: Benchmark | None
+    """The one that the tasks are of."""
+    notes: list[str]
+
+
+@bulk()
+def select(
+    here: Benchmark | None, sources: Sequence[Source], agents: Sequence[str], version: str | None
+) -> Selection:
+    if not (here or sources):
+        remedy = "Run it in a benchmark, or name a table or a folder of trials."
+        raise InputError("There are no trials here.", remedy)
+    release = _release(here, version)
+    gradings = {one.id: one.grading_digest for one in release.manifest.tasks} if release else {}
+    read = read_sources(sources, here, gradings=gradings)
+    left: Counter[str] = Counter()
+    outcomes = _of_agents(read.outcomes, agents, left)
+    benchmark = _benchmark(here if not sources else None, outcomes) or here
+    tasks = dict(_tasks(benchmark, release, {one.task for one in outcomes}))
+    before = len(outcomes)
+    if release:
+        outcomes = [x for x in outcomes if x.task in gradings and _is_of(x, tasks[x.task])]
+        why = f"were not graded against release {release.manifest.version}"
+    else:
+        rejected = {key for key, task in tasks.items() if task.state == "rejected"}
+        outcomes = [one for one in outcomes if one.task not in rejected]
+        why = "are of tasks that have been rejected"
+    left[f"Trials that are left out, as they {why}"] = before - len(outcomes)
+    notes = [*read.notes, *(f"{note}: {count:,}." for note, count in left.items() if count)]
+    if not outcomes:
+        remedy = "Check the sources." if sources else "Run `snowpr run --agent NAME` first."
+        raise InputError(" ".join(["There are no trials to report on.", *notes]), remedy)
+    kinds = {
+        key: kinds_of(task, benchmark.judgements.get(key) if benchmark else None)
+        for key, task in tasks.items()
+    }
+    given = {one.task: one.kinds for one in outcomes if one.kinds}
+    kinds |= {task: {**kinds.get(task, {}), **own} for task, own in given.items()}
+    return Selection(columns_of(outcomes), kinds, benchmark if tasks else None, notes)
+
+
+def _is_of(outcome: Outcome, task: Task) -> bool:
+    tellings = (one for one in task.tellings if outcome.told and one.variant == outcome.told[0])
+    is_retold = any((x.variant, x.description.digest) != outcome.told for x in tellings)
+    return outcome.grading in ("", task.grading_digest) and not is_retold
+
+
+def _release(here: Benchmark | None, version: str | None) -> FrozenRelease | None:
+    if version is None or here:
+        return open_release(here, version) if here and version is not None else None
+    if copy := copy_at(version):
+        return FrozenRelease(copy)
+    raise InputError(f"There is no release {version!r} here.", "Give the path of its folder.")
+
+
+def _of_agents(outcomes: list[Outcome], wanted: Sequence[str], left: Counter[str]) -> list[Outcome]:
+    known = {one.agent: one.is_former for one in outcomes}
+    for name in (one for one in wanted if known and one not in known):
+        near = "".join(f" The nearest is {one}." for one in get_close_matches(name, known, 1))
+        names = ", ".join(sorted(known)[:MOST_AGENTS])
+        raise InputError(f"There are no trials of {name!r}.{near}", f"There are: {names}.")
+    former = sorted(name for name in known if known[name])
+    chosen = {*wanted} or known.keys() - {*former} or {*known}
+    if len(chosen) > MOST_AGENTS:
+        message = f"There are {len(chosen):,} agents, and the limit is {MOST_AGENTS}."
+        raise InputError(message, "Check the `agent` column, or choose some with --agent.")
+    kept = [one for one in outcomes if one.agent in chosen]
+    if not wanted:
+        note = f"Trials that are left out, as they are of former definitions ({', '.join(former)})"
+        left[note] = len(outcomes) - len(kept)
+    return kept
+
+
+def _benchmark(own: Benchmark | None, outcomes: Sequence[Outcome]) -> Benchmark | None:
+    """Trial folders know theirs."""
+    roots = [Path(one) for one in {x.benchmark for x in outcomes} if one]
+    found = (Benchmark(one) for one in sorted(roots) if Home(one).state.is_dir())
+    return own or next(found, None)
+
+
+def _tasks(
+    benchmark: Benchmark | None, release: FrozenRelease | None, ids: set[str]
+) -> Iterator[tuple[str, Task]]:
+    own = ids.intersection(benchmark.tasks.ids()) if benchmark and not release else set()
+    if benchmark:
+        yield from ((key, task) for key in own if (task := benchmark.tasks.get(key)))
+    names = versions(benchmark.home) if benchmark and not release and ids - own else []
+    releases = [release] if release else []
+    for name in names:
+        with suppress(InputError):
+            releases += [open_release(benchmark, name)] if benchmark else []
+    frozen = {x.id: one for one in releases for x in one.manifest.tasks if x.id in ids - own}
+    yield from ((key, one.task(key)) for key, one in frozen.items())

@@ -1,0 +1,109 @@
+"""Reading trials: a benchmark's own, Harbor's, SWE-bench's, or a table's."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.trials import trial_folders
+from snowpr.errors import InputError
+from snowpr.home import Home, TrialFolder
+from snowpr.home.data import Data
+from snowpr.home.files import bulk, read_text
+from snowpr.home.tables import MAX_TABLE_BYTES
+from snowpr.reports.outcome import Outcome
+from snowpr.reports.sources import harbor, own, swebench, table
+
+Source = str | Path
+"""A path, or NAME=PATH to give its agent a name."""
+
+
+@dataclass(frozen=True)
+class Read:
+    outcomes: list[Outcome]
+    notes: list[str]
+
+
+def read_sources(
+    sources: Sequence[Source],
+    benchmark: Benchmark | None,
+    *,
+    gradings: dict[str, str] | None = None,
+    unnamed: bool = False,
+) -> Read:
+    """With no sources, the benchmark's own trials. A table may be `unnamed`, with no agents.
+
+    With `gradings`, a kept trial gives the grade that it has against its task's digest there.
+    """
+    left: Counter[str] = Counter()
+    data, outcomes = benchmark.data if benchmark else Data(), []
+    folders: dict[Path, str | None] = {}
+    seen: set[Path] = set()
+    if benchmark and not sources:
+        folders = {one.root: None for one in benchmark.trials.folders()}
+    with bulk():
+        for name, path in map(split, sources):
+            if not path.exists():
+                raise InputError(f"There is no file or folder {path}.", "Check the path.")
+            if path.is_dir() and (found := _trials_in(path)):
+                folders |= {one.resolve(): name for one in found}
+                continue
+            for file, outcome in _foreign(path, name, data, unnamed, left, seen):
+                outcomes += outcome
+                seen.add(file.resolve())
+        outcomes += own.read(folders, gradings or {}, left)
+    return Read(outcomes, [f"{note}: {count:,}." for note, count in left.items() if count])
+
+
+def attempts_at_tasks(sources: Sequence[Source], benchmark: Benchmark) -> list[Outcome]:
+    """For how hard each task is, of which the baselines say nothing."""
+    read = read_sources(sources, benchmark, unnamed=True)
+    if sources and not read.outcomes:
+        raise InputError("The sources hold no graded trial.", "Run `snowpr grade` on them first.")
+    return [one for one in read.outcomes if not one.is_baseline]
+
+
+def split(source: Source) -> tuple[str | None, Path]:
+    name, mark, rest = str(source).partition("=")
+    is_named = mark and name.strip() and not Path(source).exists()
+    return (name.strip(), Path(rest).expanduser()) if is_named else (None, Path(source))
+
+
+def _trials_in(folder: Path) -> list[Path]:
+    places = (folder, Home(folder).trials, folder / Home(folder).trials.name)
+    found = ([x for x in trial_folders(one) if TrialFolder(x).record.is_file()] for one in places)
+    return next(filter(None, found), [])
+
+
+def _foreign(
+    path: Path, name: str | None, data: Data, unnamed: bool, left: Counter[str], seen: set[Path]
+) -> Iterator[tuple[Path, list[Outcome]]]:
+    """Each file counts once, however often it is named."""
+    files = [path] if not path.is_dir() else harbor.files_in(path) or swebench.files_in(path)
+    if not files:
+        remedy = "Name trial folders, a Harbor job, a SWE-bench report, or a CSV or JSONL file."
+        raise InputError(f"{path} holds no graded trial.", remedy)
+    for file in (one for one in files if one.resolve() not in seen):
+        whole = _document(file)
+        if harbor.fits(whole):
+            found = [harbor.read(file, whole, name, data)]
+        elif swebench.fits(whole):
+            found = swebench.read(file, whole, name, left)
+        elif path.is_dir():
+            left[f"Files under {path} that hold no result, as of a trial that was cut off"] += 1
+            found = []
+        else:
+            found = table.read(file, name, unnamed, left)
+        yield file, found
+
+
+def _document(path: Path) -> dict[str, object]:
+    """Empty unless the file is one JSON object. A pipe can be read only once, so it is a table."""
+    if path.is_file() and path.suffix.lower() != ".csv":
+        with suppress(ValueError, RecursionError):
+            whole = json.loads(read_text(path, MAX_TABLE_BYTES))
+            return whole if isinstance(whole, dict) else {}
+    return {}

@@ -1,0 +1,95 @@
+"""A table with a row for each trial."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import starmap
+from pathlib import Path
+
+from snowpr.errors import InputError
+from snowpr.home.tables import BLANKS, YES_NO, Table, read_table
+from snowpr.records.review import MAIN
+from snowpr.reports.outcome import Kinds, Outcome
+
+_KINDS = ("area", "language", "difficulty")
+_COLUMNS = {
+    "task": ("task", "task_id", "instance_id", "task_name", "id"),
+    "agent": ("agent", "agent_name", "model", "model_name_or_path"),
+    "passed": ("passed", "verdict", "resolved", "pass"),
+    "trial": ("trial", "trial_number", "attempt"),
+    "cost_usd": ("cost_usd", "cost", "usd"),
+    "partial_credit": ("partial_credit",),
+    "seconds": ("seconds",),
+    **{name: (name,) for name in ("input_tokens", "cached_tokens", "output_tokens", "variant")},
+    **{name: (name,) for name in ("revision", *_KINDS)},
+}
+_PASSED: dict[str, bool | None] = {
+    **YES_NO,
+    **dict.fromkeys(("pass", "passed", "t", "wahr", "vrai"), True),
+    **dict.fromkeys(("fail", "failed", "f", "falsch", "faux"), False),
+    **dict.fromkeys(("error", *BLANKS - {"-"})),
+}
+
+
+def read(path: Path, name: str | None, unnamed: bool, left: Counter[str]) -> list[Outcome]:
+    required = ("task", "passed") if name or unnamed else ("task", "agent", "passed")
+    table = read_table(path, _COLUMNS, _COLUMNS.keys() - {*required})
+    outcomes, trials = _outcomes(table, name), [one.lstrip("0") or one for one in table["trial"]]
+    parts = (table[one] for one in ("task", "agent", "variant", "revision"))
+    firsts: dict[object, int] = {}
+    repeats = set()
+    for row, key in enumerate(zip(trials, *parts, strict=True)):
+        if key[0] and (first := firsts.setdefault(key, row)) != row:
+            known, again = outcomes[first], outcomes[row]
+            if known.passed is not None and again.passed is not None and known != again:
+                above = table.place(first).rpartition(", ")[2]
+                message = f"{table.place(row)} is the same trial as {above}"
+                raise InputError(
+                    f"{message} with another result.", "Number them apart, or remove one."
+                )
+            outcomes[first] = known if again.passed is None else again
+            repeats.add(row)
+    left[f"Rows of {path} that repeat a trial, which counts once"] = len(repeats)
+    return [one for row, one in enumerate(outcomes) if row not in repeats]
+
+
+def _outcomes(table: Table, name: str | None) -> list[Outcome]:
+    tasks = _spelt_one_way(table, "task")
+    is_named = "agent" in table.columns and not name
+    agents = _spelt_one_way(table, "agent") if is_named else [name or "unnamed"] * len(tasks)
+    passed = table.meanings("passed", _PASSED, "true, false or error")
+    credits, costs, seconds = map(table.numbers, ("partial_credit", "cost_usd", "seconds"))
+    for row in (n for n, one in enumerate(credits) if one and one > 1):
+        raise table.fault("partial_credit", row, "Write a share from 0 to 1, or add its %.")
+    read, cached, written = (
+        table.numbers(f"{x}_tokens", True) for x in ("input", "cached", "output")
+    )
+    for row in (n for n, one in enumerate(cached) if one and one > (read[n] or one)):
+        raise table.fault("cached_tokens", row, "`input_tokens` must include the cached ones.")
+    tokens = [None if a is None or b is None else a + b for a, b in zip(read, written, strict=True)]
+    new = [whole and whole - (part or 0) for whole, part in zip(tokens, cached, strict=True)]
+    variants = [one or MAIN for one in table["variant"]]
+    names = [x if v == MAIN else f"{x} ({v})" for x, v in zip(agents, variants, strict=True)]
+    told = [
+        (f"revision of {v}", x) if x else None
+        for x, v in zip(table["revision"], variants, strict=True)
+    ]
+    kinds = map(_kinds, *(table[one] for one in _KINDS))
+    figures = (passed, credits, costs, tokens, new, seconds)
+    rows = zip(tasks, names, *figures, kinds, variants, agents, told, strict=True)
+    return list(starmap(Outcome, rows))
+
+
+@lru_cache(1000)
+def _kinds(*values: str) -> Kinds:
+    return {key: (value,) for key, value in zip(_KINDS, values, strict=True) if value}
+
+
+def _spelt_one_way(table: Table, column: str) -> Sequence[str]:
+    """A spreadsheet takes `GPT` and `gpt` for the same, and a program does not."""
+    spellings: dict[str, str] = {}
+    for text in dict.fromkeys(texts := table.filled(column)):
+        if (known := spellings.setdefault(text.casefold(), text)) != text:
+            remedy = f"Above it is {known[:40]!r}. Spell it one way, or rename one."
+            raise table.fault(column, texts.index(text), remedy)
+    return texts

@@ -1,0 +1,149 @@
+import json
+import random
+
+import pytest
+
+from snowpr import SnowPRError, compare
+from snowpr.reports.comparing import tiers
+from tests.reports.tables import reported, rows, table
+from tests.shop import ask, snowpr
+
+
+def test_each_task_weighs_the_same_and_errors_are_left_out(tmp_path):
+    found = reported(tmp_path, rows("a", "1111 1000 00e ee", 0.6), rows("b", "e"))
+    a, b = found.agents
+    assert (a.tasks, a.trials, a.errors, a.k) == (3, 10, 3, 2)
+    assert (a.pass_at_1, a.pass_at_k, a.pass_hat_k) == pytest.approx((1.25 / 3, 1.5 / 3, 1 / 3))
+    assert (a.cost_per_trial, a.cost_per_solved) == pytest.approx((0.6, 1.44))
+    assert (b.pass_at_1, b.interval, b.tier, b.pareto, b.errors) == (None, None, None, None, 1)
+    assert (found.unsolved, found.always_solved) == (["t2"], ["t0"])
+    [a] = reported(tmp_path, rows("a", "1111 1000 00e ee"), k=4).agents
+    assert (a.k_tasks, a.pass_at_k, a.pass_hat_k, a.cost_per_trial) == (2, 1, 0.5, None)
+
+
+def test_more_trials_that_agree_do_not_narrow_an_interval(tmp_path):
+    once, often = reported(
+        tmp_path, rows("a", "1 0 " * 5), rows("b", f"{'1' * 50} {'0' * 50} " * 5)
+    ).agents
+    assert once.interval == pytest.approx(often.interval)
+
+
+def test_one_task_gives_no_verdict(tmp_path):
+    found = reported(tmp_path, rows("a", "1" * 500, 1), rows("b", "0" * 500, 9))
+    [pair] = found.comparisons
+    assert (pair.verdict, pair.cost.verdict, pair.detectable_gap) == ("unclear", "unclear", None)
+    assert [one.tier for one in found.agents] == [1, 1] and "no verdict" in found.conclusion[0]
+
+
+def test_a_comparison_is_over_the_tasks_and_revisions_that_both_ran(tmp_path):
+    path = table(
+        tmp_path,
+        rows("a", "1 " * 10 + "0 " * 40, more=",r1"),
+        rows("a", "0", more=",r2"),
+        rows("b", "0 " * 8, more=",r1"),
+        rows("b", "1 1", more=",r2", start=8),
+        rows("b", "1 " * 30, more=",r1", start=100),
+        more=",revision",
+    )
+    found = compare("a", "b", sources=[path])
+    assert (found.tasks, found.difference, found.verdict) == (8, 1, "better")
+    assert found.left_out == {"only_a": 40, "only_b": 30, "other_revision": 2}
+    with pytest.raises(SnowPRError, match="no scored trials of the same task"):
+        compare("a", "b", sources=[table(tmp_path, rows("a", "1"), rows("b", "e"))])
+
+
+def test_a_gap_that_one_comparison_finds_does_not_survive_many(tmp_path):
+    pair = [rows("a", "1 " * 7 + "0 " * 13), rows("b", "0 " * 20)]
+    found = reported(tmp_path, *pair, *(rows(f"c{n}", "1 1 1 " + "0 " * 17) for n in range(4)))
+    assert compare("a", "b", sources=[tmp_path / "results.csv"]).verdict == "better"
+    assert {one.verdict for one in found.comparisons} == {
+        "unclear"
+    } and "do not show" in found.conclusion[0]
+
+
+def test_tiers_the_front_and_the_conclusion(tmp_path):
+    good, like, poor = "1 " * 30 + "0 " * 10, "0 " * 2 + "1 " * 29 + "0 " * 9, "1 " * 5 + "0 " * 35
+    found = reported(
+        tmp_path,
+        rows("dear", good, 3),
+        rows("fair", like, 1),
+        rows("bad", poor, 2),
+        rows("mute", poor),
+    )
+    assert [(x.agent, x.tier, x.pareto) for x in found.agents] == [("dear", 1, True), ("fair", 1, True), ("bad", 2, False), ("mute", 2, None)]  # fmt: skip
+    assert (
+        "best of dear and fair" in found.conclusion[0]
+        and "fair is the cheapest" in found.conclusion[2]
+    )
+    assert (
+        reported(tmp_path, rows("x", good), rows("y", poor)).conclusion[0]
+        == "x is the best agent here."
+    )
+    assert tiers("abcd", {("a", "b"), ("b", "c"), ("c", "a")}) == {"d": 1, "a": 2, "b": 2, "c": 2}
+
+
+def test_a_variant_is_held_against_the_same_agent(tmp_path):
+    parts = (
+        rows("a", "1 " * 9, more=","),
+        rows("a", "0 " * 9, more=",terse"),
+        rows("b", "0 " * 9, more=","),
+    )
+    [effect] = reported(tmp_path, *parts, more=",variant").variants
+    assert (effect.variant, effect.comparison.b, effect.comparison.verdict) == (
+        "terse",
+        "a",
+        "worse",
+    )
+
+
+def test_routing_finds_a_real_saving_and_no_gain_in_noise(tmp_path):
+    def area(name, start, dear, cheap):
+        return [
+            *rows("dear", dear, 4, f",{name}", start),
+            *rows("cheap", cheap, 1, f",{name}", start),
+        ]
+
+    found = reported(
+        tmp_path,
+        area("web", 0, "1 " * 20, "1 " * 20),
+        area("core", 20, "1 " * 20, "0 " * 20),
+        more=",area",
+    )
+    assert [(x.value, x.tasks, x.agents["cheap"].pass_at_1) for x in found.slices] == [
+        ("core", 20, 0),
+        ("web", 20, 1),
+    ]
+    single, routed = found.routes
+    assert (single.saving, routed.saving, routed.difference) == (0, 0.375, 0)
+    assert routed.choices == {"core": "dear", "web": "cheap", "any other": "dear"}
+
+    # Chosen and judged on the same tasks, the best of eight coins in each area would pass 70%.
+    chance = random.Random(1)
+    noise = (
+        rows(f"a{n}", " ".join(chance.choices("01", k=12)), 1, f",{x}", 12 * x)
+        for n in range(8)
+        for x in range(30)
+    )
+    assert 0.4 < reported(tmp_path, *noise, more=",area").routes[1].pass_at_1 < 0.6
+
+
+@pytest.mark.slow
+def test_the_gate_and_the_keys_that_scripts_rely_on(tmp_path):
+    table(tmp_path, rows("new", "1 " * 9), rows("old", "0 " * 9), rows("same", "0 " * 9))
+    for a, b, gate, code in [("new", "old", "not-better", 0), ("same", "old", "not-better", 1), ("same", "old", "worse", 0), ("old", "new", "worse", 1)]:  # fmt: skip
+        said = ask(tmp_path, "compare", a, b, "results.csv", "--fail-if", gate, code=code)
+    assert (said["difference"], said["verdict"]) == (-1, "worse") and {
+        "interval",
+        "p_value",
+        "detectable_gap",
+    } < said.keys()
+    keys = "agent tasks trials errors pass_at_1 pass_at_k pass_hat_k interval cost_per_trial pareto tier"
+    assert set(keys.split()) < ask(tmp_path, "report", "results.csv")["agents"][0].keys()
+    assert (
+        "nearest is new" in snowpr(tmp_path, "compare", "neww", "old", "results.csv", code=2).stderr
+    )
+    assert (
+        "overwritten"
+        in snowpr(tmp_path, "report", "results.csv", "--csv", "results.csv", code=2).stderr
+    )
+    assert "no trials here" in json.dumps(ask(tmp_path, "report", code=2))
