@@ -19,10 +19,12 @@ if TYPE_CHECKING:
 ALPHA = 0.05
 LEAST_TASKS = 6
 """With fewer, even one agent winning every task happens by chance more often than `ALPHA`."""
+# So many differing tasks must be expected, for `LEAST_TASKS` to show four times in five.
+_DIFFERING = 7.9
 _LEAST_PAIRS = 3
 _SHUFFLES = 9999
 # An assumption, for agents of similar strength with about three trials a task.
-_USUAL_SPREAD = 0.35
+USUAL_SPREAD = 0.35
 # A few tasks often agree by luck. These imaginary ones keep an interval honest then, and
 # benchmarks/intervals.py shows that they do.
 _COIN_TASKS = 2
@@ -137,7 +139,7 @@ def spearman(first: Sequence[float], second: Sequence[float]) -> Correlation | N
     return Correlation(value=float(found.statistic), p_value=float(found.pvalue))
 
 
-def detectable_gap(tasks: int, spread: float = _USUAL_SPREAD) -> float | None:
+def detectable_gap(tasks: int, spread: float = USUAL_SPREAD, trials: float = 3) -> float | None:
     """Of two agents' pass rates, paired by task, at 80% power and 5% two-sided.
 
     `spread` is the standard deviation of their difference from task to task.
@@ -145,13 +147,14 @@ def detectable_gap(tasks: int, spread: float = _USUAL_SPREAD) -> float | None:
     if tasks < LEAST_TASKS:
         return None
     gap = (_quantile(1 - ALPHA / 2, tasks) + _quantile(0.8, tasks)) * spread / tasks**0.5
+    gap = max(gap, _DIFFERING / (tasks * trials))
     return gap if gap <= 1 else None
 
 
-def tasks_needed(gap: float, spread: float = _USUAL_SPREAD) -> int:
+def tasks_needed(gap: float, spread: float = USUAL_SPREAD, trials: float = 3) -> int:
     """The fewest with which that gap can be detected."""
-    tasks = max(int((2.8 * spread / gap) ** 2), LEAST_TASKS)
-    while (detectable_gap(tasks, spread) or math.inf) > gap:
+    tasks = max(int((2.8 * spread / gap) ** 2), int(_DIFFERING / (gap * trials)), LEAST_TASKS)
+    while (detectable_gap(tasks, spread, trials) or math.inf) > gap:
         tasks += 1 + tasks // 10_000
     return tasks
 

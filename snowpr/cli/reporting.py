@@ -106,7 +106,7 @@ def compare(
 ) -> int:
     """Hold agent A against agent B, task by task."""
     from snowpr.pipeline.reporting import benchmark_here
-    from snowpr.reports import caveats, contrast, words
+    from snowpr.reports import caveats, contrast, gate, words
     from snowpr.reports.comparing import power
     from snowpr.reports.selection import select
 
@@ -114,25 +114,18 @@ def compare(
     found = contrast(a, b, selection)
     enough, notes = power([found], gaps), [*selection.notes, *caveats(selection.columns)]
     assert enough
-    gates = {
-        None: False,
-        "worse": found.verdict == "worse",
-        "not-better": found.verdict != "better",
-    }
-    more = {"tasks_needed": enough.tasks_needed, "failed": gates[fail_if], "notes": notes}
-    lines = [*words.about(found), words.about_power(enough)]
-    lines += [f"The gate `{fail_if}` {'fails' if gates[fail_if] else 'holds'}."] * bool(fail_if)
+    failed, said = gate(found, fail_if) if fail_if else (False, "")
+    more = {"tasks_needed": enough.tasks_needed, "failed": failed, "notes": notes}
+    lines = [*words.about(found), words.about_power(enough), *filter(None, [said])]
     step = "`snowpr report --html FILE` shows the tasks on which they differ."
-    return reply(
-        Reply(found.model_dump() | more, lambda: lines, step, notes, gates[fail_if]), as_json
-    )
+    return reply(Reply(found.model_dump() | more, lambda: lines, step, notes, failed), as_json)
 
 
 def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:
     from snowpr.reports import showing
 
     yield from found.conclusion
-    slices = () if is_brief else (one for one in showing.slices(found) if one.rows[2:])
+    slices = () if is_brief else showing.slices(found)
     for section in (showing.scores(found), *showing.details(found), *slices):
         yield f"\n{section.title}"
         rows = [[" ".join(cell.split()) for cell in row] for row in section.rows]

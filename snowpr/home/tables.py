@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import math
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -29,6 +28,7 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _DELIMITERS = ",;\t|"
 # A title or a note may stand above the header.
 _HEADER_LINES = 20
+_LARGEST = 1e30
 # Whole columns, as programs write them.
 _PLAIN, _PLAIN_COUNTS = (re.compile(rf"(?:[{x}]{{0,30}}+(?:\||$))*+") for x in ("0-9.", "0-9"))
 _NOT_A_DIGIT = re.compile(r"(?i)us\$|usd|[$\s'\u2019]")
@@ -118,7 +118,7 @@ def _readings(text: str, whole: bool) -> dict[str, float]:
         if _NUMBER[mark].fullmatch(bare) and any(map(str.isdigit, bare.lower().partition("e")[0])):
             value = float(bare.replace(other, "").replace(mark, ".")) / (100 if "%" in text else 1)
             has_thousandths = re.search(rf"[{mark}]\d{{3}}$", bare)
-            if math.isfinite(value) and not (whole and (has_thousandths or value % 1)):
+            if value < _LARGEST and not (whole and (has_thousandths or value % 1)):
                 found[mark] = value
     return found
 
@@ -126,7 +126,7 @@ def _readings(text: str, whole: bool) -> dict[str, float]:
 class _Header:
     def __init__(self, columns: Columns, optional: Collection[str]) -> None:
         self._columns = columns
-        self._required = [one for one in columns if one not in optional]
+        self.required = [one for one in columns if one not in optional]
         self.positions = lru_cache(64)(self._positions)
 
     def _positions(self, headings: tuple[str, ...]) -> dict[str, list[int]] | None:
@@ -138,10 +138,10 @@ class _Header:
             for name in best
             if best[name]
         }
-        return found if all(one in found for one in self._required) else None
+        return found if all(one in found for one in self.required) else None
 
     def lacking(self, place: object) -> InputError:
-        *most, last = (f"`{name}`" for name in self._required)
+        *most, last = (f"`{name}`" for name in self.required)
         names = f"{', '.join(most)} and {last}"
         return InputError(
             f"{place} lacks one of the columns {names}.", "Give it each, by these names."
@@ -159,7 +159,8 @@ def _csv_table(path: Path, text: str, header: _Header) -> Table:
     else:
         raise header.lacking(path)
     reader = read(io.StringIO("\n".join(lines[above:])), strict=True)
-    rows = _csv_rows(origin, ((above + reader.line_num, x) for x in reader), headings)
+    least = 1 + max(places[name][0] for name in header.required)
+    rows = _csv_rows(origin, ((above + reader.line_num, x) for x in reader), headings, least)
     numbers: list[int] = []
     found: dict[str, list[list[str]]] = {name: [[] for _ in own] for name, own in places.items()}
     try:
@@ -180,10 +181,13 @@ def _csv_table(path: Path, text: str, header: _Header) -> Table:
 
 
 def _csv_rows(
-    origin: str, numbered: Iterable[tuple[int, list[str]]], headings: list[str]
+    origin: str, numbered: Iterable[tuple[int, list[str]]], headings: list[str], least: int
 ) -> Iterator[tuple[int, list[str]]]:
     width = len(headings)
     for number, cells in numbered:
+        if len(cells) < least and "".join(cells).strip():
+            remedy = "Fill it in, or remove it if it is no row."
+            raise InputError(f"{origin} {number}, has fewer cells than the header.", remedy)
         if len(cells) < width:
             cells += [""] * (width - len(cells))
         elif len(cells) > width and "".join(cells[width:]).strip():

@@ -56,8 +56,10 @@ class Comparison(Record):
     a: str
     b: str
     tasks: int
+    trials: float
+    """Of an agent on a task, on average."""
     left_out: dict[str, int]
-    """Tasks, by `only_a`, `only_b` and `other_revision`."""
+    """Tasks, by `only_a`, `only_b`, `errors` and `other_revision`."""
     pass_a: float
     pass_b: float
     wins: int
@@ -120,7 +122,7 @@ class Report(Document):
     conclusion: list[str]
     tasks: int
     agents: list[Score]
-    """The best first, and the baselines last."""
+    """The best first, and last those that take no part."""
     comparisons: list[Comparison]
     power: Power | None
     slices: list[Slice]

@@ -1,23 +1,27 @@
 """From trials to what they show."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations, product
+from itertools import combinations
+from statistics import fmean
 
 from snowpr.benchmark import Benchmark
-from snowpr.errors import InputError
+from snowpr.errors import InputError, MachineError
 from snowpr.home.files import bulk
 from snowpr.records.report import Comparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
 from snowpr.reports import words
-from snowpr.reports.comparing import beaten_by, compare_all, power, tiers
+from snowpr.reports.comparing import compare_all, power, tiers
+from snowpr.reports.conclusion import Standings, conclusion, standings
 from snowpr.reports.grid import Column
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import score, with_front
 from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
+from snowpr.statistics import LEAST_TASKS
 
 GAPS = (10, 5)
+_MOST_SPOILT = 0.2
 
 
 def report(
@@ -57,25 +61,26 @@ def contrast(a: str, b: str, selection: Selection) -> Comparison:
 
 @bulk()
 def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GAPS) -> Report:
-    """The baselines are shown, but take no part in the contest if there is another agent."""
-    scores = {one.agent: one for one in with_front([score(x, k) for x in selection.columns])}
+    """Baselines, and agents with only a few tasks, are shown and take no part in the contest."""
+    scores = {one.name: score(one, k) for one in selection.columns}
     columns = sorted(selection.columns, key=lambda one: -(scores[one.name].pass_at_1 or 0))
-    rivals = [one for one in columns if not one.sample.is_baseline] or columns
-    others = [one for one in columns if all(one is not x for x in rivals)]
+    real = [one for one in columns if not one.sample.is_baseline] or columns
+    rivals = [one for one in real if len(one.scored) >= LEAST_TASKS] or real
     comparisons = compare_all(combinations(rivals, 2))
-    checks = beaten_by(compare_all([*product(rivals, others), *combinations(others, 2)]))
-    beaten = beaten_by(comparisons) | {x for x in checks if scores[x[0]].is_baseline}
-    ranks = tiers((name for name in scores if scores[name].tasks), beaten)
-    ranked = [scores[one.name].replace(tier=ranks.get(one.name)) for one in (*rivals, *others)]
-    ranked[: len(rivals)] = sorted(
-        ranked[: len(rivals)], key=lambda one: one.tier or len(ranked) + 1
-    )
+    against = standings(comparisons)
+    ranked = _ranked(with_front([scores[one.name] for one in rivals]), against)
+    others = [one for one in columns if all(one is not x for x in rivals)]
+    aside = [*_with_tiers(others, rivals, [*ranked, *(scores[one.name] for one in others)])]
     enough, cells = power(comparisons, gaps), [one.scored for one in rivals if one.scored]
     common = [task for task in (cells[0] if cells else ()) if all(task in one for one in cells)]
     return Report(
-        conclusion=list(words.conclusion(ranked[: len(rivals)], comparisons, enough)),
+        conclusion=[
+            *_in_doubt(real),
+            *conclusion(ranked, against),
+            *([words.about_power(enough)] if enough else []),
+        ],
         tasks=len({task for one in columns for task in one.revisions}),
-        agents=ranked,
+        agents=[*ranked, *aside],
         comparisons=comparisons,
         power=enough,
         slices=list(slices(rivals, selection.kinds)),
@@ -83,8 +88,24 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
         always_solved=[task for task in common if all(one[task].rate == 1 for one in cells)],
         variants=_variants(rivals),
         routes=list(routes(rivals, selection.kinds)),
-        notes=[*selection.notes, *caveats(columns), *_about(ranked, len(common))],
+        notes=[*selection.notes, *caveats(columns), *_about(ranked, aside, len(common))],
     )
+
+
+def gate(found: Comparison, fail_if: str) -> tuple[bool, str]:
+    """Whether it fails, and that in words. It refuses to decide where errors hide too much."""
+    if _is_spoilt(errors := found.left_out["errors"], found.tasks):
+        message = f"Errors left {errors:,} of {words.tasks(errors + found.tasks)} with no result."
+        raise MachineError(f"The gate cannot decide. {message}", "Run those trials again.")
+    if found.verdict == "worse" or (fail_if == "not-better" and found.verdict != "better"):
+        return True, "The gate fails."
+    is_blind = found.tasks < LEAST_TASKS
+    return False, "The gate passes." + " With so few tasks it could not have failed." * is_blind
+
+
+def _is_spoilt(errors: int, tasks: int) -> bool:
+    """Whether so many tasks have only errors that the rest may mislead."""
+    return errors > _MOST_SPOILT * (errors + tasks)
 
 
 def caveats(columns: Sequence[Column]) -> Iterator[str]:
@@ -100,8 +121,48 @@ def caveats(columns: Sequence[Column]) -> Iterator[str]:
         yield from (f"Trials of {column.name} that {x}: {n:,}." for x, n in counts.items() if n)
 
 
-def _about(scores: Sequence[Score], common: int) -> Iterator[str]:
-    rivals = [one for one in scores if one.tasks and not one.is_baseline]
+def _ranked(scores: Sequence[Score], against: Standings) -> list[Score]:
+    """Within a tier, by the paired gaps: an agent's own rate may come from easier tasks."""
+    beaten = {(loser, winner) for (winner, loser), pair in against.items() if pair.is_better}
+    ranks = tiers((one.agent for one in scores if one.tasks), beaten)
+
+    def rank(one: Score) -> tuple[int, float]:
+        pairs = (against.get((one.agent, x)) for x in ranks if ranks[x] == one.tier)
+        lead = fmean([pair.own - pair.other for pair in pairs if pair] or [0])
+        return one.tier or len(scores) + 1, -round(lead, 9)
+
+    return sorted((one.replace(tier=ranks.get(one.agent)) for one in scores), key=rank)
+
+
+def _with_tiers(
+    others: Sequence[Column], rivals: Sequence[Column], scores: Sequence[Score]
+) -> Iterator[Score]:
+    """A baseline stands one tier below all that beat it, and moves nobody."""
+    named = {one.agent: one for one in scores}
+    for column in others:
+        if column.sample.is_baseline and column.scored:
+            found = compare_all((column, x) for x in (*rivals, *others) if x is not column)
+            above = (named[one.b].tier or 1 for one in found if one.verdict == "worse")
+            yield named[column.name].replace(tier=1 + max(above, default=0))
+        else:
+            yield named[column.name]
+
+
+def _in_doubt(columns: Sequence[Column]) -> Iterator[str]:
+    spoilt = [x.name for x in columns if _is_spoilt(len(x.cells) - len(x.scored), len(x.scored))]
+    if spoilt:
+        yield (
+            f"Do not rely on this yet: errors left {words.listed(spoilt)} with no result on over "
+            f"{_MOST_SPOILT:.0%} of the tasks."
+        )
+
+
+def _about(scores: Sequence[Score], aside: Sequence[Score], common: int) -> Iterator[str]:
+    rivals = [one for one in scores if one.tasks]
+    if few := [one.agent for one in aside if not one.is_baseline]:
+        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {words.listed(few)}."
+    if 1 < sum(one.cost_per_trial is not None for one in rivals) < len(rivals):
+        yield "Routing needs a cost from every agent. --agent can choose those that have one."
     if any(one.tasks != common for one in rivals):
         yield (
             f"The agents have scored trials of different tasks, and {common:,} are common to all. "
@@ -109,11 +170,11 @@ def _about(scores: Sequence[Score], common: int) -> Iterator[str]:
             "and tiers are paired."
         )
     if len({one.k for one in rivals}) > 1:
-        yield "k is the fewest trials that each agent has of a task. --k sets one for all."
+        yield "k is each agent's usual number of trials a task. --k sets one for all."
     for one in scores:
         if one.k_tasks < one.tasks:
-            few = one.tasks - one.k_tasks
-            yield f"Tasks of {one.agent} with too few trials for pass@k and pass^k: {few:,}."
+            short = one.tasks - one.k_tasks
+            yield f"Tasks of {one.agent} with too few trials for pass@k and pass^k: {short:,}."
         if 0 < one.unknown_costs < one.trials:
             yield f"Trials of {one.agent} left out of its costs, as unknown: {one.unknown_costs:,}."
 

@@ -1,12 +1,13 @@
 """Agents against each other, paired by task."""
 
 from collections.abc import Iterable, Sequence
-from statistics import median
+from itertools import product
+from statistics import median, median_low
 
 from snowpr import statistics
 from snowpr.records.report import Comparison, CostComparison, Power
 from snowpr.reports.grid import Column, Side, paired
-from snowpr.statistics import ALPHA
+from snowpr.statistics import ALPHA, USUAL_SPREAD
 
 
 def compare_all(pairs: Iterable[tuple[Column, Column]]) -> list[Comparison]:
@@ -23,33 +24,31 @@ def compare_all(pairs: Iterable[tuple[Column, Column]]) -> list[Comparison]:
     ]
 
 
-def beaten_by(comparisons: Iterable[Comparison]) -> set[tuple[str, str]]:
-    """Each a loser and its winner."""
-    clear = (one for one in comparisons if one.verdict != "unclear")
-    return {(one.b, one.a) if one.verdict == "better" else (one.a, one.b) for one in clear}
-
-
 def tiers(agents: Iterable[str], beaten: set[tuple[str, str]]) -> dict[str, int]:
     """The first is those whom nobody beats, the second those whom only these beat, and so on."""
     left, found, tier = set(agents), dict[str, int](), 1
+    above = {one: {winner for loser, winner in beaten if loser == one} for one in left}
+    for middle, one in product(left, left):
+        above[one] |= above[middle] if middle in above[one] else set()
     while left:
-        # Over different tasks, agents can beat each other in a circle.
-        top = left - {loser for loser, winner in beaten if winner in left} or left
+        # Over different tasks, agents can beat each other in a circle. Those share a tier.
+        top = {one for one in left if all(one in above[x] for x in above[one] & left)}
         found, left, tier = found | dict.fromkeys(top, tier), left - top, tier + 1
     return found
 
 
 def power(comparisons: Sequence[Comparison], points: Sequence[float]) -> Power | None:
-    """Too few tasks say nothing of the spread, so the usual one is taken for them."""
+    """Too few tasks, or tasks on which all agree, say nothing of the spread: the usual is taken."""
     if not comparisons:
         return None
-    tasks = int(median(one.tasks for one in comparisons))
-    spreads = [one.spread for one in comparisons if one.tasks >= statistics.LEAST_TASKS]
-    spread = [median(spreads)] if spreads else []
+    enough = [one for one in comparisons if one.tasks >= statistics.LEAST_TASKS]
+    tasks = median_low(one.tasks for one in enough or comparisons)
+    spread = median([one.spread for one in enough if one.wins + one.losses] or [USUAL_SPREAD])
+    trials = median(one.trials for one in comparisons)
     return Power(
         tasks=tasks,
-        detectable_gap=statistics.detectable_gap(tasks, *spread),
-        tasks_needed={f"{one:g}": statistics.tasks_needed(one / 100, *spread) for one in points},
+        detectable_gap=statistics.detectable_gap(tasks, spread, trials),
+        tasks_needed={f"{x:g}": statistics.tasks_needed(x / 100, spread, trials) for x in points},
     )
 
 
@@ -57,16 +56,21 @@ def _compare(first: Column, second: Column) -> Comparison | None:
     a, b = paired(first, second)
     if not (count := len(gaps := a.rates - b.rates)):
         return None
-    found = statistics.difference(gaps, (a.trials.mean() + b.trials.mean()) / 2)
-    both = len(first.revisions.keys() & second.revisions.keys())
+    found = statistics.difference(gaps, trials := (a.trials.mean() + b.trials.mean()) / 2)
+    ran, both = (
+        len(getattr(first, x).keys() & getattr(second, x).keys()) for x in ("cells", "revisions")
+    )
+    spread = found.spread if gaps.any() else USUAL_SPREAD
     assert found.interval
     return Comparison(
         a=first.name,
         b=second.name,
         tasks=count,
+        trials=trials,
         left_out={
-            "only_a": len(first.revisions) - both,
-            "only_b": len(second.revisions) - both,
+            "only_a": len(first.cells) - ran,
+            "only_b": len(second.cells) - ran,
+            "errors": ran - both,
             "other_revision": both - count,
         },
         pass_a=a.rates.mean(),
@@ -79,7 +83,7 @@ def _compare(first: Column, second: Column) -> Comparison | None:
         adjusted_p_value=1,
         verdict="unclear",
         spread=found.spread,
-        detectable_gap=statistics.detectable_gap(count, found.spread),
+        detectable_gap=statistics.detectable_gap(count, spread, trials),
         cost=_costs(a, b),
     )
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 MARGIN = 0.05
 """An agent is adequate within this much of the best."""
 LEAST_TASKS = 20
-NOTHING = "nothing"
+_NO_KINDS = "all tasks alike"
 _LEAST_OF_A_KIND = 8
 _FOLDS = 10
 
@@ -30,11 +30,7 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
     """A choice that is judged on the tasks that it was made from would always look good."""
     import numpy
 
-    costed = {
-        x.name: own
-        for x in columns
-        if (own := {k: c for k, c in x.scored.items() if c.cost is not None})
-    }
+    costed = {x.name: {k: c for k, c in x.scored.items() if c.cost is not None} for x in columns}
     names, every = list(costed), list(costed.values())
     tasks = [
         task
@@ -50,7 +46,7 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
     )
     folds, rows = numpy.arange(len(tasks)) % _FOLDS, numpy.arange(len(tasks))
     best = numpy.array([_pick(rates, costs, folds != fold, 0) for fold in range(_FOLDS)])[folds]
-    for by in (NOTHING, *(by for by, groups in grouped(kinds, tasks).items() if len(groups) > 1)):
+    for by in (_NO_KINDS, *(by for by, groups in grouped(kinds, tasks).items() if len(groups) > 1)):
         values = numpy.array([" + ".join(kinds.get(task, {}).get(by, ())) for task in tasks])
         chosen = best.copy()
         for fold in range(_FOLDS):
@@ -69,7 +65,7 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
             pass_at_1=float(rates[rows, chosen].mean()),
             cost_per_trial=cost,
             difference=gap.value,
-            interval=gap.interval,
+            interval=gap.interval if (chosen != best).any() else (0, 0),
             saving=1 - cost / usual if usual else None,
         )
 

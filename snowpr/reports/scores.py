@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
-from statistics import fmean
+from statistics import fmean, multimode
 
 from snowpr import statistics
 from snowpr.records.report import Score
@@ -11,15 +11,14 @@ from snowpr.reports.grid import Cell, Column
 
 
 def score(column: Column, k: int | None) -> Score:
-    """With no `k`, the fewest trials that any of its tasks has."""
+    """With no `k`, the number of trials that most of its tasks have."""
     cells = list(column.scored.values())
     every = [one for cell in column.cells.values() for one in cell.outcomes]
     scored = [one for one in every if one.passed is not None]
     rate = statistics.pass_rate([one.rate for one in cells])
-    k = k or min((one.trials for one in cells), default=None)
+    k = k or min(multimode(one.trials for one in cells), default=None)
     enough = [(k, one.passes, one.trials) for one in cells if k and one.trials >= k]
-    costed = [one for one in cells if one.cost is not None]
-    cost, solved = _mean(one.cost for one in costed), _mean(one.rate for one in costed)
+    cost, solved = _mean(one.cost for one in cells), rate.value if rate else 0
 
     def mean_of(name: str) -> float | None:
         is_known = [*map(attrgetter(name), scored)].count(None) < len(scored)
@@ -51,12 +50,10 @@ def score(column: Column, k: int | None) -> Score:
 
 def with_front(scores: Sequence[Score]) -> list[Score]:
     """An agent is on it if no other is as cheap and as good, and better in one of the two."""
-    has_others = not all(one.is_baseline for one in scores)
     points = {
         one.agent: (round(one.cost_per_trial, 12), -round(one.pass_at_1, 12))
         for one in scores
         if one.cost_per_trial is not None and one.pass_at_1 is not None
-        if not (one.is_baseline and has_others)
     }
 
     def is_on_it(own: tuple[float, float]) -> bool:

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from snowpr.records.report import Comparison, CostComparison, Interval, Power, Score
-from snowpr.reports.comparing import beaten_by
+from snowpr.records.report import Comparison, CostComparison, Interval, Power
 from snowpr.statistics import LEAST_TASKS
 
 UNKNOWN = "-"
@@ -47,55 +46,16 @@ def listed(names: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
-def conclusion(
-    scores: Sequence[Score], comparisons: Sequence[Comparison], power: Power | None
-) -> Iterator[str]:
-    """`scores` are of the contestants, the best first."""
-    if not (scored := [one for one in scores if one.tasks]):
-        yield "No trial is scored, so there is nothing to conclude."
-        return
-    top, beaten = [one for one in scored if one.tier == 1], beaten_by(comparisons)
-    first = top[0]
-    if not scored[1:]:
-        yield f"{first.agent} {_record(first)}. There is no other agent to compare it with."
-    elif not any(one.tasks >= LEAST_TASKS for one in comparisons):
-        most = max((one.tasks for one in comparisons), default=0)
-        yield (
-            f"There is no verdict: it takes {LEAST_TASKS} tasks in common to tell two agents "
-            f"apart, and these have {most}."
-        )
-        yield f"{first.agent} {_record(first)}."
-    elif not top[1:]:
-        close = [one.agent for one in scored[1:] if (one.agent, first.agent) not in beaten]
-        yield (
-            f"{first.agent} is the one agent that no other beats."
-            if close
-            else f"{first.agent} is the best agent here."
-        )
-        yield f"It {_record(first)}."
-        yield from [f"It is not shown to be better than {listed(close)}."] * bool(close)
-        yield from _cheaper(first, scored, comparisons)
-    else:
-        yield f"These trials do not show which is the best of {listed([one.agent for one in top])}."
-        yield f"{first.agent} scores highest, which may be chance. It {_record(first)}."
-        yield from _cheapest(top, comparisons)
-        if rest := [one.agent for one in scored if one.tier != 1]:
-            verb = "are each" if rest[1:] else "is"
-            yield f"{listed(rest)} {verb} shown to be worse than another agent."
-    if power:
-        yield about_power(power)
-
-
 def about_power(power: Power) -> str:
     gap = power.detectable_gap
     can = (
-        f"With {tasks(power.tasks)}, a gap under {100 * gap:.0f} points may well be missed. "
+        f"With {tasks(power.tasks)} in common, a gap under {100 * gap:.0f} points may be missed. "
         if gap
         else ""
     )
     needs = [f"{count:,} for {one}" for one, count in power.tasks_needed.items()]
     needs[0] = needs[0].replace(" for ", " tasks to detect a gap of ") + " points"
-    return f"{can}It takes about {', and '.join(needs)}."
+    return f"{can}For agents like these it takes about {', and '.join(needs)}."
 
 
 def about(one: Comparison) -> Iterator[str]:
@@ -119,9 +79,10 @@ def about(one: Comparison) -> Iterator[str]:
 
 def left_out(one: Comparison) -> str:
     why = {
-        "only_a": f"only {one.a}",
-        "only_b": f"only {one.b}",
-        "other_revision": "other revisions",
+        "only_a": f"run only by {one.a}",
+        "only_b": f"run only by {one.b}",
+        "errors": "with only errors",
+        "other_revision": "in other revisions",
     }
     return ", ".join(f"{count:,} {why[key]}" for key, count in one.left_out.items() if count)
 
@@ -134,49 +95,3 @@ def _about_cost(agent: str, cost: CostComparison) -> str:
     if cost.verdict == "unclear":
         return f"Neither is shown to be cheaper. {agent} cost {amount}."
     return f"{agent} is {cost.verdict}: {amount}."
-
-
-def _record(one: Score) -> str:
-    said = f"passes {percent(one.pass_at_1)} of its trials on {tasks(one.tasks)}"
-    said += f" (95% interval {span(one.interval)})"
-    if one.cost_per_trial is None:
-        return f"{said}, at a cost that is not known"
-    solved = f" and {dollars(one.cost_per_solved)} a solved task" * bool(one.cost_per_solved)
-    return f"{said}, at {dollars(one.cost_per_trial)} a trial{solved}"
-
-
-def _against(name: str, comparisons: Sequence[Comparison]) -> dict[str, tuple[bool, float, float]]:
-    """By the other agent: whether this one is shown to be cheaper, its gap, and its worst gap."""
-    found = {}
-    for one in comparisons:
-        verdict = one.cost.verdict if one.cost else None
-        if one.a == name:
-            found[one.b] = (verdict == "cheaper", -one.difference, -one.interval[0])
-        elif one.b == name:
-            found[one.a] = (verdict == "dearer", one.difference, one.interval[1])
-    return found
-
-
-def _cheapest(top: Sequence[Score], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    for one in top:
-        against = _against(one.agent, comparisons)
-        facts = [against.get(other.agent) for other in top if other is not one]
-        if all(fact and fact[0] for fact in facts):
-            risk = max(fact[2] for fact in facts if fact)
-            yield (
-                f"{one.agent} is the cheapest of them, at {dollars(one.cost_per_trial)} a trial. "
-                f"That makes it the one to use, if you can accept that it may be up to "
-                f"{100 * max(risk, 0):.0f} points worse."
-            )
-
-
-def _cheaper(
-    first: Score, scores: Sequence[Score], comparisons: Sequence[Comparison]
-) -> Iterator[str]:
-    """The next step down the front."""
-    for one in (x for x in scores if x.pareto and x is not first):
-        is_cheaper, gap, _ = _against(one.agent, comparisons).get(first.agent, (False, 0, 0))
-        if is_cheaper:
-            cost = dollars(one.cost_per_trial)
-            yield f"{one.agent} is cheaper, at {cost} a trial, and {points(gap)} points lower."
-            return

@@ -10,6 +10,7 @@ from tests.llm.server import OVERFLOW, Raw, call, completion, results_in
 from tests.shop import SOURCE
 from tests.support import write
 
+pytestmark = pytest.mark.slow
 STEPS = [
     ("search", {"pattern": "def h.lf"}),
     ("read_file", {"path": SOURCE, "start": 5, "lines": 1}),
@@ -30,7 +31,6 @@ def python(*codes):
     return [*(call("python", code=one) for one in codes), "Done."]
 
 
-@pytest.mark.slow
 def test_both_modes_have_the_same_operations(built, server):
     with sqlite3.connect(built / "data.db") as database:
         database.execute("CREATE TABLE t AS SELECT 5 AS n")
@@ -55,7 +55,6 @@ def test_both_modes_have_the_same_operations(built, server):
     assert (duck, lite) == ("[{'answer': 42}]", "[{'n': 5}]")
 
 
-@pytest.mark.slow
 def test_the_repl_persists_is_sealed_and_survives_its_code(built, server, monkeypatch):
     monkeypatch.setattr(bench, "_CALL_SECONDS", 1)
     monkeypatch.setenv("LLM_KEY", "sesame-sesame")

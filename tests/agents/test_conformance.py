@@ -13,10 +13,10 @@ from tests.crew import SOLVE, printed, sh, stand_in, tried
 from tests.llm.server import Raw, call, completion
 from tests.support import need
 
+pytestmark = pytest.mark.slow
 CLIENTS = Path(__file__).parents[2] / ".tools/clients/bin"
 PRICES = "[prices.m]\ninput = 10\ncached = 1\noutput = 100\n[prices.'openai/m']\ninput = 10\ncached = 1\noutput = 100"
-SLOW = pytest.param("mini-swe-agent", marks=pytest.mark.slow)
-WITH_MODELS = [*PRINTED, "builtin", SLOW]
+WITH_MODELS = [*PRINTED, "builtin", "mini-swe-agent"]
 
 
 def half(reply):
@@ -98,7 +98,6 @@ def test_a_missing_program_never_starts(built, name):
     assert work.fault.kind == "start" and "./absent is not installed" in work.fault.message
 
 
-@pytest.mark.slow
 def test_harbor_reads_the_trajectories(built, tmp_path, server):
     need((CLIENTS / "harbor").exists(), "needs Harbor, which `make clients` installs")
     agents = [sh("true"), *(agent_of(name, tmp_path, server) for name in (*PRINTED, "builtin"))]

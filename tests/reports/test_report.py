@@ -4,6 +4,7 @@ import random
 import pytest
 
 from snowpr import SnowPRError, compare
+from snowpr.reports import gate
 from snowpr.reports.comparing import tiers
 from tests.reports.tables import reported, rows, table
 from tests.shop import ask, snowpr
@@ -12,13 +13,13 @@ from tests.shop import ask, snowpr
 def test_each_task_weighs_the_same_and_errors_are_left_out(tmp_path):
     found = reported(tmp_path, rows("a", "1111 1000 00e ee", 0.6), rows("b", "e"))
     a, b = found.agents
-    assert (a.tasks, a.trials, a.errors, a.k) == (3, 10, 3, 2)
-    assert (a.pass_at_1, a.pass_at_k, a.pass_hat_k) == pytest.approx((1.25 / 3, 1.5 / 3, 1 / 3))
+    assert (a.tasks, a.trials, a.errors, a.k) == (3, 10, 3, 4)
+    assert (a.pass_at_1, a.pass_at_k, a.pass_hat_k) == pytest.approx((1.25 / 3, 1, 0.5))
     assert (a.cost_per_trial, a.cost_per_solved) == pytest.approx((0.6, 1.44))
     assert (b.pass_at_1, b.interval, b.tier, b.pareto, b.errors) == (None, None, None, None, 1)
     assert (found.unsolved, found.always_solved) == (["t2"], ["t0"])
-    [a] = reported(tmp_path, rows("a", "1111 1000 00e ee"), k=4).agents
-    assert (a.k_tasks, a.pass_at_k, a.pass_hat_k, a.cost_per_trial) == (2, 1, 0.5, None)
+    [a] = reported(tmp_path, rows("a", "1111 1000 00e ee"), k=2).agents
+    assert (a.k_tasks, a.pass_at_k, a.pass_hat_k, a.cost_per_trial) == (3, 0.5, 1 / 3, None)
 
 
 def test_more_trials_that_agree_do_not_narrow_an_interval(tmp_path):
@@ -47,7 +48,7 @@ def test_a_comparison_is_over_the_tasks_and_revisions_that_both_ran(tmp_path):
     )
     found = compare("a", "b", sources=[path])
     assert (found.tasks, found.difference, found.verdict) == (8, 1, "better")
-    assert found.left_out == {"only_a": 40, "only_b": 30, "other_revision": 2}
+    assert found.left_out == {"only_a": 40, "only_b": 30, "errors": 0, "other_revision": 2}
     with pytest.raises(SnowPRError, match="no scored trials of the same task"):
         compare("a", "b", sources=[table(tmp_path, rows("a", "1"), rows("b", "e"))])
 
@@ -73,13 +74,18 @@ def test_tiers_the_front_and_the_conclusion(tmp_path):
     assert [(x.agent, x.tier, x.pareto) for x in found.agents] == [("dear", 1, True), ("fair", 1, True), ("bad", 2, False), ("mute", 2, None)]  # fmt: skip
     assert (
         "best of dear and fair" in found.conclusion[0]
-        and "fair is the cheapest" in found.conclusion[2]
+        and "fair is the cheapest" in found.conclusion[3]
     )
     assert (
         reported(tmp_path, rows("x", good), rows("y", poor)).conclusion[0]
         == "x is the best agent here."
     )
-    assert tiers("abcd", {("a", "b"), ("b", "c"), ("c", "a")}) == {"d": 1, "a": 2, "b": 2, "c": 2}
+    assert tiers("abcd", {("a", "b"), ("b", "c"), ("c", "a"), ("d", "a")}) == {
+        "a": 1,
+        "b": 1,
+        "c": 1,
+        "d": 2,
+    }
 
 
 def test_a_variant_is_held_against_the_same_agent(tmp_path):
@@ -130,8 +136,8 @@ def test_routing_finds_a_real_saving_and_no_gain_in_noise(tmp_path):
 @pytest.mark.slow
 def test_the_gate_and_the_keys_that_scripts_rely_on(tmp_path):
     table(tmp_path, rows("new", "1 " * 9), rows("old", "0 " * 9), rows("same", "0 " * 9))
-    for a, b, gate, code in [("new", "old", "not-better", 0), ("same", "old", "not-better", 1), ("same", "old", "worse", 0), ("old", "new", "worse", 1)]:  # fmt: skip
-        said = ask(tmp_path, "compare", a, b, "results.csv", "--fail-if", gate, code=code)
+    for a, b, rule, code in [("new", "old", "not-better", 0), ("same", "old", "not-better", 1), ("same", "old", "worse", 0), ("old", "new", "worse", 1)]:  # fmt: skip
+        said = ask(tmp_path, "compare", a, b, "results.csv", "--fail-if", rule, code=code)
     assert (said["difference"], said["verdict"]) == (-1, "worse") and {
         "interval",
         "p_value",
@@ -147,3 +153,44 @@ def test_the_gate_and_the_keys_that_scripts_rely_on(tmp_path):
         in snowpr(tmp_path, "report", "results.csv", "--csv", "results.csv", code=2).stderr
     )
     assert "no trials here" in json.dumps(ask(tmp_path, "report", code=2))
+
+
+def test_a_stray_trial_and_a_baseline_take_no_part(tmp_path):
+    parts = (rows("a", "1 " * 20 + "0 " * 5, 2), rows("b", "0 " * 25, 1), rows("stray", "1", 0))
+    found = reported(tmp_path, *parts, rows("reference", "1 " * 25, 0), rows("noop", "0 " * 25, 0))
+    assert (
+        found.conclusion[0] == "a is the best agent here."
+        and found.routes
+        and found.power.tasks == 25
+    )
+    assert [(x.agent, x.tier, x.pareto) for x in found.agents] == [("a", 1, True), ("b", 2, True), ("reference", 1, None), ("stray", None, None), ("noop", 2, None)]  # fmt: skip
+    assert not reported(
+        tmp_path, rows("a", "1 " * 25), rows("b", "0 " * 25, 1), rows("c", "0 " * 25, 2)
+    ).routes
+
+
+def test_easier_tasks_do_not_put_an_agent_first(tmp_path):
+    found = reported(
+        tmp_path, rows("a", "1 " * 4 + "0 " * 6), rows("b", "1 " + "0 " * 9 + "1 " * 50)
+    )
+    assert (
+        found.agents[0].agent == "a"
+        and "40.0% against 10.0%. That may be chance" in found.conclusion[2]
+    )
+
+
+def test_errors_cannot_win_the_headline_or_a_gate(tmp_path):
+    found = reported(
+        tmp_path, rows("new", "1 " * 10 + "e " * 40), rows("old", "0 " * 8 + "1 " * 42)
+    )
+    assert found.conclusion[0].startswith("Do not rely on this yet: errors left new")
+    with pytest.raises(SnowPRError, match="40 of 50 tasks") as refusal:
+        gate(found.comparisons[0], "worse")
+    assert refusal.value.exit_code == 3
+
+
+def test_agents_that_agree_do_not_make_a_benchmark_look_sharp(tmp_path):
+    found = reported(tmp_path, rows("a", "0 " * 20), rows("b", "0 " * 20))
+    assert found.conclusion[
+        0
+    ] == "No agent solved any task." and found.power.detectable_gap == pytest.approx(0.395)

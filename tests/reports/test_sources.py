@@ -51,6 +51,8 @@ def test_a_table_as_people_save_it(tmp_path, form):
         ("x,a,1,1,€2", "line 2, has '€2'"),
         ("x,a,1,1,\nx,a,01,0,", "line 3, is the same trial as line 2"),
         ("x,a,1,1,\ny,A,1,1,", "line 3, has 'A'"),
+        ("x,a,1", "line 2, has fewer cells"),
+        ("x,a,1,1,1e308", "line 2, has '1e308'"),
         ("x,,1,1,", "line 2, has no `agent`"),
         ("", "no trials"),
         ("\n".join(f"x,a{n},1,1," for n in range(101)), "the limit is 100"),
@@ -112,3 +114,10 @@ def test_what_harbor_and_swe_bench_write(tmp_path):
     each, whole = report(sources=[next(tmp_path.rglob("*.run.json")), f"each={folder}"]).agents
     assert (whole.agent, whole.trials, whole.errors, whole.pass_at_1) == ("org/m-1.5", 3, 1, 1 / 3)
     assert (each.agent, each.trials, each.pass_at_1) == ("each", 2, 0.5)
+
+
+def test_two_agents_are_never_pooled(tmp_path):
+    found = of(tmp_path, b"task,agent,model,passed\nx,h,big,1\nx,h,small,0")
+    assert [one.agent for one in found.agents] == ["h/big", "h/small"]
+    with pytest.raises(SnowPRError, match="a table of one agent"):
+        report(sources=[f"one={tmp_path / 'results'}"])

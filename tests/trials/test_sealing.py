@@ -13,6 +13,8 @@ from tests.crew import PYTHON, SOLVE, printed, sh, stand_in, tried
 from tests.llm.server import Scripted
 from tests.support import write
 
+pytestmark = pytest.mark.slow
+
 
 def test_it_has_its_tests_and_finds_nothing_newer_than_the_base(built, tmp_path, monkeypatch):
     (shared := tmp_path / "shared").mkdir()

@@ -27,33 +27,24 @@ def scores(report: Report) -> Section:
         [
             "agent",
             "tier",
+            "pass@1",
+            "95% interval",
             "tasks",
             "trials",
             "errors",
-            "pass@1",
-            "95% interval",
+            "credit",
             "k",
             "pass@k",
             "pass^k",
-            "credit",
         ]
     ]
     for one in report.agents:
-        counts = (
-            UNKNOWN if x is None else f"{x:,}"
-            for x in (one.tier, one.tasks, one.trials, one.errors)
-        )
-        rates = map(percent, (one.pass_at_k, one.pass_hat_k, one.partial_credit))
-        name = one.agent + " (baseline)" * one.is_baseline
+        name, tier = one.agent + " (baseline)" * one.is_baseline, str(one.tier or UNKNOWN)
+        counts = (f"{x:,}" for x in (one.tasks, one.trials, one.errors))
+        row = [name, tier, percent(one.pass_at_1), words.span(one.interval), *counts]
+        repeated = [str(one.k), *map(percent, (one.pass_at_k, one.pass_hat_k))]
         rows.append(
-            [
-                name,
-                *counts,
-                percent(one.pass_at_1),
-                words.span(one.interval),
-                str(one.k or UNKNOWN),
-                *rates,
-            ]
+            [*row, percent(one.partial_credit), *(repeated if (one.k or 1) > 1 else [UNKNOWN] * 3)]
         )
     about = (
         "pass@1 is the share of trials that pass. pass@k is the share of tasks solved at least "
@@ -87,7 +78,8 @@ def slices(report: Report) -> Iterator[Section]:
                 for x in found
             )
             rows.append([one.value, f"{one.tasks:,}", *rates])
-        yield Section(f"By {by}", "", rows)
+        if rows[2:] or rows[1][1] != f"{report.tasks:,}":
+            yield Section(f"By {by}", "", rows)
 
 
 def extremes(report: Report) -> Iterator[tuple[str, list[str]]]:
@@ -130,17 +122,13 @@ def _variants(report: Report) -> Section:
 
 
 def _pairs(comparisons: Sequence[Comparison]) -> list[list[str]]:
-    rows = [["A", "B", "tasks", "left out", "gap", "95% interval", "p", "A is", "A's cost"]]
+    rows = [["A", "B", "A's score", "gap", "95% interval", "p", "tasks", "left out", "A's cost"]]
     for one in comparisons:
         cost = f"{one.cost.ratio:.2f}x, " if one.cost and one.cost.ratio else ""
-        rows.append(
-            [
-                *(one.a, one.b, f"{one.tasks:,}", f"{sum(one.left_out.values()):,}"),
-                *(words.points(one.difference, signed=True), words.gaps(one.interval)),
-                *(words.chance(one.adjusted_p_value), one.verdict),
-                cost + one.cost.verdict if one.cost else UNKNOWN,
-            ]
-        )
+        gap = (words.points(one.difference, signed=True), words.gaps(one.interval))
+        counts = (f"{x:,}" for x in (one.tasks, sum(one.left_out.values())))
+        row = [one.a, one.b, one.verdict, *gap, words.chance(one.adjusted_p_value), *counts]
+        rows.append([*row, cost + one.cost.verdict if one.cost else UNKNOWN])
     return _without_unknown(rows)
 
 

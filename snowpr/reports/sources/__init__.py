@@ -42,6 +42,7 @@ def read_sources(
     data, outcomes = benchmark.data if benchmark else Data(), []
     folders: dict[Path, str | None] = {}
     seen: set[Path] = set()
+    earlier: list[list[Outcome]] = []
     if benchmark and not sources:
         folders = {one.root: None for one in benchmark.trials.folders()}
     with bulk():
@@ -52,6 +53,11 @@ def read_sources(
                 folders |= {one.resolve(): name for one in found}
                 continue
             for file, outcome in _foreign(path, name, data, unnamed, left, seen):
+                if outcome[1:] and any(outcome == one for one in earlier):
+                    left[
+                        f"Trials in {file.name}, which is the same as another file, and counts too"
+                    ] += len(outcome)
+                earlier += [outcome] * bool(outcome[1:])
                 outcomes += outcome
                 seen.add(file.resolve())
         outcomes += own.read(folders, gradings or {}, left)
@@ -93,7 +99,9 @@ def _foreign(
         elif swebench.fits(whole):
             found = swebench.read(file, whole, name, left)
         elif path.is_dir():
-            left[f"Files under {path} that hold no result, as of a trial that was cut off"] += 1
+            left[
+                f"Files under {path.name} that hold no result, as of a trial that was cut off"
+            ] += 1
             found = []
         else:
             found = table.read(file, name, unnamed, left)

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import starmap
 from pathlib import Path
 
+from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.home.tables import BLANKS, YES_NO, Table, read_table
 from snowpr.records.review import MAIN
@@ -15,9 +16,10 @@ _KINDS = ("area", "language", "difficulty")
 _COLUMNS = {
     "task": ("task", "task_id", "instance_id", "task_name", "id"),
     "agent": ("agent", "agent_name", "model", "model_name_or_path"),
+    "model": ("model",),
     "passed": ("passed", "verdict", "resolved", "pass"),
     "trial": ("trial", "trial_number", "attempt"),
-    "cost_usd": ("cost_usd", "cost", "usd"),
+    "cost_usd": ("cost_usd", "total_cost_usd", "cost", "total_cost", "usd"),
     "partial_credit": ("partial_credit",),
     "seconds": ("seconds",),
     **{name: (name,) for name in ("input_tokens", "cached_tokens", "output_tokens", "variant")},
@@ -35,7 +37,7 @@ def read(path: Path, name: str | None, unnamed: bool, left: Counter[str]) -> lis
     required = ("task", "passed") if name or unnamed else ("task", "agent", "passed")
     table = read_table(path, _COLUMNS, _COLUMNS.keys() - {*required})
     outcomes, trials = _outcomes(table, name), [one.lstrip("0") or one for one in table["trial"]]
-    parts = (table[one] for one in ("task", "agent", "variant", "revision"))
+    parts = (table[one] for one in ("task", "agent", "model", "variant", "revision"))
     firsts: dict[object, int] = {}
     repeats = set()
     for row, key in enumerate(zip(trials, *parts, strict=True)):
@@ -49,14 +51,13 @@ def read(path: Path, name: str | None, unnamed: bool, left: Counter[str]) -> lis
                 )
             outcomes[first] = known if again.passed is None else again
             repeats.add(row)
-    left[f"Rows of {path} that repeat a trial, which counts once"] = len(repeats)
+    left[f"Rows of {path.name} that repeat a trial, which counts once"] = len(repeats)
     return [one for row, one in enumerate(outcomes) if row not in repeats]
 
 
 def _outcomes(table: Table, name: str | None) -> list[Outcome]:
     tasks = _spelt_one_way(table, "task")
-    is_named = "agent" in table.columns and not name
-    agents = _spelt_one_way(table, "agent") if is_named else [name or "unnamed"] * len(tasks)
+    agents = _agents(table, name)
     passed = table.meanings("passed", _PASSED, "true, false or error")
     credits, costs, seconds = map(table.numbers, ("partial_credit", "cost_usd", "seconds"))
     for row in (n for n, one in enumerate(credits) if one and one > 1):
@@ -77,7 +78,20 @@ def _outcomes(table: Table, name: str | None) -> list[Outcome]:
     kinds = map(_kinds, *(table[one] for one in _KINDS))
     figures = (passed, credits, costs, tokens, new, seconds)
     rows = zip(tasks, names, *figures, kinds, variants, agents, told, strict=True)
-    return list(starmap(Outcome, rows))
+    found = starmap(Outcome, rows)
+    return [one._replace(is_baseline=True) if one.agent in BASELINES else one for one in found]
+
+
+def _agents(table: Table, name: str | None) -> Sequence[str]:
+    """One harness with two models is two agents."""
+    if "agent" not in table.columns:
+        return [name or "unnamed"] * len(table.lines)
+    agents = _spelt_one_way(table, "agent")
+    if len({*zip(agents, table["model"], strict=True)}) > len({*agents}):
+        agents = [f"{a}/{m}" if m else a for a, m in zip(agents, table["model"], strict=True)]
+    for row in (n for n, one in enumerate(agents if name else ()) if one != agents[0]):
+        raise table.fault("agent", row, f"`{name}=` can only name a table of one agent.")
+    return [name] * len(agents) if name else agents
 
 
 @lru_cache(1000)
