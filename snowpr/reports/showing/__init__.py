@@ -103,7 +103,7 @@ def _costs(report: Report) -> Section:
                 *(UNKNOWN if x is None else f"{x:,.{x < 10:d}f}" for x in amounts),
             ]
         )
-    about = "For an agent on the front, no other is both cheaper and better in these trials."
+    about = "For an agent on the front, no other did better for the same cost or less."
     return Section("Cost", about, _without_unknown(rows))
 
 
