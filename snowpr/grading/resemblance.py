@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import chain
 
 from snowpr.config import Paths
-from snowpr.git.diffs import line_edits
 from snowpr.git.store import Store
 from snowpr.grading.signs import Signs
 from snowpr.home.data import Data
@@ -51,7 +50,10 @@ def resemblance(store: Store, task: Task, edits: Sequence[Edit], data: Data) -> 
 
 
 def _added(versions: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
-    return (b"".join(line_edits(old, new).added) for old, new in versions)
+    """Not by pygit2, which cannot be imported in an image that lacks its certificates."""
+    for old, new in versions:
+        known = set(old.splitlines())
+        yield b"\n".join(line for line in new.splitlines() if line not in known)
 
 
 def _runs(texts: Iterable[bytes]) -> Iterator[tuple[bytes, ...]]:
