@@ -128,6 +128,8 @@ def test_unknown_ids_stop_all_grading(built, tmp_path):
     assert said.startswith("Error: This benchmark has no task 'shop-2', 'django-1', so nothing")
 
 
-@pytest.mark.parametrize("words", [[], ["a", "--predictions", "b"], ["a", "--release", "v1"]])
+@pytest.mark.parametrize(
+    "words", [[], ["a", "--predictions", "b"], ["a", "--predictions", "b", "--drafts"]]
+)
 def test_either_trials_or_predictions(tmp_path, words):
     assert "--predictions" in snowpr(tmp_path, "grade", *words, code=2).stderr
