@@ -94,6 +94,7 @@ def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iter
         yield map(miner.judge, batches)
         return
     # Forked workers share the miner, and a script that calls us needs no guard around its code.
+    others = set(multiprocessing.active_children())
     pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _adopt, (miner,))
     try:
         yield pool.map(_judge_batch, batches)
@@ -104,6 +105,9 @@ def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iter
         ) from error
     finally:
         pool.shutdown(cancel_futures=True)
+        # After Ctrl-C while the pool starts, nobody tells them to end, and Python waits for them.
+        for worker in set(multiprocessing.active_children()) - others:
+            worker.kill()
 
 
 def _batches(origins: Sequence[Origin], jobs: int) -> Iterator[Sequence[Origin]]:
