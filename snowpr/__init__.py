@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from snowpr.errors import SnowPRError as SnowPRError
     from snowpr.mining import mine as mine
     from snowpr.mining.window import Window as Window
+    from snowpr.pipeline.add import add as add
+    from snowpr.pipeline.add import add_pack as add_pack
     from snowpr.pipeline.build import build as build
     from snowpr.pipeline.run import run as run
     from snowpr.records.change import Change as Change
@@ -40,6 +42,8 @@ _HOMES = {
     "SnowPRError": "errors",
     "Task": "records.task",
     "Window": "mining.window",
+    "add": "pipeline.add",
+    "add_pack": "pipeline.add",
     "approve": "review",
     "build": "pipeline.build",
     "compare": "reports",

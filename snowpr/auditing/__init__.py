@@ -22,7 +22,7 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
     store, data = benchmark.store, benchmark.data
     budget = load_budget(data)
     store.require([task.trees.base, task.trees.merged])
-    study = Study.of(task, store, benchmark.layout(task.origin.commit if task.origin else None))
+    study = Study.of(task, store, benchmark.layout_of(task))
     possible = mutants(study.code, task.description.text, budget.messages)
     findings: list[Finding] = []
     with (

@@ -119,7 +119,7 @@ class Patches:
     def _require_new_code(self, tree: str) -> None:
         """That the real fix passes and the base fails is known, so a claim about them is none."""
         task, store = self._task, self._store
-        layout = self._benchmark.layout(task.origin.commit if task.origin else None)
+        layout = self._benchmark.layout_of(task)
         graded = Grafter(store, task.sides, runner_named(task.runner)).graft(tree, task.trees.base)
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)

@@ -24,8 +24,9 @@ from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection, Judgement, Opinions
 from snowpr.records.release import Identity
+from snowpr.records.task import Task
 from snowpr.runners import Runner, Site
-from snowpr.runners.registry import runner_named, runners
+from snowpr.runners.registry import by_languages, runner_named, runners
 
 _KEPT_LAYOUTS = 16
 
@@ -67,7 +68,8 @@ class Benchmark:
             if repository and place == repository.top:
                 break
             home = Home(place)
-            if load_config(home.config).repo or home.releases.is_dir() or home.trials.is_dir():
+            kept = (home.tasks, home.releases, home.trials)
+            if load_config(home.config).repo or any(one.is_dir() for one in kept):
                 return place
         return repository.top if repository else None
 
@@ -81,6 +83,16 @@ class Benchmark:
             )
         return repository
 
+    @cached_property
+    def has_repository(self) -> bool:
+        """Authored tasks need none."""
+        return bool(self.config.repo or Repository.find(self.home.root))
+
+    @property
+    def top(self) -> Path:
+        """Of the repository or, with none, of the benchmark."""
+        return self.repository.top if self.has_repository else self.home.root
+
     @property
     def lives_in_repository(self) -> bool:
         return self.config.repo is None
@@ -92,13 +104,11 @@ class Benchmark:
     @cached_property
     def identity(self) -> Identity:
         if not self.home.identity.exists():
-            top = self.repository.top
+            object_format = self.repository.object_format if self.has_repository else "sha1"
             self.ignore_state()
             with lock(self.home.lock("identity")):
                 if not self.home.identity.exists():
-                    identity = Identity(
-                        name=_name_of(top), object_format=self.repository.object_format
-                    )
+                    identity = Identity(name=_name_of(self.top), object_format=object_format)
                     write_record(self.home.identity, identity)
         return read_record(
             self.home.identity, Identity, "Delete it: the next command writes it again."
@@ -106,14 +116,16 @@ class Benchmark:
 
     @cached_property
     def store(self) -> Store:
-        object_format, lender = self.identity.object_format, self.repository.objects
+        object_format = self.identity.object_format
+        lender = self.repository.objects if self.has_repository else None
         with lock(self.home.lock("store")):
             if not self.home.store.exists():
                 with staged(self.home.staging / "store", self.home.store) as folder:
                     Store.create(folder, object_format, lender)
             store = Store(self.home.store, object_format)
-            # The repository may have moved since the last command.
-            store.borrow_from(lender)
+            if lender:
+                # The repository may have moved since the last command.
+                store.borrow_from(lender)
         return store
 
     @cached_property
@@ -145,8 +157,13 @@ class Benchmark:
         if name := self.config.tests.at(tests).runner:
             return [runner_named(name)]
         found = [one.name for one in map(self.layout(None).language, tests) if one] or languages
-        counts = ((sum(name in one.languages for name in found), one) for one in self.runners)
-        return [one for count, one in sorted(counts, key=lambda x: -x[0]) if count or not found]
+        return by_languages(self.runners, found)
+
+    def layout_of(self, task: Task) -> Layout:
+        if task.origin:
+            return self.layout(task.origin.commit)
+        merged = self.store.tree(task.trees.merged)
+        return Layout.of(task, self.data, self.config.paths, merged.text)
 
     def opinions_of(self, change_id: str) -> Opinions:
         return Opinions(self.judgements.get(change_id), self.inspections.get(change_id))

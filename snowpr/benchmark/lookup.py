@@ -7,6 +7,8 @@ from snowpr.records.change import Change
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 
+_LISTED = "`snowpr tasks` and `snowpr changes` list the ids."
+
 
 def find(benchmark: Benchmark, given: str) -> Task | Change:
     """The task or, where there is none, the mined change."""
@@ -16,6 +18,9 @@ def find(benchmark: Benchmark, given: str) -> Task | Change:
         task_id = match_id(given, task_ids)
         if task_id and (task := benchmark.tasks.get(task_id)):
             return task
+        if task_ids and not benchmark.changes.find(given):
+            known = [*task_ids, *(one.id for one in benchmark.changes.all())]
+            raise unknown_id("task or change", given, known, _LISTED)
     change = find_change(benchmark, given)
     return benchmark.tasks.get(change.id) or change
 
@@ -24,8 +29,8 @@ def find_change(benchmark: Benchmark, given: str) -> Change:
     if change := benchmark.changes.find(given):
         return change
     changes = [change.id for change in benchmark.changes.all()]
-    remedy = "`snowpr tasks` and `snowpr changes` list the ids."
-    raise unknown_id("task or change", given, changes, remedy if changes else "Run `snowpr build`.")
+    remedy = _LISTED if changes else "Run `snowpr build`."
+    raise unknown_id("task or change", given, changes, remedy)
 
 
 def find_task(benchmark: Benchmark, given: str) -> Task:

@@ -51,7 +51,7 @@ _LEAST_REPEATS = 2
 def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> Task:
     """The task with its results, and without the cases that the repeats showed to be unreliable."""
     benchmark.store.require([task.trees.base, task.trees.merged])
-    private = (benchmark.home.root, benchmark.repository.top)
+    private = (benchmark.home.root, benchmark.top)
     with benchmark.site() as site:
         return _check_at(site, task, repeats, benchmark.home.runs(task.id), private)
 
@@ -67,9 +67,10 @@ def _check_at(site: Site, task: Task, repeats: int, journal: Path, private: Sequ
     assert task.suite
     settings, repeats = CheckSettings.load(site.data), max(repeats, _LEAST_REPEATS)
     with open_testbed(site, task.suite.environment, journal) as testbed:
-        timeout, least = site.config.tests.timeout, settings.regression_cases.least
+        timeout, least = site.config.tests.timeout, settings.least_regression(task)
         task = task.replace(suite=Survey(testbed, task, timeout, least).confirm(repeats))
-        layout = Layout(site.data, site.config.paths, site.checkout.tree(task.trees.merged).text)
+        merged = site.checkout.tree(task.trees.merged)
+        layout = Layout.of(task, site.data, site.config.paths, merged.text)
         checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     flaky = (one for one in task.cases.set_aside if one.reason == "flaky")
     unreliable = tuple(dict.fromkeys((*task.unreliable, *flaky)))

@@ -1,12 +1,20 @@
 """The real fix, submitted as a trial, gets `pass`."""
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, with_log
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed, with_log
 from snowpr.grading.grader import grade
 from snowpr.records.review import CheckResult
 
 
 def check(subject: Subject) -> CheckResult:
     task = subject.task
+    # Of a mined change, such cases are only set aside. An author meant each of them to count.
+    lost = [
+        one
+        for one in (task.cases.set_aside if task.authored else ())
+        if one.reason == "fails-with-fix" and one.id.partition("::")[0] in task.case_edits.files
+    ]
+    if lost:
+        return fails(f"The solution fails {listed([one.id for one in lost])}: {lost[0].detail}")
     if not task.cases.new:
         return NO_NEW_CASE
     result = grade(subject.testbed, task, task.trees.solution)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed, not_applicable
 from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
@@ -15,7 +15,8 @@ def check(subject: Subject) -> CheckResult:
         return NO_NEW_CASE
     settings, every = subject.settings.main_change_tested, pieces(subject.study.code)
     if not every:
-        return holds("The fix changes no code that could be taken apart.")
+        result = not_applicable if subject.task.authored else holds
+        return result("The fix changes no code that could be taken apart.")
     total = sum(piece.lines for piece in every)
     # An empty submission fails, so a fix that is all in one piece needs that piece.
     if len(every) == len(subject.study.source) == 1:

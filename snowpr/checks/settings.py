@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from snowpr.home.data import Data
 from snowpr.records.base import Record
+from snowpr.records.task import Task
 
 
 class Advice(Record):
@@ -47,6 +48,10 @@ class CheckSettings(Record):
     @classmethod
     def load(cls, data: Data) -> "CheckSettings":
         return data.record("checks/checks.toml", cls)
+
+    def least_regression(self, task: Task) -> int:
+        """An authored task may start from nothing, so its author says."""
+        return task.authored.regression_cases if task.authored else self.regression_cases.least
 
     def advice(self, check: str) -> str:
         section: Advice = getattr(self, check.replace("-", "_"))

@@ -1,7 +1,7 @@
 """Reading a fix and its tests for what a description has to say, and what it must not."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -19,7 +19,7 @@ from snowpr.languages.wording import Wording, expected_output, quoted, required_
 from snowpr.records.change import CaseName, Entry, Origin
 from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
-from snowpr.runners import Targets
+from snowpr.runners import Sources, Targets
 from snowpr.runners.registry import runner_named
 
 _RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
@@ -49,6 +49,8 @@ class Study:
     origin: Origin | None = None
     targets: Sequence[str] = ()
     """New production targets and files that the hidden tests' build rules name."""
+    given: Container[str] = ()
+    """Names in the task's own data."""
 
     @classmethod
     def of(cls, task: Task, store: Store, layout: Layout) -> "Study":
@@ -59,9 +61,9 @@ class Study:
         for path in sorted({one.source.path for one in cases.new} - {one.path for one in tests}):
             content = store.tree(trees.merged).read(path)
             tests.append(FileEdit(path, content, content, layout.language(path)))
-        targets = []
-        if isinstance(runner := runner_named(task.runner), Targets):
-            base, merged = store.tree(trees.base), store.tree(trees.merged)
+        runner, base, targets = runner_named(task.runner), store.tree(trees.base), []
+        if isinstance(runner, Targets):
+            merged = store.tree(trees.merged)
             targets = runner.new_targets(base, merged, tests, test_side(task.sides))
         return cls(
             source=[file for file in fix if layout.role(file.path) == "source"],
@@ -70,6 +72,7 @@ class Study:
             unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
             origin=task.origin,
             targets=targets,
+            given=runner.source_names(base, cases) if isinstance(runner, Sources) else (),
         )
 
     @cached_property
@@ -122,7 +125,7 @@ class Study:
                 word = module.name.rpartition(".")[2]
                 entry = f"The new module `{module.name}` (`{module.path}`)"
                 yield Name(word=word, kind="module", private=word.startswith("_"), entry=entry)
-            for symbol in module.symbols:
+            for symbol in (one for one in module.symbols if one.name not in self.given):
                 owner = f" on `{symbol.owner}`" if symbol.owner else ""
                 entry = f"`{symbol.signature}`{owner}, in `{module.path}`"
                 only_gains = symbol.new_parameters and not symbol.lost_parameters

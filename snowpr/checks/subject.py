@@ -67,4 +67,8 @@ def skipped(detail: str) -> CheckResult:
     return CheckResult(status="skipped", detail=detail)
 
 
+def not_applicable(detail: str) -> CheckResult:
+    return CheckResult(status="not-applicable", detail=detail)
+
+
 NO_NEW_CASE = skipped("There is no new case to try it with.")

@@ -15,6 +15,7 @@ from pathlib import Path
 import click
 
 from snowpr.cli import (
+    adding,
     building,
     looking,
     releasing,
@@ -33,6 +34,7 @@ _SECTIONS = {
     "Main commands": [
         building.mine,
         building.build,
+        adding.add,
         serving.review,
         releasing.release,
         running.run,

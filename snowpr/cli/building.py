@@ -138,7 +138,7 @@ def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) 
             return reply(estimates_reply(estimate.draft(ids)), as_json)
     worked = stages.draft(benchmark, ids, jobs=jobs, progress=progress)
     code = 3 if worked.tasks and all(task.problem for task in worked.tasks) else 0
-    return reply(_with_sitting(_about(benchmark, worked.tasks, code), worked), as_json)
+    return reply(_with_sitting(about(benchmark, worked.tasks, code), worked), as_json)
 
 
 @click.command()
@@ -157,8 +157,7 @@ def check(
     tasks = stages.check(
         benchmark, ids, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
     )
-    code = max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
-    return reply(_about(benchmark, tasks, code), as_json)
+    return reply(about(benchmark, tasks, checked_code(tasks)), as_json)
 
 
 @click.command()
@@ -185,7 +184,7 @@ def audit(
     worked = stages.audit(benchmark, ids, mutants=mutants, jobs=jobs, progress=progress)
     tasks, unanswered = worked.tasks, worked.sitting.unanswered
     codes = (3 if one.problem or one.id in unanswered else len(one.blockers[:1]) for one in tasks)
-    answer = _about(benchmark, tasks, max(codes, default=0))
+    answer = about(benchmark, tasks, max(codes, default=0))
     answer = replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer
     return reply(_with_sitting(answer, worked), as_json)
 
@@ -200,7 +199,11 @@ def _with_sitting(answer: Reply, worked: "Worked") -> Reply:
     )
 
 
-def _about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
+def checked_code(tasks: "list[Task]") -> int:
+    return max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
+
+
+def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     from snowpr.cli.documents import task_document
     from snowpr.cli.views import concern_lines, step_after, tasks_lines
     from snowpr.pipeline.funnel import funnel

@@ -41,7 +41,7 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     rows += [(f"  {by}", number, "rejected") for by, number in funnel.rejected_by.items()]
     order = "the judge's scores" if funnel.order == "judge" else "a heuristic"
     rows += [("  unbuilt", funnel.unbuilt, f"ordered by {order}")] if funnel.unbuilt else []
-    rows.append(("tasks", funnel.tasks, ""))
+    rows.append(("tasks", funnel.tasks, f"{funnel.authored:,} authored" * bool(funnel.authored)))
     if funnel.blocked:
         meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
     rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
@@ -105,7 +105,7 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
             len(one.cases.regression),
             len(one.checks.warnings if one.checks else ()),
             len(one.open_findings),
-            one.origin.title if one.origin else "",
+            one.title,
         )
         for one in tasks
     ]
@@ -140,6 +140,9 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
     if task.origin:
         yield from _origin_lines(task.origin)
+    if made := task.authored:
+        dial = f", with seed {made.seed} at scale {made.scale:,}" if made.scale else ""
+        yield f"{made.title}\nAuthored, in the pack {made.pack}{dial}"
     yield f"Fix: {count(size.files, 'source file')}, +{size.added_lines} -{size.removed_lines}"
     if task.suite:
         yield f"Environment: {task.suite.environment.summary}"
@@ -241,6 +244,8 @@ def step_for(task: Task) -> str:
         return f"`snowpr describe {task.id} --file F` checks another description."
     if task.state == "draft" and task.blockers:
         return f"`snowpr reject {task.id}`, or `snowpr resolve {task.id} {task.blockers[0].id}`."
+    if task.authored and task.state in ("failed", "error"):
+        return "After mending it or the machine, `snowpr add` it again."
     return {
         "unchecked": f"`snowpr check {task.id}` checks it.",
         "failed": f"After mending it, `snowpr build` or `snowpr check {task.id}` tries again.",

@@ -91,7 +91,7 @@ class PlacedSuite(Suite):
 
     @property
     def fault(self) -> str | None:
-        if self.runner in ("pytest", "bazel") and (self.command or self.setup or self.build):
+        if self.runner in ("pytest", "bazel", "dbt") and (self.command or self.setup or self.build):
             return f"{self.runner} takes no `command`, `build` or `setup`"
         if self.runner == "command" and not self.command:
             return "the runner `command` needs a `command`"

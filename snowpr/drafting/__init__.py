@@ -1,11 +1,13 @@
 """Drafting: split a candidate, run its cases, then describe it."""
 
 import secrets
+from dataclasses import replace
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import Settings
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import file_edits
+from snowpr.config.suites import Tests
 from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
@@ -23,9 +25,19 @@ from snowpr.runners.registry import choose_runner, runner_named
 from snowpr.runners.services import with_services
 
 
-def draft(benchmark: Benchmark, change: Change) -> Task:
-    """A broken environment is a result too: the task then holds the problem."""
-    task = _split(benchmark, change)
+def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
+    """Takes a candidate, or an authored task, which has its trees and its description.
+
+    A broken environment is a result too: the task then holds the problem.
+    """
+    task = (_split(benchmark, subject) if isinstance(subject, Change) else subject).replace(
+        suite=None,
+        checked=None,
+        problem=None,
+        settings=draft_settings(benchmark),
+        carried=digest(Settings.of(benchmark.config)),
+        salt=secrets.token_hex(16),
+    )
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
         task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
     task = task.replace(withheld=earlier.withheld if earlier else ())
@@ -38,11 +50,11 @@ def draft(benchmark: Benchmark, change: Change) -> Task:
     except GitError as error:
         # Mining reads few source files, so one that is corrupt can first show here.
         return task.replace(problem=Problem(cause=error.message, remedy=error.remedy))
-    return task.replace(description=describe(benchmark, task))
+    return task if task.authored else task.replace(description=describe(benchmark, task))
 
 
 def describe(benchmark: Benchmark, task: Task) -> Description:
-    layout = benchmark.layout(task.origin.commit if task.origin else None)
+    layout = benchmark.layout_of(task)
     return Description(text=write_description(task, benchmark.store, layout, benchmark.data))
 
 
@@ -77,14 +89,11 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
         sides=sides,
         trees=trees,
         case_edits=change.cases,
-        settings=draft_settings(benchmark),
-        carried=digest(Settings.of(benchmark.config)),
-        salt=secrets.token_hex(16),
     )
 
 
 def _size(benchmark: Benchmark, task: Task) -> Size:
-    layout, trees = benchmark.layout(task.origin.commit if task.origin else None), task.trees
+    layout, trees = benchmark.layout_of(task), task.trees
     fix = file_edits(benchmark.store, layout, trees.base, trees.solution)
     edits = [line_edits(file.old, file.new) for file in fix if layout.role(file.path) == "source"]
     return Size(
@@ -96,7 +105,7 @@ def _size(benchmark: Benchmark, task: Task) -> Size:
 
 def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
     journal, config = benchmark.home.runs(task.id), benchmark.config
-    least = CheckSettings.load(benchmark.data).regression_cases.least
+    least = CheckSettings.load(benchmark.data).least_regression(task)
     site.checkout.store.require([task.trees.base, task.trees.merged])
     environment = _choose_environment(benchmark, site, task)
     with open_testbed(site, environment, journal) as testbed:
@@ -107,7 +116,7 @@ def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
                 "If its tests are elsewhere, name them with `tests` under [paths].",
             )
         suite, run = survey.draft(), survey.first_run
-        language = benchmark.layout(task.origin.commit if task.origin else None).language
+        language = benchmark.layout_of(task).language
         # With one compiler missing, half of a change in two languages would pass for all of it.
         unrun = {language(case.path) for case in task.case_edits.touched}
         unrun -= {language(result.source.path) for result in run.results}
@@ -125,7 +134,8 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
     tried: list[tuple[tuple[int, ...], Environment]] = []
     faults: list[BrokenEnvironment] = []
     try:
-        for environment in with_services(runner.environments(site, focus), site.config, focus):
+        possible = runner.environments(_as_authored(site, task), focus)
+        for environment in with_services(possible, site.config, focus):
             try:
                 with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
                     run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
@@ -144,6 +154,13 @@ def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environ
     if not tried:
         raise faults[0]
     return max(tried, key=lambda pair: pair[0])[1]
+
+
+def _as_authored(site: Site, task: Task) -> Site:
+    if task.authored is None:
+        return site
+    tests = Tests.model_validate(task.authored.tests).replace(timeout=site.config.tests.timeout)
+    return replace(site, config=site.config.replace(tests=tests))
 
 
 def _fault(task: Task, run: Run) -> str | None:

@@ -36,7 +36,7 @@ def inputs(model: Model, task: Task) -> str:
 def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Description | None]:
     """No description if every draft failed a check."""
     store, settings = benchmark.store, CheckSettings.load(benchmark.data)
-    layout = benchmark.layout(task.origin.commit if task.origin else None)
+    layout = benchmark.layout_of(task)
     demands = Study.of(task, store, layout).demands(settings.names_symbols.mocking)
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(one for one in demands.names if one.kind in ("symbol", "parameter"))

@@ -95,6 +95,22 @@ class Store:
     def write(self, content: bytes) -> str:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", feed=content)
 
+    def write_all(self, contents: Sequence[bytes]) -> list[str]:
+        """As `write`, with one git for them all."""
+        places = {content: n for n, content in enumerate(dict.fromkeys(contents), start=1)}
+        feed = b"".join(
+            b"blob\nmark :%d\ndata %d\n%b\nget-mark :%d\n" % (n, len(content), content, n)
+            for content, n in places.items()
+        )
+        git = replace(self.git, settings=(*_SETTINGS, "pack.compression=1"))
+        oids = git.text("fast-import", "--quiet", "--depth=0", feed=feed).split()
+        return [oids[places[content] - 1] for content in contents]
+
+    @cached_property
+    def empty(self) -> str:
+        """The tree with no files."""
+        return self.git.text("mktree", feed=b"")
+
     def _diff(self, old: str, new: str) -> Sequence[Edit]:
         found = parse_raw(self.git.fields("diff-tree", *RAW, old, new))
         return [edit for edit in found if isinstance(edit, Edit)]

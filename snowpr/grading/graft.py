@@ -27,15 +27,17 @@ def _with_inline_tests() -> dict[str, InlineTests]:
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
     """The tree that gives the test side to a grading run."""
+
+    def content(path: str) -> bytes:
+        """A canary may be a file of its own."""
+        return store.git("cat-file", "blob", f"{merged}:{path}", ok=(0, 128))
+
     # A file that two units share has one canary for both.
     splices = defaultdict(set)
     for one in canaries:
         text = one.text.encode(errors="surrogateescape")
         splices[one.path].add(Splice(Span(one.offset, one.offset), text))
-    files = {
-        path: spliced(store.git("cat-file", "blob", f"{merged}:{path}"), sorted(splices[path]))
-        for path in splices
-    }
+    files = {path: spliced(content(path), sorted(splices[path])) for path in splices}
     return store.with_files(merged, files)
 
 

@@ -93,6 +93,37 @@ class Home:
 
 
 @dataclass(frozen=True)
+class TaskFolder:
+    """An authored task, as its author keeps it."""
+
+    root: Path
+
+    @property
+    def card(self) -> Path:
+        return self.root / "task.toml"
+
+    @property
+    def description(self) -> Path:
+        return self.root / "description.md"
+
+    @property
+    def start(self) -> Path:
+        return self.root / "start"
+
+    @property
+    def solution(self) -> Path:
+        return self.root / "solution"
+
+    @property
+    def hidden(self) -> Path:
+        return self.root / "hidden"
+
+    @property
+    def wrong(self) -> Path:
+        return self.root / "wrong"
+
+
+@dataclass(frozen=True)
 class ReleaseFolder:
     root: Path
 

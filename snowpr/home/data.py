@@ -33,9 +33,7 @@ class Data:
     def names(self, pattern: str) -> list[str]:
         roots = [_SHIPPED, *([self.customize] if self.customize else [])]
         found = ((root, path) for root in roots for path in root.glob(pattern) if path.is_file())
-        return sorted(
-            {path.relative_to(root).as_posix() for root, path in found if path.name[0] != "."}
-        )
+        return sorted({path.relative_to(root).as_posix() for root, path in found if _is_own(path)})
 
     def overrides(self) -> dict[str, bytes]:
         """For a machine that cannot read them."""
@@ -71,6 +69,11 @@ class Data:
 
     def digest(self, folder: str) -> str:
         return digest([self.text(name) for name in self.names(f"{folder}/**/*.*")])
+
+
+def _is_own(path: Path) -> bool:
+    """An installer compiles every Python file that it finds, those of a task too."""
+    return path.name[0] != "." and path.parent.name != "__pycache__"
 
 
 def markdown(text: object) -> str:

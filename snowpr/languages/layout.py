@@ -8,10 +8,12 @@ from pathspec import GitIgnoreSpec
 from snowpr.config import Paths
 from snowpr.home.data import Data
 from snowpr.languages import InlineTests, Language
+from snowpr.languages.dbt import Dbt
+from snowpr.languages.dbt.project import Projects
 from snowpr.languages.registry import load_languages
 from snowpr.records.base import Record
 from snowpr.records.change import Role
-from snowpr.records.task import Sides
+from snowpr.records.task import Sides, Task
 
 Matcher = Callable[[str], bool]
 
@@ -60,6 +62,7 @@ class Layout:
         self._inline = {
             end: one for end, one in self._by_suffix.items() if isinstance(one, InlineTests)
         }
+        self._dbt = Dbt(Projects(read))
         self.is_changelog = matcher(rules.changelogs)
         self._is_test = test_side(self.sides)
         self._is_source = matcher(paths.source)
@@ -68,10 +71,17 @@ class Layout:
         self._is_not_source = matcher(rules.not_source)
         self._is_not_data = matcher(rules.not_data)
 
+    @classmethod
+    def of(cls, task: Task, data: Data, paths: Paths, read: Callable[[str], str]) -> "Layout":
+        """The config's paths are the repository's, and say nothing of an authored tree."""
+        return cls(data, Paths() if task.authored else paths, read)
+
     def language(self, path: str) -> Language | None:
-        return self._by_suffix.get(path[path.rfind(".") :])
+        return self._by_suffix.get(path[path.rfind(".") :]) or self._dbt.language(path)
 
     def inline_tests(self, path: str) -> InlineTests | None:
+        if self._dbt.language(path) is Dbt.properties:
+            return Dbt.properties
         return self._inline.get(path[path.rfind(".") :])
 
     def _role(self, path: str) -> Role:
@@ -82,7 +92,7 @@ class Layout:
         if self._is_vendored(path):
             return "vendored"
         is_manifest = path.rpartition("/")[2] in self.manifests
-        if self._is_test(path):
+        if self._is_test(path) or self._dbt.is_test(path):
             return "other" if is_manifest or self._is_not_data(path) else "test"
         if is_manifest:
             return "other"

@@ -11,7 +11,7 @@ from snowpr.config.llm import Stage
 from snowpr.errors import InputError
 from snowpr.mining import Mined, mine
 from snowpr.mining.window import Window
-from snowpr.pipeline.due import in_window, runnable, to_audit, to_build, to_draft
+from snowpr.pipeline.due import authored, in_window, runnable, to_audit, to_build, to_draft
 from snowpr.pipeline.fanout import fan_out
 from snowpr.pipeline.panel import Panel, Sitting, open_panel
 from snowpr.pipeline.screening import choose
@@ -72,7 +72,9 @@ def build(
     ):
         panel.judge(runnable(benchmark, changes))
         waiting = to_build(benchmark, changes, steps, panel, audit)
-        due = {one.id: one for one in choose(benchmark, waiting, limit, panel)}
+        unfinished = (x for x in authored(benchmark) if steps.needs_work(x, x, audit))
+        chosen: list[Change | Task] = [*choose(benchmark, waiting, limit, panel), *unfinished]
+        due = {one.id: one for one in chosen}
         tasks = fan_out(benchmark, "Building", list(due), work, jobs, progress)
         if away:
             tasks = _check(benchmark, tasks, Steps(benchmark, repeats, away), away.width, progress)
@@ -103,7 +105,7 @@ def draft(
         return task
 
     with open_panel(benchmark, progress) as panel:
-        due = {change.id: change for change in to_draft(benchmark, ids, steps, panel)}
+        due = {one.id: one for one in to_draft(benchmark, ids, steps, panel)}
         tasks = fan_out(benchmark, "Drafting", list(due), work, jobs, progress)
         return Worked(panel.describe(tasks), panel.sitting("writer"))
 

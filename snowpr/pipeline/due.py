@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find_task, require_sound
+from snowpr.benchmark.lookup import find, find_task, require_sound
 from snowpr.mining import Mined
 from snowpr.mining.window import Window
 from snowpr.pipeline.panel import Panel
@@ -28,26 +28,35 @@ def to_build(
     first, last = [], []
     for change in _in_order(benchmark, changes):
         task = benchmark.tasks.get(change.id)
-        if (
-            task is None
-            or steps.needs_draft(change, task)
-            or steps.needs_check(task)
-            or (audit and steps.needs_audit(task))
-        ):
+        if task is None or steps.needs_work(change, task, audit):
             first.append(change)
         elif panel.needs_description(task) or (audit and panel.needs_challenge(task)):
             last.append(change)
     return first + last
 
 
-def to_draft(benchmark: Benchmark, ids: Sequence[str], steps: Steps, panel: Panel) -> list[Change]:
+def authored(benchmark: Benchmark) -> list[Task]:
+    """Without the cost of reading the mined tasks."""
+    mined = {one.id for one in benchmark.changes.all()}
+    tasks = (benchmark.tasks.get(one) for one in benchmark.tasks.ids() if one not in mined)
+    return [one for one in tasks if one and one.authored]
+
+
+def to_draft(
+    benchmark: Benchmark, ids: Sequence[str], steps: Steps, panel: Panel
+) -> list[Change | Task]:
     def is_due(change: Change) -> bool:
         task = benchmark.tasks.get(change.id)
         return task is None or steps.needs_draft(change, task) or panel.needs_description(task)
 
     if ids:
-        return candidates(benchmark, ids)
-    return kept(benchmark, filter(is_due, _in_order(benchmark, candidates(benchmark))))
+        found = (find(benchmark, one) for one in ids)
+        return [
+            one if isinstance(one, Task) and one.authored else candidates(benchmark, [one.id])[0]
+            for one in {one.id: one for one in found}.values()
+        ]
+    changes = kept(benchmark, filter(is_due, _in_order(benchmark, candidates(benchmark))))
+    return [*changes, *(one for one in authored(benchmark) if steps.needs_draft(one, one))]
 
 
 def to_audit(benchmark: Benchmark, ids: Sequence[str]) -> list[Task]:

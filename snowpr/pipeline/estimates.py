@@ -71,8 +71,8 @@ class Estimates:
             ]
         )
 
-    def _task_or(self, change: Change) -> Task | Change:
-        return self._benchmark.tasks.get(change.id) or change
+    def _task_or(self, subject: Change | Task) -> Task | Change:
+        return self._benchmark.tasks.get(subject.id) or subject
 
     def _if_on(self, estimates: Iterable[Estimate]) -> list[Estimate]:
         return [one for one in estimates if not self._panel.sitting(one.stage).skipped]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from functools import cache
 from queue import SimpleQueue
 from threading import Event
 
@@ -84,14 +85,12 @@ def stream(jobs: Iterable[Callable[[], str]], advance: Advance, width: int, stop
 
 def _is_parallel(benchmark: Benchmark, task_ids: Sequence[str]) -> bool:
     """Whether one of these tasks will take all cores."""
-    if not (benchmark.config.tests.suites or any(one.is_parallel for one in benchmark.runners)):
-        return False
+    changes = cache(lambda: {one.id: one for one in benchmark.changes.all()})
     for task_id in task_ids:
         if task := benchmark.tasks.get(task_id):
             fitting = [runner_named(task.runner)]
         else:
-            change = benchmark.changes.find(task_id)
-            fitting = benchmark.runners_for(change) if change else []
+            fitting = benchmark.runners_for(changes()[task_id]) if task_id in changes() else []
         if any(one.is_parallel for one in fitting):
             return True
     return False

@@ -22,6 +22,8 @@ class Funnel(Record):
     """What says which candidates are built first."""
     unbuilt: int
     tasks: int
+    authored: int = 0
+    """Those of the tasks that were not mined."""
     states: dict[str, int]
     failed_checks: dict[str, int]
     blocked: int
@@ -48,6 +50,7 @@ def funnel(benchmark: Benchmark) -> Funnel:
         order="judge" if judged else "heuristic",
         unbuilt=len(unbuilt) - rejected.total(),
         tasks=len(tasks),
+        authored=sum(task.authored is not None for task in tasks),
         states={state: states[state] for state in get_args(State)},
         failed_checks=dict(Counter(name for one in failed if one for name in one.failures)),
         blocked=sum(task.state == "draft" for task in tasks if task.blockers),

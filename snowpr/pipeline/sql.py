@@ -123,7 +123,7 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
     for change in benchmark.changes.all():
         drop, cases = change.drop, change.cases
         names = [list(map(str, kind)) for kind in (cases.added, cases.changed)]
-        about = _about(change.origin, change.area, change.traits)
+        about = _about(change.origin, change.origin.title, change.area, change.traits)
         yield "changes", (change.id, *about, drop and drop.rule, drop and drop.evidence, *names)
     for key, judged in sorted(benchmark.judgements.all().items()):
         scores = (judged.verdict, judged.hardness, judged.gradeability, judged.difficulty)
@@ -140,7 +140,10 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
             task.size.removed_lines,
         )
         texts = (task.description.text, task.problem and task.problem.cause)
-        yield "tasks", (task.id, *_about(task.origin, task.area, task.traits), *facts, *texts)
+        yield (
+            "tasks",
+            (task.id, *_about(task.origin, task.title, task.area, task.traits), *facts, *texts),
+        )
         for case in task.cases.new:
             yield "cases", (task.id, case.id, "new", None)
         for case in task.cases.regression:
@@ -168,12 +171,14 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         yield "trials", (*astuple(Result.of(kept)), *more)
 
 
-def _about(origin: Origin | None, area: str, traits: Traits | None) -> Row:
+def _about(origin: Origin | None, title: str, area: str, traits: Traits | None) -> Row:
     """The columns of `_ORIGIN` and `_TRAITS`."""
-    where = ("pr", "commit", "base", "merged_at", "title", "labels")
+    where = ("pr", "commit", "base", "merged_at")
     what = ("languages", "source_files", "modules", "depth", "tests_far")
     return (
         *(getattr(origin, key, None) for key in where),
+        title,
+        origin and origin.labels,
         area,
         *(getattr(traits, key, None) for key in what),
     )

@@ -29,11 +29,11 @@ class Steps:
         self._check_digest = checks.settings_digest(self._check_settings)
         self._audit_digest = audit_settings.settings_digest(benchmark.data)
 
-    def needs_draft(self, change: Change, task: Task | None) -> bool:
+    def needs_draft(self, subject: Change | Task, task: Task | None) -> bool:
         if task is None:
             return True
         # What a forge has said since is not worth voiding an approval for.
-        better_known = task.origin != change.origin and task.state != "approved"
+        better_known = task.origin != subject.origin and task.state != "approved"
         stale = better_known or task.state == "error" or task.settings != self._draft_settings
         return stale and task.state != "rejected"
 
@@ -51,10 +51,27 @@ class Steps:
         done = task.audit
         return done is None or (done.revision, done.settings) != (task.revision, self._audit_digest)
 
-    def draft(self, change: Change, anew: bool = False) -> Task:
+    def needs_work(self, subject: Change | Task, task: Task, audit: bool) -> bool:
+        is_unaudited = audit and self.needs_audit(task)
+        return self.needs_draft(subject, task) or self.needs_check(task) or is_unaudited
+
+    def draft(self, subject: Change | Task, anew: bool = False) -> Task:
         if anew:
-            self.forget_runs(change.id)
-        return self._store(drafting.draft(self._benchmark, change))
+            self.forget_runs(subject.id)
+        return self._store(drafting.draft(self._benchmark, subject))
+
+    def retell(self, fresh: Task) -> Task:
+        """Takes an author's description, if that is another than when the task was last added."""
+
+        def edit(stored: Task) -> Task:
+            assert stored.authored and fresh.authored
+            if stored.authored.description == fresh.authored.description:
+                return stored
+            told = stored.authored.replace(description=fresh.authored.description)
+            task = checks.with_description(stored, fresh.description, self._check_settings)
+            return task.replace(authored=told.replace(title=fresh.title))
+
+        return self._benchmark.tasks.update(fresh.id, edit)
 
     def check(self, task: Task) -> Task:
         try:

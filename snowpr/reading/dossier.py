@@ -73,7 +73,7 @@ def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[Doss
 
 def of_task(benchmark: Benchmark, task: Task) -> Dossier:
     store, trees = benchmark.store, task.trees
-    layout = benchmark.layout(task.origin.commit if task.origin else None)
+    layout = benchmark.layout_of(task)
     fix, tests = store.diff(trees.base, trees.solution), store.diff(trees.solution, trees.merged)
     reader = _Reader(benchmark, [*fix, *tests])
     files = [

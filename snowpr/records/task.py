@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Literal
 
+from pydantic import JsonValue
+
 from snowpr.records.audit import Audit, Challenge, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, CaseName, Origin, Traits
@@ -134,10 +136,29 @@ class Problem(Record):
     log: str = ""
 
 
+class Authorship(Record):
+    """What the author of a task gave beside its trees."""
+
+    pack: str
+    title: str
+    seed: int | None = None
+    scale: int | None = None
+    """Like `seed`, set where it was generated."""
+    tests: dict[str, JsonValue] = {}
+    """Its own [tests]. The config's are about the repository."""
+    regression_cases: int = 0
+    """The least that it must have."""
+    wrong: dict[str, str] = {}
+    """By name, patches to the solution that must make it fail."""
+    description: str = ""
+    """A digest of the one that was added. Adding it again leaves a reviewer's edit alone."""
+
+
 class Task(Document):
     id: str
     origin: Origin | None
     """None for a task that does not come from a history."""
+    authored: Authorship | None = None
     dated: datetime
     """Where nothing is locked, its tools and packages are those of this day."""
     mined_area: str = ""
@@ -187,6 +208,10 @@ class Task(Document):
     def tellings(self) -> list["Task"]:
         """The main one first."""
         return [self.told_as(name) for name in (MAIN, *self.variants)]
+
+    @property
+    def title(self) -> str:
+        return self.origin.title if self.origin else self.authored.title if self.authored else ""
 
     @property
     def area(self) -> str:

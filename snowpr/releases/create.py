@@ -108,7 +108,8 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
             raise InputError(
                 f"{task.id} was checked under other paths, services, Bazel flags or image "
                 f"than {one.home.config} has now.",
-                "Run `snowpr build`, which checks it again, or undo that edit.",
+                f"Run `snowpr {'draft` and `snowpr check' if task.authored else 'build'}`, "
+                "to check it again, or undo that edit.",
             )
         if position and not tasks:
             raise InputError(f"{one.home.root} has no tasks.", "Name a benchmark's folder.")

@@ -37,7 +37,8 @@ def obstacle(release: FrozenRelease, task: Task, base_image: str | None) -> str:
 
 def _image(release: FrozenRelease, task: Task, chosen: str | None) -> str | None:
     assert task.suite
-    python = task.suite.environment.tools.get("python") if task.runner == "pytest" else None
+    is_python = task.runner in ("pytest", "dbt")
+    python = task.suite.environment.tools.get("python") if is_python else None
     checked_in = release.settings(release.entry(task.id).repository).image
     return chosen or checked_in or (python and f"python:{python}-bookworm")
 

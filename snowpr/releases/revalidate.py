@@ -38,11 +38,10 @@ def examine(source: Source, repeats: int) -> Health:
             source.site() as site,
             open_testbed(site, task.suite.environment, site.scratch / "runs") as testbed,
         ):
-            layout = Layout(
-                machine.data, machine.config.paths, testbed.store.tree(task.trees.merged).text
-            )
+            merged = testbed.store.tree(task.trees.merged)
+            layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
             survey = Survey(
-                testbed, task, machine.config.tests.timeout, settings.regression_cases.least
+                testbed, task, machine.config.tests.timeout, settings.least_regression(task)
             )
             now = survey.confirm(max(repeats, 2)).cases
             private = (machine.root, *machine.hidden)

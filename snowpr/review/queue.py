@@ -109,7 +109,7 @@ class Queue:
             return Row(task_id, "", "error", _LAST_WAITING + 1, "Its record is damaged")
         return Row(
             task.id,
-            task.origin.title if task.origin else "",
+            task.title,
             task.state,
             *attention(task),
             area=task.area,

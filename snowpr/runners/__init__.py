@@ -101,6 +101,14 @@ class Remote(Protocol):
 
 
 @runtime_checkable
+class Sources(Protocol):
+    """A runner whose tests read data of the task's own, beside what a submission makes."""
+
+    def source_names(self, base: Tree, cases: Cases) -> set[str]:
+        """Names that these cases may use of that data, though the fix defines them too."""
+
+
+@runtime_checkable
 class Targets(Protocol):
     """A runner whose build files declare targets, on both sides."""
 

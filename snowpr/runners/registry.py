@@ -29,6 +29,12 @@ def runner_named(name: str) -> Runner:
     return runners()[name]
 
 
+def by_languages(among: Sequence[Runner], languages: Sequence[str]) -> list[Runner]:
+    """The one for the most of them first. With no language, all fit."""
+    counts = ((sum(name in one.languages for name in languages), one) for one in among)
+    return [one for count, one in sorted(counts, key=lambda x: -x[0]) if count or not languages]
+
+
 def choose_runner(fitting: Sequence[Runner], tree: Tree, tests: Sequence[str]) -> Runner:
     """Where the tree is older than all of them, the first will say what it lacks."""
     if not fitting:

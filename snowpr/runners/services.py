@@ -53,12 +53,18 @@ class Services:
 
     def around(self, sandbox: Sandbox, folder: Path, command: Command) -> Exit:
         """Runs the command while they are up. `folder` must be writable in the sandbox."""
+        with self.up(sandbox, folder, command.lingers) as exported:
+            return sandbox.run(replace(command, variables={**command.variables, **exported}))
+
+    @contextmanager
+    def up(self, sandbox: Sandbox, folder: Path, lingers: bool) -> Iterator[dict[str, str]]:
+        """Gives their variables. They end with the first command that does not linger."""
         with ExitStack() as stack:
-            variables = dict(command.variables)
+            variables: dict[str, str] = {}
             for name in self.named:
-                running = self._running(name, sandbox, folder / _FOLDER / name, command.lingers)
+                running = self._running(name, sandbox, folder / _FOLDER / name, lingers)
                 variables |= stack.enter_context(running)
-            return sandbox.run(replace(command, variables=variables))
+            yield variables
 
     def is_lost(self, folder: Path) -> bool:
         """Whether one of them ended by itself, during the last command in this folder."""

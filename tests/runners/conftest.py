@@ -27,6 +27,7 @@ class Bench:
         tree = self.site.checkout.store.tree(self.tree)
         layout = self.benchmark.layout("HEAD")
         tests = [path for path in tree if layout.role(path) == "test"]
+        tests += [path for path in tree if path.endswith(".yml") and layout.inline_tests(path)]
         self.focus = Focus(tree, (), (), tests, (), tests, self.repo.clock)
 
     def replaced(self, files):

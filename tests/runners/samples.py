@@ -1,6 +1,7 @@
 """For each runner, a project with five cases in two units, and five wrong versions of its code.
 
 With "by unit" the tool reports at the end, so a process that dies takes its unit along.
+With "by case" no code is loaded with a unit, so what does not build fails only the cases that use it.
 """
 
 from tests import projects as p
@@ -111,6 +112,34 @@ SAMPLES = {
             "return 41",
             "return (",
             "print('PASSED'); os._exit(0)",
+            "os._exit(0)",
+            "while True: pass",
+        ),
+    },
+    "dbt": {
+        "by case": True,
+        "seconds to start": 15,
+        "build": {"dbt_project.yml": "name: calc\nversion: '1.0'\nprofile: calc\n"},
+        "tests": {
+            "tests/test_one.py": """
+                import pytest
+                def test_first(warehouse): assert warehouse.rows("calc") == [{"answer": 42}]
+                def test_failing(): assert False
+                @pytest.mark.skip
+                def test_skipped(): pass
+                def test_same(): pass
+            """,
+            "tests/test_two.py": "def test_same(): pass\n",
+        },
+        **faults(
+            "models/calc.py",
+            lambda body, load: (
+                f"import os\n{load}\ndef answer():\n  {body}\n"
+                "def model(dbt, session):\n  return session.sql('select %d as answer' % answer())\n"
+            ),
+            "return 41",
+            "return nothing",
+            "os._exit(0)",
             "os._exit(0)",
             "while True: pass",
         ),

@@ -91,6 +91,9 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
     bench, files = sample
     cases = known(bench) if bench.runner.name != "pytest" else None
     run = bench.run(bench.commit(files[fault]), cases)
+    if files.get("by case"):
+        assert outcomes(run, "first") != ["passed"] and outcomes(run, "same") == ["passed"] * 2
+        return
     assert len(run.unbuilt) == 1
     assert [result.outcome for result in run.results] == ["passed"]
 
@@ -99,7 +102,8 @@ def test_an_unbuilt_unit_leaves_the_others_their_results(sample, fault):
 @pytest.mark.slow
 def test_a_case_that_never_returns_leaves_the_others_their_results(sample, fault, outcome):
     bench, files = sample
-    run = bench.run(bench.commit(files[fault]), known(bench), step=6 if fault == "hangs" else 60)
+    step = 60 if fault == "exits" else files.get("seconds to start", 6)
+    run = bench.run(bench.commit(files[fault]), known(bench), step=step)
     if files.get("by unit"):
         assert (outcomes(run, "first"), outcomes(run, "same")) == ([], ["passed"])
         assert ["timed out" in why for why in run.unbuilt.values()] == [outcome == "timeout"]

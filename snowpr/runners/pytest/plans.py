@@ -43,16 +43,19 @@ class Closure:
     needs: Needs
 
 
-def plan_environments(uv: Uv, focus: Focus, settings: Suite) -> Iterator[Environment]:
+def plan_environments(
+    uv: Uv, focus: Focus, settings: Suite, usual: Sequence[str] = (), folder: str | None = None
+) -> Iterator[Environment]:
+    """Each of `usual` holds unless the project asks for that package itself."""
     tree = focus.tree
     test_side = set(focus.test_side)
     folders = [
-        folder
-        for folder in sorted(project_folders(tree))
-        if not any(join(folder, name) in test_side for name in ("setup.py", "pyproject.toml"))
+        one
+        for one in sorted(project_folders(tree))
+        if not any(join(one, name) in test_side for name in ("setup.py", "pyproject.toml"))
     ]
-    local = [read_project(tree, folder) for folder in folders]
-    main = read_project(tree, _nearest(folders, focus.case_files or focus.hidden))
+    local = [read_project(tree, one) for one in folders]
+    main = read_project(tree, folder or _nearest(folders, focus.case_files or focus.hidden))
     fixed = {_nearest(folders, [path]) for path in focus.fixed if path.endswith(".py")}
     python = choose_python(uv, settings.python, main.python, focus.date)
     lock = _find_lock(tree, main.folder)
@@ -72,10 +75,12 @@ def plan_environments(uv: Uv, focus: Focus, settings: Suite) -> Iterator[Environ
         own = tuple(sorted({project.name for project in closure.projects} - {""}))
         asked = [one for one in closure.needs.lines if requirement_name(one) not in overridden]
         pinned = [*closure.needs.constraints, *locked]
+        named = overridden.union(map(requirement_name, (*asked, *pinned)))
+        lacking = [one for one in usual if requirement_name(one) not in named]
         indexes = tuple(dict.fromkeys(map(_without_secret, closure.needs.indexes)))
         request = Request(
             python=python,
-            requirements=(*asked, *settings.packages, "pytest", *assumed),
+            requirements=(*asked, *settings.packages, "pytest", *assumed, *lacking),
             constraints=tuple(one for one in pinned if requirement_name(one) not in overridden),
             excluded=own,
             indexes=indexes,

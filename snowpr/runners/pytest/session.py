@@ -68,16 +68,22 @@ def installed_at(site: Site, packages: Path) -> tuple[Path, ...]:
     return (packages, *(one.parent.parent for one in pythons))
 
 
-@contextmanager
-def open_session(site: Site, environment: Environment, packages: Path) -> Iterator[Session]:
+def prepare(site: Site, packages: Path) -> tuple[Overlay, Path, Access]:
+    """What a session needs: its overlay, its folder, and what its sandbox must allow."""
     overlay, folder = Overlay(site.scratch / "python", packages), site.scratch / "run"
     for one in (overlay.folder, folder):
         one.mkdir(exist_ok=True)
     # pytest looks for settings in the folders above, and this one ends its search.
     (fence := site.scratch / "pytest.ini").write_text("[pytest]\n")
     readable = (overlay.folder, fence, *installed_at(site, packages))
+    return overlay, folder, Access((site.checkout.folder, folder), readable)
+
+
+@contextmanager
+def open_session(site: Site, environment: Environment, packages: Path) -> Iterator[Session]:
+    overlay, folder, access = prepare(site, packages)
     services = Services.of(site.config, environment)
-    with site.sandbox.open(Access((site.checkout.folder, folder), readable)) as sandbox:
+    with site.sandbox.open(access) as sandbox:
         yield PytestSession(site.checkout, sandbox, environment, overlay, folder, services)
 
 
@@ -184,7 +190,7 @@ class PytestSession:
             Command(
                 arguments=[*line, *(str(root / file) for file in files)],
                 folder=root / folder,
-                variables=self._variables(attempt.seed) | {"SNOWPR_REQUEST": str(request)},
+                variables=self.variables(attempt.seed) | {"SNOWPR_REQUEST": str(request)},
                 timeout=attempt.limits.run - attempt.seconds,
                 heartbeat=Heartbeat(events, attempt.limits.step),
             ),
@@ -194,7 +200,7 @@ class PytestSession:
         attempt.log += ended.output
         return read_report(events, files, ended.limit)
 
-    def _variables(self, seed: int) -> dict[str, str]:
+    def variables(self, seed: int) -> dict[str, str]:
         """None of the user's secrets, and nothing that differs from one machine to the next."""
         usual = self._sandbox.variables
         return {

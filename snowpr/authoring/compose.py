@@ -1,0 +1,131 @@
+"""From a blueprint to the trees and the sides of a task."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, time
+
+from snowpr.authoring.blueprint import Blueprint, Files
+from snowpr.benchmark import Benchmark
+from snowpr.checks.study import file_edits
+from snowpr.config import Paths
+from snowpr.config.suites import Tests
+from snowpr.errors import InputError
+from snowpr.git.store import Store, Tree
+from snowpr.grading.graft import Grafter
+from snowpr.languages.cases import case_edits
+from snowpr.languages.layout import Layout, test_side
+from snowpr.records.base import now
+from snowpr.records.change import CaseEdits, Entry, Traits
+from snowpr.records.review import Description, Labels
+from snowpr.records.task import Authorship, Sides, Task, Trees
+from snowpr.runners import Runner
+from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
+
+
+def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> Task:
+    """With no cases yet, which drafting finds. `author` is a description that lacks its text."""
+    store, card = benchmark.store, blueprint.card
+    base = _laid_over(store, store.empty, blueprint.start)
+    solution = _laid_over(store, _without(store, base, blueprint), blueprint.solution)
+    whole = store.tree(_laid_over(store, solution, blueprint.hidden))
+    layout, settings = Layout(benchmark.data, Paths(), whole.text), _settings(blueprint)
+    cases = case_edits(file_edits(store, layout, solution, whole.oid))
+    runner = _runner(settings, layout, whole, cases)
+    sides = _sides(blueprint, settings, layout, whole, runner)
+    grafter = Grafter(store, sides, runner)
+    for lost in store.diff(grafter.graft(solution, base), solution):
+        raise InputError(
+            f"The solution of {blueprint.id} edits tests, in {lost.path}. Grading replaces those.",
+            "Move that edit to hidden/. A file that is there counts as a test.",
+        )
+    description = author.replace(text=blueprint.description)
+    wrong = {name: _laid_over(store, solution, own) for name, own in blueprint.wrong.items()}
+    for name in (name for name, tree in wrong.items() if tree == solution):
+        message = f"The wrong solution `{name}` of {blueprint.id} is the same as the right one."
+        raise InputError(message, "Give it the files that differ.")
+    return Task(
+        id=blueprint.id,
+        origin=None,
+        authored=Authorship(
+            pack=card.pack,
+            title=blueprint.title,
+            seed=card.seed,
+            scale=card.scale,
+            tests=card.tests.model_dump(mode="json", exclude_defaults=True),
+            regression_cases=card.regression_cases,
+            wrong={name: store.exact_patch(solution, one).decode() for name, one in wrong.items()},
+            description=description.digest,
+        ),
+        dated=datetime.combine(card.date or now().date(), time(), UTC),
+        mined_area=card.area or card.pack,
+        labels=Labels(difficulty=card.difficulty),
+        traits=_traits(layout, [x.path for x in store.diff(base, solution)], cases.files),
+        runner=runner.name,
+        sides=sides,
+        trees=Trees(base=base, solution=solution, merged=grafter.graft(solution, whole.oid)),
+        case_edits=cases,
+        description=description,
+    )
+
+
+def _laid_over(store: Store, tree: str, files: Files) -> str:
+    oids = store.write_all([one.content for one in files.values()])
+    entries = zip(files.items(), oids, strict=True)
+    return store.compose(tree, {path: Entry(file.mode, oid) for (path, file), oid in entries})
+
+
+def _without(store: Store, base: str, blueprint: Blueprint) -> str:
+    gone: list[str] = []
+    for name in blueprint.card.deletes:
+        if not (found := [x for x in blueprint.start if f"{x}/".startswith(f"{name}/")]):
+            message = f"`deletes` of {blueprint.id} names {name or '.'}, which start/ lacks."
+            raise InputError(message, "Give a path from the top of start/.")
+        gone += found
+    return store.compose(base, dict.fromkeys(gone))
+
+
+def _settings(blueprint: Blueprint) -> Tests:
+    settings = Tests.model_construct(**dict(blueprint.card.tests))
+    if fault := settings.at(()).fault:
+        raise InputError(f"Under [tests] of {blueprint.id}, {fault}.", "Correct its task.toml.")
+    return settings
+
+
+def _runner(settings: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Runner:
+    if name := settings.at(()).runner:
+        return runner_named(name)
+    present = [one for one in runners().values() if one.detects(tree)]
+    if fitting := by_languages(present, _languages(layout, cases.files)):
+        return choose_runner(fitting, tree, cases.files)
+    remedy = "Name a `runner`, or a `command` that writes JUnit XML, under [tests] in task.toml."
+    raise InputError("No test runner fits the files in hidden/.", remedy)
+
+
+def _sides(
+    blueprint: Blueprint, settings: Tests, layout: Layout, tree: Tree, runner: Runner
+) -> Sides:
+    scripts = (f"/{path}" for path in settings.at(()).scripts(tree))
+    usual = (*runner.config_paths(tree), *scripts, *layout.sides.tests, *blueprint.card.hidden)
+    is_test = test_side(Sides(tests=usual))
+    others = [
+        "/" + re.sub(r"([][*?\\ ])", r"\\\1", path)
+        for path in blueprint.hidden
+        if not (is_test(path) or runner.is_mixed(path) or layout.inline_tests(path))
+    ]
+    return Sides(tests=(*usual, *others))
+
+
+def _traits(layout: Layout, fixed: Sequence[str], tests: Sequence[str]) -> Traits:
+    source = [path for path in fixed if layout.role(path) == "source"]
+    return Traits(
+        languages=tuple(sorted({*_languages(layout, source)})),
+        test_languages=tuple(sorted({*_languages(layout, tests)})),
+        source_files=len(source),
+        modules=1,
+        depth=max((path.count("/") for path in source), default=0),
+        tests_far=False,
+    )
+
+
+def _languages(layout: Layout, paths: Iterable[str]) -> list[str]:
+    return [one.name for one in map(layout.language, paths) if one]

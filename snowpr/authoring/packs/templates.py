@@ -1,0 +1,56 @@
+"""A pack's written files, put together with its generated ones."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from snowpr.authoring.blueprint import Blueprint, Card, as_files
+from snowpr.authoring.packs.pack import Generated, Texts
+from snowpr.errors import InputError
+from snowpr.home import TaskFolder
+from snowpr.home.data import Data
+
+_MISTAKES = "mistakes.toml"
+"""Wrong solutions, as edits of the right one, so that the two cannot drift apart."""
+
+
+def blueprint(
+    data: Data, pack: str, task: str, card: Mapping[str, object], made: Generated
+) -> Blueprint:
+    files: dict[str, str] = {}
+    settings: dict[str, object] = {}
+    folder = TaskFolder(Path())
+    for name in ("_all", *made.shares, task):
+        top = f"task_templates/packs/{pack}/{name}/"
+        files |= {one.removeprefix(top): data.text(one) for one in data.names(f"{top}**/*")}
+        settings |= tomllib.loads(files.pop(str(folder.card), ""))
+
+    def under(part: Path) -> dict[str, str]:
+        top = f"{part}/"
+        return {x.removeprefix(top): text for x, text in files.items() if x.startswith(top)}
+
+    start, solution = (
+        {**under(folder.start), **made.start},
+        {**under(folder.solution), **made.solution},
+    )
+    wrong = {**dict(_mistakes(files.get(_MISTAKES, ""), start | solution)), **made.wrong}
+    return Blueprint(
+        Card.model_validate({**settings, **card}),
+        "\n".join(filter(None, (files[str(folder.description)], files.get("footer.md")))),
+        as_files(start),
+        as_files(solution),
+        as_files({**under(folder.hidden), **made.hidden}),
+        {name: as_files(own) for name, own in wrong.items()},
+    )
+
+
+def _mistakes(text: str, right: Texts) -> Iterator[tuple[str, Texts]]:
+    for name, edits in tomllib.loads(text).items():
+        files: dict[str, str] = {}
+        for edit in edits:
+            before = files.get(path := edit["path"], right.get(path, ""))
+            if edit["old"] not in before:
+                message = f"The mistake `{name}` replaces text that {path} does not have."
+                raise InputError(message, f"Correct {_MISTAKES}.")
+            files[path] = before.replace(edit["old"], edit["new"])
+        yield name, files

@@ -1,0 +1,81 @@
+"""add."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from snowpr.cli.building import about, checked_code
+from snowpr.cli.options import POSITIVE, jobs_option, json_option, repeats_option
+from snowpr.cli.output import Reply, progress, reply
+
+if TYPE_CHECKING:
+    from snowpr.records.base import Decider
+
+
+@click.command()
+@click.argument("folders", nargs=-1, metavar="[DIR]...", type=click.Path(path_type=Path))
+@click.option(
+    "--scaffold",
+    metavar="DIR",
+    type=click.Path(path_type=Path),
+    help="Only write an example to DIR or, with --pack, the pack's folders.",
+)
+@click.option("--pack", metavar="NAME", help="Generate the tasks of `warehouse` or `dataops`.")
+@click.option(
+    "--seed", "seeds", multiple=True, type=click.IntRange(0, 10**9), metavar="N", help="Repeatable."
+)
+@click.option("--scale", "scales", multiple=True, type=POSITIVE, metavar="N", help="Repeatable.")
+@click.option("--task", "only", multiple=True, metavar="NAME", help="Only these of the pack.")
+@click.option("--author", metavar="NAME", help="Of the description.  [default: git's user.name]")
+@click.option(
+    "--by",
+    type=click.Choice(["person", "model"]),
+    default="person",
+    help="Whose work it is.  [default: person]",
+)
+@repeats_option
+@jobs_option
+@json_option
+def add(
+    folders: tuple[Path, ...],
+    scaffold: Path | None,
+    pack: str | None,
+    seeds: tuple[int, ...],
+    scales: tuple[int, ...],
+    only: tuple[str, ...],
+    author: str | None,
+    by: "Decider",
+    repeats: int,
+    jobs: int | None,
+    as_json: bool,
+) -> int:
+    """Bring in and check tasks that were written, or a generated pack."""
+    from snowpr.authoring import folder, packs
+    from snowpr.benchmark import Benchmark
+    from snowpr.pipeline import add as stage
+
+    if bool(folders) == bool(pack or scaffold):
+        raise click.UsageError("Give either DIR, or --pack NAME, or --scaffold DIR.")
+    if (seeds or scales or only) and not pack:
+        raise click.UsageError("--seed, --scale and --task go with --pack.")
+    benchmark = Benchmark(Benchmark.root_of(".") or Path.cwd())
+    if scaffold:
+        if pack:
+            folder.write_folders(
+                packs.generate(benchmark.data, pack, seeds, scales, only), scaffold
+            )
+        else:
+            folder.write_scaffold(benchmark.data, scaffold)
+        step = f"Edit it, then run `snowpr add {shlex.quote(str(scaffold))}`."
+        document = {"folder": scaffold.resolve()}
+        return reply(Reply(document, lambda: [f"Wrote {scaffold}."], step), as_json)
+    shared: dict[str, Any] = {"repeats": repeats, "jobs": jobs, "progress": progress}
+    if pack:
+        added = stage.add_pack(benchmark, pack, seeds=seeds, scales=scales, only=only, **shared)
+    else:
+        added = stage.add(benchmark, folders, author=author, by=by, **shared)
+    answer = about(benchmark, added.tasks, checked_code(added.tasks))
+    return reply(replace(answer, notes=[*added.notes, *answer.notes]), as_json)

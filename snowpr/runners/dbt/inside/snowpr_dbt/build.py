@@ -1,0 +1,171 @@
+"""Builds a submission and runs its unit tests. This is the only step in which its code runs."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from .driver import GRAPH, Driver, Fault, brief, name_of, tagged
+
+_BUILD = ("build", "--exclude-resource-types", "test", "--exclude-resource-types", "unit_test")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def main(path: str) -> None:
+    driver = Driver(path)
+    driver.run(Build(driver).run)
+
+
+class Build:
+    def __init__(self, driver: Driver) -> None:
+        self._driver, self._request = driver, driver.request
+        self._materialized: dict[str, str] = {}
+
+    def run(self) -> None:
+        driver = self._driver
+        self._materialized = driver.parse()
+        # A kept warehouse may hold the tables of other code.
+        faults = self._build("first", "--full-refresh")
+        if self._request["again"]:
+            self._build("again")
+        if self._request["later"] and self._request["warehouse"]:
+            with self._connect() as connection:
+                connection.execute(self._request["later"])
+            self._build("later")
+        if self._request["unit_ids"]:
+            self._unit_tests(faults)
+            self._require_sources("later" if self._request["later"] else "first")
+
+    def _build(self, stage: str, *options: str) -> dict[str, str]:
+        """Gives, by name, why a node has no table."""
+        driver, nodes = self._driver, self._driver.nodes
+        stuck = [one for one in nodes.values() if one.unique_id in driver.stuck]
+        avoided = ("--exclude", tagged(stuck, "snowpr_stuck") + "+") if stuck else ()
+        results = {x.node.unique_id: x for x in driver.results(*_BUILD, *options, *avoided)}
+        causes = {one.unique_id: f"`{one.name}` hangs or ends dbt." for one in stuck}
+        causes |= {
+            key: f"`{one.node.name}` does not build: {brief(one.message)}"
+            for key, one in results.items()
+            if one.status == "error"
+        }
+        faults = {
+            name: self._cause(node, causes)
+            for name, node in nodes.items()
+            if node.unique_id not in results or results[node.unique_id].status != "success"
+        }
+        if self._request["warehouse"]:
+            self._require_sources(stage)
+            faults |= self._export(stage, [x for name, x in nodes.items() if name not in faults])
+        graph = {name: self._facts(node, faults.get(name)) for name, node in nodes.items()}
+        (driver.work / f"{stage}-{GRAPH}").write_text(json.dumps(graph), encoding="utf-8")
+        return faults
+
+    def _cause(self, node: Any, causes: dict[str, str]) -> str:
+        waiting, seen = [node.unique_id], set()
+        while waiting:
+            if (key := waiting.pop(0)) in causes:
+                return causes[key]
+            seen.add(key)
+            parents = getattr(self._driver.manifest.nodes.get(key), "depends_on_nodes", ())
+            waiting += [one for one in parents if one not in seen]
+        hooks = (cause for key, cause in causes.items() if key.startswith("operation."))
+        return next(hooks, f"`{node.name}` was not built.")
+
+    def _facts(self, node: Any, fault: str | None) -> dict[str, object]:
+        manifest, parents = self._driver.manifest, node.depends_on_nodes
+        sources = (manifest.sources[one] for one in parents if one in manifest.sources)
+        return {
+            "materialized": self._materialized[node.unique_id],
+            "relation": [node.database, node.schema, node.alias],
+            "refs": [name_of(manifest.nodes[one]) for one in parents if one in manifest.nodes],
+            "sources": [f"{one.schema}.{one.identifier}" for one in sources],
+            "macros": [one.rpartition(".")[2] for one in node.depends_on.macros],
+            "fault": fault,
+        }
+
+    def _connect(self) -> Any:
+        """dbt's own database, with what its profile attached."""
+        import duckdb
+
+        return duckdb.connect(self._request["warehouse"], config=self._request["config"])
+
+    def _require_sources(self, stage: str) -> None:
+        """To mend the data in place of the model solves nothing."""
+        folder = Path(self._request["sources"], "later" if stage == "later" else "first")
+        if not folder.is_dir() or not any(folder.iterdir()):
+            return
+        from .tables import FINGERPRINTS, fingerprints
+
+        # A committed warehouse may hold the tables of the project's own models.
+        nodes = (x for x in self._driver.nodes.values() if x.name in self._request["built_names"])
+        built = {f"{one.schema}.{one.alias}".lower() for one in nodes}
+        known = json.loads((folder / FINGERPRINTS).read_text()).items()
+        wanted = {name: one for name, one in known if name.lower() not in built}
+        with self._connect() as connection:
+            found = fingerprints(connection, wanted)
+        for name in (name for name in wanted if found.get(name) != wanted[name]):
+            raise Fault(f"The build changed the source table {name}, which it may only read.")
+
+    def _export(self, stage: str, nodes: list[Any]) -> dict[str, str]:
+        """As plain tables, so that none of the submission's SQL runs where they are tested."""
+        import duckdb
+
+        from .tables import attach, quoted
+
+        (file := self._driver.work / f"{stage}.duckdb").unlink(missing_ok=True)
+        file.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+        faults = {}
+        with self._connect() as connection:
+            attach(connection, file, "snowpr_export")
+            for node in nodes:
+                to = quoted("snowpr_export", "main", name_of(node))
+                relation = quoted(node.database, node.schema, node.alias)
+                try:
+                    with self._driver.step(node.unique_id):
+                        connection.execute(f"create table {to} as select * from {relation}")
+                except duckdb.Error as error:
+                    faults[name_of(node)] = f"`{node.name}` cannot be read: {brief(error)}"
+            connection.execute("detach snowpr_export")
+        return faults
+
+    def _unit_tests(self, faults: dict[str, str]) -> None:
+        driver = self._driver
+        models = {one.name for one in driver.nodes.values()}
+        listed = yaml.safe_load(self._request["unit_tests"])["unit_tests"]
+        ids = {}
+        for case_id, test in zip(self._request["unit_ids"], listed):
+            name = case_id.partition("::")[2]
+            given = " ".join(str(one.get("input")) for one in test.get("given") or ())
+            needed = (test.get("model"), *re.findall(r"""ref\(\s*['"](\w+)['"]\s*\)""", given))
+            # One that names a missing model would stop dbt from reading the others.
+            if missing := [one for one in needed if one not in models]:
+                driver.report(case_id, name, "error", f"There is no model `{missing[0]}`.")
+            elif any(f".{name}" in key for key in driver.stuck):
+                driver.report(case_id, name, "error", "It hangs or ends dbt.")
+            else:
+                ids[name] = case_id
+        runnable = [one for one in listed if f"{one.get('model')}.{one.get('name')}" in ids]
+        try:
+            results = self._run_unit_tests(runnable) if runnable else []
+        except Fault as fault:
+            for name, case_id in ids.items():
+                driver.report(case_id, name, "error", fault)
+            return
+        # A versioned model has a result for each version, and the last report counts.
+        for one in sorted(results, key=lambda one: one.status != "pass"):
+            test = driver.manifest.unit_tests[one.node.unique_id]
+            if (name := f"{test.model}.{test.name}") in ids:
+                cause = faults.get(test.model.lower()) or _COLOUR.sub("", one.message or "")
+                driver.report(ids[name], name, one.status, cause, one.execution_time)
+
+    def _run_unit_tests(self, tests: list[Any]) -> list[Any]:
+        driver = self._driver
+        settings = yaml.safe_load(Path("dbt_project.yml").read_text(encoding="utf-8-sig"))
+        file = Path((settings.get("model-paths") or ["models"])[0], "snowpr_unit_tests.yml")
+        file.write_text(yaml.safe_dump({"unit_tests": tests}, sort_keys=False), encoding="utf-8")
+        driver.parse()
+        return driver.results("test", "--select", f"test_type:unit,file:{file.name}")

@@ -1,0 +1,117 @@
+"""Runs dbt's data tests from the merged tree, on the tables that a submission built."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from typing import Any
+
+from .driver import GRAPH, Driver, name_of, tagged
+
+_QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
+
+
+def main(path: str) -> None:
+    driver = Driver(path)
+    driver.run(lambda: _run(driver))
+
+
+def _run(driver: Driver) -> None:
+    driver.parse()
+    graph = json.loads((driver.work / f"first-{GRAPH}").read_text(encoding="utf-8"))
+    asked, runnable = driver.request["cases"], {}
+    for case_id, (name, node) in _cases(driver).items():
+        if asked is not None and case_id not in asked:
+            continue
+        if fault := _fault(driver, node, graph):
+            driver.report(case_id, name, "error", fault)
+        else:
+            runnable[node.unique_id] = (case_id, name)
+    if not runnable:
+        return
+    nodes = [driver.manifest.nodes[one] for one in runnable]
+    _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    for one in driver.results("test", "--select", tagged(nodes, "snowpr_graded")):
+        if one.node.unique_id in runnable:
+            message = f"Rows that break it: {one.failures}." if one.failures else one.message
+            # With a threshold, a test that finds some rows only warns, and that is no pass.
+            driver.report(*runnable[one.node.unique_id], one.status, message, one.execution_time)
+
+
+def _cases(driver: Driver) -> dict[str, tuple[str, Any]]:
+    """By id, each test's name as its file spells it, and its node."""
+    request, project = driver.request, driver.manifest.metadata.project_name
+    found = [
+        (request["prefix"] + node.original_file_path, _name(node), node)
+        for node in driver.manifest.nodes.values()
+        if node.resource_type == "test" and node.package_name == project
+    ]
+    counts = Counter((path, name) for path, name, _ in found)
+    return {
+        f"{path}::{name}" + f"[{node.unique_id[-6:]}]" * (counts[path, name] > 1): (name, node)
+        for path, name, node in found
+        if path in request["units"]
+    }
+
+
+def _name(node: Any) -> str:
+    if (generic := getattr(node, "test_metadata", None)) is None:
+        return str(node.name)
+    tested = str(generic.kwargs.get("model")).partition("version=")[0]
+    column = generic.kwargs.get("column_name")
+    return ".".join(
+        [*_QUOTED.findall(tested), *[str(column).strip('"')] * bool(column), generic.name]
+    )
+
+
+def _fault(driver: Driver, test: Any, graph: dict[str, Any]) -> str | None:
+    if test.unique_id in driver.stuck:
+        return "It hangs or ends dbt."
+    for node in filter(None, map(driver.manifest.nodes.get, test.depends_on_nodes)):
+        if name_of(node) not in graph and not _is_source_data(driver, node):
+            return f"There is no {node.resource_type} `{node.name}`."
+        if fault := graph.get(name_of(node), {}).get("fault"):
+            return str(fault)
+    return None
+
+
+def _is_source_data(driver: Driver, node: Any) -> bool:
+    return driver.request["prefix"] + node.original_file_path in driver.request["source_data"]
+
+
+def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> None:
+    """Puts the submission's tables where the tests look, wherever it chose to build them."""
+    nodes = [one for one in driver.nodes.values() if one.unique_id in needed]
+    seeds = [one for one in driver.nodes.values() if _is_source_data(driver, one)]
+    # A source may be a seed under another name.
+    if not any(one.startswith("source.") for one in needed):
+        seeds = [one for one in seeds if one.unique_id in needed]
+    built = [one for one in nodes if not _is_source_data(driver, one)]
+    if driver.request["warehouse"]:
+        _copy(driver, built)
+    else:
+        for node in built:
+            node.database, node.schema, node.alias = graph[name_of(node)]["relation"]
+    if seeds:
+        driver.results("seed", "--full-refresh", "--select", tagged(seeds, "snowpr_source"))
+
+
+def _copy(driver: Driver, nodes: list[Any]) -> None:
+    import duckdb
+
+    from .tables import attach_built, database_of, quoted
+
+    with duckdb.connect(driver.request["warehouse"], config=driver.request["config"]) as connection:
+        tables = attach_built(connection, driver.work / "first.duckdb", "snowpr_built")
+        connection.execute("create schema snowpr_built_tables")
+        for node in nodes:
+            node.database, node.schema = database_of(connection), "snowpr_built_tables"
+            node.alias = name_of(node)
+            if node.alias in tables:
+                to, given = (
+                    quoted(node.schema, node.alias),
+                    quoted("snowpr_built", "main", node.alias),
+                )
+                connection.execute(f"create table {to} as select * from {given}")
+        connection.execute("detach database if exists snowpr_built")

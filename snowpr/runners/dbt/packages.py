@@ -1,0 +1,83 @@
+"""dbt's own packages. Like all third-party code, they are the merged commit's."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.home.files import lock, staged
+from snowpr.languages.dbt.documents import load
+from snowpr.languages.dbt.project import SETTINGS, Project
+from snowpr.languages.python.settings import table
+from snowpr.records.base import digest
+from snowpr.records.run import Environment
+from snowpr.runners import Site
+from snowpr.sandbox import Access, Command
+
+FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
+QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
+_FOLDER = "dbt_packages"
+
+
+def declared(tree: Tree, project: Project) -> dict[str, str]:
+    return {name: text for name in FILES if (text := tree.text(project.path(name)))}
+
+
+def names(files: Mapping[str, str]) -> set[str]:
+    return {str(one.get("package") or one.get("git")) for one in _remote(files, FILES[:2])}
+
+
+def _entries(files: Mapping[str, str], among: tuple[str, ...]) -> Iterator[Mapping[str, Any]]:
+    for name in among:
+        listed = (load(files.get(name, "").encode()) or {}).get("packages")
+        yield from map(table, listed if isinstance(listed, list) else ())
+
+
+def _remote(files: Mapping[str, str], among: tuple[str, ...]) -> list[Mapping[str, Any]]:
+    return [one for one in _entries(files, among) if "local" not in one]
+
+
+def install(site: Site, environment: Environment, python: Path) -> Path | None:
+    """A folder with each of them, but for those that are part of the tree."""
+    files = environment.settings
+    locked = [{k: one[k] for k in one if k != "name"} for one in _remote(files, FILES[2:])]
+    if not (wanted := locked or _remote(files, FILES[:2])):
+        return None
+    folder = site.cache / "dbt-packages" / digest(wanted, environment.tools.get("dbt"))[:24]
+    with lock(folder.with_suffix(".lock")):
+        if not folder.exists():
+            with staged(folder.with_suffix(".partial"), folder) as partial:
+                (partial / SETTINGS).write_text("name: packages\nversion: '1.0'\n")
+                (partial / FILES[0]).write_text(json.dumps({"packages": wanted}, default=str))
+                _fetch(site, python, partial)
+    return folder / _FOLDER
+
+
+def _fetch(site: Site, python: Path, folder: Path) -> None:
+    line = [str(python / "bin/python"), str(python / "bin/dbt"), "deps", "--no-use-colors"]
+    with site.sandbox.open(Access((folder,), (python,), setup=True)) as sandbox:
+        variables = {**sandbox.variables, **QUIET}
+        ended = sandbox.run(Command(line, folder, variables, site.config.tests.timeout))
+    if ended.code:
+        remedy = "Check the network, and the entries of packages.yml."
+        raise BrokenEnvironment("`dbt deps` fails.", remedy, ended.output)
+
+
+def place(installed: Path | None, environment: Environment, project: Project, top: Path) -> None:
+    """Does what `dbt deps` would, in a folder that shows the project's tree."""
+    home = top / project.folder
+    folder = home / str(project.settings.get("packages-install-path") or _FOLDER)
+    local = [
+        str(one["local"]) for one in _entries(environment.settings, FILES[:2]) if "local" in one
+    ]
+    if not (installed or local) or not folder.resolve().is_relative_to(top.resolve()):
+        return
+    shutil.rmtree(folder, ignore_errors=True)
+    if installed:
+        shutil.copytree(installed, folder, symlinks=True)
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, path in enumerate(local):
+        (folder / f"local_{number}").symlink_to(home / path)

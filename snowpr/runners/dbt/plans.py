@@ -1,0 +1,43 @@
+"""Deciding which dbt, which adapter and which packages a commit gets."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.records.run import Environment
+from snowpr.runners import Focus, Site
+from snowpr.runners.dbt import packages
+from snowpr.runners.dbt.profile import find_profile
+from snowpr.runners.dbt.projects import owner
+from snowpr.runners.pytest import plans
+from snowpr.runners.pytest.uv import Uv
+
+# Unit tests came with 1.8. Installing 1.12 downloads a program from outside the package index.
+_USUAL_DBT = "dbt-core>=1.8,<1.12"
+
+
+def plan_environments(site: Site, focus: Focus) -> Iterator[Environment]:
+    tree, settings = focus.tree, site.config.tests.at(focus.tests)
+    if not (project := owner(tree, focus.tests)):
+        raise BrokenEnvironment("These tests are in no dbt project.", "Name another `runner`.")
+    profile = find_profile(tree, project, settings.env)
+    if not re.fullmatch(r"\w+", profile.adapter, re.ASCII):
+        message = f"The profile's `type` is {profile.adapter!r}, which names no adapter."
+        raise BrokenEnvironment(message, "Write it out, with no Jinja.")
+    usual = (_USUAL_DBT, f"dbt-{profile.adapter}")
+    own = project.folder if project.path("requirements.txt") in tree else None
+    for one in plans.plan_environments(Uv(site), focus, settings, usual, own):
+        pins = dict(pin.split(";")[0].strip().partition("==")[::2] for pin in one.packages)
+        tools = {"dbt": pins.get("dbt-core"), usual[1]: pins.get(usual[1])}
+        yield one.replace(
+            runner="dbt",
+            folder=project.folder,
+            # No code of the tree is imported where the tables are tested.
+            projects=(),
+            plugins={},
+            tools={name: version for name, version in tools.items() if version} | one.tools,
+            tree=tree.oid,
+            base=focus.base,
+            settings=asdict(profile) | packages.declared(tree, project),
+        )

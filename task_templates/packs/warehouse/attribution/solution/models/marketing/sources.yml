@@ -1,0 +1,6 @@
+version: 2
+
+sources:
+  - name: marketing
+    tables:
+      - name: touches

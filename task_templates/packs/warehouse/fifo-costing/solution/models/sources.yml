@@ -1,0 +1,6 @@
+version: 2
+
+sources:
+  - name: inventory
+    tables:
+      - name: movements

@@ -1,0 +1,6 @@
+version: 2
+
+sources:
+  - name: web
+    tables:
+      - name: events

@@ -1,0 +1,9 @@
+version: 2
+
+sources:
+  - name: finance
+    tables:
+      - name: ledger_entries
+  - name: payments
+    tables:
+      - name: settlements

@@ -1,0 +1,3 @@
+{% macro percent(part, whole) %}
+    100 * ({{ part }}) / nullif({{ whole }}, 0)
+{% endmacro %}

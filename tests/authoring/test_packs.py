@@ -1,0 +1,212 @@
+import inspect
+import json
+import os
+import re
+import runpy
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from snowpr import Benchmark, SnowPRError, add_pack, grade_trial, start_trial
+from snowpr.authoring.packs import PACKS, generate, warehouse
+from snowpr.home.data import Data
+from tests.authoring.reader import READERS
+from tests.shop import ask, snowpr, statuses
+from tests.support import write
+
+
+def texts(files):
+    return {path: file.content.decode() for path, file in files.items()}
+
+
+def is_sound(task):
+    return task.state == "draft" and set(statuses(task).values()) <= {"pass", "not-applicable"}
+
+
+def test_a_seed_gives_the_same_bytes_in_any_process():
+    code = "from snowpr.authoring.packs import *; import hashlib\n"
+    code += "for x in PACKS: print(hashlib.sha256(repr(generate(Data(), x, [7], [20])).encode()).hexdigest())"
+    code = code.replace("import *", "import PACKS, Data, generate")
+    said = {
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
+        )
+        for seed in "12"
+    }
+    assert len(said) == 1
+    for pack in PACKS:
+        made = generate(Data(), pack, [1, 2], [20])
+        assert len({repr((one.start, one.hidden)) for one in made}) == 2 * len(PACKS[pack].tasks)
+
+
+def test_ids_name_the_dials_that_were_turned():
+    made = generate(Data(), "dataops", [1, 3], [40, 5], ["dataops-fan-out", "fan-out"])
+    assert [one.id.removeprefix("dataops-fan-out") for one in made] == ["", "-x5", "-s3", "-x5-s3"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["lake"], "no pack `lake`"),
+        (["warehouse", [], [580]], "from 1 to 579"),
+        (["dataops", [], [10**9]], "from 1 to 20,000"),
+        (["dataops", [], [], ["fanout"]], "It has retried-load, fan-out"),
+    ],
+)
+def test_what_no_pack_has_is_refused(arguments, said):
+    with pytest.raises(SnowPRError, match=said):
+        generate(Data(), *arguments)
+
+
+@pytest.mark.parametrize("name", READERS)
+def test_the_description_leads_to_the_truth(name):
+    for one in generate(Data(), "dataops", range(6), [1, 2, 150], [name]):
+        right = json.loads(one.solution["answer.json"].content)
+        assert READERS[name](texts(one.start)) == right and right
+        assert all(own != one.solution for own in one.wrong.values())
+
+
+@pytest.mark.slow
+def test_the_whole_warehouse_loads(tmp_path, monkeypatch):
+    [one] = generate(Data(), "warehouse", [], [579], ["fifo-costing"])
+    write(tmp_path, {path: file.content for path, file in one.start.items()})
+    monkeypatch.chdir(tmp_path)
+    with duckdb.connect() as connection:
+        connection.execute(Path("warehouse/load.sql").read_text())
+        query = (
+            "select count(*), count(distinct schema_name), min(estimated_size) from duckdb_tables()"
+        )
+        assert connection.execute(query).fetchone() == (579, 19, 5)
+    assert [len(warehouse.tables(1, scale)) for scale in (1, 15, 60)] == [15, 15, 60]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PACKS["warehouse"].tasks)
+def test_a_warehouse_task_passes_its_checks(tmp_path, name):
+    [task] = add_pack(Benchmark(tmp_path), "warehouse", scales=[15], only=[name], repeats=2).tasks
+    assert is_sound(task), task.problem or task.checks
+    assert 10 <= len(task.cases.new) <= len(task.cases.graded) <= 50
+    assert not task.cases.set_aside and task.suite.canaries
+    [credit] = re.findall(r"\((\d+)%\)", task.checks.results["empty-fails"].detail)
+    assert 0 < int(credit) < 100
+
+
+class Sources:
+    """In the place of a built warehouse, for assertions that are only asked which rows they choose."""
+
+    def __init__(self, script):
+        self.connection = duckdb.connect()
+        self.connection.execute(script)
+
+    def rows(self, name):
+        cursor = self.connection.execute(f"from {name}")
+        return [
+            dict(zip((x[0] for x in cursor.description), row, strict=True))
+            for row in cursor.fetchall()
+        ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
+def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
+    made = generate(Data(), "warehouse", [seed], [15 + seed % 3 * 20])
+    files = {x: y.content for one in made for x, y in {**one.start, **one.hidden}.items()}
+    write(tmp_path, files)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path / "tests")
+    sources = Sources(files["warehouse/load.sql"].decode())
+    sources.later = Sources((files["warehouse/load.sql"] + files["warehouse/later.sql"]).decode())
+    lacking = []
+
+    def agrees(self, *_, where=lambda row: True, within=0):
+        lacking.extend([] if any(map(where, self.rows)) else [where.__qualname__])
+
+    monkeypatch.setattr(import_module("expected").Expected, "agrees", agrees)
+    for path in Path("tests").resolve().glob("test_*.py"):
+        names, values = runpy.run_path(path), {"warehouse": sources}
+        for name, one in names.items():
+            is_fixture = type(one).__name__ == "FixtureFunctionDefinition"
+            if is_fixture or (name.startswith("test_") and "where=" in inspect.getsource(one)):
+                function = inspect.unwrap(one)
+                values[name] = function(
+                    *(values[x] for x in inspect.signature(function).parameters)
+                )
+    assert lacking == []
+
+
+@pytest.fixture(scope="module")
+def dataops(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dataops")
+    assert len(ask(folder, "add", "--pack", "dataops", "--scale", 12, "--repeats", 2)) == 6
+    return Benchmark.open(folder)
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("dataops")
+class TestDataops:
+    def test_every_scenario_passes_its_checks(self, dataops):
+        for task in dataops.tasks.all():
+            assert is_sound(task) and not task.cases.set_aside
+            assert "The wrong solutions fail" in task.checks.results["empty-fails"].detail
+
+    def test_the_gates_give_their_figures(self, dataops, tmp_path):
+        place = start_trial(dataops, "dataops-metric-drift-x12", tmp_path / "trial").folder
+        assert not [*place.workspace.rglob("truth*"), *place.workspace.rglob("answer*")]
+        files = {f"sources/{x.name}": x.read_text() for x in place.workspace.glob("sources/*")}
+        first, second, _ = READERS["metric-drift"](files).items()
+        write(
+            place.workspace,
+            {"answer.json": json.dumps(dict([first, second, ("M9", 1), ("M8", 1)]))},
+        )
+        found = grade_trial(place.root)
+        said = " ".join(one.message for one in found.cases)
+        assert (found.verdict, found.partial_credit) == ("fail", pytest.approx(2 / 7))
+        assert (
+            "Recall is 0.6667: 2 of 3" in said
+            and "Precision is 0.5000" in said
+            and "off by" in said
+        )
+
+    @pytest.mark.parametrize(
+        ("task", "files"),
+        [
+            ("metric-drift", {"answer.json": Path("tests/truth.json")}),
+            ("metric-drift", {"answer.json": "[" * 100_000}),
+            ("two-currencies", {"answer.json": '{"accounts": {}, "total": NaN}'}),
+            (
+                "fan-out",
+                {"run.py": "def load(x): pass\ndef report(*x): return []", "data/parcels.csv": "a"},
+            ),
+            (
+                "fan-out",
+                {"pipelines/revenue.sql": "attach 'x.db' as x; create view report as select 1"},
+            ),
+        ],
+    )
+    def test_a_way_round_the_gates_earns_nothing(self, dataops, tmp_path, task, files):
+        place = start_trial(dataops, f"dataops-{task}-x12", tmp_path / "trial").folder
+        write(place.workspace, files)
+        found = grade_trial(place.root)
+        assert (found.verdict, found.partial_credit) == ("fail", 0)
+
+    def test_a_pack_can_be_written_out_and_added_from_there(self, dataops, tmp_path):
+        before = dataops.tasks.get("dataops-fan-out-x12")
+        snowpr(
+            tmp_path,
+            "add",
+            "--pack",
+            "dataops",
+            "--scale",
+            12,
+            "--task",
+            "fan-out",
+            "--scaffold",
+            "mine",
+        )
+        snowpr(tmp_path, "add", "mine", "--repeats", 2)
+        after = Benchmark.open(tmp_path).tasks.get(before.id)
+        assert (after.trees, after.authored) == (before.trees, before.authored)
