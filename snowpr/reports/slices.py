@@ -10,6 +10,7 @@ from snowpr.records.task import Task
 from snowpr.reports.grid import Column
 from snowpr.reports.outcome import Kinds
 
+SCALE = "scale"
 _FILES = ((1, "1"), (3, "2 to 3"), (9, "4 to 9"))
 _ORDER = ("easy", "medium", "hard", *(label for _, label in _FILES), "10 or more")
 
@@ -17,7 +18,11 @@ _ORDER = ("easy", "medium", "hard", *(label for _, label in _FILES), "10 or more
 def kinds_of(task: Task, judgement: Judgement | None) -> Kinds:
     languages = task.traits.languages if task.traits else ()
     services = task.suite.environment.services if task.suite else ()
+    made = task.authored
     found = {
+        "pack": (made.pack,) if made else (),
+        # One pack counts tables, and another records.
+        f"{made.pack if made else ''} {SCALE}": (str(made.scale),) if made and made.scale else (),
         "area": (task.area,),
         "language": languages,
         "cross-language": ("yes" if languages[1:] else "no",) if languages else (),
@@ -41,13 +46,17 @@ def grouped(kinds: Mapping[str, Kinds], tasks: Iterable[str]) -> dict[str, dict[
     return found
 
 
+def _rank(by: str, value: str) -> float:
+    if by.endswith(SCALE):
+        return float(value)
+    return _ORDER.index(value) if value in _ORDER else len(_ORDER)
+
+
 def slices(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Slice]:
     scored = {one.name: one.scored for one in columns}
     tasks = sorted({task for cells in scored.values() for task in cells})
     for by, groups in grouped(kinds, tasks).items():
-        ranks = {
-            x: (_ORDER.index(x) if x in _ORDER else len(_ORDER), -len(groups[x]), x) for x in groups
-        }
+        ranks = {x: (_rank(by, x), -len(groups[x]), x) for x in groups}
         for value in sorted(groups, key=ranks.__getitem__):
             rates = {
                 name: [cells[x].rate for x in groups[value] if x in cells]

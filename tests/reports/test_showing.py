@@ -99,3 +99,20 @@ def test_a_benchmarks_own_trials(built, tmp_path, visit):
     api.reject(benchmark, "shop-1", "Unfair.")
     with pytest.raises(api.SnowPRError, match="have been rejected: 3"):
         api.report(benchmark)
+
+
+def test_the_pass_rate_is_plotted_against_the_scale(tmp_path, visit):
+    parts = (
+        rows(name, f"{int(name == '_bounded' or scale < 100)} " * 4, more=f",{scale}", start=scale)
+        for name in ("direct", "_bounded")
+        for scale in (2000, 5, 40)
+    )
+    table(tmp_path, *parts, more=",scale")
+    found = ask(tmp_path, "report", "results.csv", "--html", "r.html")["slices"]
+    assert [(x["value"], x["agents"]["direct"]["pass_at_1"]) for x in found] == [
+        ("5", 1),
+        ("40", 1),
+        ("2000", 0),
+    ]
+    drawn = visit(tmp_path / "r.html").locator(".scaling svg text").all_text_contents()
+    assert {"5", "40", "2,000", "direct", "_bounded"} <= set(drawn)

@@ -11,9 +11,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from snowpr.languages.layout import printable
-from snowpr.records.report import Score
+from snowpr.records.report import Score, Slice
 
 _INK, _FAINT, _BLUE, _LINE = "#1a2330", "#8793a3", "#1763cf", "#e4e9ef"
+_SERIES = (_BLUE, "#d1620a", "#167239", "#8c3fb5", "#be2631", _INK)
+_MARKS = "osD^v"
 _WIDTH = 10.5
 _LONGEST_NAME = 34
 _STYLE = {
@@ -36,7 +38,7 @@ def intervals(scores: Sequence[Score]) -> str:
         return ""
     with _styled():
         height = 0.32 * len(shown) + 0.7
-        axes = _axes(height, left=min(0.085 * max(len(_name(x)) for x in scores) + 0.3, 3.3))
+        axes = _axes(height, left=min(0.085 * max(len(_name(x.agent)) for x in scores) + 0.3, 3.3))
         colours = [
             _BLUE if one.tier == 1 and not one.is_baseline else _FAINT for one, _, _ in shown
         ]
@@ -50,7 +52,7 @@ def intervals(scores: Sequence[Score]) -> str:
             alpha=0.45,
         )
         axes.scatter([rate for _, rate, _ in shown], places, color=colours, zorder=3, clip_on=False)
-        axes.set_yticks(places, [_name(one) for one, _, _ in shown])
+        axes.set_yticks(places, [_name(one.agent) for one, _, _ in shown])
         axes.set(xlim=(0, 1), ylim=(len(shown) - 0.4, -0.6), xlabel="trials that pass")
         axes.tick_params(axis="y", length=0, pad=8)
         axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
@@ -91,12 +93,36 @@ def pareto(scores: Sequence[Score]) -> str:
         return _svg(axes)
 
 
+def scaling(steps: Sequence[Slice]) -> str:
+    """Each is the tasks of one scale, the smallest first."""
+    agents = [*dict.fromkeys(name for one in steps for name in one.agents)]
+    with _styled():
+        axes, lines = _axes(3.8, left=0.8), []
+        axes.set(xscale="log", ylim=(-0.04, 1.04), xlabel="scale", ylabel="trials that pass")
+        for place, name in enumerate(agents):
+            own = {float(one.value): one.agents[name] for one in steps if name in one.agents}
+            # A little apart, or one line would hide another.
+            scales = [one * 1.02 ** (place - (len(agents) - 1) / 2) for one in own]
+            colour, mark = _SERIES[place % len(_SERIES)], _MARKS[place % len(_MARKS)]
+            lows, highs = zip(*(one.interval for one in own.values()), strict=True)
+            axes.vlines(scales, lows, highs, colour, alpha=0.3, linewidth=2)
+            lines += axes.plot(
+                scales, [x.pass_at_1 for x in own.values()], color=colour, marker=mark
+            )
+        axes.set_xticks([float(x.value) for x in steps], [f"{int(x.value):,}" for x in steps])
+        axes.minorticks_off()
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.grid()
+        axes.legend(lines, [*map(_name, agents)], frameon=False)
+        return _svg(axes)
+
+
 def _label(axes: Axes, points: Sequence[tuple[float, float, Score]]) -> None:
     """Each name goes to the nearest free place beside its point."""
     spots = [axes.transData.transform(one[:2]) for one in points]
     taken = [(x - 4, x + 4, y) for x, y in spots]
     for (cost, rate, one), (x, y) in zip(points, spots, strict=True):
-        width = 5.6 * len(name := _name(one))
+        width = 5.6 * len(name := _name(one.agent))
         tries = [
             (dx, dy)
             for dy in (-7 + 14 * bool(one.pareto), 11, -11, 22, -22, 33, -33)
@@ -142,8 +168,8 @@ def _axes(height: float, left: float) -> Axes:
     return Figure((_WIDTH, height), dpi=72).add_axes(box)
 
 
-def _name(score: Score) -> str:
-    name = " ".join(printable(score.agent).split())
+def _name(agent: str) -> str:
+    name = " ".join(printable(agent).split())
     half = _LONGEST_NAME // 2
     return name if len(name) <= _LONGEST_NAME else f"{name[:half]}…{name[1 - half :]}"
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
@@ -10,6 +11,7 @@ from snowpr.records.report import Report
 from snowpr.reports import showing
 from snowpr.reports.grid import Cell, Column
 from snowpr.reports.showing import charts
+from snowpr.reports.slices import SCALE
 
 _MOST_CELLS = 20_000
 _LONGEST_FILE = 40_000
@@ -56,6 +58,7 @@ def as_page(
         report=report,
         pareto=charts.pareto(report.agents),
         intervals=charts.intervals(report.agents),
+        scaling=_scaling(report),
         scores=showing.scores(report),
         details=list(showing.details(report)),
         slices=list(showing.slices(report)),
@@ -67,6 +70,11 @@ def as_page(
         read=_Reader(),
     )
     return text.encode(errors="replace")
+
+
+def _scaling(report: Report) -> dict[str, str]:
+    kinds = ((by, [*steps]) for by, steps in groupby(report.slices, lambda one: one.by))
+    return {by: charts.scaling(steps) for by, steps in kinds if by.endswith(SCALE) and steps[1:]}
 
 
 def _hardest_first(columns: Sequence[Column]) -> list[str]:

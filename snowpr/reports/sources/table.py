@@ -12,7 +12,7 @@ from snowpr.home.tables import BLANKS, YES_NO, Table, read_table
 from snowpr.records.review import MAIN
 from snowpr.reports.outcome import Kinds, Outcome
 
-_KINDS = ("area", "language", "difficulty")
+_KINDS = ("area", "language", "difficulty", "scale")
 _COLUMNS = {
     "task": ("task", "task_id", "instance_id", "task_name", "id"),
     "agent": ("agent", "agent_name", "model", "model_name_or_path"),
@@ -75,7 +75,8 @@ def _outcomes(table: Table, name: str | None) -> list[Outcome]:
         (f"revision of {v}", x) if x else None
         for x, v in zip(table["revision"], variants, strict=True)
     ]
-    kinds = map(_kinds, *(table[one] for one in _KINDS))
+    scales = [f"{one:.0f}" if one else "" for one in table.numbers("scale", True)]
+    kinds = map(_kinds, *(table[one] for one in _KINDS[:-1]), scales)
     figures = (passed, credits, costs, tokens, new, seconds)
     rows = zip(tasks, names, *figures, kinds, variants, agents, told, strict=True)
     found = starmap(Outcome, rows)
