@@ -29,8 +29,14 @@ def grade_kept(
         grade = ungraded(task, f"{kept.folder.submission} is gone. Delete its folder.")
     except BrokenEnvironment as error:
         grade = ungraded(task, str(error), error.log)
-    # It was cut off, and might yet have passed.
-    return ungraded(task, work.fault.message) if work.fault and grade.verdict == "fail" else grade
+    if grade.verdict != "fail":
+        return grade
+    if work.fault:
+        # It was cut off, and might yet have passed.
+        return ungraded(task, work.fault.message)
+    causes = ("The agent overflowed its model's context.", work.complaint)
+    said = (*(causes if work.ending == "context" else ()), grade.reason)
+    return grade.replace(reason=" ".join(filter(None, said)))
 
 
 def _grade(pack: bytes, tree: str, timeout: float | None, source: Source) -> Grade:

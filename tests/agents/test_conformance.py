@@ -61,6 +61,8 @@ def test_these_are_all():
         "builtin",
         "mini-swe-agent",
         "command",
+        "direct",
+        "bounded",
         "reference",
         "noop",
     }

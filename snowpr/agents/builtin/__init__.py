@@ -1,22 +1,18 @@
-"""The built-in harness. Its model is asked from outside, so no key enters the sandbox."""
+"""The built-in harness: a model with tools, or with a Python REPL."""
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
-from importlib import import_module, metadata
 from pathlib import Path
-from threading import Event
 
 from snowpr.agents import Post, Traits
 from snowpr.agents.account import Account
-from snowpr.agents.builtin.bench import Bench, open_bench
+from snowpr.agents.builtin.bench import open_bench
 from snowpr.agents.builtin.loop import Loop
 from snowpr.agents.builtin.operations import OPERATIONS, as_function
+from snowpr.agents.calling import calling, lacks_model, open_account
 from snowpr.config.agents import Agent
-from snowpr.errors import InputError, NoAnswer, Stopped
 from snowpr.home.data import Data
 from snowpr.home.files import decode
-from snowpr.llm.client import Client, Refused
 from snowpr.llm.messages import Message
 
 _PROMPT = "harnesses/builtin.md.j2"
@@ -36,45 +32,17 @@ class Builtin:
         )
 
     def lacks(self, agent: Agent, data: Data) -> str | None:
-        if not (agent.llm.url or agent.llm.serve):
-            return "an `llm.url`, or a `url` under [llm]"
-        return None if agent.model else "a `model`"
+        return lacks_model(agent)
 
     def work(self, post: Post) -> Account:
-        # It takes a second, which is not the agent's.
-        import_module("openai")
-        settings, messages = post.agent.llm, _opening(post)
-        account = Account(turns=[], version=metadata.version("snowpr"))
+        account, messages = open_account(), _opening(post)
         with (
             open_bench(post) as bench,
-            closing(Client(settings, lambda: str(settings.url), _Alarm(post, bench))) as client,
+            calling(post, account, lambda: bench.seconds_left) as caller,
         ):
-            loop = Loop(post.agent, client, bench, messages, account)
-            try:
-                account.ending = loop.run()
-            except (NoAnswer, InputError) as error:
-                account.ending, account.complaint = "crashed", str(error)
-                # After a good start, a request is refused for what the model wrote into it.
-                account.is_outage = not (isinstance(error, Refused) and account.turns)
-            except Stopped:
-                if post.stop.is_set():
-                    raise
-                account.ending, account.is_outage = "timeout", loop.is_stalled
-                account.complaint = "Its server stopped answering." * loop.is_stalled
-            account.seconds = post.timeout - bench.seconds_left
-        account.count_turns()
+            account.ending = Loop(caller, bench, messages).run()
         account.logs = {"system.md": messages[0].text.encode(errors="replace")}
         return account
-
-
-class _Alarm(Event):
-    """Ends the wait for a model when the time is up, as Ctrl-C does."""
-
-    def __init__(self, post: Post, bench: Bench) -> None:
-        self._post, self._bench = post, bench
-
-    def is_set(self) -> bool:
-        return self._post.stop.is_set() or self._bench.seconds_left <= 0
 
 
 def _opening(post: Post) -> list[Message]:

@@ -1,0 +1,99 @@
+"""How our own harnesses ask a model: from outside the sandbox, so that no key enters it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib import import_module, metadata
+from threading import Event
+
+from snowpr.agents import Post
+from snowpr.agents.account import Account, Turn
+from snowpr.config.agents import Agent
+from snowpr.errors import InputError, NoAnswer, Stopped
+from snowpr.llm.client import Client, Refused
+from snowpr.llm.messages import Body, Message, Reply
+from snowpr.records.work import Tokens
+
+
+def lacks_model(agent: Agent) -> str | None:
+    if not (agent.llm.url or agent.llm.serve):
+        return "an `llm.url`, or a `url` under [llm]"
+    return None if agent.model else "a `model`"
+
+
+def open_account() -> Account:
+    """Call it before the agent's time starts, since the client takes a second to load."""
+    import_module("openai")
+    return Account(turns=[], version=metadata.version("snowpr"))
+
+
+@dataclass
+class Caller:
+    """No reply is cached: each trial must be a new draw."""
+
+    agent: Agent
+    client: Client
+    account: Account
+    _asked_at: float = 0
+    _longest_wait: float = 0
+
+    @property
+    def room(self) -> int:
+        """The tokens that a request may have."""
+        return self.client.context - self.client.most_output(self.client.context)
+
+    @property
+    def is_spent(self) -> bool:
+        return self.client.spent.tokens >= self.agent.tokens
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether the request under way has taken far longer than a reply does."""
+        most = min(self.agent.llm.timeout, self.agent.timeout / 2)
+        return time.monotonic() - self._asked_at > max(most, 5 * self._longest_wait)
+
+    def ask(self, messages: Sequence[Message], options: Body) -> tuple[Reply, Turn]:
+        self._asked_at = time.monotonic()
+        for _ in range(self.agent.llm.retries + 1):
+            if reply := self.client.complete(self.client.body(messages, options)):
+                self._longest_wait = max(self._longest_wait, time.monotonic() - self._asked_at)
+                return reply, self.account.turn(text=reply.text, tokens=_tokens(reply))
+        raise NoAnswer("The model server's reply is no chat completion.", "Check its `url`.")
+
+
+def _tokens(reply: Reply) -> Tokens | None:
+    if (usage := reply.usage).estimated:
+        return None
+    return Tokens(input=usage.input_tokens, cached=usage.cached_tokens, output=usage.output_tokens)
+
+
+@contextmanager
+def calling(post: Post, account: Account, seconds_left: Callable[[], float]) -> Iterator[Caller]:
+    """An outage, or the end of its time, ends the block and is entered in the account."""
+    settings, alarm = post.agent.llm, _Alarm(post.stop, seconds_left)
+    with closing(Client(settings, lambda: str(settings.url), alarm)) as client:
+        caller = Caller(post.agent, client, account, time.monotonic())
+        try:
+            yield caller
+        except (NoAnswer, InputError) as error:
+            account.ending, account.complaint = "crashed", str(error)
+            # After a good start, a request is refused for what the model wrote into it.
+            account.is_outage = not (isinstance(error, Refused) and account.turns)
+        except Stopped:
+            if post.stop.is_set():
+                raise
+            account.ending, account.is_outage = "timeout", caller.is_stalled
+            account.complaint = "Its server stopped answering." * caller.is_stalled
+    account.seconds = post.timeout - seconds_left()
+    account.count_turns()
+
+
+class _Alarm(Event):
+    """Ends the wait for a model when the time is up, as Ctrl-C does."""
+
+    def __init__(self, stop: Event, seconds_left: Callable[[], float]) -> None:
+        self._stop, self._seconds_left = stop, seconds_left
+
+    def is_set(self) -> bool:
+        return self._stop.is_set() or self._seconds_left() <= 0

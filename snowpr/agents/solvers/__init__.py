@@ -1,0 +1,126 @@
+"""Two solvers with no tools. They differ only in how much they show their model at once."""
+
+import time
+from collections.abc import Sequence
+
+from snowpr.agents import Post, Traits
+from snowpr.agents.account import Account
+from snowpr.agents.calling import Caller, calling, lacks_model, open_account
+from snowpr.agents.solvers.answer import Answer, last_object
+from snowpr.agents.solvers.material import Group, Material, as_text
+from snowpr.config.agents import Agent
+from snowpr.errors import InputError
+from snowpr.home.data import Data
+from snowpr.llm.client import Overflow
+from snowpr.llm.messages import BYTES_A_TOKEN, Message, size, size_of
+from snowpr.records.work import Ending
+
+_PROMPT = "harnesses/solver.md.j2"
+# No tokenizer gets more into a token, so a longer request is not even sent.
+_MOST_BYTES_A_TOKEN = 8
+_MOST_TRIES = 2
+
+
+class Direct:
+    """Everything in one prompt."""
+
+    def traits(self, data: Data) -> Traits:
+        return Traits(keys=("steps", "tokens", "llm"), bills=False, prompt=data.text(_PROMPT))
+
+    def lacks(self, agent: Agent, data: Data) -> str | None:
+        return lacks_model(agent)
+
+    def work(self, post: Post) -> Account:
+        account, deadline = open_account(), time.monotonic() + post.timeout
+        try:
+            material = Material.read(post.workspace)
+        except InputError as error:
+            account.ending, account.complaint = "crashed", error.message
+            return account
+        answer = Answer(post.workspace, material.answer)
+        with calling(post, account, lambda: deadline - time.monotonic()) as caller:
+            try:
+                self._solve(_Reading(post, caller, material, answer), material.groups)
+            except _Limit as limit:
+                account.ending, account.complaint = limit.ending, str(limit)
+        account.warning = answer.write()
+        return account
+
+    def _solve(self, reading: "_Reading", groups: Sequence[Group]) -> None:
+        if not reading.take(groups):
+            raise _Limit("crashed", "Its reply has no JSON object.")
+
+
+class Bounded(Direct):
+    """As many records as fit at a time. A chunk that proves too large halves those after it."""
+
+    def _solve(self, reading: "_Reading", groups: Sequence[Group]) -> None:
+        room, done, lost = reading.room, 0, 0
+        while True:
+            chunk = _chunk(groups, done, room)
+            try:
+                lost += not reading.take(chunk)
+            except _Limit as limit:
+                if limit.ending not in ("context", "output") or not chunk[1:]:
+                    raise
+                room = sum(one.size for one in chunk) // 2
+                continue
+            if (done := done + len(chunk)) == len(groups):
+                break
+        if lost:
+            raise _Limit("crashed", f"Chunks for which its reply has no JSON object: {lost}.")
+
+
+def _chunk(groups: Sequence[Group], start: int, room: int) -> Sequence[Group]:
+    end = start
+    while end < len(groups) and ((room := room - groups[end].size) >= 0 or end == start):
+        end += 1
+    return groups[start:end]
+
+
+class _Limit(Exception):
+    def __init__(self, ending: Ending, complaint: str = "") -> None:
+        super().__init__(complaint)
+        self.ending = ending
+
+
+class _Reading:
+    def __init__(self, post: Post, caller: Caller, material: Material, answer: Answer) -> None:
+        self._caller, self._material, self._answer = caller, material, answer
+        system = post.data.render(_PROMPT, answer=material.answer)
+        self._system = Message(role="system", text=system)
+        self._task = post.instruction.read_text(encoding="utf-8") + material.shared
+
+    @property
+    def room(self) -> int:
+        """For records, in bytes."""
+        fixed = size(self._system.text + self._task + "".join(self._material.heads.values()))
+        return self._caller.room * BYTES_A_TOKEN - fixed
+
+    def take(self, groups: Sequence[Group]) -> bool:
+        """Adds the model's answer about these. False if it gives none."""
+        text = self._task + as_text(groups, self._material.heads)
+        for _ in range(_MOST_TRIES):
+            reply = self._ask([self._system, Message(role="user", text=text)])
+            if (found := last_object(reply)) is not None:
+                self._answer.add(found)
+                return True
+        return False
+
+    def _ask(self, messages: Sequence[Message]) -> str:
+        caller, length = self._caller, size_of(messages)
+        if caller.is_spent or (caller.account.steps or 0) >= caller.agent.steps:
+            raise _Limit("tokens" if caller.is_spent else "steps")
+        said = f"A prompt of {length:,} bytes does not fit the {caller.room:,} tokens left for it."
+        if length > caller.room * _MOST_BYTES_A_TOKEN:
+            raise _Limit("context", said)
+        try:
+            reply, _ = caller.ask(messages, {})
+        except Overflow as error:
+            raise _Limit("context", said) from error
+        # A server may have more room than the agent's `llm.context`, or cut a prompt in silence.
+        if reply.usage.input_tokens > caller.room:
+            raise _Limit("context", said)
+        if reply.is_cut_off:
+            raise _Limit("output", "Its reply was cut off at `llm.max_tokens`.")
+        return reply.text

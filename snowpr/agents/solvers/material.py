@@ -1,0 +1,100 @@
+"""What a solver reads. A workspace's records.toml says which parts can be read alone."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from snowpr.config.suites import Inside
+from snowpr.config.values import Patterns
+from snowpr.errors import InputError
+from snowpr.home.files import decode, first_fault, read_toml
+from snowpr.languages.layout import matcher
+from snowpr.llm.messages import size
+from snowpr.records.base import Record
+
+_SETTINGS = "records.toml"
+_WITH_HEADER = (".csv", ".tsv")
+
+
+class Settings(Record):
+    answer: Inside | None = None
+    """The file that gets the answer. With none, an answer gives files' new texts by path."""
+    shared: Patterns = ()
+    """Files that go with every chunk."""
+    files: Patterns = ()
+    lines: Patterns = ()
+    """Each of `files` is a record, and so is each line of these."""
+    key: re.Pattern[str] | None = None
+    """Lines in which it finds the same text stay together."""
+
+
+@dataclass(frozen=True)
+class Group:
+    parts: Sequence[tuple[str, str]]
+    """Each with the path of its file."""
+
+    @property
+    def size(self) -> int:
+        return sum(size(text) for _, text in self.parts)
+
+
+@dataclass(frozen=True)
+class Material:
+    answer: str | None
+    shared: str
+    groups: Sequence[Group]
+    heads: Mapping[str, str]
+    """What stands above the lines of a file, in any chunk that has some."""
+
+    @classmethod
+    def read(cls, top: Path) -> "Material":
+        settings, paths = _settings(top), [*_paths(top)]
+
+        def texts(patterns: Patterns) -> Iterator[tuple[str, str]]:
+            contents = ((x, (top / x).read_bytes()) for x in filter(matcher(patterns), paths))
+            found = ((path, decode(content)) for path, content in contents)
+            return ((x, text.removesuffix("\n") + "\n") for x, text in found if "\0" not in text)
+
+        keyed: dict[object, list[tuple[str, str]]] = defaultdict(list)
+        heads = {}
+        for path, text in texts(settings.lines):
+            lines = [f"{one}\n" for one in text.split("\n")[:-1]]
+            heads[path] = _title(path) + (lines.pop(0) if path.endswith(_WITH_HEADER) else "")
+            for number, line in enumerate(lines):
+                found = settings.key and settings.key.search(line)
+                keyed[found[found.lastindex or 0] if found else (path, number)].append((path, line))
+        whole = (Group([(path, _title(path) + text)]) for path, text in texts(settings.files))
+        shared = "".join(_title(path) + text for path, text in texts(settings.shared))
+        return cls(settings.answer, shared, [*map(Group, keyed.values()), *whole], heads)
+
+
+def as_text(groups: Iterable[Group], heads: Mapping[str, str]) -> str:
+    files = defaultdict(list)
+    for path, text in (part for one in groups for part in one.parts):
+        files[path].append(text)
+    return "".join(heads.get(path, "") + "".join(files[path]) for path in sorted(files))
+
+
+def _title(path: str) -> str:
+    return f"\n==> {path} <==\n"
+
+
+def _settings(top: Path) -> Settings:
+    if (file := top / _SETTINGS).is_symlink() or not file.is_file():
+        return Settings(files=("*",))
+    try:
+        return Settings.model_validate(read_toml(file))
+    except ValidationError as error:
+        raise InputError(f"{_SETTINGS} is wrong at {first_fault(error)}.", "Correct it.") from error
+
+
+def _paths(top: Path, inside: str = "") -> Iterator[str]:
+    """This is outside the sandbox, where a link could lead anywhere."""
+    for path in sorted((top / inside).iterdir()):
+        if not (path.is_symlink() or path.name == ".git"):
+            name = inside + path.name
+            yield from _paths(top, f"{name}/") if path.is_dir() else [name] * path.is_file()
