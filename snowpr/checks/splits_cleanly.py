@@ -31,7 +31,8 @@ def check(subject: Subject) -> CheckResult:
             return fails(f"{path} counts as a hidden test, but {importer} imports it.")
         if _is_shipped_support(subject, tree, path):
             return fails(f"{path} counts as a hidden test, but it is part of the package.")
-    for path in fixed:
+    # An author has said which side each file is on, and a solution may be only data.
+    for path in () if task.authored else fixed:
         for reader in _test_readers(subject, tree, path):
             return fails(
                 f"{path} counts as part of the fix, but only tests name it, as {reader} does."

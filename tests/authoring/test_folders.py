@@ -76,6 +76,19 @@ def test_adding_it_again_keeps_what_still_holds(fees):
 
 
 @pytest.mark.slow
+def test_a_solution_may_be_data(fees):
+    shutil.rmtree(fees / "wrong")
+    case = "def test_sum(): assert open('out/sum.csv').read() == '3'"
+    files = {
+        "solution/billing.py": None,
+        "solution/out/sum.csv": "3",
+        "hidden/tests/test_billing.py": case,
+    }
+    task = added(fees, files)
+    assert (task.state, statuses(task)["main-change-tested"]) == ("draft", "not-applicable")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "check", "said"),
     [
