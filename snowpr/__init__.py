@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from snowpr.pipeline.add import add_pack as add_pack
     from snowpr.pipeline.build import build as build
     from snowpr.pipeline.run import run as run
+    from snowpr.pipeline.scoring import score as score
     from snowpr.records.change import Change as Change
     from snowpr.records.report import Comparison as Comparison
     from snowpr.records.report import Report as Report
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from snowpr.review import reject as reject
     from snowpr.review import resolve as resolve
     from snowpr.review import set_aside as set_aside
+    from snowpr.review import set_checklist as set_checklist
     from snowpr.trials.grade import grade_trial as grade_trial
     from snowpr.trials.start import start_trial as start_trial
 
@@ -55,7 +57,9 @@ _HOMES = {
     "report": "reports",
     "resolve": "review",
     "run": "pipeline.run",
+    "score": "pipeline.scoring",
     "set_aside": "review",
+    "set_checklist": "review",
     "start_trial": "trials.start",
     "verify_release": "releases.verify",
 }

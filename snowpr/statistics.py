@@ -4,6 +4,7 @@
 """
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from statistics import NormalDist, fmean
 from typing import TYPE_CHECKING
@@ -137,6 +138,15 @@ def spearman(first: Sequence[float], second: Sequence[float]) -> Correlation | N
     method = stats.PermutationMethod(n_resamples=_SHUFFLES, batch=100, rng=0)
     found = stats.pearsonr(stats.rankdata(first), stats.rankdata(second), method=method)
     return Correlation(value=float(found.statistic), p_value=float(found.pvalue))
+
+
+def kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
+    """Cohen's: agreement beyond that of two raters' habits. None if the second never varies."""
+    ours, theirs = (Counter(pair[n] for pair in pairs) for n in (0, 1))
+    if len(theirs) < 2:
+        return None
+    chance = sum(ours[one] * theirs[one] for one in ours) / len(pairs) ** 2
+    return (fmean(a == b for a, b in pairs) - chance) / (1 - chance)
 
 
 def detectable_gap(tasks: int, spread: float = USUAL_SPREAD, trials: float = 3) -> float | None:

@@ -4,12 +4,14 @@ import datetime
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
 from snowpr.config.suites import Inside, Suite
 from snowpr.config.values import Patterns
+from snowpr.home import TaskFolder
 from snowpr.records.base import Record
 from snowpr.records.opinion import Difficulty
 
@@ -61,6 +63,11 @@ class Blueprint:
     hidden: Files
     """Laid over the solution, as is each of `wrong`."""
     wrong: Mapping[str, Files] = field(default_factory=dict)
+    samples: Mapping[str, Files] = field(default_factory=dict)
+    """Each is laid over the start."""
+    checklist: str = ""
+    home: TaskFolder = field(default=TaskFolder(Path()), compare=False)
+    """For messages about its files."""
 
     @property
     def id(self) -> str:

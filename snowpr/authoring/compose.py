@@ -17,8 +17,12 @@ from snowpr.languages.layout import Layout, test_side
 from snowpr.records.base import now
 from snowpr.records.change import CaseEdits, Entry, Traits
 from snowpr.records.review import Description, Labels
+from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Authorship, Sides, Task, Trees
+from snowpr.rubrics.checklist import parse
+from snowpr.rubrics.probing import REFERENCE, STUFFING
 from snowpr.runners import Runner
+from snowpr.runners.answer import gate, grounds
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
 
@@ -30,7 +34,9 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
     whole = store.tree(_laid_over(store, solution, blueprint.hidden))
     layout, settings = Layout(benchmark.data, Paths(), whole.text), _settings(blueprint)
     cases = case_edits(file_edits(store, layout, solution, whole.oid))
-    runner = _runner(settings, layout, whole, cases)
+    runner = _answering(blueprint, store.tree(base), whole) or _runner(
+        settings, layout, whole, cases
+    )
     sides = _sides(blueprint, settings, layout, whole, runner)
     grafter = Grafter(store, sides, runner)
     for lost in store.diff(grafter.graft(solution, base), solution):
@@ -43,6 +49,14 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
     for name in (name for name, tree in wrong.items() if tree == solution):
         message = f"The wrong solution `{name}` of {blueprint.id} is the same as the right one."
         raise InputError(message, "Give it the files that differ.")
+    samples = {name: _laid_over(store, base, own) for name, own in blueprint.samples.items()}
+    for name in (x for x, tree in samples.items() if tree == base or x in (REFERENCE, STUFFING)):
+        message = (
+            f"The sample `{name}` of {blueprint.id} changes nothing, or has a name that is taken."
+        )
+        raise InputError(message, "Give it files and a name of its own.")
+    text, place = blueprint.checklist, str(blueprint.home.checklist)
+    checklist = parse(place, text, benchmark.data) if text else {}
     return Task(
         id=blueprint.id,
         origin=None,
@@ -54,7 +68,9 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
             tests=card.tests.model_dump(mode="json", exclude_defaults=True),
             regression_cases=card.regression_cases,
             wrong={name: store.exact_patch(solution, one).decode() for name, one in wrong.items()},
+            samples={name: store.exact_patch(base, one).decode() for name, one in samples.items()},
             description=description.digest,
+            checklist=checklist_digest(checklist),
         ),
         dated=datetime.combine(card.date or now().date(), time(), UTC),
         mined_area=card.area or card.pack,
@@ -65,6 +81,7 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
         trees=Trees(base=base, solution=solution, merged=grafter.graft(solution, whole.oid)),
         case_edits=cases,
         description=description,
+        checklist=checklist,
     )
 
 
@@ -89,6 +106,16 @@ def _settings(blueprint: Blueprint) -> Tests:
     if fault := settings.at(()).fault:
         raise InputError(f"Under [tests] of {blueprint.id}, {fault}.", "Correct its task.toml.")
     return settings
+
+
+def _answering(blueprint: Blueprint, base: Tree, tree: Tree) -> Runner | None:
+    if grounds.FILE not in blueprint.hidden:
+        return None
+    own = grounds.read_grounds(str(blueprint.home.hidden / grounds.FILE), tree.text(grounds.FILE))
+    for fault in gate.echoes(own, blueprint.description, base):
+        message = f"An answer would fail for citing what the description of {blueprint.id} does."
+        raise InputError(f"{message} {fault}", f"List it under `given` in {grounds.FILE}.")
+    return runner_named("answer")
 
 
 def _runner(settings: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Runner:

@@ -52,22 +52,28 @@ class Reader:
         folder, card = self._folder, self._card()
         if not (description := read_text(folder.description).strip()):
             raise InputError(f"{folder.description} is empty.", "Say what the agent should build.")
-        wrong = sorted(folder.wrong.iterdir()) if folder.wrong.is_dir() else []
-        for stray in (x for x in wrong if not x.is_dir() and not _LITTER.fullmatch(x.name)):
-            raise InputError(f"{stray} is no folder.", "Give each wrong solution one of its own.")
         found = Blueprint(
             card,
             f"{description}\n",
             start=self._files(folder.start),
             solution=self._files(folder.solution),
             hidden=self._files(folder.hidden),
-            wrong={one.name: self._files(one) for one in wrong if one.is_dir()},
+            wrong=self._each(folder.wrong),
+            samples=self._each(folder.samples),
+            checklist=read_text(folder.checklist) if folder.checklist.exists() else "",
+            home=folder,
         )
         if not (found.solution or card.deletes):
             raise InputError(f"{folder.solution} has no files.", "Put a right solution there.")
         if not found.hidden:
             raise InputError(f"{folder.hidden} has no files.", "Put the tests there.")
         return found
+
+    def _each(self, top: Path) -> dict[str, Files]:
+        inside = [x for x in sorted(top.glob("*")) if not _LITTER.fullmatch(x.name)]
+        for stray in (one for one in inside if not one.is_dir()):
+            raise InputError(f"{stray} is no folder.", "Give each solution one of its own.")
+        return {one.name: self._files(one) for one in inside}
 
     def _card(self) -> Card:
         path = self._folder.card
@@ -130,6 +136,8 @@ def write_folders(blueprints: Sequence[Blueprint], root: Path) -> None:
         files[str(folder.description)] = File(one.description.encode())
         parts = {folder.start: one.start, folder.solution: one.solution, folder.hidden: one.hidden}
         parts |= {folder.wrong / name: own for name, own in one.wrong.items()}
+        parts |= {folder.samples / name: own for name, own in one.samples.items()}
+        files |= {str(folder.checklist): File(one.checklist.encode())} if one.checklist else {}
         files |= {f"{top}/{path}": file for top in parts for path, file in parts[top].items()}
     _write(root, files)
 

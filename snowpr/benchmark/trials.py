@@ -9,6 +9,7 @@ from pathlib import Path
 from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, remove_folder, staged, write_atomically, write_record
+from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade, Trial
 from snowpr.records.work import Cost, Work
 
@@ -116,3 +117,12 @@ def trial_folders(folder: Path) -> list[Path]:
 def latest_definition(folder: Path) -> str | None:
     """Of the agent whose trials are in this folder."""
     return path.read_text(errors="replace") if (path := folder / _LATEST).is_file() else None
+
+
+def card_in(place: TrialFolder, grade: Grade) -> Scorecard | None:
+    # A damaged one only costs the scoring.
+    with suppress(FileNotFoundError, InputError):
+        card = read_record(place.scores, Scorecard, "")
+        is_outdated = card.is_ungrounded and grade.verdict == "pass"
+        return card if card.submission == grade.submission and not is_outdated else None
+    return None

@@ -11,7 +11,9 @@ def check(subject: Subject) -> CheckResult:
     lost = [
         one
         for one in (task.cases.set_aside if task.authored else ())
-        if one.reason == "fails-with-fix" and one.id.partition("::")[0] in task.case_edits.files
+        if one.reason == "fails-with-fix"
+        and task.suite
+        and one.id.partition("::")[0] in task.suite.units
     ]
     if lost:
         return fails(f"The solution fails {listed([one.id for one in lost])}: {lost[0].detail}")
@@ -22,4 +24,7 @@ def check(subject: Subject) -> CheckResult:
         return with_log(fails(f"The real fix gets `{result.verdict}`. {result.reason}"), result.log)
     assert task.suite
     warning = "No canary could be placed, so a submission that tampers with the runner can pass."
-    return with_log(holds(result.reason, [] if task.suite.canaries else [warning]), result.log)
+    return with_log(
+        holds(result.reason, [warning] * (not task.suite.canaries and not task.is_answer)),
+        result.log,
+    )

@@ -17,11 +17,13 @@ import click
 from snowpr.cli import (
     adding,
     building,
+    comparing,
     looking,
     releasing,
     reporting,
     reviewing,
     running,
+    scoring,
     screening,
     serving,
     setting_up,
@@ -40,7 +42,7 @@ _SECTIONS = {
         running.run,
         trying.grade,
         reporting.report,
-        reporting.compare,
+        comparing.compare,
     ],
     "Look": [
         looking.status,
@@ -54,6 +56,7 @@ _SECTIONS = {
         reviewing.describe,
         reviewing.set_aside,
         reviewing.label,
+        scoring.checklist,
         reviewing.resolve,
         reviewing.approve,
         reviewing.reject,
@@ -66,6 +69,7 @@ _SECTIONS = {
         building.draft,
         building.check,
         building.audit,
+        scoring.score,
     ],
     "Set up": [setting_up.demo, setting_up.init, setting_up.doctor, setting_up.farm],
 }

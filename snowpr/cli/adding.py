@@ -23,7 +23,9 @@ if TYPE_CHECKING:
     type=click.Path(path_type=Path),
     help="Only write an example to DIR or, with --pack, the pack's folders.",
 )
-@click.option("--pack", metavar="NAME", help="Generate the tasks of `warehouse` or `dataops`.")
+@click.option(
+    "--pack", metavar="NAME", help="Generate the tasks of `warehouse`, `dataops` or `concerns`."
+)
 @click.option(
     "--seed", "seeds", multiple=True, type=click.IntRange(0, 10**9), metavar="N", help="Repeatable."
 )

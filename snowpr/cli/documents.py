@@ -81,6 +81,8 @@ def task_document(task: Task) -> dict[str, object]:
         "canaries": len(task.suite.canaries) if task.suite else 0,
         "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
         "adversary": task.challenge and task.challenge.model_dump(exclude={"findings"}),
+        "checklist": task.checklist,
+        "earned": task.probed and task.probed.marks,
         "findings": [
             {"id": one.id, **one.model_dump(), "resolved": one not in task.open_findings}
             for one in task.findings

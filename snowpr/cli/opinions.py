@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from snowpr.cli.marks import standings_lines
 from snowpr.cli.output import Reply, count, table
 from snowpr.records.opinion import Opinions, Provenance, Usage
 
@@ -113,7 +114,9 @@ def calibration_lines(found: "Calibrated") -> Iterator[str]:
             return "unknown"
         return f"{value:.0%} (95% interval: {interval[0]:.0%} to {interval[1]:.0%})"
 
-    judge = found.judge
+    yield from standings_lines(found.rubrics)
+    if not (judge := found.judge):
+        return
     if judge.labelled:
         authors = ", ".join(f"{number} from a {by}" for by, number in found.labelled_by.items())
         yield f"{', '.join(found.models)} against {count(judge.labelled, 'label')} ({authors})"

@@ -1,4 +1,4 @@
-"""report and compare."""
+"""report."""
 
 import sys
 from collections.abc import Iterator
@@ -81,44 +81,6 @@ def report(
     step = f"Open {html}." if html else "`--html FILE` has charts and every trial."
     step += " `snowpr compare A B` looks at one pair."
     return reply(Reply(found, lambda: report_lines(found), step, found.notes), as_json)
-
-
-@click.command()
-@click.argument("a")
-@click.argument("b")
-@sources_argument
-@click.option(
-    "--fail-if",
-    type=click.Choice(["worse", "not-better"]),
-    help="Exit with 1 if A is shown to be worse, or unless it is shown to be better.",
-)
-@release_option
-@gap_option
-@json_option
-def compare(
-    a: str,
-    b: str,
-    sources: tuple[str, ...],
-    fail_if: str | None,
-    release: str | None,
-    gaps: tuple[float, ...],
-    as_json: bool,
-) -> int:
-    """Hold agent A against agent B, task by task."""
-    from snowpr.pipeline.reporting import benchmark_here
-    from snowpr.reports import caveats, contrast, gate, words
-    from snowpr.reports.comparing import power
-    from snowpr.reports.selection import select
-
-    selection = select(benchmark_here(), sources, (a, b), release)
-    found = contrast(a, b, selection)
-    enough, notes = power([found], gaps), [*selection.notes, *caveats(selection.columns)]
-    assert enough
-    failed, said = gate(found, fail_if) if fail_if else (False, "")
-    more = {"tasks_needed": enough.tasks_needed, "failed": failed, "notes": notes}
-    lines = [*words.about(found), words.about_power(enough), *filter(None, [said])]
-    step = "`snowpr report --html FILE` shows the tasks on which they differ."
-    return reply(Reply(found.model_dump() | more, lambda: lines, step, notes, failed), as_json)
 
 
 def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:

@@ -60,7 +60,7 @@ def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int
 )
 @json_option
 def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> int:
-    """Measure the judge against reviewers and against trials.
+    """Measure the judges against reviewers and against trials.
 
     A SOURCE is a trial's folder, a folder of those, or a table of `task` and `passed`.
     The default is the trials that `run` has kept.
@@ -70,6 +70,8 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
 
     found = calibrate_judge(open_benchmark(), sources, labels)
     step = "`snowpr show ID` gives the judge's reasons."
+    if found.rubrics:
+        step = "`snowpr review` has the examples to label, and those to tune on."
     return reply(Reply(vars(found), lambda: calibration_lines(found), step, found.notes), as_json)
 
 

@@ -91,7 +91,9 @@ def _graded_trials(
     given: tuple[Path, ...], release: str | None, drafts: bool, timeout: float | None
 ) -> Reply:
     from snowpr.benchmark.trials import trial_folders
+    from snowpr.cli.marks import card_lines
     from snowpr.cli.views import grade_lines
+    from snowpr.pipeline.scoring import score_opened
     from snowpr.trials.grade import KeptTrial, open_trial
 
     folders = [folder for one in given for folder in trial_folders(one)]
@@ -104,12 +106,15 @@ def _graded_trials(
         for trial in trials:
             grades.append(trial.grade(timeout))
             advance("")
-    pairs = list(zip(folders, grades, strict=True))
+    pairs, scored = list(zip(folders, grades, strict=True)), score_opened(trials, progress)
+    scores = {x: scored.cards.get(y.folder.root) for x, y in zip(folders, trials, strict=True)}
     return Reply(
-        document=[{"trial": folder, **one.model_dump()} for folder, one in pairs],
-        lines=lambda: (line for folder, one in pairs for line in grade_lines(folder, one)),
+        document=[{"trial": x, **one.model_dump(), "scores": scores[x]} for x, one in pairs],
+        lines=lambda: (
+            line for x, one in pairs for line in (*grade_lines(x, one), *card_lines(scores[x]))
+        ),
         next_step="grade.json in the trial's folder has each case and the log.",
-        notes=notes,
+        notes=[*notes, *scored.notes],
         code=max(_CODES[one.verdict] for one in grades),
     )
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from textwrap import indent
 
+from snowpr.cli.marks import probe_lines
 from snowpr.cli.opinions import opinions_lines, provenance_lines
 from snowpr.cli.output import count, table
 from snowpr.pipeline.funnel import Funnel
@@ -172,6 +173,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
             yield from _diff_lines(finding)
         yield from (f"  {r.finding} resolved by {r.reviewer}: {r.reason}" for r in task.resolutions)
         yield from _adversary_lines(task)
+        yield from probe_lines(task.probed)
     mark = "  (cannot be loaded on the base)"
     yield from _listed("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
     yield from _listed(
@@ -202,6 +204,7 @@ def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
         yield from [f"  {_SUSPENDED}"] * task.is_suspended
         yield from (f"  {one.id} ({one.severity}) {one.summary}" for one in task.open_findings)
         yield from _adversary_lines(task)
+        yield from probe_lines(task.probed)
 
 
 def _adversary_lines(task: Task) -> Iterator[str]:

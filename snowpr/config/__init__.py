@@ -152,6 +152,7 @@ class Sandbox(Record):
 class Config(Record):
     repo: str | None = None
     customize: str | None = None
+    checklist: str | None = None
     paths: Paths = Paths()
     mining: Mining = Mining()
     areas: dict[str, Patterns] = {}

@@ -1,6 +1,6 @@
 """[llm], and its table for each stage."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -16,7 +16,8 @@ from pydantic import (
 from snowpr.config.values import Seconds
 from snowpr.records.base import Record
 
-Stage = Literal["judge", "inspector", "writer", "auditor"]
+Building = Literal["judge", "inspector", "writer", "auditor"]
+Stage = Literal[Building, "rubric", "pairwise"]
 VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
 # A key or a flag that is meant for one server must not reach another.
 _OF_THE_SERVER = {"url", "serve", "serve_options", "key_variable"}
@@ -106,6 +107,8 @@ class Llm(Endpoint):
     inspector: Inspector = Inspector()
     writer: Writer = Writer()
     auditor: Auditor = Auditor()
+    rubric: Endpoint = Endpoint()
+    pairwise: Endpoint = Endpoint()
 
     def of(self, stage: Stage) -> Endpoint:
         own: Endpoint = getattr(self, stage)
@@ -113,7 +116,7 @@ class Llm(Endpoint):
 
     @model_validator(mode="after")
     def _names_its_models(self) -> Self:
-        for stage in ("judge", "inspector", "writer", "auditor"):
+        for stage in get_args(Stage):
             if self.of(stage).is_on and not self.of(stage).model:
                 raise ValueError(f"the {stage} has a server and no `model`")
         return self

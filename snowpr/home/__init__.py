@@ -50,6 +50,22 @@ class Home:
         return self.state / "replies"
 
     @property
+    def examples(self) -> Path:
+        """What the judges of submissions were asked, and answered."""
+        return self.state / "examples"
+
+    def example_text(self, key: str) -> Path:
+        return self.examples / "texts" / f"{key}.txt"
+
+    @property
+    def labels(self) -> Path:
+        return self.state / "labels"
+
+    @property
+    def calibration(self) -> Path:
+        return self.state / "calibration.jsonl"
+
+    @property
     def server_log(self) -> Path:
         return self.state / "server.log"
 
@@ -122,6 +138,14 @@ class TaskFolder:
     def wrong(self) -> Path:
         return self.root / "wrong"
 
+    @property
+    def checklist(self) -> Path:
+        return self.root / "checklist.toml"
+
+    @property
+    def samples(self) -> Path:
+        return self.root / "samples"
+
 
 @dataclass(frozen=True)
 class ReleaseFolder:
@@ -177,6 +201,10 @@ class TrialFolder:
     @property
     def grade(self) -> Path:
         return self.root / "grade.json"
+
+    @property
+    def scores(self) -> Path:
+        return self.root / "scores.json"
 
     def earlier_grade(self, grading_digest: str) -> Path:
         return self.root / "grades" / f"{grading_digest[:12]}.json"

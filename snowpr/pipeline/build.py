@@ -7,13 +7,14 @@ from typing import get_args
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
 from snowpr.checks import DEFAULT_REPEATS
-from snowpr.config.llm import Stage
+from snowpr.config.llm import Building
 from snowpr.errors import InputError
 from snowpr.mining import Mined, mine
 from snowpr.mining.window import Window
 from snowpr.pipeline.due import authored, in_window, runnable, to_audit, to_build, to_draft
 from snowpr.pipeline.fanout import fan_out
 from snowpr.pipeline.panel import Panel, Sitting, open_panel
+from snowpr.pipeline.probing import needs_probe, probe
 from snowpr.pipeline.screening import choose
 from snowpr.pipeline.steps import Steps
 from snowpr.pipeline.workers import open_cluster
@@ -80,9 +81,9 @@ def build(
             tasks = _check(benchmark, tasks, Steps(benchmark, repeats, away), away.width, progress)
         tasks = panel.describe(tasks)
         # The audit takes as long as all the rest, so the drafts can be read meanwhile.
-        drafts = [one.id for one in tasks if audit and _needs_audit(steps, panel, one)]
+        drafts = [one.id for one in tasks if audit and _needs_audit(benchmark, steps, panel, one)]
         audited = {task.id: task for task in _audit(benchmark, panel, drafts, jobs, progress)}
-        sittings = [panel.sitting(one) for one in get_args(Stage) if audit or one != "auditor"]
+        sittings = [panel.sitting(one) for one in get_args(Building) if audit or one != "auditor"]
     tasks = [audited.get(task.id, task) for task in tasks]
     notes = [*mined.notes, *_without_runner(benchmark, changes), *_astray(benchmark)]
     return Built(mined, tasks, notes, sittings)
@@ -166,13 +167,21 @@ def audit(
     """With ids, audits them anew."""
     steps = Steps(benchmark)
     with open_panel(benchmark, progress) as panel:
-        due = [x.id for x in to_audit(benchmark, ids) if ids or _needs_audit(steps, panel, x)]
+        due = [
+            x.id
+            for x in to_audit(benchmark, ids)
+            if ids or _needs_audit(benchmark, steps, panel, x)
+        ]
         tasks = _audit(benchmark, panel, due, jobs, progress, anew=bool(ids), mutants=mutants)
         return Worked(tasks, panel.sitting("auditor"))
 
 
-def _needs_audit(steps: Steps, panel: Panel, task: Task) -> bool:
-    return steps.needs_audit(task) or panel.needs_challenge(task)
+def _needs_audit(benchmark: Benchmark, steps: Steps, panel: Panel, task: Task) -> bool:
+    return (
+        steps.needs_audit(task)
+        or panel.needs_challenge(task)
+        or needs_probe(benchmark, panel, task)
+    )
 
 
 def _audit(
@@ -190,6 +199,7 @@ def _audit(
         task = find_task(benchmark, task_id)
         if task.soundness == "draft" and (anew or steps.needs_audit(task)):
             task = steps.finish(steps.audit(task, mutants))
+        task = probe(benchmark, panel, task) if needs_probe(benchmark, panel, task) else task
         return panel.challenge(task) if panel.needs_challenge(task) else task
 
     return fan_out(benchmark, "Auditing", due, work, jobs, progress)

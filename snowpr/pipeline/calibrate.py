@@ -9,7 +9,9 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.home.tables import YES_NO, read_table
 from snowpr.judging.calibration import Calibration, calibrate
+from snowpr.records.rubric import Standing
 from snowpr.reports.sources import attempts_at_tasks
+from snowpr.rubrics import calibration
 
 _COLUMNS = {
     "id": ("id", "task", "task_id", "pr"),
@@ -25,18 +27,25 @@ _KEEP: dict[str, bool | None] = {
 
 @dataclass(frozen=True)
 class Calibrated:
-    judge: Calibration
+    judge: Calibration | None
     models: list[str]
     labelled_by: dict[str, int]
     """By `person`, `model` or `file`."""
+    rubrics: list[Standing]
+    """Of the judges of submissions."""
     notes: list[str]
 
 
 def calibrate_judge(
     benchmark: Benchmark, sources: Sequence[Path] = (), labels: Path | None = None
 ) -> Calibrated:
-    if not (judgements := benchmark.judgements.all()):
-        raise InputError("No candidate has been judged.", "Run `snowpr judge` first.")
+    rubrics, judgements = calibration.calibrate(benchmark), benchmark.judgements.all()
+    if rubrics and not (judgements or sources or labels):
+        return Calibrated(None, [], {}, rubrics, [])
+    if not judgements:
+        raise InputError(
+            "No candidate has been judged.", "Run `snowpr judge` or `snowpr score` first."
+        )
     ids = _ids(benchmark)
     given = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
@@ -58,7 +67,7 @@ def calibrate_judge(
     if len({(one.model, one.prompt_digest) for one in used}) > 1:
         notes.append("These come from several models or prompts. `snowpr judge` renews them.")
     authors = Counter(by for key, (_, by) in given.items() if key in judgements)
-    return Calibrated(found, sorted({one.model for one in used}), dict(authors), notes)
+    return Calibrated(found, sorted({one.model for one in used}), dict(authors), rubrics, notes)
 
 
 def _ids(benchmark: Benchmark) -> dict[str, str]:

@@ -20,6 +20,7 @@ from snowpr.git.command import GitError
 from snowpr.home.files import lock
 from snowpr.judging import inspector, judge
 from snowpr.llm import Models
+from snowpr.llm.model import Model
 from snowpr.pipeline.fanout import stream
 from snowpr.progress import Progress
 from snowpr.reading.dossier import Dossier, of_changes
@@ -61,6 +62,9 @@ class Panel:
                 skipped = "there is no sandbox to run a model's code in"
             self.sittings[stage] = Sitting(stage, None if skipped else settings.model, skipped)
         return self.sittings[stage]
+
+    def model_if_on(self, stage: Stage) -> Model | None:
+        return None if self.sitting(stage).skipped else self.models.of(stage)
 
     def due_changes(self, stage: Stage, changes: Iterable[Change]) -> list[Change]:
         """Those of which the judge, or the inspector, has no opinion that still holds."""

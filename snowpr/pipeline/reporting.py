@@ -6,7 +6,6 @@ from typing import Literal
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.home.data import Data
 from snowpr.pipeline.funnel import funnel
 from snowpr.records.report import Report
 from snowpr.reports.selection import Selection
@@ -31,7 +30,7 @@ def require_apart(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
 
 
 def rendered(form: Form, report: Report, selection: Selection, for_sharing: bool = False) -> bytes:
-    data = selection.benchmark.data if selection.benchmark else Data()
+    data = selection.data
     if form == "html":
         from snowpr.reports.showing.page import as_page
 

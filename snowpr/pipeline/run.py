@@ -20,12 +20,14 @@ from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.lineup import Entry, Lineup, line_up
 from snowpr.pipeline.schedule import Schedule
+from snowpr.pipeline.scoring import score_beside
 from snowpr.pipeline.tally import Result, Tally
 from snowpr.pipeline.workers import Here, Workers, open_cluster
 from snowpr.progress import SILENT, Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial
 from snowpr.records.work import Work
+from snowpr.rubrics.checklist import shared_checklist
 from snowpr.runners.registry import runner_named
 from snowpr.trials.attempt import attempt, unmade
 from snowpr.trials.confinement import passed_variables, require_sealable
@@ -65,6 +67,7 @@ def run(
     """On the newest release by default or, where there is none, on the tasks as they are."""
     entrants = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
     lineup = line_up(benchmark, entrants, release, drafts, tasks, trials)
+    shared_checklist(benchmark)
     _require_fit(entrants, lineup, budget is not None, cluster is not None)
     is_parallel = any(runner_named(one.source.task.runner).is_parallel for one in lineup.entries)
     benchmark.machine.stop.clear()
@@ -81,6 +84,7 @@ def run(
         running.drive(dict(_served(benchmark, due, stack, progress)))
     notes = [*running.tally.notes(schedule.holds)]
     notes += ["The agents had no sandbox, so they could read the fix."] * (not sandbox)
+    notes += score_beside(benchmark, [one.folder for one in running.tally.results], progress).notes
     table = running.tally.table(is_live=False)
     return Ran(running.tally.results, lineup.release, table, dict(schedule.holds), notes)
 

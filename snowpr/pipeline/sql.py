@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import Kept, card_in
 from snowpr.errors import InputError
 from snowpr.home.files import write_atomically
 from snowpr.home.scratch import scratch_folder
@@ -50,6 +50,8 @@ TABLES = {
     "input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT, new_tokens BIGINT, "
     "cost_usd DOUBLE, cost_basis TEXT, wasted_usd DOUBLE, flags TEXT[], refused TEXT[], "
     "sandboxed BOOLEAN, folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
+    "marks": "task TEXT, agent TEXT, trial BIGINT, concern TEXT, detector TEXT, met BOOLEAN, "
+    "evidence TEXT, why TEXT, model TEXT",
 }
 
 Row = tuple[object, ...]
@@ -169,6 +171,10 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
     for kept in (one for one in map(Kept.read, benchmark.trials.folders()) if one.grade):
         more = (kept.work.definition, kept.trial.revision, kept.trial.started_at)
         yield "trials", (*astuple(Result.of(kept)), *more)
+        card = kept.grade and card_in(kept.folder, kept.grade)
+        for mark in card.marks if card else ():
+            scored = (mark.concern, mark.detector, mark.met, mark.evidence, mark.why, mark.model)
+            yield "marks", (kept.trial.task, kept.work.agent, kept.work.number, *scored)
 
 
 def _about(origin: Origin | None, title: str, area: str, traits: Traits | None) -> Row:

@@ -61,15 +61,17 @@ class Steps:
         return self._store(drafting.draft(self._benchmark, subject))
 
     def retell(self, fresh: Task) -> Task:
-        """Takes an author's description, if that is another than when the task was last added."""
+        """Takes an author's description and checklist, each if the author has changed it."""
 
-        def edit(stored: Task) -> Task:
-            assert stored.authored and fresh.authored
-            if stored.authored.description == fresh.authored.description:
-                return stored
-            told = stored.authored.replace(description=fresh.authored.description)
-            task = checks.with_description(stored, fresh.description, self._check_settings)
-            return task.replace(authored=told.replace(title=fresh.title))
+        def edit(task: Task) -> Task:
+            was, now = task.authored, fresh.authored
+            assert was and now
+            if was.description != now.description:
+                task = checks.with_description(task, fresh.description, self._check_settings)
+            if was.checklist != now.checklist:
+                task = task.replace(checklist=fresh.checklist)
+            told = now.model_dump(include={"title", "description", "checklist", "samples"})
+            return task.replace(authored=was.replace(**told))
 
         return self._benchmark.tasks.update(fresh.id, edit)
 
@@ -113,6 +115,8 @@ class Steps:
                 decisions=stored.decisions,
                 log=stored.log,
                 labels=stored.labels,
+                checklist=stored.checklist,
+                probed=stored.probed,
                 variants=stored.variants,
                 resolutions=stored.resolutions,
                 withheld=stored.withheld,

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from snowpr.records.base import Document, Record
+from snowpr.records.rubric import Aspect, Detector
 
 Interval = tuple[float, float]
 
@@ -34,6 +35,9 @@ class Score(Record):
     flagged: int
     phases: dict[str, float] | None
     """Tool calls a trial."""
+    coverage: float | None = None
+    coverage_by: str = ""
+    """The detectors behind it, each with what speaks against it."""
     pareto: bool | None = None
     tier: int | None = None
 
@@ -118,6 +122,86 @@ class Route(Record):
     """The share of the cost."""
 
 
+class Tally(Record):
+    """Over tasks, each with the mean of its trials."""
+
+    tasks: int
+    covered: float
+    possible: int
+
+
+class ConcernScore(Record):
+    concern: str
+    detector: Detector
+    is_uncalibrated: bool
+    met: int
+    scored: int
+    """Like `met`, in trials."""
+
+
+class Coverage(Record):
+    agent: str
+    whole: Tally | None
+    """Of the trials that have every mark."""
+    by_detector: dict[Detector, Tally]
+    unscored: int
+    """Trials of tasks with a checklist that lack a mark."""
+    concerns: list[ConcernScore]
+    """The most often dropped first."""
+
+
+class Paired(Record):
+    """A against B on what is no verdict, over the tasks that both ran in the same revision."""
+
+    a: str
+    b: str
+    tasks: int
+    unscored: int
+    """More such tasks, which are left out."""
+    wins: int
+    losses: int
+    difference: float
+    interval: Interval
+    p_value: float
+    verdict: Literal["better", "worse", "unclear"]
+
+
+class CoverageComparison(Paired):
+    """`wins` and `losses` count tasks."""
+
+    metric: Literal["coverage"] = "coverage"
+    detectors: list[Detector]
+    coverage_a: Tally
+    coverage_b: Tally
+    concerns: dict[str, float]
+    """By concern, the difference in the share of trials that meet it."""
+
+
+class Preference(Paired):
+    """`wins` and `losses` count pairs of trials. `difference` is in shares of those."""
+
+    metric: Aspect
+    ties: int
+    split: int
+    """Those of the ties on which the two orders disagreed."""
+    unanswered: int
+    complaint: str
+    judge: str
+    uncalibrated: str
+    """Why, or empty if it is calibrated."""
+    same_family: dict[str, str]
+    """By agent, the family of models that it shares with the judge."""
+
+
+class Baseline(Document):
+    """One agent's coverage, stored for later runs to be held against."""
+
+    detectors: list[Detector]
+    coverage: dict[str, float]
+    checklists: dict[str, str]
+    """Like `coverage`, by task."""
+
+
 class Report(Document):
     conclusion: list[str]
     tasks: int
@@ -130,4 +214,5 @@ class Report(Document):
     always_solved: list[str]
     variants: list[VariantEffect]
     routes: list[Route]
+    coverage: list[Coverage] = []
     notes: list[str]

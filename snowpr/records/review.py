@@ -6,6 +6,7 @@ from typing import Literal
 from snowpr.records.audit import Resolution
 from snowpr.records.base import Decider, Record, digest
 from snowpr.records.opinion import Difficulty, Provenance
+from snowpr.records.rubric import Concern
 
 MAIN = "main"
 """The name of the description that every task has."""
@@ -20,6 +21,7 @@ Action = Literal[
     "set-aside",
     "take-back",
     "label",
+    "checklist",
     "resolve",
     "approve",
     "reject",
@@ -107,6 +109,7 @@ class Earlier(Record):
     variants: dict[str, Variant] | None = None
     withheld: tuple[SetAside, ...] | None = None
     labels: Labels | None = None
+    checklist: dict[str, Concern] | None = None
     resolutions: tuple[Resolution, ...] | None = None
     decisions: tuple[Decision, ...] | None = None
 

@@ -56,6 +56,8 @@ class Environment(Record):
 
     @property
     def summary(self) -> str:
+        if self.runner == "answer":
+            return f"None. {self.settings.get('answer')} is only read."
         tools = ", ".join(f"{name} {version}" for name, version in self.tools.items())
         count = "" if self.tree else f"{len(self.packages)} "
         needs = f" It needs the services {', '.join(self.services)}." if self.services else ""

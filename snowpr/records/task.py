@@ -20,6 +20,7 @@ from snowpr.records.review import (
     Variant,
     Writing,
 )
+from snowpr.records.rubric import Concern, Probe
 from snowpr.records.run import Environment, Limits, Selection
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
@@ -150,8 +151,11 @@ class Authorship(Record):
     """The least that it must have."""
     wrong: dict[str, str] = {}
     """By name, patches to the solution that must make it fail."""
+    samples: dict[str, str] = {}
+    """By name, patches to the base on which the audit tries the checklist."""
     description: str = ""
-    """A digest of the one that was added. Adding it again leaves a reviewer's edit alone."""
+    checklist: str = ""
+    """Like `description`, a digest of the one that was added, so that a reviewer's edit stays."""
 
 
 class Task(Document):
@@ -184,6 +188,9 @@ class Task(Document):
     variants: dict[str, Variant] = {}
     variant: str = MAIN
     """Whose description this is. Only `told_as` makes it another than the main one."""
+    checklist: dict[str, Concern] = {}
+    """It enters no verdict, and so no revision."""
+    probed: Probe | None = None
     written: Writing | None = None
     checked: Checked | None = None
     audited: Audit | None = None
@@ -212,6 +219,11 @@ class Task(Document):
     @property
     def title(self) -> str:
         return self.origin.title if self.origin else self.authored.title if self.authored else ""
+
+    @property
+    def is_answer(self) -> bool:
+        """Its submission is a document, of which nothing is run."""
+        return self.runner == "answer"
 
     @property
     def area(self) -> str:

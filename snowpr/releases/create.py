@@ -18,6 +18,7 @@ from snowpr.records.release import Maker, Manifest, Released
 from snowpr.records.task import Task
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
+from snowpr.rubrics.checklist import checklist_for
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
     shares: dict[str, _Share] = {}
     for position, one in enumerate({x.home.root: x for x in benchmarks}.values()):
         tasks = one.tasks.all()
-        approved = [_frozen(task) for task in tasks if task.state == "approved"]
+        approved = [_frozen(one, task) for task in tasks if task.state == "approved"]
         now = digest(Settings.of(one.config))
         for task in (x for x in approved if x.carried not in ("", now)):
             raise InputError(
@@ -128,11 +129,13 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
     return shares
 
 
-def _frozen(task: Task) -> Task:
-    """Without the texts that nobody approved."""
+def _frozen(benchmark: Benchmark, task: Task) -> Task:
+    """Without the texts that nobody approved, and with the concerns that all tasks share."""
     variants = {x: one for x, one in task.variants.items() if task.told_as(x).state == "approved"}
     log = tuple(one.replace(text="", earlier=None) for one in task.log)
-    return task.replace(variants=variants, log=log)
+    return task.replace(
+        variants=variants, log=log, probed=None, checklist=checklist_for(benchmark, task)
+    )
 
 
 def _entry(task: Task, benchmark: Benchmark) -> Released:

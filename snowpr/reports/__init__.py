@@ -7,12 +7,12 @@ from statistics import fmean
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError, MachineError
 from snowpr.home.files import bulk
-from snowpr.records.report import Comparison, Report, Score, VariantEffect
+from snowpr.records.report import Comparison, Paired, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
-from snowpr.reports import words
+from snowpr.reports import coverage, words
 from snowpr.reports.comparing import compare_all, power, tiers
 from snowpr.reports.conclusion import Standings, conclusion, standings
-from snowpr.reports.grid import Column
+from snowpr.reports.grid import Column, common_cells
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import score, with_front
 from snowpr.reports.selection import Selection, select
@@ -50,11 +50,15 @@ def compare(
 
 
 def contrast(a: str, b: str, selection: Selection) -> Comparison:
+    return compare_all([rivals(a, b, selection)])[0]
+
+
+def rivals(a: str, b: str, selection: Selection) -> tuple[Column, Column]:
     if a == b:
         raise InputError(f"{a} cannot be compared with itself.", "Name two agents.")
     named = {one.name: one for one in selection.columns}
-    for found in compare_all([(named[a], named[b])] if {a, b} <= named.keys() else []):
-        return found
+    if {a, b} <= named.keys() and common_cells(named[a], named[b]):
+        return named[a], named[b]
     message = f"{a} and {b} have no scored trials of the same task in the same revision."
     raise InputError(" ".join([message, *selection.notes]), "Run both on one release.")
 
@@ -62,16 +66,17 @@ def contrast(a: str, b: str, selection: Selection) -> Comparison:
 @bulk()
 def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GAPS) -> Report:
     """Baselines, and agents with only a few tasks, are shown and take no part in the contest."""
-    scores = {one.name: score(one, k) for one in selection.columns}
+    covers = {x.name: y for x in selection.columns if (y := coverage.coverage(x, selection))}
+    scores = {x.name: score(x, k, covers.get(x.name)) for x in selection.columns}
     columns = sorted(selection.columns, key=lambda one: -(scores[one.name].pass_at_1 or 0))
     real = [one for one in columns if not one.sample.is_baseline] or columns
-    rivals = [one for one in real if len(one.scored) >= LEAST_TASKS] or real
-    comparisons = compare_all(combinations(rivals, 2))
+    entered = [one for one in real if len(one.scored) >= LEAST_TASKS] or real
+    comparisons = compare_all(combinations(entered, 2))
     against = standings(comparisons)
-    ranked = _ranked(with_front([scores[one.name] for one in rivals]), against)
-    others = [one for one in columns if all(one is not x for x in rivals)]
-    aside = [*_with_tiers(others, rivals, [*ranked, *(scores[one.name] for one in others)])]
-    enough, cells = power(comparisons, gaps), [one.scored for one in rivals if one.scored]
+    ranked = _ranked(with_front([scores[one.name] for one in entered]), against)
+    others = [one for one in columns if all(one is not x for x in entered)]
+    aside = [*_with_tiers(others, entered, [*ranked, *(scores[one.name] for one in others)])]
+    enough, cells = power(comparisons, gaps), [one.scored for one in entered if one.scored]
     common = [task for task in (cells[0] if cells else ()) if all(task in one for one in cells)]
     return Report(
         conclusion=[
@@ -83,20 +88,27 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
         agents=[*ranked, *aside],
         comparisons=comparisons,
         power=enough,
-        slices=list(slices(rivals, selection.kinds)),
+        slices=list(slices(entered, selection.kinds)),
         unsolved=[task for task in common if not any(one[task].passes for one in cells)],
         always_solved=[task for task in common if all(one[task].rate == 1 for one in cells)],
-        variants=_variants(rivals),
-        routes=list(routes(rivals, selection.kinds)),
-        notes=[*selection.notes, *caveats(columns), *_about(ranked, aside, len(common))],
+        variants=_variants(entered),
+        routes=list(routes(entered, selection.kinds)),
+        coverage=[covers[one.agent] for one in (*ranked, *aside) if one.agent in covers],
+        notes=[
+            *selection.notes,
+            *caveats(columns),
+            *(coverage.warnings(selection) if covers else ()),
+            *_about(ranked, aside, len(common)),
+        ],
     )
 
 
-def gate(found: Comparison, fail_if: str) -> tuple[bool, str]:
+def gate(found: Comparison | Paired, fail_if: str) -> tuple[bool, str]:
     """Whether it fails, and that in words. It refuses to decide where errors hide too much."""
-    if _is_spoilt(errors := found.left_out["errors"], found.tasks):
+    errors = found.unscored if isinstance(found, Paired) else found.left_out["errors"]
+    if _is_spoilt(errors, found.tasks):
         message = f"Errors left {errors:,} of {words.tasks(errors + found.tasks)} with no result."
-        raise MachineError(f"The gate cannot decide. {message}", "Run those trials again.")
+        raise MachineError(f"The gate cannot decide. {message}", "Run or score those trials again.")
     if found.verdict == "worse" or (fail_if == "not-better" and found.verdict != "better"):
         return True, "The gate fails."
     is_blind = found.tasks < LEAST_TASKS
@@ -115,6 +127,12 @@ def caveats(columns: Sequence[Column]) -> Iterator[str]:
         counts = {
             "are errors, and not scored": sum(one.passed is None for one in own),
             "are flagged, so read their diffs": sum(one.is_flagged for one in own),
+            "lack a mark, until `snowpr score` gives it": sum(
+                x.has_checklist
+                and x.passed is not None
+                and not (x.card and x.card.coverage is not None)
+                for x in own
+            ),
             "had no sandbox, and could read the fix": sum(one.is_unsealed for one in own),
             "are of older revisions, and count only in comparisons that need them": older,
         }

@@ -110,5 +110,9 @@ def _settled(cost: CostComparison, p_value: float) -> CostComparison:
     return cost.replace(adjusted_p_value=p_value, verdict=verdict)
 
 
+def verdict_of(found: statistics.Contrast) -> str:
+    return _word(found.p_value, found.value, "better", "worse")
+
+
 def _word(p_value: float, difference: float, more: str, less: str) -> str:
     return "unclear" if p_value >= ALPHA else more if difference > 0 else less

@@ -119,6 +119,16 @@ def paired(first: Column, second: Column) -> tuple[Side, Side]:
     return Side(*ours[:, shared]), Side(*theirs[:, shared])
 
 
+def common_cells(first: Column, second: Column) -> dict[str, tuple[Cell, Cell]]:
+    """As `paired`, for what needs the trials themselves."""
+    found: dict[str, tuple[Cell, Cell]] = {}
+    for task in sorted(first.revisions.keys() & second.revisions.keys()):
+        pairs = product(first.revisions[task], second.revisions[task])
+        if pair := next((x for x in pairs if x[0].matches(x[1])), None):
+            found[task] = pair
+    return found
+
+
 def _figures(cell: Cell | None) -> tuple[float, float, float]:
     cost = math.nan if cell is None or cell.cost is None else cell.cost
     return (cell.rate, cell.trials, cost) if cell else (0, 0, cost)

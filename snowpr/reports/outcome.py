@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from snowpr.records.review import MAIN
+from snowpr.records.rubric import Scorecard
 
 Kinds = Mapping[str, tuple[str, ...]]
 """What a task can be sliced by, each with its values."""
@@ -39,3 +40,8 @@ class Outcome(NamedTuple):
     diff: Path | None = None
     instruction: Path | None = None
     benchmark: str = ""
+    folder: Path | None = None
+    models: tuple[str, ...] = ()
+    """Its models, and a harness that tells of one."""
+    card: Scorecard | None = None
+    has_checklist: bool = False

@@ -6,11 +6,12 @@ from operator import attrgetter
 from statistics import fmean, multimode
 
 from snowpr import statistics
-from snowpr.records.report import Score
+from snowpr.records.report import Coverage, Score
 from snowpr.reports.grid import Cell, Column
+from snowpr.reports.words import detectors_of
 
 
-def score(column: Column, k: int | None) -> Score:
+def score(column: Column, k: int | None, coverage: Coverage | None = None) -> Score:
     """With no `k`, the number of trials that most of its tasks have."""
     cells = list(column.scored.values())
     every = [one for cell in column.cells.values() for one in cell.outcomes]
@@ -24,6 +25,7 @@ def score(column: Column, k: int | None) -> Score:
         is_known = [*map(attrgetter(name), scored)].count(None) < len(scored)
         return _mean(one.mean(name) for one in cells) if is_known else None
 
+    whole = coverage.whole if coverage else None
     return Score(
         agent=column.name,
         is_baseline=column.sample.is_baseline,
@@ -45,6 +47,8 @@ def score(column: Column, k: int | None) -> Score:
         seconds_per_trial=mean_of("seconds"),
         flagged=sum(one.is_flagged for one in scored),
         phases=_phases(cells),
+        coverage=whole.covered / whole.possible if whole else None,
+        coverage_by=", ".join(detectors_of(coverage).values()) if coverage else "",
     )
 
 

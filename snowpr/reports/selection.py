@@ -1,7 +1,7 @@
 """Which trials a report is about, and what is known of their tasks."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -12,12 +12,15 @@ from snowpr.benchmark.frozen import FrozenRelease, copy_at, versions
 from snowpr.benchmark.source import open_release
 from snowpr.errors import InputError
 from snowpr.home import Home
+from snowpr.home.data import Data
 from snowpr.home.files import bulk
+from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
 from snowpr.reports.grid import Column, columns_of
 from snowpr.reports.outcome import Kinds, Outcome
 from snowpr.reports.slices import kinds_of
 from snowpr.reports.sources import Source, read_sources
+from snowpr.rubrics.checklist import shared_checklist
 
 MOST_AGENTS = 100
 
@@ -29,6 +32,10 @@ class Selection:
     benchmark: Benchmark | None
     """The one that the tasks are of."""
     notes: list[str]
+
+    @property
+    def data(self) -> Data:
+        return self.benchmark.data if self.benchmark else Data()
 
 
 @bulk()
@@ -64,7 +71,27 @@ def select(
     }
     given = {one.task: one.kinds for one in outcomes if one.kinds}
     kinds |= {task: {**kinds.get(task, {}), **own} for task, own in given.items()}
+    outcomes = _with_current_cards(outcomes, tasks, benchmark)
     return Selection(columns_of(outcomes), kinds, benchmark if tasks else None, notes)
+
+
+def _with_current_cards(
+    outcomes: list[Outcome], tasks: Mapping[str, Task], benchmark: Benchmark | None
+) -> list[Outcome]:
+    """A card from an earlier checklist counts as none."""
+    if benchmark is None or not tasks:
+        return outcomes
+    shared, digests = shared_checklist(benchmark), {}
+    for key, task in tasks.items():
+        checklist = {**shared, **(benchmark.tasks.get(key) or task).checklist}
+        digests[key] = checklist_digest(checklist) if checklist else None
+
+    def current(one: Outcome) -> Outcome:
+        wanted = digests[one.task]
+        card = one.card if one.card and one.card.checklist == wanted else None
+        return one._replace(card=card, has_checklist=wanted is not None)
+
+    return [current(one) if one.folder and one.task in digests else one for one in outcomes]
 
 
 def _is_of(outcome: Outcome, task: Task) -> bool:

@@ -2,7 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from snowpr.records.report import Comparison, CostComparison, Interval, Power
+from snowpr.records.report import (
+    Comparison,
+    CostComparison,
+    Coverage,
+    CoverageComparison,
+    Interval,
+    Paired,
+    Power,
+    Preference,
+    Tally,
+)
 from snowpr.statistics import LEAST_TASKS
 
 UNKNOWN = "-"
@@ -75,6 +85,61 @@ def about(one: Comparison) -> Iterator[str]:
         yield _about_cost(one.a, one.cost)
     if left := left_out(one):
         yield f"Tasks left out: {left}."
+
+
+def detector(name: str, is_uncalibrated: bool = False) -> str:
+    if name == "keywords":
+        return "keywords (gameable)"
+    return f"{name} (not calibrated)" if is_uncalibrated else name
+
+
+def detectors_of(coverage: Coverage) -> dict[str, str]:
+    doubted = {one.detector for one in coverage.concerns if one.is_uncalibrated}
+    return {name: detector(name, name in doubted) for name in coverage.by_detector}
+
+
+def covered(tally: Tally | None) -> str:
+    if tally is None:
+        return UNKNOWN
+    return f"{round(tally.covered, 1):g}/{tally.possible} ({tally.covered / tally.possible:.0%})"
+
+
+def about_coverage(one: CoverageComparison) -> Iterator[str]:
+    yield _headline(one, "coverage")
+    yield f"{one.a} covers {covered(one.coverage_a)}, and {one.b} {covered(one.coverage_b)}."
+    yield f"{_difference(one)} {one.a} did better on {tasks(one.wins)} and worse on {one.losses:,}."
+    yield f"Scored by {listed([detector(name) for name in one.detectors])}."
+    for word, sign in (("more", 1), ("less", -1)):
+        if shifts := sorted((-sign * gap, x) for x, gap in one.concerns.items() if sign * gap > 0):
+            yield f"Met {word} often by {one.a}: {listed([name for _, name in shifts])}."
+    yield from [f"Tasks left out, for lack of a mark: {one.unscored:,}."] * bool(one.unscored)
+
+
+def about_preference(one: Preference) -> Iterator[str]:
+    yield _headline(one, one.metric)
+    yield (
+        f"Of the pairs of trials, {one.a} won {one.wins:,} and lost {one.losses:,}, and "
+        f"{one.ties:,} are ties. On {one.split:,} of those the two orders disagreed."
+    )
+    yield _difference(one)
+    yield f"Judged by {one.judge}, which is {'not ' * bool(one.uncalibrated)}calibrated."
+    if one.unanswered:
+        yield f"Pairs that are left out: {one.unanswered:,}. {one.complaint}"
+
+
+def _headline(one: Paired, metric: str) -> str:
+    said = f"{one.a} is {one.verdict} than {one.b} in {metric}"
+    if one.verdict == "unclear":
+        said = f"These trials do not show that {one.a} is better or worse than {one.b} in {metric}"
+    few = f" A verdict takes at least {LEAST_TASKS} on which they differ."
+    return f"{said}, on {tasks(one.tasks)} in common.{few * (one.tasks < LEAST_TASKS)}"
+
+
+def _difference(one: Paired) -> str:
+    return (
+        f"The paired difference is {points(one.difference, signed=True)} points (95% interval "
+        f"{gaps(one.interval)}, p {chance(one.p_value)})."
+    )
 
 
 def left_out(one: Comparison) -> str:

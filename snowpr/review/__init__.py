@@ -6,19 +6,21 @@ With `seen`, which is a task's stamp or its revision, an edit raises `Conflict` 
 import re
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 from typing import Literal
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task, find_variant, require_sound
 from snowpr.benchmark.shelves import unknown_id
 from snowpr.errors import GateError, InputError
-from snowpr.home.files import MAX_TEXT_BYTES
+from snowpr.home.files import MAX_TEXT_BYTES, read_text
 from snowpr.records.audit import Resolution
 from snowpr.records.base import Decider, now
 from snowpr.records.opinion import Difficulty
 from snowpr.records.review import MAIN, Decision, Description, Labels, SetAside, Variant
 from snowpr.records.task import Task
 from snowpr.review.ledger import Hand
+from snowpr.rubrics.checklist import parse
 
 _VARIANT = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
@@ -144,6 +146,21 @@ def label(
 
     detail = ", ".join(f"{key} {value or 'as mined'}" for key, value in given.items())
     return _hand(benchmark, task_id, reviewer, by, seen).edit("label", detail, change)
+
+
+def set_checklist(
+    benchmark: Benchmark,
+    task_id: str,
+    file: Path | str | None,
+    reviewer: str | None = None,
+    by: Decider = "person",
+    *,
+    seen: str | None = None,
+) -> Task:
+    """Replaces the task's own concerns or, with None, removes them. An approval holds."""
+    own = parse(str(file), read_text(Path(file)), benchmark.data) if file else {}
+    hand = _hand(benchmark, task_id, reviewer, by, seen)
+    return hand.edit("checklist", ", ".join(own), lambda task: task.replace(checklist=own))
 
 
 def resolve(

@@ -19,6 +19,7 @@ from snowpr.workspaces.capture import capture
 
 @dataclass(frozen=True)
 class OpenTrial:
+    benchmark: Benchmark
     folder: TrialFolder
     source: Source
 
@@ -34,10 +35,15 @@ class OpenTrial:
 
 @dataclass(frozen=True)
 class KeptTrial:
+    benchmark: Benchmark
     kept: Kept
     source: Source
     release: str | None
     """Of the source."""
+
+    @property
+    def folder(self) -> TrialFolder:
+        return self.kept.folder
 
     @property
     def is_same_question(self) -> bool:
@@ -78,10 +84,10 @@ def open_trial(
     version = reference_to(benchmark, release) if is_moved else trial.release
     source = find_source(benchmark, trial.task, version) if is_moved else _source(benchmark, trial)
     if not place.work.is_file():
-        return OpenTrial(place, source)
+        return OpenTrial(benchmark, place, source)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
-    return KeptTrial(Kept.read(place), source, version)
+    return KeptTrial(benchmark, Kept.read(place), source, version)
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:

@@ -63,7 +63,8 @@ def prove(release: Path, timeout: float | None) -> None:
 @_timeout
 def grade(release: Path, trial: Path, timeout: float | None) -> None:
     """Grades TRIAL/workspace, and writes TRIAL/grade.json."""
-    _end(OpenTrial(TrialFolder(trial), _only_task(release)).grade(timeout))
+    opened = OpenTrial(Benchmark(release, _CONFIG), TrialFolder(trial), _only_task(release))
+    _end(opened.grade(timeout))
 
 
 def _only_task(root: Path) -> Source:

@@ -65,6 +65,8 @@ def reference_to(benchmark: Benchmark, release: str | None) -> str | None:
 
 def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
     told = {"description": task.description.text, "preamble": preamble, "skills": skills}
+    if task.is_answer and task.suite:
+        return data.render("task_templates/answer.md.j2", **task.suite.environment.settings, **told)
     return data.render("task_templates/instruction.md.j2", runner=task.runner, **told)
 
 

@@ -17,7 +17,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.pipeline.background import Checker
 from snowpr.review.queue import Queue
-from snowpr.web import edits, pages
+from snowpr.web import edits, labelling, pages
 from snowpr.web.desk import Desk
 from snowpr.web.diffs import Diffs, load_lexers
 from snowpr.web.guard import LOOPBACK, guard
@@ -39,7 +39,7 @@ def create_app(desk: Desk, token: str, hosts: frozenset[str] = LOOPBACK) -> Flas
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.extensions["desk"] = desk
     guard(app, token, hosts)
-    for routes in (pages.routes, edits.routes):
+    for routes in (pages.routes, edits.routes, labelling.routes):
         app.register_blueprint(routes, url_prefix=f"/{token}")
     return app
 

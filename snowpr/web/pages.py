@@ -40,6 +40,7 @@ def queue() -> str:
         | {"all": len(narrowed)},
         areas=sorted({row.area for row in rows if row.area}),
         languages=sorted({name for row in rows for name in row.languages}),
+        has_examples=desk().benchmark.home.examples.is_dir(),
         done=_done(),
     )
 

@@ -18,6 +18,8 @@ from tests.authoring.reader import READERS
 from tests.shop import ask, snowpr, statuses
 from tests.support import write
 
+SEEDED = [name for name, one in PACKS.items() if one.most_scale > 1]
+
 
 def texts(files):
     return {path: file.content.decode() for path, file in files.items()}
@@ -28,9 +30,8 @@ def is_sound(task):
 
 
 def test_a_seed_gives_the_same_bytes_in_any_process():
-    code = "from snowpr.authoring.packs import *; import hashlib\n"
-    code += "for x in PACKS: print(hashlib.sha256(repr(generate(Data(), x, [7], [20])).encode()).hexdigest())"
-    code = code.replace("import *", "import PACKS, Data, generate")
+    code = f"from snowpr.authoring.packs import Data, generate; import hashlib\nfor x in {SEEDED}: "
+    code += "print(hashlib.sha256(repr(generate(Data(), x, [7], [20])).encode()).hexdigest())"
     said = {
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
@@ -38,7 +39,7 @@ def test_a_seed_gives_the_same_bytes_in_any_process():
         for seed in "12"
     }
     assert len(said) == 1
-    for pack in PACKS:
+    for pack in SEEDED:
         made = generate(Data(), pack, [1, 2], [20])
         assert len({repr((one.start, one.hidden)) for one in made}) == 2 * len(PACKS[pack].tasks)
 
@@ -52,6 +53,7 @@ def test_ids_name_the_dials_that_were_turned():
     ("arguments", "said"),
     [
         (["lake"], "no pack `lake`"),
+        (["concerns", [2]], "no seed and no scale"),
         (["warehouse", [], [580]], "from 1 to 579"),
         (["dataops", [], [10**9]], "from 1 to 20,000"),
         (["dataops", [], [], ["fanout"]], "It has retried-load, fan-out"),

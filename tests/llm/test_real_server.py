@@ -20,9 +20,13 @@ from snowpr.llm.agent import Tool, explore, offer
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
+from snowpr.pipeline.preferring import prefer
+from snowpr.pipeline.scoring import score
 from snowpr.pipeline.screening import inspect
 from snowpr.progress import SILENT
+from snowpr.reports.selection import select
 from tests.crew import tried
+from tests.rubrics.questions import GROUNDED, JUDGED, answered, questions
 from tests.shop import ask, snowpr
 from tests.support import need, write
 
@@ -113,18 +117,39 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
     )
 
 
-def test_the_server_takes_the_requests_of_every_stage(url, built):
+def with_short_prompts(folder, url):
     settings = "temperature = 0\nmax_tokens = 60\nretries = 0\nwriter.revisions = 0\ninspector.steps = 1\nauditor.steps = 1"
     # On a CPU, reading the rubrics would take minutes, and they are no part of the protocol.
     for path in (TOP / "judge_prompts").glob("*.j2"):
         short = re.sub(
             r"(?s)(block system %}\n[^\n]*\n).*?({% endblock)", r"\1\2", path.read_text()
         )
-        write(built, {f"own/judge_prompts/{path.name}": short})
+        write(folder, {f"own/judge_prompts/{path.name}": short})
     write(
-        built,
+        folder,
         {"snowpr.toml": f'customize = "own"\n[llm]\nurl = "{url}"\nmodel = "tiny"\n{settings}'},
     )
+
+
+def test_the_server_takes_the_requests_of_the_judges_of_submissions(url, tmp_path):
+    questions(tmp_path, checklist=JUDGED)
+    with_short_prompts(tmp_path, url)
+    benchmark = Benchmark.open(tmp_path)
+    for agent in "ab":
+        answered(benchmark, GROUNDED + agent, f"{agent}/trial")
+    [card] = score(benchmark, [tmp_path / "a"]).cards.values()
+    assert card.coverage is not None or card.marks[0].why.startswith("No reply of tiny")
+    try:
+        found = prefer(
+            "a", "b", "design", select(benchmark, [tmp_path / "a", tmp_path / "b"], (), None)
+        )
+        assert found.wins + found.losses + found.ties == 1
+    except NoAnswer as error:
+        assert "No reply of tiny" in str(error)
+
+
+def test_the_server_takes_the_requests_of_every_stage(url, built):
+    with_short_prompts(built, url)
     assert "inspector: tiny, 8,192 tokens" in snowpr(built, "doctor").stdout
     inspected = inspect(Benchmark.open(built), ["shop-1"]).sitting
     judged, _, *later = ask(built, "build")["stages"]

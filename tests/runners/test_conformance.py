@@ -15,6 +15,8 @@ from tests.runners.samples import SAMPLES
             name, marks=[pytest.mark.slow, pytest.mark.xdist_group(name)] * (name != "pytest")
         )
         for name in runners()
+        # It runs no code, so it has test_answer.py instead.
+        if name != "answer"
     ]
 )
 def sample(request, bench, warm):

@@ -25,8 +25,9 @@ class Pack:
     name: str
     tasks: Mapping[str, Callable[[int, int], Generated]]
     """Each takes the seed and the scale."""
-    scale: int
-    most_scale: int
+    scale: int = 1
+    most_scale: int = 1
+    """With 1, its tasks are all written, and have neither a seed nor a scale."""
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:

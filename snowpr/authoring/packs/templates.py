@@ -34,6 +34,7 @@ def blueprint(
         {**under(folder.solution), **made.solution},
     )
     wrong = {**dict(_mistakes(files.get(_MISTAKES, ""), start | solution)), **made.wrong}
+    samples = {path.partition("/")[0] for path in under(folder.samples)}
     return Blueprint(
         Card.model_validate({**settings, **card}),
         "\n".join(filter(None, (files[str(folder.description)], files.get("footer.md")))),
@@ -41,6 +42,8 @@ def blueprint(
         as_files(solution),
         as_files({**under(folder.hidden), **made.hidden}),
         {name: as_files(own) for name, own in wrong.items()},
+        {name: as_files(under(folder.samples / name)) for name in sorted(samples)},
+        files.get(str(folder.checklist), ""),
     )
 
 

@@ -1,10 +1,12 @@
 """A report's tables, which the terminal, Markdown and the page all show."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import fmean
 
-from snowpr.records.report import Comparison, Report
+from snowpr.records.report import Comparison, ConcernScore, Report
 from snowpr.reports import routing, words
 from snowpr.reports.words import UNKNOWN, dollars, percent
 
@@ -57,6 +59,8 @@ def details(report: Report) -> Iterator[Section]:
     for section in (
         _costs(report),
         _comparisons(report),
+        _coverage(report),
+        _concerns(report),
         _variants(report),
         _routes(report),
         _phases(report),
@@ -114,6 +118,37 @@ def _comparisons(report: Report) -> Section:
     about = "A against B, in points, on the tasks that both ran. p allows for all the pairs."
     about += f" These are {len(shown)} of the {len(every)} pairs, which the JSON has." * is_long
     return Section("Comparisons", about, _pairs(shown), names=2)
+
+
+def _coverage(report: Report) -> Section:
+    heads = [*dict.fromkeys(name for one in report.coverage for name in one.by_detector)]
+    doubted = {x.detector for one in report.coverage for x in one.concerns if x.is_uncalibrated}
+    rows = [["agent", "covered", *(words.detector(x, x in doubted) for x in heads), "unscored"]]
+    for one in report.coverage:
+        parts = map(one.by_detector.get, heads)
+        rows.append([one.agent, *map(words.covered, (one.whole, *parts)), f"{one.unscored:,}"])
+    about = (
+        "Concerns met of those listed, for one trial of each task, and by what found them. "
+        "They are no part of a verdict. A trial that lacks a mark is left out."
+    )
+    return Section("Coverage", about, rows)
+
+
+def _concerns(report: Report) -> Section:
+    real = {one.agent for one in report.agents if not one.is_baseline}
+    shown = [one for one in report.coverage if one.agent in real] or report.coverage
+    found: dict[tuple[str, str], dict[str, ConcernScore]] = defaultdict(dict)
+    for agent, one in ((x.agent, y) for x in shown for y in x.concerns):
+        found[one.concern, one.detector][agent] = one
+    rows = [["concern", "found by", *(one.agent for one in shown)]]
+    for key in sorted(found, key=lambda x: (fmean(y.met / y.scored for y in found[x].values()), x)):
+        own = [found[key].get(one.agent) for one in shown]
+        by = words.detector(key[1], any(x.is_uncalibrated for x in found[key].values()))
+        rows.append(
+            [key[0], by, *(f"{x.scored - x.met:,} of {x.scored:,}" if x else UNKNOWN for x in own)]
+        )
+    about = "The trials that do not meet each, with the most often dropped first."
+    return Section("Dropped concerns", about, rows, names=2)
 
 
 def _variants(report: Report) -> Section:

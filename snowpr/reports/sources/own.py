@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from snowpr.benchmark.trials import Kept, latest_definition
+from snowpr.benchmark.trials import Kept, card_in, latest_definition
 from snowpr.config.agents import BASELINES
 from snowpr.home import TrialFolder
 from snowpr.home.files import read_record
@@ -49,6 +49,7 @@ def read(
             is_flagged=bool(grade.flags or work.flags) and work.harness not in BASELINES,
             phases=work.phases,
             diff=place.diff,
+            models=tuple(filter(None, (work.model, *work.tokens_by_model, work.harness))),
         )
 
 
@@ -76,4 +77,7 @@ def _graded(place: TrialFolder, trial: Trial, grade: Grade, agent: str) -> Outco
         reason=" ".join((grade.reason, *grade.flags)),
         instruction=place.instruction,
         benchmark=trial.benchmark,
+        folder=place.root,
+        card=(card := card_in(place, grade)),
+        has_checklist=card is not None,
     )

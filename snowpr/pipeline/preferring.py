@@ -1,0 +1,115 @@
+"""`compare --metric design`: two agents' submissions before the pairwise judge."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from statistics import fmean
+
+from snowpr import statistics
+from snowpr.errors import InputError, NoAnswer
+from snowpr.pipeline.fanout import stream
+from snowpr.pipeline.panel import open_panel
+from snowpr.progress import SILENT, Progress
+from snowpr.records.report import Preference
+from snowpr.records.rubric import Aspect
+from snowpr.reports import rivals
+from snowpr.reports.comparing import verdict_of
+from snowpr.reports.grid import Column, common_cells
+from snowpr.reports.outcome import Outcome
+from snowpr.reports.selection import Selection
+from snowpr.rubrics.calibration import doubt, standings
+from snowpr.rubrics.examples import Examples
+from snowpr.rubrics.pairwise import Bout, PairwiseJudge, blinded
+from snowpr.rubrics.settings import Settings
+from snowpr.trials.submissions import Graded, Submissions, open_submissions
+
+_LONGEST_MESSAGE = 8000
+
+
+def prefer(
+    a: str, b: str, aspect: Aspect, selection: Selection, progress: Progress = SILENT
+) -> Preference:
+    """Each trial meets the other agent's with the same place among the task's trials."""
+    columns, benchmark = rivals(a, b, selection), selection.benchmark
+    pairs = [
+        (ours.folder, theirs.folder)
+        for cells in common_cells(*columns).values()
+        for ours, theirs in zip(cells[0].scored, cells[1].scored, strict=False)
+        if ours.folder and theirs.folder
+    ]
+    if not (benchmark and pairs):
+        message = f"There are no submissions of {a} and {b} for the same task."
+        raise InputError(message, "Name trial folders, or run it in their benchmark.")
+    settings, names = Settings.load(benchmark.data), [x for one in columns for x in _names(one)]
+    bouts, faults = defaultdict(list), list[str]()
+
+    def work(ours: Graded, theirs: Graded) -> str:
+        try:
+            if ours.is_ungrounded or theirs.is_ungrounded:
+                bouts[ours.task.id].append(Bout(theirs.is_ungrounded - ours.is_ungrounded))
+            else:
+                texts = (
+                    blinded(_text(submissions, x, aspect), [a, b, *names]) for x in (ours, theirs)
+                )
+                found = judge.bout(ours.task, *texts)
+                bouts[ours.task.id].append(found)
+        except NoAnswer as error:
+            faults.append(str(error))
+        return ""
+
+    with open_submissions(benchmark) as submissions, open_panel(benchmark, progress) as panel:
+        if not (model := panel.model_if_on("pairwise")):
+            message = f"The pairwise judge cannot run, since {panel.sitting('pairwise').skipped}."
+            raise InputError(message, "Give a `url` and a `model` under [llm] or [llm.pairwise].")
+        judge = PairwiseJudge(model, aspect, settings.aspects[aspect], Examples(benchmark.home))
+        opened = ((submissions.graded(x), submissions.graded(y)) for x, y in pairs)
+        with progress("Judging", len(pairs)) as advance:
+            jobs = (partial(work, x, y) for x, y in opened if x and y)
+            stream(jobs, advance, model.settings.concurrency, benchmark.machine.stop)
+    if not bouts:
+        raise NoAnswer(f"The judge decided no pair. {' '.join(faults[:1])}", "")
+    leads = [fmean(x.lead for x in own) for own in bouts.values()]
+    counts = Counter(x.lead for own in bouts.values() for x in own)
+    found, name = (
+        statistics.difference(leads, counts.total() / len(leads)),
+        str(model.settings.model),
+    )
+    kin = {one.name: settings.shared_family(name, _names(one)) for one in columns}
+    assert found.interval
+    return Preference(
+        a=a,
+        b=b,
+        metric=aspect,
+        tasks=len(leads),
+        unscored=len(common_cells(*columns)) - len(leads),
+        wins=counts[1],
+        losses=counts[-1],
+        ties=counts[0],
+        split=sum(x.is_split for own in bouts.values() for x in own),
+        unanswered=len(faults),
+        complaint=" ".join(faults[:1]),
+        difference=found.value,
+        interval=found.interval,
+        p_value=found.p_value,
+        verdict=verdict_of(found),
+        judge=name,
+        uncalibrated=doubt(standings(benchmark.home), aspect, judge.digest),
+        same_family={agent: family for agent, family in kin.items() if family},
+    )
+
+
+def _names(column: Column) -> Sequence[str]:
+    outcomes: Iterator[Outcome] = (x for cell in column.cells.values() for x in cell.outcomes)
+    return sorted({name for one in outcomes for name in one.models})
+
+
+def _text(submissions: Submissions, one: Graded, aspect: Aspect) -> str:
+    """An agent explains code in its last message."""
+    text, said = submissions.read(one).text or "(Nothing was submitted.)", ""
+    if aspect == "explanation" and not one.task.is_answer:
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            last = json.loads(one.folder.trajectory.read_bytes())["steps"][-1]
+            said = str(last["message"])[:_LONGEST_MESSAGE] if last["source"] == "agent" else ""
+    return f"{text}\n\n==> its last message <==\n{said}" if said.strip() else text

@@ -1,0 +1,46 @@
+"""A stored coverage that an agent must not fall below."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from statistics import fmean
+
+from pydantic import ValidationError
+
+from snowpr.errors import InputError, MachineError
+from snowpr.home.files import first_fault, read_text
+from snowpr.records.report import Baseline
+from snowpr.records.rubric import Detector
+from snowpr.reports.coverage import checklist_of, covered
+from snowpr.reports.grid import Column
+from snowpr.reports.words import listed, percent
+
+_AGAIN = "Write it again with --save-baseline."
+
+
+def baseline_of(column: Column, detectors: Sequence[Detector]) -> Baseline:
+    counts = {task: x for task, cell in column.scored.items() if (x := covered(cell, detectors))}
+    return Baseline(
+        detectors=sorted({*detectors}),
+        coverage={task: one.covered / one.possible for task, one in counts.items()},
+        checklists={task: checklist_of(column.scored[task]) for task in counts},
+    )
+
+
+def held_against(path: Path, now: Baseline, tolerance: float) -> tuple[bool, str]:
+    """Whether it has fallen below, on the stored tasks, and that in words."""
+    try:
+        stored = Baseline.model_validate_json(read_text(path))
+    except ValidationError as error:
+        raise InputError(f"{path} is no baseline: {first_fault(error)}.", _AGAIN) from error
+    if stored.detectors != now.detectors or not stored.coverage:
+        raise InputError(f"{path} is empty, or was saved with another --detector.", _AGAIN)
+    # Without its hardest tasks, any agent would meet it.
+    if lacking := sorted(stored.coverage.keys() - now.coverage.keys()):
+        message = f"The gate cannot decide, with no score for {listed(lacking)} of {path}."
+        raise MachineError(message, f"Run and score those. If they are gone: {_AGAIN}")
+    if changed := [x for x in stored.coverage if stored.checklists.get(x) != now.checklists[x]]:
+        raise InputError(f"The checklist of {listed(changed)} has changed since {path}.", _AGAIN)
+    then, today = (fmean(one.coverage[x] for x in stored.coverage) for one in (stored, now))
+    is_below = today < then - tolerance - 1e-9
+    said = f"Its coverage is {percent(today)}, and the baseline's {percent(then)}"
+    return is_below, f"{said}, so it has fallen below." if is_below else f"{said}."

@@ -1,0 +1,95 @@
+"""The runner for tasks whose submission is a document. It only reads, so it needs no sandbox."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Store, Tree
+from snowpr.languages.layout import Matcher
+from snowpr.records.change import CaseName
+from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
+from snowpr.records.task import Canary, Cases, Suite
+from snowpr.runners import Focus, Session, Site
+from snowpr.runners.answer.gate import faults
+from snowpr.runners.answer.grounds import FILE, read_grounds
+from snowpr.sandbox import Access
+
+
+class AnswerRunner:
+    name = "answer"
+    languages = ()
+    is_parallel = False
+
+    def config_paths(self, tree: Tree) -> Sequence[str]:
+        return [f"/{FILE}"]
+
+    def detects(self, tree: Tree) -> bool:
+        """Only an author chooses it."""
+        return False
+
+    def is_mixed(self, path: str) -> bool:
+        return False
+
+    def merge(
+        self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
+    ) -> bytes | None:
+        return production
+
+    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+        return iter(())
+
+    def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
+        return set()
+
+    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+        if FILE not in focus.tree:
+            raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
+        grounds = read_grounds(FILE, focus.tree.text(FILE))
+        told = {key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")}
+        yield Environment(runner=self.name, tree=focus.tree.oid, base=focus.base, settings=told)
+
+    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
+        return nullcontext(Reading(site.checkout.store, environment))
+
+    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+        (tools / "bin").mkdir(parents=True, exist_ok=True)
+        return Access()
+
+
+@dataclass(frozen=True)
+class Reading:
+    store: Store
+    environment: Environment
+
+    def units(self, focus: Focus) -> list[str]:
+        return [FILE]
+
+    def neighbours(self, focus: Focus) -> list[str]:
+        return []
+
+    def diagnose(self, run: Run) -> str:
+        return f"Correct {FILE}."
+
+    def run(
+        self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
+    ) -> Run:
+        store, environment = self.store, self.environment
+        grounds = read_grounds(FILE, store.tree(environment.tree).text(FILE))
+        results = (
+            CaseResult(
+                id=str(source := CaseName(path=FILE, name=name)),
+                unit=FILE,
+                source=source,
+                outcome="failed" if fault else "passed",
+                message=fault,
+            )
+            for name, fault in faults(
+                grounds, store.tree(tree), store.tree(environment.base)
+            ).items()
+        )
+        asked = selection.cases
+        return Run(
+            selection=selection, results=tuple(x for x in results if asked is None or x.id in asked)
+        )

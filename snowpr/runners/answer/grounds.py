@@ -1,0 +1,48 @@
+"""grounds.toml: what an answer must state. It is hidden, like tests."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
+
+from snowpr.config.suites import Inside
+from snowpr.home.located import Located
+from snowpr.languages.phrases import require_words
+from snowpr.records.base import Record
+
+FILE = "grounds.toml"
+
+Phrases = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda given: [given] if isinstance(given, str) else given),
+    AfterValidator(require_words),
+]
+
+
+class Figure(Record):
+    value: FiniteFloat
+    within: float = Field(default=0, ge=0)
+    of: Phrases | None = None
+    """Any number that stands right before one of these must be this figure."""
+    required: bool = True
+
+    def fits(self, number: float) -> bool:
+        return abs(number - self.value) <= self.within + 1e-9
+
+
+class Grounds(Record):
+    answer: Inside = "ANSWER.md"
+    most_words: int = Field(default=2000, ge=1, le=50_000)
+    """Or an answer could state every fact that there is."""
+    least_files: int = Field(default=1, ge=0)
+    given: tuple[str, ...] = ()
+    """Names and paths that may be cited, though the repository lacks them."""
+    facts: dict[str, Phrases] = {}
+    figures: dict[str, Figure] = {}
+
+
+def read_grounds(name: str, text: str) -> Grounds:
+    file = Located(name, text)
+    grounds = file.record(Grounds, file.read())
+    if not (grounds.facts or any(one.required for one in grounds.figures.values())):
+        raise file.fault(["facts"], "it needs a fact or a figure, or any answer would pass")
+    return grounds

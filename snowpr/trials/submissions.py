@@ -1,0 +1,89 @@
+"""Opening what graded trials submitted, without running any of it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from threading import Lock
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.lookup import find_task
+from snowpr.benchmark.source import Source, find_source
+from snowpr.errors import InputError
+from snowpr.git.store import Store
+from snowpr.home import TrialFolder
+from snowpr.home.files import read_record
+from snowpr.home.scratch import scratch_folder
+from snowpr.records.task import Task
+from snowpr.records.trial import Grade, Trial
+from snowpr.records.work import Work
+from snowpr.rubrics.submission import Submission
+from snowpr.workspaces.capture import capture
+
+
+@dataclass(frozen=True)
+class Graded:
+    folder: TrialFolder
+    source: Source
+    task: Task
+    """As the benchmark has it now, since a checklist may be written after the trial."""
+    grade: Grade
+    work: Work | None
+
+    @property
+    def is_ungrounded(self) -> bool:
+        return self.task.is_answer and self.grade.verdict == "fail"
+
+
+class Submissions:
+    def __init__(self, benchmark: Benchmark, scratch: Path) -> None:
+        self._benchmark, self._scratch, self._lock = benchmark, scratch, Lock()
+        self._stores: dict[Path, Store] = {}
+        self._task, self._source = cache(benchmark.tasks.get), cache(self._find)
+
+    def graded(self, root: Path) -> Graded | None:
+        """None unless it has a `pass` or a `fail`."""
+        folder, grade = TrialFolder(root), None
+        if not folder.record.is_file():
+            raise InputError(f"{root} is not a trial folder.", "Name one, or a folder of them.")
+        with suppress(FileNotFoundError, InputError):
+            grade = read_record(folder.grade, Grade, "")
+        if not grade or grade.verdict == "error":
+            return None
+        trial = read_record(folder.record, Trial, "Restore it.")
+        work = read_record(folder.work, Work, "Restore it.") if folder.work.exists() else None
+        source = self._source(trial.task, trial.release)
+        return Graded(folder, source, self._task(trial.task) or source.task, grade, work)
+
+    def read(self, one: Graded) -> Submission:
+        store, trees = self._store(one.source), one.source.task.trees
+        if one.work:
+            # Loose, since git would search a thousand packs one by one.
+            store.git("unpack-objects", "-q", feed=one.folder.submission.read_bytes())
+        elif capture(store, trees, one.folder.workspace) != one.grade.submission:
+            raise InputError("Its workspace has changed since it was graded.", "Grade it again.")
+        base = one.work.base if one.work else trees.base
+        return Submission.between(store, base, str(one.grade.submission))
+
+    def _find(self, task_id: str, release: str | None) -> Source:
+        benchmark = self._benchmark
+        if release:
+            return find_source(benchmark, task_id, release)
+        store, task = benchmark.store, find_task(benchmark, task_id)
+        return Source(task, store.objects, store.object_format, benchmark.machine)
+
+    def _store(self, source: Source) -> Store:
+        with self._lock:
+            if source.objects not in self._stores:
+                folder = self._scratch / f"{len(self._stores)}.git"
+                self._stores[source.objects] = Store.create(
+                    folder, source.object_format, source.objects
+                )
+            return self._stores[source.objects]
+
+
+@contextmanager
+def open_submissions(benchmark: Benchmark) -> Iterator[Submissions]:
+    with scratch_folder() as scratch:
+        yield Submissions(benchmark, scratch)

@@ -1,0 +1,2 @@
+def backfill(connection):
+    raise NotImplementedError

@@ -1,0 +1,2 @@
+def load(connection, path):
+    raise NotImplementedError

@@ -1,0 +1,11 @@
+import csv
+from pathlib import Path
+
+
+def export(connection, day, folder):
+    path = Path(folder, f"purchases-{day}.csv")
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["purchase_id", "day", "customer", "street", "total_cents"])
+        writer.writerows(connection.execute("select * from purchases where day = ?", (day,)))
+    return path

@@ -1,0 +1,2 @@
+def export(connection, day, folder):
+    raise NotImplementedError
