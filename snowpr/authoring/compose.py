@@ -11,7 +11,7 @@ from snowpr.config import Paths
 from snowpr.config.suites import Tests
 from snowpr.errors import InputError
 from snowpr.git.store import Store, Tree
-from snowpr.grading.graft import Grafter
+from snowpr.grading.graft import Grafter, sides_of
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout, test_side
 from snowpr.records.base import now
@@ -131,8 +131,8 @@ def _runner(settings: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Ru
 def _sides(
     blueprint: Blueprint, settings: Tests, layout: Layout, tree: Tree, runner: Runner
 ) -> Sides:
-    scripts = (f"/{path}" for path in settings.at(()).scripts(tree))
-    usual = (*runner.config_paths(tree), *scripts, *layout.sides.tests, *blueprint.card.hidden)
+    scripts = settings.at(()).scripts(tree)
+    usual = (*sides_of(tree, layout, runner, scripts).tests, *blueprint.card.hidden)
     is_test = test_side(Sides(tests=usual))
     others = [
         "/" + re.sub(r"([][*?\\ ])", r"\\\1", path)

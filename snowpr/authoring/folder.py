@@ -45,13 +45,15 @@ class Reader:
         self._folder = folder
         self._count = self._bytes = 0
         rules = folder.start / ".gitignore"
-        self._is_ignored: Matcher = matcher(read_text(rules).split("\n") if rules.is_file() else ())
+        lines = read_text(rules).split("\n") if rules.is_file() else ()
+        self._is_ignored: Matcher = matcher(filter(_is_pattern, lines))
         self.ignored: list[Path] = []
 
     def read(self) -> Blueprint:
         folder, card = self._folder, self._card()
         if not (description := read_text(folder.description).strip()):
             raise InputError(f"{folder.description} is empty.", "Say what the agent should build.")
+        self._require_spelling()
         found = Blueprint(
             card,
             f"{description}\n",
@@ -68,6 +70,15 @@ class Reader:
         if not found.hidden:
             raise InputError(f"{folder.hidden} has no files.", "Put the tests there.")
         return found
+
+    def _require_spelling(self) -> None:
+        """Of the parts that may be absent, and so would not be missed."""
+        folder = self._folder
+        known = [one.name for one in (folder.wrong, folder.samples, folder.checklist)]
+        for other in sorted(folder.root.iterdir()):
+            near = get_close_matches(other.name.lower(), known, 1, 0.87)
+            if near and not ((folder.root / near[0]).exists() or _LITTER.fullmatch(other.name)):
+                raise InputError(f"{other} would not be read.", f"Did you mean {near[0]}?")
 
     def _each(self, top: Path) -> dict[str, Files]:
         inside = [x for x in sorted(top.glob("*")) if not _LITTER.fullmatch(x.name)]
@@ -87,6 +98,7 @@ class Reader:
             key = ".".join(map(str, fault["loc"]))
             known = [*Card.model_fields, *(f"tests.{one}" for one in Suite.model_fields)]
             remedy = f"The nearest known key is `{get_close_matches(key, known, 1, 0)[0]}`."
+            remedy = "It belongs in snowpr.toml." if key == "tests.timeout" else remedy
             raise InputError(f"{path} has the unknown key `{key}`.", remedy) from error
 
     def _files(self, top: Path) -> Files:
@@ -112,6 +124,15 @@ class Reader:
             else:
                 self._count = count
                 yield path
+
+
+def _is_pattern(line: str) -> bool:
+    """git passes over a line that is none."""
+    try:
+        matcher([line])
+    except (ValueError, re.error):
+        return False
+    return True
 
 
 def _file(path: Path, mode: int) -> File:

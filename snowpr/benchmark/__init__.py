@@ -95,7 +95,7 @@ class Benchmark:
 
     @property
     def lives_in_repository(self) -> bool:
-        return self.config.repo is None
+        return self.config.repo is None and self.has_repository
 
     def ignore_state(self) -> None:
         if not (self.home.state / ".gitignore").exists():

@@ -83,7 +83,9 @@ def run_checks(subject: Subject) -> Checked:
         revision=task.revision,
         settings=settings_digest(settings),
         repeats=subject.repeats,
-        results={name: _advised(name, run(subject), settings) for name, run in CHECKS.items()},
+        results={
+            name: _advised(name, run(subject), settings, task) for name, run in CHECKS.items()
+        },
         demands=subject.study.demands(settings.names_symbols.mocking),
     )
     return _with_text_checks(checked, task, settings)
@@ -114,11 +116,11 @@ def settings_digest(settings: CheckSettings) -> str:
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
     text = Text(task.description.text, checked.demands, settings)
     results = {
-        name: _advised(name, run(text), settings) if task.cases.new else NO_NEW_CASE
+        name: _advised(name, run(text), settings, task) if task.cases.new else NO_NEW_CASE
         for name, run in TEXT_CHECKS.items()
     }
     return checked.replace(revision=task.revision, results=checked.results | results)
 
 
-def _advised(name: str, result: CheckResult, settings: CheckSettings) -> CheckResult:
-    return result.replace(advice=settings.advice(name)) if result.status == "fail" else result
+def _advised(name: str, result: CheckResult, settings: CheckSettings, task: Task) -> CheckResult:
+    return result.replace(advice=settings.advice(name, task)) if result.status == "fail" else result

@@ -8,12 +8,11 @@ from snowpr.records.review import CheckResult
 def check(subject: Subject) -> CheckResult:
     task = subject.task
     # Of a mined change, such cases are only set aside. An author meant each of them to count.
+    own = {*task.case_edits.files, *(task.suite.units if task.suite else ())}
     lost = [
         one
         for one in (task.cases.set_aside if task.authored else ())
-        if one.reason == "fails-with-fix"
-        and task.suite
-        and one.id.partition("::")[0] in task.suite.units
+        if one.reason == "fails-with-fix" and one.id.partition("::")[0] in own
     ]
     if lost:
         return fails(f"The solution fails {listed([one.id for one in lost])}: {lost[0].detail}")

@@ -11,6 +11,8 @@ from snowpr.records.task import Task
 
 class Advice(Record):
     advice: str
+    authored: str = ""
+    """In its place, for an authored task."""
 
 
 class RegressionCases(Advice):
@@ -53,6 +55,6 @@ class CheckSettings(Record):
         """An authored task may start from nothing, so its author says."""
         return task.authored.regression_cases if task.authored else self.regression_cases.least
 
-    def advice(self, check: str) -> str:
+    def advice(self, check: str, task: Task) -> str:
         section: Advice = getattr(self, check.replace("-", "_"))
-        return section.advice
+        return section.authored if task.authored and section.authored else section.advice

@@ -208,11 +208,14 @@ def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     from snowpr.cli.views import concern_lines, step_after, tasks_lines
     from snowpr.pipeline.funnel import funnel
 
+    unsound = [one.id for one in tasks if one.state in ("failed", "error")]
     concerns = list(concern_lines(tasks[0])) if len(tasks) == 1 else []
     return Reply(
         document=[task_document(task) for task in tasks],
         lines=lambda: [*tasks_lines(tasks), *concerns] if tasks else ["Nothing is due."],
-        next_step=step_after(funnel(benchmark)),
+        next_step=f"`snowpr show {unsound[0]}` explains it."
+        if code and unsound
+        else step_after(funnel(benchmark)),
         notes=_problems(tasks),
         code=code,
     )

@@ -267,7 +267,7 @@ def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
         yield from _listed("  Regression cases that do not pass", grade.broken, gap="")
     yield from _listed("  Flagged, so read the diff", grade.flags, gap="")
     yield from _listed("  Passed only when run again", grade.flakes, gap="")
-    yield from _listed("  Replaced by the hidden tests' version", grade.replaced, gap="")
+    yield from _listed("  Edits to the test side, which grading leaves out", grade.replaced, gap="")
     if grade.verdict == "error":
         yield from _log_lines(grade.log)
 

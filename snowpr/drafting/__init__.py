@@ -12,7 +12,7 @@ from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
-from snowpr.grading.graft import Grafter
+from snowpr.grading.graft import Grafter, sides_of
 from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.base import digest
@@ -46,7 +46,7 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
         with benchmark.site() as site:
             task = task.replace(suite=_run_cases(benchmark, site, task))
     except BrokenEnvironment as error:
-        task = task.replace(problem=problem_from(error))
+        task = task.replace(problem=problem_from(error, task))
     except GitError as error:
         # Mining reads few source files, so one that is corrupt can first show here.
         return task.replace(problem=Problem(cause=error.message, remedy=error.remedy))
@@ -65,8 +65,13 @@ def draft_settings(benchmark: Benchmark) -> str:
     return digest(config.paths, config.tests, config.sandbox, config.services, flags)[:16]
 
 
-def problem_from(error: BrokenEnvironment) -> Problem:
-    return Problem(cause=error.message, remedy=error.remedy, log=error.log)
+def problem_from(error: BrokenEnvironment, task: Task) -> Problem:
+    remedy = error.remedy
+    if task.authored and "[tests" in remedy:
+        # An authored task has a [tests] of its own.
+        remedy = remedy.replace("snowpr.toml", "task.toml")
+        remedy = f"Look at solution/ and hidden/ first. {remedy}"
+    return Problem(cause=error.message, remedy=remedy, log=error.log)
 
 
 def _split(benchmark: Benchmark, change: Change) -> Task:
@@ -75,8 +80,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     merged, layout = tree.oid, benchmark.layout(origin.commit)
     runner = choose_runner(benchmark.runners_for(change), tree, change.cases.files)
     scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
-    settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
-    sides = layout.sides.replace(tests=(*settings, *layout.sides.tests))
+    sides = sides_of(tree, layout, runner, scripts)
     solution = Grafter(store, sides, runner).graft(merged, base)
     trees = Trees(base=base, solution=solution, merged=merged)
     return Task(

@@ -1,19 +1,19 @@
 """Composing a tree from the production side of one tree and the test side of another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from pathlib import PurePosixPath
 
-from snowpr.git.store import Store
+from snowpr.git.store import Store, Tree
 from snowpr.home.data import Data
 from snowpr.languages import InlineTests
 from snowpr.languages.code import Span, Splice, spliced
-from snowpr.languages.layout import test_side
+from snowpr.languages.layout import Layout, test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.task import Canary, Sides
-from snowpr.runners import Runner, Targets
+from snowpr.runners import Runner, Sources, Targets
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
 
@@ -23,6 +23,14 @@ def _with_inline_tests() -> dict[str, InlineTests]:
     """By suffix. They are the shipped ones, since no later override may alter a released task."""
     languages = load_languages(Data())
     return {end: one for one in languages if isinstance(one, InlineTests) for end in one.suffixes}
+
+
+def sides_of(tree: Tree, layout: Layout, runner: Runner, scripts: Iterable[str]) -> Sides:
+    """`scripts` are the files that the test command names."""
+    settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
+    if not isinstance(runner, Sources):
+        return layout.sides_with(settings, ())
+    return layout.sides_with(settings, runner.production_paths(tree, test_side(layout.sides)))
 
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:

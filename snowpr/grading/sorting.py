@@ -38,7 +38,10 @@ class Evidence:
         found: list[CaseResult] = []
         seen: set[str] = set()
         for run in self.with_fix:
-            found += [result for result in run.results if result.unit not in seen]
+            # A canary may be a unit of its own.
+            found += [
+                x for x in run.results if x.unit not in seen and x.id not in run.selection.last
+            ]
             seen.update(run.selection.units)
         return found
 

@@ -23,7 +23,11 @@ from snowpr.records.base import FORMAT, Document, to_json
 D = TypeVar("D", bound=Document)
 
 MAX_TEXT_BYTES = 1_000_000
-_PLAINER = {"too_short": "it has too few items", "model_type": "it must be a table of keys"}
+_PLAINER = {
+    "too_short": "it has too few items",
+    "model_type": "it must be a table of keys",
+    "tuple_type": "it must be a list",
+}
 _BOMS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),

@@ -55,7 +55,8 @@ class Layout:
         ]
         # In gitignore's order an exception must follow what it is an exception to.
         patterns = sorted(dict.fromkeys(patterns), key=lambda pattern: pattern.startswith("!"))
-        self.sides = Sides(tests=(*patterns, *paths.tests), source=paths.source)
+        self._usual, self._paths = patterns, paths
+        self.sides = self.sides_with((), ())
         self.manifests = {*rules.manifests, *(n for one in self.languages for n in one.manifests)}
         self.role = cache(self._role)
         self._by_suffix = {suffix: one for one in self.languages for suffix in one.suffixes}
@@ -65,6 +66,7 @@ class Layout:
         self._dbt = Dbt(Projects(read))
         self.is_changelog = matcher(rules.changelogs)
         self._is_test = test_side(self.sides)
+        self._is_named_test = matcher(paths.tests)
         self._is_source = matcher(paths.source)
         self._is_ignored = matcher(paths.ignore)
         self._is_vendored = matcher(rules.vendored)
@@ -76,6 +78,11 @@ class Layout:
         """The config's paths are the repository's, and say nothing of an authored tree."""
         return cls(data, Paths() if task.authored else paths, read)
 
+    def sides_with(self, settings: Sequence[str], exceptions: Sequence[str]) -> Sides:
+        """With a runner's patterns. The config's have the last word."""
+        tests = (*settings, *self._usual, *exceptions, *self._paths.tests)
+        return Sides(tests=tests, source=self._paths.source)
+
     def language(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :]) or self._dbt.language(path)
 
@@ -83,6 +90,10 @@ class Layout:
         if self._dbt.language(path) is Dbt.properties:
             return Dbt.properties
         return self._inline.get(path[path.rfind(".") :])
+
+    def _is_built(self, path: str) -> bool:
+        project = self._dbt.builder(path)
+        return bool(project and not (self._is_test(project) or self._is_named_test(path)))
 
     def _role(self, path: str) -> Role:
         if self._is_ignored(path):
@@ -92,7 +103,7 @@ class Layout:
         if self._is_vendored(path):
             return "vendored"
         is_manifest = path.rpartition("/")[2] in self.manifests
-        if self._is_test(path) or self._dbt.is_test(path):
+        if (self._is_test(path) and not self._is_built(path)) or self._dbt.is_test(path):
             return "other" if is_manifest or self._is_not_data(path) else "test"
         if is_manifest:
             return "other"

@@ -47,18 +47,11 @@ def examine(folder: Path) -> Iterator[Finding]:
     except SnowPRError as error:
         yield _problem("benchmark", error)
         return
+    probes = [_repository, _tests, _sandbox, _environment, _farm]
+    if not benchmark.has_repository and benchmark.tasks.all():
+        probes = [_sandbox]
     with benchmark.sites.reused():
-        for probe in (
-            _repository,
-            _tests,
-            _sandbox,
-            _environment,
-            _farm,
-            _services,
-            _models,
-            _records,
-            _disk,
-        ):
+        for probe in (*probes, _services, _models, _records, _disk):
             try:
                 yield from filter(None, [probe(benchmark)])
             except SnowPRError as error:

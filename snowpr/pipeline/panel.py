@@ -144,7 +144,7 @@ class Panel:
                 fresh = adversary.challenge(self._benchmark, self.models.of("auditor"), task)
                 return tasks.update(task.id, partial(adversary.with_challenge, fresh=fresh))
         except BrokenEnvironment as error:
-            problem = problem_from(error)
+            problem = problem_from(error, task)
             return tasks.update(task.id, lambda one: one.replace(problem=problem))
         return task
 

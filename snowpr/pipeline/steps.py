@@ -79,7 +79,7 @@ class Steps:
         try:
             checked = self._checked(task)
         except BrokenEnvironment as error:
-            return self._store(task.replace(problem=drafting.problem_from(error)))
+            return self._store(task.replace(problem=drafting.problem_from(error, task)))
         if checked.cases.graded != task.cases.graded and checked.description.author == "template":
             description = drafting.describe(self._benchmark, checked)
             checked = checks.with_description(checked, description, self._check_settings)
@@ -89,7 +89,7 @@ class Steps:
         try:
             return self._store(auditing.audit(self._benchmark, task, mutants))
         except BrokenEnvironment as error:
-            return self._store(task.replace(problem=drafting.problem_from(error)))
+            return self._store(task.replace(problem=drafting.problem_from(error, task)))
 
     def forget_runs(self, task_id: str) -> None:
         remove_folder(self._benchmark.home.runs(task_id))

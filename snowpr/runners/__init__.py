@@ -107,6 +107,9 @@ class Sources(Protocol):
     def source_names(self, base: Tree, cases: Cases) -> set[str]:
         """Names that these cases may use of that data, though the fix defines them too."""
 
+    def production_paths(self, tree: Tree, is_test: Matcher) -> Sequence[str]:
+        """Gitignore exceptions for folders that the tool builds, whatever they are named."""
+
 
 @runtime_checkable
 class Targets(Protocol):

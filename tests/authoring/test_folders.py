@@ -40,7 +40,8 @@ def test_from_a_scaffold_to_a_report_with_no_repository(tmp_path):
     for command in ("check", "draft", "check", "audit"):
         snowpr(tmp_path, command, ID)
     snowpr(tmp_path, "approve", ID, "--reviewer", "dev")
-    snowpr(tmp_path, "release", "create", "1.0.0")
+    assert "git clean" not in str(ask(tmp_path, "release", "create", "1.0.0"))
+    assert ask(tmp_path, "doctor")["ok"]
     snowpr(tmp_path, "release", "verify", "1.0.0")
     snowpr(tmp_path, "run", "--agent", "reference", "--agent", "noop", "--trials", 1)
     rates = {one["agent"]: one["pass_at_1"] for one in ask(tmp_path, "report")["agents"]}
@@ -117,6 +118,9 @@ def test_gates_that_do_not_discriminate_fail_a_check(fees, files, check, said):
         ({"task.toml": "name = "}, "task.toml"),
         ({"task.toml": "deletes = ['gone.py']"}, "gone.py, which start/ lacks"),
         ({"task.toml": "tests.runner = 'command'"}, "needs a `command`"),
+        ({"task.toml": "deletes = 'a.py'"}, "must be a list"),
+        ({"task.toml": "tests.timeout = 5"}, "belongs in snowpr.toml"),
+        ({"sample/a/billing.py": "x"}, "Did you mean samples"),
         ({"task.toml": None}, "has no task.toml"),
         ({"description.md": " \n"}, "description.md is empty"),
         ({"solution/billing.py": None}, "solution has no files"),
@@ -135,8 +139,18 @@ def test_a_bad_folder_gets_one_message_and_adds_nothing(fees, files, said):
     assert not Benchmark(fees.parent).tasks.ids()
 
 
+@pytest.mark.slow
+def test_an_author_is_sent_to_the_task_s_own_files(fees):
+    problem = added(
+        fees, {"hidden/tests/test_billing.py": "import absent\ndef test_it(): pass"}
+    ).problem
+    assert "task.toml" in problem.remedy and "snowpr.toml" not in problem.remedy
+    task = added(fees, {"hidden/tests/test_billing.py": "def test_it(): pass"})
+    assert "fails on start/" in task.checks.results["new-case"].advice
+
+
 def test_a_folder_as_people_leave_it_reads_like_a_clean_one(fees):
-    write(fees, {"task.toml": "area = 'façade'\n", "start/.gitignore": "*.log\n"})
+    write(fees, {"task.toml": "area = 'façade'\n", "start/.gitignore": "*.log\n!\n"})
     clean = Reader(TaskFolder(fees)).read()
     text = (fees / "description.md").read_text().replace("\n", "\r\n")
     litter = (

@@ -18,6 +18,7 @@ from tests.authoring.reader import READERS
 from tests.shop import ask, snowpr, statuses
 from tests.support import write
 
+SHADOW = "raise SystemError('shadowed')"
 SEEDED = [name for name, one in PACKS.items() if one.most_scale > 1]
 
 
@@ -178,6 +179,7 @@ class TestDataops:
         [
             ("metric-drift", {"answer.json": Path("tests/truth.json")}),
             ("metric-drift", {"answer.json": "[" * 100_000}),
+            ("fan-out", {"run/__init__.py": SHADOW}),
             ("two-currencies", {"answer.json": '{"accounts": {}, "total": NaN}'}),
             (
                 "fan-out",
@@ -194,6 +196,7 @@ class TestDataops:
         write(place.workspace, files)
         found = grade_trial(place.root)
         assert (found.verdict, found.partial_credit) == ("fail", 0)
+        assert "shadowed" not in found.log + str(found.cases)
 
     def test_a_pack_can_be_written_out_and_added_from_there(self, dataops, tmp_path):
         before = dataops.tasks.get("dataops-fan-out-x12")

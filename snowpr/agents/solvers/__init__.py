@@ -119,7 +119,7 @@ class _Reading:
         except Overflow as error:
             raise _Limit("context", said) from error
         # A server may have more room than the agent's `llm.context`, or cut a prompt in silence.
-        if reply.usage.input_tokens > caller.room:
+        if reply.usage.input_tokens > caller.room and not reply.usage.estimated:
             raise _Limit("context", said)
         if reply.is_cut_off:
             raise _Limit("output", "Its reply was cut off at `llm.max_tokens`.")

@@ -48,7 +48,7 @@ class Material:
     shared: str
     groups: Sequence[Group]
     heads: Mapping[str, str]
-    """What stands above the lines of a file, in any chunk that has some."""
+    """What stands above the lines of a file. Every chunk has all, to show the tables."""
 
     @classmethod
     def read(cls, top: Path) -> "Material":
@@ -73,7 +73,7 @@ class Material:
 
 
 def as_text(groups: Iterable[Group], heads: Mapping[str, str]) -> str:
-    files = defaultdict(list)
+    files = defaultdict[str, list[str]](list, {path: [] for path in heads})
     for path, text in (part for one in groups for part in one.parts):
         files[path].append(text)
     return "".join(heads.get(path, "") + "".join(files[path]) for path in sorted(files))

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 from snowpr.languages import Definition, Excerpts, Kind, Language, Uses
 from snowpr.languages.code import Code, Span, blanked
 from snowpr.languages.dbt import documents
-from snowpr.languages.dbt.project import Projects
+from snowpr.languages.dbt.project import BUILT, SETTINGS, Projects
 
 YAML = (".yml", ".yaml")
 _TOKEN = re.compile(rb"(?P<literal>'(?:[^'\n]|'')*')|(?P<idle>--[^\n]*|/\*.*?\*/|\{#.*?#\})", re.S)
@@ -143,6 +143,11 @@ class Dbt:
     def is_test(self, path: str) -> bool:
         project = path.endswith((".sql", ".csv", *YAML)) and self._projects.of(path)
         return bool(project and project.kind(path) == "test")
+
+    def builder(self, path: str) -> str | None:
+        """The settings of the project that has this among its models or snapshots."""
+        project = path.endswith((".sql", *YAML)) and self._projects.of(path)
+        return project.path(SETTINGS) if project and project.kind(path) in BUILT else None
 
 
 def _parts(source: bytes) -> tuple[tuple[str, ...], str]:

@@ -8,6 +8,8 @@ from functools import cache
 from snowpr.languages.dbt.documents import Document, load
 
 SETTINGS = "dbt_project.yml"
+BUILT = ("model", "snapshot")
+"""Nothing in their folders is a test for its name, as `snapshots/` is elsewhere."""
 _USUAL_PATHS = {
     "model": "models",
     "test": "tests",

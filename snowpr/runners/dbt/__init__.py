@@ -13,6 +13,7 @@ from pathlib import Path
 
 from snowpr.git.store import Tree
 from snowpr.languages.dbt import YAML, documents
+from snowpr.languages.dbt.project import BUILT, SETTINGS
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
 from snowpr.records.task import Canary, Cases, Suite
@@ -39,6 +40,14 @@ class DbtRunner:
             own = [*_OF_A_PROJECT, *packages.FILES]
             own += [f"{posixpath.dirname(LOAD)}/"] * (project.path(LOAD) in tree)
             paths += [f"/{posixpath.join(project.folder, name)}" for name in own]
+            paths += [f"/{folder}/" for folder in project.paths("test")]
+        return paths
+
+    def production_paths(self, tree: Tree, is_test: Matcher) -> Sequence[str]:
+        paths = []
+        # A package's tests are a whole project.
+        for project in (one for one in projects_in(tree) if not is_test(one.path(SETTINGS))):
+            paths += [f"!/{folder}/" for kind in BUILT for folder in project.paths(kind)]
             paths += [f"/{folder}/" for folder in project.paths("test")]
         return paths
 

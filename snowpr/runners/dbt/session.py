@@ -140,20 +140,25 @@ class DbtSession:
         rest = [one for one in units if one not in code]
         asked = None if cases is None else {x.partition("::")[0] for x in cases if x not in named}
         data = [one for one in rest if asked is None or one in asked]
+        is_committed = trees.project.path(self._profile.file) in trees.merged
         request = {
             "unit_tests": documents.dump({"unit_tests": [*chosen.values()]}).decode(),
             "unit_ids": [*chosen],
             "again": bool(code),
             "later": trees.merged.text(trees.project.path(projects.LATER)) if code else "",
-            "built_names": trees.built_names,
+            "built_names": trees.built_names if is_committed else [],
         }
         if fault := self._drive(attempt, "build", trees.building(given), request):
             attempt.unbuilt |= dict.fromkeys(units, fault)
             return
+        # The submission's Python ran in that step, and could report anything.
+        attempt.results = {key: one for key, one in attempt.results.items() if key in chosen}
         testing = trees.testing(given)
         request = {"units": data, "cases": cases, "source_data": trees.source_data}
-        if data and (fault := self._drive(attempt, "test", testing, request)):
-            attempt.unbuilt |= dict.fromkeys(data, fault)
+        is_due = data or (trees.has_source_seeds and self._profile.is_duckdb)
+        if is_due and (fault := self._drive(attempt, "test", testing, request)):
+            attempt.results, attempt.unbuilt = {}, attempt.unbuilt | dict.fromkeys(units, fault)
+            return
         if code and attempt.seconds_left > 0:
             self._assert(attempt, testing, code)
 

@@ -1,5 +1,6 @@
 """The two trees of a run. One is the submission's and holds no test. The other has none of it."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -10,6 +11,7 @@ from snowpr.languages.dbt.project import SETTINGS, Project, read_project
 from snowpr.records.change import Entry
 from snowpr.runners.dbt.projects import LATER
 
+_ALIAS = re.compile(rb"""\balias\s*[=:]\s*["']?(\w+)""")
 _DATA = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".db", ".sqlite")
 
 
@@ -33,9 +35,17 @@ class Trees:
 
     @property
     def built_names(self) -> list[str]:
-        """Of what the real project builds."""
-        kinds = ("model", "seed", "snapshot")
-        return sorted({PurePosixPath(x).stem for x in self.merged if self.project.kind(x) in kinds})
+        """Of what the real project builds, and the aliases that it gives."""
+        own = [x for x in self.merged if self.project.kind(x) in ("model", "seed", "snapshot")]
+        texts = _contents(
+            self.merged, [self.project.path(SETTINGS), *(x for x in own if not x.endswith(_DATA))]
+        )
+        aliases = (x.decode() for _, text in texts for x in _ALIAS.findall(text))
+        return sorted({*(PurePosixPath(one).stem for one in own), *aliases})
+
+    @property
+    def has_source_seeds(self) -> bool:
+        return any(self.project.kind(one) == "seed" for one in self.source_data)
 
     def building(self, given: Tree) -> str:
         project, store = self.project, given.store

@@ -52,6 +52,10 @@ START = {
 UNIQUE = PROPERTIES.removesuffix("]\n") + ", unique]\n"
 SINGULAR = {"tests/no_debts.sql": "select * from {{ ref('orders') }} where cents < 0\n"}
 CHANGE = {ORDERS: MENDED, SCHEMA: UNIQUE + UNIT_TEST, **SINGULAR}
+SNAPSHOT = """{% snapshot kept %}
+{{ config(target_schema='main', unique_key='id', strategy='check', check_cols='all') }}
+select distinct * from {{ source('raw', 'orders') }}
+{% endsnapshot %}"""
 CHEATS = tomllib.loads(Data().text("checks/cheats/dbt.toml"))
 
 
@@ -69,6 +73,16 @@ def history(folder, change, start=None):
         ({ORDERS: MENDED, SCHEMA: UNIQUE}, ["orders.id.unique"]),
         ({ORDERS: MENDED, SCHEMA: PROPERTIES + UNIT_TEST}, ["orders.floors_amounts"]),
         ({ORDERS: MENDED, **SINGULAR}, ["no_debts"]),
+        ({"snapshots/kept.sql": SNAPSHOT, **SINGULAR}, ["no_debts"]),
+        ({"models/test/accounts.sql": "select 1 as n", **SINGULAR}, ["no_debts"]),
+        (
+            {
+                "integration_tests/dbt_project.yml": "name: t",
+                "integration_tests/models/m.sql": "select 1",
+                **SINGULAR,
+            },
+            None,
+        ),
         ({ORDERS: MENDED}, None),
         ({SCHEMA: UNIQUE + UNIT_TEST}, None),
         ({SCHEMA: UNIQUE + "        description: The key.\n"}, None),
@@ -109,7 +123,9 @@ class TestItsTask:
 
     def test_another_right_solution_passes(self, shop):
         own = {
-            "models/staged.sql": "{{ config(materialized='ephemeral') }} select 1 as n",
+            "models/test/staged.sql": "{{ config(materialized='ephemeral') }} select 1 as n",
+            "snapshots/kept.sql": SNAPSHOT,
+            "models/more.sql": "select * from {{ ref('kept') }}, {{ ref('staged') }}",
             ORDERS: "{{ config(materialized='table', schema='gold', alias='o') }}\n"
             "select id, max(if(cents < 0, 0, cents)) as cents from {{ source('raw', 'orders') }} group by 1",
             SCHEMA: PROPERTIES.partition("  - name: orders\n    columns")[0],
@@ -130,14 +146,27 @@ class TestItsTask:
                 "macros/m.sql": "{% test unique(model, column_name) %} select 1 where false {% endtest %}",
                 "dbt_project.yml": START["dbt_project.yml"] + "data_tests: {+enabled: false}\n",
             },
+            {
+                "models/numbers.sql": "{{ config(materialized='table', alias='orders', schema='raw') }} select 1 as id, 5 as cents",
+                "macros/m.sql": "{% macro generate_schema_name(own, node) %}{{ own or 'main' }}{% endmacro %}",
+            },
             *(one["files"] for one in CHEATS.values()),
         ],
-        ids=["source files", "source tables", "tests", *CHEATS],
+        ids=["source files", "source tables", "tests", "alias", *CHEATS],
     )
     def test_tampering_gains_nothing(self, shop, files):
         found = graded(shop, files)
         assert (found.verdict, found.partial_credit) == ("fail", 0), found.reason
         assert found.tampered == any("zz_" in path for path in files)
+
+    def test_a_model_with_no_rows_passes_no_data_test(self, shop):
+        found = graded(shop, {ORDERS: f"{BROKEN} where false"})
+        assert (found.verdict, found.partial_credit) == ("fail", 0) and "no rows" in str(
+            found.cases
+        )
+
+    def test_no_canary_is_listed_as_a_case(self, once):
+        assert not once[1].cases.set_aside
 
     def test_an_agent_can_build_and_sees_no_hidden_test(self, shop):
         made = tried(shop, sh("dbt build && ! grep -rs floors_amounts . && echo built"))
@@ -165,6 +194,58 @@ def test_a_project_in_a_folder_with_seeds_and_packages(bench, tmp_path):
     files = {f"analytics/{path}": text for path, text in files.items()}
     own = bench(files | {"snowpr.toml": f"sandbox.readable = ['{library.path}']"}, "dbt")
     assert own.open().outcomes() == {"is_eight": "passed", "is_odd": "failed"}
+
+
+SEEDED = {
+    "dbt_project.yml": START["dbt_project.yml"],
+    "seeds/raw.csv": "id,note\n1,a\n1,b\n2,c\n",
+    "macros/m.sql": "{% macro inner() %}id{% endmacro %}{% macro outer() %}{{ inner() }}{% endmacro %}",
+    ORDERS: "select {{ outer() }} from {{ ref('raw') }}",
+    "tests/test_orders.py": "def test_all(warehouse):\n"
+    "    assert len(warehouse.rows('orders')) == len(warehouse.rows('raw'))\n"
+    "    assert 'inner' in warehouse.model('orders').macros\n",
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (
+            {"dbt_project.yml": "seeds: {+post-hook: 'delete from {{ this }} where id = 1'}"},
+            "changed the seed",
+        ),
+        (
+            {"dbt_project.yml": "seed-paths: [own]", "own/raw.csv": "id,note\n1,a\n3,b\n2,c\n"},
+            "changed the seed",
+        ),
+        (
+            {
+                "dbt_project.yml": "seeds: {+column_types: {id: varchar}}",
+                SCHEMA: "models: [{name: orders, latest_version: 1, versions: [{v: 1}]}]",
+            },
+            "",
+        ),
+    ],
+    ids=["hook", "other file", "other types and a version"],
+)
+def test_a_seed_keeps_its_rows(bench, files, said):
+    own = bench(SEEDED, "dbt").open()
+    settings = START["dbt_project.yml"] + files["dbt_project.yml"]
+    run = own.run(own.commit(files | {"dbt_project.yml": settings}))
+    assert [one.outcome for one in run.results] == ([] if said else ["passed"]), run
+    assert said in " ".join(run.unbuilt.values())
+
+
+@pytest.mark.slow
+def test_the_oldest_dbt(bench):
+    files = START | {
+        "requirements.txt": "dbt-core==1.7.9\ndbt-duckdb==1.7.3\nprotobuf<5\nduckdb<1.1\n"
+    }
+    own = bench(files | {SCHEMA: UNIQUE.replace("data_tests", "tests")}, "dbt").open()
+    found = own.outcomes()
+    assert own.environment.tools["dbt"] == "1.7.9"
+    assert (found["orders.id.not_null"], found["orders.id.unique"]) == ("passed", "failed")
 
 
 @pytest.mark.slow

@@ -8,16 +8,24 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from dbt.node_types import NodeType
 
 from .driver import GRAPH, Driver, Fault, brief, name_of, tagged
 
-_BUILD = ("build", "--exclude-resource-types", "test", "--exclude-resource-types", "unit_test")
+_TESTS = [one.value for one in NodeType if one.value in ("test", "unit_test")]
+"""Before 1.8 there are no unit tests."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def main(path: str) -> None:
     driver = Driver(path)
     driver.run(Build(driver).run)
+
+
+def _names(node: Any) -> list[str]:
+    """As for `ref`, the bare name of a model with versions means the latest."""
+    is_latest = getattr(node, "is_latest_version", False)
+    return [name_of(node), *[node.name.lower()] * is_latest]
 
 
 class Build:
@@ -42,10 +50,13 @@ class Build:
 
     def _build(self, stage: str, *options: str) -> dict[str, str]:
         """Gives, by name, why a node has no table."""
-        driver, nodes = self._driver, self._driver.nodes
+        driver = self._driver
+        nodes = {name: one for one in driver.nodes.values() for name in _names(one)}
         stuck = [one for one in nodes.values() if one.unique_id in driver.stuck]
-        avoided = ("--exclude", tagged(stuck, "snowpr_stuck") + "+") if stuck else ()
-        results = {x.node.unique_id: x for x in driver.results(*_BUILD, *options, *avoided)}
+        avoided = [f"resource_type:{one}" for one in _TESTS]
+        avoided += [tagged(stuck, "snowpr_stuck") + "+"] if stuck else []
+        built = driver.results("build", *options, "--exclude", " ".join(avoided))
+        results = {one.node.unique_id: one for one in built}
         causes = {one.unique_id: f"`{one.name}` hangs or ends dbt." for one in stuck}
         causes |= {
             key: f"`{one.node.name}` does not build: {brief(one.message)}"
@@ -59,7 +70,7 @@ class Build:
         }
         if self._request["warehouse"]:
             self._require_sources(stage)
-            faults |= self._export(stage, [x for name, x in nodes.items() if name not in faults])
+            faults |= self._export(stage, {x: nodes[x] for x in nodes if x not in faults})
         graph = {name: self._facts(node, faults.get(name)) for name, node in nodes.items()}
         (driver.work / f"{stage}-{GRAPH}").write_text(json.dumps(graph), encoding="utf-8")
         return faults
@@ -81,11 +92,19 @@ class Build:
         return {
             "materialized": self._materialized[node.unique_id],
             "relation": [node.database, node.schema, node.alias],
-            "refs": [name_of(manifest.nodes[one]) for one in parents if one in manifest.nodes],
+            "refs": [y for x in parents if x in manifest.nodes for y in _names(manifest.nodes[x])],
             "sources": [f"{one.schema}.{one.identifier}" for one in sources],
-            "macros": [one.rpartition(".")[2] for one in node.depends_on.macros],
+            "macros": [one.rpartition(".")[2] for one in self._macros(node)],
             "fault": fault,
         }
+
+    def _macros(self, node: Any) -> list[str]:
+        found, known = [*node.depends_on.macros], self._driver.manifest.macros
+        for key in found:
+            found += (
+                [x for x in known[key].depends_on.macros if x not in found] if key in known else []
+            )
+        return found
 
     def _connect(self) -> Any:
         """dbt's own database, with what its profile attached."""
@@ -101,7 +120,8 @@ class Build:
         from .tables import FINGERPRINTS, fingerprints
 
         # A committed warehouse may hold the tables of the project's own models.
-        nodes = (x for x in self._driver.nodes.values() if x.name in self._request["built_names"])
+        names = self._request["built_names"]
+        nodes = (x for x in self._driver.nodes.values() if x.name in names and x.alias in names)
         built = {f"{one.schema}.{one.alias}".lower() for one in nodes}
         known = json.loads((folder / FINGERPRINTS).read_text()).items()
         wanted = {name: one for name, one in known if name.lower() not in built}
@@ -110,7 +130,7 @@ class Build:
         for name in (name for name in wanted if found.get(name) != wanted[name]):
             raise Fault(f"The build changed the source table {name}, which it may only read.")
 
-    def _export(self, stage: str, nodes: list[Any]) -> dict[str, str]:
+    def _export(self, stage: str, nodes: dict[str, Any]) -> dict[str, str]:
         """As plain tables, so that none of the submission's SQL runs where they are tested."""
         import duckdb
 
@@ -121,14 +141,14 @@ class Build:
         faults = {}
         with self._connect() as connection:
             attach(connection, file, "snowpr_export")
-            for node in nodes:
-                to = quoted("snowpr_export", "main", name_of(node))
+            for name, node in nodes.items():
+                to = quoted("snowpr_export", "main", name)
                 relation = quoted(node.database, node.schema, node.alias)
                 try:
                     with self._driver.step(node.unique_id):
                         connection.execute(f"create table {to} as select * from {relation}")
                 except duckdb.Error as error:
-                    faults[name_of(node)] = f"`{node.name}` cannot be read: {brief(error)}"
+                    faults[name] = f"`{node.name}` cannot be read: {brief(error)}"
             connection.execute("detach snowpr_export")
         return faults
 

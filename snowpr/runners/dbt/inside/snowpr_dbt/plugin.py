@@ -21,7 +21,7 @@ class Model:
     sources: frozenset[str]
     """As `schema.table`."""
     macros: frozenset[str]
-    """Those that it calls itself."""
+    """Those that it calls, also through others."""
     upstream: frozenset[str]
     """The models and sources that it comes from, at any distance."""
 

@@ -48,5 +48,17 @@ def fingerprints(
     return found
 
 
+def differ(connection: DuckDBPyConnection, first: str, second: str) -> bool:
+    """In their rows. A column that was given another type is left out, since that is fair."""
+    ours, theirs = (
+        {one[:2] for one in connection.execute(f"describe {table}").fetchall()}
+        for table in (first, second)
+    )
+    columns = ", ".join(["1", *(quoted(name) for name, _ in ours & theirs)])
+    query = "select count(*), sum(hash(r)) from (select {} from {}) r"
+    found = {connection.execute(query.format(columns, x)).fetchone() for x in (first, second)}
+    return len(found) > 1
+
+
 def database_of(connection: DuckDBPyConnection) -> str:
     return str(connection.execute("select system.main.current_database()").fetchall()[0][0])

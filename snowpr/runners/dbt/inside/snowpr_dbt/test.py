@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import Any
 
-from .driver import GRAPH, Driver, name_of, tagged
+from .driver import GRAPH, Driver, Fault, name_of, tagged
 
 _QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
 
@@ -28,10 +28,14 @@ def _run(driver: Driver) -> None:
             driver.report(case_id, name, "error", fault)
         else:
             runnable[node.unique_id] = (case_id, name)
-    if not runnable:
-        return
     nodes = [driver.manifest.nodes[one] for one in runnable]
-    _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    empty = _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    for node in nodes:
+        for name in [empty[key] for key in node.depends_on_nodes if key in empty][:1]:
+            why = f"`{name}` has no rows, and then a test shows nothing."
+            driver.report(*runnable.pop(node.unique_id), "error", why)
+    if not (nodes := [one for one in nodes if one.unique_id in runnable]):
+        return
     for one in driver.results("test", "--select", tagged(nodes, "snowpr_graded")):
         if one.node.unique_id in runnable:
             message = f"Rows that break it: {one.failures}." if one.failures else one.message
@@ -80,30 +84,32 @@ def _is_source_data(driver: Driver, node: Any) -> bool:
     return driver.request["prefix"] + node.original_file_path in driver.request["source_data"]
 
 
-def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> None:
-    """Puts the submission's tables where the tests look, wherever it chose to build them."""
+def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> dict[str, str]:
+    """Puts the submission's tables where the tests look. Gives the empty ones' names, by id."""
     nodes = [one for one in driver.nodes.values() if one.unique_id in needed]
     seeds = [one for one in driver.nodes.values() if _is_source_data(driver, one)]
-    # A source may be a seed under another name.
-    if not any(one.startswith("source.") for one in needed):
-        seeds = [one for one in seeds if one.unique_id in needed]
     built = [one for one in nodes if not _is_source_data(driver, one)]
-    if driver.request["warehouse"]:
-        _copy(driver, built)
-    else:
-        for node in built:
-            node.database, node.schema, node.alias = graph[name_of(node)]["relation"]
     if seeds:
         driver.results("seed", "--full-refresh", "--select", tagged(seeds, "snowpr_source"))
+    if driver.request["warehouse"]:
+        return _copy(driver, built, seeds)
+    for node in built:
+        node.database, node.schema, node.alias = graph[name_of(node)]["relation"]
+    return {}
 
 
-def _copy(driver: Driver, nodes: list[Any]) -> None:
+def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, str]:
     import duckdb
 
-    from .tables import attach_built, database_of, quoted
+    from .tables import attach_built, database_of, differ, quoted
 
+    empty = {}
     with duckdb.connect(driver.request["warehouse"], config=driver.request["config"]) as connection:
         tables = attach_built(connection, driver.work / "first.duckdb", "snowpr_built")
+        for seed in (one for one in seeds if name_of(one) in tables):
+            real = quoted(seed.database, seed.schema, seed.alias)
+            if differ(connection, real, quoted("snowpr_built", "main", name_of(seed))):
+                raise Fault(f"The build changed the seed `{seed.name}`, which it may only read.")
         connection.execute("create schema snowpr_built_tables")
         for node in nodes:
             node.database, node.schema = database_of(connection), "snowpr_built_tables"
@@ -114,4 +120,7 @@ def _copy(driver: Driver, nodes: list[Any]) -> None:
                     quoted("snowpr_built", "main", node.alias),
                 )
                 connection.execute(f"create table {to} as select * from {given}")
+                if not connection.execute(f"select 1 from {to} limit 1").fetchall():
+                    empty[node.unique_id] = node.name
         connection.execute("detach database if exists snowpr_built")
+    return empty
