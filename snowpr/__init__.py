@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from snowpr.pipeline.add import add as add
     from snowpr.pipeline.add import add_pack as add_pack
     from snowpr.pipeline.build import build as build
+    from snowpr.pipeline.revalidate import revalidate as revalidate
     from snowpr.pipeline.run import run as run
     from snowpr.pipeline.scoring import score as score
     from snowpr.records.change import Change as Change
@@ -21,16 +22,19 @@ if TYPE_CHECKING:
     from snowpr.records.report import Report as Report
     from snowpr.records.task import Task as Task
     from snowpr.records.trial import Grade as Grade
+    from snowpr.releases.changes import diff_releases as diff_releases
     from snowpr.releases.create import create_release as create_release
     from snowpr.releases.verify import verify_release as verify_release
     from snowpr.reports import compare as compare
     from snowpr.reports import report as report
     from snowpr.review import approve as approve
     from snowpr.review import describe as describe
+    from snowpr.review import label as label
     from snowpr.review import reject as reject
     from snowpr.review import resolve as resolve
     from snowpr.review import set_aside as set_aside
     from snowpr.review import set_checklist as set_checklist
+    from snowpr.review import undo as undo
     from snowpr.trials.grade import grade_trial as grade_trial
     from snowpr.trials.start import start_trial as start_trial
 
@@ -51,16 +55,20 @@ _HOMES = {
     "compare": "reports",
     "create_release": "releases.create",
     "describe": "review",
+    "diff_releases": "releases.changes",
     "grade_trial": "trials.grade",
+    "label": "review",
     "mine": "mining",
     "reject": "review",
     "report": "reports",
     "resolve": "review",
+    "revalidate": "pipeline.revalidate",
     "run": "pipeline.run",
     "score": "pipeline.scoring",
     "set_aside": "review",
     "set_checklist": "review",
     "start_trial": "trials.start",
+    "undo": "review",
     "verify_release": "releases.verify",
 }
 __all__ = list(_HOMES)

@@ -13,6 +13,7 @@ from snowpr.cli.options import (
     json_option,
     open_benchmark,
     repeats_option,
+    tasks_argument,
     window_options,
 )
 from snowpr.cli.output import Reply, count, progress, reply, table
@@ -122,7 +123,7 @@ def build(
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@tasks_argument
 @jobs_option
 @dry_run_option
 @json_option
@@ -142,7 +143,7 @@ def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) 
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@tasks_argument
 @repeats_option
 @jobs_option
 @cluster_option
@@ -161,7 +162,7 @@ def check(
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@tasks_argument
 @click.option(
     "--mutants", type=click.IntRange(min=0), metavar="N", help="For each task.  [default: 6]"
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from snowpr.cli.options import Finite, json_option
+from snowpr.cli.options import Finite, completing, json_option
 from snowpr.cli.output import Reply, progress, reply
 from snowpr.cli.reporting import gap_option, release_option, sources_argument
 
@@ -27,8 +27,8 @@ class _Found:
 
 
 @click.command()
-@click.argument("a")
-@click.argument("b")
+@click.argument("a", shell_complete=completing("agents"))
+@click.argument("b", shell_complete=completing("agents"))
 @sources_argument
 @click.option(
     "--metric",

@@ -5,14 +5,19 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark, variant_option
+from snowpr.cli.options import (
+    completing,
+    json_option,
+    open_benchmark,
+    variant_option,
+)
 from snowpr.cli.output import Reply, count, progress, reply
 
 _PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no agent can read it."
 
 
 @click.command()
-@click.argument("version")
+@click.argument("version", shell_complete=completing("releases"))
 @click.option(
     "--format", "form", required=True, type=click.Choice(["swebench", "harbor"]), help="Whose."
 )

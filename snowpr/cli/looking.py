@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark
+from snowpr.cli.options import completing, json_option, open_benchmark
 from snowpr.cli.output import Reply, count, reply, table
 
 
@@ -48,7 +48,7 @@ def tasks(as_json: bool) -> int:
 
 
 @click.command()
-@click.argument("given", metavar="ID")
+@click.argument("given", metavar="ID", shell_complete=completing("tasks"))
 @json_option
 def show(given: str, as_json: bool) -> int:
     """Explain one task, or why a change was dropped.

@@ -1,15 +1,19 @@
 """Options that several commands share."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import click
+
+from snowpr.errors import SnowPRError
 
 if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
 
 F = TypeVar("F", bound=Callable[..., object])
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 class Finite(click.FloatRange):
@@ -84,6 +88,33 @@ variant_option = click.option(
 )
 revision_option = click.option(
     "--revision", "seen", metavar="DIGEST", help="Refuse unless the task is still this revision."
+)
+
+
+def completing(kind: Literal["tasks", "releases", "agents"]) -> Completer:
+    """For the shell, where a fault has nobody to tell."""
+
+    def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
+        from snowpr.benchmark import Benchmark
+        from snowpr.benchmark.frozen import manifests
+        from snowpr.config.agents import BASELINES
+
+        with suppress(SnowPRError, OSError):
+            benchmark = Benchmark.open(ctx.find_root().params.get("folder") or ".")
+            names: dict[str, Callable[[], Iterable[str]]] = {
+                "tasks": benchmark.tasks.ids,
+                "releases": lambda: (one.version for one in manifests(benchmark.home)),
+                "agents": lambda: (*benchmark.config.agents, *BASELINES),
+            }
+            return sorted(one for one in names[kind]() if one.startswith(typed))
+        return []
+
+    return complete
+
+
+task_argument = click.argument("task_id", metavar="ID", shell_complete=completing("tasks"))
+tasks_argument = click.argument(
+    "ids", nargs=-1, metavar="[ID]...", shell_complete=completing("tasks")
 )
 
 

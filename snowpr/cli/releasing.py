@@ -7,7 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from snowpr.cli.exporting import export
-from snowpr.cli.options import jobs_option, json_option, open_benchmark, repeats_option
+from snowpr.cli.options import (
+    completing,
+    jobs_option,
+    json_option,
+    open_benchmark,
+    repeats_option,
+)
 from snowpr.cli.output import Reply, count, progress, reply, table
 
 if TYPE_CHECKING:
@@ -60,7 +66,7 @@ def create(
 
 
 @release.command()
-@click.argument("version")
+@click.argument("version", shell_complete=completing("releases"))
 @json_option
 def verify(version: str, as_json: bool) -> int:
     """Find any changed, missing or extra file."""
@@ -101,8 +107,8 @@ def list_releases(as_json: bool) -> int:
 
 
 @release.command()
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", shell_complete=completing("releases"))
+@click.argument("new", shell_complete=completing("releases"))
 @json_option
 def diff(old: str, new: str, as_json: bool) -> int:
     """List the added, repaired, retired and unchanged tasks."""
@@ -114,7 +120,7 @@ def diff(old: str, new: str, as_json: bool) -> int:
 
 
 @release.command()
-@click.argument("version", required=False)
+@click.argument("version", required=False, shell_complete=completing("releases"))
 @click.option(
     "--trials",
     multiple=True,

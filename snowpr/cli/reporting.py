@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowpr.cli.options import POSITIVE, Finite, json_option
+from snowpr.cli.options import (
+    POSITIVE,
+    Finite,
+    completing,
+    json_option,
+)
 from snowpr.cli.output import Reply, reply
 
 if TYPE_CHECKING:
@@ -19,7 +24,10 @@ _MOST_NAMED = 5
 
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 release_option = click.option(
-    "--release", metavar="VERSION", help="Only its tasks, as it grades them."
+    "--release",
+    shell_complete=completing("releases"),
+    metavar="VERSION",
+    help="Only its tasks, as it grades them.",
 )
 gap_option = click.option(
     "--gap",
@@ -38,7 +46,14 @@ gap_option = click.option(
 @click.option("--markdown", type=_FILE, metavar="FILE", help="Write Markdown. `-` prints it.")
 @click.option("--csv", type=_FILE, metavar="FILE", help="Write a row for each agent.")
 @click.option("--share", is_flag=True, help="Leave all code and descriptions out of the page.")
-@click.option("--agent", "agents", multiple=True, metavar="NAME", help="Only these agents.")
+@click.option(
+    "--agent",
+    "agents",
+    shell_complete=completing("agents"),
+    multiple=True,
+    metavar="NAME",
+    help="Only these agents.",
+)
 @release_option
 @click.option("--k", type=POSITIVE, metavar="N", help="For pass@k.  [default: the trials a task]")
 @gap_option

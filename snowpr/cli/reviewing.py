@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snowpr.cli.options import (
+    completing,
     json_option,
     open_benchmark,
     reviewer_options,
     revision_option,
+    task_argument,
     variant_option,
 )
 from snowpr.cli.output import Reply, progress, reply
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.option("--file", metavar="F", help="The new text; - reads standard input.")
 @variant_option
 @click.option("--remove", is_flag=True, help="Remove that variant.")
@@ -41,7 +43,7 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how:
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.option("--area", metavar="NAME", help="An empty one goes back to what was mined.")
 @click.option("--difficulty", type=click.Choice(["easy", "medium", "hard", "unrated"]))
 @reviewer_options
@@ -54,7 +56,7 @@ def label(task_id: str, as_json: bool, **how: Any) -> int:
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @reviewer_options
 @json_option
 def undo(task_id: str, as_json: bool, **how: Any) -> int:
@@ -65,7 +67,7 @@ def undo(task_id: str, as_json: bool, **how: Any) -> int:
 
 
 @click.command("set-aside")
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.argument("cases", nargs=-1, required=True, metavar="CASE...")
 @click.option("--reason", default="", metavar="TEXT", help="Why they should not be graded.")
 @click.option("--undo", is_flag=True, help="Grade them again.")
@@ -90,7 +92,7 @@ def set_aside(
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.argument("finding")
 @click.option("--reason", required=True, metavar="TEXT", help="Why the task is sound anyway.")
 @reviewer_options
@@ -106,7 +108,7 @@ def resolve(
 
 
 @click.command()
-@click.argument("ids", nargs=-1, required=True, metavar="ID...")
+@click.argument("ids", nargs=-1, required=True, metavar="ID...", shell_complete=completing("tasks"))
 @variant_option
 @revision_option
 @reviewer_options
@@ -128,7 +130,7 @@ def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.option("--reason", required=True, metavar="TEXT", help="Why it makes no fair task.")
 @variant_option
 @revision_option

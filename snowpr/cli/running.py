@@ -6,7 +6,15 @@ from typing import Any
 
 import click
 
-from snowpr.cli.options import POSITIVE, SECONDS, Finite, cluster_option, drafts_option, json_option
+from snowpr.cli.options import (
+    POSITIVE,
+    SECONDS,
+    Finite,
+    cluster_option,
+    completing,
+    drafts_option,
+    json_option,
+)
 from snowpr.cli.output import Reply, progress, reply, table
 
 _LISTS = ("--agent", "--task")
@@ -28,14 +36,27 @@ class Listing(click.Command):
 @click.option(
     "--agent",
     "agents",
+    shell_complete=completing("agents"),
     multiple=True,
     required=True,
     metavar="NAME",
     help="`reference`, `noop`, or one under [agents] in snowpr.toml.",
 )
-@click.option("--release", metavar="VERSION", help="Or a folder.  [default: the newest]")
+@click.option(
+    "--release",
+    shell_complete=completing("releases"),
+    metavar="VERSION",
+    help="Or a folder.  [default: the newest]",
+)
 @drafts_option
-@click.option("--task", "tasks", multiple=True, metavar="ID", help="Only these tasks.")
+@click.option(
+    "--task",
+    "tasks",
+    multiple=True,
+    metavar="ID",
+    shell_complete=completing("tasks"),
+    help="Only these tasks.",
+)
 @click.option(
     "--trials",
     type=click.IntRange(1, 10_000),

@@ -5,7 +5,12 @@ from typing import Any
 
 import click
 
-from snowpr.cli.options import json_option, open_benchmark, reviewer_options
+from snowpr.cli.options import (
+    json_option,
+    open_benchmark,
+    reviewer_options,
+    task_argument,
+)
 from snowpr.cli.output import Reply, progress, reply, table
 
 _MOST_IN_FULL = 3
@@ -44,7 +49,7 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.option("--file", type=click.Path(path_type=Path), metavar="F", help="Its own concerns.")
 @click.option("--remove", is_flag=True, help="Remove those.")
 @reviewer_options

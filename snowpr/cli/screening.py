@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowpr.cli.options import POSITIVE, dry_run_option, json_option, open_benchmark
+from snowpr.cli.options import (
+    POSITIVE,
+    dry_run_option,
+    json_option,
+    open_benchmark,
+    tasks_argument,
+)
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
@@ -13,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@tasks_argument
 @dry_run_option
 @json_option
 def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
@@ -33,7 +39,7 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 
 
 @click.command()
-@click.argument("ids", nargs=-1, metavar="[ID]...")
+@tasks_argument
 @click.option("--top", type=POSITIVE, default=50, metavar="N", help="How many.  [default: 50]")
 @dry_run_option
 @json_option

@@ -5,7 +5,15 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import SECONDS, drafts_option, json_option, open_benchmark, variant_option
+from snowpr.cli.options import (
+    SECONDS,
+    completing,
+    drafts_option,
+    json_option,
+    open_benchmark,
+    task_argument,
+    variant_option,
+)
 from snowpr.cli.output import Reply, count, progress, reply, table
 
 _NOT_SANDBOXED = (
@@ -16,10 +24,13 @@ _CODES = {"pass": 0, "fail": 1, "error": 3}
 
 
 @click.command()
-@click.argument("task_id", metavar="ID")
+@task_argument
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
 @click.option(
-    "--release", metavar="VERSION", help="Take the task from this release, or this folder."
+    "--release",
+    shell_complete=completing("releases"),
+    metavar="VERSION",
+    help="Take the task from this release, or this folder.",
 )
 @variant_option
 @json_option
@@ -58,6 +69,7 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
 )
 @click.option(
     "--release",
+    shell_complete=completing("releases"),
     metavar="VERSION",
     help="Grade against it.  [default: a trial's own; for predictions, the newest]",
 )

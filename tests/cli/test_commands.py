@@ -5,6 +5,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -132,6 +133,27 @@ def test_help_leads_with_the_main_commands_and_loads_nothing_heavy(tmp_path):
     assert [line.split()[0] for line in listed] == ["mine", "build", "add", "review"]
     code = "import sys, snowpr.cli; print({'pydantic', 'rich', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("rel", ["release"]),
+        ("build --no-", ["--no-audit"]),
+        ("-C shop approve sh", ["shop-1"]),
+        ("-C shop run --agent no", ["noop"]),
+        ("approve sh", []),
+    ],
+)
+def test_bash_completes(built, typed, offered):
+    script = f"""
+        eval "$(_SNOWPR_COMPLETE=bash_source "$0")"
+        COMP_WORDS=(snowpr {typed}); COMP_CWORD={len(typed.split())}
+        _snowpr_completion "$0"; echo "${{COMPREPLY[@]}}"
+    """
+    line = ["bash", "-c", script, Path(sys.executable).with_name("snowpr")]
+    done = subprocess.run(line, cwd=built.parent, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (offered, "")
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
