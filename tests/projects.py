@@ -16,6 +16,7 @@ PROGRAMS = {
     "gradle": ["gradle", "javac"],
     "jest": ["npm"],
     "maven": ["mvn", "javac"],
+    "node-test": ["npm"],
     "vitest": ["npm"],
 }
 

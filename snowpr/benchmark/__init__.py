@@ -26,7 +26,7 @@ from snowpr.records.opinion import Inspection, Judgement, Opinions
 from snowpr.records.release import Identity
 from snowpr.records.task import Task
 from snowpr.runners import Runner, Site
-from snowpr.runners.registry import by_languages, runner_named, runners
+from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
 _KEPT_LAYOUTS = 16
 
@@ -151,6 +151,14 @@ class Benchmark:
     def runners_for(self, change: Change) -> list[Runner]:
         """By the language of a change's cases or, where it only changes their data, of its fix."""
         return self.fitting(change.cases.files, change.traits.languages if change.traits else ())
+
+    def runner_at(self, change: Change, tree: Tree) -> Runner:
+        """A project may have had another tool then than it has now."""
+        fitting, tests = self.runners_for(change), change.cases.files
+        if not (self.config.tests.at(tests).runner or any(one.detects(tree) for one in fitting)):
+            then = [one for one in runners().values() if one.detects(tree)]
+            fitting = (by_languages(then, fitting[0].languages) if fitting else []) or fitting
+        return choose_runner(fitting, tree, tests)
 
     def fitting(self, tests: Sequence[str], languages: Sequence[str] = ()) -> list[Runner]:
         """The runner for the most of these files first. `languages` count where they have none."""

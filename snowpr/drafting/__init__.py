@@ -21,7 +21,7 @@ from snowpr.records.review import Description
 from snowpr.records.run import Environment, Run, headline
 from snowpr.records.task import Problem, Size, Suite, Task, Trees
 from snowpr.runners import Site
-from snowpr.runners.registry import choose_runner, runner_named
+from snowpr.runners.registry import runner_named
 from snowpr.runners.services import with_services
 
 
@@ -78,7 +78,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     store, origin = benchmark.store, change.origin
     base, tree = benchmark.tree(origin.base).oid, benchmark.tree(origin.commit)
     merged, layout = tree.oid, benchmark.layout(origin.commit)
-    runner = choose_runner(benchmark.runners_for(change), tree, change.cases.files)
+    runner = benchmark.runner_at(change, tree)
     scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
     sides = sides_of(tree, layout, runner, scripts)
     solution = Grafter(store, sides, runner).graft(merged, base)

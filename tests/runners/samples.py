@@ -265,3 +265,6 @@ SAMPLES = {
         "build": {},
     },
 }
+SAMPLES["node-test"] = SAMPLES["command"] | {
+    "build": {"package.json": '{"name": "shop", "scripts": {"test": "node --test"}}'}
+}

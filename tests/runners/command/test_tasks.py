@@ -9,6 +9,7 @@ import re
 import pytest
 
 from snowpr.benchmark import Benchmark
+from snowpr.mining import mine
 from snowpr.pipeline.build import audit, build
 from snowpr.trials.grade import grade_trial
 from tests import projects as p
@@ -156,6 +157,18 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     if runner in ("go", "cargo", "jest"):
         [task] = audit(Benchmark.open(repo.path), mutants=0).tasks
         assert task.audit.tried["cheat"] >= 2 and not task.audit.findings
+
+
+def test_a_change_gets_the_tool_that_the_project_had_then(repo):
+    cases = 'it("is", () => expect(require("./calc").n).toBe(N));\n'
+    files = {"package.json": p.package("jest"), "calc.js": "exports.n = 1;\n"}
+    repo.commit("Start", files | {"calc.test.js": cases.replace("N", "1")})
+    repo.pr("Two (#1)", {"calc.js": "exports.n = 2;\n", "calc.test.js": cases.replace("N", "2")})
+    repo.commit("Move", {"package.json": '{"scripts": {"test": "node --test"}}'})
+    benchmark = Benchmark.open(repo.path)
+    [change] = (one for one in mine(benchmark).changes if not one.drop)
+    assert [one.name for one in benchmark.runners_for(change)] == ["node-test"]
+    assert benchmark.runner_at(change, benchmark.tree(change.origin.commit)).name == "jest"
 
 
 def test_one_repository_has_several_suites(repo):
