@@ -1,5 +1,8 @@
 """The failures that a user can meet. Each names its cause, a remedy and an exit code."""
 
+MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+"""What reading JSON raises where it is not what its writer promises."""
+
 
 class SnowPRError(Exception):
     exit_code = 2

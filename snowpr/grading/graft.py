@@ -59,8 +59,11 @@ class Grafter:
 
     def graft(self, production: str, tests: str) -> str:
         entries: dict[str, Entry | None] = {}
-        for edit in self.store.diff(production, tests):
-            if self.is_test(edit.path):
+        edits = self.store.diff(production, tests)
+        folders = {str(x) for one in edits for x in PurePosixPath(one.path).parents}
+        for edit in edits:
+            # A link or a submodule may take the place of a folder of tests.
+            if self.is_test(edit.path) or (edit.path in folders and self.is_test(f"{edit.path}/")):
                 entries[edit.path] = edit.new
             elif self._runner.is_mixed(edit.path):
                 entries[edit.path] = self._merged(

@@ -159,7 +159,7 @@ def read_text(path: Path, most: int = MAX_TEXT_BYTES) -> str:
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.", "Correct it there.") from error
 
 

@@ -33,7 +33,7 @@ class Located:
             raise InputError(message, "Shorten it.")
         try:
             return tomllib.loads(self.text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             at = _AT.search(str(error))
             line = at[1] if at and at[1] else self.text.rstrip().count("\n") + 1
             message = f"{self.name}, line {line}: this is no TOML. {_AT.sub('', str(error))}."

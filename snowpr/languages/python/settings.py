@@ -55,7 +55,7 @@ def read_toml(text: str) -> dict[str, Any]:
     """Any commit may hold a broken file. It reads as empty here, and fails when tests run."""
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError):
+    except (ValueError, RecursionError):
         return {}
 
 

@@ -1,5 +1,6 @@
 """The `result.json` of a Harbor trial."""
 
+import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
@@ -73,7 +74,7 @@ def _reward(path: Path, result: Node) -> float | None:
             f"{path} has the rewards {', '.join(rewards)}, and no one number among them decides."
         )
         raise InputError(message, "Have the verifier write one that is named `reward`.")
-    return value
+    return min(max(value, -sys.float_info.max), sys.float_info.max)
 
 
 def _total(parts: list[Node], key: str) -> float | None:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from snowpr.errors import MISSHAPEN
+
 Event = dict[str, Any]
 
 
@@ -37,13 +39,18 @@ class Build:
 
 
 def read_events(content: bytes) -> Build:
+    """A stream that is damaged anywhere says nothing."""
+    try:
+        return _read(content)
+    except MISSHAPEN:
+        return Build()
+
+
+def _read(content: bytes) -> Build:
     build, failed, causes = Build(), {}, []
     for line in content.splitlines():
-        try:
-            event: Event = json.loads(line)
-            [(kind, key)] = event["id"].items()
-        except (ValueError, KeyError, TypeError, AttributeError):
-            return Build()
+        event: Event = json.loads(line)
+        [(kind, key)] = event["id"].items()
         label = (key.get("label") or "".join(key.get("pattern", ()))).lstrip("@")
         build.is_whole |= event.get("lastMessage", False)
         if kind == "actionCompleted":

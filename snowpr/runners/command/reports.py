@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from snowpr.errors import MISSHAPEN
 from snowpr.records.run import Outcome
 from snowpr.runners.junit import Reported, read_junit
 
@@ -44,12 +45,13 @@ def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
     for path in files:
         try:
             report = _READERS[kind](path.read_bytes())
-        except (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError):
+            report.cases = [_placed(one, f"{top}/") for one in report.cases]
+        except (OSError, *MISSHAPEN):
             report = Report(damage=f"is damaged or cut short: {path.name} is not {_NAMES[kind]}")
         report.cases[:0] = whole.cases
         report.is_whole &= whole.is_whole
         whole = replace(report, damage=report.damage or whole.damage)
-    return replace(whole, cases=[_placed(one, f"{top}/") for one in whole.cases])
+    return whole
 
 
 def _placed(case: Reported, top: str) -> Reported:

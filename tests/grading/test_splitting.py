@@ -1,0 +1,79 @@
+"""Any change splits into a fix and hidden tests that add up to its merged tree."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from snowpr.config import Paths
+from snowpr.git.store import Store
+from snowpr.grading.graft import Grafter, sides_of
+from snowpr.home.data import Data
+from snowpr.languages.layout import Layout
+from snowpr.records.change import Entry
+from snowpr.runners.registry import runner_named
+from tests.damage import seeds
+
+NAMES = [
+    "src",
+    "tests",
+    "test",
+    "a",
+    "a b",
+    "é\n",
+    "\udcff",
+    "-x",
+    "*",
+    "test_a.py",
+    "a_test.go",
+    "a.py",
+]
+POM = "<project>\n<version>{a}</version>\n<dependencies>\n<dependency><artifactId>t{b}</artifactId><scope>test</scope></dependency>\n</dependencies>\n</project>\n"
+MIXED = {
+    "pytest": {
+        "pyproject.toml": "[project]\nname = 'p{a}'\n[tool.pytest.ini_options]\naddopts = '-x{b}'\n",
+        "setup.cfg": "[metadata]\nname = p{a}\n[tool:pytest]\naddopts = -x{b}\n",
+    },
+    "maven": {"pom.xml": POM},
+    "cargo": {
+        "Cargo.toml": "[package]\nname = 'p{a}'\n[dev-dependencies]\nt = '{b}'\n",
+        "lib.rs": "fn f{a}() {{}}\n\n#[cfg(test)]\nmod tests {{\n    #[test]\n    fn t{b}() {{}}\n}}\n",
+    },
+    "jest": {"package.json": "{" + json.dumps({"name": "p{a}", "jest": "{b}"}, indent=2) + "}"},
+    "cmake": {"CMakeLists.txt": "add_library(l{a} l.cc)\nadd_test(NAME t{b} COMMAND t)\n"},
+    "bazel": {"BUILD": 'cc_library(name = "l{a}")\n\ncc_test(name = "t{b}")\n'},
+    "dbt": {"schema.yml": "models:\n  - name: m\n    description: d{a}\n    data_tests: [t{b}]\n"},
+    "go": {},
+}
+
+
+def any_tree(store, blobs, mixed, random):
+    """A name may be a file, a program, a link or a submodule in one, and a folder in the next."""
+    entries = {}
+    for _ in range(random.randrange(12)):
+        path = "/".join(random.choices(NAMES[: random.choice([3, 99])], k=random.randint(1, 3)))
+        if not any(f"{x}/".startswith(f"{path}/") or path.startswith(f"{x}/") for x in entries):
+            mode = random.choice(["100644", "100644", "100755", "120000", "160000"])
+            entries[path] = Entry(mode, "1" * 40 if mode == "160000" else random.choice(blobs))
+    texts = {x: y.format(a=random.randrange(2), b=random.randrange(2)) for x, y in mixed.items()}
+    files = {x: y.encode() for x, y in texts.items() if random.random() < 0.85}
+    return store.with_files(store.compose(store.empty, entries), files)
+
+
+@pytest.mark.parametrize("name", MIXED)
+def test_any_change_adds_up_again(tmp_path, name):
+    store, runner = Store.create(tmp_path / "store", "sha1", None), runner_named(name)
+    blobs, layout = (
+        store.write_all([b"", b"a\r\n", b"\0\xff"]),
+        Layout(Data(), Paths(), lambda _: ""),
+    )
+    for random in seeds(8):
+        random.seed(f"{name} {random.random()}")
+        base, merged = (any_tree(store, blobs, MIXED[name], random) for _ in "ab")
+        grafter = Grafter(store, sides_of(store.tree(merged), layout, runner, ()), runner)
+        solution = grafter.graft(merged, base)
+        # No tree can hold both a new file and the old tests in a folder of its name.
+        folders = {str(x) for y in store.tree(base) if grafter.is_test(y) for x in Path(y).parents}
+        astray = store.diff(grafter.graft(solution, merged), merged)
+        assert [x for x in astray if x.path not in folders or grafter.is_test(f"{x.path}/")] == []
+        assert not any(grafter.is_test(x.path) for x in store.diff(base, solution))
