@@ -17,6 +17,7 @@ from snowpr.home import TaskFolder
 from snowpr.home.data import Data
 from snowpr.home.files import first_fault, read_text, read_toml
 from snowpr.languages.layout import Matcher, matcher
+from snowpr.runners.answer import grounds
 
 MOST_FILES = 100_000
 MOST_BYTES = 500_000_000
@@ -74,6 +75,12 @@ class Reader:
     def _require_spelling(self) -> None:
         """Of the parts that may be absent, and so would not be missed."""
         folder = self._folder
+        for wrong, right in (
+            (folder.hidden / folder.checklist.name, folder.root),
+            (folder.root / grounds.FILE, folder.hidden),
+        ):
+            if wrong.exists():
+                raise InputError(f"{wrong} would not be read.", f"Move it to {right}.")
         known = [one.name for one in (folder.wrong, folder.samples, folder.checklist)]
         for other in sorted(folder.root.iterdir()):
             near = get_close_matches(other.name.lower(), known, 1, 0.87)

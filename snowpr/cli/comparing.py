@@ -77,7 +77,6 @@ def compare(
     as_json: bool,
 ) -> int:
     """Hold agent A against agent B, task by task."""
-    from snowpr.home.files import write_record
     from snowpr.pipeline.reporting import benchmark_here, require_apart
     from snowpr.reports import baselines, caveats, gate, rivals
     from snowpr.reports.selection import select
@@ -93,16 +92,19 @@ def compare(
     else:
         found = _preference(a, b, selection, metric)
     failed, said = gate(found.figures, fail_if) if fail_if else (False, "")
-    lines, own = [*found.lines], baselines.baseline_of(rivals(a, b, selection)[0], detectors)
+    lines, column, is_lower = [*found.lines], rivals(a, b, selection)[0], False
     if baseline:
+        own = baselines.baseline_of(column, detectors)
+        is_lower = baselines.held_against(baseline, own, 0)[0]
         is_below, held = baselines.held_against(baseline, own, tolerance / 100)
         failed, said = (
             failed or is_below,
             "The gate fails." if is_below else said or "The gate passes.",
         )
         lines.append(held)
-    if save_baseline and not failed:
-        write_record(save_baseline, own)
+    # Or the tolerance would let it sink a little with every run.
+    if save_baseline and not (failed or is_lower):
+        lines.append(baselines.save(save_baseline, column, detectors))
     notes = [*selection.notes, *caveats(selection.columns), *found.notes]
     document = found.figures.model_dump() | found.more | {"failed": failed, "notes": notes}
     step = "`snowpr report --html FILE` shows the tasks on which they differ."
@@ -123,7 +125,10 @@ def _passes(a: str, b: str, selection: "Selection", gaps: tuple[float, ...]) -> 
 
 def _coverage(a: str, b: str, selection: "Selection", detectors: "tuple[Detector, ...]") -> _Found:
     from snowpr.reports import coverage, rivals, words
+    from snowpr.rubrics.checklist import shared_checklist
 
+    if selection.benchmark:
+        shared_checklist(selection.benchmark)
     found = coverage.contrast(*rivals(a, b, selection), detectors)
     return _Found(
         found, [*words.about_coverage(found)], [*coverage.warnings(selection, detectors)], {}

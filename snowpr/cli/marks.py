@@ -34,6 +34,8 @@ def probe_lines(probe: Probe | None) -> Iterator[str]:
     if probe:
         yield "  What answers earn on its checklist:"
         yield from table([(name, covered(own)) for name, own in probe.marks.items()], "    ")
+        for one in (x for x in probe.marks["reference"] if x.met is False):
+            yield f"    The real fix does not meet {one.concern}, by its {one.detector}."
         for one in (x for x in probe.marks["stuffing"] if x.met):
             yield f"    Words alone meet {one.concern}, by its {one.detector}."
 

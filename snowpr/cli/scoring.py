@@ -37,7 +37,7 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
         if len(cards) <= _MOST_IN_FULL:
             found = [line for x, one in cards for line in (f"{x} ({one.task})", *card_lines(one))]
             return found or ["No graded trial has a checklist."]
-        rows = [(x.parent.name, one.task, covered(one.marks)) for x, one in cards[:_MOST_ROWS]]
+        rows = [(f"{x.parent.name}/{x.name}", covered(one.marks)) for x, one in cards[:_MOST_ROWS]]
         return [*table(rows), f"Scored: {len(cards):,}."]
 
     step = (
@@ -50,7 +50,7 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
 
 @click.command()
 @task_argument
-@click.option("--file", type=click.Path(path_type=Path), metavar="F", help="Its own concerns.")
+@click.option("--file", type=click.Path(path_type=Path), metavar="F", help="In place of its own.")
 @click.option("--remove", is_flag=True, help="Remove those.")
 @reviewer_options
 @json_option
@@ -73,4 +73,5 @@ def checklist(task_id: str, file: Path | None, remove: bool, as_json: bool, **ho
     document = {name: {"detector": one.detector, **one.model_dump()} for name, one in found.items()}
     step = f"`snowpr audit {task.id}` attacks it, and `snowpr score` applies it to kept trials."
     step = step if found else "--file gives it one, and `checklist` in snowpr.toml every task."
+    step += f" `snowpr undo {task.id}` brings the former one back." * bool(file or remove)
     return reply(Reply(document, lambda: [*table(rows)] or ["It has no checklist."], step), as_json)

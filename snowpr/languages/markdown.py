@@ -3,15 +3,28 @@
 import re
 from collections.abc import Iterator
 
-_FENCE = re.compile(
-    r"^[ \t]*(`{3,}|~{3,})[ \t]*([^\s`]*)[^\n`]*\n(.*?)(?:^[ \t]*\1|\Z)", re.M | re.S
-)
+# A fence may open an item of a list, or stand in a quotation.
+_OPENING = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+|~{3,}+)[ \t]*+([^\s`]*+)[^`]*+")
 
 
 def fenced(text: str) -> Iterator[tuple[str, str]]:
     """Each block, after the language that it names."""
-    return ((one[2].lower(), one[3]) for one in _FENCE.finditer(text))
+    return ((language, part) for language, part in _parts(text) if language is not None)
 
 
 def prose(text: str) -> str:
-    return _FENCE.sub("", text)
+    return "\n".join(part for language, part in _parts(text) if language is None)
+
+
+def _parts(text: str) -> Iterator[tuple[str | None, str]]:
+    language, fence, lines = None, "", list[str]()
+    for line in text.split("\n"):
+        if language is None and (found := _OPENING.fullmatch(line)):
+            yield None, "\n".join(lines)
+            language, fence, lines = found[2].lower(), found[1], []
+        elif language is not None and line.lstrip(" \t>").startswith(fence):
+            yield language, "\n".join(lines)
+            language, lines = None, []
+        else:
+            lines.append(line if language is None else re.sub(r"^ *> ?", "", line))
+    yield language, "\n".join(lines)

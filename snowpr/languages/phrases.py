@@ -21,4 +21,6 @@ def _pattern(phrase: str) -> str:
 def require_words(phrases: Sequence[str]) -> Sequence[str]:
     if not (phrases and all(re.search(r"[^\W_]", one) for one in phrases)):
         raise ValueError("it needs at least one phrase, and each needs a letter or a digit")
+    for one in (x for x in phrases if "*" in x.rstrip("*") or ", " in x):
+        raise ValueError(f"`{one}` is not one phrase. List each apart, with a * only at its end")
     return phrases

@@ -16,7 +16,7 @@ from snowpr.records.report import Preference
 from snowpr.records.rubric import Aspect
 from snowpr.reports import rivals
 from snowpr.reports.comparing import verdict_of
-from snowpr.reports.grid import Column, common_cells
+from snowpr.reports.grid import Column, common_cells, is_spoilt
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.calibration import doubt, standings
@@ -43,7 +43,7 @@ def prefer(
         message = f"There are no submissions of {a} and {b} for the same task."
         raise InputError(message, "Name trial folders, or run it in their benchmark.")
     settings, names = Settings.load(benchmark.data), [x for one in columns for x in _names(one)]
-    bouts, faults = defaultdict(list), list[str]()
+    bouts, faults, lacking = defaultdict(list), list[str](), set[str]()
 
     def work(ours: Graded, theirs: Graded) -> str:
         try:
@@ -57,6 +57,7 @@ def prefer(
                 bouts[ours.task.id].append(found)
         except NoAnswer as error:
             faults.append(str(error))
+            lacking.add(ours.task.id)
         return ""
 
     with open_submissions(benchmark) as submissions, open_panel(benchmark, progress) as panel:
@@ -68,8 +69,12 @@ def prefer(
         with progress("Judging", len(pairs)) as advance:
             jobs = (partial(work, x, y) for x, y in opened if x and y)
             stream(jobs, advance, model.settings.concurrency, benchmark.machine.stop)
-    if not bouts:
-        raise NoAnswer(f"The judge decided no pair. {' '.join(faults[:1])}", "")
+    # The pairs that need no judge are no fair sample of a task.
+    for task in lacking:
+        bouts.pop(task, None)
+    if not bouts or is_spoilt(len(lacking), len(bouts)):
+        message = f"The judge failed on {len(lacking):,} of {len(lacking) + len(bouts):,} tasks."
+        raise NoAnswer(" ".join([message, *faults[:1]]), "")
     leads = [fmean(x.lead for x in own) for own in bouts.values()]
     counts = Counter(x.lead for own in bouts.values() for x in own)
     found, name = (

@@ -18,6 +18,8 @@ from snowpr.languages.layout import printable
 from snowpr.pipeline.tally import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
+from snowpr.records.rubric import checklist_digest
+from snowpr.rubrics.checklist import shared_checklist
 
 if TYPE_CHECKING:
     import duckdb
@@ -133,7 +135,7 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         yield "judgements", (key, *scores, *why, *_source(judged.provenance))
     for key, seen in sorted(benchmark.inspections.all().items()):
         yield "inspections", (key, seen.verdict, seen.reasons, *_source(seen.provenance))
-    for task in benchmark.tasks.all():
+    for task in (tasks := benchmark.tasks.all()):
         facts = (
             task.state,
             task.revision,
@@ -165,6 +167,8 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         for act in task.log:
             who = (act.reviewer, act.by, act.at)
             yield "log", (task.id, act.action, act.variant, act.revision, *who, act.detail)
+    shared = shared_checklist(benchmark)
+    checklists = {x.id: checklist_digest({**shared, **x.checklist}) for x in tasks}
     for manifest in manifests(benchmark.home):
         for entry in manifest.tasks:
             yield "releases", (manifest.version, manifest.created_at, entry.id, entry.revision)
@@ -172,7 +176,8 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
         more = (kept.work.definition, kept.trial.revision, kept.trial.started_at)
         yield "trials", (*astuple(Result.of(kept)), *more)
         card = kept.grade and card_in(kept.folder, kept.grade)
-        for mark in card.marks if card else ():
+        is_current = card and card.checklist == checklists.get(kept.trial.task, card.checklist)
+        for mark in card.marks if card and is_current else ():
             scored = (mark.concern, mark.detector, mark.met, mark.evidence, mark.why, mark.model)
             yield "marks", (kept.trial.task, kept.work.agent, kept.work.number, *scored)
 

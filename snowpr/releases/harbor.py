@@ -15,6 +15,7 @@ from snowpr.home.scratch import scratch_folder
 from snowpr.records.task import Task
 from snowpr.releases.excerpt import write_release, write_seed
 from snowpr.releases.wheel import requirements, wheel
+from snowpr.workspaces.instruction import instruction_of
 
 _TEMPLATES = "task_templates/harbor"
 _RENDERED = (
@@ -79,11 +80,7 @@ class Writer:
             "stages": render(f"{_TEMPLATES}/stages.j2", image=image, wheel=self._wheel),
             "seconds": math.ceil(_MOST_RUNS * task.suite.limits.run) + _SPARE_SECONDS,
         }
-        told = render(
-            "task_templates/instruction.md.j2",
-            description=task.description.text,
-            runner=task.runner,
-        )
+        told = instruction_of(task, self._data)
         # Harbor would take such a heading for a marker of its own, and drop it.
         gap = "\n" if "canary" in told.partition("\n")[0].lower() else ""
         texts = {name: render(f"{_TEMPLATES}/{name}.j2", **values) for name in _RENDERED}

@@ -12,7 +12,7 @@ from snowpr.records.review import MAIN
 from snowpr.reports import coverage, words
 from snowpr.reports.comparing import compare_all, power, tiers
 from snowpr.reports.conclusion import Standings, conclusion, standings
-from snowpr.reports.grid import Column, common_cells
+from snowpr.reports.grid import MOST_SPOILT, Column, common_cells, is_spoilt
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import score, with_front
 from snowpr.reports.selection import Selection, select
@@ -21,7 +21,6 @@ from snowpr.reports.sources import Source
 from snowpr.statistics import LEAST_TASKS
 
 GAPS = (10, 5)
-_MOST_SPOILT = 0.2
 
 
 def report(
@@ -106,18 +105,13 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
 def gate(found: Comparison | Paired, fail_if: str) -> tuple[bool, str]:
     """Whether it fails, and that in words. It refuses to decide where errors hide too much."""
     errors = found.unscored if isinstance(found, Paired) else found.left_out["errors"]
-    if _is_spoilt(errors, found.tasks):
+    if is_spoilt(errors, found.tasks):
         message = f"Errors left {errors:,} of {words.tasks(errors + found.tasks)} with no result."
         raise MachineError(f"The gate cannot decide. {message}", "Run or score those trials again.")
     if found.verdict == "worse" or (fail_if == "not-better" and found.verdict != "better"):
         return True, "The gate fails."
     is_blind = found.tasks < LEAST_TASKS
     return False, "The gate passes." + " With so few tasks it could not have failed." * is_blind
-
-
-def _is_spoilt(errors: int, tasks: int) -> bool:
-    """Whether so many tasks have only errors that the rest may mislead."""
-    return errors > _MOST_SPOILT * (errors + tasks)
 
 
 def caveats(columns: Sequence[Column]) -> Iterator[str]:
@@ -167,11 +161,11 @@ def _with_tiers(
 
 
 def _in_doubt(columns: Sequence[Column]) -> Iterator[str]:
-    spoilt = [x.name for x in columns if _is_spoilt(len(x.cells) - len(x.scored), len(x.scored))]
+    spoilt = [x.name for x in columns if is_spoilt(len(x.cells) - len(x.scored), len(x.scored))]
     if spoilt:
         yield (
             f"Do not rely on this yet: errors left {words.listed(spoilt)} with no result on over "
-            f"{_MOST_SPOILT:.0%} of the tasks."
+            f"{MOST_SPOILT:.0%} of the tasks."
         )
 
 

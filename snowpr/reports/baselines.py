@@ -7,12 +7,12 @@ from statistics import fmean
 from pydantic import ValidationError
 
 from snowpr.errors import InputError, MachineError
-from snowpr.home.files import first_fault, read_text
+from snowpr.home.files import first_fault, read_text, write_record
 from snowpr.records.report import Baseline
 from snowpr.records.rubric import Detector
-from snowpr.reports.coverage import checklist_of, covered
+from snowpr.reports.coverage import checklist_of, covered, is_due, lacking_marks
 from snowpr.reports.grid import Column
-from snowpr.reports.words import listed, percent
+from snowpr.reports.words import listed, percent, tasks
 
 _AGAIN = "Write it again with --save-baseline."
 
@@ -24,6 +24,16 @@ def baseline_of(column: Column, detectors: Sequence[Detector]) -> Baseline:
         coverage={task: one.covered / one.possible for task, one in counts.items()},
         checklists={task: checklist_of(column.scored[task]) for task in counts},
     )
+
+
+def save(path: Path, column: Column, detectors: Sequence[Detector]) -> str:
+    own = baseline_of(column, detectors)
+    if lacking := (due := sum(is_due(x, detectors) for x in column.scored.values())) - len(
+        own.coverage
+    ):
+        raise lacking_marks(lacking, due)
+    write_record(path, own)
+    return f"Stored in {path}: {percent(fmean(own.coverage.values()))} on {tasks(due)}."
 
 
 def held_against(path: Path, now: Baseline, tolerance: float) -> tuple[bool, str]:
@@ -42,5 +52,6 @@ def held_against(path: Path, now: Baseline, tolerance: float) -> tuple[bool, str
         raise InputError(f"The checklist of {listed(changed)} has changed since {path}.", _AGAIN)
     then, today = (fmean(one.coverage[x] for x in stored.coverage) for one in (stored, now))
     is_below = today < then - tolerance - 1e-9
-    said = f"Its coverage is {percent(today)}, and the baseline's {percent(then)}"
+    said = f"On the baseline's {tasks(len(stored.coverage))} it covers {percent(today)}"
+    said += f", against {percent(then)}"
     return is_below, f"{said}, so it has fallen below." if is_below else f"{said}."

@@ -6,11 +6,11 @@ from statistics import fmean
 from typing import get_args
 
 from snowpr import statistics
-from snowpr.errors import InputError
+from snowpr.errors import InputError, MachineError
 from snowpr.records.report import ConcernScore, Coverage, CoverageComparison, Tally
 from snowpr.records.rubric import Count, Detector, Mark, counted
 from snowpr.reports.comparing import verdict_of
-from snowpr.reports.grid import Cell, Column, common_cells
+from snowpr.reports.grid import Cell, Column, common_cells, is_spoilt
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.calibration import doubt, standings
 from snowpr.rubrics.settings import Settings
@@ -19,11 +19,17 @@ DETECTORS: tuple[Detector, ...] = get_args(Detector)
 
 
 def covered(cell: Cell, detectors: Collection[str] = ()) -> Count | None:
-    """The mean of the trials that have all of these marks."""
+    """None unless every trial has these marks, since those that need no judge are the zeros."""
     counts = [x for one in cell.scored if one.card and (x := counted(one.card.marks, detectors))]
-    if not (counts and counts[0].possible):
+    if len(counts) < len(cell.scored) or not (counts and counts[0].possible):
         return None
     return Count(fmean(one.covered for one in counts), counts[0].possible)
+
+
+def _overall(cells: Sequence[Cell], detectors: Collection[str] = ()) -> Tally | None:
+    counts = [covered(one, detectors) for one in cells if is_due(one, detectors)]
+    lacking = counts.count(None)
+    return None if is_spoilt(lacking, len(counts) - lacking) else tally(counts)
 
 
 def tally(counts: Iterable[Count | None]) -> Tally | None:
@@ -41,16 +47,18 @@ def coverage(column: Column, selection: Selection) -> Coverage | None:
     if not (due := [one for cell in cells for one in cell.scored if one.has_checklist]):
         return None
     known, concerns = standings(selection.benchmark.home) if selection.benchmark else [], []
+    parts = {one: _overall(cells, [one]) for one in DETECTORS}
     for (name, detector), own in _by_concern(cells).items():
+        if not parts[detector]:
+            continue
         is_uncalibrated = any(x.judge and doubt(known, "concern", x.judge, [x.digest]) for x in own)
         counts = {"met": sum(bool(x.met) for x in own), "scored": len(own)}
         concerns.append(
             ConcernScore(concern=name, detector=detector, is_uncalibrated=is_uncalibrated, **counts)
         )
-    parts = {one: tally(covered(cell, [one]) for cell in cells) for one in DETECTORS}
     return Coverage(
         agent=column.name,
-        whole=tally(map(covered, cells)),
+        whole=_overall(cells),
         by_detector={name: one for name, one in parts.items() if one},
         unscored=sum(not one.card or one.card.coverage is None for one in due),
         concerns=sorted(concerns, key=lambda x: (x.met / x.scored, -x.scored, x.concern)),
@@ -61,17 +69,16 @@ def contrast(
     first: Column, second: Column, detectors: Sequence[Detector] = ()
 ) -> CoverageComparison:
     """The test is on each task's share, so a long checklist weighs no more than a short one."""
-    due = [x for x in common_cells(first, second).values() if _is_due(x[0], detectors)]
+    due = [x for x in common_cells(first, second).values() if is_due(x[0], detectors)]
     counts = (((x, y), covered(x, detectors), covered(y, detectors)) for x, y in due)
     kept = [
         (cells, a, b) for cells, a, b in counts if a and b and len({*map(checklist_of, cells)}) == 1
     ]
-    if not kept:
-        why = "are fully scored" if due else "have such concerns in a checklist"
-        remedy = "Run `snowpr score`. With no judge, give --detector structure --detector keywords."
-        raise InputError(
-            f"None of the tasks that {first.name} and {second.name} share {why}.", remedy
-        )
+    if not due:
+        message = f"No task that {first.name} and {second.name} share has such concerns."
+        raise InputError(message, "`snowpr checklist` gives a task some.")
+    if is_spoilt(len(due) - len(kept), len(kept)):
+        raise lacking_marks(len(due) - len(kept), len(due))
     gaps = [round((a.covered - b.covered) / a.possible, 9) for _, a, b in kept]
     found = statistics.difference(gaps, fmean(one.trials for cells, _, _ in kept for one in cells))
     ours, theirs = (_by_concern((x[0][n] for x in kept), detectors) for n in (0, 1))
@@ -96,6 +103,11 @@ def contrast(
             x: _rate(y[0] for y in own) - _rate(y[1] for y in own) for x, own in shifts.items()
         },
     )
+
+
+def lacking_marks(lacking: int, tasks: int) -> MachineError:
+    remedy = "Run `snowpr score`. With no judge, give --detector structure --detector keywords."
+    return MachineError(f"Marks are lacking for {lacking:,} of {tasks:,} tasks.", remedy)
 
 
 def checklist_of(cell: Cell) -> str:
@@ -129,7 +141,7 @@ def uncalibrated(judge: str, why: str) -> str:
     return f"The judge {judge} is not calibrated: {why}."
 
 
-def _is_due(cell: Cell, detectors: Collection[str]) -> bool:
+def is_due(cell: Cell, detectors: Collection[str]) -> bool:
     card = next((one.card for one in cell.scored if one.card), None)
     if card is None:
         return any(one.has_checklist for one in cell.scored)
@@ -140,10 +152,10 @@ def _by_concern(
     cells: Iterable[Cell], detectors: Collection[str] = ()
 ) -> dict[tuple[str, Detector], list[Mark]]:
     found = defaultdict(list)
-    for card in (one.card for cell in cells for one in cell.scored if one.card):
-        for one in card.marks:
-            if one.met is not None and (not detectors or one.detector in detectors):
-                found[one.concern, one.detector].append(one)
+    for cell in cells:
+        whole = {one for one in detectors or DETECTORS if covered(cell, [one])}
+        for one in (x for y in cell.scored if y.card for x in y.card.marks if x.detector in whole):
+            found[one.concern, one.detector].append(one)
     return found
 
 

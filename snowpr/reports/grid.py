@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from numpy import float64, int64
     from numpy.typing import NDArray
 
+MOST_SPOILT = 0.2
+
 
 @dataclass(slots=True)
 class Cell:
@@ -117,6 +119,11 @@ def paired(first: Column, second: Column) -> tuple[Side, Side]:
             ours[:, place], theirs[:, place] = map(_figures, pair)
         shared[place] = pair is not None
     return Side(*ours[:, shared]), Side(*theirs[:, shared])
+
+
+def is_spoilt(errors: int, tasks: int) -> bool:
+    """Whether so many tasks have no result that the rest may mislead."""
+    return errors > MOST_SPOILT * (errors + tasks)
 
 
 def common_cells(first: Column, second: Column) -> dict[str, tuple[Cell, Cell]]:

@@ -71,7 +71,11 @@ def select(
     }
     given = {one.task: one.kinds for one in outcomes if one.kinds}
     kinds |= {task: {**kinds.get(task, {}), **own} for task, own in given.items()}
-    outcomes = _with_current_cards(outcomes, tasks, benchmark)
+    try:
+        outcomes = _with_current_cards(outcomes, tasks, benchmark)
+    except InputError as error:
+        notes.append(f"Coverage is left out. {error}")
+        outcomes = [one._replace(card=None, has_checklist=False) for one in outcomes]
     return Selection(columns_of(outcomes), kinds, benchmark if tasks else None, notes)
 
 

@@ -15,8 +15,10 @@ from snowpr.rubrics.judge import present
 
 _LEAD = {"first": 1, "second": -1, "tie": 0}
 # A shorter or plainer name, such as `direct`, is a word of the text as well.
-_TELLING = re.compile(r"(?=.{4}).*[\d./_-].*|claude|codex|gemini|anthropic|openai|chatgpt", re.I)
-_SIGNATURE = re.compile(r"(?im)^[+ ]? ?\W*(co-authored-by:|generated (with|by)\b).*$")
+_TELLING = re.compile(
+    r"(?=.{4}).*[\d./_-].*|claude|sonnet|codex|gemini|qwen|deepseek|mistral|anthropic|openai", re.I
+)
+_SIGNATURE = re.compile(r"(?im)^[+ ]? ?[^\w\n]*+(co-authored-by:|generated (with|by)\b).*$")
 
 
 class Choice(Form):

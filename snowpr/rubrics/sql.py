@@ -13,13 +13,14 @@ from functools import cache
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
+LONGEST_STATEMENT = 30_000
+_MOST_NODES = 20_000
 _DIALECTS = ("duckdb", "snowflake", "sqlite", "bigquery", "postgres", "spark", "mysql", "tsql")
 _STEP = re.compile(r"\s*(\w+)(?:\[(\w+)(?:=([^\]]+))?\])?\s*")
-_STATEMENT = re.compile(r"(?:--[^\n]*|/\*.*?\*/|'[^']*'|\"[^\"]*\"|[^;])+", re.S)
+_STATEMENT = re.compile(r"(?:--[^\n]*|/\*.*?(?:\*/|\Z)|'[^']*'|\"[^\"]*\"|[^;])++", re.S)
 _IDLE = re.compile(r"('[^']*')|--[^\n]*|/\*.*?\*/|\{#.*?#\}|\{%.*?%\}|\{\{\s*config\(.*?\}\}", re.S)
-_BLANK = re.compile(r"\{\{.*?\}\}|\$?\{[^{}:]*\}|%\(\w+\)s|%[sd]\b", re.S)
+_BLANK = re.compile(r"\{\{.*?\}\}|\$?\{[^{}:]*\}|%\(\w+\)s|%[sd]\b|<[a-z_]+>", re.S)
 _VERB = re.compile(
     r"[\s(]*(select|with|insert|replace|update|delete|merge|create|alter|drop|truncate|copy"
     r"|begin|start|commit|rollback|grant|revoke)\b",
@@ -75,10 +76,19 @@ def matches(steps: Sequence[Step], nodes: Sequence[exp.Expr]) -> bool:
 
 def statements(text: str) -> Iterator[tuple[str, list[exp.Expr]]]:
     """Those that some dialect can parse, each with its nodes. Templates are blanked first."""
-    for found in _STATEMENT.findall(text):
+    for found in (one for one in _STATEMENT.findall(text) if len(one) <= LONGEST_STATEMENT):
         plain = _BLANK.sub("x", _IDLE.sub(r"\1 ", found))
         for dialect in _DIALECTS if _VERB.match(plain) else ():
-            with suppress(SqlglotError, RecursionError):
-                if not isinstance(tree := sqlglot.parse_one(plain, dialect), exp.Command):
-                    yield found.strip(), [*tree.walk()]
-                    break
+            if tree := _parsed(plain, dialect):
+                yield " ".join(plain.split()), [*tree.walk()]
+                break
+
+
+def _parsed(statement: str, dialect: str) -> exp.Expr | None:
+    # It backtracks without bound on some nestings, and raises all kinds on odd calls.
+    with suppress(Exception):
+        tree = sqlglot.parse_one(
+            statement, dialect, max_nodes=min(20 * len(statement), _MOST_NODES)
+        )
+        return None if isinstance(tree, exp.Command) else tree
+    return None

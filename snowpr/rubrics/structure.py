@@ -1,6 +1,7 @@
 """The detector that reads syntax trees: of code, of SQL, and of SQL in code or in a document."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import PurePosixPath
@@ -19,6 +20,8 @@ from snowpr.rubrics.submission import Submission, Written
 T = TypeVar("T")
 
 SQL = "sql"
+_PREDICATE = re.compile(r"\(\s*#([\w-]+[?!]?)")
+_KNOWN = re.compile(r"(any-)?(not-)?(eq|match)\?|(not-)?any-of\?")
 _QUOTES = re.compile(r"""\A\w*#*("{3}|'{3}|["'`])(.*)\1#*\Z""", re.S)
 
 
@@ -35,6 +38,9 @@ class Structures:
 
             sql.compiled(query)
         elif own := [one for one in self._languages if one.name == language]:
+            # tree-sitter would pass over it, and match everything.
+            for name in (x for x in _PREDICATE.findall(query) if not _KNOWN.fullmatch(x)):
+                raise ValueError(f"`#{name}` is no predicate. Use `#match?`, `#eq?` or `#any-of?`")
             if not all(_compiled(one, query).capture_count for one in own):
                 raise ValueError("a query must capture its evidence, as in `(try_statement) @it`")
         else:
@@ -46,8 +52,12 @@ class Structures:
         for file in submission.files:
             for language, queries in concern.structure.items():
                 search = self._in_sql if language == SQL else self._in_code
-                found = (text for one in queries for text in search(file, language, one))
-                yield from ((file.path, text) for text in found if text not in file.old)
+                for query in queries:
+                    if not (found := [*search(file, language, query)]):
+                        continue
+                    old = Counter(map(_bare, search(file.before, language, query)))
+                    new = Counter(map(_bare, found)) - old
+                    yield from ((file.path, text) for text in found if _bare(text) in new)
 
     def _in_code(self, file: Written, language: str, query: str) -> Iterator[str]:
         for own, root in self._trees(file):
@@ -84,6 +94,10 @@ structures = cache(Structures)
 @cache
 def _compiled(language: QueriedLanguage, query: str) -> Query:
     return Query(language.syntax.grammar.language, query)
+
+
+def _bare(text: str) -> str:
+    return "".join(text.split())
 
 
 def _once(file: Written, key: str, make: Callable[[], T]) -> T:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from posixpath import basename
 
 from snowpr.git.store import Store
 from snowpr.home.files import decode
@@ -27,6 +28,10 @@ class Written:
         return [(line, line.strip() not in known) for line in self.text.splitlines()]
 
     @cached_property
+    def before(self) -> "Written":
+        return Written(self.path, self.old)
+
+    @cached_property
     def added(self) -> str:
         return "\n".join(line for line, is_new in self._lines if is_new)
 
@@ -47,11 +52,19 @@ class Submission:
 
     @classmethod
     def between(cls, store: Store, base: str, tree: str) -> "Submission":
-        edits = [one for one in store.diff(base, tree) if one.new and one.new.is_file]
+        edits = store.diff(base, tree)
         blobs = store.blobs(entry.oid for one in edits for entry in one.entries if entry.is_file)
+        gone = {
+            x: one.old
+            for one in edits
+            if one.old and not one.new
+            for x in (one.old.oid, basename(one.path))
+        }
         files = []
-        for one in edits:
-            new, old = (blobs.get(x.oid, b"") if x else b"" for x in (one.new, one.old))
+        for one, now in ((x, x.new) for x in edits if x.new and x.new.is_file):
+            # A file that was moved is not new.
+            was = one.old or gone.get(now.oid) or gone.get(basename(one.path))
+            new, old = (blobs.get(x.oid, b"") if x else b"" for x in (now, was))
             if len(new) <= LARGEST_FILE and "\0" not in (text := decode(new)):
                 files += [Written(one.path, text, decode(old))] * bool(text.strip())
         return cls(files)

@@ -25,8 +25,8 @@ from snowpr.runners import Site
 from snowpr.runners.registry import runner_named
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.entrant import Entrant
-from snowpr.trials.start import instruction_of
 from snowpr.trials.workspace import Workspace
+from snowpr.workspaces.instruction import instruction_of
 
 _LONGEST_DIFF = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")

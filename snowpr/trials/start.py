@@ -1,7 +1,7 @@
 """Making a trial folder."""
 
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,13 +10,12 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import GateError, InputError
 from snowpr.home import Home, TrialFolder, cache_folder
-from snowpr.home.data import Data
 from snowpr.home.files import lock, remove_folder, write_atomically, write_record
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
-from snowpr.records.task import Task
 from snowpr.records.trial import Trial
 from snowpr.runners.registry import runner_named
+from snowpr.workspaces.instruction import instruction_of
 from snowpr.workspaces.seal import seal
 
 
@@ -61,13 +60,6 @@ def reference_to(benchmark: Benchmark, release: str | None) -> str | None:
     """As a trial names it."""
     is_own = release is None or release in versions(benchmark.home)
     return release if is_own else str(Path(str(release)).resolve())
-
-
-def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
-    told = {"description": task.description.text, "preamble": preamble, "skills": skills}
-    if task.is_answer and task.suite:
-        return data.render("task_templates/answer.md.j2", **task.suite.environment.settings, **told)
-    return data.render("task_templates/instruction.md.j2", runner=task.runner, **told)
 
 
 def _claim(place: TrialFolder) -> None:

@@ -21,9 +21,11 @@ FILES = {
     "task.toml": "",
     "description.md": "# Why are the totals too high?\n\nName the cause, and count the surplus rows.\n",
     "start/jobs/load.py": "BATCH_ROWS = 1_200\n\n\ndef load_batch(rows):\n    return 0.25\n",
+    "start/app/[id]/my page.tsx": "1\n",
+    "start/README.md": "We have 90 million rows.\n",
     "start/sql/daily_totals.sql": "SELECT SUM(NET_AMOUNT) FROM payments\n",
     "hidden/grounds.toml": 'most_words = 100\n[facts]\ncause = ["retr*"]\n'
-    '[figures]\nsurplus = { value = 1200, of = "rows" }\n',
+    "[figures]\nsurplus = { value = 1200 }\n",
     "solution/ANSWER.md": f"{GROUNDED}{UPSERT} Alert us.\n```sql\ndelete from t where a\n```\n",
 }
 

@@ -29,6 +29,12 @@ GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n
         ('[b]\nquestion = "B?"\nstructure.python = "(nothing) @it"\n', 3, "nothing"),
         ('[b]\nquestion = "B?"\nstructure.python = "(call)"\n', 3, "must capture"),
         ('[b]\nquestion = "B?"\n[b.structure]\ncobol = "(x) @x"\n', 4, "`cobol` is none of"),
+        ('[b]\nquestion = "B?"\nkeywords = "a, b"\n', 3, "not one phrase"),
+        (
+            '[b]\nquestion = "B?"\nstructure.go = "((block) @c (#matches? @c x))"\n',
+            3,
+            "no predicate",
+        ),
         ('[[concern]]\nquestion = "B?"\n', 1, "each concern is a table"),
     ],
 )

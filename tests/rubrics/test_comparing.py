@@ -82,8 +82,8 @@ class TestTrials:
         assert (found["difference"], found["coverage_a"]["possible"]) == (0, 6)
         snowpr(root, *PAIR, "coverage", "--save-baseline", "b.json")
         back = ["compare", "plain", "skilled", "--metric", "coverage", "--baseline", "b.json"]
-        snowpr(root, *back, "--tolerance", 50)
         stored = (root / "b.json").read_text()
+        snowpr(root, *back, "--tolerance", 50, "--save-baseline", "b.json")
         snowpr(root, *back, "--save-baseline", "b.json", code=1)
         assert (root / "b.json").read_text() == stored
         for one in [*(root / ".snowpr/trials").glob("*/authored-q3.*")]:
@@ -101,7 +101,7 @@ class TestTrials:
     def test_an_uncalibrated_judge_is_marked_in_every_form(self, root, server):
         write(root, {"all.toml": JUDGED})
         benchmark = with_judge(root, server, "gpt-oss-20b", 'checklist = "all.toml"')
-        assert "are fully scored" in snowpr(root, *PAIR, "coverage", code=2).stderr
+        assert "lacking for 6 of 6" in snowpr(root, *PAIR, "coverage", code=3).stderr
         server.script(lambda x: said(UPSERT in text_of(x), UPSERT))
         assert len(score(benchmark).cards) == 12
         shown = [
@@ -114,10 +114,33 @@ class TestTrials:
         assert all("not calibrated" in one for one in shown)
         assert "both are of the gpt family" in shown[-1]
 
+    def test_the_zeros_that_need_no_judge_make_no_figure(self, root):
+        write(root, {"all.toml": JUDGED})
+        define(
+            root, 'checklist = "all.toml"', plain=AGENT, mixed=sh(f"echo '{GROUNDED}' >ANSWER.md")
+        )
+        ran(root, "mixed", "noop", drafts=True)
+        for path in sorted(root.glob(".snowpr/trials/mixed/*/grade.json"))[:3]:
+            path.write_text(json.dumps(json.loads(path.read_text()) | {"verdict": "fail"}))
+        snowpr(root, "score")
+        [found] = (x for x in ask(root, "report")["coverage"] if x["agent"] == "mixed")
+        assert (found["whole"], [*found["by_detector"]]) == (None, ["keywords", "structure"])
+        assert "safe-retry" not in str(found["concerns"])
+        snowpr(
+            root, "compare", "mixed", "noop", "--metric", "coverage", "--save-baseline", "b", code=3
+        )
+        assert not (root / "b").exists()
+
+    def test_a_broken_checklist_holds_no_verdict_back(self, root):
+        write(root, {"all.toml": "oops", "snowpr.toml": 'checklist = "all.toml"'})
+        assert "all.toml, line 1" in str(ask(root, "report")["notes"])
+        assert "all.toml, line 1" in snowpr(root, *PAIR, "coverage", code=2).stderr
+
     def test_a_changed_checklist_outdates_its_scores(self, root, tmp_path):
         write(tmp_path, {"c.toml": CHECKLIST.replace("alert*", "written")})
         snowpr(root, "checklist", "authored-q0", "--file", tmp_path / "c.toml", "--reviewer", "Ada")
         assert ask(root, *PAIR, "coverage")["unscored"] == 1
+        assert ask(root, "sql", "select * from marks where task = 'authored-q0'") == []
         snowpr(root, "score")
         assert ask(root, *PAIR, "coverage")["coverage_b"] == {
             "tasks": 6,
@@ -144,7 +167,7 @@ class TestTrials:
         assert "cannot run" in snowpr(root, *PAIR, "design", code=2).stderr
         with_judge(root, server)
         server.script("Both are fine.")
-        assert "decided no pair" in snowpr(root, *PAIR, "design", code=3).stderr
+        assert "failed on 6 of 6" in snowpr(root, *PAIR, "design", code=3).stderr
 
 
 def test_blinding_takes_names_and_leaves_the_text():

@@ -99,6 +99,43 @@ def test_only_what_was_added_to_its_files_counts(concern):
     assert not mark("a.sql", f"select 1;\n  {MERGE}", MERGE, **concern).met
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new", "met"),
+    [
+        ("a.sql", MERGE, f"-- Ours\n{MERGE}", False),
+        (
+            "a.py",
+            f'f("{MERGE[:20]}"\n "{MERGE[20:]}")',
+            f'g = 1\nf("{MERGE[:20]}"\n "{MERGE[20:]}")',
+            False,
+        ),
+        ("a.py", "c.rollback()", "if a:\n    c.rollback()", False),
+        ("a.py", "# TODO c.rollback()", "c.rollback()", True),
+        ("a.py", "c.rollback()", "c.rollback()\nc.rollback()", True),
+    ],
+)
+def test_a_match_is_new_by_its_tree(path, old, new, met):
+    queries = {"sql": ["Merge"], "python": ['((call) @it (#match? @it "rollback"))']}
+    assert mark(path, new, old, structure=queries).met is met
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "select date_trunc()",
+        "select 1 from a " + "join b " * 40,
+        "select " + "date(" * 40,
+        "select " + "array[" * 40,
+        "copy a from b/*.csv\n" * 20_000,
+        "select {{ {% " * 20_000,
+        "insert into t values " + "(1), " * 80_000,
+    ],
+    ids=range(7),
+)
+def test_odd_sql_neither_raises_nor_hangs(text):
+    assert mark("a.sql", f"{MERGE};\n{text}", structure={"sql": ["Merge"]}).met
+
+
 def test_with_no_judge_the_score_is_empty():
     both = [mark("a.sql", MERGE, rubric="Strictly."), mark("a.sql", MERGE, keywords=["merge"])]
     assert (both[0].met, counted(both), counted(both, ["keywords"])) == (None, None, (1, 1))

@@ -2,8 +2,9 @@ import json
 
 import pytest
 
-from snowpr import Benchmark, SnowPRError, add
+from snowpr import Benchmark, SnowPRError, add, approve, create_release
 from tests.rubrics.questions import FILES, GROUNDED, answered, questions
+from tests.shop import snowpr
 from tests.support import write
 
 
@@ -33,6 +34,51 @@ def test_a_grounded_answer_passes(benchmark, tmp_path, more):
     assert faults(answered(benchmark, GROUNDED + more, tmp_path.name)) == ""
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            f"A retry in `load.py`. Surplus{x}"
+            for x in (":1200", " was 1200: both", " _1,200_", " 1200/2400", " USD1200.")
+        ),
+        *(
+            f"A retry doubled 1200 rows: {x}"
+            for x in (
+                "`jobs/load.py:1,4`",
+                "`load.py:4:80`",
+                "[x](jobs/load.py:4-5)",
+                "`app/[id]/my page.tsx`",
+                "[x](/tmp/w/jobs/load.py:4)",
+            )
+        ),
+        f"- ```sql\n  select 1\n  ```\n{GROUNDED}Check that 0 rows are left of `90,000,000`.",
+        pytest.param(GROUNDED + "~" * 3000, id="tildes"),
+        pytest.param(GROUNDED + "`" * 3500, id="backticks"),
+    ],
+)
+def test_the_ways_in_which_people_write(benchmark, tmp_path, text):
+    assert faults(answered(benchmark, text, tmp_path.name)) == ""
+
+
+@pytest.mark.slow
+def test_an_export_tells_the_rules_too(tmp_path):
+    approve(own := questions(tmp_path), ["authored-q0"], "Ada")
+    create_release(own, "v1")
+    snowpr(
+        tmp_path,
+        "release",
+        "export",
+        "v1",
+        "--format",
+        "harbor",
+        "--out",
+        "out",
+        "--base-image",
+        "i",
+    )
+    assert "`ANSWER.md`" in next(tmp_path.glob("out/**/instruction.md")).read_text()
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_an_answer_as_an_editor_saves_it(benchmark, encoding):
     assert (
@@ -47,7 +93,13 @@ def test_an_answer_as_an_editor_saves_it(benchmark, encoding):
         (GROUNDED.replace("retry", "job"), "It does not state this"),
         (GROUNDED.replace("1,200 rows", "11,200"), "It does not state this"),
         (GROUNDED.replace("`", ""), "It cites 0"),
-        (GROUNDED + "Or 600 rows.", "“600 rows” is wrong"),
+        (GROUNDED + ";".join(map(str, range(1000, 1300))), "200 different numbers"),
+        (GROUNDED + "`jobs/fake.py:1,4`", "There is no jobs/fake.py"),
+        (GROUNDED + "`python jobs/fake.py --all`", "There is no jobs/fake.py"),
+        (GROUNDED + "`fake/file.go`", "There is no fake/file.go"),
+        (GROUNDED + "`jobs/load.py:99-2`", "has no line 99"),
+        pytest.param(GROUNDED + f"`{'9' * 3500}`", "The figure 999", id="long figure"),
+        pytest.param(GROUNDED + f"`{'a_' * 1700}b`", "has no `a_a_", id="long name"),
         (GROUNDED + "`jobs/retry.py`", "There is no jobs/retry.py"),
         (GROUNDED + "[it](sql/gone.sql)", "There is no sql/gone.sql"),
         (GROUNDED + "`jobs/load.py:6`", "has no line 6"),
@@ -84,6 +136,7 @@ def test_the_agent_is_told_the_rules_and_nothing_hidden(benchmark):
         ({"hidden/grounds.toml": "most_words = 5"}, "any answer would pass"),
         ({"description.md": "Plan `new_column`."}, "would fail for citing"),
         ({"checklist.toml": "#\n#\n[a]\n"}, r"q/checklist.toml, line 3"),
+        ({"hidden/checklist.toml": "x"}, "would not be read. Move it"),
         ({"samples/reference/ANSWER.md": "x"}, "a name that is taken"),
     ],
 )

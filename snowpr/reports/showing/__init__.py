@@ -129,7 +129,8 @@ def _coverage(report: Report) -> Section:
         rows.append([one.agent, *map(words.covered, (one.whole, *parts)), f"{one.unscored:,}"])
     about = (
         "Concerns met of those listed, for one trial of each task, and by what found them. "
-        "They are no part of a verdict. A trial that lacks a mark is left out."
+        "They are no part of a verdict. A task that lacks a mark is left out, "
+        "and with over a fifth of them there is no figure."
     )
     return Section("Coverage", about, rows)
 

@@ -13,16 +13,22 @@ from snowpr.git.store import Tree
 from snowpr.languages.markdown import prose
 from snowpr.runners.answer.grounds import Grounds
 
-NUMBER = r"(?<![\w.,:/-])-?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![\w:/]|[.,-]\d)"
+# The parts of a time or a date are none.
+NUMBER = r"(?<![\d.])(?<!\d[,:-])(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,:-]?\d)"
 MOST_CITATIONS = 500
-_SPAN = re.compile(r"(`+)([^`\n]+)\1|\]\(([^\s():]+(?::\d+)?)\)")
+_LONGEST = 300
+"""Of a name, a path or a figure. A longer one is in no repository."""
+_SPAN = re.compile(r"(?<!`)(`++)([^`\n]++)\1|\]\(((?![a-z]+://)[^\s()]++)\)")
 _PLACE = re.compile(
-    r"(?P<path>[\w./-]+)(?:(?::|#L)(?P<line>\d{1,9})(?:[-\u2013]L?(?P<end>\d{1,9}))?|::?(?P<name>[\w.]+)(?:\(\))?)?"
+    r"(?P<path>.+?)(?:(?::|#L)(?P<lines>\d[\d,:L\u2013-]*)|::?(?P<name>[\w.]+)(?:\(\))?|#[\w-]+)?"
 )
+_PLAIN_PATH = re.compile(r"[\w./-]+")
+_INNER_PATH = re.compile(r"(?<![\w./:-])[\w.-]++(?:/[\w.-]++)++")
 # A plain word, such as `null`, may be the language's or just stressed.
 _SYMBOL = re.compile(r"(?<!\w)(?=\w*[a-z])(?:\w*[^\W_]_\w+|_\w+|[A-Za-z]*[a-z]{2}[A-Z]\w*)")
 _FIGURE = re.compile(rf"[$€£]?\s*({NUMBER})\s*%?")
 _ENDINGS = {".py", ".sql", ".md", ".yml", ".yaml", ".toml", ".json", ".csv", ".txt", ".log", ".sh"}
+_ENDINGS |= {".go", ".java", ".rs", ".js", ".ts", ".tsx", ".cc", ".cpp"}
 
 
 def value_of(number: str) -> float:
@@ -44,15 +50,20 @@ class Citations:
         self.figures: list[str] = []
         spans = ((one[2] or one[3]).strip() for one in _SPAN.finditer(prose(answer)))
         for span in dict.fromkeys(one for one in spans if one not in given):
+            span = re.sub(rf"(\S{{{_LONGEST}}})\S+", r"\1", span)
+            place = _PLACE.fullmatch(span) if len(span) <= _LONGEST else None
             if figure := _FIGURE.fullmatch(span):
                 self.figures.append(figure[1])
-            elif (place := _PLACE.fullmatch(span)) and self._is_path(place["path"]):
-                last = int(place["end"] or place["line"] or 0)
-                self.places.append(
-                    Place(place["path"].removeprefix("./"), last, place["name"] or "")
-                )
+            elif place and self._is_path(path := place["path"].removeprefix("./")):
+                # What follows a second colon is a column.
+                lines = re.findall(r"\d+", (place["lines"] or "").partition(":")[0])
+                found = Place(path, max(map(int, lines), default=0), place["name"] or "")
+                self.places += [found] * (path not in given)
             else:
-                self.symbols += [one for one in _SYMBOL.findall(span) if one not in given]
+                inner = [one for one in _INNER_PATH.findall(span) if self._has_ending(one)]
+                self.places += [Place(x.removeprefix("./"), 0, "") for x in inner if x not in given]
+                rest = _INNER_PATH.sub(" ", span) if inner else span
+                self.symbols += [one for one in _SYMBOL.findall(rest) if one not in given]
 
     @property
     def count(self) -> int:
@@ -82,18 +93,30 @@ class Citations:
         whole, _, part = bare.partition(".")
         tail = rf"\.{part.rstrip('0')}0*" if part.strip("0") else r"(\.0+)?"
         grouped = f"{int(whole):,}".replace(",", "[,_]?")
-        return bool(self._tree.matching(rf"(^|[^0-9.]){grouped}{tail}($|[^0-9.]|\.[^0-9]|\.$)", []))
+        forms = [f"{grouped}{tail}($|[^0-9.]|\\.[^0-9]|\\.$)"]
+        for word, size in (("thousand", 1e3), ("million", 1e6), ("billion", 1e9)):
+            forms.append(f"{float(bare) / size:.15g} {word}".replace(".", "[.]"))
+        return bool(self._tree.matching(f"(^|[^0-9.])({'|'.join(forms)})", []))
 
     def _is_path(self, text: str) -> bool:
         """`load.main` and `rows/second` are none."""
-        suffix, top = PurePosixPath(text).suffix, text.removeprefix("./").partition("/")[0]
-        is_in_a_folder = "/" in text and (text.endswith("/") or top in self._names)
-        return suffix in self._endings or is_in_a_folder or text in self._tree
+        if not _PLAIN_PATH.fullmatch(text):
+            return ("/" in text or "." in text) and bool(self._meant(text))
+        top = text.partition("/")[0].lower()
+        is_in_a_folder = "/" in text and (text.endswith("/") or (top and top in self._names))
+        return bool(self._has_ending(text) or is_in_a_folder or text in self._tree)
+
+    def _has_ending(self, text: str) -> bool:
+        return PurePosixPath(text).suffix in self._endings
 
     def _meant(self, path: str) -> list[str]:
         """A path may be given by its end, and may be a folder's."""
         if path in self._tree:
             return [path]
+        if path.startswith("/"):
+            # The agent's workspace was somewhere.
+            ends = (path.split("/", n)[-1] for n in range(1, path.count("/") + 1))
+            return [one for one in ends if one in self._tree][:1] or self._meant(path.lstrip("/"))
         return [one for one in self._tree if f"/{path.strip('/')}/" in f"/{one}/"]
 
     def _has_words(self, text: str) -> bool:

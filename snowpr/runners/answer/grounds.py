@@ -21,8 +21,6 @@ Phrases = Annotated[
 class Figure(Record):
     value: FiniteFloat
     within: float = Field(default=0, ge=0)
-    of: Phrases | None = None
-    """Any number that stands right before one of these must be this figure."""
     required: bool = True
 
     def fits(self, number: float) -> bool:

@@ -1,0 +1,13 @@
+"""What an agent is told."""
+
+from collections.abc import Sequence
+
+from snowpr.home.data import Data
+from snowpr.records.task import Task
+
+
+def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
+    told = {"description": task.description.text, "preamble": preamble, "skills": skills}
+    if task.is_answer and task.suite:
+        return data.render("task_templates/answer.md.j2", **task.suite.environment.settings, **told)
+    return data.render("task_templates/instruction.md.j2", runner=task.runner, **told)
