@@ -18,6 +18,13 @@ from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
 
 # More new entries than this are a release's notes or a reformatted file, not this change's.
+# Of Javadoc and JSDoc. Each tag becomes an item, or all would run together in one line.
+_MARKUP = (
+    (r"\{@(?:code|link|linkplain|literal|value)\s+#?([^{}]*)\}", r"`\1`"),
+    (r"</?(?:p|ul|ol|pre|li|br|em|b|i)/?>", " "),
+    (r"(?m)^@(?:since|author|version|see)\b.*\n?", ""),
+    (r"(?m)^(?=@\w)", "- "),
+)
 _MOST_CHANGELOG_ENTRIES = 8
 
 
@@ -65,6 +72,8 @@ def _documented(symbol: Symbol, secrets: Secrets) -> Symbol:
     doc = symbol.doc
     if symbol.new_parameters or symbol.lost_parameters:
         doc = "\n".join(_about_parameters(doc, symbol.new_parameters))
+    for pattern, plain in _MARKUP:
+        doc = re.sub(pattern, plain, doc)
     return replace(symbol, doc=clean_text(doc, secrets))
 
 

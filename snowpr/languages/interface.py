@@ -60,11 +60,9 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
             if one.kind == "import" and one.name not in old
             if _is_reached_through(name, one.name, one.name in introduced, tests)
         ]
-        symbols = tuple(
-            {
-                (one.owner, one.name): one for one in (*exported, *_symbols(before, after, tests))
-            }.values()
-        )
+        # A name may have overloads, of which the tests can call any.
+        found = (*exported, *_symbols(before, after, tests))
+        symbols = tuple({(one.owner, one.name, one.signature): one for one in found}.values())
         imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
         if symbols or (not file.old and imported):
             modules.append(Module(name, file.path, not file.old, imported, symbols))
@@ -96,7 +94,7 @@ def _symbols(
     for one in after:
         if one.kind == "import" or (one.name in old and one.text in texts):
             continue
-        name, parent, earlier = one.short_name, one.owner, old.get(one.name)
+        name, parent, earlier = one.short_name, one.owner, _earlier(one, before, after)
         if parent.startswith("_") and parent not in old and parent not in uses.names:
             continue
         doc = "" if one.private else one.doc
@@ -129,6 +127,15 @@ def _symbols(
             declared = any(other.name == f"{parent}.{field}" for other in after)
             if not (declared or _has_member(before, parent, field)):
                 yield Symbol(field, parent, field, private=field.startswith("_"))
+
+
+def _earlier(
+    one: Definition, before: Sequence[Definition], after: Sequence[Definition]
+) -> Definition | None:
+    """What it takes the place of. An overload beside the old ones is new."""
+    old, new = ({x.signature: x for x in side if x.name == one.name} for side in (before, after))
+    gone = [old[key] for key in old if key not in new]
+    return old.get(one.signature) or (gone[-1] if gone else None)
 
 
 def _has_member(definitions: Sequence[Definition], parent: str, name: str) -> bool:

@@ -16,6 +16,8 @@ _WORD = re.compile(rf"\w+|{HOLE}")
 _ESCAPE = re.compile(r"\\(?:[nrt]|x\w\w|u\w{4}|U\w{8})")
 # A name, a path or an address has no format to guess.
 _FORMATTED = re.compile(r"[^\w./:@-]")
+# The fix may be a regular expression, of which the tests demand the words and not the form.
+_BRANCH = re.compile(r"(?<=[\w ])\|(?=\w+ )")
 _REGEX_PART = re.compile(r"\\[dwsbDWS][*+?]?|\.[*+]\??")
 
 
@@ -48,7 +50,8 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     # An old message in a new place is as hard to guess as a new one. An old key is not.
     for literal in (text for text in new if text not in old or " " in text.strip()):
         spans = [span for words in tested if (span := _demanded(literal, words, common))]
-        parts = tuple(dict.fromkeys(literal[start:end] for start, end in spans))
+        pieces = (x.strip() for start, end in spans for x in _BRANCH.split(literal[start:end]))
+        parts = tuple(dict.fromkeys(filter(None, pieces)))
         # In a key such as "+Inf" or "--all", the signs are as much demanded as the word.
         if parts and literal in tests.literals and re.fullmatch(r"[!-~]+", literal):
             parts = (literal,)

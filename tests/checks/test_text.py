@@ -104,6 +104,28 @@ def test_required_wording_is_no_leak(message):
     assert failures(f"{PROSE}`{message}`", "def f(): pass", new, test) == {}
 
 
+def test_the_branches_of_a_pattern_are_demanded_one_by_one():
+    new = 'def f(x):\n    return search("Sent from my |Best wishes to ", x)\n'
+    test = 'def test_f(): assert f("Sent from my phone. Best wishes to all")'
+    assert failures(f"{PROSE}`Best wishes to`, `Sent from my`", "def f(x): pass", new, test) == {}
+    assert "`Sent from my`" in failures(PROSE, "def f(x): pass", new, test)["states-wording"]
+
+
+def test_each_new_overload_is_given_and_the_old_one_loses_nothing():
+    old = "class Bill { int tip(int a, int b) { return 0; } }"
+    new = old[:-1] + "int tip(char c) { return 1; } int tip(String s) { return 2; } }"
+    test = "class T { @Test void t() { new Bill().tip('c'); } }"
+    fix, tests = (
+        [FileEdit("a.java", x.encode(), y.encode(), LANGUAGES[".java"])]
+        for x, y in ((old, new), ("", test))
+    )
+    [module] = Study(fix, tests, case_edits(tests).touched, origin=ORIGIN).modules
+    assert [(x.signature, x.lost_parameters) for x in module.symbols] == [
+        ("int tip(char c)", ()),
+        ("int tip(String s)", ()),
+    ]
+
+
 def test_code_that_the_base_has_is_no_leak():
     old = "def a(rows):\n    return sorted(rows, key=len)\ndef b(rows):\n    return rows\n"
     new = old.replace("return rows", "return sorted(rows, key=len)")

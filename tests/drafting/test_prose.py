@@ -1,6 +1,8 @@
 import pytest
 
+from snowpr.drafting.description import _documented
 from snowpr.drafting.prose import clean_message, clean_title
+from snowpr.languages.interface import Symbol
 from snowpr.records.demands import Secrets
 
 SECRETS = Secrets(
@@ -52,3 +54,14 @@ def test_messages(text, cleaned):
 )
 def test_titles(title):
     assert clean_title(title, SECRETS) == "Keep cents"
+
+
+def test_javadoc_reads_as_markdown():
+    doc = "Adds a {@link Tip}.\n<p>\nOr {@code null}.\n</p>\n\n@param a The sum.\n@return The tip.\n@since 1.2"
+    found = _documented(Symbol("tip", "", "tip(a)", doc), SECRETS).doc
+    assert found.split("\n\n") == [
+        "Adds a `Tip`.",
+        "Or `null`.",
+        "- @param a The sum.",
+        "- @return The tip.",
+    ]
