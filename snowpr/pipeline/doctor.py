@@ -145,7 +145,12 @@ def _models(benchmark: Benchmark) -> Finding | None:
     """Asks each model for a word, and starts its server if that is ours to start."""
     lines, contexts = [], []
     with open_panel(benchmark, SILENT) as panel:
-        for stage in (one for one in get_args(Stage) if not panel.sitting(one).skipped):
+        stages = [one for one in get_args(Stage) if not panel.sitting(one).skipped]
+        # Those that share a server come together, since it may take minutes to start.
+        servers = [
+            (x.serve, x.serve_options, x.model) for x in map(benchmark.config.llm.of, stages)
+        ]
+        for stage in sorted(stages, key=lambda one: servers.index(servers[stages.index(one)])):
             model = panel.models.of(stage)
             model.probe(with_tools=stage in ("inspector", "auditor"))
             lines.append(f"{stage}: {model.settings.model}, {model.client.context:,} tokens")
