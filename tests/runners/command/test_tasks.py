@@ -74,7 +74,7 @@ def node(runner, head, export, gate):
         "start": {"web/package.json": p.package(runner), "web/calc.js": twice, "web/calc.test.js": old, **gate},
         "change": {
             "web/calc.js": f"{twice}{export}half = (n) => n / 2;\n",
-            "web/calc.test.js": old + 'describe("half", () => {\n  it("halves", () => { expect([calc.half(4), process.argv.includes("--ci")]).toEqual([2, false]); });\n});\n',
+            "web/calc.test.js": old + 'describe("half", () => {\n  it("halves", () => { expect([calc.half(4), [...process.argv, ...process.execArgv].some((x) => ["--ci", "-e"].includes(x))]).toEqual([2, false]); });\n});\n',
         },
         "own": {"web/calc.js": f"{twice}{export}half = (n) => n >> 1;\n{export}untested = () => 0;\n"},
         "new": "web/calc.test.js::half halves",
