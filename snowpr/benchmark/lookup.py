@@ -56,6 +56,11 @@ def require_candidate(change: Change) -> Change:
     return change
 
 
+def require_unrejected(task: Task) -> None:
+    if task.state == "rejected":
+        raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
+
+
 def require_sound(task: Task, verb: str) -> Task:
     if task.soundness == "draft":
         return task

@@ -14,6 +14,7 @@ from snowpr.errors import InputError, MachineError
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
 from snowpr.home.data import Data
+from snowpr.home.files import named_path
 from snowpr.home.scratch import scratch_folder
 from snowpr.records.base import digest
 from snowpr.records.release import ObjectFormat
@@ -116,7 +117,7 @@ class Machine:
         )
 
     def _granted(self, name: str) -> Path:
-        path = Path(os.path.normpath(self.root / Path(name).expanduser()))
+        path = named_path(self.root, name)
         if not path.exists():
             raise InputError(f"[sandbox] names {path}, which does not exist.", "Correct the path.")
         return path

@@ -35,10 +35,13 @@ def find_source(
 ) -> Source:
     if version is None:
         task = require_sound(find_variant(find_task(benchmark, task_id), variant), "tried")
-        store = benchmark.store
-        return Source(task, store.objects, store.object_format, benchmark.machine)
+        return own_source(benchmark, task)
     source = released_source(benchmark, open_release(benchmark, version), task_id)
     return replace(source, task=find_variant(source.task, variant))
+
+
+def own_source(benchmark: Benchmark, task: Task) -> Source:
+    return Source(task, benchmark.store.objects, benchmark.store.object_format, benchmark.machine)
 
 
 def open_release(benchmark: Benchmark, version: str | None) -> FrozenRelease:

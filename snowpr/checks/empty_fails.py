@@ -1,9 +1,10 @@
 """An empty submission gets `fail`, and passes no new case. An author's wrong solutions fail."""
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed, with_log
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, with_log
 from snowpr.grading.grader import grade
 from snowpr.records.review import CheckResult
 from snowpr.records.trial import Grade
+from snowpr.words import listed
 
 
 def check(subject: Subject) -> CheckResult:

@@ -1,8 +1,9 @@
 """The real fix, submitted as a trial, gets `pass`."""
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed, with_log
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, with_log
 from snowpr.grading.grader import grade
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 
 def check(subject: Subject) -> CheckResult:

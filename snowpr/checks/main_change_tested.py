@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, listed, not_applicable
+from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, not_applicable
 from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
 from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 
 def check(subject: Subject) -> CheckResult:

@@ -2,9 +2,10 @@
 
 import re
 
-from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.checks.subject import Text, fails, holds
 from snowpr.records.demands import Name
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 _USES = {
     "module": "import the module",

@@ -1,7 +1,8 @@
 """There is at least one new case."""
 
-from snowpr.checks.subject import Subject, fails, holds, listed
+from snowpr.checks.subject import Subject, fails, holds
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 
 def check(subject: Subject) -> CheckResult:

@@ -1,8 +1,9 @@
 """The description holds no code of the fix, hidden test name, PR number or commit hash."""
 
 from snowpr.checks.leaks import echoes, leaks
-from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.checks.subject import Text, fails, holds
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 
 def check(text: Text) -> CheckResult:

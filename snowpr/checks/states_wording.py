@@ -2,9 +2,10 @@
 
 import re
 
-from snowpr.checks.subject import Text, fails, holds, listed
+from snowpr.checks.subject import Text, fails, holds
 from snowpr.languages.wording import quoted, states
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 # What the template writes from the tests says what to call things, not what they should do.
 _GENERATED = re.compile(r"^## (Interface|Wording|Dependencies)\n(?:(?!## ).*\n?)*", re.M)

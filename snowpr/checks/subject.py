@@ -41,7 +41,6 @@ class Text:
 
 Check = Callable[[Subject], CheckResult]
 TextCheck = Callable[[Text], CheckResult]
-_MOST_LISTED = 6
 _LONGEST_LOG = 6000
 
 
@@ -55,12 +54,6 @@ def fails(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
 
 def with_log(result: CheckResult, log: str) -> CheckResult:
     return result.replace(log=log[-_LONGEST_LOG:])
-
-
-def listed(items: Sequence[str]) -> str:
-    shown, more = [*items[:_MOST_LISTED]], len(items) - _MOST_LISTED
-    shown += [f"{more} more"] if more > 0 else []
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def skipped(detail: str) -> CheckResult:

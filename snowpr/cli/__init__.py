@@ -3,7 +3,6 @@
 Commands import what they need when they run, so that `snowpr --help` starts fast.
 """
 
-import errno
 import gc
 import io
 import json
@@ -150,8 +149,10 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _from_system(error: OSError) -> SnowPRError:
+    from snowpr.home.files import is_disk_full
+
     place = error.filename or "the benchmark or the temporary folder"
-    if error.errno in (errno.ENOSPC, errno.EDQUOT):
+    if is_disk_full(error):
         return DiskFull(place)
     return MachineError(
         f"Cannot use {place}: {error.strerror or error}.",

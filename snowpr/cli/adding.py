@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snowpr.cli.building import about, checked_code
-from snowpr.cli.options import POSITIVE, jobs_option, json_option, repeats_option
+from snowpr.cli.options import POSITIVE, by_option, jobs_option, json_option, repeats_option
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
@@ -32,12 +32,7 @@ if TYPE_CHECKING:
 @click.option("--scale", "scales", multiple=True, type=POSITIVE, metavar="N", help="Repeatable.")
 @click.option("--task", "only", multiple=True, metavar="NAME", help="Only these of the pack.")
 @click.option("--author", metavar="NAME", help="Of the description.  [default: git's user.name]")
-@click.option(
-    "--by",
-    type=click.Choice(["person", "model"]),
-    default="person",
-    help="Whose work it is.  [default: person]",
-)
+@by_option
 @repeats_option
 @jobs_option
 @json_option

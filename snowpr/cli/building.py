@@ -16,7 +16,8 @@ from snowpr.cli.options import (
     tasks_argument,
     window_options,
 )
-from snowpr.cli.output import Reply, count, progress, reply, table
+from snowpr.cli.output import Reply, progress, reply, table
+from snowpr.words import count
 
 if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
@@ -85,8 +86,8 @@ def build(
     **chosen: Any,
 ) -> int:
     """Mine, judge, draft, check and audit tasks, up to their review."""
-    from snowpr.cli.opinions import estimates_reply, sitting_notes, sittings_lines
-    from snowpr.cli.views import funnel_lines, step_after
+    from snowpr.cli.views.funnel import funnel_lines, step_after
+    from snowpr.cli.views.opinions import estimates_reply, sitting_notes, sittings_lines
     from snowpr.mining.window import Window
     from snowpr.pipeline import build as stages
     from snowpr.pipeline.estimates import estimating
@@ -129,7 +130,7 @@ def build(
 @json_option
 def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) -> int:
     """Split, run and describe the candidates that are due, or these."""
-    from snowpr.cli.opinions import estimates_reply
+    from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import build as stages
     from snowpr.pipeline.estimates import estimating
 
@@ -173,8 +174,8 @@ def audit(
     ids: tuple[str, ...], mutants: int | None, jobs: int | None, dry_run: bool, as_json: bool
 ) -> int:
     """Attack the drafts, or these, with cheats, mutants and a model."""
-    from snowpr.cli.opinions import estimates_reply
-    from snowpr.cli.views import audits_lines
+    from snowpr.cli.views.audit import audits_lines
+    from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import build as stages
     from snowpr.pipeline.estimates import estimating
 
@@ -191,7 +192,7 @@ def audit(
 
 
 def _with_sitting(answer: Reply, worked: "Worked") -> Reply:
-    from snowpr.cli.opinions import sitting_notes, sittings_lines
+    from snowpr.cli.views.opinions import sitting_notes, sittings_lines
 
     return replace(
         answer,
@@ -206,7 +207,8 @@ def checked_code(tasks: "list[Task]") -> int:
 
 def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views import concern_lines, step_after, tasks_lines
+    from snowpr.cli.views.funnel import step_after
+    from snowpr.cli.views.task import concern_lines, tasks_lines
     from snowpr.pipeline.funnel import funnel
 
     unsound = [one.id for one in tasks if one.state in ("failed", "error")]

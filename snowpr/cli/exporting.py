@@ -11,7 +11,8 @@ from snowpr.cli.options import (
     open_benchmark,
     variant_option,
 )
-from snowpr.cli.output import Reply, count, progress, reply
+from snowpr.cli.output import Reply, progress, reply
+from snowpr.words import count
 
 _PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no agent can read it."
 

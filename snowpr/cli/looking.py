@@ -5,14 +5,15 @@ from pathlib import Path
 import click
 
 from snowpr.cli.options import completing, json_option, open_benchmark
-from snowpr.cli.output import Reply, count, reply, table
+from snowpr.cli.output import Reply, reply, table
+from snowpr.words import count
 
 
 @click.command()
 @json_option
 def status(as_json: bool) -> int:
     """Show the funnel, from changes to releases."""
-    from snowpr.cli.views import funnel_lines, step_after
+    from snowpr.cli.views.funnel import funnel_lines, step_after
     from snowpr.pipeline.funnel import funnel
 
     totals = funnel(open_benchmark())
@@ -24,7 +25,7 @@ def status(as_json: bool) -> int:
 def changes(as_json: bool) -> int:
     """List the mined changes, newest first."""
     from snowpr.cli.documents import change_document
-    from snowpr.cli.views import changes_lines
+    from snowpr.cli.views.funnel import changes_lines
 
     benchmark = open_benchmark()
     found, opinions = benchmark.changes.all(), benchmark.opinions()
@@ -38,7 +39,7 @@ def changes(as_json: bool) -> int:
 def tasks(as_json: bool) -> int:
     """List the tasks."""
     from snowpr.cli.documents import opinions_document, task_document
-    from snowpr.cli.views import tasks_lines
+    from snowpr.cli.views.task import tasks_lines
 
     benchmark = open_benchmark()
     found = benchmark.tasks.all()
@@ -57,7 +58,7 @@ def show(given: str, as_json: bool) -> int:
     """
     from snowpr.benchmark.lookup import find
     from snowpr.cli.documents import opinions_document, task_document, unbuilt_document
-    from snowpr.cli.views import change_lines, step_for, task_lines
+    from snowpr.cli.views.task import change_lines, step_for, task_lines
     from snowpr.records.task import Task
 
     benchmark = open_benchmark()
@@ -89,7 +90,7 @@ def sql(text: str, out: Path | None, as_json: bool) -> int:
     """Query all records with DuckDB.
 
     The tables are changes, judgements, inspections, tasks, cases, checks, findings, decisions,
-    log and releases.
+    log, releases, trials and marks.
     """
     from snowpr.pipeline.sql import query
 

@@ -73,14 +73,17 @@ def window_options(command: F) -> F:
     return command
 
 
+by_option = click.option(
+    "--by",
+    type=click.Choice(["person", "model"]),
+    default="person",
+    help="Whose work this is.  [default: person]",
+)
+
+
 def reviewer_options(command: F) -> F:
-    command = click.option(
-        "--by",
-        type=click.Choice(["person", "model"]),
-        default="person",
-        help="Whose work this is.  [default: person]",
-    )(command)
-    return click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")(command)
+    named = click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")
+    return named(by_option(command))
 
 
 variant_option = click.option(

@@ -60,10 +60,6 @@ def table(rows: Sequence[Sequence[object]], indent: str = "") -> Iterator[str]:
         yield (indent + "  ".join(cells)).rstrip()
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 class TerminalProgress(Progress):
     """A bar on a terminal, and a line for each finished task elsewhere."""
 

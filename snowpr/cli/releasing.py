@@ -14,7 +14,8 @@ from snowpr.cli.options import (
     open_benchmark,
     repeats_option,
 )
-from snowpr.cli.output import Reply, count, progress, reply, table
+from snowpr.cli.output import Reply, progress, reply, table
+from snowpr.words import count
 
 if TYPE_CHECKING:
     from snowpr.pipeline.revalidate import Revalidated

@@ -117,7 +117,7 @@ def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
     """Approve tasks that pass every check."""
     from snowpr import review
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views import step_for
+    from snowpr.cli.views.task import step_for
 
     tasks = review.approve(open_benchmark(), ids, **how)
     document = [task_document(task) for task in tasks]
@@ -145,7 +145,7 @@ def reject(task_id: str, reason: str, as_json: bool, **how: Any) -> int:
 
 def _about(task: "Task") -> Reply:
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views import concern_lines, step_for
+    from snowpr.cli.views.task import concern_lines, step_for
 
     lines = [f"{task.id}: {task.state}", *concern_lines(task)]
     return Reply(task_document(task), lambda: lines, step_for(task))

@@ -27,7 +27,7 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 
     With no model under [llm], it lists them in the order of a heuristic.
     """
-    from snowpr.cli.opinions import estimates_reply
+    from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import screening
     from snowpr.pipeline.estimates import estimating
 
@@ -45,7 +45,7 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 @json_option
 def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int:
     """Have an agent read the code around the best candidates, or these."""
-    from snowpr.cli.opinions import estimates_reply
+    from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import screening
     from snowpr.pipeline.estimates import estimating
 
@@ -71,7 +71,7 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
     A SOURCE is a trial's folder, a folder of those, or a table of `task` and `passed`.
     The default is the trials that `run` has kept.
     """
-    from snowpr.cli.opinions import calibration_lines
+    from snowpr.cli.views.opinions import calibration_lines
     from snowpr.pipeline.calibrate import calibrate_judge
 
     found = calibrate_judge(open_benchmark(), sources, labels)
@@ -83,7 +83,7 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
 
 def _about(screened: "Screened") -> Reply:
     from snowpr.cli.documents import opinions_document
-    from snowpr.cli.opinions import screened_lines, sitting_notes
+    from snowpr.cli.views.opinions import screened_lines, sitting_notes
 
     sitting, pairs = screened.sitting, screened.candidates
     document = {

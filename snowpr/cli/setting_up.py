@@ -1,4 +1,4 @@
-"""demo, init and doctor."""
+"""demo, init, doctor and farm."""
 
 import shlex
 import time
@@ -21,7 +21,9 @@ def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
 
     It is written to DIR, or else to a new temporary folder.
     """
-    from snowpr.cli.views import changes_lines, funnel_lines, grade_lines, tasks_lines
+    from snowpr.cli.views.funnel import changes_lines, funnel_lines
+    from snowpr.cli.views.grade import grade_lines
+    from snowpr.cli.views.task import tasks_lines
     from snowpr.pipeline.demo import run_demo
 
     shown = run_demo(folder, progress, bazel)

@@ -14,7 +14,8 @@ from snowpr.cli.options import (
     task_argument,
     variant_option,
 )
-from snowpr.cli.output import Reply, count, progress, reply, table
+from snowpr.cli.output import Reply, progress, reply, table
+from snowpr.words import count
 
 _NOT_SANDBOXED = (
     "This trial is not sandboxed: an agent that leaves workspace/ can read the repository and the "
@@ -102,37 +103,24 @@ def grade(
 def _graded_trials(
     given: tuple[Path, ...], release: str | None, drafts: bool, timeout: float | None
 ) -> Reply:
-    from snowpr.benchmark.trials import trial_folders
-    from snowpr.cli.marks import card_lines
-    from snowpr.cli.views import grade_lines
-    from snowpr.pipeline.scoring import score_opened
-    from snowpr.trials.grade import KeptTrial, open_trial
+    from snowpr.cli.views.grade import grade_lines
+    from snowpr.cli.views.marks import card_lines
+    from snowpr.pipeline.grade import grade_folders
 
-    folders = [folder for one in given for folder in trial_folders(one)]
-    trials = [open_trial(folder, ".", release, drafts) for folder in folders]
-    notes = [*dict.fromkeys(note for one in trials for note in one.source.machine.notes)]
-    if retold := sum(isinstance(one, KeptTrial) and not one.is_same_question for one in trials):
-        notes.append(f"Grades that are not stored, as the agent saw another description: {retold}.")
-    grades = []
-    with progress("Grading", len(trials)) as advance:
-        for trial in trials:
-            grades.append(trial.grade(timeout))
-            advance("")
-    pairs, scored = list(zip(folders, grades, strict=True)), score_opened(trials, progress)
-    scores = {x: scored.cards.get(y.folder.root) for x, y in zip(folders, trials, strict=True)}
+    graded, notes = grade_folders(given, release, drafts, timeout, progress)
     return Reply(
-        document=[{"trial": x, **one.model_dump(), "scores": scores[x]} for x, one in pairs],
+        document=[{"trial": x.folder, **x.grade.model_dump(), "scores": x.card} for x in graded],
         lines=lambda: (
-            line for x, one in pairs for line in (*grade_lines(x, one), *card_lines(scores[x]))
+            line for x in graded for line in (*grade_lines(x.folder, x.grade), *card_lines(x.card))
         ),
         next_step="grade.json in the trial's folder has each case and the log.",
-        notes=[*notes, *scored.notes],
-        code=max(_CODES[one.verdict] for one in grades),
+        notes=notes,
+        code=max(_CODES[one.grade.verdict] for one in graded),
     )
 
 
 def _graded_predictions(path: Path, release: str | None, timeout: float | None) -> Reply:
-    from snowpr.cli.views import grade_lines
+    from snowpr.cli.views.grade import grade_lines
     from snowpr.trials.patches import grade_predictions
 
     graded = grade_predictions(open_benchmark(release), path, release, timeout, progress)

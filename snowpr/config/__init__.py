@@ -18,7 +18,7 @@ from pydantic import (
 from snowpr.config.agents import Agent, Name, Price
 from snowpr.config.llm import Llm
 from snowpr.config.suites import PlacedSuite, Tests
-from snowpr.config.values import Patterns, Seconds, Variables
+from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
 from snowpr.errors import InputError
 from snowpr.home.files import first_fault, read_toml
 from snowpr.records.base import Record
@@ -37,7 +37,7 @@ _MEANT = {
 
 def _server(url: str) -> str:
     parts = urlsplit(url)
-    is_private = parts.scheme == "https" or parts.hostname in ("127.0.0.1", "localhost", "::1")
+    is_private = parts.scheme == "https" or parts.hostname in LOOPBACK
     if not (parts.hostname and is_private) or "@" in parts.netloc:
         raise ValueError("it must start with https://, and hold no user or password")
     return url

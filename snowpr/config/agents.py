@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, PositiveInt
 
 from snowpr.config.llm import Endpoint, variable_name
-from snowpr.config.values import Patterns, Seconds, Variables
+from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
 from snowpr.records.base import Record
 from snowpr.records.review import MAIN
 
@@ -16,7 +16,6 @@ BASELINES = ("reference", "noop")
 PLACEHOLDERS = ("instruction", "prompt", "workspace", "model", "root", "usage", "trajectory")
 PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 _HOST = re.compile(r"((\*\.)?[\w-]+(\.[\w-]+)*|\[[\da-f:]+\])(:(?P<port>\d{1,5}))?", re.ASCII)
-_LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 
 
 def _name(name: str) -> str:
@@ -41,7 +40,7 @@ def _host(host: str) -> str:
     match = _HOST.fullmatch(host := host.strip().lower())
     if not match or not 0 < int(match["port"] or 1) < 2**16:
         raise ValueError(f"{host!r} is not like api.example.com, *.example.com or 127.0.0.1:8000")
-    if host in _LOOPBACK:
+    if host.strip("[]") in LOOPBACK:
         raise ValueError(f"{host} needs a port, as in {host}:8000")
     return host
 

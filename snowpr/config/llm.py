@@ -13,7 +13,7 @@ from pydantic import (
     model_validator,
 )
 
-from snowpr.config.values import Seconds
+from snowpr.config.values import LOOPBACK, Seconds
 from snowpr.records.base import Record
 
 Building = Literal["judge", "inspector", "writer", "auditor"]
@@ -25,7 +25,7 @@ _OURS = {"model", "messages", "tools", "stream"}
 
 
 def is_loopback(url: str) -> bool:
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
+    return urlsplit(url).hostname in LOOPBACK
 
 
 def _url(url: str) -> str:

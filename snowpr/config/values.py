@@ -4,6 +4,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
 
 def _pattern(text: str) -> str:
     from pathspec import GitIgnoreSpec

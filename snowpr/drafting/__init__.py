@@ -19,7 +19,8 @@ from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.review import Description
 from snowpr.records.run import Environment, Run, headline
-from snowpr.records.task import Problem, Size, Suite, Task, Trees
+from snowpr.records.suite import Suite
+from snowpr.records.task import Problem, Size, Task, Trees
 from snowpr.runners import Site
 from snowpr.runners.registry import runner_named
 from snowpr.runners.services import with_services

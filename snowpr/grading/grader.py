@@ -8,7 +8,8 @@ from snowpr.grading.referee import Referee, not_passing, why
 from snowpr.grading.signs import flags
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run
-from snowpr.records.task import Cases, Task
+from snowpr.records.suite import Cases
+from snowpr.records.task import Task
 from snowpr.records.trial import Grade, GradedCase
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"

@@ -12,7 +12,8 @@ from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.layout import Layout, test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
-from snowpr.records.task import Canary, Sides
+from snowpr.records.suite import Canary
+from snowpr.records.task import Sides
 from snowpr.runners import Runner, Sources, Targets
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]

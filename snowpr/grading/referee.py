@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run, headline
-from snowpr.records.task import Case, Suite
+from snowpr.records.suite import Case, Suite
 from snowpr.records.trial import Verdict
 
 GRADING_SEED = 0
@@ -119,7 +119,7 @@ class Referee:
             )
             if failing
         ]
-        line = headline(why(first, run))
+        line = headline(why(first, run)).removeprefix("Failed: ")
         detail = f"{run.outcome(first.id)}: {line}" if line else run.outcome(first.id)
         return f"{' and '.join(counts)} cases do not pass, such as {first.id} ({detail})."
 

@@ -8,7 +8,7 @@ from typing import Literal
 from snowpr.records.change import CaseEdits, CaseName
 from snowpr.records.review import Reason, SetAside
 from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
-from snowpr.records.task import Case, Cases
+from snowpr.records.suite import Case, Cases
 
 _REASONS: dict[Outcome, Reason] = {
     "skipped": "skipped",

@@ -11,7 +11,8 @@ from snowpr.grading.referee import GRADING_SEED
 from snowpr.grading.sorting import Evidence, sort_cases
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run, Selection
-from snowpr.records.task import Cases, Suite, Task
+from snowpr.records.suite import Cases, Suite
+from snowpr.records.task import Task
 from snowpr.runners import Focus
 
 FIRST_SEED = 1

@@ -9,12 +9,12 @@ import shutil
 import stat
 import tomllib
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from snowpr.errors import DiskFull, InputError
@@ -163,10 +163,28 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.", "Correct it there.") from error
 
 
+def named_path(root: Path, name: str) -> Path:
+    """As a config in `root` names it. A link stays one, since a sandbox shows it by this name."""
+    return Path(os.path.normpath(root / Path(name).expanduser()))
+
+
 def lock(path: Path) -> FileLock:
     """A lock that the system frees when its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path)
+
+
+@contextmanager
+def turn(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
+    """Holds the lock, and tells if that takes waiting."""
+    held = lock(path)
+    try:
+        holding = held.acquire(timeout=0)
+    except Timeout:
+        on_wait()
+        holding = held.acquire()
+    with holding:
+        yield
 
 
 @contextmanager

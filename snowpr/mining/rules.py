@@ -14,6 +14,7 @@ from snowpr.languages.layout import Layout
 from snowpr.mining.diff import LONGEST_LFS_POINTER, Blobs, Diff, Unreadable
 from snowpr.records.base import Record
 from snowpr.records.change import CaseEdits, Drop, Edit
+from snowpr.words import listed
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _HEAD_BYTES = 600
@@ -166,5 +167,4 @@ def _sweep(diff: Diff, source: Iterable[FileEdit], rules: Rules) -> Drop | None:
 
 
 def _paths(edits: Sequence[Edit]) -> str:
-    more = f" and {len(edits) - 4} more" if len(edits) > 4 else ""
-    return ", ".join(edit.path for edit in edits[:4]) + more or "no file"
+    return listed([edit.path for edit in edits], 4) or "no file"

@@ -11,15 +11,14 @@ from snowpr.authoring.folder import Reader, task_folders
 from snowpr.authoring.packs import generate
 from snowpr.benchmark import Benchmark
 from snowpr.checks import DEFAULT_REPEATS
-from snowpr.checks.subject import listed
 from snowpr.errors import InputError
-from snowpr.pipeline.fanout import fan_out
+from snowpr.pipeline.fanout import fan_out, width_for
 from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT, Progress
 from snowpr.records.base import Decider
 from snowpr.records.review import Description
 from snowpr.records.task import Task
-from snowpr.runners.registry import runner_named
+from snowpr.words import listed
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,7 @@ def _add(
             task = steps.draft(new)
         return steps.finish(steps.check(task) if steps.needs_check(task) else task)
 
-    if any(runner_named(one.runner).is_parallel for one in fresh.values()):
-        jobs = jobs or 1
+    jobs = jobs or width_for(fresh.values())
     return fan_out(benchmark, "Adding", list(fresh), work, jobs, progress)
 
 

@@ -83,6 +83,11 @@ def stream(jobs: Iterable[Callable[[], str]], advance: Advance, width: int, stop
             raise
 
 
+def width_for(tasks: Iterable[Task]) -> int:
+    """One at a time where a runner takes all cores."""
+    return 1 if any(runner_named(one.runner).is_parallel for one in tasks) else cores()
+
+
 def _is_parallel(benchmark: Benchmark, task_ids: Sequence[str]) -> bool:
     """Whether one of these tasks will take all cores."""
     changes = cache(lambda: {one.id: one for one in benchmark.changes.all()})

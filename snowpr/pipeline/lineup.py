@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
+from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source, open_release, released_source
-from snowpr.errors import GateError, InputError
+from snowpr.errors import InputError
 from snowpr.home import TrialFolder
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
@@ -75,8 +76,8 @@ def _sources(
         if not (ids := [key for key, state in states.items() if state in wanted]):
             raise InputError("There is no task that passes its checks.", "Run `snowpr build`.")
     found = {one.task.id: one for one in (find_source(benchmark, key, None) for key in ids)}
-    for task in (one.task for one in found.values() if one.task.state == "rejected"):
-        raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
+    for source in found.values():
+        require_unrejected(source.task)
     unreviewed = sum(one.task.state != "approved" for one in found.values())
     note = f"Drafts that nobody has approved: {unreviewed} of the {len(found)} tasks."
     return None, list(found.values()), [note] * bool(unreviewed)

@@ -5,19 +5,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 
-from filelock import Timeout
-
 from snowpr.auditing import adversary
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.shelves import OpinionShelf
 from snowpr.checks import TEXT_CHECKS, with_description
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import listed
 from snowpr.config.llm import Stage
 from snowpr.drafting import problem_from, writer
 from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
-from snowpr.home.files import lock
+from snowpr.home.files import turn
 from snowpr.judging import inspector, judge
 from snowpr.llm import Models
 from snowpr.llm.model import Model
@@ -27,6 +24,7 @@ from snowpr.reading.dossier import Dossier, of_changes
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection, Judgement, Usage
 from snowpr.records.task import Task
+from snowpr.words import listed
 
 
 @dataclass
@@ -163,7 +161,9 @@ class Panel:
 
         if self.sitting(stage).skipped or not changes:
             return
-        with self._turn(stage):
+        # Two commands would pay twice for the same answers.
+        waiting = partial(self._progress.say, f"Waiting for another command's {stage}.")
+        with turn(self._benchmark.home.lock(stage), waiting):
             due = changes if anew else self.due_changes(stage, changes)
             pairs = zip(due, of_changes(self._benchmark, due), strict=True)
             self._ask(stage, label, ((one.id, partial(read, one, d)) for one, d in pairs), len(due))
@@ -178,18 +178,6 @@ class Panel:
 
     def _shelf(self, stage: Stage) -> OpinionShelf[Judgement] | OpinionShelf[Inspection]:
         return self._benchmark.judgements if stage == "judge" else self._benchmark.inspections
-
-    @contextmanager
-    def _turn(self, stage: Stage) -> Iterator[None]:
-        """Two commands would pay twice for the same answers."""
-        held = lock(self._benchmark.home.lock(stage))
-        try:
-            turn = held.acquire(timeout=0)
-        except Timeout:
-            self._progress.say(f"Waiting for another command's {stage}.")
-            turn = held.acquire()
-        with turn:
-            yield
 
     def _ask(
         self, stage: Stage, label: str, jobs: Iterable[tuple[str, Callable[[], str]]], total: int

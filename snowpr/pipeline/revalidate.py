@@ -7,15 +7,13 @@ from functools import partial
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.machine import cores
 from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.checks import DEFAULT_REPEATS
-from snowpr.pipeline.fanout import stream
+from snowpr.pipeline.fanout import stream, width_for
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine
 from snowpr.reports.sources import attempts_at_tasks
-from snowpr.runners.registry import runner_named
 
 
 @dataclass(frozen=True)
@@ -51,9 +49,8 @@ def revalidate(
                 benchmark.tasks.update(key, partial(_made_due, source.task, health))
         return f"{key}: {health.status}"
 
-    is_parallel = any(runner_named(one.task.runner).is_parallel for one in sources)
     with progress("Revalidating", len(sources)) as advance:
-        width = jobs or (1 if is_parallel else cores())
+        width = jobs or width_for(one.task for one in sources)
         stream((partial(work, one) for one in sources), advance, width, benchmark.machine.stop)
     return Revalidated(release.manifest.version, [found[one.task.id] for one in sources])
 

@@ -1,40 +1,27 @@
 """`run`: starting, running and grading trials. It can be stopped at any moment, and resumes."""
 
-import time
 from collections.abc import Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 
-from filelock import Timeout
-
-from snowpr.agents.account import priced
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.machine import cores
-from snowpr.benchmark.trials import Kept
 from snowpr.config.agents import BASELINES
-from snowpr.errors import BrokenEnvironment, InputError
-from snowpr.home.files import lock
+from snowpr.errors import InputError
+from snowpr.home.files import turn
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
-from snowpr.pipeline.lineup import Entry, Lineup, line_up
+from snowpr.pipeline.driver import Driver
+from snowpr.pipeline.fanout import width_for
+from snowpr.pipeline.lineup import Lineup, line_up
 from snowpr.pipeline.schedule import Schedule
-from snowpr.pipeline.scoring import score_beside
-from snowpr.pipeline.tally import Result, Tally
-from snowpr.pipeline.workers import Here, Workers, open_cluster
+from snowpr.pipeline.scoring import exposure, score_beside
+from snowpr.pipeline.tally import Result
+from snowpr.pipeline.workers import Here, open_cluster
 from snowpr.progress import SILENT, Progress
-from snowpr.records.base import now
-from snowpr.records.trial import Trial
-from snowpr.records.work import Work
 from snowpr.rubrics.checklist import shared_checklist
-from snowpr.runners.registry import runner_named
-from snowpr.trials.attempt import attempt, unmade
 from snowpr.trials.confinement import passed_variables, require_sealable
 from snowpr.trials.entrant import Entrant, enter
-from snowpr.trials.kept import grade_kept
-
-_MOST_THREADS = 4096
 
 
 @dataclass(frozen=True)
@@ -65,36 +52,36 @@ def run(
     progress: Progress = SILENT,
 ) -> Ran:
     """On the newest release by default or, where there is none, on the tasks as they are."""
+    if not agents:
+        raise InputError("No agent is named.", "Name one with --agent.")
     entrants = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
     lineup = line_up(benchmark, entrants, release, drafts, tasks, trials)
     shared_checklist(benchmark)
     _require_fit(entrants, lineup, budget is not None, cluster is not None)
-    is_parallel = any(runner_named(one.source.task.runner).is_parallel for one in lineup.entries)
+    tasks_run = {one.source.task.id: one.source.task for one in lineup.entries}.values()
     benchmark.machine.stop.clear()
     with ExitStack() as stack:
         for entrant in sorted(entrants, key=lambda one: one.name):
             stack.enter_context(_turn_of(benchmark, entrant, progress))
         away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
-        workers = away or Here(jobs or (1 if is_parallel else cores()))
+        workers = away or Here(jobs or width_for(tasks_run))
         schedule = Schedule((one.name for one in entrants), budget, retries)
-        running = _Running(benchmark, lineup, schedule, workers, progress)
-        for note in (*lineup.notes, *running.resume()):
+        driver = Driver(benchmark, lineup, schedule, workers, progress)
+        for note in (*lineup.notes, *exposure(benchmark, tasks_run), *driver.resume()):
             progress.say(f"Note: {note}")
         due = [one for one in entrants if schedule.lanes[one.name].waiting]
-        running.drive(dict(_served(benchmark, due, stack, progress)))
-    notes = [*running.tally.notes(schedule.holds)]
+        driver.drive(dict(_served(benchmark, due, stack, progress)))
+    notes = [*driver.tally.notes(schedule.holds)]
     notes += ["The agents had no sandbox, so they could read the fix."] * (not sandbox)
-    notes += score_beside(benchmark, [one.folder for one in running.tally.results], progress).notes
-    table = running.tally.table(is_live=False)
-    return Ran(running.tally.results, lineup.release, table, dict(schedule.holds), notes)
+    notes += score_beside(benchmark, [one.folder for one in driver.tally.results], progress).notes
+    table = driver.tally.table(is_live=False)
+    return Ran(driver.tally.results, lineup.release, table, dict(schedule.holds), notes)
 
 
 def _require_fit(
     entrants: Sequence[Entrant], lineup: Lineup, has_budget: bool, is_away: bool
 ) -> None:
     """What would stop a run in the night stops it now."""
-    if not entrants:
-        raise InputError("No agent is named.", "Name one with --agent.")
     for one in entrants:
         if has_budget and not one.can_be_costed:
             raise InputError(
@@ -118,17 +105,10 @@ def _require_fit(
 def _turn_of(benchmark: Benchmark, entrant: Entrant, progress: Progress) -> Iterator[None]:
     """Two commands must never pay for the same trial."""
     benchmark.ignore_state()
-    held = lock(benchmark.home.lock(f"agent-{entrant.name}"))
-    try:
-        held.acquire(timeout=0)
-    except Timeout:
-        progress.say(f"Another command is running {entrant.name}. Waiting for it.")
-        held.acquire()
-    try:
+    waiting = partial(progress.say, f"Another command is running {entrant.name}. Waiting for it.")
+    with turn(benchmark.home.lock(f"agent-{entrant.name}"), waiting):
         benchmark.trials.open(entrant.name, entrant.definition)
         yield
-    finally:
-        held.release()
 
 
 def _served(
@@ -142,151 +122,3 @@ def _served(
                 server = serving(llm, benchmark.home, benchmark.machine.stop, progress)
                 urls[key] = stack.enter_context(server)
             yield one.name, replace(one, agent=one.agent.replace(llm=llm.replace(url=urls[key])))
-
-
-@dataclass(frozen=True)
-class _Done:
-    entry: Entry
-    kept: Kept
-    started: float
-    attempts: list[Work | None]
-    """Those that it took this time. None for one that was lost."""
-
-
-class _Running:
-    def __init__(
-        self,
-        benchmark: Benchmark,
-        lineup: Lineup,
-        schedule: Schedule,
-        workers: Workers,
-        progress: Progress,
-    ) -> None:
-        self._benchmark, self._lineup, self._schedule = benchmark, lineup, schedule
-        self._workers, self._progress = workers, progress
-        self.tally = Tally(lineup, schedule.lanes)
-
-    def resume(self) -> Iterator[str]:
-        """Takes in what earlier commands did, and gives what the user should know of it."""
-        shelf, schedule = self._benchmark.trials, self._schedule
-        for entry in self._lineup.entries:
-            kept = _repriced(shelf.get(entry.folder), entry.entrant)
-            for work in (*shelf.wasted(entry.folder), *([kept.work] if kept else [])):
-                schedule.lanes[entry.entrant.name].purse.add(work)
-            grade = kept.grade if kept and _is_current(kept, entry) else None
-            if kept and grade:
-                self.tally.put(entry.position, kept, bool(entry.entrant.agent.remove))
-            if not grade or grade.verdict == "error":
-                schedule.add(entry, _needs_agent(kept, entry))
-        for name in schedule.lanes:
-            own = (one.folder.root.name for one in self._lineup.entries if one.entrant.name == name)
-            keys = dict(one.rsplit(".", 2)[:2] for one in own)
-            found = (one.root.name.rsplit(".", 2) for one in shelf.folders(name))
-            stale = sum(keys.get(one[0], one[-2]) != one[-2] for one in found if one[2:])
-            if stale and schedule.lanes[name].waiting:
-                yield (
-                    f"Kept trials of {name} that had another definition, time limit or "
-                    f"description, and are not used: {stale}."
-                )
-
-    def drive(self, served: dict[str, Entrant]) -> None:
-        schedule, stop = self._schedule, self._benchmark.machine.stop
-        futures: set[Future[_Done]] = set()
-        with self._progress.board() as show, ThreadPoolExecutor(_MOST_THREADS) as pool:
-            try:
-                while True:
-                    while len(futures) < self._workers.width and (entry := schedule.take()):
-                        entrant = served.get(entry.entrant.name, entry.entrant)
-                        futures.add(pool.submit(self._make, replace(entry, entrant=entrant)))
-                    if not (futures or schedule.is_waiting):
-                        return
-                    show(self.tally.table(is_live=True))
-                    time.sleep(0 if futures else 0.1)
-                    done, futures = wait(futures, 0.5, FIRST_COMPLETED)
-                    for one in done:
-                        self._take_in(one.result())
-            except Exception as error:
-                # The agents that are at work have been paid for.
-                try:
-                    if futures:
-                        self._progress.say(f"{error} Waiting for the trials that are under way.")
-                    wait(futures)
-                finally:
-                    stop.set()
-                raise
-            except BaseException:
-                stop.set()
-                raise
-
-    def _take_in(self, done: _Done) -> None:
-        entry, pause = done.entry, 0.0
-        for work in done.attempts:
-            if work:
-                pause = self._schedule.note(work, done.started)
-            else:
-                self._schedule.lanes[entry.entrant.name].purse.add(None)
-        result = self.tally.put(entry.position, done.kept, bool(entry.entrant.agent.remove))
-        is_error = result.verdict == "error"
-        again = self._schedule.finish(entry, is_error, _needs_agent(done.kept, entry))
-        news = f"{result.agent} on {result.task}, trial {result.trial}: {result.verdict}"
-        news += f" ({result.ending})" * (result.ending != "finished" and not is_error)
-        news += f". {result.reason}" * is_error + " It will be tried again." * again
-        self._progress.say(
-            news + f" {result.agent} rests for {pause:.0f} s." * (again and pause > 1)
-        )
-
-    def _make(self, entry: Entry) -> _Done:
-        shelf, source, started = self._benchmark.trials, entry.source, time.monotonic()
-        kept, attempts = shelf.get(entry.folder), list[Work | None]()
-        trial = Trial(
-            task=source.task.id,
-            revision=source.task.revision,
-            variant=source.task.variant,
-            benchmark=str(self._benchmark.home.root),
-            release=self._lineup.release,
-            started_at=now(),
-            sandboxed=entry.entrant.is_sandboxed,
-        )
-        if kept is None or _needs_agent(kept, entry):
-            begun = [shelf.begin(entry.folder)]
-
-            def lost() -> None:
-                attempts.append(None)
-                begun.append(shelf.begin(entry.folder))
-
-            try:
-                made = self._workers.do(partial(attempt, entry.entrant, entry.number), source, lost)
-            except BrokenEnvironment as error:
-                made = unmade(entry.entrant, entry.number, source, error)
-            except InputError:
-                begun[-1].rmdir()
-                raise
-            work = made.work
-            if kept:
-                wasted = kept.work.wasted_usd + (kept.work.cost.usd or 0)
-                work = work.replace(attempt=kept.work.attempt + 1, wasted_usd=wasted)
-            # Kept before it is graded: nothing that goes wrong from here on runs the agent again.
-            shelf.put(kept := Kept(entry.folder, trial, work, None), made.files, begun[-1])
-            attempts.append(work)
-        grade = grade_kept(kept, source, self._workers.do)
-        kept = kept.graded(trial.replace(started_at=kept.trial.started_at), grade)
-        return _Done(entry, kept, started, attempts)
-
-
-def _is_current(kept: Kept, entry: Entry) -> bool:
-    return bool(kept.grade and kept.grade.grading_digest == entry.source.task.grading_digest)
-
-
-def _needs_agent(kept: Kept | None, entry: Entry) -> bool:
-    """After an outage, what it had written by then is graded first."""
-    if kept is None or kept.work.submission is None:
-        return True
-    fault, grade = kept.work.fault, kept.grade if _is_current(kept, entry) else None
-    return bool(fault and grade and grade.reason == fault.message)
-
-
-def _repriced(kept: Kept | None, entrant: Entrant) -> Kept | None:
-    if kept is None or kept.work.cost.basis == "billed":
-        return kept
-    cost = priced(kept.work.tokens_by_model, entrant.prices, kept.work.model)
-    return kept if cost.usd in (None, kept.work.cost.usd) else kept.costing(cost)

@@ -1,7 +1,7 @@
 """`score`: holding graded trials against their checklists."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -19,12 +19,12 @@ from snowpr.pipeline.fanout import stream
 from snowpr.pipeline.panel import open_panel
 from snowpr.progress import SILENT, Progress
 from snowpr.records.rubric import Checklist, Mark, Scorecard, checklist_digest, counted
+from snowpr.records.task import Task
 from snowpr.reports.coverage import uncalibrated
 from snowpr.rubrics.calibration import doubt, standings
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.judge import RubricJudge
-from snowpr.trials.grade import KeptTrial, OpenTrial
 from snowpr.trials.submissions import Graded, Submissions, open_submissions
 
 
@@ -65,7 +65,7 @@ def score(
     done.cards = {root: done.cards[root] for root in roots if root in done.cards}
     done.notes += [f"Trials that cannot be scored: {len(unread):,}. {x}" for x in unread[:1]]
     done.notes += [*_about([x for one in done.cards.values() for x in one.marks], benchmark)]
-    done.notes += [*_exposure(benchmark, due)]
+    done.notes += [*exposure(benchmark, (one.task for one in due))]
     return done
 
 
@@ -75,16 +75,6 @@ def score_beside(benchmark: Benchmark, folders: Sequence[Path | str], progress: 
         return score(benchmark, folders, progress)
     except InputError as error:
         return Scored(notes=[f"Concerns are not scored. {error} Then run `snowpr score`."])
-
-
-def score_opened(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> Scored:
-    """Each in its own benchmark."""
-    done = Scored()
-    for root, benchmark in {one.benchmark.home.root: one.benchmark for one in trials}.items():
-        folders = [one.folder.root for one in trials if one.benchmark.home.root == root]
-        own = score_beside(benchmark, folders, progress)
-        done = Scored(done.cards | own.cards, done.notes + own.notes)
-    return done
 
 
 class _Unread(Exception):
@@ -149,17 +139,14 @@ def _about(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
             yield uncalibrated(model, why)
 
 
-def _exposure(benchmark: Benchmark, trials: Sequence[Graded]) -> Iterator[str]:
+def exposure(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:
     """A checklist that is committed is in the base of every later task."""
     if not (benchmark.config.checklist and benchmark.has_repository):
         return
     path = (benchmark.home.config.parent / benchmark.config.checklist).resolve()
     if not path.is_relative_to(top := benchmark.top.resolve()):
         return
-    name, mined = (
-        path.relative_to(top).as_posix(),
-        {x.task.id: x.task for x in trials if x.task.origin},
-    )
+    name, mined = path.relative_to(top).as_posix(), {x.id: x for x in tasks if x.origin}
     git = benchmark.store.git
     seen = [x for x, y in mined.items() if git("ls-tree", y.trees.base, "--", name, ok=(0, 128))]
     if seen:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find_change, require_candidate
+from snowpr.benchmark.lookup import find, find_change, require_candidate
+from snowpr.errors import InputError
 from snowpr.pipeline.panel import Panel, Sitting, open_panel
 from snowpr.pipeline.ranking import best_first
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
+from snowpr.records.task import Task
 
 DEFAULT_TOP = 50
 INSPECTIONS_A_TASK = 8
@@ -50,6 +52,10 @@ def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
     """These, or all."""
     if not ids:
         return [one for one in benchmark.changes.all() if not one.drop]
+    for given in (one for one in ids if not benchmark.changes.find(one)):
+        if isinstance(task := find(benchmark, given), Task) and task.authored:
+            message = f"{task.id} is authored, and the judge and the inspector read mined changes."
+            raise InputError(message, f"`snowpr show {task.id}` gives its checks and its audit.")
     found = (require_candidate(find_change(benchmark, one)) for one in ids)
     return list({one.id: one for one in found}.values())
 

@@ -5,7 +5,7 @@ from functools import partial
 from snowpr import auditing, checks, drafting
 from snowpr.auditing import settings as audit_settings
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import own_source
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
 from snowpr.home.files import remove_folder
@@ -101,10 +101,9 @@ class Steps:
         return task
 
     def _checked(self, task: Task) -> Task:
-        benchmark, store = self._benchmark, self._benchmark.store
         if self._cluster is None:
-            return checks.check(benchmark, task, self._repeats)
-        source = Source(task, store.objects, store.object_format, benchmark.machine)
+            return checks.check(self._benchmark, task, self._repeats)
+        source = own_source(self._benchmark, task)
         return self._cluster.do(partial(checks.check_apart, self._repeats), source)
 
     def _store(self, fresh: Task) -> Task:

@@ -8,6 +8,7 @@ from itertools import groupby
 from typing import Literal
 
 from snowpr.llm.messages import size
+from snowpr.words import listed
 
 Side = Literal["fix", "tests", "other"]
 
@@ -55,8 +56,7 @@ class Excerpt:
         files = [one for one in self.files if one.side == side]
         shown = "".join(one.heading + one.hunks for one in files if one.hunks or one.is_whole)
         left = [one.path for one in files if not (one.hunks or one.is_whole)]
-        more = f" and {len(left) - _MOST_NAMED} more" if len(left) > _MOST_NAMED else ""
-        return shown + (f"=== Not shown: {', '.join(left[:_MOST_NAMED])}{more}\n" if left else "")
+        return shown + (f"=== Not shown: {listed(left, _MOST_NAMED)}\n" if left else "")
 
     @property
     def cut(self) -> tuple[str, ...]:

@@ -9,7 +9,6 @@ from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
-from snowpr.checks.subject import listed
 from snowpr.errors import InputError
 from snowpr.home import ReleaseFolder
 from snowpr.home.files import lock, staged, write_atomically, write_record
@@ -19,6 +18,7 @@ from snowpr.records.task import Task
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
 from snowpr.rubrics.checklist import checklist_for
+from snowpr.words import listed
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from snowpr.git.store import Store, Tree
 from snowpr.home import ReleaseFolder, SeedFolder
 from snowpr.home.files import write_record
 from snowpr.records.change import CaseName
-from snowpr.records.task import Case, Cases, Sides, Suite, Task, Trees
+from snowpr.records.suite import Case, Cases, Suite
+from snowpr.records.task import Sides, Task, Trees
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
 

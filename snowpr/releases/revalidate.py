@@ -5,13 +5,14 @@ from typing import Literal
 from snowpr.benchmark.source import Source
 from snowpr.checks import run_checks
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import Subject, listed
+from snowpr.checks.subject import Subject
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.base import Record
 from snowpr.records.review import SetAside
+from snowpr.words import listed
 
 
 class Health(Record):

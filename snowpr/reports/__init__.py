@@ -19,6 +19,7 @@ from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
 from snowpr.statistics import LEAST_TASKS
+from snowpr.words import listed
 
 GAPS = (10, 5)
 
@@ -164,7 +165,7 @@ def _in_doubt(columns: Sequence[Column]) -> Iterator[str]:
     spoilt = [x.name for x in columns if is_spoilt(len(x.cells) - len(x.scored), len(x.scored))]
     if spoilt:
         yield (
-            f"Do not rely on this yet: errors left {words.listed(spoilt)} with no result on over "
+            f"Do not rely on this yet: errors left {listed(spoilt)} with no result on over "
             f"{MOST_SPOILT:.0%} of the tasks."
         )
 
@@ -172,7 +173,7 @@ def _in_doubt(columns: Sequence[Column]) -> Iterator[str]:
 def _about(scores: Sequence[Score], aside: Sequence[Score], common: int) -> Iterator[str]:
     rivals = [one for one in scores if one.tasks]
     if few := [one.agent for one in aside if not one.is_baseline]:
-        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {words.listed(few)}."
+        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {listed(few)}."
     if 1 < sum(one.cost_per_trial is not None for one in rivals) < len(rivals):
         yield "Routing needs a cost from every agent. --agent can choose those that have one."
     if any(one.tasks != common for one in rivals):

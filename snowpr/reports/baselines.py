@@ -12,7 +12,8 @@ from snowpr.records.report import Baseline
 from snowpr.records.rubric import Detector
 from snowpr.reports.coverage import checklist_of, covered, is_due, lacking_marks
 from snowpr.reports.grid import Column
-from snowpr.reports.words import listed, percent, tasks
+from snowpr.reports.words import percent, tasks
+from snowpr.words import listed
 
 _AGAIN = "Write it again with --save-baseline."
 

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from snowpr.records.report import Comparison, Score
-from snowpr.reports.words import dollars, listed, percent, points, span, tasks
+from snowpr.reports.words import dollars, percent, points, span, tasks
 from snowpr.statistics import LEAST_TASKS
+from snowpr.words import listed
 
 # Beyond this the reader must weigh the risk, and we recommend nothing.
 _BEARABLE_LOSS = 0.1

@@ -1,6 +1,6 @@
 """Figures and findings as people read them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from snowpr.records.report import (
     Comparison,
@@ -14,9 +14,9 @@ from snowpr.records.report import (
     Tally,
 )
 from snowpr.statistics import LEAST_TASKS
+from snowpr.words import count, listed
 
 UNKNOWN = "-"
-_MOST_NAMED = 5
 
 
 def percent(rate: float | None) -> str:
@@ -43,17 +43,8 @@ def chance(p_value: float) -> str:
     return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def tasks(count: int) -> str:
-    return f"{count:,} task{'s' * (count != 1)}"
-
-
-def listed(names: Sequence[str]) -> str:
-    shown = (
-        [*names[: _MOST_NAMED - 1], f"{len(names) - _MOST_NAMED + 1} more"]
-        if names[_MOST_NAMED:]
-        else names
-    )
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+def tasks(number: int) -> str:
+    return count(number, "task")
 
 
 def about_power(power: Power) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.lookup import find_task
 from snowpr.checks import with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import Conflict, InputError
@@ -117,3 +118,22 @@ class Hand:
 def undoable(task: Task) -> int | None:
     """The position in the log of the last edit that still stands."""
     return max((n for n, one in enumerate(task.log) if one.earlier), default=None)
+
+
+def hand_of(
+    benchmark: Benchmark,
+    task_id: str,
+    reviewer: str | None,
+    by: Decider,
+    seen: str | None,
+    variant: str = MAIN,
+) -> Hand:
+    return Hand(
+        benchmark, find_task(benchmark, task_id).id, reviewer or benchmark.user, by, variant, seen
+    )
+
+
+def given_reason(reason: str) -> str:
+    if not reason.strip():
+        raise InputError("The reason is empty.", "Say why, for the next reviewer.")
+    return reason.strip()

@@ -15,7 +15,7 @@ from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment, Limits, Run, Selection
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.sandbox import Access, SandboxKind
 
 

@@ -18,13 +18,13 @@ from threading import BoundedSemaphore, Thread
 from urllib import request
 from urllib.parse import unquote, urlsplit
 
+from snowpr.config.values import LOOPBACK
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox import Command, Sandbox
 from snowpr.sandbox.sockets import join, listening
 
 # Below the ports that the system gives out by itself.
 _PROXY_PORT = 13128
-_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _WEB_PORTS = (80, 443)
 _SECONDS = 30
 _LONGEST_HEAD = 65_536
@@ -47,7 +47,7 @@ class Gate:
     def __init__(self, hosts: Sequence[str]) -> None:
         parts = [urlsplit(f"//{one}") for one in hosts]
         self._allowed = [(one.hostname or "", one.port) for one in parts]
-        self._local = {port: host for host, port in self._allowed if port and host in _LOOPBACK}
+        self._local = {port: host for host, port in self._allowed if port and host in LOOPBACK}
         self._slots = BoundedSemaphore(_MOST_CONNECTIONS)
         self._connections: set[socket.socket] = set()
         self.refused: dict[str, None] = {}
@@ -152,14 +152,14 @@ class Gate:
 
 def _variables() -> dict[str, str]:
     named = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{_PROXY_PORT}")
-    named["no_proxy"] = ",".join(_LOOPBACK)
+    named["no_proxy"] = ",".join(LOOPBACK)
     return named | {name.upper(): named[name] for name in named} | {"NODE_USE_ENV_PROXY": "1"}
 
 
 def _connect(host: str, port: int) -> socket.socket:
     """Through this machine's own proxy, where it has one for the host."""
     named = request.getproxies().get("https")
-    if host in _LOOPBACK or not named or request.proxy_bypass(host):
+    if host in LOOPBACK or not named or request.proxy_bypass(host):
         far = socket.create_connection((host, port), _SECONDS)
     else:
         proxy = urlsplit(named if "://" in named else f"http://{named}")

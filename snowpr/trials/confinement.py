@@ -11,6 +11,7 @@ from pathlib import Path
 from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
+from snowpr.home.files import named_path
 from snowpr.runners import Site
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
@@ -55,7 +56,7 @@ class Confinement:
         assert suite
         require_sealable(self._entrant, self._source, readable)
         self._fill_home()
-        named = (*readable, *(_given(self._site.root, one) for one in agent.readable))
+        named = (*readable, *(named_path(self._site.root, one) for one in agent.readable))
         own = (place.workspace, place.tools, *(place.root / x for x in ("home", "tmp", "run")))
         access = Access(
             writable=(*own, self.output, *tools.writable),
@@ -99,7 +100,7 @@ class Confinement:
     def _fill_home(self) -> None:
         """Copies, since harnesses write to their settings."""
         for inside, given in self._entrant.agent.home.items():
-            path = _given(self._site.root, given)
+            path = named_path(self._site.root, given)
             (place := self._place.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
@@ -111,7 +112,7 @@ def require_sealable(entrant: Entrant, source: Source, more: Sequence[Path] = ()
     """Raises unless all that the agent is to be shown exists, and can hold no fix."""
     machine, agent, trees = source.machine, entrant.agent, source.task.trees
     names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
-    paths = [*(_given(machine.root, one) for one in names), *more]
+    paths = [*(named_path(machine.root, one) for one in names), *more]
     for path in (one for one in paths if not one.exists()):
         message = f"The agent {entrant.name} needs {path}, which does not exist."
         raise InputError(message, "Correct the path in snowpr.toml.")
@@ -131,10 +132,6 @@ def require_sealable(entrant: Entrant, source: Source, more: Sequence[Path] = ()
                 "That may hold a fix.",
                 "Name a smaller folder, or move the agent's files out of there.",
             )
-
-
-def _given(root: Path, name: str) -> Path:
-    return Path(os.path.normpath(root / Path(name).expanduser()))
 
 
 def passed_variables(entrant: Entrant) -> dict[str, str]:

@@ -14,9 +14,8 @@ from snowpr.progress import SILENT, Progress
 from snowpr.records.trial import Grade
 from snowpr.trials.predictions import read_predictions
 from snowpr.trials.trees import grade_tree
+from snowpr.words import listed
 from snowpr.workspaces.capture import NEVER
-
-_MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -89,12 +88,11 @@ def _sources(
 ) -> dict[str, Source]:
     known = {one.id for one in release.manifest.tasks} if release else set(benchmark.tasks.ids())
     if unknown := [one for one in dict.fromkeys(ids) if one not in known]:
-        named = ", ".join(map(repr, unknown[:_MOST_NAMED]))
-        more = f" and {len(unknown) - _MOST_NAMED} more" if unknown[_MOST_NAMED:] else ""
+        named = listed([*map(repr, unknown)])
         owner = f"Release {release.manifest.version}" if release else "This benchmark"
         example = f" Its ids look like {min(known)}." if known else ""
         raise InputError(
-            f"{owner} has no task {named}{more}, so nothing was graded.{example}",
+            f"{owner} does not have {named}, so nothing was graded.{example}",
             "Name the release that was exported with --release, or remove those predictions.",
         )
     return {

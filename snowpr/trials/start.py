@@ -7,8 +7,9 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
+from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source
-from snowpr.errors import GateError, InputError
+from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder, cache_folder
 from snowpr.home.files import lock, remove_folder, write_atomically, write_record
 from snowpr.records.base import digest, now
@@ -34,8 +35,7 @@ def start_trial(
 ) -> Started:
     source = find_source(benchmark, task_id, release, variant)
     task, place = source.task, TrialFolder(Path(folder).resolve())
-    if task.state == "rejected":
-        raise GateError(f"{task.id} was rejected.", f"`snowpr approve {task.id}` takes that back.")
+    require_unrejected(task)
     trial = Trial(
         task=task.id,
         revision=task.revision,

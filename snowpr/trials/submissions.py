@@ -9,7 +9,7 @@ from threading import Lock
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
-from snowpr.benchmark.source import Source, find_source
+from snowpr.benchmark.source import Source, find_source, own_source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
 from snowpr.home import TrialFolder
@@ -70,8 +70,7 @@ class Submissions:
         benchmark = self._benchmark
         if release:
             return find_source(benchmark, task_id, release)
-        store, task = benchmark.store, find_task(benchmark, task_id)
-        return Source(task, store.objects, store.object_format, benchmark.machine)
+        return own_source(benchmark, find_task(benchmark, task_id))
 
     def _store(self, source: Source) -> Store:
         with self._lock:

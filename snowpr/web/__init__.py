@@ -14,13 +14,14 @@ import waitress.server
 from flask import Flask
 
 from snowpr.benchmark import Benchmark
+from snowpr.config.values import LOOPBACK
 from snowpr.errors import InputError
 from snowpr.pipeline.background import Checker
 from snowpr.review.queue import Queue
 from snowpr.web import edits, labelling, pages
 from snowpr.web.desk import Desk
 from snowpr.web.diffs import Diffs, load_lexers
-from snowpr.web.guard import LOOPBACK, guard
+from snowpr.web.guard import guard
 
 # A description of 1 MB, with every byte escaped for a form.
 _LARGEST_FORM = 3_100_000
@@ -33,7 +34,7 @@ class Served:
     """Only this machine can reach it."""
 
 
-def create_app(desk: Desk, token: str, hosts: frozenset[str] = LOOPBACK) -> Flask:
+def create_app(desk: Desk, token: str, hosts: frozenset[str] = frozenset(LOOPBACK)) -> Flask:
     app = Flask(__name__, static_url_path=f"/{token}/static")
     app.config.update(MAX_CONTENT_LENGTH=_LARGEST_FORM, MAX_FORM_MEMORY_SIZE=_LARGEST_FORM)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
@@ -54,7 +55,7 @@ def serve(
         desk = Desk(
             benchmark, Queue(benchmark), Diffs(benchmark), checker, reviewer or benchmark.user
         )
-        app = create_app(desk, token, LOOPBACK | {shown})
+        app = create_app(desk, token, frozenset({*LOOPBACK, shown}))
         # Reading every task and compiling the templates is not left to the first reviewer.
         load_lexers()
         for place in ("", *(f"tasks/{row.id}" for row in desk.queue.rows()[:1])):

@@ -4,7 +4,6 @@ from secrets import compare_digest
 
 from flask import Flask, Response, request
 
-LOOPBACK = frozenset({"127.0.0.1", "localhost", "::1"})
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; "
     "img-src 'self'; connect-src 'self'; form-action 'self'; "

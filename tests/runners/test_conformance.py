@@ -4,7 +4,7 @@ import pytest
 
 from snowpr.grading.graft import planted
 from snowpr.records.run import Limits
-from snowpr.records.task import Case, Cases, Suite
+from snowpr.records.suite import Case, Cases, Suite
 from snowpr.runners.registry import runners
 from tests.runners.samples import SAMPLES
 

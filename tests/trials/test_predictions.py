@@ -125,7 +125,9 @@ def test_the_newest_release_is_the_default_and_an_error_is_no_fail(built, fix):
 def test_unknown_ids_stop_all_grading(built, tmp_path):
     (tmp_path / "file").write_text(json.dumps([A, B, A | {"instance_id": "django-1"}]))
     said = snowpr(built, "grade", "--predictions", tmp_path / "file", code=2).stderr
-    assert said.startswith("Error: This benchmark has no task 'shop-2', 'django-1', so nothing")
+    assert said.startswith(
+        "Error: This benchmark does not have 'shop-2' and 'django-1', so nothing"
+    )
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from statistics import fmean
 from snowpr.records.report import Comparison, ConcernScore, Report
 from snowpr.reports import routing, words
 from snowpr.reports.words import UNKNOWN, dollars, percent
+from snowpr.words import listed
 
 _PHASES = ("explore", "edit", "verify", "other")
 _MOST_PAIRS = 15
@@ -171,7 +172,7 @@ def _pairs(comparisons: Sequence[Comparison]) -> list[list[str]]:
 def _routes(report: Report) -> Section:
     rows = [["routed by", "agents", "tasks", "pass@1", "gap", "95% interval", "a trial", "saves"]]
     for one in report.routes:
-        used = words.listed(list(dict.fromkeys(one.choices.values())))
+        used = listed(list(dict.fromkeys(one.choices.values())))
         gap = (words.points(one.difference, signed=True), words.gaps(one.interval))
         costs = (dollars(one.cost_per_trial), percent(one.saving))
         rows.append([one.by, used, f"{one.tasks:,}", percent(one.pass_at_1), *gap, *costs])

@@ -10,7 +10,7 @@ from snowpr.git.store import Store, Tree
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.answer.gate import faults
 from snowpr.runners.answer.grounds import FILE, read_grounds

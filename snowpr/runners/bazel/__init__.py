@@ -12,7 +12,7 @@ from snowpr.languages.layout import Matcher
 from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.bazel import merging, project, sides, warmup
 from snowpr.runners.bazel.labels import is_build_file

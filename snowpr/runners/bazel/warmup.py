@@ -5,7 +5,7 @@ from pathlib import Path
 
 from snowpr.git.store import Tree
 from snowpr.home.files import remove_folder, write_atomically
-from snowpr.records.task import Suite
+from snowpr.records.suite import Suite
 from snowpr.runners import Site
 from snowpr.runners.bazel.labels import is_build_file, split
 from snowpr.runners.bazel.launcher import find_bazel, needed_access

@@ -13,7 +13,7 @@ from snowpr.git.store import Tree
 from snowpr.home.data import Data
 from snowpr.languages import Language
 from snowpr.languages.registry import load_languages
-from snowpr.records.task import Canary, Cases
+from snowpr.records.suite import Canary, Cases
 from snowpr.runners.canaries import compiled, scripted
 from snowpr.runners.canaries.model import Model, Ways
 

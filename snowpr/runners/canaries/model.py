@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from snowpr.languages import Definition
-from snowpr.records.task import Canary, Case
+from snowpr.records.suite import Canary, Case
 
 WORDS = (
     *("after", "again", "basic", "blank", "both", "default", "empty", "extra", "first", "fresh"),

@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from snowpr.records.task import Canary
+from snowpr.records.suite import Canary
 from snowpr.runners.canaries.model import WORDS, Model, Ways
 
 _OTHER = '("b")'

@@ -16,7 +16,7 @@ from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.canaries import one_a_unit
 from snowpr.runners.command import programs, projects, sides

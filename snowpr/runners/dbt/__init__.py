@@ -16,7 +16,7 @@ from snowpr.languages.dbt import YAML, documents
 from snowpr.languages.dbt.project import BUILT, SETTINGS
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.dbt import canary, packages
 from snowpr.runners.dbt.equip import equip

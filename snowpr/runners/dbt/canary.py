@@ -7,7 +7,7 @@ from itertools import zip_longest
 from snowpr.git.store import Tree
 from snowpr.languages.dbt import documents
 from snowpr.languages.dbt.project import Project
-from snowpr.records.task import Canary, Case, Cases
+from snowpr.records.suite import Canary, Case, Cases
 from snowpr.runners.canaries.model import WORDS
 from snowpr.runners.dbt.projects import owner
 from snowpr.runners.dbt.trees import unit_tests

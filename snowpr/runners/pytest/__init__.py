@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from snowpr.git.store import Tree
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
-from snowpr.records.task import Canary, Cases, Suite
+from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay

@@ -16,7 +16,7 @@ from tree_sitter import Language, Node, Parser, Query, QueryCursor
 from snowpr.git.store import Tree
 from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.syntax import text_of
-from snowpr.records.task import Canary, Case
+from snowpr.records.suite import Canary, Case
 from snowpr.runners.canaries.model import WORDS
 
 _PYTHON = Language(tree_sitter_python.language())

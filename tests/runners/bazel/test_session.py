@@ -6,7 +6,7 @@ import pytest
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.graft import planted
-from snowpr.records.task import Case, Cases
+from snowpr.records.suite import Case, Cases
 from tests.freight import REPORTING, script_test
 
 pytestmark = pytest.mark.slow

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from snowpr.cli.output import count, table
+from snowpr.cli.output import table
 from snowpr.records.rubric import Mark, Probe, Scorecard, Standing, counted
+from snowpr.words import count
 
 _WORDS = {True: "met", False: "not met", None: "no mark"}
 _LONGEST = 110

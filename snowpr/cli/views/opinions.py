@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from snowpr.cli.marks import standings_lines
-from snowpr.cli.output import Reply, count, table
+from snowpr.cli.output import Reply, table
+from snowpr.cli.views.marks import standings_lines
 from snowpr.records.opinion import Opinions, Provenance, Usage
+from snowpr.words import count, listed
 
 if TYPE_CHECKING:
     from snowpr.pipeline.calibrate import Calibrated
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from snowpr.pipeline.screening import Screened
 
 _MOST_ROWS = 50
-_MOST_NAMED = 5
+_MOST_REASONS = 5
 _DONE = {
     "judge": "judged",
     "inspector": "inspected",
@@ -42,7 +43,7 @@ def opinions_lines(opinions: Opinions) -> Iterator[str]:
 
 def provenance_lines(source: Provenance) -> Iterator[str]:
     if source.cut:
-        yield f"  The diff was cut, in {_some(source.cut)}."
+        yield f"  The diff was cut, in {listed(source.cut)}."
     if source.out_of_budget:
         yield "  Its budget ran out before it was done."
     yield f"  By {source.model}, with the prompt {source.prompt_digest[:8]}: {_took(source.usage)}."
@@ -95,8 +96,8 @@ def sitting_notes(sittings: Sequence["Sitting"]) -> list[str]:
         by_reason: dict[str, list[str]] = {}
         for key, reason in sorted(one.unanswered.items()):
             by_reason.setdefault(reason, []).append(key)
-        commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MOST_NAMED]
-        notes += (f"Not {_DONE[one.stage]}: {_some(ids)}. {why}" for why, ids in commonest)
+        commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MOST_REASONS]
+        notes += (f"Not {_DONE[one.stage]}: {listed(ids)}. {why}" for why, ids in commonest)
         notes += dict.fromkeys(one.notes)
     return notes
 
@@ -128,7 +129,7 @@ def calibration_lines(found: "Calibrated") -> Iterator[str]:
         yield from table(rows, "  ")
         yield f"Precision of keeping: {shown(judge.precision, judge.precision_interval)}"
         yield f"Recall of keeping: {shown(judge.recall, judge.recall_interval)}"
-        yield from [f"They differ on {_some(judge.disagreements)}."] * bool(judge.disagreements)
+        yield from [f"They differ on {listed(judge.disagreements)}."] * bool(judge.disagreements)
     else:
         yield "Precision and recall: unknown. No judged candidate has a decision or a label."
     if not judge.tried:
@@ -145,11 +146,6 @@ def calibration_lines(found: "Calibrated") -> Iterator[str]:
 def _took(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
     return f"{count(usage.requests, 'request')}, {'about ' * usage.estimated}{tokens}"
-
-
-def _some(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _flat(text: str) -> str:

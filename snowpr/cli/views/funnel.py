@@ -1,0 +1,71 @@
+"""The funnel, and the mined changes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from snowpr.cli.output import table
+from snowpr.cli.views import MEANINGS
+from snowpr.pipeline.funnel import Funnel
+from snowpr.records.change import Change
+from snowpr.records.opinion import Opinions
+
+
+def funnel_lines(funnel: Funnel) -> Iterator[str]:
+    failing = ", ".join(f"{name} {number}" for name, number in funnel.failed_checks.items())
+    meanings = MEANINGS | {"failed": f"a check fails: {failing}"}
+    rows: list[tuple[str, int, str]] = [("changes", funnel.changes, "")]
+    rows += [(f"  {rule}", number, "dropped") for rule, number in funnel.dropped.items()]
+    seen = {"judged": funnel.judged, "inspected": funnel.inspected}
+    about = ", ".join(f"{number:,} {what}" for what, number in seen.items() if number)
+    rows.append(("candidates", funnel.candidates, about))
+    rows += [(f"  {by}", number, "rejected") for by, number in funnel.rejected_by.items()]
+    order = "the judge's scores" if funnel.order == "judge" else "a heuristic"
+    rows += [("  unbuilt", funnel.unbuilt, f"ordered by {order}")] if funnel.unbuilt else []
+    rows.append(("tasks", funnel.tasks, f"{funnel.authored:,} authored" * bool(funnel.authored)))
+    if funnel.blocked:
+        meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
+    rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
+    yield from table(rows)
+    if funnel.releases:
+        yield f"releases: {', '.join(funnel.releases)}"
+
+
+def step_after(funnel: Funnel) -> str:
+    states = funnel.states
+    steps = (
+        (states["unchecked"], "`snowpr check` checks the drafted tasks."),
+        (funnel.blocked, "`snowpr tasks` marks the blocked drafts, and `snowpr show ID` says why."),
+        (
+            states["draft"],
+            "`snowpr review` opens the drafts. In a terminal: `tasks`, `show ID` and `approve ID`.",
+        ),
+        (funnel.unbuilt, "`snowpr build` drafts and checks the candidates."),
+        (
+            states["approved"] and not funnel.releases,
+            "`snowpr release create v1` freezes the approved tasks.",
+        ),
+        (states["approved"], "`snowpr run --agent NAME` runs an agent on them."),
+        (funnel.tasks, "`snowpr tasks` lists the tasks, and `snowpr show ID` says what is wrong."),
+        (funnel.changes, "`snowpr changes` says why each was dropped. A wider --since finds more."),
+    )
+    return next(
+        (step for due, step in steps if due), "`snowpr build` takes the newest 500 changes."
+    )
+
+
+def changes_lines(
+    changes: Sequence[Change], opinions: Mapping[str, Opinions] | None = None
+) -> Iterator[str]:
+    def result(change: Change) -> str:
+        by = opinions[change.id].rejected_by if opinions else None
+        return change.drop.rule if change.drop else f"{by}-rejected" if by else "candidate"
+
+    rows = [
+        (
+            one.id,
+            one.origin.merged_at.date().isoformat(),
+            result(one),
+            one.origin.title,
+        )
+        for one in changes
+    ]
+    yield from table([("ID", "MERGED", "RESULT", "TITLE"), *rows]) if rows else ["No changes."]

@@ -1,0 +1,19 @@
+"""A grade."""
+
+from collections.abc import Iterator
+
+from snowpr.cli.views import log_lines, titled
+from snowpr.records.trial import Grade
+
+
+def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
+    yield f"{folder}: {grade.verdict} ({grade.task})"
+    yield f"  {grade.reason}"
+    if grade.verdict == "fail":
+        yield f"  Partial credit: {grade.partial_credit:.0%} of the new cases."
+        yield from titled("  Regression cases that do not pass", grade.broken, gap="")
+    yield from titled("  Flagged, so read the diff", grade.flags, gap="")
+    yield from titled("  Passed only when run again", grade.flakes, gap="")
+    yield from titled("  Edits to the test side, which grading leaves out", grade.replaced, gap="")
+    if grade.verdict == "error":
+        yield from log_lines(grade.log)

@@ -1,0 +1,102 @@
+"""`compare`: two agents by one metric, and the gates that CI sets on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from snowpr.progress import Progress
+from snowpr.records.report import Comparison, Paired
+from snowpr.records.rubric import Aspect, Detector
+from snowpr.reports import baselines, caveats, contrast, coverage, gate, rivals, words
+from snowpr.reports.comparing import power
+from snowpr.reports.selection import Selection
+from snowpr.rubrics.checklist import shared_checklist
+
+
+@dataclass(frozen=True)
+class Compared:
+    figures: Comparison | Paired
+    lines: list[str]
+    notes: list[str]
+    more: dict[str, object]
+    """What the JSON document holds beside the figures."""
+
+
+@dataclass(frozen=True)
+class Gates:
+    fail_if: str | None
+    baseline: Path | None
+    tolerance: float
+    save_baseline: Path | None
+
+
+def compared(
+    a: str,
+    b: str,
+    selection: Selection,
+    metric: Literal["pass", "coverage"] | Aspect,
+    detectors: Sequence[Detector],
+    gaps: Sequence[float],
+    progress: Progress,
+) -> Compared:
+    if metric == "pass":
+        found = _passes(a, b, selection, gaps)
+    elif metric == "coverage":
+        found = _coverage(a, b, selection, detectors)
+    else:
+        found = _preference(a, b, selection, metric, progress)
+    return replace(found, notes=[*selection.notes, *caveats(selection.columns), *found.notes])
+
+
+def gated(
+    found: Compared,
+    agents: tuple[str, str],
+    selection: Selection,
+    detectors: Sequence[Detector],
+    gates: Gates,
+) -> tuple[bool, list[str]]:
+    """Whether a gate fails, and that in words."""
+    failed, said = gate(found.figures, gates.fail_if) if gates.fail_if else (False, "")
+    lines, column, is_lower = [], rivals(*agents, selection)[0], False
+    if gates.baseline:
+        own = baselines.baseline_of(column, detectors)
+        is_lower = baselines.held_against(gates.baseline, own, 0)[0]
+        is_below, held = baselines.held_against(gates.baseline, own, gates.tolerance)
+        failed = failed or is_below
+        said = "The gate fails." if is_below else said or "The gate passes."
+        lines.append(held)
+    # Or the tolerance would let it sink a little with every run.
+    if gates.save_baseline and not (failed or is_lower):
+        lines.append(baselines.save(gates.save_baseline, column, detectors))
+    return failed, [*lines, *filter(None, [said])]
+
+
+def _passes(a: str, b: str, selection: Selection, gaps: Sequence[float]) -> Compared:
+
+    enough = power([found := contrast(a, b, selection)], gaps)
+    assert enough
+    lines = [*words.about(found), words.about_power(enough)]
+    return Compared(found, lines, [], {"metric": "pass", "tasks_needed": enough.tasks_needed})
+
+
+def _coverage(a: str, b: str, selection: Selection, detectors: Sequence[Detector]) -> Compared:
+
+    if selection.benchmark:
+        shared_checklist(selection.benchmark)
+    found = coverage.contrast(*rivals(a, b, selection), detectors)
+    return Compared(
+        found, [*words.about_coverage(found)], [*coverage.warnings(selection, detectors)], {}
+    )
+
+
+def _preference(
+    a: str, b: str, selection: Selection, aspect: Aspect, progress: Progress
+) -> Compared:
+    # It brings the model client, which the other metrics do without.
+    from snowpr.pipeline.preferring import prefer
+
+    found = prefer(a, b, aspect, selection, progress)
+    notes = [coverage.same_family(found.judge, *one) for one in found.same_family.items()]
+    notes += [coverage.uncalibrated(found.judge, found.uncalibrated)] * bool(found.uncalibrated)
+    return Compared(found, [*words.about_preference(found)], notes, {})
