@@ -68,7 +68,7 @@ class Account:
     """The steps and the tool calls, where it only gives their numbers."""
     tokens: dict[str, Tokens] = field(default_factory=dict)
     """By model, with subagents. Empty if unknown."""
-    billed: float | None = None
+    reported_usd: float | None = None
     version: str = ""
     ending: Ending = "finished"
     exit_code: int | None = None
@@ -111,11 +111,11 @@ class Account:
 
     @property
     def has_worked(self) -> bool:
-        return bool(self.steps or self.billed or (self.total and self.total.output))
+        return bool(self.steps or self.reported_usd or (self.total and self.total.output))
 
     def cost(self, prices: Mapping[str, Price], model: str | None) -> Cost:
-        if self.billed is not None:
-            return Cost(usd=self.billed, basis="billed")
+        if self.reported_usd is not None:
+            return Cost(usd=self.reported_usd, basis="reported")
         return priced(self.tokens, prices, model)
 
     def trajectory(self, actor: Actor, prompt: str, cost: Cost) -> Trajectory:

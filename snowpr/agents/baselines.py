@@ -15,7 +15,7 @@ class Noop:
         return None
 
     def work(self, post: Post) -> Account:
-        return Account(tokens={"": Tokens()}, billed=0, exit_code=0)
+        return Account(tokens={"": Tokens()}, reported_usd=0, exit_code=0)
 
 
 class Reference(Noop):

@@ -68,7 +68,8 @@ class CommandHarness:
         read: Reader = resolve_name(preset.reader)
         account = read(post.output)
         account.logs = {f"{one}.log": _log(post.output / one) for one in ("stdout", "stderr")}
-        _settle(account, ended, post.data.record("harnesses/complaints.toml", Complaints))
+        complaints = post.data.record("harnesses/complaints.toml", Complaints)
+        _settle(account, ended, complaints, is_preset=bool(preset.program))
         return account
 
     def _words(self, agent: Agent, data: Data) -> Sequence[str]:
@@ -105,7 +106,7 @@ def _program(name: str, post: Post) -> Program | None:
     return next(filter(None, (find_program(os.path.normpath(one)) for one in places)), None)
 
 
-def _settle(account: Account, ended: Exit, complaints: Complaints) -> None:
+def _settle(account: Account, ended: Exit, complaints: Complaints, is_preset: bool) -> None:
     account.exit_code, account.seconds, own = ended.code, ended.seconds, account.complaint
     if ended.limit:
         account.ending = "timeout" if ended.limit == "time" else ended.limit
@@ -122,7 +123,9 @@ def _settle(account: Account, ended: Exit, complaints: Complaints) -> None:
         if not account.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
             account.complaint += f". {_UNSEEN}"
         # Only a harness's own word counts once it has worked: the rest may be a test's output.
-        said = own or ("" if account.has_worked else last)
+        # A preset puts its tools' output into its events, so its stderr is its own word too.
+        is_own = not account.has_worked or (is_preset and account.logs["stderr.log"])
+        said = own or (last if is_own else "")
         if complaints.context.search(own):
             account.ending = "context"
         else:

@@ -43,6 +43,16 @@ def line_edits(old: bytes, new: bytes) -> LineEdits:
     )
 
 
+def edited_rows(old: bytes, new: bytes) -> tuple[list[int], list[int]]:
+    """Counted from 0: the lines of `old` that are removed, and those of `new` that are added."""
+    import pygit2
+
+    hunks = pygit2.Patch.create_from(old, new, context_lines=0).hunks
+    lines = [line for hunk in hunks for line in hunk.lines]
+    removed = [line.old_lineno - 1 for line in lines if line.origin == "-"]
+    return removed, [line.new_lineno - 1 for line in lines if line.origin == "+"]
+
+
 def unified(old: bytes, new: bytes, context: int) -> bytes | None:
     """The hunks of a diff, without its file names. None for a binary file."""
     import pygit2

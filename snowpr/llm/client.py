@@ -32,6 +32,7 @@ _OVERFLOW = re.compile(
     r"maximum (context|model) length|context.(size|length|window)|(prompt|input) is too long", re.I
 )
 _TOOL_FLAGS = re.compile(r"--(?:enable-auto-tool-choice|tool-call-parser|jinja)")
+_UNPAID = re.compile(r"credit balance|insufficient.(balance|credit|funds|quota)|usage limit", re.I)
 _OPTIONAL = re.compile("response_format|max_tokens|temperature")
 _AGAIN = "Check the server and [llm] in snowpr.toml, then run the same command again."
 
@@ -197,6 +198,8 @@ class Client:
             remedy = "Name the variable that holds its key with `key_variable` under [llm]."
             name = settings.key_variable
             return InputError(said, f"Check the key in {name}." if name else remedy)
+        if error.status_code == 402 or (not _is_passing(error) and _UNPAID.search(said)):
+            return InputError(said, "Pay into its account, then run the same command again.")
         if error.status_code in (404, 405) or error.status_code < 400:
             served = f" It serves {', '.join(list(self._served)[:8])}." if self._served else ""
             return InputError(said + served, "Check `model`, and `url`, which usually ends in /v1.")

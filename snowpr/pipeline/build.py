@@ -199,10 +199,17 @@ def _audit(
         task = find_task(benchmark, task_id)
         if task.soundness == "draft" and (anew or steps.needs_audit(task)):
             task = steps.finish(steps.audit(task, mutants))
-        task = probe(benchmark, panel, task) if needs_probe(benchmark, panel, task) else task
+        return probe(benchmark, panel, task) if needs_probe(benchmark, panel, task) else task
+
+    def challenge(task_id: str) -> Task:
+        task = find_task(benchmark, task_id)
         return panel.challenge(task) if panel.needs_challenge(task) else task
 
-    return fan_out(benchmark, "Auditing", due, work, jobs, progress)
+    # One model at a time, since starting a stage's server stops that of the stage before.
+    done = {one.id: one for one in fan_out(benchmark, "Auditing", due, work, jobs, progress)}
+    due = [key for key, task in done.items() if panel.needs_challenge(task)]
+    done |= {x.id: x for x in fan_out(benchmark, "Challenging", due, challenge, jobs, progress)}
+    return list(done.values())
 
 
 def _without_runner(benchmark: Benchmark, changes: Sequence[Change]) -> list[str]:

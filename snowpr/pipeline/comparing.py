@@ -8,8 +8,10 @@ from typing import Literal
 from snowpr.progress import Progress
 from snowpr.records.report import Comparison, Paired
 from snowpr.records.rubric import Aspect, Detector
-from snowpr.reports import baselines, caveats, contrast, coverage, gate, rivals, words
+from snowpr.reports import baselines, contrast, coverage, rivals, words
 from snowpr.reports.comparing import power
+from snowpr.reports.gates import gate
+from snowpr.reports.notes import caveats
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.checklist import shared_checklist
 
@@ -57,8 +59,10 @@ def gated(
     gates: Gates,
 ) -> tuple[bool, list[str]]:
     """Whether a gate fails, and that in words."""
-    failed, said = gate(found.figures, gates.fail_if) if gates.fail_if else (False, "")
-    lines, column, is_lower = [], rivals(*agents, selection)[0], False
+    lines, (column, other), is_lower = [], rivals(*agents, selection), False
+    failed, said = (
+        gate(found.figures, column, other, gates.fail_if) if gates.fail_if else (False, "")
+    )
     if gates.baseline:
         own = baselines.baseline_of(column, detectors)
         is_lower = baselines.held_against(gates.baseline, own, 0)[0]

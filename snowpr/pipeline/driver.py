@@ -167,7 +167,7 @@ def _needs_agent(kept: Kept | None, entry: Entry) -> bool:
 
 
 def _repriced(kept: Kept | None, entrant: Entrant) -> Kept | None:
-    if kept is None or kept.work.cost.basis == "billed":
+    if kept is None or kept.work.cost.basis == "reported":
         return kept
     cost = priced(kept.work.tokens_by_model, entrant.prices, kept.work.model)
     return kept if cost.usd in (None, kept.work.cost.usd) else kept.costing(cost)

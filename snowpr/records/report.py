@@ -114,6 +114,8 @@ class Route(Record):
     tasks: int
     choices: dict[str, str]
     """By kind of task, the agent that all the tasks together suggest."""
+    default: str
+    """The agent for every other kind."""
     pass_at_1: float
     cost_per_trial: float
     difference: float

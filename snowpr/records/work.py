@@ -5,7 +5,18 @@ from typing import Literal
 
 from snowpr.records.base import Document, Record
 
-Ending = Literal["finished", "crashed", "timeout", "memory", "output", "steps", "tokens", "context"]
+Ending = Literal[
+    "finished",
+    "crashed",
+    "timeout",
+    "memory",
+    "output",
+    "steps",
+    "tokens",
+    "cost",
+    "context",
+    "reply",
+]
 """From `timeout` on, it names the limit at which the agent stopped."""
 
 
@@ -28,7 +39,7 @@ class Tokens(Record):
 
 class Cost(Record):
     usd: float | None = None
-    basis: Literal["billed", "priced", "unknown"] = "unknown"
+    basis: Literal["reported", "priced", "unknown"] = "unknown"
     """As the harness reported it, or from its tokens and the user's prices."""
 
 
@@ -42,7 +53,7 @@ class Fault(Record):
 class Work(Document):
     agent: str
     definition: str
-    """A digest of the agent, with the files that it names, its time limit and its sandbox."""
+    """A digest of the agent, with the files that it names, its limits, sandbox and instruction."""
     family: str = ""
     """The same digest, without the variant."""
     number: int

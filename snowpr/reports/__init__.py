@@ -5,21 +5,21 @@ from itertools import combinations
 from statistics import fmean
 
 from snowpr.benchmark import Benchmark
-from snowpr.errors import InputError, MachineError
+from snowpr.errors import InputError
 from snowpr.home.files import bulk
-from snowpr.records.report import Comparison, Paired, Report, Score, VariantEffect
+from snowpr.records.report import Comparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
 from snowpr.reports import coverage, words
 from snowpr.reports.comparing import compare_all, power, tiers
 from snowpr.reports.conclusion import Standings, conclusion, standings
-from snowpr.reports.grid import MOST_SPOILT, Column, common_cells, is_spoilt
+from snowpr.reports.grid import Column, common_cells
+from snowpr.reports.notes import about_scores, caveats, in_doubt
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import score, with_front
 from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
 from snowpr.statistics import LEAST_TASKS
-from snowpr.words import listed
 
 GAPS = (10, 5)
 
@@ -80,7 +80,7 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
     common = [task for task in (cells[0] if cells else ()) if all(task in one for one in cells)]
     return Report(
         conclusion=[
-            *_in_doubt(real),
+            *in_doubt(real),
             *conclusion(ranked, against),
             *([words.about_power(enough)] if enough else []),
         ],
@@ -98,40 +98,9 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
             *selection.notes,
             *caveats(columns),
             *(coverage.warnings(selection) if covers else ()),
-            *_about(ranked, aside, len(common)),
+            *about_scores(ranked, aside, len(common)),
         ],
     )
-
-
-def gate(found: Comparison | Paired, fail_if: str) -> tuple[bool, str]:
-    """Whether it fails, and that in words. It refuses to decide where errors hide too much."""
-    errors = found.unscored if isinstance(found, Paired) else found.left_out["errors"]
-    if is_spoilt(errors, found.tasks):
-        message = f"Errors left {errors:,} of {words.tasks(errors + found.tasks)} with no result."
-        raise MachineError(f"The gate cannot decide. {message}", "Run or score those trials again.")
-    if found.verdict == "worse" or (fail_if == "not-better" and found.verdict != "better"):
-        return True, "The gate fails."
-    is_blind = found.tasks < LEAST_TASKS
-    return False, "The gate passes." + " With so few tasks it could not have failed." * is_blind
-
-
-def caveats(columns: Sequence[Column]) -> Iterator[str]:
-    for column in columns:
-        own = [one for cell in column.cells.values() for one in cell.outcomes]
-        older = sum(len(x.outcomes) for cells in column.revisions.values() for x in cells[1:])
-        counts = {
-            "are errors, and not scored": sum(one.passed is None for one in own),
-            "are flagged, so read their diffs": sum(one.is_flagged for one in own),
-            "lack a mark, until `snowpr score` gives it": sum(
-                x.has_checklist
-                and x.passed is not None
-                and not (x.card and x.card.coverage is not None)
-                for x in own
-            ),
-            "had no sandbox, and could read the fix": sum(one.is_unsealed for one in own),
-            "are of older revisions, and count only in comparisons that need them": older,
-        }
-        yield from (f"Trials of {column.name} that {x}: {n:,}." for x, n in counts.items() if n)
 
 
 def _ranked(scores: Sequence[Score], against: Standings) -> list[Score]:
@@ -159,37 +128,6 @@ def _with_tiers(
             yield named[column.name].replace(tier=1 + max(above, default=0))
         else:
             yield named[column.name]
-
-
-def _in_doubt(columns: Sequence[Column]) -> Iterator[str]:
-    spoilt = [x.name for x in columns if is_spoilt(len(x.cells) - len(x.scored), len(x.scored))]
-    if spoilt:
-        yield (
-            f"Do not rely on this yet: errors left {listed(spoilt)} with no result on over "
-            f"{MOST_SPOILT:.0%} of the tasks."
-        )
-
-
-def _about(scores: Sequence[Score], aside: Sequence[Score], common: int) -> Iterator[str]:
-    rivals = [one for one in scores if one.tasks]
-    if few := [one.agent for one in aside if not one.is_baseline]:
-        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {listed(few)}."
-    if 1 < sum(one.cost_per_trial is not None for one in rivals) < len(rivals):
-        yield "Routing needs a cost from every agent. --agent can choose those that have one."
-    if any(one.tasks != common for one in rivals):
-        yield (
-            f"The agents have scored trials of different tasks, and {common:,} are common to all. "
-            "Each one's own figures and the Pareto front are over its own tasks. The comparisons "
-            "and tiers are paired."
-        )
-    if len({one.k for one in rivals}) > 1:
-        yield "k is each agent's usual number of trials a task. --k sets one for all."
-    for one in scores:
-        if one.k_tasks < one.tasks:
-            short = one.tasks - one.k_tasks
-            yield f"Tasks of {one.agent} with too few trials for pass@k and pass^k: {short:,}."
-        if 0 < one.unknown_costs < one.trials:
-            yield f"Trials of {one.agent} left out of its costs, as unknown: {one.unknown_costs:,}."
 
 
 def _variants(columns: Sequence[Column]) -> list[VariantEffect]:

@@ -84,7 +84,7 @@ def _compare(first: Column, second: Column) -> Comparison | None:
         verdict="unclear",
         spread=found.spread,
         detectable_gap=statistics.detectable_gap(count, spread, trials),
-        cost=_costs(a, b),
+        cost=_costs(a, b) if first.is_costed and second.is_costed else None,
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from snowpr.records.report import Comparison, Score
 from snowpr.reports.words import dollars, percent, points, span, tasks
-from snowpr.statistics import LEAST_TASKS
+from snowpr.statistics import ALPHA, LEAST_TASKS
 from snowpr.words import listed
 
 # Beyond this the reader must weigh the risk, and we recommend nothing.
@@ -30,6 +30,9 @@ def standings(comparisons: Sequence[Comparison]) -> Standings:
     found = {}
     for one in comparisons:
         cost, (low, high) = one.cost.verdict if one.cost else None, one.interval
+        # Agents that tied in every trial may yet differ in this share of them.
+        unseen = 1 - (ALPHA / 2) ** (1 / (one.tasks * one.trials))
+        low, high = min(low, one.difference - unseen), max(high, one.difference + unseen)
         ours = (one.pass_a, one.pass_b, low, one.verdict == "better", cost == "cheaper")
         theirs = (one.pass_b, one.pass_a, -high, one.verdict == "worse", cost == "dearer")
         found[one.a, one.b], found[one.b, one.a] = (Standing(one.tasks, *x) for x in (ours, theirs))

@@ -70,6 +70,25 @@ class Column:
         return numpy.array([_figures(self.cells.get(one)) for one in self.every_task], float).T
 
     @cached_property
+    def is_spoilt(self) -> bool:
+        """A trial that an outage ends counts only if it passes, so errors can raise a rate."""
+        scored = sum(one.trials for one in self.cells.values())
+        errors = sum(len(one.outcomes) for one in self.cells.values()) - scored
+        lost = len(self.cells) - len(self.scored)
+        return is_spoilt(errors, scored) or is_spoilt(lost, len(self.scored))
+
+    @cached_property
+    def costs(self) -> tuple[int, int]:
+        """How many scored trials have an unknown cost, and how many a known one."""
+        every = [one.cost for cell in self.scored.values() for one in cell.scored]
+        return (unknown := every.count(None)), len(every) - unknown
+
+    @property
+    def is_costed(self) -> bool:
+        """Unknown costs are mostly those of trials that were stopped, which are the dearest."""
+        return not is_spoilt(*self.costs)
+
+    @cached_property
     def newest(self) -> "NDArray[int64]":
         """A hash of each task's revision."""
         import numpy

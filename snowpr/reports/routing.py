@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 MARGIN = 0.05
 """An agent is adequate within this much of the best."""
-LEAST_TASKS = 20
+_LEAST_ROUTED = 20
 _NO_KINDS = "all tasks alike"
 _LEAST_OF_A_KIND = 8
 _FOLDS = 10
@@ -37,7 +37,7 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
         for task in (every[0] if every[1:] else ())
         if all(task in one and one[task].matches(every[0][task]) for one in every)
     ]
-    if len(tasks) < LEAST_TASKS:
+    if len(tasks) < _LEAST_ROUTED or not all(one.is_costed for one in columns):
         return
     random.Random(0).shuffle(tasks)
     rates, costs, trials = (
@@ -54,14 +54,13 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
             chosen[folds == fold] = [choices.get(one, choices[""]) for one in values[folds == fold]]
         gap = statistics.difference(rates[rows, chosen] - rates[rows, best], float(trials.mean()))
         cost, usual = float(costs[rows, chosen].mean()), float(costs[rows, best].mean())
+        choices = _choices(rates, costs, values, folds >= 0)
         assert gap.interval
         yield Route(
             by=by,
             tasks=len(tasks),
-            choices={
-                k or "any other": names[v]
-                for k, v in _choices(rates, costs, values, folds >= 0).items()
-            },
+            choices={kind: names[one] for kind, one in choices.items() if kind},
+            default=names[choices[""]],
             pass_at_1=float(rates[rows, chosen].mean()),
             cost_per_trial=cost,
             difference=gap.value,

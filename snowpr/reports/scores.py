@@ -7,7 +7,7 @@ from statistics import fmean, multimode
 
 from snowpr import statistics
 from snowpr.records.report import Coverage, Score
-from snowpr.reports.grid import Cell, Column
+from snowpr.reports.grid import Cell, Column, is_spoilt
 from snowpr.reports.words import detectors_of
 
 
@@ -58,6 +58,7 @@ def with_front(scores: Sequence[Score]) -> list[Score]:
         one.agent: (round(one.cost_per_trial, 12), -round(one.pass_at_1, 12))
         for one in scores
         if one.cost_per_trial is not None and one.pass_at_1 is not None
+        if not is_spoilt(one.unknown_costs, one.trials - one.unknown_costs)
     }
 
     def is_on_it(own: tuple[float, float]) -> bool:

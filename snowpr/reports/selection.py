@@ -60,6 +60,10 @@ def select(
         rejected = {key for key, task in tasks.items() if task.state == "rejected"}
         outcomes = [one for one in outcomes if one.task not in rejected]
         why = "are of tasks that have been rejected"
+        left["Trials that count, though their task's tests have changed since their grade"] = sum(
+            x.task in tasks and x.grading not in ("", tasks[x.task].grading_digest)
+            for x in outcomes
+        )
     left[f"Trials that are left out, as they {why}"] = before - len(outcomes)
     notes = [*read.notes, *(f"{note}: {count:,}." for note, count in left.items() if count)]
     if not outcomes:

@@ -7,12 +7,13 @@ from functools import partial
 from snowpr.errors import NoAnswer
 from snowpr.llm.messages import Form, Message, size_of
 from snowpr.llm.model import Model, Talk, Unusable
+from snowpr.llm.prompts import INVISIBLE
 from snowpr.records.rubric import Concern, Example, Mark
 from snowpr.records.task import Task
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.submission import Submission
 
-_LAYOUT = re.compile(r"(?m)^\+|\s")
+_LAYOUT = re.compile(rf"(?m)^\+|\s|{INVISIBLE}")
 _LEAST_QUOTE = 8
 
 

@@ -1,10 +1,12 @@
 """What an agent wrote. Nothing that the base had already earns a mark."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import basename
 
+from snowpr.git.diffs import edited_rows
 from snowpr.git.store import Store
 from snowpr.home.files import decode
 from snowpr.languages.layout import matcher
@@ -22,10 +24,22 @@ class Written:
     """Shared by the concerns, so that each file is parsed once."""
 
     @cached_property
+    def _edits(self) -> tuple[list[str], set[int]]:
+        """The lines that are gone, and the places of the new ones. To move or indent is neither."""
+        old, new = self.old.splitlines(), self.text.splitlines()
+        bare = ("".join(f"{line.strip()}\n" for line in one).encode() for one in (old, new))
+        removed, added = edited_rows(*bare) if old else ([], range(len(new)))
+        gone, came = Counter(old[n].strip() for n in removed), set()
+        for n in added:
+            if gone[line := new[n].strip()]:
+                gone[line] -= 1
+            elif line or not old:
+                came.add(n)
+        return [old[n] for n in removed if old[n].strip() and gone[old[n].strip()]], came
+
+    @cached_property
     def _lines(self) -> list[tuple[str, bool]]:
-        """Each with whether it is new. One that was only moved or indented is not."""
-        known = {line.strip() for line in self.old.splitlines()}
-        return [(line, line.strip() not in known) for line in self.text.splitlines()]
+        return [(line, n in self._edits[1]) for n, line in enumerate(self.text.splitlines())]
 
     @cached_property
     def before(self) -> "Written":
@@ -42,13 +56,13 @@ class Written:
         for n, (line, is_new) in enumerate(self._lines):
             if n in near or n - 1 in near:
                 yield f"{'+' if is_new else ' '} {line}" if n in near else "  …"
-        kept = {line.strip() for line, _ in self._lines}
-        yield from (f"- {line}" for line in self.old.splitlines() if line.strip() not in kept)
+        yield from (f"- {line}" for line in self._edits[0])
 
 
 @dataclass(frozen=True)
 class Submission:
     files: Sequence[Written]
+    deleted: Sequence[str] = ()
 
     @classmethod
     def between(cls, store: Store, base: str, tree: str) -> "Submission":
@@ -67,15 +81,18 @@ class Submission:
             new, old = (blobs.get(x.oid, b"") if x else b"" for x in (now, was))
             if len(new) <= LARGEST_FILE and "\0" not in (text := decode(new)):
                 files += [Written(one.path, text, decode(old))] * bool(text.strip())
-        return cls(files)
+        return cls(files, [one.path for one in edits if not one.new])
 
     def within(self, patterns: Sequence[str]) -> "Submission":
         if not patterns:
             return self
         fits = matcher(patterns)
-        return Submission([one for one in self.files if fits(one.path)])
+        return Submission(
+            [one for one in self.files if fits(one.path)], [*filter(fits, self.deleted)]
+        )
 
     @cached_property
     def text(self) -> str:
         """For a judge or a reviewer: new lines among their neighbours, then removed ones."""
-        return "\n\n".join("\n".join(one.shown()) for one in self.files)
+        gone = (f"==> {path} is deleted or moved <==" for path in self.deleted)
+        return "\n\n".join([*("\n".join(one.shown()) for one in self.files), *gone])

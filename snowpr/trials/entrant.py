@@ -15,6 +15,7 @@ from snowpr.config.agents import BASELINES, Agent, Price
 from snowpr.errors import InputError
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
+from snowpr.workspaces.instruction import TEMPLATES
 
 _OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
 _USUAL_SKILLS = ".agents/skills"
@@ -87,7 +88,9 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
     llm_keys = agent.llm.model_dump(exclude=_PLUMBING, exclude_defaults=True)
     told = agent.replace(llm=llm_keys, variant=MAIN)
     settings = {key: value for key, value in told if value not in (getattr(Agent(), key), {})}
-    family = digest(settings, context, keyed, [*_code(agent, root)], traits, is_sandboxed)[:16]
+    frames = [benchmark.data.text(one) for one in TEMPLATES]
+    parts = (settings, context, keyed, [*_code(agent, root)])
+    family = digest(*parts, traits, is_sandboxed, frames)[:16]
     return Entrant(
         name, agent, traits, is_sandboxed, context, named, {*keyed}, config.prices, family
     )

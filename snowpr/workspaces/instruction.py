@@ -6,10 +6,15 @@ from snowpr.home.data import Data
 from snowpr.records.task import Task
 from snowpr.runners.answer.gate import MOST_NUMBERS
 
+TEMPLATES = _FOR_CODE, _FOR_ANSWERS = (
+    "task_templates/instruction.md.j2",
+    "task_templates/answer.md.j2",
+)
+
 
 def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
     told = {"description": task.description.text, "preamble": preamble, "skills": skills}
     if task.is_answer and task.suite:
         asked = {**task.suite.environment.settings, "most_numbers": MOST_NUMBERS}
-        return data.render("task_templates/answer.md.j2", **asked, **told)
-    return data.render("task_templates/instruction.md.j2", runner=task.runner, **told)
+        return data.render(_FOR_ANSWERS, **asked, **told)
+    return data.render(_FOR_CODE, runner=task.runner, **told)

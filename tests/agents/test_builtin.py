@@ -118,7 +118,13 @@ def test_an_outage_keeps_what_was_written(built, server):
 
 
 @pytest.mark.parametrize(
-    ("then", "is_outage"), [(lambda _: time.sleep(3) or "Late.", True), (Raw(400, {}), False)]
+    ("then", "is_outage"),
+    [
+        (lambda _: time.sleep(3) or "Late.", True),
+        (Raw(400, {}), False),
+        (Raw(402, {}), True),
+        (Raw(400, {"error": {"message": "Your credit balance is too low"}}), True),
+    ],
 )
 def test_a_server_that_hangs_is_an_outage_and_a_request_that_it_refuses_is_none(
     built, server, then, is_outage

@@ -77,9 +77,9 @@ def test_it_gets_the_task_and_accounts_for_its_work(built, tmp_path, server, nam
     assert "Halve prices" in (str(server.requests[0]) if server.requests else printed(made))
     assert work.tokens.replace(cache_write=0) == Tokens(input=1000, cached=600, output=50)
     assert (work.steps, sum(work.tool_calls.values())) == (2, 2 if name == "mini-swe-agent" else 1)
-    billed = name == "claude-code"
-    assert work.cost.basis == ("billed" if billed else "priced")
-    assert work.cost.usd == pytest.approx(0.25 if billed else 0.0096)
+    reports = name == "claude-code"
+    assert work.cost.basis == ("reported" if reports else "priced")
+    assert work.cost.usd == pytest.approx(0.25 if reports else 0.0096)
     user, first, _ = json.loads(made.files["trajectory.json"])["steps"]
     assert "Halve prices" in user["message"] and first["tool_calls"][0]["arguments"]["command"]
     assert (

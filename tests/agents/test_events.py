@@ -56,8 +56,8 @@ def test_what_is_not_known_is_not_zero(tmp_path):
         assert (account.total, account.cost(prices, "m")) == (None, Cost(usd=None, basis="unknown"))
     assert (account.steps, account.tool_calls) == (None, None)
     unpriced = {"info": {"model_stats": {"instance_cost": 0.0}}}
-    assert reading(tmp_path, mini, trajectory=unpriced).billed is None
-    assert Account(billed=0).cost(prices, "m") == Cost(usd=0, basis="billed")
+    assert reading(tmp_path, mini, trajectory=unpriced).reported_usd is None
+    assert Account(reported_usd=0).cost(prices, "m") == Cost(usd=0, basis="reported")
 
 
 def test_a_command_tells_its_totals_or_its_trajectory(tmp_path):
@@ -67,24 +67,24 @@ def test_a_command_tells_its_totals_or_its_trajectory(tmp_path):
         "steps": [{"source": "agent", "message": "", "metrics": metrics, "tool_calls": [call]}]
     }
     account = reading(tmp_path, own, trajectory=inner | {"subagent_trajectories": [inner]})
-    assert (account.steps, account.tool_calls, account.billed) == (2, {"ls": 2}, 1)
+    assert (account.steps, account.tool_calls, account.reported_usd) == (2, {"ls": 2}, 1)
     assert account.total == Tokens(input=200, cached=60, output=10)
     totals = {"input_tokens": 9, "cached_tokens": 4, "output_tokens": 1, "steps": 3, "cost_usd": 0}
     account = reading(tmp_path, own, trajectory={}, usage=totals)
-    assert (account.total.new, account.steps, account.billed) == (6, 3, 0)
+    assert (account.total.new, account.steps, account.reported_usd) == (6, 3, 0)
 
 
 @pytest.mark.parametrize("cost", ["NaN", "-1", "1e999", "true", '"0.5"', "1" * 5000])
 def test_a_cost_that_is_none_is_unknown(tmp_path, cost):
     (tmp_path / "usage.json").write_text(f'{{"cost_usd": {cost}}}')
-    assert own.read(tmp_path).billed is None
+    assert own.read(tmp_path).reported_usd is None
 
 
 def test_a_link_or_a_pipe_is_not_read(tmp_path):
     (tmp_path / "private").write_text('{"cost_usd": 5}')
     (tmp_path / "usage.json").symlink_to("private")
     os.mkfifo(tmp_path / "trajectory.json")
-    assert own.read(tmp_path).billed is None
+    assert own.read(tmp_path).reported_usd is None
 
 
 @pytest.mark.parametrize("reader", [claude, codex, cursor, mini, own])

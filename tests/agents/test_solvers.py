@@ -81,7 +81,7 @@ class TestEither:
             ("No idea.", {}, "crashed", None),
             ("No idea.", {"steps": 1}, "steps", None),
             ("No idea.", {"tokens": 50}, "tokens", None),
-            (completion("{", finish="length"), {}, "output", None),
+            (completion("{", finish="length"), {}, "reply", None),
             (completion("{}", usage=(7000, 1)), {}, "context", None),
             (Raw(401, {}), {}, "crashed", "outage"),
         ],

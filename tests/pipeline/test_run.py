@@ -54,7 +54,7 @@ def test_a_run_keeps_each_trial_and_a_second_does_nothing(built):
         *("submission.pack", "submission.diff", "logs"),
     }
     assert (rows[0]["cost_basis"], rows[0]["input_tokens"], rows[0]["sandboxed"]) == (
-        "billed",
+        "reported",
         None,
         True,
     )
@@ -143,19 +143,20 @@ def test_a_fault_in_one_trial_lets_the_others_finish(built, tmp_path):
 
 
 def test_all_of_an_agents_own_code_is_its_definition(built):
-    files = dict.fromkeys(("a.py", "pkg/helper.py", "settings.json", "notes.md"), "1")
+    files = dict.fromkeys(("a.py", "pkg/helper.py", "settings.json", "notes.md", "own/a"), "1")
     command = ["python3", "-u", "{root}/a.py", "--config={root}/settings.json"]
     home = {"CLAUDE.md": "notes.md", "auth.json": "auth.json"}
-    define(built, a={"command": command, "readable": ["pkg"], "home": home})
+    define(built, 'customize = "own"', a={"command": command, "readable": ["pkg"], "home": home})
     seen = []
     for edit in (
         files,
         *({name: "2"} for name in files),
+        {"own/task_templates/instruction.md.j2": "{{ description }}"},
         {"auth.json": "new", "pkg/data.csv": "1"},
     ):
         write(built, edit)
         seen.append(enter(Benchmark.open(built), "a", None, True).definition)
-    assert len(set(seen)) == 5 and seen[-1] == seen[-2]
+    assert len(set(seen)) == 6 and seen[-1] == seen[-2]
 
 
 @slow

@@ -4,8 +4,10 @@ import random
 import pytest
 
 from snowpr import SnowPRError, compare
-from snowpr.reports import gate
+from snowpr.reports import rivals
 from snowpr.reports.comparing import tiers
+from snowpr.reports.gates import gate
+from snowpr.reports.selection import select
 from tests.reports.tables import reported, rows, table
 from tests.shop import ask, snowpr
 
@@ -121,7 +123,7 @@ def test_routing_finds_a_real_saving_and_no_gain_in_noise(tmp_path):
     ]
     single, routed = found.routes
     assert (single.saving, routed.saving, routed.difference) == (0, 0.375, 0)
-    assert routed.choices == {"core": "dear", "web": "cheap", "any other": "dear"}
+    assert (routed.choices, routed.default) == ({"core": "dear", "web": "cheap"}, "dear")
 
     # Chosen and judged on the same tasks, the best of eight coins in each area would pass 70%.
     chance = random.Random(1)
@@ -185,7 +187,7 @@ def test_errors_cannot_win_the_headline_or_a_gate(tmp_path):
     )
     assert found.conclusion[0].startswith("Do not rely on this yet: errors left new")
     with pytest.raises(SnowPRError, match="40 of 50 tasks") as refusal:
-        gate(found.comparisons[0], "worse")
+        gated(tmp_path, "1 " * 10 + "e " * 40, "0 " * 8 + "1 " * 42, "worse")
     assert refusal.value.exit_code == 3
 
 
@@ -194,3 +196,43 @@ def test_agents_that_agree_do_not_make_a_benchmark_look_sharp(tmp_path):
     assert found.conclusion[
         0
     ] == "No agent solved any task." and found.power.detectable_gap == pytest.approx(0.395)
+
+
+def gated(folder, a, b, fail_if):
+    path = table(folder, rows("a", a), rows("b", b))
+    columns = rivals("a", "b", select(None, [path], (), None))
+    return gate(compare("a", "b", sources=[path]), *columns, fail_if)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "fail_if", "why"),
+    [
+        ("1ee " * 20, "100 " * 20, "not-better", "a's trials are errors"),
+        ("1 " * 6, "1 " * 40, "worse", "no result on 34 of b's 40 tasks"),
+        ("0 " * 5, "1 " * 5, "worse", "could not fail"),
+    ],
+)
+def test_a_gate_does_not_pass_on_what_is_missing(tmp_path, a, b, fail_if, why):
+    with pytest.raises(SnowPRError, match=why) as raised:
+        gated(tmp_path, a, b, fail_if)
+    assert raised.value.exit_code == 3
+
+
+def test_errors_in_every_task_put_the_conclusion_in_doubt(tmp_path):
+    found = reported(tmp_path, rows("a", "1ee " * 20), rows("b", "100 " * 20))
+    assert found.conclusion[0].startswith("Do not rely on this yet")
+
+
+def test_nobody_is_cheaper_for_lacking_the_costs_of_its_long_trials(tmp_path):
+    blank = (one.replace(",a,", ",a,1") for one in rows("a", "00 " * 25))
+    found = reported(tmp_path, rows("a", "1 " * 25, 1), blank, rows("b", "100 " * 25, 2))
+    assert (found.comparisons[0].cost, found.routes) == (None, [])
+    assert {one.agent: one.pareto for one in found.agents} == {"a": None, "b": True}
+    assert any("compared with nobody's: 50." in one for one in found.notes)
+
+
+@pytest.mark.parametrize(("tasks", "is_advised"), [(20, False), (60, True)])
+def test_a_few_ties_do_not_make_the_cheaper_agent_the_one_to_use(tmp_path, tasks, is_advised):
+    same = "1 0 " * (tasks // 2)
+    found = reported(tmp_path, rows("a", same, 1), rows("b", same, 2))
+    assert ("the one to use" in " ".join(found.conclusion)) == is_advised

@@ -121,3 +121,23 @@ def test_two_agents_are_never_pooled(tmp_path):
     assert [one.agent for one in found.agents] == ["h/big", "h/small"]
     with pytest.raises(SnowPRError, match="a table of one agent"):
         report(sources=[f"one={tmp_path / 'results'}"])
+
+
+def test_a_row_without_a_model_stays_with_its_agent(tmp_path):
+    lines = ["task,agent,model,passed", "t,a,m,1", "u,a,,error", "t,b,m,1", "t,b,n,0"]
+    (path := tmp_path / "results.csv").write_text("\n".join(lines))
+    errors = {one.agent: one.errors for one in report(sources=[path]).agents}
+    assert errors == {"a/m": 1, "b/m": 0, "b/n": 0}
+
+
+def test_logs_of_swe_bench_count_what_has_no_report_and_take_one_name(tmp_path):
+    for model, task in [("m", "one"), ("m", "two"), ("n", "one")]:
+        (folder := tmp_path / model / task).mkdir(parents=True)
+        (folder / "run_instance.log").touch()
+        if task == "one":
+            (folder / "report.json").write_text('{"one": {"resolved": true}}')
+    found = report(sources=[f"mine={tmp_path / 'm'}"])
+    assert [(one.agent, one.trials, one.errors) for one in found.agents] == [("mine", 1, 1)]
+    assert any("lack the empty patches" in one for one in found.notes)
+    with pytest.raises(SnowPRError, match=r"names one agent, and .* has m and n"):
+        report(sources=[f"mine={tmp_path}"])

@@ -139,3 +139,11 @@ def test_odd_sql_neither_raises_nor_hangs(text):
 def test_with_no_judge_the_score_is_empty():
     both = [mark("a.sql", MERGE, rubric="Strictly."), mark("a.sql", MERGE, keywords=["merge"])]
     assert (both[0].met, counted(both), counted(both, ["keywords"])) == (None, None, (1, 1))
+
+
+def test_a_second_copy_of_a_line_is_new_and_a_moved_one_is_not():
+    old = "def a():\n  undo()\n  one()\n  two()\ndef b():\n  save()\n"
+    assert Written("a.py", f"{old}  undo()\n", old).added == "  undo()"
+    moved = Written("a.py", old.replace("  undo()\n", "") + "    undo()\n", old)
+    assert (moved.added, [*moved.shown()][1:]) == ("", [])
+    assert "old.py is deleted" in Submission([], ["old.py"]).text

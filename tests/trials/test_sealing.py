@@ -158,6 +158,7 @@ def test_whose_fault_an_ending_is(built, script, fault, ending):
             "steps",
         ),
         ([*STEPS, *claude_fails("API Error: 500")], "exit 1", "outage", "crashed"),
+        (STEPS, "echo 'Rate limit reached' >&2; exit 1", "outage", "crashed"),
         ([{"type": "of a newer version"}], SOLVE, None, "finished"),
     ],
 )

@@ -6,7 +6,7 @@ from snowpr.agents.account import Account, Turn
 from snowpr.agents.events import Node, events, tokens_of
 from snowpr.records.work import Ending
 
-_LIMITS: dict[str, Ending] = {"error_max_turns": "steps", "error_max_budget_usd": "tokens"}
+_LIMITS: dict[str, Ending] = {"error_max_turns": "steps", "error_max_budget_usd": "cost"}
 
 
 def read(folder: Path) -> Account:
@@ -70,7 +70,7 @@ def _add_result(account: Account, result: Node) -> None:
         has_subagents = any(one.subagent for one in account.turns or ())
         if (total := tokens_of(result["usage"])) and not has_subagents:
             account.tokens = {"": total}
-    account.billed = result["total_cost_usd"].number or None
+    account.reported_usd = result["total_cost_usd"].number or None
     if (subtype := result["subtype"].text) in _LIMITS:
         account.ending = _LIMITS[subtype]
     elif result["is_error"]:

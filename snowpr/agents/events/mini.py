@@ -42,5 +42,5 @@ def read(folder: Path) -> Account:
     account.count_turns()
     account.ending = _ENDINGS.get(info["exit_status"].text, "crashed")
     # For a model whose price it does not know, it counts nothing.
-    account.billed = info["model_stats"]["instance_cost"].number or None
+    account.reported_usd = info["model_stats"]["instance_cost"].number or None
     return account

@@ -18,13 +18,13 @@ def read(folder: Path) -> Account:
         parts = _add(account, trajectory, "", 0)
         tokens, costs = [one for one, _ in parts], [one for _, one in parts]
         account.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
-        account.billed = None if None in costs else sum(filter(None, costs))
+        account.reported_usd = None if None in costs else sum(filter(None, costs))
     if warning := _fault_in(folder / "usage.json", usage):
         account.warning = f"Its usage file {warning}."
     elif total := tokens_of(usage):
         account.tokens = {"": total}
-    if (billed := usage["cost_usd"].number) is not None:
-        account.billed = billed
+    if (reported_usd := usage["cost_usd"].number) is not None:
+        account.reported_usd = reported_usd
     steps, calls = (usage[key].number for key in ("steps", "tool_calls"))
     account.counted = (None if steps is None else int(steps), None if calls is None else int(calls))
     return account

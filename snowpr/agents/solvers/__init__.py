@@ -61,7 +61,7 @@ class Bounded(Direct):
             try:
                 lost += not reading.take(chunk)
             except _Limit as limit:
-                if limit.ending not in ("context", "output") or not chunk[1:]:
+                if limit.ending not in ("context", "reply") or not chunk[1:]:
                     raise
                 room = sum(one.size for one in chunk) // 2
                 continue
@@ -122,5 +122,5 @@ class _Reading:
         if reply.usage.input_tokens > caller.room and not reply.usage.estimated:
             raise _Limit("context", said)
         if reply.is_cut_off:
-            raise _Limit("output", "Its reply was cut off at `llm.max_tokens`.")
+            raise _Limit("reply", "Its reply was cut off at `llm.max_tokens`.")
         return reply.text

@@ -172,7 +172,7 @@ def _pairs(comparisons: Sequence[Comparison]) -> list[list[str]]:
 def _routes(report: Report) -> Section:
     rows = [["routed by", "agents", "tasks", "pass@1", "gap", "95% interval", "a trial", "saves"]]
     for one in report.routes:
-        used = listed(list(dict.fromkeys(one.choices.values())))
+        used = listed(list(dict.fromkeys([*one.choices.values(), one.default])))
         gap = (words.points(one.difference, signed=True), words.gaps(one.interval))
         costs = (dollars(one.cost_per_trial), percent(one.saving))
         rows.append([one.by, used, f"{one.tasks:,}", percent(one.pass_at_1), *gap, *costs])

@@ -16,6 +16,7 @@ from snowpr.home.files import bulk, read_text
 from snowpr.home.tables import MAX_TABLE_BYTES
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.sources import harbor, own, swebench, table
+from snowpr.words import listed
 
 Source = str | Path
 """A path, or NAME=PATH to give its agent a name."""
@@ -50,6 +51,8 @@ def read_sources(
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.", "Check the path.")
             if path.is_dir() and (found := _trials_in(path)):
+                kept = (one for one in found if TrialFolder(one).work.exists())
+                _require_one_agent(name, path, {one.parent.name for one in kept})
                 folders |= {one.resolve(): name for one in found}
                 continue
             for file, outcome in _foreign(path, name, data, unnamed, left, seen):
@@ -92,12 +95,13 @@ def _foreign(
     if not files:
         remedy = "Name trial folders, a Harbor job, a SWE-bench report, or a CSV or JSONL file."
         raise InputError(f"{path} holds no graded trial.", remedy)
+    agents: set[str] = set()
     for file in (one for one in files if one.resolve() not in seen):
-        whole = _document(file)
+        whole = {} if (is_log := file.name == swebench.LOG) else _document(file)
         if harbor.fits(whole):
-            found = [harbor.read(file, whole, name, data)]
-        elif swebench.fits(whole):
-            found = swebench.read(file, whole, name, left)
+            found = [harbor.read(file, whole, data)]
+        elif is_log or swebench.fits(whole):
+            found = swebench.read(file, whole, left)
         elif path.is_dir():
             left[
                 f"Files under {path.name} that hold no result, as of a trial that was cut off"
@@ -105,7 +109,15 @@ def _foreign(
             found = []
         else:
             found = table.read(file, name, unnamed, left)
-        yield file, found
+        agents.update(one.agent for one in found if whole or is_log)
+        _require_one_agent(name, path, agents)
+        yield file, [x._replace(agent=name) for x in found] if name and agents else found
+
+
+def _require_one_agent(name: str | None, path: Path, agents: set[str]) -> None:
+    if name and len(agents) > 1:
+        message = f"`{name}=` names one agent, and {path} has {listed(sorted(agents))}."
+        raise InputError(message, "Leave the name out, or give one agent's folder.")
 
 
 def _document(path: Path) -> dict[str, object]:

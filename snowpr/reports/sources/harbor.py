@@ -30,7 +30,7 @@ def fits(document: Mapping[str, object]) -> bool:
     return "task_name" in document and "agent_info" in document
 
 
-def read(path: Path, document: Mapping[str, object], name: str | None, data: Data) -> Outcome:
+def read(path: Path, document: Mapping[str, object], data: Data) -> Outcome:
     result = Node(dict(document))
     harness, model = (
         result["agent_info"]["name"].text,
@@ -48,7 +48,7 @@ def read(path: Path, document: Mapping[str, object], name: str | None, data: Dat
     turns = own.read(path.parent / "agent").turns
     return Outcome(
         task=result["task_name"].text,
-        agent=name or (f"{harness}/{model}" if model else harness),
+        agent=f"{harness}/{model}" if model else harness,
         passed=None if reward is None else reward >= 1,
         credit=None if reward is None else min(max(reward, 0), 1),
         cost=cost,

@@ -18,12 +18,15 @@ _LISTS = {
 _ERRORS = (
     "SWE-bench errors, which may be patches that do not apply, and which it counts as failures"
 )
+_LOGS = "Trials from SWE-bench's logs, which lack the empty patches that its run's report fails"
+LOG = "run_instance.log"
 
 
 def files_in(folder: Path) -> list[Path]:
-    return [
-        one for depth in ("", "*/", "*/*/") for one in sorted(folder.glob(f"{depth}report.json"))
-    ]
+    """An instance whose patch did not apply has a log and no report."""
+    patterns = (depth + name for depth in ("", "*/", "*/*/") for name in ("report.json", LOG))
+    found = {x.parent: x for one in reversed([*patterns]) for x in folder.glob(one)}
+    return sorted(found.values())
 
 
 def fits(document: Mapping[str, object]) -> bool:
@@ -31,9 +34,7 @@ def fits(document: Mapping[str, object]) -> bool:
     return "resolved_ids" in document or (bool(document) and is_by_instance)
 
 
-def read(
-    path: Path, document: Mapping[str, object], name: str | None, left: Counter[str]
-) -> list[Outcome]:
+def read(path: Path, document: Mapping[str, object], left: Counter[str]) -> list[Outcome]:
     """Its files are MODEL.RUN.json, and MODEL/INSTANCE/report.json."""
     report = Node(dict(document))
     if "resolved_ids" in document:
@@ -44,6 +45,7 @@ def read(
         found = {
             key: None if one["infra_failure"] else one["resolved"].value is True
             for key, one in report.items()
-        }
+        } or {path.resolve().parent.name: None}
+        left[_LOGS] += len(found)
     left[_ERRORS] += [*found.values()].count(None)
-    return [Outcome(key, name or agent.replace("__", "/"), passed) for key, passed in found.items()]
+    return [Outcome(key, agent.replace("__", "/"), passed) for key, passed in found.items()]

@@ -88,8 +88,12 @@ def _agents(table: Table, name: str | None) -> Sequence[str]:
     if "agent" not in table.columns:
         return [name or "unnamed"] * len(table.lines)
     agents = _spelt_one_way(table, "agent")
-    if len({*zip(agents, table["model"], strict=True)}) > len({*agents}):
-        agents = [f"{a}/{m}" if m else a for a, m in zip(agents, table["model"], strict=True)]
+    named = {(a, m) for a, m in zip(agents, table["model"], strict=True) if m}
+    if len(named) > len(counts := Counter(a for a, _ in named)):
+        # The row of a trial that never started often has no model.
+        only = {a: m for a, m in named if counts[a] == 1}
+        models = (m or only.get(a) for a, m in zip(agents, table["model"], strict=True))
+        agents = [f"{a}/{m}" if m else a for a, m in zip(agents, models, strict=True)]
     for row in (n for n, one in enumerate(agents if name else ()) if one != agents[0]):
         raise table.fault("agent", row, f"`{name}=` can only name a table of one agent.")
     return [name] * len(agents) if name else agents
