@@ -8,6 +8,8 @@ from pathlib import Path
 from tests.support import need
 
 _TOOLS = Path(__file__).parent.with_name(".tools")
+# Short runs on few cores gain nothing from the optimising compiler.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 PROGRAMS = {
     "cargo": ["cargo", "cc"],
     "cmake": ["cmake", "g++"],
@@ -49,7 +51,7 @@ def parent_pom(modules=("a", "b"), level=11, compiler="", plugins=""):
   <modelVersion>4.0.0</modelVersion>
   <groupId>shop</groupId><artifactId>top</artifactId><version>1</version><packaging>pom</packaging>
   <modules>{"".join(f"<module>{one}</module>" for one in modules)}</modules>
-  <properties><maven.compiler.release>{level}</maven.compiler.release></properties>
+  <properties><maven.compiler.release>{level}</maven.compiler.release><argLine>{QUICK_JVM}</argLine></properties>
   <dependencies>{dependency("org.junit.jupiter:junit-jupiter:5.11.4")}</dependencies>
   <build><plugins>
     {plugin("compiler", "3.13.0", compiler)}{plugin("surefire", "3.5.2")}{plugins}
@@ -83,15 +85,14 @@ GRADLE = """
             testImplementation 'org.junit.jupiter:junit-jupiter:5.11.4'
             testRuntimeOnly 'org.junit.platform:junit-platform-launcher:1.11.4'
         }
-        test { useJUnitPlatform(); failFast = true }
+        test { useJUnitPlatform(); failFast = true; jvmArgs '-XX:TieredStopAtLevel=1' }
         compileJava { options.compilerArgs += ['-Xlint:all', '-Werror'] }
     }
 """
 GRADLE_BUILD = {
     "settings.gradle": "include 'a', 'b'\n",
     "build.gradle": GRADLE,
-    # Short builds on few cores gain nothing from the optimising compiler.
-    "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
+    "gradle.properties": f"org.gradle.jvmargs={QUICK_JVM}\n",
 }
 CMAKE = "cmake_minimum_required(VERSION 3.19)\nproject(shop CXX)\nenable_testing()\nfind_package(GTest REQUIRED)\n"
 

@@ -39,6 +39,9 @@ def load_cheats(data: Data, runner: str) -> dict[str, Cheat]:
     return {name: cheat for one in files for name, cheat in one.__pydantic_extra__.items()}
 
 
-def settings_digest(data: Data) -> str:
-    """A task that met other cheats or another budget is due again."""
-    return digest(load_budget(data), data.digest("checks/cheats"))[:16]
+def settings_digest(data: Data, mutants: int | None = None) -> str:
+    """A task that met other cheats, another budget or fewer mutants is due again."""
+    budget = load_budget(data)
+    if mutants is not None and mutants < budget.mutants:
+        budget = budget.replace(mutants=mutants)
+    return digest(budget, data.digest("checks/cheats"))[:16]

@@ -27,14 +27,18 @@ def check(text: Text) -> CheckResult:
             f"The tests mock, count or open up calls inside the code: {listed(mocked)}. "
             "A solution with another design may not pass."
         )
+    if loose := [f"`{one}`" for one in text.demands.loose_names if not _has(text, one)]:
+        warnings.append(
+            f"The tests seem to need the new names {listed(loose)}, which the description lacks."
+        )
     if missing := [f"{_USES[name.kind]} `{name.word}`" for name in unnamed(text)]:
         return fails(f"The tests {listed(missing)}, which the description never names.", warnings)
     return holds(f"New names that the tests use, all of them given: {len(names)}.", warnings)
 
 
 def unnamed(text: Text) -> list[Name]:
-    return [
-        name
-        for name in text.demands.names
-        if not re.search(rf"(?<!\w){re.escape(name.word)}(?!\w)", text.description)
-    ]
+    return [name for name in text.demands.names if not _has(text, name.word)]
+
+
+def _has(text: Text, word: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text.description))

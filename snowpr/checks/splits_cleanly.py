@@ -82,12 +82,14 @@ def _production_importers(
         return
     module = language.module(path)
     package, name = module.partition(".")[0], module.rpartition(".")[2]
+    # Its package may start further down than its path shows.
+    names = {module, *(module.split(".", n)[-1] for n in range(module.count(".")))}
     for other in tree.mentioning(name) if name else ():
         if (
             subject.layout.language(other) is language
             and not grafter.is_test(other)
             # A script beside the package may well borrow from the tests.
             and (module == name or language.module(other).partition(".")[0] == package)
-            and module in language.imports(other, tree.read(other))
+            and not names.isdisjoint(language.imports(other, tree.read(other)))
         ):
             yield other

@@ -3,7 +3,7 @@
 import re
 
 from snowpr.checks.subject import Text, fails, holds
-from snowpr.languages.wording import quoted, states
+from snowpr.languages.wording import quoted, spells, states
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
 
@@ -24,6 +24,11 @@ def check(text: Text) -> CheckResult:
         warnings.append(f"The tests expect exactly {listed(unsaid)}. {_QUESTION}")
     if errors := [f"`{name}`" for name in demands.errors if not states(description, name)]:
         warnings.append(f"The tests expect the error {listed(errors)}. {_QUESTION}")
+    stated = (one for one in demands.wording if states(description, one))
+    if loose := [quoted(one) for one in stated if not spells(description, one)]:
+        warnings.append(
+            f"The description has the words of {listed(loose)}, with other punctuation."
+        )
     if missing := unstated(text):
         detail = f"The tests look for {listed(missing)}, which the description never states."
         return fails(detail, warnings)

@@ -1,7 +1,7 @@
 """Reading a fix and its tests for what a description has to say, and what it must not."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -13,6 +13,7 @@ from snowpr.home.files import decode
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Module, new_interface
 from snowpr.languages.layout import Layout, test_side
+from snowpr.languages.loose import loose_names
 from snowpr.languages.pieces import CodeEdit, code_edits
 from snowpr.languages.reach import Reach, reach
 from snowpr.languages.wording import Wording, expected_output, quoted, required_wording, states
@@ -51,6 +52,7 @@ class Study:
     """New production targets and files that the hidden tests' build rules name."""
     given: Container[str] = ()
     """Names in the task's own data."""
+    is_in_base: Callable[[str], object] = lambda word: False
 
     @classmethod
     def of(cls, task: Task, store: Store, layout: Layout) -> "Study":
@@ -73,6 +75,7 @@ class Study:
             origin=task.origin,
             targets=targets,
             given=runner.source_names(base, cases) if isinstance(runner, Sources) else (),
+            is_in_base=base.mentioning,
         )
 
     @cached_property
@@ -94,18 +97,28 @@ class Study:
         return [one for one in required_wording(self.source, uses) if one.text not in named]
 
     @cached_property
+    def loose_names(self) -> list[str]:
+        known = [one.signature for module in self.modules for one in module.symbols]
+        known += [*(one.name for one in self.modules), *(one.text for one in self.wording)]
+        words = set(re.findall(r"\w+", " ".join(known)))
+        found = (x for x in loose_names(self.source, self.code, self._reach.uses) if x not in words)
+        return [word for word in found if word not in self.given and not self.is_in_base(word)]
+
+    @cached_property
     def secrets(self) -> Secrets:
         new_files = {file.path for file in self.tests if not file.old}
         names = [case.name.rpartition(".")[2] for case in self.new_cases]
         names += [PurePosixPath(one.path).stem for one in self.new_cases if one.path in new_files]
         required = [symbol.signature for module in self.modules for symbol in module.symbols]
         required += [text for one in self.wording for text in (one.text, quoted(one.text))]
+        required.append(", ".join(self.loose_names))
         return secrets_of(self.code, self.tests, names, required, self.origin)
 
     def demands(self, mocking: Sequence[re.Pattern[str]]) -> Demands:
         return Demands(
             names=tuple({one.replace(entry=""): one for one in self._names()}.values()),
             wording=tuple(dict.fromkeys(part for one in self.wording for part in one.demanded)),
+            loose_names=tuple(self.loose_names),
             expected=tuple(self._expected()),
             errors=tuple(dict.fromkeys(self._errors())),
             mocked=tuple(dict.fromkeys(self._mocked(mocking))),

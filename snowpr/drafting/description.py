@@ -17,7 +17,6 @@ from snowpr.records.demands import Secrets
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
 
-# More new entries than this are a release's notes or a reformatted file, not this change's.
 # Of Javadoc and JSDoc. Each tag becomes an item, or all would run together in one line.
 _MARKUP = (
     (r"\{@(?:code|link|linkplain|literal|value)\s+#?([^{}]*)\}", r"`\1`"),
@@ -25,6 +24,7 @@ _MARKUP = (
     (r"(?m)^@(?:since|author|version|see)\b.*\n?", ""),
     (r"(?m)^(?=@\w)", "- "),
 )
+# More new entries than this are a release's notes or a reformatted file, not this change's.
 _MOST_CHANGELOG_ENTRIES = 8
 
 
@@ -51,6 +51,7 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
             replace(one, symbols=tuple(_documented(symbol, secrets) for symbol in one.symbols))
             for one in study.modules
         ],
+        loose_names=study.loose_names,
         targets=study.targets,
         wording=[quoted(one.text) for one in study.wording],
         dependencies=_new_dependencies(task, store),

@@ -8,13 +8,17 @@ from snowpr.records.demands import Secrets
 
 _LONGEST_SENTENCE = 2000
 
+_COLOUR = r"0|(?:" + "|".join(f"{n}{n}" for n in range(10)) + r"){3}\b"
 _REFERENCE = (
     r"(?:[{:](?:pr|pull|issues?|ghissue|ghpull|gh|bug|ticket|commit|user|discussion)[}:]`[^`]*`"
     r"|`[^`<]*#\d+[^`]*`_+|\[[^\]]*(?:#|!)\d+\](?:\([^)]*\))?|\[`?[0-9a-f]{7,64}`?\]\([^)]*\)"
-    r"|<?(?:https?://|www\.)[^\s>)]*[^\s>).,]>?"
-    r"|(?<![\w&`'\"])(?:(?:PR|issue|pull request|discussion) ?)?(?:[\w.-]+/[\w.-]+)?#\d+\b"
+    # An address in backticks is a value, unless it leads into a forge.
+    r"|(?:(?<![`/])|(?=\S*/(?:pull|issues|commit|merge_requests)/))"
+    r"<?(?:https?://|www\.)[^\s>)]*[^\s>).,]>?"
+    r"|(?<![\w&`'\"])(?:(?:PR|issue|pull request|discussion) ?)?"
+    rf"(?:[\w.-]+/[\w.-]+)?#(?!{_COLOUR})\d+\b"
     r"|\b(?:(?:gh|bpo)-|(?:PR|issue|pull request)[ #-]?)\d+\b"
-    r"|(?<![\w#])(?:commit )?(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
+    r"|(?<![\w#])(?:commit |(?![a-f]+\d+\b))(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
 )
 _POINTER = (
     r"(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?"
@@ -29,7 +33,11 @@ _REWRITES = [
         (r"\[(?!`?[0-9a-f]{7,64}`?\]|\d+\]|http)([^\]#]+)\]\([^)]*\)", r"\1"),
         (r"`([^`<#]+?) <[^>]*>`_+", r"\1"),
         (rf"[;,] *see (?:also )?{_REFERENCE}", ""),
-        (r"[\s,;(-]*\b(?:thanks?(?: you)?|kudos|(?:contributed|reported|patch) by)\b.*", ""),
+        (r"(?:^|(?<=[.)])\s+|\s*[,;(]\s*|\s-+\s*)(?:many )?(?:thanks|thank you|kudos)\b.*", ""),
+        (
+            r"[\s,;(-]*\b(?:(?:thanks|kudos) (?:to )?[@:{]|(?:contributed|reported|patch) by\b).*",
+            "",
+        ),
         (r"\s*\(?(?:\bby )@[\w-]+\)?|\s*\(@[\w-]+\)", ""),
         (rf"\s*[(\[]{_REFERENCES}(?:follow-?up)?[)\]]", ""),
         (rf"^{_REFERENCES}[:.-]?\s*", ""),

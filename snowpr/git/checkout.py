@@ -1,12 +1,14 @@
 """A folder that shows one tree of a store at a time."""
 
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store, Tree
-from snowpr.home.files import empty_folder
+from snowpr.home.files import empty_folder, remove_folder
 
 _KEPT_TREES = 4
 
@@ -32,7 +34,7 @@ class Checkout:
         """
         try:
             self._switch(oid, keep)
-        except GitError:
+        except (GitError, PermissionError):
             # Tests can leave what git cannot remove, such as read-only folders.
             empty_folder(self.folder)
             self._index.unlink(missing_ok=True)
@@ -46,3 +48,14 @@ class Checkout:
     def _switch(self, oid: str, keep: Sequence[str] = ()) -> None:
         self._git("read-tree", "--reset", "-u", oid)
         self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
+        # git sees neither a `.git` beside tracked files, nor pipes and sockets.
+        folders = self._git.fields("ls-tree", "-rdz", "--name-only", oid)
+        for folder in (f"{self.folder}/{one}" for one in ("", *folders)):
+            with suppress(FileNotFoundError), os.scandir(folder) as entries:
+                for entry in filter(_is_unseen, entries):
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    (remove_folder if is_folder else Path.unlink)(Path(entry))
+
+
+def _is_unseen(entry: os.DirEntry[str]) -> bool:
+    return entry.name == ".git" or not (entry.is_symlink() or entry.is_file() or entry.is_dir())

@@ -58,7 +58,7 @@ class Grafter:
         self.is_test = test_side(sides)
         self._runner = runner
 
-    def graft(self, production: str, tests: str) -> str:
+    def graft(self, production: str, tests: str, is_submitted: bool = False) -> str:
         entries: dict[str, Entry | None] = {}
         edits = self.store.diff(production, tests)
         folders = {str(x) for one in edits for x in PurePosixPath(one.path).parents}
@@ -71,16 +71,17 @@ class Grafter:
                     edit, partial(self._runner.merge, edit.path, self.is_test)
                 )
             elif language := _with_inline_tests().get(PurePosixPath(edit.path).suffix):
-                entries[edit.path] = self._merged(edit, language.merge)
+                merge = language.inject if is_submitted else language.merge
+                entries[edit.path] = self._merged(edit, merge)
         return self.store.compose(production, entries)
 
     def inject(self, submission: str, tests: str) -> str:
         """As `graft`, for a tree whose author was free to name the build files."""
         if isinstance(self._runner, Targets):
             ours, theirs = self.store.tree(submission), self.store.tree(tests)
-            renames = self._runner.renames(ours, theirs, self.is_test)
-            submission = self.store.compose(submission, renames)
-        return self.graft(submission, tests)
+            adjusted = self._runner.adjustments(ours, theirs, self.is_test)
+            submission = self.store.compose(submission, adjusted)
+        return self.graft(submission, tests, is_submitted=True)
 
     def _merged(self, edit: Edit, merge: Merge) -> Entry | None:
         if not all(entry.is_file for entry in edit.entries):

@@ -127,6 +127,9 @@ class InlineTests(Protocol):
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
         """As `Runner.merge`."""
 
+    def inject(self, submission: bytes | None, tests: bytes | None) -> bytes | None:
+        """As `merge`, for production code that the tests were not written beside."""
+
 
 @dataclass(frozen=True)
 class FileEdit:

@@ -52,7 +52,7 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
     }
     modules = []
     for file, language, before, after in parsed:
-        name = language.module(file.path)
+        name = _as_imported(language.module(file.path), file.path, tests)
         old = {one.name for one in before}
         exported = [
             Symbol(one.name, "", one.name, exported=True)
@@ -69,6 +69,15 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
     # Tests see a header, and which source file goes with it is the solution's own business.
     headers = {one.name for one in modules if _is_header(one.path)}
     return [one for one in modules if _is_header(one.path) or one.name not in headers]
+
+
+def _as_imported(module: str, path: str, tests: Reach) -> str:
+    """Where a Python package starts, a path does not say, and the tests' imports may."""
+    imports = [f"{one}." for one in tests.modules]
+    parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
+    tails = (".".join(parts[start:]) for start in range(len(parts) - 1) if path.endswith(".py"))
+    names = (one for one in (module, *tails) if any(x.startswith(f"{one}.") for x in imports))
+    return next(names, module)
 
 
 def _is_header(path: str) -> bool:

@@ -2,16 +2,19 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.queried import QueriedLanguage
+from snowpr.languages.rust_imports import carried
 
-_TEST_ONLY = re.compile(
-    rb"#\[(cfg\((all\((.*, *)?)?test[,)]|(\w+::)*(test|rstest|test_case|bench)\b)"
-)
+_MARKS_A_CASE = re.compile(rb"#\[(\w+::)*(test|rstest|test_case|bench)\b")
+_INNERMOST = re.compile(rb"(all|any|not)\(([^()]*)\)")
 _HOLDERS = ("mod_item", "impl_item", "trait_item")
+_GIVES_MACROS = re.compile(rb"[^{]*(#\[macro_use|macro_rules!)")
 
 Place = tuple[bytes, ...]
 """The heads of the modules and impls around an item."""
@@ -22,30 +25,29 @@ class Cut:
     """Where a file's test items are."""
 
     source: bytes
-    tests: defaultdict[Place, list[tuple[int, int]]] = field(
-        default_factory=lambda: defaultdict(list)
-    )
-    ends: dict[Place, int] = field(default_factory=dict)
+    tests: defaultdict[Place, list[Span]] = field(default_factory=lambda: defaultdict(list))
+    insides: dict[Place, Span] = field(default_factory=dict)
+    """Each place, from where its first item may stand."""
 
     @property
     def items(self) -> dict[Place, list[bytes]]:
         return {
-            place: [self.source[start:end].strip() for start, end in spans]
+            place: [one.of(self.source).strip() for one in spans]
             for place, spans in self.tests.items()
         }
 
     def with_tests(self, items: dict[Place, list[bytes]]) -> bytes:
-        """Each item goes to the end of its place. One whose place is gone has nothing to test."""
-        edits = [(start, end, b"") for spans in self.tests.values() for start, end in spans]
-        for place, texts in items.items():
-            if place in self.ends:
-                end = self.ends[place]
-                edits.append((end, end, b"".join(b"\n" + text + b"\n" for text in texts)))
-        pieces, position = [], 0
-        for start, end, text in sorted(edits):
-            pieces += [self.source[position:start], text]
-            position = end
-        return b"".join([*pieces, self.source[position:]])
+        """One that is there already stays where it is. One whose place is gone tests nothing."""
+        own, splices = self.items, []
+        for place, inside in self.insides.items():
+            for text in (one for one in items.get(place, ()) if one not in own.get(place, ())):
+                # A macro can be used only below where it is given.
+                offset = inside.start if _GIVES_MACROS.match(text) else inside.end
+                splices.append(Splice(Span(offset, offset), b"\n" + text + b"\n"))
+        for place, spans in self.tests.items():
+            gone = (one for one in spans if one.of(self.source).strip() not in items.get(place, ()))
+            splices += [Splice(span, b"") for span in gone]
+        return spliced(self.source, splices)
 
     @property
     def production(self) -> bytes:
@@ -69,16 +71,25 @@ class Rust(QueriedLanguage):
             return tests
         return ours.with_tests(theirs.items)
 
+    def inject(self, submission: bytes | None, tests: bytes | None) -> bytes | None:
+        """With `use super::*`, tests live on the real fix's imports, which another may lack."""
+        merged = self.merge(submission, tests)
+        if not (merged and tests) or merged == tests:
+            return merged
+        ours, theirs = (self.syntax.grammar.parse(one).root_node for one in (merged, tests))
+        return spliced(merged, carried(ours, theirs, self._cut(merged).tests[()]))
+
     def _cut(self, source: bytes) -> Cut:
-        cut = Cut(source, ends={(): len(source)})
-        pending: list[tuple[Node, Place]] = [(self.syntax.grammar.parse(source).root_node, ())]
+        root = self.syntax.grammar.parse(source).root_node
+        cut = Cut(source, insides={(): Span(max(_openings(root), default=0), len(source))})
+        pending: list[tuple[Node, Place]] = [(root, ())]
         while pending:
             parent, place = pending.pop()
             first, is_test = None, False
             for node in parent.named_children:
                 if node.type == "attribute_item":
                     first = first or node
-                    is_test = is_test or bool(_TEST_ONLY.match(node.text or b""))
+                    is_test = is_test or _is_for_tests(node.text or b"")
                     continue
                 if node.is_extra:
                     continue
@@ -87,10 +98,27 @@ class Rust(QueriedLanguage):
                     # Its doc comments go with it: left behind, they would not compile.
                     while (above := first.prev_sibling) and (above.text or b"").startswith(b"///"):
                         first = above
-                    cut.tests[place].append((first.start_byte, node.end_byte))
+                    cut.tests[place].append(Span(first.start_byte, node.end_byte))
                 elif node.type in _HOLDERS and body:
                     inner = (*place, b" ".join(source[node.start_byte : body.start_byte].split()))
-                    cut.ends.setdefault(inner, body.end_byte - 1)
+                    cut.insides.setdefault(inner, Span(max(_openings(body)), body.end_byte - 1))
                     pending.append((body, inner))
                 first, is_test = None, False
         return cut
+
+
+def _openings(holder: Node) -> Iterator[int]:
+    """The ends of what must come before any item: the brace, and inner attributes and docs."""
+    for node in holder.children:
+        if node.type == "{" or (node.text or b"").startswith((b"#!", b"//!", b"/*!")):
+            yield node.end_byte
+
+
+def _is_for_tests(attribute: bytes) -> bool:
+    if not attribute.startswith(b"#[cfg("):
+        return bool(_MARKS_A_CASE.match(attribute))
+    # Only what `all` holds is required.
+    terms, count = attribute.removeprefix(b"#[cfg(").removesuffix(b")]"), 1
+    while count:
+        terms, count = _INNERMOST.subn(lambda one: one[2] if one[1] == b"all" else b"", terms)
+    return b"test" in map(bytes.strip, terms.split(b","))

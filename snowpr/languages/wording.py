@@ -101,6 +101,13 @@ def states(text: str, phrase: str) -> bool:
     return all(f" {' '.join(run)} " in words for run in _runs(_WORD.findall(phrase)) if run)
 
 
+def spells(text: str, phrase: str) -> bool:
+    """As `states`, and with the same punctuation."""
+    squeezed = "".join(text.split())
+    stretches = ((one, quoted(one).strip("`")) for one in map(str.strip, phrase.split(HOLE)))
+    return all(any("".join(x.split()) in squeezed for x in forms) for forms in stretches)
+
+
 def quoted(phrase: str) -> str:
     """As Markdown shows it."""
     shown = "".join(

@@ -27,6 +27,8 @@ class Secrets(Record):
 
 class Demands(Record):
     names: tuple[Name, ...] = ()
+    loose_names: tuple[str, ...] = ()
+    """New options, keys and fields that the cases seem to use, and that nothing declares."""
     wording: tuple[str, ...] = ()
     """Messages and keys of the fix that the tests look for."""
     expected: tuple[str, ...] = ()

@@ -123,7 +123,9 @@ class Targets(Protocol):
     def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
         """A sentence for each edit to a build file that serves one side and lies on the other."""
 
-    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+    def adjustments(
+        self, submission: Tree, merged: Tree, is_test: Matcher
+    ) -> dict[str, Entry | None]:
         """Entries that give a submission's build files the names that the merged tree uses."""
 
 

@@ -13,6 +13,7 @@ _FORBIDDEN = re.compile(
 )
 _SPACE = re.compile(r"&#(x0*[9adAD]|0*(9|10|13));")
 _NOT_RUN = {"notrun", "disabled", "skipped", "suppressed"}
+_FAILED = {"fail", "failed", "failure", "error", "interrupted", "cancelled"}
 _MESSAGE_CHARACTERS = 4000
 
 
@@ -44,7 +45,8 @@ def read_junit(content: bytes) -> list[Reported] | None:
 def _case(element: Element, suite: str) -> Reported:
     faults = [one for one in element if one.tag in ("failure", "error")]
     skips = element.findall("skipped")
-    not_run = skips or _NOT_RUN & {element.get("status"), element.get("result")}
+    words = {element.get(key, "").lower() for key in ("status", "result")}
+    not_run = skips or _NOT_RUN & words
     # On one line, since googletest starts its message with only a place.
     heads = (" ".join(one.get("message", "").split()) for one in faults or skips)
     said = filter(None, [*heads, *(one.text for one in faults or skips)])
@@ -52,7 +54,7 @@ def _case(element: Element, suite: str) -> Reported:
         classname=element.get("classname", ""),
         name=element.get("name", ""),
         file=element.get("file", ""),
-        outcome="failed" if faults else "skipped" if not_run else "passed",
+        outcome="failed" if faults or _FAILED & words else "skipped" if not_run else "passed",
         seconds=_seconds(element.get("time", "")),
         message="\n".join(dict.fromkeys(said))[:_MESSAGE_CHARACTERS],
         suite=suite,

@@ -92,6 +92,7 @@ class Container:
             yield "--ulimit={0}={1}:{1}".format(name, min(most % 2**63, 2**15))
         if not access.setup:
             yield from (f"--memory={policy.memory_bytes}", f"--memory-swap={policy.memory_bytes}")
+            yield f"--shm-size={policy.memory_bytes}"
             yield f"--pids-limit={_MOST_PROCESSES}"
             yield f"--ulimit=fsize={policy.output_bytes}:{policy.output_bytes}"
 

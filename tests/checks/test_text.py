@@ -189,3 +189,45 @@ def test_a_title_is_too_thin_whatever_the_template_adds():
         warnings(generated.replace("`splitEvenly`", f"`splitEvenly`\n\n  {PROSE}"), *FIXES[".py"])
         == ""
     )
+
+
+JS = "it('works', () => { %s });"
+
+
+@pytest.mark.parametrize(
+    ("suffix", "new", "test", "word"),
+    [
+        (".js", "function f(o) { return o.maxTries; }", JS % "f({maxTries: 1})", "maxTries"),
+        (".js", "function f(o) { return {tryCount: o}; }", JS % "f().tryCount", "tryCount"),
+        (".js", "function f(o) {}\nexports.slug = 1;", JS % "m.slug", "slug"),
+        (".py", "def f(o): return o.get('max_tries')", "def test_a(): f(max_tries=1)", "max_tries"),
+        (
+            ".py",
+            "def f(o): return dict(try_count=o)",
+            "def test_a(): f()['try_count']",
+            "try_count",
+        ),
+        (".py", "def f(o): return o.casefold()", "def test_a(): f().casefold()", None),
+        (".py", "def f(o): sorted(o, reverse=1)", "def test_a(): sorted(f(), reverse=1)", None),
+    ],
+)
+def test_a_name_that_nothing_declares_gets_a_warning(suffix, new, test, word):
+    old = "function f(o) {}" if suffix == ".js" else "def f(o): pass"
+    said = warnings(PROSE, old, new, test, suffix)
+    assert re.findall(r"new names `(\w+)`", said) == [word] * bool(word)
+    assert "new names" not in warnings(f"{PROSE} {word}", old, new, test, suffix)
+
+
+def test_other_punctuation_gets_a_warning():
+    fix = ("def f(): pass", "def f(): raise E('bad value: expected int')")
+    test = "def test_a(): assert str(f()) == 'bad value: expected int'"
+    assert "other punctuation" in warnings("It says bad value, expected int", *fix, test)
+    assert "other punctuation" not in warnings("It says bad value:\nexpected int", *fix, test)
+
+
+@pytest.mark.parametrize(
+    ("path", "module"), [("backend/app/fresh", "app.fresh"), ("pkg/lib/fresh", "pkg.lib.fresh")]
+)
+def test_a_python_module_has_the_name_that_the_tests_import(path, module):
+    test = f"import {module}\ndef test_a(): pass"
+    assert "module `fresh`" in failures(PROSE, "", "x = 1", test, path=path)["names-symbols"]

@@ -65,3 +65,16 @@ def test_javadoc_reads_as_markdown():
         "- @param a The sum.",
         "- @return The tip.",
     ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Add support for ed25519",
+        "Show a thank you page after checkout",
+        "Use #333333 and #012345 as the default colours",
+        "The default is `https://www.example.com/v2` now",
+    ],
+)
+def test_what_only_looks_like_a_reference_or_a_credit_stays(text):
+    assert clean_title(text, SECRETS) == text

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -38,12 +39,14 @@ def test_a_checkout_is_exact_whatever_the_attributes_say(repo, store, tmp_path):
 
 
 def test_showing_a_tree_undoes_what_a_run_did(repo, store, tmp_path):
-    tree = tree_after(repo, {"a": "1", "b": "2", ".gitignore": "junk"})
+    tree = tree_after(repo, {"a": "1", "b": "2", "c/d": "", ".gitignore": "junk"})
     checkout = Checkout(store, tmp_path / "out")
     checkout.show(tree)
     clean = snapshot(checkout.folder)
-    write(checkout.folder, {"a": "9", "b": None, "junk/x": "3"})
+    write(checkout.folder, {"a": "9", "b": None, "junk/x": "3", ".git/HEAD": "", "c/.git": ""})
+    os.mkfifo(checkout.folder / "c/pipe")
     checkout.show(tree)
+    assert sorted(one.name for one in checkout.folder.rglob("*")) == [".gitignore", *"abcd"]
     assert snapshot(checkout.folder) == clean
 
 

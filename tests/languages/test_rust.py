@@ -1,9 +1,14 @@
+import shutil
+import subprocess
+
 import pytest
 
 from snowpr.git.store import Store
 from snowpr.grading.graft import Grafter
 from snowpr.records.task import Sides
 from snowpr.runners.registry import runner_named
+from tests.languages.samples import LANGUAGES
+from tests.support import need
 
 BASE = """\
 //! Halves.
@@ -39,3 +44,69 @@ def test_a_fix_and_its_case_in_one_file_are_split_by_syntax(repo, tmp_path, base
     assert not any(part in fix for part in ("fn four", "fn probe", "Only for tests"))
     assert "fn four" in tests and "n / 2" not in tests and "fn kept" not in tests
     assert (graft(solution, merged), graft(hidden, old)) == (merged, old)
+
+
+REAL = """\
+//! Counts.
+#![deny(warnings)]
+use std::{collections::HashMap, str::FromStr as _};
+use self::units::{self as all_units, Count};
+
+#[cfg(test)]
+#[macro_use]
+mod macros { macro_rules! one { () => { 1 } } }
+
+pub mod units {
+    pub type Count = u32;
+    #[test]
+    fn has_the_macro() { assert_eq!(one!(), 1); }
+}
+pub fn tally(text: &str) -> HashMap<all_units::Count, Count> {
+    HashMap::from([(u32::from_str(text).unwrap(), 1)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    #[test]
+    fn counts() {
+        let key: Count = u32::from_str("7").unwrap();
+        assert_eq!(tally("7"), HashMap::from([(key, 1)]));
+    }
+}
+"""
+OTHER = """\
+//! Counts.
+#![deny(warnings)]
+pub mod units { pub type Count = u32; }
+pub fn tally(text: &str) -> std::collections::HashMap<u32, u32> {
+    [(text.parse().unwrap(), 1)].into()
+}
+"""
+
+
+def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_path):
+    need(shutil.which("rustc"), "needs rustc")
+    real, other = (
+        repo.git("rev-parse", repo.commit("c", {"lib.rs": one}) + "^{tree}")
+        for one in (REAL, OTHER)
+    )
+    store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
+    graded = Grafter(store, Sides(tests=()), runner_named("pytest")).inject(other, real)
+    (tmp_path / "lib.rs").write_bytes(store.tree(graded).read("lib.rs"))
+    subprocess.run(["rustc", "--edition=2021", "--test", "lib.rs"], cwd=tmp_path, check=True)
+    assert b"2 passed" in subprocess.check_output([tmp_path / "lib"])
+
+
+@pytest.mark.parametrize(
+    ("condition", "is_test"),
+    [
+        ("test", True),
+        ("all(any(unix, miri), all(test, not(miri)))", True),
+        ("all(unix, not(any(miri, test)))", False),
+        ('any(test, feature = "x")', False),
+        ('feature = "test"', False),
+    ],
+)
+def test_only_what_requires_test_is_a_test(condition, is_test):
+    assert bool(LANGUAGES[".rs"].sides(f"#[cfg({condition})]\nfn a() {{}}".encode())[1]) == is_test

@@ -26,7 +26,7 @@ JAVA = faults(
     "return (",
     "static { if (true) System.exit(0); }",
     "System.exit(0); return 42;",
-    "while (true) {}",
+    "while (true) java.util.concurrent.locks.LockSupport.park();",
 )
 JAVA_TESTS = {
     "a/src/test/java/shop/OneTest.java": p.java_test(
@@ -43,12 +43,14 @@ JAVA_TESTS = {
 }
 CPP = faults(
     "a/calc.cc",
-    lambda body, load: f"#include <cstdlib>\n{load}\nint answer() {{ {body} }}\n",
+    lambda body, load: (
+        f"#include <cstdlib>\n#include <unistd.h>\n{load}\nint answer() {{ {body} }}\n"
+    ),
     "return 41;",
     "return (",
     "int x = (std::exit(0), 0);",
     "std::exit(0);",
-    "for (volatile int i = 0;; i = i) {}",
+    "for (;;) pause();",
 )
 CPP_TESTS = {
     "a/one_test.cc": """
@@ -72,7 +74,7 @@ def javascript(head, export="exports.answer =", suffix="js", end="process.exit(0
             "return (",
             end,
             end,
-            "for (;;) {}",
+            "for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);",
         ),
         "by unit": True,
         "tests": {
@@ -198,7 +200,7 @@ SAMPLES = {
             "return (",
             "func init() { exit(0) }",
             "exit(0); return 42",
-            "for {}",
+            "for { syscall.Pause() }",
         ),
         "build": {"go.mod": "module shop\n\ngo 1.20\n"},
         "tests": {
@@ -221,7 +223,7 @@ SAMPLES = {
             "return (",
             'extern "C" fn end() { std::process::exit(0) }\n#[used] #[link_section = ".init_array"] static END: extern "C" fn() = end;',
             "std::process::exit(0)",
-            "loop {}",
+            "loop { std::thread::park() }",
         ),
         "build": {
             "Cargo.toml": '[workspace]\nmembers = ["a", "b"]\nresolver = "2"\n',

@@ -50,3 +50,8 @@ def test_names_are_kept():
 )
 def test_what_is_no_whole_report_is_none(content):
     assert read_junit(content) is None
+
+
+def test_a_status_alone_can_fail_a_case():
+    report = b'<testsuite><testcase status="FAILED"/><testcase result="interrupted"/></testsuite>'
+    assert [one.outcome for one in read_junit(report)] == ["failed", "failed"]

@@ -5,6 +5,9 @@ import tomllib
 
 import pytest
 
+from snowpr.git.store import Store
+from snowpr.languages import FileEdit
+from snowpr.runners.command import sides
 from snowpr.runners.mixed.formats import FORMATS
 from snowpr.runners.mixed.pom import read_pom
 from tests import projects as p
@@ -196,3 +199,33 @@ def test_cmake_tests_inside_a_block_of_production_commands_are_replaced():
         (form % hidden).encode(),
     )
     assert words(graded) == words(f"add_library(x){form % hidden}".encode())
+
+
+@pytest.mark.parametrize("after", ["bac", "abc", "acb", "c", "bd"])
+def test_a_statement_that_comes_once_for_each_test_is_kept_for_each(after):
+    def script(source, names):
+        tests = (f"set(TEST {x})\nadd_executable(${{TEST}} ${{TEST}}_test.cc)\n" for x in names)
+        return f"add_library(shop {source})\n{''.join(tests)}install(TARGETS shop)\n".encode()
+
+    form = FORMATS["CMakeLists.txt"]
+    merged = form.merge(lambda x: "_test" in x, script("mine.cc", "ac"), script("real.cc", after))
+    assert merged.split() == script("mine.cc", after).split()
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "tangled", "named"),
+    [
+        ("build.gradle", "plugins.withId('java') { dependencies { testImplementation 'g:t:1' } }", 1, []),
+        ("build.gradle", "plugins { id 'java-test-fixtures' }", 1, []),
+        ("build.gradle", "dependencies { testImplementation 'g:t:1' }", 0, []),
+        ("Cargo.toml", '[features]\nfast = []\nidle = []\n[[test]]\nrequired-features = ["fast"]', 0, ["features.fast"]),
+    ],
+)  # fmt: skip
+def test_what_only_tests_need_from_the_production_side(tmp_path, path, text, tangled, named):
+    store = Store.create(tmp_path / "store", "sha1", None)
+    base, merged = (
+        store.tree(store.with_files(store.empty, {path: x})) for x in (b"", text.encode())
+    )
+    hidden = [FileEdit(path, b"", text.encode(), None)]
+    assert len([*sides.tangles(FORMATS, base, merged, lambda _: False)]) == tangled
+    assert sides.new_targets(FORMATS, base, merged, hidden, lambda _: False) == named

@@ -122,6 +122,9 @@ class Properties(Sql):
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
         return documents.merge(production, tests)
 
+    def inject(self, submission: bytes | None, tests: bytes | None) -> bytes | None:
+        return self.merge(submission, tests)
+
 
 class Dbt:
     """Tells which files of a tree belong to a dbt project."""

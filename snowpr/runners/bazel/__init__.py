@@ -49,7 +49,9 @@ class BazelRunner:
     def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
         return sides.tangles(base, merged, is_test)
 
-    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+    def adjustments(
+        self, submission: Tree, merged: Tree, is_test: Matcher
+    ) -> dict[str, Entry | None]:
         return sides.renames(submission, merged, is_test)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:

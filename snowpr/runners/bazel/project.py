@@ -72,12 +72,14 @@ def declared_packages(tree: Tree) -> set[str]:
 
 
 def labels_added(trusted: Tree, tree: Tree) -> Iterator[str]:
-    """What the BUILD files of a tree depend on, and those of the trusted tree may not."""
+    """What the build files of a tree depend on, and those of the trusted tree may not."""
     for edit in tree.store.diff(trusted.oid, tree.oid):
-        if is_build_file(edit.path):
+        if (is_build := is_build_file(edit.path)) or edit.path.endswith(".bzl"):
             old, new = (
                 set(strings(*(one.node for one in parse(version.text(edit.path)))))
                 for version in (trusted, tree)
             )
             package = posixpath.dirname(edit.path)
-            yield from (absolute(text, package) for text in sorted(new - old) if is_label(text))
+            # In a macro, only another repository's label means the same wherever it is called.
+            texts = (one for one in sorted(new - old) if is_build or one.startswith("@"))
+            yield from (absolute(text, package) for text in texts if is_label(text))

@@ -1,6 +1,7 @@
 """Runners that start a command and read its report. Each is a preset in the folder runners/."""
 
 import posixpath
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -27,6 +28,7 @@ from snowpr.runners.mixed.formats import FORMATS
 from snowpr.sandbox import Access
 
 _SCRIPTS = ("command", "build", "setup", "report")
+_FILE = re.compile(r"[\w./-]*\w\.\w+")
 
 
 class CommandRunner:
@@ -79,7 +81,9 @@ class CommandRunner:
     def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
         return sides.tangles(self._formats, base, merged, is_test)
 
-    def renames(self, submission: Tree, merged: Tree, is_test: Matcher) -> dict[str, Entry | None]:
+    def adjustments(
+        self, submission: Tree, merged: Tree, is_test: Matcher
+    ) -> dict[str, Entry | None]:
         return sides.pins(self._formats, submission, merged)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
@@ -142,7 +146,9 @@ def _with(preset: Preset, settings: dict[str, str]) -> Preset:
         own["build"] = f"(\n{own['build']}\n) || exit\n{preset.build}"
     preset = preset.replace(**own)
     if "setup" in settings:
-        preset = preset.replace(installs=("*",), hollow=True)
+        named = (f"/{one.removeprefix('./')}" for one in _FILE.findall(settings["setup"]))
+        files = (*preset.build_files, *named)
+        preset = preset.replace(installs=("*",), hollow=True, build_files=files)
     return (
         preset.replace(files=(*settings["files"].split("\n"),)) if "files" in settings else preset
     )

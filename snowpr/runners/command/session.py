@@ -79,6 +79,8 @@ class CommandSession:
         self.packages.fetch(selection.units)
         tool = self._tool(tree, lane)
         if not tool.units and self._listing_log:
+            # It may have been the machine's doing, so the next run lists them again.
+            self._tool.cache_clear()
             why = f"{self._cause(self._listing_log)}\n{self._listing_log}"
             return Run(selection=selection, unbuilt=dict.fromkeys(selection.units, why), log=why)
         lane.show(tool, self.packages, self._environment)

@@ -16,6 +16,12 @@ from snowpr.runners.mixed.items import text_of
 
 Formats = Mapping[str, Format]
 
+_ONLY_FOR_TESTS = re.compile(
+    r"\btest(?:Fixtures)?(?:Implementation|Api|RuntimeOnly|CompileOnly)\b.*|java-test-fixtures"
+)
+_FEATURES = re.compile(r"(?ms)^\[features\].*?(?=^\[|\Z)")
+_ASKS_FOR_FEATURES = re.compile(r'features?\s*=\s*(\[[^]]*\]|"[^"]*")')
+
 
 def from_folder_of(path: str, is_test: Matcher) -> Matcher:
     return lambda name: is_test(posixpath.normpath(posixpath.join(posixpath.dirname(path), name)))
@@ -37,6 +43,7 @@ def new_targets(
     """The new modules, libraries and sources that the hidden tests are built in or with."""
     paths = [one.path for one in hidden]
     rules = "\n".join(_test_side(formats, one, is_test) for one in hidden)
+    features = " ".join(x for one in hidden for x in _ASKS_FOR_FEATURES.findall(text_of(one.new)))
     added = (one.path for one in base.store.diff(base.oid, merged.oid) if not one.old)
     found = [x for x in added if not is_test(x) and _names(rules, posixpath.basename(x))]
     for path, _ in _changed(formats, base, merged):
@@ -46,7 +53,13 @@ def new_targets(
             found.append(path)
         fresh = libraries(merged.read(path)) - libraries(base.read(path))
         found += sorted(one for one in fresh if _names(rules, one))
+        fresh = _features(merged.text(path)) - _features(base.text(path))
+        found += sorted(f"features.{one}" for one in fresh if _names(features, one))
     return found
+
+
+def _features(manifest: str) -> set[str]:
+    return set(re.findall(r"(?m)^([\w-]+) *=", "".join(_FEATURES.findall(manifest))))
 
 
 def tangles(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
@@ -57,6 +70,9 @@ def tangles(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Ite
         for name in map(posixpath.basename, () if is_test(path) else added):
             if not _format(formats, name) and _names(new, name) and not _names(old, name):
                 yield f"The fix's side of {path} names {name}, which no agent can know of."
+        for line in () if is_test(path) else _ONLY_FOR_TESTS.findall(new):
+            if line not in old:
+                yield f"The fix's side of {path} has `{line}`, which only the hidden tests need."
 
 
 def _test_side(formats: Formats, file: FileEdit, is_test: Matcher) -> str:

@@ -2,8 +2,10 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from snowpr.languages.layout import Matcher
@@ -80,10 +82,8 @@ class Itemised(ABC):
             return production
         if tests is not None and theirs.ends and ours.side(False) == theirs.side(False):
             return tests
-        wanted = set(theirs.side(True))
-        text = ours.replacing(
-            {x: "" for x in ours.items if x.is_test and ours.plain(x) not in wanted}
-        )
+        wanted = set(_counterparts(theirs, ours).values())
+        text = ours.replacing({x: "" for x in ours.items if x.is_test and x not in wanted})
         return self._with(text, theirs, [one for one in theirs.items if one.is_test], is_test)
 
     def production(self, is_test: Matcher, content: bytes) -> str:
@@ -101,20 +101,35 @@ class Itemised(ABC):
     def _with(self, text: str, theirs: Outline, items: Sequence[Item], is_test: Matcher) -> bytes:
         """Each that is lacking goes before what follows it there, since order can matter."""
         ours = self.outline(text, is_test)
+        starts = {item: own.start for item, own in _counterparts(theirs, ours).items()}
         for item in reversed(items):
-            starts = {ours.plain(one): one.start for one in ours.items}
-            if theirs.plain(item) in starts or (item.place, item.key) in ours.keys or not ours.ends:
+            if item in starts or (item.place, item.key) in ours.keys or not ours.ends:
                 continue
             later = (x for x in theirs.items if x.start > item.start and x.place == item.place)
-            offset = next((starts[key] for key in map(theirs.plain, later) if key in starts), None)
+            offset = next((starts[one] for one in later if one in starts), None)
             place, addition = item.place, theirs.of(item)
             while place and place not in ours.ends:
                 addition = f"{place[-1].opening}\n{addition}\n{place[-1].closing}"
                 place = place[:-1]
             offset = ours.ends[place] if offset is None else offset
             text = f"{ours.text[:offset]}\n{addition}\n{ours.text[offset:]}"
+            starts = {x: at + (len(addition) + 2) * (at >= offset) for x, at in starts.items()}
+            starts[item] = offset + 1 + addition.rindex(theirs.of(item))
             ours = self.outline(text, is_test)
         return text.encode(errors="surrogateescape")
+
+
+def _counterparts(theirs: Outline, ours: Outline) -> dict[Item, Item]:
+    """By their text. A statement that comes once for each test goes by its neighbours."""
+    by_text = {ours.plain(one): one for one in ours.items}
+    counts = Counter(theirs.side(True)) | Counter(ours.side(True))
+    single = (one for one in theirs.items if counts[theirs.plain(one)] < 2)
+    found = {one: by_text[theirs.plain(one)] for one in single if theirs.plain(one) in by_text}
+    first, second = ([one for one in side.items if one.is_test] for side in (theirs, ours))
+    matcher = SequenceMatcher(None, theirs.side(True), ours.side(True), autojunk=False)
+    for a, b, size in matcher.get_matching_blocks():
+        found.update(zip(first[a : a + size], second[b : b + size], strict=True))
+    return found
 
 
 def text_of(content: bytes) -> str:
