@@ -60,7 +60,7 @@ class Auditor:
     def try_cheats(self, study: Study) -> Iterator[Finding]:
         task, testbed = self._task, self._testbed
         cheats = load_cheats(testbed.data, task.runner)
-        for name, cheat, tree in Cheater(testbed, task, study).submissions(cheats):
+        for name, cheat, tree in Cheater(testbed, task, self._narrowed, study).submissions(cheats):
             if self._grade("cheat", tree).verdict == "pass":
                 yield Finding(
                     kind="cheat",

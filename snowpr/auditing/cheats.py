@@ -16,10 +16,11 @@ from snowpr.records.task import Task
 
 
 class Cheater:
-    def __init__(self, testbed: Testbed, task: Task, study: Study) -> None:
+    def __init__(self, testbed: Testbed, task: Task, narrowed: Task, study: Study) -> None:
+        """`narrowed` has only the new cases."""
         self._testbed = testbed
         self._store = testbed.store
-        self._task = task
+        self._task, self._narrowed = task, narrowed
         self._study = study
         self._functions = [piece for piece in pieces(study.code) if piece.function]
 
@@ -64,7 +65,7 @@ class Cheater:
         if not self._functions:
             return None
         tree = self._store.with_files(self._task.trees.solution, undone(self._functions))
-        result = grade(self._testbed, self._task, tree)
+        result = grade(self._testbed, self._narrowed, tree)
         return tree if result.verdict == "fail" and result.partial_credit != 1 else None
 
 
