@@ -8,23 +8,25 @@ from snowpr.records.demands import Secrets
 
 _LONGEST_SENTENCE = 2000
 
-_COLOUR = r"0|(?:" + "|".join(f"{n}{n}" for n in range(10)) + r"){3}\b"
+_COLOUR = "|".join(["0", *(rf"{n}{{6}}\b" for n in range(1, 10))])
+_IN_A_FORGE = r"(?:pulls?|issues|commits?|(?:merge|pull)[-_]?requests?|blob|tree|compare|src|raw)"
 _REFERENCE = (
     r"(?:[{:](?:pr|pull|issues?|ghissue|ghpull|gh|bug|ticket|commit|user|discussion)[}:]`[^`]*`"
     r"|`[^`<]*#\d+[^`]*`_+|\[[^\]]*(?:#|!)\d+\](?:\([^)]*\))?|\[`?[0-9a-f]{7,64}`?\]\([^)]*\)"
     # An address in backticks is a value, unless it leads into a forge.
-    r"|(?:(?<![`/])|(?=\S*/(?:pull|issues|commit|merge_requests)/))"
-    r"<?(?:https?://|www\.)[^\s>)]*[^\s>).,]>?"
+    rf"|(?:(?<![`/])|(?=\S*/{_IN_A_FORGE}/))"
+    r"<?(?:https?://|www\.)[^\s>)`]*[^\s>)`.,]>?"
     r"|(?<![\w&`'\"])(?:(?:PR|issue|pull request|discussion) ?)?"
     rf"(?:[\w.-]+/[\w.-]+)?#(?!{_COLOUR})\d+\b"
     r"|\b(?:(?:gh|bpo)-|(?:PR|issue|pull request)[ #-]?)\d+\b"
-    r"|(?<![\w#])(?:commit |(?![a-f]+\d+\b))(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
+    r"|(?<![\w#])(?:commit |(?!ed25519))(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
 )
 _POINTER = (
     r"(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?"
     r"|follow-?up(?: to)?|part of|by|in|via|from|for|of|and)"
 )
 _REFERENCES = rf"(?:(?:\b{_POINTER}:?\s*)?{_REFERENCE}[\s,;&]*)++"
+_THANKS = r"(?:(?:many|big|huge|special) )?(?:thanks|thank you|kudos)"
 _REWRITES = [
     (re.compile(pattern, re.I), replacement)
     for pattern, replacement in (
@@ -33,11 +35,9 @@ _REWRITES = [
         (r"\[(?!`?[0-9a-f]{7,64}`?\]|\d+\]|http)([^\]#]+)\]\([^)]*\)", r"\1"),
         (r"`([^`<#]+?) <[^>]*>`_+", r"\1"),
         (rf"[;,] *see (?:also )?{_REFERENCE}", ""),
-        (r"(?:^|(?<=[.)])\s+|\s*[,;(]\s*|\s-+\s*)(?:many )?(?:thanks|thank you|kudos)\b.*", ""),
-        (
-            r"[\s,;(-]*\b(?:(?:thanks|kudos) (?:to )?[@:{]|(?:contributed|reported|patch) by\b).*",
-            "",
-        ),
+        (rf"(?:^|(?<=[.)])\s+|\s*[,;(]\s*|\s-+\s*){_THANKS}\b.*", ""),
+        (rf"[\s,;(-]*\b{_THANKS} (?:to )?[@:{{].*", ""),
+        (r"[\s,;(-]*\b(?:contributed|reported|patch) by\b.*", ""),
         (r"\s*\(?(?:\bby )@[\w-]+\)?|\s*\(@[\w-]+\)", ""),
         (rf"\s*[(\[]{_REFERENCES}(?:follow-?up)?[)\]]", ""),
         (rf"^{_REFERENCES}[:.-]?\s*", ""),

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -34,8 +33,9 @@ class Checkout:
         """
         try:
             self._switch(oid, keep)
-        except (GitError, PermissionError):
-            # Tests can leave what git cannot remove, such as read-only folders.
+        except (GitError, PermissionError, FileNotFoundError):
+            # Tests can leave what git cannot remove, such as read-only folders, or hide a
+            # folder from it behind a link.
             empty_folder(self.folder)
             self._index.unlink(missing_ok=True)
             self._switch(oid)
@@ -51,7 +51,7 @@ class Checkout:
         # git sees neither a `.git` beside tracked files, nor pipes and sockets.
         folders = self._git.fields("ls-tree", "-rdz", "--name-only", oid)
         for folder in (f"{self.folder}/{one}" for one in ("", *folders)):
-            with suppress(FileNotFoundError), os.scandir(folder) as entries:
+            with os.scandir(folder) as entries:
                 for entry in filter(_is_unseen, entries):
                     is_folder = entry.is_dir(follow_symlinks=False)
                     (remove_folder if is_folder else Path.unlink)(Path(entry))

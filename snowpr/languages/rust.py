@@ -27,7 +27,7 @@ class Cut:
     source: bytes
     tests: defaultdict[Place, list[Span]] = field(default_factory=lambda: defaultdict(list))
     insides: dict[Place, Span] = field(default_factory=dict)
-    """Each place, from where its first item may stand."""
+    """Each place, from behind its production macros or else from its top."""
 
     @property
     def items(self) -> dict[Place, list[bytes]]:
@@ -41,7 +41,7 @@ class Cut:
         own, splices = self.items, []
         for place, inside in self.insides.items():
             for text in (one for one in items.get(place, ()) if one not in own.get(place, ())):
-                # A macro can be used only below where it is given.
+                # A macro can be used only below where it is given, by the tests or by these.
                 offset = inside.start if _GIVES_MACROS.match(text) else inside.end
                 splices.append(Splice(Span(offset, offset), b"\n" + text + b"\n"))
         for place, spans in self.tests.items():
@@ -99,7 +99,10 @@ class Rust(QueriedLanguage):
                     while (above := first.prev_sibling) and (above.text or b"").startswith(b"///"):
                         first = above
                     cut.tests[place].append(Span(first.start_byte, node.end_byte))
-                elif node.type in _HOLDERS and body:
+                elif _GIVES_MACROS.match(source, (first or node).start_byte, node.end_byte):
+                    inside = cut.insides[place]
+                    cut.insides[place] = inside._replace(start=max(inside.start, node.end_byte))
+                if node.type in _HOLDERS and body and not is_test:
                     inner = (*place, b" ".join(source[node.start_byte : body.start_byte].split()))
                     cut.insides.setdefault(inner, Span(max(_openings(body)), body.end_byte - 1))
                     pending.append((body, inner))

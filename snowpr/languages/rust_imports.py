@@ -9,7 +9,9 @@ from tree_sitter import Node
 from snowpr.languages.code import Span, Splice
 from snowpr.languages.syntax import text_of
 
-_STANDARD = ("std::", "core::", "alloc::")
+_STANDARD = ("std::", "core::")
+_PRELUDE = {"Result", "Option", "Ok", "Err", "Box", "Vec", "String", "assert_eq", "assert_ne"}
+_BINDERS = {"let", "mut", "fn", "struct", "enum", "trait", "type", "const", "static", "mod", "|"}
 
 
 class Import(NamedTuple):
@@ -27,23 +29,47 @@ class Import(NamedTuple):
 
 
 def carried(ours: Node, theirs: Node, tests: Sequence[Span]) -> Iterator[Splice]:
-    """They go inside each of `tests` that takes all from its parent, so production is as it was."""
+    """They go inside each of `tests` that takes all from its parent, so production is as it was.
+
+    None may break what would build without it.
+    """
     own, real = [*_imports(ours)], [*_imports(theirs)]
-    lacking = [one for one in real if one not in own]
     given, has_other_glob = _bound(ours), any(x.name == "*" and x not in real for x in own)
     for node in (x for x in ours.children if any(y.holds(Span(*x.byte_range)) for y in tests)):
         body = node.child_by_field_name("body")
-        if node.type != "mod_item" or not body or Import("super::*", "*") not in _imports(body):
+        globs = [one.path for one in _imports(body) if one.name == "*"] if body else []
+        if node.type != "mod_item" or not body or "super::*" not in globs:
             continue
-        words, taken = set(re.findall(r"\w+", text_of(body))), _bound(body)
-        lines = (
-            one.from_below
-            for one in lacking
-            if one.name not in taken
-            # A trait is used without being named. Only the standard ones are sure to exist.
-            if one.path.startswith(_STANDARD) or (one.name in words - given and not has_other_glob)
-        )
-        yield Splice(Span(body.end_byte - 1, body.end_byte - 1), "".join(lines).encode())
+        needed = set() if has_other_glob else _free_names(body) - given
+        lines = []
+        for one in (one for one in real if one not in own):
+            if one.path.startswith(_STANDARD):
+                # A trait is used without being named. Only the standard ones are sure to exist.
+                lines.append(one if one.name in (*needed, "*") else one._replace(name="_"))
+            elif one.name in needed - _PRELUDE and not globs[1:]:
+                lines.append(one)
+        end = body.end_byte - 1
+        yield Splice(Span(end, end), "".join(one.from_below for one in lines).encode())
+
+
+def _free_names(body: Node) -> set[str]:
+    """The types, paths, functions and macros that it uses and does not declare."""
+    tokens, declared, pending = [], set[str](), [body]
+    while pending:
+        if (node := pending.pop()).type == "use_declaration":
+            declared |= set(re.findall(r"\w+", text_of(node)))
+        elif node.children and not node.is_extra:
+            pending += reversed(node.children)
+        elif not node.is_extra:
+            tokens.append(node)
+    used = set()
+    for before, node, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        name, lead = text_of(node), text_of(before)
+        if lead in _BINDERS:
+            declared.add(name)
+        elif node.type in ("identifier", "type_identifier") and lead not in (".", "::"):
+            used |= {name} if name[0].isupper() or text_of(after) in ("::", "(", "!") else set()
+    return used - declared
 
 
 def _bound(holder: Node) -> set[str]:

@@ -59,17 +59,15 @@ def gated(
     gates: Gates,
 ) -> tuple[bool, list[str]]:
     """Whether a gate fails, and that in words."""
-    lines, (column, other), is_lower = [], rivals(*agents, selection), False
-    failed, said = (
-        gate(found.figures, column, other, gates.fail_if) if gates.fail_if else (False, "")
-    )
+    column, other = rivals(*agents, selection)
+    lines, said, failed, is_lower = [], "", False, False
     if gates.baseline:
         own = baselines.baseline_of(column, detectors)
         is_lower = baselines.held_against(gates.baseline, own, 0)[0]
-        is_below, held = baselines.held_against(gates.baseline, own, gates.tolerance)
-        failed = failed or is_below
-        said = "The gate fails." if is_below else said or "The gate passes."
-        lines.append(held)
+        failed, held = baselines.held_against(gates.baseline, own, gates.tolerance)
+        lines, said = [held], "The gate fails." if failed else "The gate passes."
+    if gates.fail_if and not failed:
+        failed, said = gate(found.figures, column, other, gates.fail_if)
     # Or the tolerance would let it sink a little with every run.
     if gates.save_baseline and not (failed or is_lower):
         lines.append(baselines.save(gates.save_baseline, column, detectors))

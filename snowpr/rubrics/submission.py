@@ -80,7 +80,9 @@ class Submission:
             was = one.old or gone.get(now.oid) or gone.get(basename(one.path))
             new, old = (blobs.get(x.oid, b"") if x else b"" for x in (now, was))
             if len(new) <= LARGEST_FILE and "\0" not in (text := decode(new)):
-                files += [Written(one.path, text, decode(old))] * bool(text.strip())
+                files += [Written(one.path, text, decode(old).replace("\0", ""))] * bool(
+                    text.strip()
+                )
         return cls(files, [one.path for one in edits if not one.new])
 
     def within(self, patterns: Sequence[str]) -> "Submission":

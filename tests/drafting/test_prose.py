@@ -14,6 +14,10 @@ SECRETS = Secrets(
     ("text", "cleaned"),
     [
         ("Keep cents.\nAlways.\n\nFixes #7, closes org/shop#8.", "Keep cents. Always."),
+        ("Keep cents. Big thanks to all. Follow-up to #112233", "Keep cents."),
+        ("Keep cents thank you @someone", "Keep cents"),
+        ("Reverts abc1234", "Reverts"),
+        ("Keep `https://example.com/o/r/blob/main/a.py` so", "Keep `an earlier PR or issue` so"),
         ("Keep cents (#7). See https://example.com/pull/7.", "Keep cents."),
         ("Keep cents; see [issue #7](https://example.com/7).", "Keep cents."),
         (

@@ -48,6 +48,10 @@ def test_showing_a_tree_undoes_what_a_run_did(repo, store, tmp_path):
     checkout.show(tree)
     assert sorted(one.name for one in checkout.folder.rglob("*")) == [".gitignore", *"abcd"]
     assert snapshot(checkout.folder) == clean
+    (checkout.folder / "c").rename(checkout.folder / "moved")
+    (checkout.folder / "c").symlink_to("moved")
+    checkout.show(tree)
+    assert snapshot(checkout.folder) == clean
 
 
 def test_a_pack_stands_alone(repo, store, tmp_path):

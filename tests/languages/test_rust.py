@@ -85,17 +85,44 @@ pub fn tally(text: &str) -> std::collections::HashMap<u32, u32> {
 """
 
 
-def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_path):
+def with_tests(body, marks=""):
+    return f"#[cfg(test)] {marks} mod tests {{ use super::*; #[test] fn it() {{ {body} }} }}\n"
+
+
+HELPER, MACRO = (
+    "mod h { pub fn parse() {} }\nuse self::h::parse;\n",
+    "macro_rules! m { () => {} }\n",
+)
+
+
+@pytest.mark.parametrize(
+    ("real", "other"),
+    [
+        (REAL, OTHER),
+        (HELPER + with_tests('/* parse() */ assert!("parse()".parse::<u8>().is_err());'), ""),
+        (HELPER + with_tests("let parse = || (); parse();"), ""),
+        (HELPER + with_tests("parse();"), "mod h { pub fn parse() {} }"),
+        (
+            "use std::io::Error;\n" + with_tests("let _: Option<Error> = f();"),
+            "pub struct Error;\nfn f() -> Option<Error> { None }",
+        ),
+        ("extern crate alloc;\nuse alloc::vec::Vec;\n" + with_tests("Vec::<u8>::new();"), ""),
+        (MACRO + with_tests("m!();", "#[macro_use]"), f"fn f() {{}}\n{MACRO}"),
+    ],
+    ids=["traits", "method", "local", "function", "own type", "alloc", "macro"],
+)
+@pytest.mark.slow
+def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_path, real, other):
     need(shutil.which("rustc"), "needs rustc")
     real, other = (
         repo.git("rev-parse", repo.commit("c", {"lib.rs": one}) + "^{tree}")
-        for one in (REAL, OTHER)
+        for one in (real, other)
     )
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
     graded = Grafter(store, Sides(tests=()), runner_named("pytest")).inject(other, real)
     (tmp_path / "lib.rs").write_bytes(store.tree(graded).read("lib.rs"))
     subprocess.run(["rustc", "--edition=2021", "--test", "lib.rs"], cwd=tmp_path, check=True)
-    assert b"2 passed" in subprocess.check_output([tmp_path / "lib"])
+    assert b"test tests::" in subprocess.check_output([tmp_path / "lib"])
 
 
 @pytest.mark.parametrize(

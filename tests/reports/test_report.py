@@ -215,7 +215,7 @@ def gated(folder, a, b, fail_if):
 def test_a_gate_does_not_pass_on_what_is_missing(tmp_path, a, b, fail_if, why):
     with pytest.raises(SnowPRError, match=why) as raised:
         gated(tmp_path, a, b, fail_if)
-    assert raised.value.exit_code == 3
+    assert raised.value.exit_code == (3 if "errors" in why else 2)
 
 
 def test_errors_in_every_task_put_the_conclusion_in_doubt(tmp_path):

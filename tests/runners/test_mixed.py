@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+from itertools import permutations, product
 
 import pytest
 
@@ -201,15 +202,16 @@ def test_cmake_tests_inside_a_block_of_production_commands_are_replaced():
     assert words(graded) == words(f"add_library(x){form % hidden}".encode())
 
 
-@pytest.mark.parametrize("after", ["bac", "abc", "acb", "c", "bd"])
-def test_a_statement_that_comes_once_for_each_test_is_kept_for_each(after):
+def test_a_statement_that_comes_once_for_each_test_is_kept_for_each():
     def script(source, names):
         tests = (f"set(TEST {x})\nadd_executable(${{TEST}} ${{TEST}}_test.cc)\n" for x in names)
         return f"add_library(shop {source})\n{''.join(tests)}install(TARGETS shop)\n".encode()
 
     form = FORMATS["CMakeLists.txt"]
-    merged = form.merge(lambda x: "_test" in x, script("mine.cc", "ac"), script("real.cc", after))
-    assert merged.split() == script("mine.cc", after).split()
+    orders = [one for size in (1, 2, 3) for one in permutations("abcd", size)]
+    for own, real in product(orders, orders):
+        merged = form.merge(lambda x: "_test" in x, script("mine.cc", own), script("real.cc", real))
+        assert merged.split() == script("mine.cc", real).split(), (own, real)
 
 
 @pytest.mark.parametrize(

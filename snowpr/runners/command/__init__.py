@@ -9,7 +9,7 @@ from datetime import timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
-from snowpr.config.suites import PlacedSuite
+from snowpr.config.suites import PlacedSuite, scripts_of
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.home.data import Data
@@ -146,7 +146,9 @@ def _with(preset: Preset, settings: dict[str, str]) -> Preset:
         own["build"] = f"(\n{own['build']}\n) || exit\n{preset.build}"
     preset = preset.replace(**own)
     if "setup" in settings:
-        named = (f"/{one.removeprefix('./')}" for one in _FILE.findall(settings["setup"]))
+        # By name alone, since the script may change its folder.
+        named = [*map(posixpath.basename, _FILE.findall(settings["setup"]))]
+        named += [f"/{one}" for one in scripts_of(settings["setup"])]
         files = (*preset.build_files, *named)
         preset = preset.replace(installs=("*",), hollow=True, build_files=files)
     return (

@@ -120,10 +120,11 @@ class Itemised(ABC):
 
 
 def _counterparts(theirs: Outline, ours: Outline) -> dict[Item, Item]:
-    """By their text. A statement that comes once for each test goes by its neighbours."""
+    """By their text. Where a statement comes once for each test, by their order too."""
     by_text = {ours.plain(one): one for one in ours.items}
     counts = Counter(theirs.side(True)) | Counter(ours.side(True))
-    single = (one for one in theirs.items if counts[theirs.plain(one)] < 2)
+    ordered = {place for (place, _), count in counts.items() if count > 1}
+    single = (one for one in theirs.items if not (one.is_test and one.place in ordered))
     found = {one: by_text[theirs.plain(one)] for one in single if theirs.plain(one) in by_text}
     first, second = ([one for one in side.items if one.is_test] for side in (theirs, ours))
     matcher = SequenceMatcher(None, theirs.side(True), ours.side(True), autojunk=False)

@@ -9,8 +9,12 @@ from dataclasses import replace
 import pytest
 
 from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Store
+from snowpr.home.data import Data
 from snowpr.records.run import Limits, Selection
-from snowpr.runners.command import reports
+from snowpr.runners.command import _with, reports
+from snowpr.runners.command.preset import load_preset
+from snowpr.runners.command.projects import declared
 from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
 from tests.shop import CHANGE, TESTS, ask, attempt, make_shop, snowpr, task_of
@@ -190,3 +194,23 @@ def test_set_up_and_tests_run_in_a_container(bench):
     ).values()
     settings += '[sandbox]\nkind = "container"\nimage = "localhost/snowpr-tests"\n'
     assert bench(START | {"snowpr.toml": settings}, "command").open().outcomes() == {"a": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("setup", "path"),
+    [
+        ("sh scripts/bootstrap", "scripts/bootstrap"),
+        ("pip install -r {folder}/deps.txt", "deps.txt"),
+        ("cd py && pip install -r deps.txt", "py/deps.txt"),
+    ],
+)
+def test_a_file_that_the_set_up_names_is_part_of_its_key(tmp_path, setup, path):
+    store = Store.create(tmp_path / "store", "sha1", None)
+    preset = _with(load_preset(Data(), "command"), {"setup": setup})
+
+    def key(text, code):
+        return declared(
+            store.tree(store.with_files(store.empty, {path: text, "a.py": code})), "", preset
+        )
+
+    assert key(b"1", b"1") == key(b"1", b"2") != key(b"2", b"1")
