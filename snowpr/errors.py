@@ -34,6 +34,10 @@ class InputError(SnowPRError):
     """The usage, the config or an input is wrong."""
 
 
+class Unreleased(InputError):
+    """A release lacks the task that was asked for."""
+
+
 class MachineError(SnowPRError):
     """This machine failed. No task and no submission is to blame."""
 

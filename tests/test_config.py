@@ -47,6 +47,7 @@ def test_files_as_editors_save_them(tmp_path, encoding):
         ("[[tests.suites]]\nrunner = 'go'", r"tests\.suites\.0\.path: field required"),
         ("[[tests.suites]]\npath = 'a'\nruner = 'go'", r"nearest.*suites\.0\.runner"),
         ("[[tests.suites]]\npath = 'a'\n[[tests.suites]]\npath = './a/'", "two suites"),
+        ("[agents.a]\nchecklist = 'a.toml'", "belongs above the first"),
         ("\n[paths\n", "not valid TOML.*line 2"),
     ],
 )

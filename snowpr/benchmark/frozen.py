@@ -5,7 +5,7 @@ from pathlib import Path
 
 from snowpr.benchmark.shelves import match_id, unknown_id
 from snowpr.config import Config, Paths, Service
-from snowpr.errors import InputError
+from snowpr.errors import InputError, Unreleased
 from snowpr.home import Home, ReleaseFolder
 from snowpr.home.files import D, read_record
 from snowpr.records.base import Document
@@ -55,7 +55,8 @@ class FrozenRelease:
         entries = {entry.id: entry for entry in self.manifest.tasks}
         if (task_id := match_id(given, entries)) is None:
             what = f"task in release {self.manifest.version} named"
-            raise unknown_id(what, given, entries, f"{self.folder.manifest} lists its tasks.")
+            fault = unknown_id(what, given, entries, f"{self.folder.manifest} lists its tasks.")
+            raise Unreleased(fault.message, fault.remedy)
         return entries[task_id]
 
     def task(self, given: str) -> Task:

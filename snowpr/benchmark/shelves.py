@@ -144,7 +144,9 @@ def match_id(given: str, known: Iterable[str]) -> str | None:
 
 
 def unknown_id(what: str, given: str, known: Iterable[str], remedy: str) -> InputError:
-    nearest = get_close_matches(given, list(known), n=1, cutoff=0.8)
+    names = list(known)
+    nearest = get_close_matches(given, names, n=1, cutoff=0.8)
+    nearest += [one for one in names if f"-{given}-" in f"{one}-"]
     hint = f" The nearest is {nearest[0]}." if nearest else ""
     return InputError(f"There is no {what} {given!r}.{hint}", remedy)
 

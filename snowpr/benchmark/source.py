@@ -69,6 +69,9 @@ def benchmark_for(
         return Benchmark.open(here)
     except InputError:
         copy = copy_at(version) if version else None
-        if copy is None or Benchmark.root_of(here):
+        if Benchmark.root_of(here) or not version:
             raise
+        if copy is None:
+            message = f"There is no release at {version}, and no benchmark here."
+            raise InputError(message, "Give the path of a release's folder.") from None
         return Benchmark(Path(here).resolve() if keeps_trials else copy.root)

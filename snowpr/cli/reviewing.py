@@ -121,7 +121,7 @@ def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
 
     tasks = review.approve(open_benchmark(), ids, **how)
     document = [task_document(task) for task in tasks]
-    lines = [f"{task.id}: {task.state}" for task in tasks]
+    lines = [*map(_state, tasks)]
     unaudited = " ".join(task.id for task in tasks if task.audit is None)
     notes = [f"Not audited as they are now: {unaudited}. `snowpr audit` does that."]
     return reply(
@@ -147,5 +147,10 @@ def _about(task: "Task") -> Reply:
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.task import concern_lines, step_for
 
-    lines = [f"{task.id}: {task.state}", *concern_lines(task)]
+    act = task.log[-1]
+    lines = [_state(task), f"  Logged: {act.action} {act.detail}".rstrip(), *concern_lines(task)]
     return Reply(task_document(task), lambda: lines, step_for(task))
+
+
+def _state(task: "Task") -> str:
+    return f"{task.id}: {task.state}" + f" (variant {task.variant})" * (task.variant != "main")

@@ -54,7 +54,8 @@ def _summarise(as_json: bool) -> int:
 
     from snowpr.review.queue import summary
 
-    found, step = summary(benchmark := open_benchmark()), "`snowpr review` opens them."
+    found = summary(benchmark := open_benchmark())
+    step = "`snowpr review` opens them." if found.waiting else "`snowpr build` makes more."
     if as_json:
         return reply(Reply(asdict(found), list, step), as_json)
     # The next step would end up in the job's page.

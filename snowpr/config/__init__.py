@@ -185,6 +185,8 @@ def load_config(path: Path) -> Config:
 
 
 def _suggest(place: list[str]) -> str:
+    if place[1:] and place[-1] in ("repo", "customize", "checklist"):
+        return f"`{place[-1]}` belongs above the first [table]."
     key, known = ".".join(place), [*_keys(Config)]
     named: dict[str, type[Record]] = {"services": Service, "agents": Agent, "prices": Price}
     if place[0] in named:

@@ -121,7 +121,9 @@ class Referee:
         ]
         line = headline(why(first, run)).removeprefix("Failed: ")
         detail = f"{run.outcome(first.id)}: {line}" if line else run.outcome(first.id)
-        return f"{' and '.join(counts)} cases do not pass, such as {first.id} ({detail})."
+        said = f"{' and '.join(counts)} cases do not pass, such as {first.id} ({detail})."
+        is_lost = first.unit in run.unbuilt and first.id not in run.by_id
+        return said + f" {first.unit} as a whole gave no result." * is_lost
 
 
 def not_passing(cases: Sequence[Case], run: Run) -> list[Case]:

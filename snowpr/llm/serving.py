@@ -90,7 +90,7 @@ def _program(name: str, folder: Path) -> str:
     given = str(folder / Path(name).expanduser()) if os.sep in name else name
     if found := shutil.which(given) or shutil.which(given, path=path):
         return found
-    remedy = "Install it with `pip install 'snowpr[vllm]'`." if name == "vllm" else "Install it."
+    remedy = "Install it with `pip install vllm`." if name == "vllm" else "Install it."
     raise InputError(f"`serve` under [llm] starts {name}, which is not installed.", remedy)
 
 

@@ -14,6 +14,7 @@ from snowpr.errors import Stopped
 from snowpr.progress import Advance, Progress
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
+from snowpr.words import count
 
 
 def fan_out(
@@ -32,6 +33,7 @@ def fan_out(
     stop.clear()
     for note in benchmark.machine.notes:
         progress.say(f"Note: {note}")
+    progress.say(f"{label} {count(len(task_ids), 'task')}.")
 
     def attempt(task_id: str, wait: bool) -> Task | None:
         while not stop.is_set():

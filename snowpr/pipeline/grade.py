@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark.trials import trial_folders
+from snowpr.errors import Unreleased
 from snowpr.pipeline.scoring import Scored, score_beside
 from snowpr.progress import Progress
 from snowpr.records.rubric import Scorecard
@@ -27,9 +28,20 @@ def grade_folders(
     progress: Progress,
 ) -> tuple[list[GradedFolder], list[str]]:
     """With notes. All are opened before any is graded, so that a wrong name shows at once."""
-    folders = [folder for one in given for folder in trial_folders(one)]
-    trials = [open_trial(folder, ".", release, drafts) for folder in folders]
+    opened: dict[Path, OpenTrial | KeptTrial] = {}
+    retired = []
+    for folder in (folder for one in given for folder in trial_folders(one)):
+        try:
+            opened[folder] = open_trial(folder, ".", release, drafts)
+        except Unreleased as error:
+            retired.append(error)
+    if retired and not (opened and release):
+        raise retired[0]
+    trials = [*opened.values()]
     notes = [*dict.fromkeys(note for one in trials for note in one.source.machine.notes)]
+    notes += [f"Trials of tasks that {release} lacks, and not graded: {len(retired)}."] * bool(
+        retired
+    )
     if retold := sum(isinstance(one, KeptTrial) and not one.is_same_question for one in trials):
         notes.append(f"Grades that are not stored, as the agent saw another description: {retold}.")
     grades = []
@@ -39,7 +51,7 @@ def grade_folders(
             advance("")
     scored = _scored(trials, progress)
     cards = (scored.cards.get(one.folder.root) for one in trials)
-    return [*map(GradedFolder, folders, grades, cards)], [*notes, *scored.notes]
+    return [*map(GradedFolder, opened, grades, cards)], [*notes, *scored.notes]
 
 
 def _scored(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> Scored:

@@ -145,6 +145,8 @@ def left_out(one: Comparison) -> str:
 
 def _about_cost(agent: str, cost: CostComparison) -> str:
     amount = f"{dollars(abs(cost.difference))} {'more' if cost.difference > 0 else 'less'} a trial"
+    if not cost.difference:
+        return "They cost the same."
     if cost.ratio and cost.interval:
         low, high = cost.interval
         amount += f", or {cost.ratio:.2f} times as much (95% interval {low:.2f} to {high:.2f})"

@@ -1,7 +1,7 @@
 """Every edit by a reviewer goes through here, so that it is logged and can be undone."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
@@ -72,9 +72,9 @@ class Hand:
 
         task = self.benchmark.tasks.get(self.task_id)
         position = undoable(task) if task else None
-        return self.edit(
-            "undo", task.log[position].action if task and position is not None else "", change
-        )
+        last = task.log[position] if task and position is not None else None
+        hand = replace(self, variant=last.variant) if last else self
+        return hand.edit("undo", last.action if last else "", change)
 
     def _has_seen(self, task: Task) -> bool:
         if self.seen is None or self.seen == task.stamp:

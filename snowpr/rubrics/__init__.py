@@ -19,7 +19,9 @@ def marks(
 ) -> tuple[Mark, ...]:
     def mark(name: str, concern: Concern) -> Mark:
         empty, own = blank(name, concern), submission.within(concern.files)
-        if concern.detector == "judge" and own.files:
+        if not own.files:
+            return empty.replace(met=False, why="The submission adds to no file that it is about.")
+        if concern.detector == "judge":
             why = "No judge is configured under [llm]."
             return judge(concern, own, empty) if judge else empty.replace(why=why)
         found = _keywords(concern, own) if concern.keywords else structures(data).find(concern, own)

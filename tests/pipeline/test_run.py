@@ -13,6 +13,7 @@ from snowpr import Benchmark
 from snowpr.trials.entrant import enter
 from tests.crew import PYTHON, SOLVE, costing, define, kept, ran, sh
 from tests.llm.server import Raw, call
+from tests.rubrics.questions import questions
 from tests.sandbox.kinds import IMAGE, need_image
 from tests.shop import (
     CHANGE,
@@ -319,3 +320,18 @@ def test_a_wrong_definition_is_refused_before_anything_runs(built, config, optio
     with pytest.raises(api.SnowPRError, match=said):
         ran(built, "a", **options)
     assert not (built / ".snowpr/trials").exists()
+
+
+@slow
+def test_trials_of_a_retired_task_keep_no_others_from_being_graded(tmp_path):
+    define(tmp_path)
+    benchmark = questions(tmp_path, 2)
+    api.approve(benchmark, ["authored-q0", "authored-q1"])
+    ran(tmp_path, "reference")
+    api.reject(benchmark, "authored-q1", "It is unfair.")
+    api.create_release(benchmark, "v2")
+    done = snowpr(tmp_path, "grade", ".snowpr/trials", "--release", "v2")
+    assert "pass (authored-q0)" in done.stdout and "q1" not in done.stdout
+    assert "v2 lacks, and not graded: 1." in done.stdout + done.stderr
+    said = snowpr(tmp_path.parent, "release", "verify", "./v9", code=2).stderr
+    assert "no release at ./v9" in said

@@ -70,7 +70,8 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     if task.suite:
         yield f"Environment: {task.suite.environment.summary}"
     rated = task.labels.difficulty or "unrated"
-    yield f"Revision: {task.revision[:12]}. Area: {task.area}. Difficulty: {rated}."
+    area = "the top folder" if task.area == "." else task.area
+    yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {rated}."
     for one in task.decisions:
         verb = "Approved" if one.action == "approve" else "Rejected"
         verb += f" the variant {one.variant}," * (one.variant != MAIN)
