@@ -29,7 +29,9 @@ def test_an_edit_runs_the_text_checks_and_no_test(shop, tmp_path):
     runs = (tmp_path / "shared/runs").read_text()
     assert "The tests use `_round`, which the description never names." in describe(shop, "Halve.")
     assert "names-symbols" in ask(shop, "approve", 1, code=1)["error"]
-    assert describe(shop, "Halve, and add `_round`.").startswith("shop-1: draft\n  Warning")
+    assert describe(shop, "Halve, and add `_round`.").startswith(
+        "shop-1: draft\n  Logged: describe\n  Warning"
+    )
     assert ask(shop, "approve", 1)[0]["state"] == "approved"
     assert (tmp_path / "shared/runs").read_text() == runs
 

@@ -106,6 +106,7 @@ def test_a_full_disk_is_named_and_loses_nothing(built, tmp_path, command, full):
     """
     done = subprocess.run([*private, script], cwd=tmp_path, capture_output=True, text=True)
     assert "exit 3" in done.stdout
-    assert done.stderr.startswith("Error: The disk is full") and done.stderr.count("\n") == 1
+    [said] = (one for one in done.stderr.splitlines() if not one.endswith("ing 1 task."))
+    assert said.startswith("Error: The disk is full")
     assert before[0]["revision"] in done.stdout and '"approved"' in done.stdout
     assert "then 0" in done.stdout

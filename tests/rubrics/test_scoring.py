@@ -4,17 +4,21 @@ import pytest
 
 from snowpr import (
     Benchmark,
+    SnowPRError,
     approve,
     create_release,
     grade_trial,
+    run,
     score,
     set_checklist,
     start_trial,
 )
 from snowpr.pipeline.build import audit
+from snowpr.pipeline.screening import inspect
+from tests.crew import define
 from tests.llm.server import HANG_UP, Raw, text_of
 from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, answered, questions, said
-from tests.shop import ask, snowpr
+from tests.shop import ask, make_shop, snowpr, task_of
 from tests.support import write
 
 
@@ -117,3 +121,20 @@ def test_a_mined_task_is_scored_beside_its_verdict(built, tmp_path):
         and grade_trial(place.root).verdict == "fail"
     )
     assert "all.toml, line 4" in snowpr(built, "score", place.root, code=2).stderr
+
+
+def test_an_authored_task_is_not_for_the_inspector_and_a_run_needs_an_agent(tmp_path):
+    benchmark = questions(tmp_path)
+    with pytest.raises(SnowPRError, match="authored-q0 is authored"):
+        inspect(benchmark, ["authored-q0"])
+    with pytest.raises(SnowPRError, match="No agent is named"):
+        run(benchmark, [])
+
+
+@pytest.mark.slow
+def test_a_committed_checklist_is_named_before_any_agent_runs(tmp_path):
+    repo = make_shop(tmp_path, start={"all.toml": '[a]\nquestion = "?"\nkeywords = "a"\n'})
+    define(repo.path, 'checklist = "all.toml"')
+    task_of(repo)
+    said = snowpr(repo.path, "run", "--agent", "noop", "--trials", 1).stderr
+    assert said.index("all.toml is committed") < said.index("noop on shop-1")

@@ -3,10 +3,12 @@
 import pytest
 
 from snowpr.benchmark import Benchmark
+from snowpr.git.store import Store
 from snowpr.grading.graft import Grafter
 from snowpr.languages import layout
 from snowpr.records.run import Environment
 from snowpr.runners.bazel import BazelRunner
+from snowpr.runners.bazel.project import labels_added
 
 LIBRARY = 'cc_library(name = "a", srcs = ["a.cc"])\n'
 TEST = 'cc_test(name = "a_test", srcs = ["a_test.cc"], deps = [":a"])\n'
@@ -83,3 +85,10 @@ def test_what_declares_third_party_packages_is_not_the_agents(repo):
     assert set(filter(layout.matcher(RUNNER.config_paths(tree)), tree)) == set(files)
     declared = RUNNER.dependencies(tree, Environment(runner="bazel"))
     assert declared == {"com.example:lib", "example.com/used"}
+
+
+def test_a_repository_that_a_macro_newly_names_is_fetched(tmp_path):
+    store = Store.create(tmp_path / "store", "sha1", None)
+    files = {"a/defs.bzl": b'DEPS = ["@guava//:jar", ":own"]\n'}
+    trees = (store.empty, store.with_files(store.empty, files))
+    assert [*labels_added(*map(store.tree, trees))] == ["@guava//:jar"]

@@ -306,3 +306,14 @@ def test_a_class_that_inherits_changed_cases_runs_them_too(warm):
         (heir, parent, "OneTest.same"),
         (parent, parent, "OneTest.same"),
     ]
+
+
+@slow
+@on("cmake")
+def test_a_cmake_project_that_does_not_load_gives_its_error_each_time(warm):
+    shop = warm("cmake", sample("cmake"))
+    units = shop.session.units(shop.focus)
+    broken = shop.commit({"CMakeLists.txt": shop.repo.plus("CMakeLists.txt", "no_such_call()")})
+    for _ in range(2):
+        assert "no_such_call" in shop.run(broken, units=units).unbuilt[units[0]]
+        assert not shop.run(units=units).unbuilt
