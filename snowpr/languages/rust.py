@@ -69,7 +69,8 @@ class Rust(QueriedLanguage):
             return production
         if ours.production == theirs.production:
             return tests
-        return ours.with_tests(theirs.items)
+        merged = ours.with_tests(theirs.items)
+        return merged if merged or production is not None else None
 
     def inject(self, submission: bytes | None, tests: bytes | None) -> bytes | None:
         """With `use super::*`, tests live on the real fix's imports, which another may lack."""
@@ -104,7 +105,9 @@ class Rust(QueriedLanguage):
                     cut.insides[place] = inside._replace(start=max(inside.start, node.end_byte))
                 if node.type in _HOLDERS and body and not is_test:
                     inner = (*place, b" ".join(source[node.start_byte : body.start_byte].split()))
-                    cut.insides.setdefault(inner, Span(max(_openings(body)), body.end_byte - 1))
+                    # Behind its last item, so that the closing brace keeps its indentation.
+                    end = body.children[-2].end_byte
+                    cut.insides.setdefault(inner, Span(max(_openings(body)), end))
                     pending.append((body, inner))
                 first, is_test = None, False
         return cut

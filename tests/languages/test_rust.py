@@ -137,3 +137,12 @@ def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_p
 )
 def test_only_what_requires_test_is_a_test(condition, is_test):
     assert bool(LANGUAGES[".rs"].sides(f"#[cfg({condition})]\nfn a() {{}}".encode())[1]) == is_test
+
+
+NESTED = "mod a {\n    impl A {\n        fn f%d() {}\n        #[cfg(test)]\n        fn t%d() {}\n    }\n}\n"
+
+
+@pytest.mark.parametrize("merged", [(NESTED % (2, 2)).encode(), None], ids=["edited", "deleted"])
+def test_a_test_item_deep_in_a_file_adds_up_again(merged):
+    base, merge = (NESTED % (1, 1)).encode(), LANGUAGES[".rs"].merge
+    assert merge(merge(merged, base), merged) == merged
