@@ -82,7 +82,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     runner = benchmark.runner_at(change, tree)
     scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
     sides = sides_of(tree, layout, runner, scripts)
-    solution = Grafter(store, sides, runner).graft(merged, base)
+    solution = Grafter(store, sides, runner).solution(base, merged)
     trees = Trees(base=base, solution=solution, merged=merged)
     return Task(
         id=change.id,

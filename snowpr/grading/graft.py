@@ -75,6 +75,17 @@ class Grafter:
                 entries[edit.path] = self._merged(edit, merge)
         return self.store.compose(production, entries)
 
+    def solution(self, base: str, merged: str) -> str:
+        """Base + fix. A production file of the fix wins over old tests in a folder of its name."""
+        tree = self.graft(merged, base)
+        edits = self.store.diff(tree, merged)
+        folders = {str(x) for one in edits for x in PurePosixPath(one.path).parents}
+        lost = (one for one in edits if one.new and one.path in folders)
+        return self.store.compose(
+            tree,
+            {x.path: x.new for x in lost if not any(map(self.is_test, (x.path, f"{x.path}/")))},
+        )
+
     def inject(self, submission: str, tests: str) -> str:
         """As `graft`, for a tree whose author was free to name the build files."""
         if isinstance(self._runner, Targets):

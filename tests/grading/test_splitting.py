@@ -71,9 +71,9 @@ def test_any_change_adds_up_again(tmp_path, name):
         random.seed(f"{name} {random.random()}")
         base, merged = (any_tree(store, blobs, MIXED[name], random) for _ in "ab")
         grafter = Grafter(store, sides_of(store.tree(merged), layout, runner, ()), runner)
-        solution = grafter.graft(merged, base)
+        solution = grafter.solution(base, merged)
+        assert store.diff(grafter.graft(solution, merged), merged) == []
         # No tree can hold both a new file and the old tests in a folder of its name.
-        folders = {str(x) for y in store.tree(base) if grafter.is_test(y) for x in Path(y).parents}
-        astray = store.diff(grafter.graft(solution, merged), merged)
-        assert [x for x in astray if x.path not in folders or grafter.is_test(f"{x.path}/")] == []
-        assert not any(grafter.is_test(x.path) for x in store.diff(base, solution))
+        files, edits = store.tree(solution), store.diff(base, solution)
+        touched = (Path(x.path) for x in edits if grafter.is_test(x.path))
+        assert all(any(str(x) in files for x in path.parents) for path in touched)
