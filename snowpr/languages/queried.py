@@ -35,6 +35,10 @@ _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "impo
 _DEEPEST = 50
 _EXPECTED = re.compile(rb"(?i)\w*(expect|want)\w*\s*:?=[\s(]")
 _ASSERTS = re.compile(rb"(?i)^(assert|expect_|to(Be|Contain|Match)$)|equal")
+_JUNIT_OPERANDS = {
+    **dict.fromkeys((b"assertTrue", b"assertFalse", b"assertNull", b"assertNotNull"), 1),
+    **dict.fromkeys((b"assertEquals", b"assertNotEquals", b"assertArrayEquals", b"assertSame"), 2),
+}
 
 
 class Scope(NamedTuple):
@@ -143,8 +147,20 @@ def _is_compared(literal: Node) -> bool:
         return True
     if "argument" in parent.type or parent.type == "token_tree":
         callee = (parent.parent.text or b"")[: parent.start_byte - parent.parent.start_byte]
-        return bool(_ASSERTS.search(callee.rpartition(b".")[2]))
+        name = callee.rpartition(b".")[2]
+        return bool(_ASSERTS.search(name)) and literal != _junit_message(name, parent)
     return any(child.type in ("==", "===", "!=", "!==", "in") for child in parent.children)
+
+
+def _junit_message(name: bytes, arguments: Node) -> Node | None:
+    """The argument that only explains a failure: JUnit 4 takes it first, and JUnit 5 last."""
+    given = [one for one in arguments.named_children if not one.is_extra]
+    is_java = arguments.parent is not None and arguments.parent.type == "method_invocation"
+    if not is_java or len(given) - 1 != _JUNIT_OPERANDS.get(name):
+        return None
+    last = given[-1]
+    is_last = last.type == "lambda_expression" or (last.text or b"").startswith(b'"')
+    return last if is_last else given[0]
 
 
 class Reader:

@@ -182,6 +182,26 @@ def test_warnings_about_unfair_tests(new, case, said):
     assert said in found if said else found == ""
 
 
+@pytest.mark.parametrize(
+    ("call", "warns"),
+    [
+        ("assertEquals(TEXT, f())", True),
+        ('assertEquals(TEXT, f(), "why")', True),
+        ('assertEquals(TEXT, f(), "why " + n)', True),
+        ('assertEquals(TEXT, f(), () -> "why")', True),
+        ('assertEquals("why", TEXT, f())', True),
+        ("assertEquals(3, f(), TEXT)", False),
+        ("assertEquals(TEXT, 3, f())", False),
+        ("assertTrue(f(), TEXT)", False),
+        ("Assert.assertNull(TEXT, f())", False),
+    ],
+)
+def test_the_message_of_a_junit_assertion_is_no_expected_output(call, warns):
+    new = 'class Bill { String f() { return String.join(" | ", x); } }'
+    test = f"class BillTest {{ @Test void joins() {{ {call}; }} }}".replace("TEXT", '"a | b | c"')
+    assert ("exactly `a | b | c`" in warnings(PROSE, "class Bill {}", new, test, ".java")) == warns
+
+
 def test_a_title_is_too_thin_whatever_the_template_adds():
     generated = f"# Split bills\n\n## Interface\n\n{PROSE}\n- `splitEvenly`\n\n## Wording\n\n- `nobody to pay`\n"
     assert "too thin" in warnings(generated, *FIXES[".py"])
