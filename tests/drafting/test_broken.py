@@ -31,6 +31,15 @@ def test_following_the_remedy_mends_it(tmp_path):
     assert task_of(repo).state == "draft"
 
 
+@pytest.mark.parametrize("version", ["2.9.2", "6.1.2"])
+def test_a_pinned_pytest_that_is_too_old_is_named_and_can_be_replaced(tmp_path, version):
+    repo = make_shop(tmp_path, start={"requirements.txt": f"pytest=={version}"})
+    said, setting, _ = task_of(repo).problem.remedy.split("`")
+    assert f"pytest {version} is too old" in said
+    (repo.path / "snowpr.toml").write_text(f"[tests]\n{setting}")
+    assert task_of(repo).state == "draft"
+
+
 def test_a_wider_environment_is_tried_unasked(tmp_path):
     start = {
         "src/shop/__init__.py": "import six",

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
+from packaging.version import Version
+
 from snowpr.git.checkout import Checkout
 from snowpr.home.files import empty_folder
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
@@ -59,6 +61,13 @@ class Attempt:
     lost_service: bool = False
     seconds: float = 0
     log: str = ""
+
+
+def _outdated_pytest(environment: Environment) -> str | None:
+    """Its log says nothing of age. `--rootdir` came in 3.5, and Python 3.10 needs 6.2.5."""
+    pin = re.search(r"(?m)^pytest==(\d+(\.\d+)*)", "\n".join(environment.packages))
+    least = "6.2.5" if Version(environment.tools["python"]) >= Version("3.10") else "3.5"
+    return pin[1] if pin and Version(pin[1]) < Version(least) else None
 
 
 def installed_at(site: Site, packages: Path) -> tuple[Path, ...]:
@@ -112,6 +121,11 @@ class PytestSession:
         return units.neighbours(focus, self._environment.folder)
 
     def diagnose(self, run: Run) -> str:
+        if version := _outdated_pytest(self._environment):
+            return (
+                f"pytest {version} is too old to run here. "
+                'Set `packages = ["pytest>=7"]` under [tests] in snowpr.toml.'
+            )
         text = "\n".join([*run.unbuilt.values(), run.log])
         for pattern, remedy in _REMEDIES:
             if match := re.search(pattern, text):
