@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import Any
 
 from snowpr.runners import Focus
 from snowpr.runners.bazel.labels import BUILD_NAMES, label_of_file, package_of_file, split
@@ -24,6 +25,7 @@ class Rule:
     label: str
     is_test: bool
     inputs: frozenset[str]
+    outputs: frozenset[str]
     is_manual: bool
 
 
@@ -31,15 +33,21 @@ Query = Callable[[Iterable[str]], list[Rule]]
 """The rules of these packages."""
 
 
+def read_targets(output: bytes, kind: str) -> Iterator[dict[str, Any]]:
+    """The targets of one kind in a query's output."""
+    targets = (json.loads(line).get(kind) for line in output.splitlines() if line[:1] == b"{")
+    return filter(None, targets)
+
+
 def read_rules(output: bytes, gates: re.Pattern[str]) -> Iterator[Rule]:
     """All but the tests that are gates."""
-    rules = (json.loads(line).get("rule") for line in output.splitlines() if line[:1] == b"{")
-    for rule in filter(None, rules):
+    for rule in read_targets(output, "rule"):
         tags = [tag for one in rule.get("attribute", ()) for tag in one.get("stringListValue", ())]
         is_test = rule["ruleClass"].endswith("_test")
         if not (is_test and any(map(gates.search, [rule["ruleClass"], *tags]))):
             inputs = frozenset(rule.get("ruleInput", ()))
-            yield Rule(rule["name"], is_test, inputs, is_manual="manual" in tags)
+            outputs = frozenset(rule.get("ruleOutput", ()))
+            yield Rule(rule["name"], is_test, inputs, outputs, is_manual="manual" in tags)
 
 
 def hidden_units(focus: Focus, query: Query) -> list[str]:

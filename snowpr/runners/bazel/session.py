@@ -13,6 +13,7 @@ from snowpr.records.run import Environment, Limits, Run, Selection, headline
 from snowpr.runners import Focus, Site
 from snowpr.runners.bazel import owners
 from snowpr.runners.bazel.events import Build, Target, read_events
+from snowpr.runners.bazel.graph import EVERYTHING, Graph
 from snowpr.runners.bazel.labels import split
 from snowpr.runners.bazel.project import labels_added
 from snowpr.runners.bazel.results import Findings, cause, filter_without, findings
@@ -41,6 +42,7 @@ class BazelSession:
         self._server = Server.at(site, self._trusted)
         self._sources = Sources(self._store, site.data)
         self._rules: dict[tuple[str, str], list[owners.Rule]] = {}
+        self._graphs: dict[str, Graph] = {}
         self._query_log = ""
 
     def units(self, focus: Focus) -> list[str]:
@@ -52,6 +54,17 @@ class BazelSession:
 
     def neighbours(self, focus: Focus) -> list[str]:
         return owners.neighbours(focus, lambda packages: self._query(focus.tree, packages))
+
+    def all_units(self, tree: Tree) -> list[str]:
+        return list(self._graph(tree).tests)
+
+    def reaching(self, tree: Tree, paths: Sequence[str]) -> list[str]:
+        """Goes by the merged tree's graph, from which a broken BUILD file can hide no test.
+
+        Another tree's graph departs from it only at a changed BUILD or .bzl file, and whatever
+        depends on such a file's packages counts as reaching it.
+        """
+        return self._graph(self._trusted).reaching(paths)
 
     def diagnose(self, run: Run) -> str:
         return self._remedy("\n".join([*run.unbuilt.values(), run.log]))
@@ -186,7 +199,9 @@ class BazelSession:
         if ended.code and server.settings.needs_fetch.search(ended.output):
             log = server.fetch(tree if self._site.trusted else self._trusted, fetch).output
             ended = server.call(tree, call)
-            if ended.code and server.settings.needs_fetch.search(ended.output):
+            is_lacking = ended.code and server.settings.needs_fetch.search(ended.output)
+            # One package that cannot be fetched for must not hide all the others from a query.
+            if is_lacking and EVERYTHING not in call.arguments:
                 raise BrokenEnvironment(
                     f"Bazel cannot fetch a dependency: {headline(cause(log + ended.output))}.",
                     "Check the network. A rule that downloads in every build needs "
@@ -199,18 +214,31 @@ class BazelSession:
         wanted = [(tree.oid, one) for one in dict.fromkeys(packages)]
         if fresh := [key for key in wanted if key not in self._rules]:
             patterns = " + ".join(f'"//{package}:all"' for _, package in fresh)
-            options = ["--keep_going", "--output=streamed_jsonproto", "--noimplicit_deps"]
-            settings = self._site.config.bazel.plain_flags
-            call = Call("query", [*options, "--proto:output_rule_attrs=tags", patterns], settings)
-            ended = self._fetching(tree, call, call)
-            if fault := self._fault(ended, Build(is_whole=True)):
-                raise fault
+            ended, output = self._ask(tree, "--noimplicit_deps", patterns)
             self._query_log += ended.output if ended.code else ""
             self._rules |= {key: [] for key in fresh}
-            output = self._server.read(self._server.run_folder / "output")
             for rule in owners.read_rules(output, self._server.settings.gates):
                 self._rules.setdefault((tree.oid, split(rule.label)[0]), []).append(rule)
         return [rule for key in wanted for rule in self._rules[key]]
+
+    def _graph(self, tree: Tree) -> Graph:
+        if tree.oid not in self._graphs:
+            ended, output = self._ask(tree, "--implicit_deps", EVERYTHING)
+            if ended.limit:
+                message = f"Bazel reached the {ended.limit} limit while it listed all targets."
+                raise BrokenEnvironment(message, self._remedy(message), ended.output)
+            rules = list(owners.read_rules(output, self._server.settings.gates))
+            self._graphs[tree.oid] = Graph(tree, rules, output)
+        return self._graphs[tree.oid]
+
+    def _ask(self, tree: Tree, *query: str) -> tuple[Exit, bytes]:
+        """Packages that cannot be loaded are left out of the output."""
+        options = ["--keep_going", "--output=streamed_jsonproto", "--proto:output_rule_attrs=tags"]
+        call = Call("query", [*options, *query], self._site.config.bazel.plain_flags)
+        ended = self._fetching(tree, call, call)
+        if fault := self._fault(ended, Build(is_whole=True)):
+            raise fault
+        return ended, self._server.read(self._server.run_folder / "output")
 
     def _remedy(self, log: str) -> str:
         fitting = (one.says for one in self._server.settings.remedies if one.pattern.search(log))

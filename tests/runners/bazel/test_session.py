@@ -105,6 +105,38 @@ def test_neighbours_test_the_fixed_library_or_are_near(bazel):
     assert bench.session.neighbours(focus) == ["//tests/user:t", CALC, ROWS, "//tests/far/away:t"]
 
 
+def test_all_tests_and_those_that_reach_a_file(bazel):
+    made = 'genrule(name = "make", srcs = ["//lib"], outs = ["made"], cmd = "touch $@")'
+    bench = bazel(
+        {
+            "lib/BUILD": 'load(":outer.bzl", "NAME")\nfilegroup(name = NAME, srcs = glob(["*.txt"]))',
+            "lib/outer.bzl": 'load("//macros:inner.bzl", "INNER")\nNAME = INNER',
+            "lib/a.txt": "",
+            "lib/unused.md": "",
+            "macros/BUILD": "",
+            "macros/inner.bzl": 'INNER = "lib"',
+            "middle/BUILD.bazel": made,
+            "unloadable/BUILD": 'load("//no:such.bzl", "x")',
+        }
+        | script_test("tests/near", "", 'data = ["//lib"]')
+        | script_test("tests/far", "", 'data = ["//middle:made"]')
+        | script_test("tests/apart", "")
+        | script_test("tests/manual", "", 'data = ["//lib"], tags = ["manual"]')
+        | script_test("tests/style", "", 'data = ["//lib"], tags = ["lint"]')
+    )
+    session, tree = bench.session, bench.focus.tree
+    near, far, apart = (f"//tests/{name}:t" for name in ("near", "far", "apart"))
+    assert session.all_units(tree) == [apart, far, near]
+    broken = bench.site.checkout.tree(
+        bench.commit({"lib/BUILD": "(", "tests/near/BUILD": "(", "lib/a.txt": None})
+    )
+    for path in ("lib/a.txt", "lib/new.txt", "lib/BUILD", "lib/below/BUILD", "macros/inner.bzl"):
+        assert session.reaching(broken, [path]) == [near, far], path
+    assert session.reaching(tree, ["middle/BUILD.bazel"]) == [far]
+    assert session.reaching(tree, ["lib/unused.md", "README.md"]) == []
+    assert session.reaching(tree, ["tools/script.bzl"]) == [apart, far, near]
+
+
 def test_a_package_that_cannot_be_loaded_is_a_broken_environment(bazel):
     bench = bazel({"tests/BUILD": 'load("//no:such.bzl", "x")', "tests/a_test.cc": ""})
     with pytest.raises(BrokenEnvironment, match="cannot load the tests' packages"):
