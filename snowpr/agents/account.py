@@ -75,8 +75,12 @@ class Account:
     seconds: float = 0
     complaint: str = ""
     """Why it stopped before it was done."""
+    is_complaint_typed: bool = False
+    """The complaint is from a field for errors, into which no model and no tool can write."""
     is_outage: bool = False
     """Its model could not be had."""
+    outage_words: tuple[str, ...] = ()
+    """Those of its last words that suggest so, though it may only have quoted them."""
     warning: str = ""
     """What is wrong with its account."""
     logs: dict[str, bytes] = field(default_factory=dict)

@@ -114,23 +114,24 @@ def _settle(account: Account, ended: Exit, complaints: Complaints, is_preset: bo
         account.ending = "crashed"
     printed = (account.logs["stderr.log"] or account.logs["stdout.log"])[-2000:]
     last = (printed.decode(errors="replace") or ended.output).strip().rpartition("\n")[2]
-    if account.ending == "timeout":
-        # It may have spent its time on asking again.
-        account.is_outage = bool(complaints.outage.search(own))
-    elif account.ending == "crashed":
+    if account.ending == "crashed":
         how = "could not be started" if ended.code in _CANNOT_START else f"exited with {ended.code}"
         account.complaint = headline(own) or f"It {how}: {headline(last)}".removesuffix(": ")
         if not account.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
             account.complaint += f". {_UNSEEN}"
-        # Only a harness's own word counts once it has worked: the rest may be a test's output.
-        # A preset puts its tools' output into its events, so its stderr is its own word too.
-        is_own = not account.has_worked or (is_preset and account.logs["stderr.log"])
-        said = own or (last if is_own else "")
-        if complaints.context.search(own):
+        if complaints.context.search(own) and not account.is_outage:
             account.ending = "context"
-        else:
-            is_known = account.turns is not None and complaints.outage.search(said)
-            account.is_outage = bool(is_known) or ended.code == _TRY_LATER
+    if account.ending not in ("crashed", "timeout"):
+        account.is_outage = False
+    elif account.is_complaint_typed and complaints.outage.search(own):
+        # At a timeout, it has spent its time on asking again.
+        account.is_outage = True
+    elif account.ending == "crashed":
+        account.is_outage |= ended.code == _TRY_LATER
+        # A preset's events hold its task and its tools' output.
+        is_event = is_preset and not account.logs["stderr.log"] and last.endswith("}")
+        said = own or ("" if is_event else last)
+        account.outage_words = tuple(found[0] for found in complaints.outage.finditer(said))
 
 
 def _log(path: Path) -> bytes:

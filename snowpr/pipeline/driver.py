@@ -3,11 +3,13 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from snowpr.agents.account import priced
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.source import Source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.pipeline.lineup import Entry, Lineup
@@ -18,7 +20,7 @@ from snowpr.progress import Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial
 from snowpr.records.work import Work
-from snowpr.trials.attempt import attempt, unmade
+from snowpr.trials.attempt import Made, attempt, probe, unmade
 from snowpr.trials.entrant import Entrant
 from snowpr.trials.kept import grade_kept
 
@@ -46,6 +48,8 @@ class Driver:
         self._benchmark, self._lineup, self._schedule = benchmark, lineup, schedule
         self._workers, self._progress = workers, progress
         self.tally = Tally(lineup, schedule.lanes)
+        self._controls: dict[str, tuple[float, Source]] = {}
+        """By agent, the task on which it has most quickly shown that it works."""
 
     def resume(self) -> Iterator[str]:
         """Takes in what earlier commands did, and gives what the user should know of it."""
@@ -57,8 +61,9 @@ class Driver:
             grade = kept.grade if kept and _is_current(kept, entry) else None
             if kept and grade:
                 self.tally.put(entry.position, kept, bool(entry.entrant.agent.remove))
-            if not grade or grade.verdict == "error":
-                schedule.add(entry, _needs_agent(kept, entry))
+                self._note_control(entry, kept.work)
+            if not grade or grade.verdict == "error" or _needs_agent(kept):
+                schedule.add(entry, _needs_agent(kept))
         for name in schedule.lanes:
             own = (one.folder.root.name for one in self._lineup.entries if one.entrant.name == name)
             keys = dict(one.rsplit(".", 2)[:2] for one in own)
@@ -107,8 +112,9 @@ class Driver:
             else:
                 self._schedule.lanes[entry.entrant.name].purse.add(None)
         result = self.tally.put(entry.position, done.kept, bool(entry.entrant.agent.remove))
+        self._note_control(entry, done.kept.work)
         is_error = result.verdict == "error"
-        again = self._schedule.finish(entry, is_error, _needs_agent(done.kept, entry))
+        again = self._schedule.finish(entry, is_error, _needs_agent(done.kept))
         news = f"{result.agent} on {result.task}, trial {result.trial}: {result.verdict}"
         news += f" ({result.ending})" * (result.ending != "finished" and not is_error)
         news += f". {result.reason}" * is_error + " It will be tried again." * again
@@ -128,7 +134,7 @@ class Driver:
             started_at=now(),
             sandboxed=entry.entrant.is_sandboxed,
         )
-        if kept is None or _needs_agent(kept, entry):
+        if kept is None or _needs_agent(kept):
             begun = [shelf.begin(entry.folder)]
 
             def lost() -> None:
@@ -142,9 +148,11 @@ class Driver:
             except InputError:
                 begun[-1].rmdir()
                 raise
+            if kept and kept.work.fault and kept.work.fault.kind != "environment":
+                made = self._settled(made, entry)
             work = made.work
             if kept:
-                wasted = kept.work.wasted_usd + (kept.work.cost.usd or 0)
+                wasted = work.wasted_usd + kept.work.wasted_usd + (kept.work.cost.usd or 0)
                 work = work.replace(attempt=kept.work.attempt + 1, wasted_usd=wasted)
             # Kept before it is graded: nothing that goes wrong from here on runs the agent again.
             shelf.put(kept := Kept(entry.folder, trial, work, None), made.files, begun[-1])
@@ -153,17 +161,32 @@ class Driver:
         kept = kept.graded(trial.replace(started_at=kept.trial.started_at), grade)
         return _Done(entry, kept, started, attempts)
 
+    def _note_control(self, entry: Entry, work: Work) -> None:
+        has_worked = work.ending == "finished" or work.submission != work.base
+        best = self._controls.get(work.agent)
+        if has_worked and not work.fault and (not best or work.seconds < best[0]):
+            self._controls[work.agent] = work.seconds, entry.source
+
+    def _settled(self, made: Made, entry: Entry) -> Made:
+        """A doubtful fault that comes again is the agent's own, if a probe shows that it works.
+
+        An agent that knows only some tasks fails a trivial request too, so it gets one of those.
+        """
+        known = self._controls.get(entry.entrant.name)
+        # With a fault, only one that has edited something has a submission.
+        control = known[1] if known else entry.source if made.work.submission else None
+        if made.doubted and control and not made.has_answered:
+            with suppress(BrokenEnvironment):
+                made = made.probed(self._workers.do(partial(probe, entry.entrant), control))
+        return made.scored() if made.doubted and made.has_answered else made
+
 
 def _is_current(kept: Kept, entry: Entry) -> bool:
     return bool(kept.grade and kept.grade.grading_digest == entry.source.task.grading_digest)
 
 
-def _needs_agent(kept: Kept | None, entry: Entry) -> bool:
-    """After an outage, what it had written by then is graded first."""
-    if kept is None or kept.work.submission is None:
-        return True
-    fault, grade = kept.work.fault, kept.grade if _is_current(kept, entry) else None
-    return bool(fault and grade and grade.reason == fault.message)
+def _needs_agent(kept: Kept | None) -> bool:
+    return kept is None or kept.work.fault is not None or kept.work.submission is None
 
 
 def _repriced(kept: Kept | None, entrant: Entrant) -> Kept | None:

@@ -28,7 +28,9 @@ class Purse:
     def add(self, work: Work | None) -> None:
         if work is None:
             self.lost += 1
-        elif work.cost.usd is not None:
+            return
+        self.known += work.probe_usd
+        if work.cost.usd is not None:
             self.known, self.dearest = self.known + work.cost.usd, max(self.dearest, work.cost.usd)
             self.priced += not work.fault
         elif work.submission or work.steps:

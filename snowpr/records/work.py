@@ -88,8 +88,10 @@ class Work(Document):
     phases: dict[str, int] | None = None
     """Its tool calls, by the part of the work that they serve."""
     cost: Cost = Cost()
+    probe_usd: float = 0
+    """What it is known to have cost to find out, after this attempt, whether the agent works."""
     wasted_usd: float = 0
-    """What the attempts before it are known to have cost."""
+    """What the attempts before it, and all probes, are known to have cost."""
     warning: str = ""
     refused: tuple[str, ...] = ()
     """Hosts that it asked for, and that its definition does not allow."""

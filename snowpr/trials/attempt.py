@@ -17,12 +17,12 @@ from snowpr.home import TrialFolder
 from snowpr.home.data import Data
 from snowpr.home.scratch import require_space, scratch_folder
 from snowpr.records.base import to_json
-from snowpr.records.change import Edit
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
 from snowpr.records.work import Fault, Work
 from snowpr.runners import Site
 from snowpr.runners.registry import runner_named
+from snowpr.trials.blame import PROBE, PROBE_SECONDS, Conduct, Suspicion, fault_of
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.entrant import Entrant
 from snowpr.trials.workspace import Workspace
@@ -30,8 +30,6 @@ from snowpr.workspaces.instruction import instruction_of
 
 _LONGEST_DIFF = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
-# What a harness leaves behind even if it never gets to work.
-_LITTER = re.compile(r"^\.|\.(log|jsonl?|txt|out|err|lock|pid|tmp|db|sqlite)$")
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,27 @@ class Made:
     work: Work
     files: Mapping[str, bytes]
     """By their path in the trial's folder."""
+    doubted: str | None = None
+    """The tree that is its submission, should its fault prove to be the agent's own."""
+    has_answered: bool = False
+    """Whether the agent showed that it can work: in this probe, or in the one after this."""
+
+    def probed(self, probe: "Made") -> "Made":
+        """With the probe's answer, cost and logs."""
+        spent, logs = probe.work.cost.usd or 0, TrialFolder(Path()).logs
+        work = self.work.replace(
+            probe_usd=self.work.probe_usd + spent, wasted_usd=self.work.wasted_usd + spent
+        )
+        printed = {
+            str(logs / f"probe-{Path(name).name}"): content
+            for name, content in probe.files.items()
+            if Path(name).parent == logs
+        }
+        return Made(work, {**self.files, **printed}, self.doubted, probe.has_answered)
+
+    def scored(self) -> "Made":
+        """Once the ending has proved to be the agent's own doing."""
+        return Made(self.work.replace(fault=None, submission=self.doubted), self.files)
 
 
 def prompt_of(entrant: Entrant, task: Task, data: Data) -> str:
@@ -47,14 +66,23 @@ def prompt_of(entrant: Entrant, task: Task, data: Data) -> str:
 
 
 def attempt(entrant: Entrant, number: int, source: Source) -> Made:
-    """A fault of the machine is part of what it gives."""
+    """A fault of the machine is part of what it gives.
+
+    Where the agent may have failed by its own doing, it is probed at once and on this machine. No
+    earlier answer will do, since an outage can begin at any moment.
+    """
     making = _Making(entrant, number, source)
-    try:
-        with source.site() as site, scratch_folder() as scratch:
-            making.make(site, TrialFolder(scratch / "trial"))
-    except MachineError as error:
-        return making.failed(error)
-    return Made(making.work, making.files)
+    made = making.run()
+    if not (made.doubted and making.suspicion):
+        return made
+    made = made.probed(probe(entrant, source, PROBE))
+    return made.scored() if made.has_answered and making.suspicion.evidence == "none" else made
+
+
+def probe(entrant: Entrant, source: Source, prompt: str | None = None) -> Made:
+    """A short attempt that only shows whether the agent can work. By default, at the task."""
+    agent = entrant.agent.replace(timeout=min(entrant.agent.timeout, PROBE_SECONDS))
+    return _Making(replace(entrant, agent=agent), 0, source, prompt).run()
 
 
 def unmade(entrant: Entrant, number: int, source: Source, error: MachineError) -> Made:
@@ -64,10 +92,13 @@ def unmade(entrant: Entrant, number: int, source: Source, error: MachineError) -
 class _Making:
     names = TrialFolder(Path())
 
-    def __init__(self, entrant: Entrant, number: int, source: Source) -> None:
+    def __init__(
+        self, entrant: Entrant, number: int, source: Source, prompt: str | None = None
+    ) -> None:
         self._entrant, self._source = entrant, source
         task, agent = source.task, entrant.agent
-        self._prompt = prompt_of(entrant, task, source.machine.data)
+        self._prompt = prompt or prompt_of(entrant, task, source.machine.data)
+        self.suspicion: Suspicion | None = None
         self.files = {str(self.names.instruction): self._prompt.encode(errors="replace")}
         self.work = Work(
             agent=entrant.name,
@@ -82,6 +113,13 @@ class _Making:
             timeout=agent.timeout,
         )
 
+    def run(self) -> Made:
+        try:
+            with self._source.site() as site, scratch_folder() as scratch:
+                return self._make(site, TrialFolder(scratch / "trial"))
+        except MachineError as error:
+            return self.failed(error)
+
     def keep(self, path: Path, content: bytes) -> None:
         self.files[str(path)] = content
 
@@ -91,7 +129,7 @@ class _Making:
         fault = Fault(kind="environment", message=str(error))
         return Made(self.work.replace(fault=fault), self.files)
 
-    def make(self, site: Site, place: TrialFolder) -> None:
+    def _make(self, site: Site, place: TrialFolder) -> Made:
         entrant, task, store = self._entrant, self._source.task, site.checkout.store
         place.tools.mkdir(parents=True)
         place.instruction.write_bytes(self.files[str(self.names.instruction)])
@@ -129,7 +167,7 @@ class _Making:
         account = harness_named(entrant.agent.harness).work(post)
         self._note(account, confinement)
         require_space(place.root)
-        self._submit(store, workspace.submission(), account)
+        return self._submit(store, workspace.submission(), account)
 
     def _note(self, account: Account, confinement: Confinement) -> None:
         entrant, agent = self._entrant, self._entrant.agent
@@ -162,28 +200,19 @@ class _Making:
         for name, content in account.logs.items():
             self.keep(self.names.logs / name, confinement.redacted(content))
 
-    def _submit(self, store: Store, tree: str, account: Account) -> None:
+    def _submit(self, store: Store, tree: str, account: Account) -> Made:
         edits = store.diff(base := self.work.base, tree)
-        fault = _fault(account, edits, self.work.complaint)
-        self.work = self.work.replace(fault=fault)
-        if edits or not fault:
+        conduct = Conduct(account, edits, self._prompt, store.tree(base), self._entrant.is_online)
+        suspicion = self.suspicion = conduct.suspicion()
+        is_doubted = suspicion is not None and suspicion.evidence != "certain"
+        if edits or is_doubted or not suspicion:
             self.keep(self.names.submission, store.pack_beyond([tree], [base]))
             self.keep(self.names.diff, store.patch(base, tree)[:_LONGEST_DIFF].encode())
-            self.work = self.work.replace(submission=tree)
-
-
-def _fault(account: Account, edits: Sequence[Edit], complaint: str) -> Fault | None:
-    if account.is_outage:
-        return Fault(
-            kind="outage", message=f"The agent's model could not be had. {complaint.rstrip('.')}."
+        work = self.work.replace(
+            fault=suspicion and fault_of(suspicion, account, self.work.complaint),
+            submission=tree if edits or not suspicion else None,
         )
-    is_idle = not (account.has_worked or any(x.old or not _LITTER.search(x.path) for x in edits))
-    would_show = account.steps is not None and account.ending != "context"
-    if is_idle and (account.ending == "crashed" or would_show):
-        usual = "It ended before its first step" if account.ending == "finished" else ""
-        why = complaint or usual or f"It reached the {account.ending} limit before its first step"
-        return Fault(kind="start", message=f"The agent did not start. {why.rstrip('.')}.")
-    return None
+        return Made(work, self.files, tree if is_doubted else None, conduct.has_answered())
 
 
 def _placed(entrant: Entrant, folder: Path) -> Iterator[tuple[str, Path]]:

@@ -58,6 +58,11 @@ class Entrant:
         return [f"{place}/SKILL.md" for place in _skills(self.agent, self.traits)]
 
     @property
+    def is_online(self) -> bool:
+        hosts = self.traits.hosts if self.agent.hosts is None else self.agent.hosts
+        return bool(hosts) or not self.is_sandboxed
+
+    @property
     def can_be_costed(self) -> bool:
         return self.traits.bills or self.agent.model in self.prices
 

@@ -20,7 +20,8 @@ def grade_kept(
     if work.base != task.trees.base:
         message = f"{kept.folder.root} started from other code than {task.id} now does."
         raise InputError(message, "Run the agent again.")
-    if work.submission is None:
+    # Were only its passes counted, an agent would gain by each outage.
+    if work.fault or work.submission is None:
         return ungraded(task, work.fault.message if work.fault else "Nothing was submitted.")
     try:
         job = partial(_grade, kept.folder.submission.read_bytes(), work.submission, timeout)
@@ -31,9 +32,6 @@ def grade_kept(
         grade = ungraded(task, str(error), error.log)
     if grade.verdict != "fail":
         return grade
-    if work.fault:
-        # It was cut off, and might yet have passed.
-        return ungraded(task, work.fault.message)
     causes = ("The agent overflowed its model's context.", work.complaint)
     said = (*(causes if work.ending == "context" else ()), grade.reason)
     return grade.replace(reason=" ".join(filter(None, said)))

@@ -84,12 +84,10 @@ def test_an_agent_that_never_starts_is_an_error_and_is_tried_again(built, server
         open={"harness": "builtin", "model": "m", "llm": {"url": server.url, "retries": 0}},
     )
     busy = Raw(429, {"error": {"message": "Slow down"}})
-    # The second attempt is cut off with a wrong answer, and the third with the right one.
-    server.script(
-        busy, call("shell", command="touch a.py"), busy, call("shell", command=SOLVE), busy
-    )
+    # The second attempt is cut off with the right answer, which must not count.
+    server.script(busy, call("shell", command=SOLVE), busy, "I give up.")
     rows = ask(built, "run", "--agent", "absent", "open", "--trials", 1, code=3)
-    assert [one["verdict"] for one in rows] == ["error", "pass"] and "not installed" in rows[0][
+    assert [one["verdict"] for one in rows] == ["error", "fail"] and "not installed" in rows[0][
         "reason"
     ]
     assert [

@@ -7,6 +7,9 @@ from snowpr.agents.events import Node, events, tokens_of
 from snowpr.records.work import Ending
 
 _LIMITS: dict[str, Ending] = {"error_max_turns": "steps", "error_max_budget_usd": "cost"}
+# After any other kind of error, or status, the provider has failed.
+_OWN_ERRORS = ("", "invalid_request", "max_output_tokens", "unknown")
+_OWN_STATUSES = (None, 400, 413, 422)
 
 
 def read(folder: Path) -> Account:
@@ -19,11 +22,11 @@ def read(folder: Path) -> Account:
         if kind == "system":
             account.version = account.version or event["claude_code_version"].text
             if event["subtype"].text == "api_retry":
-                account.complaint = f"Reconnecting after {event['error'].content}"
+                _complain(account, f"Reconnecting after {event['error'].content}", event)
         elif kind == "result":
             result = event
         elif kind == "assistant" and (event["error"] or message["model"].text == "<synthetic>"):
-            account.complaint = message["content"].content or event["error"].content
+            _complain(account, message["content"].content or event["error"].content, event)
         elif kind == "assistant":
             key = message["id"].text or str(len(replies))
             if key not in replies:
@@ -34,13 +37,18 @@ def read(folder: Path) -> Account:
                 replies[key] = account.turn(**about)
             _add_reply(replies[key], message)
             callers |= {one.tool_call_id: replies[key] for one in replies[key].calls}
-            account.complaint = ""
+            _complain(account, "", Node())
         elif kind == "user":
             for block in map(_unwrapped, message["content"]):
                 if caller := callers.get(key := block["tool_use_id"].text):
                     caller.result(key, block["content"].content)
     _add_result(account, result)
     return account
+
+
+def _complain(account: Account, complaint: str, event: Node) -> None:
+    account.complaint, account.is_complaint_typed = complaint, bool(complaint)
+    account.is_outage = event["error"].text not in _OWN_ERRORS
 
 
 def _add_reply(turn: Turn, message: Node) -> None:
@@ -75,4 +83,7 @@ def _add_result(account: Account, result: Node) -> None:
         account.ending = _LIMITS[subtype]
     elif result["is_error"]:
         said = result["result"].text or " ".join(one.text for one in result["errors"])
+        status = result["api_error_status"].number
+        account.is_outage |= status not in _OWN_STATUSES
+        account.is_complaint_typed |= bool(status) or result["terminal_reason"].text == "api_error"
         account.complaint = said or account.complaint or subtype or "It reported an error."

@@ -10,7 +10,7 @@ _NO_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code", "resu
 
 
 def read(folder: Path) -> Account:
-    account, thoughts, spent = Account(turns=[]), "", []
+    account, thoughts, spent = Account(turns=[], is_complaint_typed=True), "", []
     items: dict[str, Node] = {}
     for event in events(folder):
         kind = event["type"].text

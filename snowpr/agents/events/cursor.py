@@ -1,13 +1,17 @@
 """The `stream-json` of Cursor."""
 
+import re
 from pathlib import Path
 
 from snowpr.agents.account import Account, Turn
-from snowpr.agents.events import Node, events, tokens_of
+from snowpr.agents.events import MOST_BYTES, Node, events, opened, tokens_of
+
+# When a request fails it prints no result, and the client's error ends its stderr.
+_LAST_ERROR = re.compile(rb"^(?:Error: )?(\w*RetriableError: .*)\s*\Z", re.MULTILINE)
 
 
 def read(folder: Path) -> Account:
-    account, thoughts = Account(turns=[]), ""
+    account, thoughts, has_result = Account(turns=[]), "", False
     replies: dict[str, Turn] = {}
     callers: dict[str, Turn] = {}
 
@@ -31,7 +35,11 @@ def read(folder: Path) -> Account:
                 if event["subtype"].text == "completed":
                     callers[key].result(key, call["result"].content)
         elif kind == "result":
+            has_result = True
             account.tokens = {"": total} if (total := tokens_of(event["usage"])) else {}
             if event["is_error"]:
                 account.complaint = event["result"].text or "It reported an error."
+    with opened(folder / "stderr") as file:
+        if not has_result and (error := _LAST_ERROR.search(file.read(MOST_BYTES))):
+            account.complaint, account.is_complaint_typed = error[1].decode(errors="replace"), True
     return account

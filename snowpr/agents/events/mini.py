@@ -39,6 +39,7 @@ def read(folder: Path) -> Account:
             caller.result(key, message["content"].content)
         elif role == "exit" and (status := info["exit_status"].text) not in _ENDINGS:
             account.complaint = f"{status}: {message['content'].content}"
+            account.is_complaint_typed = True
     account.count_turns()
     account.ending = _ENDINGS.get(info["exit_status"].text, "crashed")
     # For a model whose price it does not know, it counts nothing.
