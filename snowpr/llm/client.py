@@ -6,13 +6,15 @@ import re
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from functools import partial
 from threading import Event, Lock, Semaphore, Thread
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from snowpr.config.llm import Endpoint, is_loopback
-from snowpr.errors import InputError, MachineError, NoAnswer, SnowPRError, Stopped
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Message, Reply, size
+from snowpr.errors import MISSHAPEN, InputError, MachineError, NoAnswer, SnowPRError, Stopped
+from snowpr.llm.completions import failure_in, reply_in
+from snowpr.llm.messages import Body, Message, Reply
 from snowpr.records.opinion import Usage
 
 if TYPE_CHECKING:
@@ -32,7 +34,11 @@ _OVERFLOW = re.compile(
     r"maximum (context|model) length|context.(size|length|window)|(prompt|input) is too long", re.I
 )
 _TOOL_FLAGS = re.compile(r"--(?:enable-auto-tool-choice|tool-call-parser|jinja)")
-_UNPAID = re.compile(r"credit balance|insufficient.(balance|credit|funds|quota)|usage limit", re.I)
+_UNPAID = re.compile(
+    r"credit balance|insufficient.(balance|credit|funds|quota)|(usage|spend\w*).(limit|cap)", re.I
+)
+# It is about how a history is sent, and not about anything that the model wrote.
+_UNECHOED = re.compile(r"thought.signature|reasoning.(content|details)", re.I)
 _OPTIONAL = re.compile("response_format|max_tokens|temperature")
 _AGAIN = "Check the server and [llm] in snowpr.toml, then run the same command again."
 
@@ -102,8 +108,8 @@ class Client:
             raise failure from error
         self._failures, self._down = 0, None
         try:
-            reply = _reply(json.loads(content), body)
-        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            reply = reply_in(json.loads(content), body)
+        except MISSHAPEN:
             reply = None
         with self._lock:
             self.spent += reply.usage if reply else Usage(requests=1)
@@ -143,7 +149,7 @@ class Client:
             http_client=openai.DefaultHttpxClient(
                 follow_redirects=False,
                 trust_env=not is_loopback(self._url),
-                event_hooks={"request": [self._sign]},
+                event_hooks={"request": [self._sign], "response": [_unmask]},
             ),
         )
         try:
@@ -193,7 +199,9 @@ class Client:
         if not isinstance(error, openai.APIStatusError):
             return NoAnswer(f"{server} cannot be reached: {self._said(error.__cause__)}.", _AGAIN)
         body = error.body.get("message", error.body) if isinstance(error.body, dict) else error.body
-        said = f"{server} answered {error.status_code}: {self._said(body)}."
+        said = (
+            f"{server} answered {error.status_code}: {self._said(failure_in(error.body) or body)}."
+        )
         if error.status_code in (401, 403):
             remedy = "Name the variable that holds its key with `key_variable` under [llm]."
             name = settings.key_variable
@@ -208,7 +216,8 @@ class Client:
                 said, f"Start it with {' and '.join(flags)}, or add that to `serve_options`."
             )
         refused = error.status_code < 429 and _OPTIONAL.search(said)
-        return (NoAnswer if _is_passing(error) else Refused)(
+        is_servers = _is_passing(error) or _UNECHOED.search(str(error.body))
+        return (NoAnswer if is_servers else Refused)(
             said, f"`omit` under [llm] can leave out {refused[0]}." if refused else _AGAIN
         )
 
@@ -250,24 +259,9 @@ def _contexts(listing: bytes) -> dict[str, int | None]:
         return {}
 
 
-def _reply(completion: Any, request: Body) -> Reply:
-    choice, counts = completion["choices"][0], completion.get("usage") or {}
-    text, asked = choice["message"].get("content") or "", choice["message"].get("tool_calls")
-    calls = tuple(
-        Call(
-            id="",
-            tool=one["name"],
-            arguments=given if isinstance(given, str) else json.dumps(given),
-        )
-        for one in (call["function"] for call in asked or ())
-        for given in [one.get("arguments") or "{}"]
-    )
-    if read := counts.get("prompt_tokens"):
-        written = counts.get("completion_tokens") or 0
-        cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-        usage = Usage(requests=1, input_tokens=read, cached_tokens=cached, output_tokens=written)
-    else:
-        read, written = (size(str(one)) // BYTES_A_TOKEN for one in (request, choice["message"]))
-        usage = Usage(requests=1, input_tokens=read, output_tokens=written, estimated=True)
-    is_cut_off = choice.get("finish_reason") == "length"
-    return Reply(text=text, calls=calls, is_cut_off=is_cut_off, usage=usage)
+def _unmask(response: "httpx2.Response") -> None:
+    """Gives a failure that came with 200 its due status, so that it is retried like any other."""
+    if response.status_code == 200 and response.request.method == "POST":
+        with suppress(*MISSHAPEN):
+            if failure := failure_in(json.loads(response.read())):
+                response.status_code = 400 if _OVERFLOW.search(failure) else 502

@@ -12,6 +12,7 @@ from snowpr.records.opinion import Usage
 
 BYTES_A_TOKEN = 3
 """Code has about 3.5 with today's tokenizers. Where it has fewer, the server says so."""
+THOUGHTS = "reasoning_content"
 
 Body = Mapping[str, object]
 
@@ -26,6 +27,8 @@ class Call(Record):
     id: str
     tool: str
     arguments: str
+    echo: dict[str, Any] = {}
+    """Fields of the provider's own, which it wants back unchanged."""
 
 
 class Message(Record):
@@ -34,10 +37,12 @@ class Message(Record):
     calls: tuple[Call, ...] = ()
     answers: str | None = None
     """The id of a call."""
+    echo: dict[str, Any] = {}
 
     @property
     def wire(self) -> Body:
         fields: dict[str, object] = {"role": self.role, "content": _encodable(self.text)}
+        fields |= _echoed(self.echo)
         if self.answers:
             fields["tool_call_id"] = self.answers
         if self.calls:
@@ -46,6 +51,7 @@ class Message(Record):
                     "id": one.id,
                     "type": "function",
                     "function": {"name": _encodable(one.tool), "arguments": _object(one.arguments)},
+                    **_echoed(one.echo),
                 }
                 for one in self.calls
             ]
@@ -55,8 +61,20 @@ class Message(Record):
 class Reply(Document):
     text: str
     calls: tuple[Call, ...] = ()
+    echo: dict[str, Any] = {}
     is_cut_off: bool = False
     usage: Usage
+
+    def heard(self, place: int) -> Message:
+        """As the message at this place of a history.
+
+        A server's ids are random, and would keep the next request out of the cache.
+        """
+        calls = tuple(
+            call.replace(id=call.id or f"c{place:04}{number:04}")
+            for number, call in enumerate(self.calls)
+        )
+        return Message(role="assistant", text=self.text, calls=calls, echo=self.echo)
 
 
 def size(text: str) -> int:
@@ -64,7 +82,12 @@ def size(text: str) -> int:
 
 
 def size_of(messages: Sequence[Message]) -> int:
-    return sum(size(one.text) + sum(size(c.arguments) for c in one.calls) for one in messages)
+    return sum(
+        size(message.text)
+        + size(str(message.echo.get(THOUGHTS, "")))
+        + sum(size(call.arguments) for call in message.calls)
+        for message in messages
+    )
 
 
 @cache
@@ -87,6 +110,10 @@ def schema(form: type[Form]) -> Body:
 
 def _encodable(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _echoed(echo: Body) -> Body:
+    return {key: _encodable(part) if isinstance(part, str) else part for key, part in echo.items()}
 
 
 def _object(arguments: str) -> str:

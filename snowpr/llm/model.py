@@ -12,7 +12,7 @@ from snowpr.config.llm import Endpoint
 from snowpr.errors import NoAnswer
 from snowpr.home.files import first_fault
 from snowpr.llm.client import Client, Overflow
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Form, Message, Reply, schema, size_of
+from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Body, Form, Message, Reply, schema, size_of
 from snowpr.llm.prompts import Prompt
 from snowpr.llm.replies import Replies
 from snowpr.records.base import digest
@@ -138,7 +138,10 @@ class Talk:
                 value = self._read(reply, read)
             except Unusable as error:
                 fault = error
-                said = Message(role="assistant", text=reply.text[:_LONGEST_REPEATED] or "…")
+                # Where tools are offered, DeepSeek wants the field on each of its messages.
+                echo = {THOUGHTS: "…"} if THOUGHTS in reply.echo and "tools" in options else {}
+                text = reply.text[:_LONGEST_REPEATED] or "…"
+                said = Message(role="assistant", text=text, echo=echo)
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))
                 body = self._body([*self.messages, said, again], options, is_retry=True)
             else:
@@ -173,10 +176,8 @@ class Talk:
         )
 
     def _heard(self, reply: Reply, value: T) -> T:
-        # The server's ids are random, and would keep the next request out of the cache.
-        ids = (f"c{len(self.messages):04}{number:04}" for number in range(len(reply.calls)))
-        calls = tuple(one.replace(id=next(ids)) for one in reply.calls)
-        self.messages.append(Message(role="assistant", text=reply.text, calls=calls))
+        message = reply.heard(len(self.messages))
+        self.messages.append(message if message.calls else message.replace(echo={}))
         return value
 
 

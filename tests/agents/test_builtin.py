@@ -111,6 +111,22 @@ def test_it_is_told_the_teams_notes_and_skills_and_uncounted_tokens_are_unknown(
     assert "total_prompt_tokens" not in json.loads(made.files["trajectory.json"])["final_metrics"]
 
 
+def test_a_providers_own_fields_go_back_with_its_calls(built, server):
+    first, second = call("search", pattern="a"), call("search", pattern="b")
+    signed, detailed = (reply.body["choices"][0]["message"] for reply in (first, second))
+    signed["reasoning_content"] = "Look first."
+    signed["tool_calls"][0]["extra_content"] = {"google": {"thought_signature": "c2ln"}}
+    key = detailed["tool_calls"][0]["id"]
+    detailed["reasoning_details"] = [{"type": "reasoning.encrypted", "id": key, "data": "c2ln"}]
+    server.script(first, second, "Done.")
+    assert tried(built, builtin(server)).work.ending == "finished"
+    *_, sent, _, later, result = server.requests[2]["messages"]
+    assert sent["reasoning_content"] == "Look first."
+    assert sent["tool_calls"][0]["extra_content"] == signed["tool_calls"][0]["extra_content"]
+    assert later["reasoning_details"] == detailed["reasoning_details"]
+    assert later["tool_calls"][0]["id"] == result["tool_call_id"] == key
+
+
 def test_an_outage_keeps_what_was_written(built, server):
     server.script(call("write_file", path="a.py", content="1"), Raw(503, {}))
     work = tried(built, builtin(server)).work
@@ -123,6 +139,8 @@ def test_an_outage_keeps_what_was_written(built, server):
         (lambda _: time.sleep(3) or "Late.", True),
         (Raw(400, {}), False),
         (Raw(402, {}), True),
+        (completion("I will now", finish="error"), True),
+        (Raw(400, {"error": {"message": "Function call is missing a thought_signature"}}), True),
         (Raw(400, {"error": {"message": "Your credit balance is too low"}}), True),
     ],
 )

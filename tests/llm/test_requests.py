@@ -49,6 +49,8 @@ FAULTS = {
     "wrong shape": ({"number": "many"}, "wrong at number"),
     "no completion": (Raw(200, b"<html>Sign in</html>"), "no chat completion"),
     "no choices": (Raw(200, {"choices": []}), "no chat completion"),
+    "error with 200": (Raw(200, {"error": {"message": "Upstream is away"}}), "Upstream is away"),
+    "broken off": (completion(json.dumps(GOOD), finish="error"), "ended with `error`"),
     "deep": ("[" * 100_000, "not one JSON object"),
 }
 

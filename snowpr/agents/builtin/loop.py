@@ -9,7 +9,7 @@ from snowpr.agents.calling import Caller
 from snowpr.agents.events import parsed
 from snowpr.llm.agent import offer
 from snowpr.llm.client import Overflow
-from snowpr.llm.messages import BYTES_A_TOKEN, Call, Message, Reply, size, size_of
+from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, size, size_of
 from snowpr.llm.model import Unusable, filled, require_content
 from snowpr.records.work import Ending
 
@@ -55,15 +55,21 @@ class Loop:
         ]
         for place in held[: (len(held) + 1) // 2]:
             self.messages[place] = self.messages[place].replace(text=_FORGOTTEN)
+        return bool(held) or self._forget_thoughts()
+
+    def _forget_thoughts(self) -> bool:
+        """The field stays, since a provider may demand it."""
+        held = [place for place, said in enumerate(self.messages) if said.echo.get(THOUGHTS)]
+        for place in held[: (len(held) + 1) // 2]:
+            said = self.messages[place]
+            self.messages[place] = said.replace(echo=said.echo | {THOUGHTS: ""})
         return bool(held)
 
     def _act(self, reply: Reply, turn: Turn) -> bool:
         """Whether the model is done."""
-        start = f"c{len(self.messages):04}"
-        calls = tuple(one.replace(id=f"{start}{n:04}") for n, one in enumerate(reply.calls))
-        self.messages.append(
-            Message(role="assistant", text=reply.text or "…" * (not calls), calls=calls)
-        )
+        message = reply.heard(len(self.messages))
+        calls = message.calls
+        self.messages.append(message if calls or message.text else message.replace(text="…"))
         for call in calls:
             self._call(turn, call)
         try:

@@ -1,0 +1,63 @@
+"""Reading what a server answers to a chat request."""
+
+import json
+from contextlib import suppress
+from typing import Any
+
+from snowpr.errors import MISSHAPEN
+from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Reply, size
+from snowpr.records.opinion import Usage
+
+# DeepSeek, OpenRouter and Gemini refuse a history whose tool calls have lost these.
+_ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+_BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
+
+
+def reply_in(completion: Any, request: Body) -> Reply:
+    """Raises one of `MISSHAPEN` if it is no chat completion."""
+    choice, counts = completion["choices"][0], completion.get("usage") or {}
+    message = choice["message"]
+    if read := counts.get("prompt_tokens"):
+        written = counts.get("completion_tokens") or 0
+        cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+        usage = Usage(requests=1, input_tokens=read, cached_tokens=cached, output_tokens=written)
+    else:
+        read, written = (size(str(part)) // BYTES_A_TOKEN for part in (request, message))
+        usage = Usage(requests=1, input_tokens=read, output_tokens=written, estimated=True)
+    # OpenRouter's details name the call that they belong to.
+    keeps_ids = bool(message.get("reasoning_details"))
+    return Reply(
+        text=message.get("content") or "",
+        calls=tuple(_call(call, keeps_ids) for call in message.get("tool_calls") or ()),
+        echo=_echo(message),
+        is_cut_off=choice.get("finish_reason") == "length",
+        usage=usage,
+    )
+
+
+def failure_in(answer: Any) -> str | None:
+    """Why the provider broke off, where it says so in the body and not by its status."""
+    with suppress(*MISSHAPEN):
+        choice = (answer.get("choices") or [{}])[0]
+        # A call that cannot be parsed is the model's own mistake.
+        if str(choice.get("native_finish_reason")).startswith("MALFORMED"):
+            return None
+        if error := answer.get("error") or choice.get("error"):
+            return str(error.get("message", error) if isinstance(error, dict) else error)
+        if (reason := choice.get("finish_reason")) in _BROKEN_OFF:
+            return f"its reply ended with `{reason}`"
+    return None
+
+
+def _call(call: Any, keeps_id: bool) -> Call:
+    given = call["function"].get("arguments") or "{}"
+    return Call(
+        id=call.get("id", "") if keeps_id else "",
+        tool=call["function"]["name"],
+        arguments=given if isinstance(given, str) else json.dumps(given),
+        echo=_echo(call),
+    )
+
+
+def _echo(part: Any) -> dict[str, Any]:
+    return {key: part[key] for key in _ECHOED if part.get(key) is not None}
