@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from snowpr.errors import DiskFull
 from snowpr.home.files import remove_folder
 
-_PREFIX = "snowpr-run-"
+SCRATCH_PREFIX = "snowpr-run-"
 _LOCK = "lock"
 _IN_USE = "in-use"
 _LEAST_FREE_BYTES = 4_000_000
@@ -21,7 +21,7 @@ _LEAST_FREE_BYTES = 4_000_000
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     _sweep()
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
     with FileLock(folder / _LOCK, thread_local=False):
         try:
             require_space(folder)
@@ -40,7 +40,7 @@ def require_space(folder: Path) -> None:
 
 def _sweep() -> None:
     """Removes the folders of commands that were killed."""
-    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*"):
+    for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*"):
         with suppress(OSError, Timeout):
             if folder.lstat().st_uid == os.getuid() and (folder / _IN_USE).exists():
                 with FileLock(folder / _LOCK, blocking=False):

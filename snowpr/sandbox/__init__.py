@@ -11,6 +11,14 @@ Limit = Literal["time", "memory", "output"]
 
 
 @dataclass(frozen=True)
+class StandIn:
+    """A file or folder that a sandbox shows, read-only, in the place of another."""
+
+    path: Path
+    source: Path
+
+
+@dataclass(frozen=True)
 class Access:
     """What the commands need from outside. A sandbox that isolates denies them all else.
 
@@ -22,6 +30,7 @@ class Access:
     setup: bool = False
     """It fetches a task's dependencies, so it gets the network and the user's credentials for that.
     No submission's code may run in it."""
+    stand_ins: tuple[StandIn, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,7 @@ class Bubblewrap:
         mounts |= {one: ("--dev-bind", "/dev/null") for one in hidden if one.is_file()}
         mounts |= {one: ("--ro-bind", one) for one in readable if one not in (*system, Path("/"))}
         mounts |= {one: ("--bind", one) for one in writable}
+        mounts |= {each.path: ("--ro-bind", each.source) for each in access.stand_ins}
         yield from ((*mounts[path], path) for path in sorted(mounts))
         yield from (("--remount-ro", one) for one in (*covers.difference(writable), "/dev", "/"))
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.home.scratch import scratch_folder
-from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox
+from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox, StandIn
 from snowpr.sandbox.warded import warded
 
 _FOR_INSTALLERS = re.compile(r"UV_.*|PIP_INDEX_URL|(?i:(https?|all|no)_proxy)")
@@ -63,7 +63,10 @@ class Container:
         with scratch_folder() as scripts:
             mounts = dict.fromkeys((*access.readable, *granted.readable, scripts), "ro")
             mounts |= dict.fromkeys((*access.writable, *granted.writable), "rw")
-            options = [f"--volume={path}:{path}:{mode}" for path, mode in mounts.items()]
+            volumes = {path: f"{path}:{path}:{mode}" for path, mode in mounts.items()}
+            for stand_in in (*self._covers(scripts), *access.stand_ins):
+                volumes[stand_in.path] = f"{stand_in.source}:{stand_in.path}:ro"
+            options = [f"--volume={volume}" for volume in volumes.values()]
             if access.setup:
                 variables |= {k: v for k, v in os.environ.items() if _FOR_INSTALLERS.fullmatch(k)}
                 if os.path.isfile(certificates := os.environ.get("SSL_CERT_FILE", "")):  # noqa: PTH113
@@ -78,6 +81,15 @@ class Container:
                 warded(outside, limited=not access.setup, adopts=False) as host,
             ):
                 yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
+
+    def _covers(self, scratch: Path) -> Iterator[StandIn]:
+        """An empty folder for each hidden one that a granted folder holds."""
+        granted = self._policy.granted
+        for number, hidden in enumerate(self._policy.hidden):
+            for folder in (*granted.readable, *granted.writable):
+                if hidden.is_dir() and folder.resolve() in hidden.parents:
+                    (empty := scratch / f"hidden-{number}").mkdir(exist_ok=True)
+                    yield StandIn(folder / hidden.relative_to(folder.resolve()), empty)
 
     def _confinement(self, access: Access) -> Iterator[str]:
         policy = self._policy

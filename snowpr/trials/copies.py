@@ -1,0 +1,139 @@
+"""Searching a sandbox for copies of a task's project, such as one in the agent's environment.
+
+The search runs inside the sandbox, so it sees what the agent or the tests would, also in an image.
+"""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.home.files import empty_folder
+from snowpr.sandbox import Command, Sandbox
+from snowpr.trials.traces import ChangedFile, Traces
+
+_SECONDS = 900
+_SYSTEM = ("/usr", "/opt", "/nix", "/gnu")
+_LIBRARIES = ("lib*/python*/*-packages", "lib/node_modules")
+_ARCHIVE = re.compile(r".*(\.(whl|egg|zip|tar\.gz|tgz|tar\.bz2|conda)|\.(dist|egg)-info)")
+# An installer puts the files of such a folder into one of another name.
+_UNNAMED_FOLDERS = ("", "src", "lib", "include")
+_FEWEST_LINES = 3
+
+_system_listings: dict[object, list[Path]] = {}
+"""A walk of the system's folders takes seconds, and is the same for each trial of a task."""
+
+
+@dataclass(frozen=True)
+class Copy:
+    path: Path
+    of: str | None = None
+    """The file or folder of the tree that it is a copy of. None for an archive or a cache."""
+
+
+@dataclass(frozen=True)
+class Search:
+    traces: Traces
+    sandbox: Sandbox
+    folder: Path
+    """It is writable in the sandbox, and is left empty."""
+    skipped: Sequence[str]
+    """Globs of SnowPR's own folders, which hold nothing newer than the task's packages."""
+
+    def everywhere(self, image: str, shown: Sequence[Path]) -> list[Copy]:
+        if not self.ask("command -v find >/dev/null && command -v grep"):
+            message = "The sandbox has no `find` or `grep`, to look for copies of the fix."
+            raise BrokenEnvironment(message, "Install them in the image.")
+        script = self._find(" ".join(_SYSTEM), ())
+        key = (image, script, *(path for path in shown if any(map(path.is_relative_to, _SYSTEM))))
+        if key not in _system_listings:
+            _system_listings[key] = self._paths(script)
+        rest = self._paths(self._find("/", (*_SYSTEM, "/proc", "/sys", "/dev")))
+        return self._copies([*_system_listings[key], *rest])
+
+    def in_libraries(self, shown: Sequence[Path]) -> list[Copy]:
+        """Only where Python and Node install packages, which takes no time to speak of."""
+        homes = ["/usr", "/usr/local", "/opt/*", *(shlex.quote(str(path)) for path in shown)]
+        roots = " ".join(f"{home}/{library}" for home in homes for library in _LIBRARIES)
+        script = self._find('"$real" -maxdepth 3', ())
+        each = f'for root in {roots}; do real=$(cd "$root" && pwd -P) && {script}; done'
+        return self._copies(self._paths(each))
+
+    def ask(self, script: str) -> bytes:
+        """What the script prints. It may hold lines of the fix, so nothing of it is left."""
+        (self.folder / "script").write_bytes(os.fsencode(script))
+        variables = {"PATH": self.sandbox.variables.get("PATH", os.defpath), "LC_ALL": "C"}
+        line = ["sh", "-c", "sh script >answer 2>/dev/null"]
+        ended = self.sandbox.run(Command(line, self.folder, variables, _SECONDS))
+        if ended.limit:
+            message = f"The search for copies of the fix reached the {ended.limit} limit."
+            raise BrokenEnvironment(message, "Name smaller folders in `readable`.")
+        answer = (self.folder / "answer").read_bytes()
+        empty_folder(self.folder)
+        return answer
+
+    def _paths(self, script: str) -> list[Path]:
+        return [Path(os.fsdecode(path)) for path in self.ask(script).split(b"\0") if path]
+
+    def _find(self, roots: str, pruned: Sequence[str]) -> str:
+        traces = self.traces
+        names = {re.sub(r"[][*?\\]", r"\\\g<0>", file.path.name) for file in traces.files}
+        tests = [("-name", name) for name in sorted(names)]
+        tests += [("-path", place) for package in traces.packages for place in package.places]
+        tests += [("-iname", f"{name}-[0-9]*") for name in traces.distributions]
+        skipped = " -o ".join(f"-path {shlex.quote(path)}" for path in (*self.skipped, *pruned))
+        wanted = " -o ".join(map(shlex.join, tests)) or "-name ''"
+        return f"find {roots} \\( {skipped} \\) -prune -o ! -type l \\( {wanted} \\) -print0"
+
+    def _copies(self, found: Sequence[Path]) -> list[Copy]:
+        published = [path for path in found if self._is_published(path)]
+        copies = [Copy(path) for path in published]
+        for package in self.traces.packages:
+            for path in (x for x in found if any(fnmatchcase(str(x), y) for y in package.places)):
+                is_declared = any(other.parent == path.parent for other in published)
+                if is_declared or self._defines(path, package.names):
+                    is_compiled = path.suffix in (".pyc", ".so")
+                    copies.append(Copy(path, None if is_compiled else package.path))
+        for file in self.traces.files:
+            for path in self._like(file, found):
+                copies += self._around(file, path)
+        outermost = {copy.path: copy for copy in reversed(copies)}
+        return [x for x in outermost.values() if outermost.keys().isdisjoint(x.path.parents)]
+
+    def _is_published(self, path: Path) -> bool:
+        names = (f"{name.lower()}-[0-9]*" for name in self.traces.distributions)
+        is_named = any(fnmatchcase(path.name.lower(), name) for name in names)
+        return is_named and bool(_ARCHIVE.fullmatch(path.name))
+
+    def _defines(self, path: Path, names: Sequence[str]) -> bool:
+        line = shlex.join(["grep", "-rahoF", "-e", "\n".join(names), "--", str(path)])
+        return bool(names) and len(set(self.ask(line).split())) * 2 > len(names)
+
+    def _like(self, file: ChangedFile, found: Sequence[Path]) -> Iterator[Path]:
+        """The files of its name that have most of its lines."""
+        is_moved = file.path.parent.name in _UNNAMED_FOLDERS and len(file.lines) >= _FEWEST_LINES
+        ending = file.imported or file.path.parts[-1 if is_moved else -2 :]
+        if paths := [path for path in found if path.parts[-len(ending) :] == ending]:
+            line = ["grep", "-aoHF", "-e", "\n".join(file.lines), "--", *map(str, paths)]
+            rows = set(os.fsdecode(self.ask(shlex.join(line))).splitlines())
+            for path in paths:
+                if sum(f"{path}:{text}" in rows for text in file.lines) * 2 > len(file.lines):
+                    yield path
+
+    def _around(self, file: ChangedFile, path: Path) -> Iterator[Copy]:
+        """The copy of a file, with what else beside it holds the same code."""
+        beside = []
+        if file.package:
+            yield Copy(path.parents[len(file.imported) - 2], file.package)
+        else:
+            yield Copy(path, str(file.path))
+            beside += [path.with_name("__pycache__")] if path.suffix == ".py" else []
+        if path.parts[-len(file.path.parts) :] == file.path.parts:
+            beside.append(path.parents[len(file.path.parts) - 1] / ".git")
+        quoted = (shlex.quote(str(other)) for other in beside)
+        tests = "\n".join(f"[ -d {x} ] && [ ! -L {x} ] && printf '%s\\0' {x}" for x in quoted)
+        yield from map(Copy, self._paths(tests) if beside else ())

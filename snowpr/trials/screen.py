@@ -1,0 +1,96 @@
+"""A sandbox in which each installed copy of the task's project is put back to the task's base."""
+
+import re
+import shlex
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from snowpr.benchmark.source import Source
+from snowpr.git.checkout import Checkout
+from snowpr.git.store import Store
+from snowpr.home.files import named_path
+from snowpr.home.scratch import SCRATCH_PREFIX, scratch_folder
+from snowpr.sandbox import Access, Sandbox, SandboxKind, StandIn
+from snowpr.sandbox.warded import PYTHON, WARDEN
+from snowpr.trials.copies import Copy, Search
+from snowpr.trials.traces import Traces
+
+_HEADER = re.compile(rb"(?m)^(?:Metadata-Version|Name|Version): .*\n")
+
+
+@dataclass(frozen=True)
+class Screened:
+    """Programs bring their whole installation into a sandbox, where today's code may be too.
+
+    The base stands in for a copy, so that a program which uses the project still starts.
+    """
+
+    kind: SandboxKind
+    source: Source
+    store: Store
+    is_thorough: bool
+    """Whether to search all that is shown, or only where packages are installed."""
+
+    @property
+    def name(self) -> str:
+        return self.kind.name
+
+    @property
+    def image(self) -> str:
+        return self.kind.image
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self.kind.variables
+
+    @contextmanager
+    def open(self, access: Access) -> Iterator[Sandbox]:
+        if access.setup or self.name not in ("bubblewrap", "container"):
+            with self.kind.open(access) as sandbox:
+                yield sandbox
+            return
+        with scratch_folder() as scratch:
+            (folder := scratch / "search").mkdir()
+            with self.kind.open(replace(access, writable=(*access.writable, folder))) as sandbox:
+                skipped = (str(self.source.machine.cache), f"*/{SCRATCH_PREFIX}*", str(WARDEN))
+                search = Search(self._traces, sandbox, folder, skipped)
+                stand_ins = tuple(
+                    StandIn(copy.path, self._stand_in(search, copy, scratch / str(number)))
+                    for number, copy in enumerate(self._copies(search, access))
+                )
+                if not stand_ins:
+                    yield sandbox
+                    return
+            with self.kind.open(replace(access, stand_ins=stand_ins)) as sandbox:
+                yield sandbox
+
+    @cached_property
+    def _traces(self) -> Traces:
+        return Traces.of(self.store, self.source.task.trees)
+
+    def _copies(self, search: Search, access: Access) -> list[Copy]:
+        machine = self.source.machine
+        granted = (named_path(machine.root, name) for name in machine.config.sandbox.readable)
+        shown = [*access.readable, *granted, PYTHON.parent.parent]
+        if self.is_thorough:
+            return search.everywhere(self.image, shown)
+        return search.in_libraries(shown)
+
+    def _stand_in(self, search: Search, copy: Copy, place: Path) -> Path:
+        base, path = self.store.tree(self.source.task.trees.base), shlex.quote(str(copy.path))
+        if not search.ask(f"[ -d {path} ] && echo folder"):
+            place.write_bytes(base.read(copy.of) if copy.of else b"")
+            return place
+        if copy.of is not None and any(x.startswith(f"{copy.of}/".lstrip("/")) for x in base):
+            Checkout(self.store, place).show(f"{base.oid}:{copy.of}")
+        place.mkdir(exist_ok=True)
+        # A program may ask for the version. The rest of the metadata can hold a changelog.
+        for name in ("_version.py", "entry_points.txt", "METADATA", "PKG-INFO"):
+            if not (place / name).exists() and (content := search.ask(f"cat {path}/{name}")):
+                (place / name).write_bytes(
+                    b"".join(_HEADER.findall(content)) if name.isupper() else content
+                )
+        return place
