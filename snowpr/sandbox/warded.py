@@ -7,10 +7,11 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment, Stopped
+from snowpr.redaction import without_credentials
 from snowpr.sandbox import Command, Exit, Policy
 
 WARDEN = Path(__file__).resolve().with_name("warden.py")
@@ -23,7 +24,7 @@ class Warded:
         self._requests, self._errors = warden.stdin, warden.stderr
         # Unbuffered, a line would be read one byte at a time.
         self._replies = open(warden.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
-        self._stop = policy.stop
+        self._stop, self._is_setup = policy.stop, not limited
         self._limits = {"memory": policy.memory_bytes, "output": policy.output_bytes}
         if not limited:
             self._limits = dict.fromkeys(self._limits, sys.maxsize)
@@ -46,7 +47,11 @@ class Warded:
                 "Check that the machine has free memory and disk, then try again.",
                 self._errors.read().decode(errors="replace"),
             )
-        return Exit(**json.loads(reply))
+        ended = Exit(**json.loads(reply))
+        if self._is_setup and (ended.code or ended.limit):
+            # It had the user's credentials, and the log of a failure is kept and shown.
+            return replace(ended, output=without_credentials(ended.output, command.variables))
+        return ended
 
 
 @contextmanager

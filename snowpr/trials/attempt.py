@@ -20,9 +20,11 @@ from snowpr.records.base import to_json
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
 from snowpr.records.work import Fault, Work
+from snowpr.redaction import Redactor
 from snowpr.runners import Site
 from snowpr.runners.registry import runner_named
 from snowpr.trials.blame import PROBE, PROBE_SECONDS, Conduct, Suspicion, fault_of
+from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.entrant import Entrant
 from snowpr.trials.workspace import Workspace
@@ -30,6 +32,9 @@ from snowpr.workspaces.instruction import instruction_of
 
 _LONGEST_DIFF = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
+# The fields of `Work` that hold the agent's own words, and those of ATIF that hold none.
+_FROM_THE_AGENT = ("version", "complaint", "tool_calls", "warning", "refused", "flags")
+_LITERALS = ("schema_version", "source")
 
 
 @dataclass(frozen=True)
@@ -165,11 +170,12 @@ class _Making:
             solve=workspace.solve,
         )
         account = harness_named(entrant.agent.harness).work(post)
-        self._note(account, confinement)
+        self._note(account, confinement, redactor := confinement.redactor())
         require_space(place.root)
-        return self._submit(store, workspace.submission(), account)
+        tree = blanked_submission(self._source, store, workspace.submission(), redactor)
+        return self._submit(store, tree, account, redactor)
 
-    def _note(self, account: Account, confinement: Confinement) -> None:
+    def _note(self, account: Account, confinement: Confinement, redactor: Redactor) -> None:
         entrant, agent = self._entrant, self._entrant.agent
         cost = account.cost(entrant.prices, agent.model)
         phases = Phases.load(self._source.machine.data)
@@ -178,7 +184,7 @@ class _Making:
             version=account.version,
             ending=account.ending,
             exit_code=account.exit_code,
-            complaint=confinement.redacted(account.complaint.encode(errors="replace")).decode(),
+            complaint=account.complaint.encode(errors="replace").decode(),
             seconds=round(account.seconds, 2),
             steps=account.steps,
             tool_calls=account.tool_calls,
@@ -192,22 +198,25 @@ class _Making:
                 f"It called {one}, which searches from outside the sandbox." for one in searches
             ),
         )
+        told = {key: getattr(self.work, key) for key in _FROM_THE_AGENT}
+        self.work = self.work.replace(**redactor.data(told))
         actor = Actor(
             name=agent.harness, version=account.version or "unknown", model_name=agent.model
         )
         trajectory = account.trajectory(actor, self._prompt, cost).model_dump(exclude_none=True)
-        self.keep(self.names.trajectory, confinement.redacted(to_json(trajectory, 2).encode()))
+        self.keep(self.names.trajectory, to_json(redactor.data(trajectory, _LITERALS), 2).encode())
         for name, content in account.logs.items():
-            self.keep(self.names.logs / name, confinement.redacted(content))
+            self.keep(self.names.logs / name, redactor.content(content))
 
-    def _submit(self, store: Store, tree: str, account: Account) -> Made:
+    def _submit(self, store: Store, tree: str, account: Account, redactor: Redactor) -> Made:
         edits = store.diff(base := self.work.base, tree)
         conduct = Conduct(account, edits, self._prompt, store.tree(base), self._entrant.is_online)
         suspicion = self.suspicion = conduct.suspicion()
         is_doubted = suspicion is not None and suspicion.evidence != "certain"
         if edits or is_doubted or not suspicion:
             self.keep(self.names.submission, store.pack_beyond([tree], [base]))
-            self.keep(self.names.diff, store.patch(base, tree)[:_LONGEST_DIFF].encode())
+            diff = redactor.text(store.patch(base, tree))
+            self.keep(self.names.diff, diff[:_LONGEST_DIFF].encode())
         work = self.work.replace(
             fault=suspicion and fault_of(suspicion, account, self.work.complaint),
             submission=tree if edits or not suspicion else None,

@@ -12,15 +12,17 @@ from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import named_path
+from snowpr.redaction import Redactor
 from snowpr.runners import Site
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
 from snowpr.sandbox.gate import Gate
 from snowpr.sandbox.warded import PYTHON
 from snowpr.trials.entrant import Entrant
+from snowpr.trials.screen import Screened
+from snowpr.trials.secrets import agent_redactor
 
 _INHERITED = ("USER", "LOGNAME")
-_SHORTEST_SECRET = 8
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,8 @@ class Confinement:
             readable=tuple(dict.fromkeys((place.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
-            sandbox = stack.enter_context(self.kind.open(access))
+            kind = Screened(self.kind, self._source, self._site.checkout.store, is_thorough=True)
+            sandbox = stack.enter_context(kind.open(access))
             variables = self._variables(sandbox.variables, suite.environment.variables)
             if self._hosts and self._entrant.is_sandboxed:
                 variables |= stack.enter_context(
@@ -72,12 +75,10 @@ class Confinement:
             services = Services.of(self._site.config, suite.environment)
             yield Inside(sandbox, services, place, variables)
 
-    def redacted(self, content: bytes) -> bytes:
-        """Agents print their environment, and logs get shared."""
-        for name, value in self._passed.items():
-            if len(value) >= _SHORTEST_SECRET and not value.startswith(os.sep):
-                content = content.replace(os.fsencode(value), f"[{name}]".encode())
-        return content
+    def redactor(self) -> Redactor:
+        """For all that the agent left: agents print their environment, and trials get shared."""
+        agent, site, home = self._entrant.agent, self._site, self._place.root / "home"
+        return agent_redactor(agent, self._passed, site.config, site.root, home)
 
     def _variables(self, usual: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
         place, entrant = self._place, self._entrant

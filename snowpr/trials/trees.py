@@ -1,6 +1,8 @@
 """Grading a submission, wherever its tree comes from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, MachineError
@@ -10,19 +12,42 @@ from snowpr.grading.resemblance import resemblance
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
+from snowpr.redaction import Redactor
+from snowpr.runners import Site
+from snowpr.trials.screen import Screened
+from snowpr.trials.secrets import machine_secrets
 
 
 def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
     """`submit` puts the submission into a store, and names its tree."""
+    result = _grade(source, submit, timeout)
+    # With no sandbox, or from an agent that the user started, the code can know the user's keys.
+    redactor = Redactor(machine_secrets(source.machine.config))
+    texts = {key: getattr(result, key) for key in ("reason", "log", "flags", "replaced")}
+    cases = tuple(
+        case.replace(message=redactor.text(case.message)) if case.message else case
+        for case in result.cases
+    )
+    return result.replace(**redactor.data(texts), cases=cases)
+
+
+def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
     task = source.task
     assert task.suite
     try:
-        with source.site() as site, open_testbed(site, task.suite.environment) as testbed:
+        with _screened(source) as site, open_testbed(site, task.suite.environment) as testbed:
             result = grade(testbed, task, tree := submit(store := testbed.store), timeout)
             alike = resemblance(store, task, store.diff(task.trees.base, tree), site.data)
             return result.replace(resemblance=alike.share, flags=result.flags + alike.flags)
     except MachineError as error:
         return ungraded(task, str(error), error.log if isinstance(error, BrokenEnvironment) else "")
+
+
+@contextmanager
+def _screened(source: Source) -> Iterator[Site]:
+    with source.site() as site:
+        kind = Screened(site.sandbox, source, site.checkout.store, is_thorough=False)
+        yield replace(site, sandbox=kind)
 
 
 def ungraded(task: Task, reason: str, log: str = "") -> Grade:
