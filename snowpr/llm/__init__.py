@@ -15,6 +15,7 @@ from snowpr.llm.prompts import Prompt
 from snowpr.llm.replies import Replies
 from snowpr.llm.serving import command_of, serving
 from snowpr.progress import Progress
+from snowpr.records.base import digest
 
 
 class Models:
@@ -41,7 +42,8 @@ class Models:
             if stage not in self._models:
                 settings = self._llm.of(stage)
                 client = Client(settings, partial(self._url, settings), self._stop)
-                replies = Replies(self._home.replies)
+                server = digest(settings.url, settings.serve, settings.serve_options)
+                replies = Replies(self._home.replies, digest(stage, settings.model)[:16], server)
                 self._models[stage] = Model(settings, Prompt(self._data, stage), client, replies)
             return self._models[stage]
 

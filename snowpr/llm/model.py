@@ -54,7 +54,9 @@ class Model:
         own = self.settings
         budgets = own.model_dump(exclude=set(Endpoint.model_fields))
         sampling = (own.context, own.temperature, own.extra)
-        return digest(own.model, self.prompt.digest, sampling, budgets, inputs)[:16]
+        return digest(own.model, self.prompt.digest, sampling, budgets, inputs, *self.replies.salt)[
+            :16
+        ]
 
     def room(self, context: int) -> int:
         """The bytes that a request may have."""
@@ -120,7 +122,7 @@ class Talk:
     def _exchange(self, options: Body, read: Callable[[Reply], T]) -> T:
         """Only a usable reply is kept, as the answer to the first request."""
         model, start, body = self.model, self.usage, self._body(self.messages, options)
-        key = digest(body)[:32]
+        key = digest(body, *model.replies.salt)[:32]
         if kept := model.replies.get(key):
             try:
                 value = read(kept)

@@ -2,16 +2,31 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from snowpr.errors import InputError
 from snowpr.home.files import read_record, write_records
+from snowpr.home.firsts import note_first, unless_first
 from snowpr.llm.messages import Reply
 
 
 @dataclass(frozen=True)
 class Replies:
     folder: Path
+    asker: str
+    """A digest of the stage and its model's name."""
+    server: str
+    """A digest of where that model is served. One name may stand for other weights elsewhere."""
+
+    @cached_property
+    def salt(self) -> tuple[str, ...]:
+        """For the keys of replies and opinions."""
+        return tuple(filter(None, [unless_first(self._note, self.server)]))
+
+    @property
+    def _note(self) -> Path:
+        return self.folder / f".server-{self.asker}"
 
     def get(self, key: str) -> Reply | None:
         # A damaged entry only costs the request.
@@ -21,3 +36,4 @@ class Replies:
 
     def put(self, key: str, reply: Reply) -> None:
         write_records(self.folder / f"{key}.json", [reply])
+        note_first(self._note, self.server)

@@ -14,7 +14,7 @@ from snowpr.llm import Models
 from snowpr.llm.messages import Form, Message
 from snowpr.progress import SILENT
 from snowpr.sandbox.background import free_port
-from tests.llm.server import HANG_UP, Raw, completion
+from tests.llm.server import HANG_UP, Raw, Scripted, completion
 
 GOOD = {"number": 7}
 
@@ -93,6 +93,14 @@ def test_the_cache_goes_by_content_model_and_sampling(asking, server, tmp_path):
     for entry in Home(tmp_path).replies.iterdir():
         entry.write_text("{")
     assert asking()[0] == 7 and len(server.requests) == 5
+
+
+def test_another_server_is_asked_anew_under_the_same_name(asking, server):
+    server.script(GOOD)
+    with Scripted() as other:
+        other.script({"number": 8})
+        assert [asking(url=x.url)[0] for x in (server, other, server, other)] == [7, 8, 7, 8]
+        assert len(server.requests) == len(other.requests) == 1
 
 
 @pytest.mark.parametrize(
