@@ -99,6 +99,10 @@ class TrialShelf:
         write_atomically(self._home.trials / agent / _LATEST, definition.encode())
         remove_folder(self._staging(agent))
 
+    def backend(self, agent: str, family: str) -> Path:
+        """The file that names the program or server which this definition first had."""
+        return self._home.trials / agent / f".backend-{family}"
+
     def _attempts(self, folder: TrialFolder) -> Path:
         return self._home.attempts / folder.root.relative_to(self._home.trials)
 

@@ -60,7 +60,7 @@ class Driver:
                 schedule.lanes[entry.entrant.name].purse.add(work)
             grade = kept.grade if kept and _is_current(kept, entry) else None
             if kept and grade:
-                self.tally.put(entry.position, kept, bool(entry.entrant.agent.remove))
+                self.tally.put(entry.position, kept)
                 self._note_control(entry, kept.work)
             if not grade or grade.verdict == "error" or _needs_agent(kept):
                 schedule.add(entry, _needs_agent(kept))
@@ -71,8 +71,8 @@ class Driver:
             stale = sum(keys.get(one[0], one[-2]) != one[-2] for one in found if one[2:])
             if stale and schedule.lanes[name].waiting:
                 yield (
-                    f"Kept trials of {name} that had another definition, time limit or "
-                    f"description, and are not used: {stale}."
+                    f"Kept trials of {name} that had another definition, program, server, "
+                    f"time limit or description, and are not used: {stale}."
                 )
 
     def drive(self, served: dict[str, Entrant]) -> None:
@@ -111,7 +111,7 @@ class Driver:
                 pause = self._schedule.note(work, done.started)
             else:
                 self._schedule.lanes[entry.entrant.name].purse.add(None)
-        result = self.tally.put(entry.position, done.kept, bool(entry.entrant.agent.remove))
+        result = self.tally.put(entry.position, done.kept)
         self._note_control(entry, done.kept.work)
         is_error = result.verdict == "error"
         again = self._schedule.finish(entry, is_error, _needs_agent(done.kept))

@@ -9,10 +9,11 @@ from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source, open_release, released_source
 from snowpr.errors import InputError
 from snowpr.home import TrialFolder
+from snowpr.pipeline.contexts import with_effect
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
 from snowpr.trials.attempt import prompt_of
-from snowpr.trials.entrant import Entrant
+from snowpr.trials.entrant import Entrant, twin_of
 from snowpr.trials.start import reference_to
 
 
@@ -44,7 +45,7 @@ def line_up(
 ) -> Lineup:
     """Each round gives every task to every agent, so a run that stops early is still paired."""
     release, sources, notes = _sources(benchmark, release, drafts, task_ids)
-    told = {one.name: dict(_told(one, sources, notes)) for one in entrants}
+    told = {one.name: dict(_told(benchmark, one, sources, notes)) for one in entrants}
     entries: list[Entry] = []
     for number in range(1, trials + 1):
         for turn, task_id in enumerate((one.task.id for one in sources), start=number - 1):
@@ -84,7 +85,7 @@ def _sources(
 
 
 def _told(
-    entrant: Entrant, sources: Sequence[Source], notes: list[str]
+    benchmark: Benchmark, entrant: Entrant, sources: Sequence[Source], notes: list[str]
 ) -> Iterator[tuple[str, tuple[Source, str]]]:
     """Each task as this agent gets it, with a key of all that it sees. The tests are no part."""
     variant = entrant.agent.variant
@@ -97,7 +98,7 @@ def _told(
         raise InputError(message, f"Write one with `snowpr describe ID --variant {variant}`.")
     if left := len(sources) - len(fitting):
         notes.append(f"Tasks left out for {entrant.name}, as they lack its variant: {left}.")
-    for source in fitting:
+    for source in with_effect(entrant, twin_of(benchmark, entrant.name), fitting, notes):
         task = source.task.told_as(variant)
         fix = task.trees.solution if entrant.agent.harness == "reference" else None
         prompt = prompt_of(entrant, task, source.machine.data)

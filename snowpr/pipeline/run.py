@@ -9,6 +9,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.home.files import turn
+from snowpr.home.firsts import note_first, unless_first
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.driver import Driver
@@ -20,6 +21,7 @@ from snowpr.pipeline.tally import Result
 from snowpr.pipeline.workers import Here, open_cluster
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
+from snowpr.trials.backend import backend_of
 from snowpr.trials.confinement import passed_variables, require_sealable
 from snowpr.trials.entrant import Entrant, enter
 
@@ -55,6 +57,8 @@ def run(
     if not agents:
         raise InputError("No agent is named.", "Name one with --agent.")
     entrants = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
+    backends = {x.name: backend_of(benchmark, x, cluster is not None) for x in entrants}
+    entrants = [_with_backend(benchmark, x, backends[x.name]) for x in entrants]
     lineup = line_up(benchmark, entrants, release, drafts, tasks, trials)
     shared_checklist(benchmark)
     _require_fit(entrants, lineup, budget is not None, cluster is not None)
@@ -63,6 +67,9 @@ def run(
     with ExitStack() as stack:
         for entrant in sorted(entrants, key=lambda one: one.name):
             stack.enter_context(_turn_of(benchmark, entrant, progress))
+            note_first(
+                benchmark.trials.backend(entrant.name, entrant.family), backends[entrant.name]
+            )
         away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
         workers = away or Here(jobs or width_for(tasks_run))
         schedule = Schedule((one.name for one in entrants), budget, retries)
@@ -76,6 +83,11 @@ def run(
     notes += score_beside(benchmark, [one.folder for one in driver.tally.results], progress).notes
     table = driver.tally.table(is_live=False)
     return Ran(driver.tally.results, lineup.release, table, dict(schedule.holds), notes)
+
+
+def _with_backend(benchmark: Benchmark, entrant: Entrant, backend: str) -> Entrant:
+    first = benchmark.trials.backend(entrant.name, entrant.family)
+    return replace(entrant, backend=unless_first(first, backend))
 
 
 def _require_fit(

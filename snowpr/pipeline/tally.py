@@ -76,14 +76,11 @@ class Tally:
         self._wanted = Counter(one.entrant.name for one in lineup.entries)
         self._verdicts: Counter[tuple[str, str]] = Counter()
         self._results: dict[int, Result] = {}
-        self._unchanged: Counter[str] = Counter()
         self._uncosted: dict[str, str] = {}
 
-    def put(self, position: int, kept: Kept, removes: bool) -> Result:
+    def put(self, position: int, kept: Kept) -> Result:
         if old := self._results.get(position):
             self._verdicts[old.agent, old.verdict] -= 1
-        elif removes and kept.work.submission and not kept.work.removed:
-            self._unchanged[kept.work.agent] += 1
         if why := _why_unknown(kept.work):
             self._uncosted[kept.work.agent] = why
         result = self._results[position] = Result.of(kept)
@@ -109,8 +106,6 @@ class Tally:
             left = len(self._lanes[name].waiting)
             yield f"Trials of {name} left waiting: {left}, as {_HOLDS[why]}."
         yield from (f"A cost of {name} is unknown. {why}" for name, why in self._uncosted.items())
-        for name, number in self._unchanged.items():
-            yield f"Trials of {name} in which `remove` matched no file: {number}."
         for name in self._lanes:
             own = [one for one in self._results.values() if one.agent == name]
             if errors := [one for one in own if one.verdict == "error"]:

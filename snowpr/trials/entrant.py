@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
@@ -23,7 +24,7 @@ _SYSTEM = ("usr", "bin", "sbin", "proc", "sys")
 _CODE = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
 _MOST_FILES = 1000
 _MOST_BYTES = 20_000_000
-# They say where a server is and how patient to be with it, and alter no answer.
+# They say how to reach a server, and alter no answer. Which server it is, the backend says.
 _PLUMBING = {"url", "key_variable", "concurrency", "timeout", "retries", "start_timeout", "enabled"}
 
 
@@ -47,11 +48,13 @@ class Entrant:
     """Of those words, the ones whose content is part of the definition."""
     prices: Mapping[str, Price]
     family: str
-    """A digest of all but its variant."""
+    """A digest of all but its variant and its backend."""
+    backend: str = ""
+    """A digest of its program or server, if that is not the one that it first had."""
 
     @property
     def definition(self) -> str:
-        return digest(self.family, self.agent.variant)[:16]
+        return digest(self.family, self.agent.variant, *filter(None, [self.backend]))[:16]
 
     @property
     def skills(self) -> list[str]:
@@ -99,6 +102,28 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
     return Entrant(
         name, agent, traits, is_sandboxed, context, named, {*keyed}, config.prices, family
     )
+
+
+def twin_of(benchmark: Benchmark, name: str) -> Entrant | None:
+    """The agent that differs from this one only in context: its parent, or one that has none."""
+    config = benchmark.config
+    if name not in config.agents:
+        return None
+    own = _defined(config, name, ())
+    for other in filter(None, (parent := config.agents[name].extends, *config.agents)):
+        # One that is broken is refused when it is itself run.
+        with suppress(InputError):
+            theirs = _defined(config, other, ())
+            is_alike = _bare(theirs) == _bare(own)
+            is_bare = _bare(theirs) == digest(theirs)
+            if is_alike and (is_bare or other == parent) and digest(theirs) != digest(own):
+                return enter(benchmark, other, None, True)
+    return None
+
+
+def _bare(agent: Agent) -> str:
+    """A digest of it without its context."""
+    return digest(agent.replace(add={}, remove=(), skills=()))
 
 
 def _defined(config: Config, name: str, heirs: tuple[str, ...]) -> Agent:
