@@ -6,6 +6,7 @@ from snowpr.records.review import (
     SetAside,
 )
 from snowpr.records.run import Environment, Limits, Selection
+from snowpr.records.static import StaticCheck
 
 
 class Case(Record):
@@ -60,6 +61,7 @@ class Suite(Record):
     limits: Limits
     cases: Cases
     canaries: tuple[Canary, ...] = ()
+    static_checks: tuple[StaticCheck, ...] = ()
 
     @property
     def selection(self) -> Selection:

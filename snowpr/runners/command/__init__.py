@@ -24,7 +24,9 @@ from snowpr.runners.command import programs, projects, sides
 from snowpr.runners.command.equip import equip
 from snowpr.runners.command.preset import Preset, load_preset
 from snowpr.runners.command.session import CommandSession, tool_class
+from snowpr.runners.command.static import CommandAnalyser, check_launchers
 from snowpr.runners.mixed.formats import FORMATS
+from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
 
 _SCRIPTS = ("command", "build", "setup", "report")
@@ -128,12 +130,15 @@ class CommandRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return nullcontext(CommandSession(site, environment, self._preset(site, environment)))
 
+    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
+        return CommandAnalyser(site, environment, self._preset(site, environment))
+
     def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
         preset = self._preset(site, suite.environment)
         packages = CommandSession(site, suite.environment, preset).packages
         packages.fetch(suite.selection.units)
-        usual = site.sandbox.variables
-        equip(preset, packages, suite.environment.folder, workspace, tools, usual)
+        usual, checks = site.sandbox.variables, check_launchers(site.data, suite)
+        equip(preset, packages, suite.environment.folder, workspace, tools, usual, checks)
         return Access(readable=tuple(packages.programs.readable))
 
     def _preset(self, site: Site, environment: Environment) -> Preset:

@@ -16,7 +16,9 @@ from snowpr.runners.pytest.plans import plan_environments
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
 from snowpr.runners.pytest.session import installed_at, open_session
+from snowpr.runners.pytest.static import PythonAnalyser, equip_checks
 from snowpr.runners.pytest.uv import Uv
+from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
 
 _MOST_MODELS = 5
@@ -80,7 +82,11 @@ class PytestRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return open_session(site, environment, Uv(site).install(environment))
 
+    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
+        return PythonAnalyser(site, environment, base)
+
     def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
         packages = Uv(site).install(suite.environment)
         Overlay(tools, packages).write(tree, workspace, suite.environment)
-        return Access(readable=installed_at(site, packages))
+        checks = equip_checks(site, suite, tree, workspace, tools)
+        return Access(readable=(*installed_at(site, packages), *checks))

@@ -58,8 +58,8 @@ def plan_environments(
     main = read_project(tree, folder or _nearest(folders, focus.case_files or focus.hidden))
     fixed = {_nearest(folders, [path]) for path in focus.fixed if path.endswith(".py")}
     python = choose_python(uv, settings.python, main.python, focus.date)
-    lock = _find_lock(tree, main.folder)
-    locked = _locked(uv, tree, lock) if lock else []
+    lock = find_lock(tree, main.folder)
+    locked = locked_versions(uv, tree, lock) if lock else []
     overridden = set(map(requirement_name, settings.packages))
 
     # Every environment used to come with it, so few projects that use it say so.
@@ -165,14 +165,14 @@ def _close(
     return Closure(list(projects.values()), total)
 
 
-def _find_lock(tree: Tree, folder: str) -> str | None:
+def find_lock(tree: Tree, folder: str) -> str | None:
     """A workspace keeps one lock file, above its members."""
     places = [folder, *(join("", str(parent)) for parent in PurePosixPath(folder).parents)]
     paths = (join(place, name) for place in places for name in _LOCKS)
     return next((path for path in paths if path in tree), None)
 
 
-def _locked(uv: Uv, tree: Tree, lock: str) -> list[str]:
+def locked_versions(uv: Uv, tree: Tree, lock: str) -> list[str]:
     """The lock file's versions, as constraints: the groups in use decide what is installed."""
     name = posixpath.basename(lock)
     if name == "uv.lock" and (exported := uv.export(tree, posixpath.dirname(lock))):

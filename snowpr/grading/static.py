@@ -1,0 +1,197 @@
+"""Finding a project's static checks, and running one on a graded tree."""
+
+import posixpath
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from threading import Lock
+from typing import cast
+
+from snowpr.errors import BrokenEnvironment, InputError
+from snowpr.git.checkout import Checkout
+from snowpr.git.store import Tree
+from snowpr.grading.testbed import Testbed
+from snowpr.home.files import read_record, write_records
+from snowpr.languages.layout import matcher, test_side
+from snowpr.records.base import Document, digest
+from snowpr.records.run import Outcome
+from snowpr.records.static import StaticCheck, StaticResult
+from snowpr.records.task import Task
+from snowpr.runners import Site
+from snowpr.runners.nearness import distance
+from snowpr.runners.static import Analysable, Analyser
+from snowpr.runners.static.commands import attempts
+from snowpr.runners.static.scripts import lines_by_file
+from snowpr.runners.static.settings import with_settings
+from snowpr.runners.static.tools import StaticTool, load_tools, tool_named
+from snowpr.sandbox import Exit
+
+_MOST_FOLDERS = 8
+_MOST_COMMANDS = 3
+_MESSAGE_CHARACTERS = 4000
+_NOT_OWN = ("node_modules/", "vendor/", "third_party/", "example/", "examples/", "template*/")
+
+
+class _Journalled(Document):
+    result: StaticResult
+
+
+@dataclass
+class _Apart:
+    """A site inside the testbed's, which shares no checkout with the tests."""
+
+    site: Site | None = None
+    turn: Lock = field(default_factory=Lock)
+
+
+def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
+    """Those that the base uses, that can run here, and that the base and the merged tree pass."""
+    if not isinstance(testbed.runner, Analysable):
+        return ()
+    base, is_test = testbed.store.tree(task.trees.base), test_side(task.sides)
+    with _analyser(testbed, task) as analyser:
+        usual = analyser.folders()
+    tools = load_tools(testbed.data).items()
+    places = [
+        (name, tool, folder)
+        for name, tool in tools
+        if tool.language in testbed.runner.languages
+        for folder in _folders(task, base, tool, usual)
+    ]
+    files = lines_by_file(base, [folder for _, _, folder in places])
+    found: list[StaticCheck] = []
+    for name, tool, folder in places:
+        if not any((check.name, check.folder) == (tool.unless, folder) for check in found):
+            limit = testbed._site.config.tests.timeout
+            blank = StaticCheck(name=name, kind=tool.kind, command="", limit=limit, folder=folder)
+            with suppress(BrokenEnvironment):
+                tries = attempts(tool, base, folder, files, is_test)
+                found += _passing(testbed, task, blank, tool, tries)
+    return tuple(found)
+
+
+def run_static_check(testbed: Testbed, task: Task, check: StaticCheck, tree: str) -> StaticResult:
+    """Runs it with the task's settings. Findings in the hidden tests do not count.
+
+    Where the real fix changes the settings, the base's are tried too: the agent saw only those.
+    Another thread may run the testbed's tests meanwhile.
+    """
+    store, is_test = testbed.store, test_side(task.sides)
+    edits = store.diff(task.trees.base, task.trees.merged)
+    hidden = [edit.path for edit in edits if is_test(edit.path)]
+    try:
+        tool, graded = tool_named(testbed.data, check.name), store.tree(tree)
+        results: dict[str, StaticResult] = {}
+        for settings in map(store.tree, (task.trees.merged, task.trees.base)):
+            if (shown := with_settings(graded, settings, check, tool)).oid not in results:
+                results[shown.oid] = _run(testbed, task, check, shown, hidden)
+            if results[shown.oid].outcome == "passed":
+                return results[shown.oid]
+        return next(iter(results.values()))
+    except BrokenEnvironment as error:
+        return _result(check, "error", f"{error}\n{error.log}")
+
+
+def _folders(task: Task, base: Tree, tool: StaticTool, usual: Sequence[str]) -> list[str]:
+    """Of many packages in one workspace, those nearest the fix."""
+    if not tool.nested:
+        return list(usual)
+    is_test, is_foreign = test_side(task.sides), matcher(_NOT_OWN)
+    inside = {x for x in tool.marked(base) if x and x.startswith(f"{usual[0]}/".lstrip("/"))}
+    own = sorted(x for x in inside if not (is_test(f"{x}/") or is_foreign(f"{x}/")))
+    fixed = [edit.path for edit in base.store.diff(task.trees.base, task.trees.solution)]
+
+    def remoteness(folder: str) -> tuple[bool, int]:
+        holds_fix = any(path.startswith(f"{folder}/") for path in fixed)
+        return not holds_fix, distance(f"{folder}/x", fixed)
+
+    return [*usual, *sorted(sorted(own, key=remoteness)[:_MOST_FOLDERS])]
+
+
+def _passing(
+    testbed: Testbed, task: Task, blank: StaticCheck, tool: StaticTool, tries: Iterable[list[str]]
+) -> list[StaticCheck]:
+    """From the first commands that the tool can run at all, those that both trees pass."""
+    base, merged = map(testbed.store.tree, (task.trees.base, task.trees.merged))
+    tried: set[str] = set()
+    for commands in tries:
+        if not tried:
+            with _analyser(testbed, task) as analyser:
+                blank = blank.replace(packages=analyser.packages(tool, merged, task.dated))
+        passing: list[StaticCheck] = []
+        has_findings = False
+        for command in [x for x in commands if x not in tried][:_MOST_COMMANDS]:
+            tried.add(command)
+            check = blank.replace(command=command, number=len(passing) + 1)
+            outcomes = (_run(testbed, task, check, tree).outcome for tree in (base, merged))
+            fault = next((outcome for outcome in outcomes if outcome != "passed"), None)
+            has_findings |= fault not in (None, "error")
+            if not fault:
+                passing.append(check)
+                if tool.kind != "types":
+                    break
+        if passing or has_findings:
+            return passing
+    return []
+
+
+def _run(
+    testbed: Testbed, task: Task, check: StaticCheck, tree: Tree, hidden: Sequence[str] = ()
+) -> StaticResult:
+    key = digest(testbed.environment, check, tree.oid, hidden)[:24]
+    kept = testbed.journal / f"static-{key}.json" if testbed.journal else None
+    if kept and kept.exists():
+        # A damaged entry only costs the run.
+        with suppress(InputError):
+            return read_record(kept, _Journalled, "").result
+    tool = tool_named(testbed.data, check.name)
+    # In validation, one lane that builds only what differs serves all trees.
+    control = tree.oid == task.trees.merged and not testbed._site.trusted
+    with _analyser(testbed, task) as analyser:
+        ended = analyser.run(check, tool, tree, control)
+    result = _result(check, *_judged(ended, check, tool, tree, hidden))
+    result = result.replace(seconds=round(ended.seconds, 2))
+    if kept:
+        write_records(kept, [_Journalled(result=result)])
+    return result
+
+
+def _judged(
+    ended: Exit, check: StaticCheck, tool: StaticTool, tree: Tree, hidden: Sequence[str]
+) -> tuple[Outcome, str]:
+    if ended.limit:
+        outcome: Outcome = "timeout" if ended.limit == "time" else "crashed"
+        return outcome, f"`{check.command}` reached the {ended.limit} limit."
+    findings = [
+        (posixpath.normpath(posixpath.join("/", check.folder, match["path"]))[1:], match[0])
+        for match in tool.finding.finditer(ended.output)
+    ]
+    if not ended.code and not (tool.lists and findings):
+        return "passed", ""
+    counted = [(path, text) for path, text in findings if path not in hidden]
+    if findings and not counted:
+        return "passed", "Its only findings are in the hidden tests."
+    if any(path in tree for path, _ in counted):
+        return "failed", "\n".join(" ".join(text.split()) for _, text in counted)
+    return "error", ended.output.strip() or f"`{check.command}` exited with {ended.code}."
+
+
+def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
+    message = message.strip()[:_MESSAGE_CHARACTERS]
+    return StaticResult(
+        id=check.id, name=check.name, kind=check.kind, outcome=outcome, message=message
+    )
+
+
+@contextmanager
+def _analyser(testbed: Testbed, task: Task) -> Iterator[Analyser]:
+    site, runner = testbed._site, testbed.runner
+    assert isinstance(runner, Analysable)
+    apart = cast(_Apart, site.kept.setdefault("static", _Apart()))
+    with apart.turn:
+        if not apart.site:
+            (scratch := site.scratch / "static").mkdir()
+            checkout = Checkout(testbed.store, scratch / "tree")
+            closing = site.closing.enter_context(ExitStack())
+            apart.site = replace(site, checkout=checkout, scratch=scratch, closing=closing, kept={})
+        yield runner.analyser(apart.site, testbed.environment, testbed.store.tree(task.trees.base))

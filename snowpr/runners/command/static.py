@@ -1,0 +1,59 @@
+"""Static checks of a preset's project, with its programs and packages, in lanes of their own."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from snowpr.git.store import Tree
+from snowpr.home.data import Data
+from snowpr.records.run import Environment
+from snowpr.records.static import StaticCheck
+from snowpr.records.suite import Suite
+from snowpr.runners import Site
+from snowpr.runners.command.lanes import Lane
+from snowpr.runners.command.packages import Packages
+from snowpr.runners.command.preset import Preset
+from snowpr.runners.command.scripts import Values
+from snowpr.runners.command.session import tool_class
+from snowpr.runners.static import with_output
+from snowpr.runners.static.tools import StaticTool, tool_named
+from snowpr.sandbox import Exit
+
+# Where set-up installs a project's own programs.
+_PATH = "PATH=$PWD/node_modules/.bin:{folder}/node_modules/.bin:{folder}/.venv/bin:$PATH"
+
+
+class CommandAnalyser:
+    def __init__(self, site: Site, environment: Environment, preset: Preset) -> None:
+        self._site, self._environment, self._preset = site, environment, preset
+
+    def folders(self) -> Sequence[str]:
+        return [self._environment.folder]
+
+    def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
+        """The set-up for the tests has installed all that there is."""
+        return ()
+
+    def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
+        site, environment, preset = self._site, self._environment, self._preset
+        merged = tool_class(preset)(
+            preset, site.checkout.tree(environment.tree), environment.folder
+        )
+        (packages := Packages(site, environment, merged)).fetch()
+        lane = Lane.at(site, f"{preset.name}-{'fix' if control else 'other'}")
+        # The tests get the tree without its gates, and a check must see them.
+        lane.show(tool_class(preset)(preset, tree, environment.folder), packages, environment)
+        steps = (
+            f"(\n:\n{environment.settings.get('build', '')}\n) || exit",
+            "cd {place} || exit",
+            _PATH,
+            f"(\n:\n{tool.before}\n) >/dev/null 2>&1",
+            "sh -c {check} >{report} 2>&1",
+        )
+        values: Values = {"place": lane.top / check.folder, "check": check.command, "module": "."}
+        ended = lane.run("\n".join(steps), {**values, "units": (), "files": ()}, check.limit)
+        return with_output(ended, lane.report, lane.top)
+
+
+def check_launchers(data: Data, suite: Suite) -> dict[str, str]:
+    programs = (tool_named(data, check.name).program for check in suite.static_checks)
+    return {program: f'{_PATH}\nexec {program} "$@"' for program in programs}

@@ -1,0 +1,191 @@
+"""Static checks of a Python project. Each tool has an environment apart from the tests'."""
+
+import keyword
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path, PurePosixPath
+
+from packaging.requirements import InvalidRequirement
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.home.files import empty_folder, lock, staged, write_atomically
+from snowpr.records.base import digest
+from snowpr.records.change import Entry
+from snowpr.records.run import Environment
+from snowpr.records.static import StaticCheck
+from snowpr.records.suite import Suite
+from snowpr.runners import Site
+from snowpr.runners.pytest.overlay import Overlay
+from snowpr.runners.pytest.plans import find_lock, locked_versions
+from snowpr.runners.pytest.project import join, read_project
+from snowpr.runners.pytest.requirements import groups, requirement_name
+from snowpr.runners.pytest.session import installed_at
+from snowpr.runners.pytest.uv import Request, Uv
+from snowpr.runners.static import with_output
+from snowpr.runners.static.scripts import hooks, lines_by_file
+from snowpr.runners.static.settings import with_settings
+from snowpr.runners.static.tools import StaticTool, tool_named
+from snowpr.sandbox import Access, Command, Exit
+
+_TYPING_GROUP = re.compile(r".*(typ|mypy|pyright).*")
+_IMPORT = re.compile(rb"(?m)^[ \t]*(?:from +([A-Za-z_][\w.]*) +import|import +([A-Za-z_][\w.]*))")
+
+
+class PythonAnalyser:
+    def __init__(self, site: Site, environment: Environment, base: Tree) -> None:
+        self._site, self._environment, self._uv = site, environment, Uv(site)
+        self._base, self._folder = base, site.scratch / "run"
+
+    def folders(self) -> Sequence[str]:
+        own = (self._environment.folder, *self._environment.projects)
+        above = (join("", str(up)) for up in PurePosixPath(self._environment.folder).parents)
+        return list(dict.fromkeys((*own, *above)))
+
+    def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
+        """A type checker also gets the tests' packages, since it reads what the code imports."""
+        environment = self._environment
+        own = {read_project(tree, folder).name for folder in environment.projects} - {""}
+        if requirement_name(tool.package) in own:
+            raise BrokenEnvironment(f"{tool.program} is the project itself.")
+        tests = environment.packages if tool.kind == "types" else ()
+        lock_file = find_lock(tree, environment.folder)
+        locked = locked_versions(self._uv, tree, lock_file) if lock_file else []
+        pins = (*tests, *_without(locked, tests))
+        wanted = _without([*self._declared(tool, tree, pins)], tests)
+        request = Request(
+            python=environment.tools["python"],
+            requirements=(tool.package, *wanted),
+            constraints=pins,
+            excluded=tuple(sorted(own)),
+            indexes=environment.indexes,
+            date=date,
+        )
+        found, _ = self._uv.resolve(request, None)
+        return (*_without(tests, found), *found)
+
+    def _declared(self, tool: StaticTool, tree: Tree, pins: Sequence[str]) -> Iterator[str]:
+        """The tool, with its stubs and plugins. The first place that names a package decides."""
+        name, folders = requirement_name(tool.package), self.folders()
+        seen = set(map(requirement_name, pins))
+        places: list[tuple[Sequence[str], bool]] = []
+        for folder in folders:
+            for group, needs in groups(tree, read_project(tree, folder)).items():
+                is_for_types = tool.kind == "types" and bool(_TYPING_GROUP.fullmatch(group))
+                places.append((needs.lines, is_for_types))
+        for lines in lines_by_file(tree, folders):
+            installs = (line.words for line in lines if {"pip", "install"} <= {*line.words})
+            places += [(words, False) for words in installs]
+        for hook in (hook for hook in hooks(tree) if hook.id in tool.hooks):
+            places.append(([f"{name}=={hook.version}" if hook.version else name], True))
+            places.append((hook.packages, True))
+        for lines_there, takes_all in places:
+            named = dict(_requirements(lines_there))
+            for package, line in named.items():
+                is_companion = tool.companions and tool.companions.fullmatch(package)
+                if package == name or is_companion or takes_all:
+                    yield package if package in seen else line
+                    seen |= {package} if line != package else set()
+
+    def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
+        packages = self._uv.install(self._environment.replace(packages=check.packages))
+        cache = self._warm_cache(check, tool, packages) if tool.cache else None
+        return self._run(check, tool, tree, packages, cache)
+
+    def _warm_cache(self, check: StaticCheck, tool: StaticTool, packages: Path) -> Path:
+        """Made from the base's imports alone, so it holds no code, and no submission has a say."""
+        folder = (
+            self._site.cache / "static" / digest(packages.name, check.folder, check.command)[:24]
+        )
+        with lock(folder.with_suffix(".lock")):
+            if not folder.exists():
+                hollow = with_settings(_only_imports(self._base), self._base, check, tool)
+                self._run(check, tool, hollow, packages, None)
+                with staged(folder.with_suffix(".partial"), folder) as partial:
+                    shutil.copytree(self._folder / "cache", partial, True, dirs_exist_ok=True)
+        return folder
+
+    def _run(
+        self, check: StaticCheck, tool: StaticTool, tree: Tree, packages: Path, cache: Path | None
+    ) -> Exit:
+        site, folder, top = self._site, self._folder, self._site.checkout.folder
+        site.checkout.show(tree.oid)
+        (overlay := Overlay(site.scratch / "python", packages)).write(tree, top, self._environment)
+        empty_folder(folder)
+        for name in ("home", "tmp", "cache"):
+            (folder / name).mkdir()
+        if cache:
+            shutil.copytree(cache, folder / "cache", symlinks=True, dirs_exist_ok=True)
+        access = Access((top, folder), (overlay.folder, *installed_at(site, packages)))
+        with site.sandbox.open(access) as sandbox:
+            variables = {
+                "PATH": f"{overlay.bin}{os.pathsep}{sandbox.variables.get('PATH', os.defpath)}",
+                "VIRTUAL_ENV": str(overlay.folder),
+                "HOME": str(folder / "home"),
+                "TMPDIR": str(folder / "tmp"),
+                "LANG": "C.UTF-8",
+                "NO_COLOR": "1",
+                **self._environment.variables,
+                **tool.variables,
+                **({tool.cache: str(folder / "cache")} if tool.cache else {}),
+            }
+            line = ["sh", "-c", f'{check.command} >"$0" 2>&1', str(folder / "log")]
+            ended = sandbox.run(Command(line, top / check.folder, variables, check.limit))
+        return with_output(ended, folder / "log", top)
+
+
+def equip_checks(
+    site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path
+) -> tuple[Path, ...]:
+    """Adds a launcher for each check's tool, and gives the folders that those must read."""
+    readable: list[Path] = []
+    for check in suite.static_checks:
+        tool = tool_named(site.data, check.name)
+        try:
+            packages = Uv(site).install(suite.environment.replace(packages=check.packages))
+        except BrokenEnvironment:
+            if check.kind == "types":
+                raise
+            continue
+        overlay = Overlay(tools / "static" / tool.program, packages)
+        overlay.write(tree, workspace, suite.environment)
+        variables = {"VIRTUAL_ENV": str(overlay.folder), **tool.variables}
+        exports = [f"export {name}={shlex.quote(text)}" for name, text in variables.items()]
+        exports.append(f'export PATH={shlex.quote(str(overlay.bin))}:"$PATH"')
+        script = "\n".join(["#!/bin/sh", *exports, f'exec {tool.program} "$@"\n'])
+        write_atomically(launcher := tools / "bin" / tool.program, os.fsencode(script))
+        launcher.chmod(0o755)
+        readable += installed_at(site, packages)
+    return tuple(readable)
+
+
+def _requirements(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for line in lines:
+        with suppress(InvalidRequirement):
+            yield requirement_name(line), line
+
+
+def _without(lines: Sequence[str], others: Sequence[str]) -> list[str]:
+    names = set(map(requirement_name, others))
+    return [line for line in lines if requirement_name(line) not in names]
+
+
+def _only_imports(tree: Tree) -> Tree:
+    code = {k: v.oid for k, v in tree.entries.items() if k.endswith((".py", ".pyi")) and v.is_file}
+    blobs, contents = tree.store.blobs(code.values()), []
+    for oid in code.values():
+        names = {b"".join(match).decode() for match in _IMPORT.findall(blobs.get(oid, b""))}
+        sound = (x for x in names if all(map(_is_name, x.split("."))))
+        contents.append("".join(f"import {name}\n" for name in sorted(sound)).encode())
+    written = zip(code, tree.store.write_all(contents), strict=True)
+    entries = {path: Entry("100644", oid) for path, oid in written}
+    return tree.store.tree(tree.store.compose(tree.oid, entries))
+
+
+def _is_name(word: str) -> bool:
+    return word.isidentifier() and not keyword.iskeyword(word)

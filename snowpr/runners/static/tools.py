@@ -1,0 +1,79 @@
+"""runners/static.toml, which explains each key: the tools that SnowPR knows for static checks."""
+
+import fnmatch
+import posixpath
+import re
+from collections.abc import Iterator
+
+from pydantic import ConfigDict
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.git.store import Tree
+from snowpr.home.data import Data
+from snowpr.records.base import Record
+from snowpr.records.static import StaticKind
+
+_FILE = "runners/static.toml"
+
+
+class Marker(Record):
+    name: str
+    holding: str = ""
+
+
+class StaticTool(Record):
+    kind: StaticKind
+    language: str
+    markers: tuple[Marker, ...] = ()
+    nested: bool = False
+    unless: str = ""
+
+    starts: tuple[str, ...]
+    hooks: tuple[str, ...] = ()
+    hook_arguments: tuple[str, ...] = ()
+    never: re.Pattern[str] | None = None
+    drops: re.Pattern[str] | None = None
+    adds: dict[str, re.Pattern[str]] = {}
+    defaults: tuple[str, ...] = ("",)
+
+    settings: tuple[str, ...] = ()
+    keys: dict[str, tuple[str, ...]] = {}
+    includes: re.Pattern[str] | None = None
+    before: str = ""
+    variables: dict[str, str] = {}
+    finding: re.Pattern[str]
+    lists: bool = False
+
+    package: str = ""
+    companions: re.Pattern[str] | None = None
+    cache: str = ""
+
+    @property
+    def program(self) -> str:
+        return self.starts[0]
+
+    def marked(self, tree: Tree) -> Iterator[str]:
+        """The folders that have one of its markers."""
+        for marker in self.markers:
+            for path in fnmatch.filter(tree, f"*{marker.name}"):
+                folder, name = posixpath.split(path)
+                if fnmatch.fnmatchcase(name, marker.name) and (
+                    not marker.holding or re.search(marker.holding, tree.text(path))
+                ):
+                    yield folder
+
+
+class _Tools(Record):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, StaticTool]
+
+
+def load_tools(data: Data) -> dict[str, StaticTool]:
+    return dict(data.record(_FILE, _Tools))
+
+
+def tool_named(data: Data, name: str) -> StaticTool:
+    if not (tool := load_tools(data).get(name)):
+        message = f"The task has the static check {name}, which {data.path(_FILE)} lacks."
+        raise BrokenEnvironment(message, "Put it back, or build the task again.")
+    return tool

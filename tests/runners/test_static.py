@@ -1,0 +1,222 @@
+"""Static checks, with the real tools."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from snowpr.grading import testbed as testbeds
+from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.static import find_static_checks, run_static_check
+from snowpr.records.run import Limits, Selection
+from snowpr.records.suite import Cases, Suite
+from snowpr.records.task import Task, Trees
+from snowpr.workspaces.seal import seal
+from tests import projects as p
+from tests.shop import NEW_CASE, OLD_CASES, PYPROJECT, SOURCE, START, TESTS
+from tests.support import write
+
+LIMITS = Limits(run=120, step=120)
+
+
+class Project:
+    """A task whose cases were never sorted, with its static checks."""
+
+    def __init__(self, bench, start, change, runner="pytest", journal=None):
+        self.bench = bench = bench(start, runner, trusted=False)
+        base, self.store = bench.tree, bench.site.checkout.store
+        merged = bench.tree = bench.commit(change)
+        bench._look()
+        sides = sides_of(self.store.tree(merged), bench.benchmark.layout("HEAD"), bench.runner, ())
+        self.grafter = Grafter(self.store, sides, bench.runner)
+        trees = Trees(base=base, solution=self.grafter.solution(base, merged), merged=merged)
+        self.task = Task(
+            id="t", origin=None, dated=bench.repo.clock, runner=runner, sides=sides, trees=trees
+        )
+        environment = next(bench.environments())
+        stack = bench.site.closing.enter_context(ExitStack())
+        self.testbed = testbeds.Testbed(bench.site, environment, journal, stack)
+        self.checks = find_static_checks(self.testbed, self.task)
+        self.commands = {check.id.removeprefix("static::"): check.command for check in self.checks}
+
+    def run(self, name, files):
+        """The real fix with these files on top, as a submission."""
+        [check] = (check for check in self.checks if check.id == f"static::{name}")
+        files = {path: text.encode() for path, text in files.items()}
+        submission = self.store.with_files(self.task.trees.solution, files)
+        tree = self.grafter.inject(submission, self.task.trees.merged)
+        return run_static_check(self.testbed, self.task, check, tree)
+
+    def agent(self, place):
+        """Runs a command in a workspace, with the trial's tools."""
+        suite = Suite(
+            environment=self.testbed.environment,
+            units=(),
+            limits=LIMITS,
+            cases=Cases(),
+            static_checks=self.checks,
+        )
+        base = self.store.tree(self.task.trees.base)
+        seal(self.store, base.oid, place / "workspace")
+        self.bench.runner.equip(self.bench.site, suite, base, place / "workspace", place / "tools")
+
+        def run(command, folder=""):
+            line = ["sh", "-c", f'PATH="{place}/tools/bin:$PATH"; {command}']
+            return subprocess.run(line, cwd=place / "workspace" / folder, capture_output=True)
+
+        return run
+
+
+TYPED = "def double(n: int) -> int:\n    return n * 2\n"
+HALF = TYPED + "\n\ndef half(n: int) -> int:\n    return n // 2\n"
+MISTYPED = HALF.replace("//", "/")
+STRICT = (
+    PYPROJECT + '[tool.mypy]\nfiles = ["src", "tests"]\ncheck_untyped_defs = true\npretty = true\n'
+)
+NEW = {SOURCE: HALF, TESTS: OLD_CASES + NEW_CASE}
+
+
+def test_a_project_with_no_tool_has_no_check_and_runs_nothing(bench, tmp_path):
+    project = Project(bench, START, NEW, journal=tmp_path / "journal")
+    assert project.checks == ()
+    assert not (tmp_path / "journal").exists()
+
+
+@pytest.mark.slow
+def test_mypy_judges_with_the_settings_of_the_task(bench, tmp_path):
+    start = START | {
+        SOURCE: TYPED,
+        "pyproject.toml": STRICT + "[tool.ruff]\nfix = true\n[tool.black]\n[tool.pyright]\n",
+        "tests/test_old.py": "from shop.price import double\n\nFOUR: int = double(2)\n",
+    }
+    project = Project(bench, start, NEW, journal=tmp_path / "journal")
+    assert project.commands == {
+        "mypy": "mypy",
+        "ruff check": "ruff check --no-fix .",
+        "black": "black --check .",
+    }
+    assert not any("mypy" in pin for pin in project.testbed.environment.packages)
+
+    loose = {
+        SOURCE: MISTYPED,
+        "mypy.ini": "[mypy]\nfiles = src\nignore_errors = True\n",
+        "pyproject.toml": STRICT + "ignore_errors = true\n",
+    }
+    with ThreadPoolExecutor() as pool:
+        beside = pool.submit(project.run, "mypy", loose)
+        run = project.testbed.run(project.task.trees.merged, Selection(units=(TESTS,)), LIMITS, 0)
+    assert {result.outcome for result in run.results} == {"passed"}
+    assert beside.result().outcome == "failed"
+    assert beside.result().message.startswith(f"{SOURCE}:6: error: Incompatible return value")
+
+    # The hidden test passes an int, which the agent could not know. An old test is there to see.
+    unseen = project.run("mypy", {SOURCE: TYPED + "def half(n: str) -> str:\n    return n\n"})
+    assert (unseen.outcome, unseen.message) == (
+        "passed",
+        "Its only findings are in the hidden tests.",
+    )
+    seen = project.run("mypy", {SOURCE: HALF.replace("int:", "float:", 1)})
+    assert seen.message.startswith("tests/test_old.py:3: error:")
+
+    untidy = {SOURCE: "import os\n" + HALF}
+    assert f"{SOURCE}:1:8" in project.run("ruff check", untidy).message
+    assert project.run("black", untidy).message == f"would reformat /{SOURCE}"
+
+    cache = project.bench.site.cache / "static"
+    assert not any(b"double" in path.read_bytes() for path in cache.glob("*/*/shop/*.*"))
+    entries = sorted((tmp_path / "journal").iterdir())
+    stamps = [path.stat().st_mtime_ns for path in entries]
+    assert find_static_checks(project.testbed, project.task) == project.checks
+    assert [path.stat().st_mtime_ns for path in sorted((tmp_path / "journal").iterdir())] == stamps
+
+    agent = project.agent(tmp_path / "trial")
+    assert [agent(check.command).returncode for check in project.checks] == [0, 0, 0]
+    write(tmp_path / "trial/workspace", {SOURCE: MISTYPED})
+    assert b"Incompatible return value" in agent("mypy").stdout
+
+
+@pytest.mark.slow
+def test_a_check_is_left_out_if_the_base_fails_it_or_its_tool_cannot_be_had(bench):
+    start = START | {
+        SOURCE: TYPED + "ONE: str = 1\n",
+        "pyproject.toml": STRICT + '[dependency-groups]\nlint = ["ruff==0.0.0.1"]\n[tool.ruff]\n',
+    }
+    assert Project(bench, start, NEW).checks == ()
+
+
+@pytest.mark.slow
+def test_settings_that_only_the_real_fix_tightens_fail_nobody(bench):
+    start = START | {SOURCE: TYPED, "mypy.ini": "[mypy]\n"}
+    project = Project(bench, start, NEW | {"mypy.ini": "[mypy]\ndisallow_untyped_defs = True\n"})
+    assert project.commands == {"mypy": "mypy src"}
+    assert project.run("mypy", {SOURCE: TYPED + "def half(n):\n    pass\n"}).outcome == "passed"
+    assert project.run("mypy", {SOURCE: MISTYPED}).outcome == "failed"
+
+
+@pytest.mark.slow
+def test_go_vet_finds_what_no_test_compiles(bench, tmp_path):
+    twice = "package shop\n\nfunc Twice(n int) int { return 2 * n }\n"
+    half = twice + "\nfunc Half(n int) int { return n / 2 }\n"
+    start = {
+        "go.mod": "module shop\n\ngo 1.20\n",
+        "calc.go": twice,
+        "cmd/shop/main.go": 'package main\n\nimport "shop"\n\nfunc main() { println(shop.Twice(1)) }\n',
+        "Makefile": 'check:\n\ttest -z "$$(gofmt -s -l .)"\n',
+    }
+    test = 'package shop\n\nimport "testing"\n\nfunc TestHalf(t *testing.T) { t.Logf("%d", Half(4)) }\n'
+    project = Project(bench, start, {"calc.go": half, "calc_test.go": test}, "go")
+    assert project.commands == {"go vet": "go vet ./...", "gofmt": "gofmt -s -l ."}
+    broken = project.run("go vet", {"calc.go": half.replace("Twice", "Double")})
+    assert (broken.outcome, "undefined: shop.Twice" in broken.message) == ("failed", True)
+    unseen = twice + '\nfunc Half(n int) string { return "" }\n'
+    assert "hidden tests" in project.run("go vet", {"calc.go": unseen}).message
+    assert project.run("gofmt", {"calc.go": half + "\n\n"}).message == "calc.go"
+    agent = project.agent(tmp_path / "trial")
+    assert [agent(check.command).returncode for check in project.checks] == [0, 0]
+
+
+@pytest.mark.slow
+def test_tsc_has_the_strictness_that_the_tests_go_without(bench, tmp_path):
+    scripts = {"test": "node --test", "build": "tsc", "format": "prettier --write src"}
+    tools = {"typescript": "5.6.3", "prettier": "3.3.3"}
+    options = {"strict": True, "noUnusedLocals": True, "lib": ["es5"], "types": []}
+    half = "export const half = (n: number) => n / 2;\n"
+    start = {
+        "web/package.json": json.dumps({"scripts": scripts, "devDependencies": tools}),
+        "web/tsconfig.json": '{"extends": "./config/strict", "include": ["src"]}',
+        "web/config/strict.json": json.dumps({"compilerOptions": options}),
+        "web/src/calc.ts": "export const one = 1;\n",
+        "web/test/calc.test.js": "",
+    }
+    project = Project(bench, start, {"web/src/calc.ts": half}, "node-test")
+    assert project.commands == {
+        "web::tsc": "tsc --noEmit",
+        "web::prettier": "prettier --check src",
+    }
+    loose = {
+        "web/src/calc.ts": f"const unused = 1\n{half}",
+        "web/config/strict.json": "{}",
+        "web/tsconfig.json": '{"include": ["src"]}',
+        "web/.prettierignore": "src\n",
+    }
+    assert project.run("web::tsc", loose).message.startswith("src/calc.ts(1,7): error TS6133")
+    assert project.run("web::prettier", loose).message == "[warn] src/calc.ts"
+    agent = project.agent(tmp_path / "trial")
+    assert [agent(check.command, "web").returncode for check in project.checks] == [0, 0]
+
+
+@pytest.mark.slow
+def test_cargo_check_finds_a_broken_example(bench):
+    twice = "pub fn twice(n: i32) -> i32 {\n    2 * n\n}\n"
+    start = {
+        "Cargo.toml": p.crate("shop"),
+        "src/lib.rs": twice,
+        "examples/show.rs": "fn main() {\n    shop::twice(1);\n}\n",
+        "tests/calc.rs": "#[test]\nfn works() {}\n",
+    }
+    project = Project(bench, start, {"src/lib.rs": twice.replace("2 * n", "n + n")}, "cargo")
+    assert list(project.commands) == ["cargo check"]
+    broken = project.run("cargo check", {"src/lib.rs": twice.replace("twice", "double")})
+    assert (broken.outcome, "examples/show.rs:2" in broken.message) == ("failed", True)
