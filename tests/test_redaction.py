@@ -5,6 +5,8 @@ from urllib.parse import quote
 
 import pytest
 
+from snowpr.benchmark.frozen import Settings
+from snowpr.config import Config
 from snowpr.redaction import Redactor, Secret, without_credentials
 
 PRINTERS = [
@@ -48,3 +50,10 @@ def test_an_installers_log_loses_every_password():
     assert without_credentials(log, variables) == (
         "[https_proxy] [NPM_TOKEN] https://[secret]@index/simple ssh://git@forge /usr/bin"
     )
+
+
+def test_a_flag_with_a_password_stays_out_of_a_release():
+    flags = ("--jobs=2", "--repo_env=HTTPS_PROXY=http://me:tiger@proxy")
+    config = Config(bazel={"flags": flags})
+    released = Settings.of(config)
+    assert (released.bazel_flags, released.under(config, True).bazel.flags) == (flags[:1], flags)

@@ -119,8 +119,9 @@ class Bazel(Record):
 
     @property
     def build_flags(self) -> list[str]:
-        """Without those for a farm or a dashboard, which may hold secrets."""
-        return [one for one in self.flags if not one.startswith(("--remote_", "--bes_"))]
+        """Without those that may hold secrets: for a farm or a dashboard, or with a password."""
+        local = (flag for flag in self.flags if not flag.startswith(("--remote_", "--bes_")))
+        return [flag for flag in local if not re.search(r"https?://[^/]*@", flag)]
 
 
 class Service(Record):

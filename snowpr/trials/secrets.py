@@ -29,7 +29,8 @@ def machine_secrets(config: Config) -> Iterator[Secret]:
     for header in config.bazel.headers.values():
         names += Template(header).get_identifiers()
     yield from (Secret(name, os.environ.get(name, "")) for name in names if name)
-    yield from (secret for secret in secrets_among(os.environ) if not secret.is_plain)
+    guessed = [*secrets_among(os.environ), *credentials("secret", " ".join(config.bazel.flags))]
+    yield from (secret for secret in guessed if not secret.is_plain)
 
 
 def agent_redactor(
