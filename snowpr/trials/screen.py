@@ -1,4 +1,4 @@
-"""A sandbox in which each installed copy of the task's project is put back to the task's base."""
+"""Keeping today's code, wherever it lies on this machine, from an agent and from its submission."""
 
 import re
 import shlex
@@ -11,21 +11,25 @@ from pathlib import Path
 from snowpr.benchmark.source import Source
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
+from snowpr.home import Home
 from snowpr.home.files import named_path
 from snowpr.home.scratch import SCRATCH_PREFIX, scratch_folder
+from snowpr.runners import Site
 from snowpr.sandbox import Access, Sandbox, SandboxKind, StandIn
+from snowpr.sandbox.local import Local
 from snowpr.sandbox.warded import PYTHON, WARDEN
 from snowpr.trials.copies import Copy, Search
 from snowpr.trials.traces import Traces
 
 _HEADER = re.compile(rb"(?m)^(?:Metadata-Version|Name|Version): .*\n")
+_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 @dataclass(frozen=True)
 class Screened:
-    """Programs bring their whole installation into a sandbox, where today's code may be too.
+    """A sandbox in which the task's base stands in for each installed copy of the project.
 
-    The base stands in for a copy, so that a program which uses the project still starts.
+    A program brings its whole installation, and must still start if it uses the project.
     """
 
     kind: SandboxKind
@@ -94,3 +98,26 @@ class Screened:
                     b"".join(_HEADER.findall(content)) if name.isupper() else content
                 )
         return place
+
+
+@contextmanager
+def grading_site(source: Source) -> Iterator[Site]:
+    """A site at which the code under test cannot look up the real fix."""
+    with source.site() as site:
+        kind, store = site.sandbox, site.checkout.store
+        if isinstance(kind, Local) and site.config.sandbox.kind == "auto":
+            yield replace(site, sandbox=replace(kind, closed=_holding_fixes(source, store)))
+        else:
+            yield replace(site, sandbox=Screened(kind, source, store, is_thorough=False))
+
+
+def _holding_fixes(source: Source, store: Store) -> tuple[Path, ...]:
+    """Not the whole repository, whose ignored folders may have the tools that the tests need."""
+    machine, trees = source.machine, source.task.trees
+    top, changed = machine.repository, store.diff(trees.base, trees.merged)
+    files = [top / edit.path for edit in changed]
+    caches = [file.with_name("__pycache__") for file in files]
+    paths = (top / ".git", Home(machine.root).state, source.objects, *machine.hidden)
+    real = (path.resolve() for path in (*paths, *files, *caches) if path.exists())
+    # Closing a path also closes each new file in the folders above it, and tests make some in /tmp.
+    return tuple(path for path in real if not any(map(path.is_relative_to, _TEMPORARY)))

@@ -1,8 +1,6 @@
 """Grading a submission, wherever its tree comes from."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
 
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, MachineError
@@ -13,8 +11,7 @@ from snowpr.grading.testbed import open_testbed
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
-from snowpr.runners import Site
-from snowpr.trials.screen import Screened
+from snowpr.trials.screen import grading_site
 from snowpr.trials.secrets import machine_secrets
 
 
@@ -35,19 +32,12 @@ def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None
     task = source.task
     assert task.suite
     try:
-        with _screened(source) as site, open_testbed(site, task.suite.environment) as testbed:
+        with grading_site(source) as site, open_testbed(site, task.suite.environment) as testbed:
             result = grade(testbed, task, tree := submit(store := testbed.store), timeout)
             alike = resemblance(store, task, store.diff(task.trees.base, tree), site.data)
             return result.replace(resemblance=alike.share, flags=result.flags + alike.flags)
     except MachineError as error:
         return ungraded(task, str(error), error.log if isinstance(error, BrokenEnvironment) else "")
-
-
-@contextmanager
-def _screened(source: Source) -> Iterator[Site]:
-    with source.site() as site:
-        kind = Screened(site.sandbox, source, site.checkout.store, is_thorough=False)
-        yield replace(site, sandbox=kind)
 
 
 def ungraded(task: Task, reason: str, log: str = "") -> Grade:

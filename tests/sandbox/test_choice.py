@@ -4,9 +4,14 @@ import os
 
 import pytest
 
+from snowpr import Benchmark
+from snowpr.sandbox import landlock
+from snowpr.trials import screen
+from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
 from tests.sandbox.kinds import IMAGE, kind_named, need_image
 from tests.shop import FIX, OLD_CASES, TESTS, ask, make_shop, snowpr, with_cases
-from tests.support import write
+from tests.support import need, write
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +25,19 @@ def broken_bubblewrap(tmp_path, monkeypatch):
 
 def test_auto_says_why_it_has_no_sandbox(built, broken_bubblewrap):
     assert "no sandbox, since bwrap: No permissions" in snowpr(built, "check", 1).stderr
+
+
+def test_without_bubblewrap_a_submission_still_cannot_read_the_fix(
+    built, broken_bubblewrap, tmp_path, monkeypatch
+):
+    need(landlock.is_available(), "needs Landlock")
+    # The repository of this test lies in /tmp, which is never closed.
+    monkeypatch.setattr(screen, "_TEMPORARY", ())
+    start_trial(Benchmark.open(built), "1", tmp_path / "trial")
+    theft = f"exec(open({str(built / 'src/shop/price.py')!r}).read())"
+    write(tmp_path / "trial/workspace", {"src/shop/price.py": theft})
+    grade = grade_trial(tmp_path / "trial")
+    assert (grade.verdict, grade.sandbox) == ("fail", "none") and "PermissionError" in grade.reason
 
 
 def test_a_sandbox_that_was_asked_for_is_never_done_without(built, broken_bubblewrap):
