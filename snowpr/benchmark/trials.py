@@ -36,6 +36,9 @@ class Kept:
             read_record(folder.record, Trial, remedy),
             read_record(folder.work, Work, remedy),
         )
+        if work.fault and grade and grade.verdict != "error":
+            # A stored pass of an attempt that was cut off must not count, as its fail would not.
+            grade = grade.replace(verdict="error", reason=work.fault.message, partial_credit=None)
         return cls(folder, trial, work, grade)
 
     def costing(self, cost: Cost) -> "Kept":

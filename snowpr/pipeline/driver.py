@@ -62,7 +62,7 @@ class Driver:
             if kept and grade:
                 self.tally.put(entry.position, kept)
                 self._note_control(entry, kept.work)
-            if not grade or grade.verdict == "error" or _needs_agent(kept):
+            if not grade or grade.verdict == "error":
                 schedule.add(entry, _needs_agent(kept))
         for name in schedule.lanes:
             own = (one.folder.root.name for one in self._lineup.entries if one.entrant.name == name)

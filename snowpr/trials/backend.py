@@ -1,32 +1,55 @@
-"""What answers for an agent and can change under one definition: its program, and its server."""
+"""What can change an agent under one definition: its server, its program and their settings."""
 
 import hashlib
 import os
+import re
+from collections.abc import Iterator
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 
 from snowpr.agents.command import Preset
 from snowpr.agents.events import document
 from snowpr.agents.programs import find_program
 from snowpr.benchmark import Benchmark
+from snowpr.config.agents import Agent
+from snowpr.home.files import named_path
 from snowpr.records.base import digest
-from snowpr.trials.entrant import Entrant
+from snowpr.trials.entrant import CODE, Entrant
+
+_SETTINGS = re.compile(r"(?i).*(config|settings|prompt).*\.(json|toml|ya?ml|ini|cfg|txt)")
+_LOGIN = re.compile(rb"(?im)^.*(token|password|secret|key)\W*[=:].*$")
+_MOST_FILES = 100_000
 
 
 def backend_of(benchmark: Benchmark, entrant: Entrant, is_away: bool) -> str:
-    """A digest of it, or "" where it has none that shows from here."""
-    agent, traits, sandbox = entrant.agent, entrant.traits, benchmark.config.sandbox
+    """A digest of it, or "" where it does not show from here."""
+    agent, traits, root = entrant.agent, entrant.traits, benchmark.home.root
     if not isinstance(traits, Preset):
-        found = None if agent.llm.serve else agent.llm.url
-    elif entrant.is_sandboxed and sandbox.kind == "container":
-        found = sandbox.image
-    else:
-        name = agent.command[0] if agent.command else agent.program or traits.program
-        if is_away or not (path := _located(name, benchmark.home.root)):
-            return ""
+        return digest(agent.llm.url)[:16] if agent.llm.url and not agent.llm.serve else ""
+    name = agent.command[0] if agent.command else agent.program or traits.program
+    if is_away:
+        return ""
+    if entrant.is_sandboxed and benchmark.config.sandbox.kind == "container":
+        version = benchmark.config.sandbox.image
+    elif path := _located(name, root):
         # A command's program may be a shell or an interpreter, whose version is not the agent's.
-        found = _package(path) or ("" if agent.command else _content(path))
-    return digest(found)[:16] if found else ""
+        version = _package(path) or ("" if agent.command else _content(path))
+    else:
+        return ""
+    return digest(version, [*_files(agent, root)])[:16]
+
+
+def _files(agent: Agent, root: Path) -> Iterator[str]:
+    """Digests of the code in `readable`, and of the settings there and in `home` but for logins."""
+    for given in (*agent.readable, *agent.home.values()):
+        top = named_path(root, given)
+        for path in sorted(islice(top.rglob("*"), _MOST_FILES)) if top.is_dir() else [top]:
+            is_code = path.suffix in CODE and given in agent.readable
+            is_settings = _SETTINGS.fullmatch(path.name)
+            if (is_code or is_settings) and path.is_file() and os.access(path, os.R_OK):
+                content = _LOGIN.sub(b"", path.read_bytes()) if is_settings else path.read_bytes()
+                yield hashlib.sha256(content).hexdigest()
 
 
 def _located(name: str, root: Path) -> Path | None:

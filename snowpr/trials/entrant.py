@@ -21,7 +21,7 @@ from snowpr.workspaces.instruction import TEMPLATES
 _OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
 _USUAL_SKILLS = ".agents/skills"
 _SYSTEM = ("usr", "bin", "sbin", "proc", "sys")
-_CODE = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
+CODE = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
 _MOST_FILES = 1000
 _MOST_BYTES = 20_000_000
 # They say how to reach a server, and alter no answer. Which server it is, the backend says.
@@ -191,7 +191,7 @@ def _code(agent: Agent, root: Path) -> Iterator[File | None]:
 
 
 def _is_code(path: Path) -> bool:
-    return path.suffix in _CODE or os.access(path, os.X_OK)
+    return path.suffix in CODE or os.access(path, os.X_OK)
 
 
 def _file(path: Path) -> File | None:

@@ -69,6 +69,17 @@ def test_another_server_or_program_makes_new_trials_and_the_old_stay(tmp_path, s
         assert trial(harness="claude-code", hosts=[], variables=[]).folder != old.folder
 
 
+def test_its_settings_count_and_its_logins_do_not(tmp_path):
+    questions(tmp_path)
+    define(tmp_path, mine=sh("true", home={".tool": "tool"}))
+    benchmark, seen = Benchmark.open(tmp_path), []
+    for effort, login in (("low", "a"), ("low", "b"), ("high", "b")):
+        settings = f'effort = "{effort}"\ntoken = "{login}"\n'
+        write(tmp_path, {"tool/config.toml": settings, "tool/auth.json": login})
+        seen.append(backend_of(benchmark, enter(benchmark, "mine", None, True), False))
+    assert seen[0] == seen[1] != seen[2]
+
+
 def test_a_launcher_has_the_version_of_its_package(tmp_path):
     questions(tmp_path)
     launchers = ["env/bin/mine", "node_modules/@org/mine/bin/mine.js"]

@@ -122,6 +122,9 @@ def test_an_outage_is_an_error_even_with_a_right_answer_and_a_quoted_one_is_none
         define(tmp_path, **agents)
         results = ran(tmp_path, *agents, retries=0).results
         assert [result.verdict for result in results] == ["error", "error", "fail", "error"]
+        stored = kept(results[0])
+        stored.graded(stored.trial, stored.grade.replace(verdict="pass"))
+        assert kept(results[0]).grade.verdict == "error"
         # Words are believed once.
         [again] = ran(tmp_path, "blip", retries=0).results
     assert (again.verdict, kept(again).work.attempt) == ("fail", 2)
