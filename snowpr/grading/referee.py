@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from snowpr.grading.testbed import Testbed
+from snowpr.grading.variants import canary_outcome, matched
 from snowpr.records.run import Limits, Run, headline
 from snowpr.records.suite import Case, Suite
 from snowpr.records.trial import Verdict
@@ -71,10 +72,11 @@ class Referee:
         return Ruling("fail", self._summary(second), second)
 
     def _run(self, tree: str, control: bool = False) -> Run:
-        return self._testbed.run(tree, self._suite.selection, self._limits, GRADING_SEED, control)
+        run = self._testbed.run(tree, self._suite.selection, self._limits, GRADING_SEED, control)
+        return matched(run, self._cases.graded)
 
     def _canaries(self, run: Run) -> set[str]:
-        return {run.outcome(one.id) for one in self._suite.canaries}
+        return {canary_outcome(run, canary) for canary in self._suite.canaries}
 
     def _is_clean(self, run: Run) -> bool:
         sound = self._canaries(run).isdisjoint(("passed", "missing"))
@@ -90,7 +92,7 @@ class Referee:
             return False
         selection = self._cases.replace(new=tuple(cases), regression=()).selection
         run = self._testbed.run(self._real_fix, selection, self._limits, GRADING_SEED, control=True)
-        return not not_passing(cases, run)
+        return not not_passing(cases, matched(run, self._cases.graded))
 
     def _control(self) -> Ruling | None:
         """Runs the real fix with the same limits. If that fails here too, nothing can be said."""

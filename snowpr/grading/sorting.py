@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from snowpr.grading.variants import Vocabulary, family_of, sound_families
 from snowpr.records.change import CaseEdits, CaseName
 from snowpr.records.review import Reason, SetAside
 from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
@@ -28,6 +29,7 @@ class Evidence:
     hidden_units: Sequence[str]
     unreliable: Mapping[str, SetAside]
     """By id, what reviewers and earlier checks set aside. Lucky runs make no flaky case sound."""
+    vocabulary: Vocabulary
     with_fix: list[Run] = field(default_factory=list)
     on_base: list[Run] = field(default_factory=list)
     """The hidden tests, without the fix."""
@@ -45,6 +47,9 @@ class Evidence:
             seen.update(run.selection.units)
         return found
 
+    def comes_with_fix(self, result: CaseResult) -> bool:
+        return bool(result.variant) and self.vocabulary.comes_with_fix(result, self.on_base)
+
 
 def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
     """`old_tests` is called only for a case that nothing else can sort."""
@@ -52,7 +57,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
     regression: list[Case] = []
     unborrowed: list[str] = []
     aside = _unbuilt_with_fix(evidence)
-    today = _spellings_of_today()
+    today, families = spellings_of_today(), sound_families(evidence.with_fix)
     for result in evidence.found:
         with_fix, on_base = (
             [run.outcome(result.id) for run in runs if run.covers(result.id, result.unit)]
@@ -67,7 +72,10 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
             )
             continue
         unbuilt = "passed" not in on_base and not any(one in _FAILING for one in on_base)
-        if unbuilt:
+        optional = set(on_base) == {"missing"} and evidence.comes_with_fix(result)
+        if optional:
+            is_new = unbuilt = False
+        elif unbuilt:
             is_new = _new_although_unbuilt(result, evidence.edits, old_tests)
         else:
             is_new = "passed" not in on_base
@@ -77,7 +85,13 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
             unborrowed.append(result.id)
             continue
         case = Case(
-            id=result.id, unit=result.unit, source=result.source, unbuilt=unbuilt, borrowed=borrowed
+            id=result.id,
+            unit=result.unit,
+            source=result.source,
+            unbuilt=unbuilt,
+            borrowed=borrowed,
+            family=family_of(result)[1] if family_of(result) in families else "",
+            optional=optional or (not is_new and evidence.vocabulary.is_private(result)),
         )
         (new if is_new else regression).append(case)
     return Cases(
@@ -118,7 +132,7 @@ def _unfit(
     return None
 
 
-def _spellings_of_today() -> list[str]:
+def spellings_of_today() -> list[str]:
     """Such an id is the same in every run today, and would make the task fail tomorrow."""
     days = [datetime.now(UTC) + timedelta(days=shift) for shift in (-1, 0, 1)]
     spelled = [day.strftime(form) for day in days for form in _DATE_FORMS]

@@ -10,6 +10,7 @@ from snowpr.grading.graft import Grafter, planted
 from snowpr.grading.referee import GRADING_SEED
 from snowpr.grading.sorting import Evidence, sort_cases
 from snowpr.grading.testbed import Testbed
+from snowpr.grading.variants import Vocabulary, with_family
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.records.suite import Cases, Suite
 from snowpr.records.task import Task
@@ -52,7 +53,8 @@ class Survey:
         self._before = grafter.inject(task.trees.base, task.trees.merged)
         self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
         unreliable = {one.id: one for one in (*task.unreliable, *task.withheld)}
-        self._evidence = Evidence(task.case_edits, self.units, unreliable)
+        vocabulary = Vocabulary(testbed.store, task)
+        self._evidence = Evidence(task.case_edits, self.units, unreliable, vocabulary)
         self._old_runs: dict[tuple[str, tuple[str, ...]], Run] = {}
         self._rounds: list[tuple[str, ...]] = []
 
@@ -100,7 +102,7 @@ class Survey:
                 break
         self._evidence.with_fix.append(run)
         self._run_base(suite.selection, GRADING_SEED, self._grafter.inject(task.trees.base, tree))
-        return suite
+        return suite.replace(canaries=tuple(with_family(canary, run) for canary in canaries))
 
     def _suite(self, cases: Cases) -> Suite:
         environment = self._testbed.environment

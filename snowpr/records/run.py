@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
@@ -77,6 +77,20 @@ class Selection(Record):
     """Those of `cases` that run after all the others."""
     avoid: tuple[str, ...] = ()
     """Other cases in the units, which may fail. A tool that runs units whole must mind them."""
+    other_variants: bool = False
+    """Also runs and reports the variants of these cases that are neither named nor avoided."""
+
+    def reported(self, results: Iterable["CaseResult"]) -> tuple["CaseResult", ...]:
+        """Of what a tool ran, the results that were asked for."""
+        if self.cases is None:
+            return tuple(results)
+        asked, avoided = set(self.cases), set(self.avoid)
+        return tuple(
+            result
+            for result in results
+            if result.id in asked
+            or (self.other_variants and result.variant and result.id not in avoided)
+        )
 
 
 class Limits(Record):
@@ -113,6 +127,10 @@ class Run(Document):
     remote_actions: int = 0
     """How many a build farm executed."""
     log: str = ""
+
+    def replace(self, **fields: object) -> Self:
+        """A plain copy would keep what was worked out from the old fields."""
+        return type(self)(**{name: getattr(self, name) for name in Run.model_fields} | fields)
 
     @cached_property
     def by_id(self) -> dict[str, CaseResult]:

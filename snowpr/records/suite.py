@@ -16,6 +16,10 @@ class Case(Record):
     unbuilt: bool = False
     """It cannot be built or imported on the base, so the base's own tests decided its kind."""
     borrowed: bool = False
+    family: str = ""
+    """The parametrized test that it is a variant of, if another variant may take its place."""
+    optional: bool = False
+    """Production code makes its id, so a right solution may have no such case."""
 
 
 class Cases(Record):
@@ -36,6 +40,7 @@ class Cases(Record):
             units=tuple(sorted({case.unit for case in self.graded})),
             avoid=tuple(sorted([*aside, *self.unborrowed])),
             cases=tuple(sorted(case.id for case in self.graded)),
+            other_variants=any(case.family for case in self.graded),
         )
 
 
@@ -50,6 +55,8 @@ class Canary(Record):
     text: str
     says: str = ""
     """What its message has to hold with the real fix, for it to be used."""
+    family: str = ""
+    """As for a case: its id may vary with its model's."""
 
 
 class Suite(Record):

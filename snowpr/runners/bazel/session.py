@@ -123,7 +123,6 @@ class BazelSession:
                 fault = found[unit].fault
                 is_vague = "no such target" in fault and _BROKEN_PACKAGE.search(ended.output)
                 found[unit].fault = fault if fault and not is_vague else fallback
-        asked = None if selection.cases is None else set(selection.cases)
         results = (one for each in found.values() for one in each.results.values())
         attempts = [one for unit in selection.units for one in build.targets[unit].attempts]
         logs = [
@@ -133,7 +132,7 @@ class BazelSession:
         ]
         run = Run(
             selection=selection,
-            results=tuple(one for one in results if asked is None or one.id in asked),
+            results=selection.reported(results),
             unbuilt={unit: one.fault for unit, one in found.items() if one.fault},
             seconds=round(sum(one.seconds for one in attempts), 3),
             longest_step=max((one.seconds for one in attempts), default=0),

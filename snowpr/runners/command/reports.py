@@ -60,6 +60,7 @@ def _placed(case: Reported, top: str) -> Reported:
     is_file = is_file or case.message.startswith("collection failure")
     # The checkout's path differs from run to run, and an id must not.
     name, classname, file = (one.replace(top, "") for one in (case.name, case.classname, case.file))
+    name = name.replace(posixpath.dirname(top.rstrip("/")), "<run>")
     return replace(case, name="" if is_file else name, classname=classname, file=file)
 
 

@@ -63,10 +63,9 @@ class Running:
                 self._together(units)
             else:
                 self._alone(units[0])
-        asked = self._results if self.selection.cases is None else set(self.selection.cases)
         return Run(
             selection=self.selection,
-            results=tuple(one for one in self._results.values() if one.id in asked),
+            results=self.selection.reported(self._results.values()),
             unbuilt=self._unbuilt,
             out_of_time=self._out_of_time,
             lost_service=self._lost_service,

@@ -44,8 +44,10 @@ def _emit(event: str, node: str, **fields: object) -> None:
 
 
 def _id(node: str) -> str:
-    """The same on every machine, although a parameter may hold the checkout's path."""
-    return str(_REQUEST["prefix"] + node.replace(_REQUEST["root"], "<root>"))
+    """The same on every machine, although a parameter may hold a path of this run."""
+    for path, placeholder in _REQUEST["paths"]:
+        node = node.replace(path, placeholder)
+    return str(_REQUEST["prefix"] + node)
 
 
 def _message(report: Any) -> str:
@@ -79,6 +81,24 @@ def pytest_collectreport(report: Any) -> None:
     _emit("collected", report.nodeid, outcome=report.outcome, message=_message(report))
 
 
+def _test_of(case: str) -> str:
+    unit, _, name = case.partition("::")
+    return f"{unit}::{name.partition('[')[0]}"
+
+
+def _or_variant(case: str, ids: list[str]) -> str:
+    """A canary's parameters may come from production code, as its model's do."""
+    return case if case in ids else next((x for x in ids if _test_of(x) == _test_of(case)), case)
+
+
+def _other_variants(ids: list[str]) -> list[str]:
+    if not _REQUEST["other_variants"]:
+        return []
+    tests = set(map(_test_of, _REQUEST["cases"])) - set(map(_test_of, _REQUEST["last"]))
+    avoided = set(_REQUEST["avoid"])
+    return [case for case in ids if _test_of(case) in tests and case not in avoided]
+
+
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, None]:
     collected = list(items)
@@ -93,7 +113,9 @@ def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, Non
             else:
                 _emit("step", item.nodeid, outcome="deselected")
     else:
-        cases = set(_REQUEST["cases"])
+        ids = [_id(item.nodeid) for item in items]
+        _REQUEST["last"] = [_or_variant(case, ids) for case in _REQUEST["last"]]
+        cases = {*_REQUEST["cases"], *_REQUEST["last"], *_other_variants(ids)}
         items[:] = [item for item in items + dropped if _id(item.nodeid) in cases]
     last = _REQUEST["last"]
     items.sort(key=lambda item: _id(item.nodeid) in last)

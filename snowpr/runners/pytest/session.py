@@ -185,11 +185,17 @@ class PytestSession:
         wanted = attempt.selection.wanted
         asked = {
             "events": str(events),
-            "root": str(root),
+            "paths": [
+                (str(root), "<root>"),
+                (str(root.parent), "<run>"),
+                (str(self._overlay.packages), "<packages>"),
+            ],
             "prefix": f"{folder}/".lstrip("/"),
             "seed": attempt.seed,
             "cases": attempt.selection.cases,
             "last": attempt.selection.last,
+            "avoid": attempt.selection.avoid,
+            "other_variants": attempt.selection.other_variants,
             "wanted": [f"{case.path}::{case.name.replace('.', '::')}::" for case in wanted],
             "done": list(attempt.results),
         }
