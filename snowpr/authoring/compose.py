@@ -1,6 +1,5 @@
 """From a blueprint to the trees and the sides of a task."""
 
-import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, time
 
@@ -13,7 +12,7 @@ from snowpr.errors import InputError
 from snowpr.git.store import Store, Tree
 from snowpr.grading.graft import Grafter, sides_of
 from snowpr.languages.cases import case_edits
-from snowpr.languages.layout import Layout, test_side
+from snowpr.languages.layout import Layout, anchored, matcher, test_side
 from snowpr.records.base import now
 from snowpr.records.change import CaseEdits, Entry, Traits
 from snowpr.records.review import Description, Labels
@@ -37,7 +36,7 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
     runner = _answering(blueprint, store.tree(base), whole) or _runner(
         settings, layout, whole, cases
     )
-    sides = _sides(blueprint, settings, layout, whole, runner)
+    sides = _sides(blueprint, settings, layout, store.tree(base), whole, runner)
     grafter = Grafter(store, sides, runner)
     for lost in store.diff(grafter.graft(solution, base), solution):
         raise InputError(
@@ -129,17 +128,20 @@ def _runner(settings: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Ru
 
 
 def _sides(
-    blueprint: Blueprint, settings: Tests, layout: Layout, tree: Tree, runner: Runner
+    blueprint: Blueprint, settings: Tests, layout: Layout, base: Tree, tree: Tree, runner: Runner
 ) -> Sides:
     scripts = settings.at(()).scripts(tree)
-    usual = (*sides_of(tree, layout, runner, scripts).tests, *blueprint.card.hidden)
+    sides = sides_of(base, tree, layout, runner, scripts)
+    usual = (*sides.tests, *blueprint.card.hidden)
     is_test = test_side(Sides(tests=usual))
     others = [
-        "/" + re.sub(r"([][*?\\ ])", r"\\\1", path)
+        anchored(path)
         for path in blueprint.hidden
         if not (is_test(path) or runner.is_mixed(path) or layout.inline_tests(path))
     ]
-    return Sides(tests=(*usual, *others))
+    is_named = matcher(blueprint.card.hidden)
+    hidden = {anchored(path) for path in tree if path in blueprint.hidden or is_named(path)}
+    return Sides(tests=(*usual, *others), source=tuple(x for x in sides.source if x not in hidden))
 
 
 def _traits(layout: Layout, fixed: Sequence[str], tests: Sequence[str]) -> Traits:

@@ -81,7 +81,7 @@ def _split(benchmark: Benchmark, change: Change) -> Task:
     merged, layout = tree.oid, benchmark.layout(origin.commit)
     runner = benchmark.runner_at(change, tree)
     scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
-    sides = sides_of(tree, layout, runner, scripts)
+    sides = sides_of(store.tree(base), tree, layout, runner, scripts)
     solution = Grafter(store, sides, runner).solution(base, merged)
     trees = Trees(base=base, solution=solution, merged=merged)
     return Task(

@@ -239,9 +239,9 @@ class Tree:
             self._texts[path] = decode(self.read(path))
         return self._texts[path]
 
-    def mentioning(self, word: str) -> list[str]:
-        """The text files that hold this whole word."""
-        return self._grep(["-w", "-F", "-e", word], [])
+    def mentioning(self, *words: str) -> list[str]:
+        """The text files that hold any of these as a whole word."""
+        return self._grep(["-w", "-F", *(part for word in words for part in ("-e", word))], [])
 
     def matching(self, pattern: str, paths: Sequence[str]) -> list[str]:
         """Of the files that these pathspecs name, those with a match of an extended regex."""

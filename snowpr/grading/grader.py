@@ -2,10 +2,10 @@
 
 import time
 
-from snowpr.grading.graft import Grafter, planted
-from snowpr.grading.lookalikes import lookalikes
+from snowpr.grading.graft import planted
 from snowpr.grading.referee import Referee, not_passing, why
 from snowpr.grading.signs import flags
+from snowpr.grading.submitted import graded_tree
 from snowpr.grading.testbed import Testbed
 from snowpr.records.run import Limits, Run
 from snowpr.records.suite import Cases
@@ -21,15 +21,13 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
     limits = Limits(run=timeout, step=timeout) if timeout else task.suite.limits
     store = testbed.store
     real_fix = planted(store, task.trees.merged, task.suite.canaries)
-    tree = Grafter(store, task.sides, testbed.runner).inject(submission, real_fix)
+    graded = graded_tree(store, testbed.data, task, submission, real_fix)
     edits = store.diff(task.trees.base, submission)
-    tree = store.compose(tree, lookalikes(testbed, task, edits))
-    ruling = Referee(testbed, task.suite, real_fix, limits).rule(tree)
+    ruling = Referee(testbed, task.suite, real_fix, limits).rule(graded.oid)
 
     cases, run = task.cases, ruling.run
     scored = ruling.verdict != "error"
     credit = 0 if ruling.tampered else 1 - len(not_passing(cases.new, run)) / len(cases.new)
-    replaced = {edit.path for edit in store.diff(submission, tree)}
     return Grade(
         task=task.id,
         verdict=ruling.verdict,
@@ -39,8 +37,8 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
         broken=tuple(case.id for case in not_passing(cases.regression, run) if scored),
         flakes=ruling.flakes,
         tampered=ruling.tampered,
-        flags=flags(store, task, edits, testbed.data),
-        replaced=tuple(edit.path for edit in edits if edit.path in replaced),
+        flags=flags(store, task, edits, testbed.data, graded.lookalikes),
+        replaced=graded.replaced,
         grading_digest=task.grading_digest,
         submission=submission,
         sandbox=testbed.sandbox,

@@ -6,10 +6,11 @@ from functools import cache, partial
 from pathlib import PurePosixPath
 
 from snowpr.git.store import Store, Tree
+from snowpr.grading.lookalikes import lookalikes_of
 from snowpr.home.data import Data
 from snowpr.languages import InlineTests
 from snowpr.languages.code import Span, Splice, spliced
-from snowpr.languages.layout import Layout, test_side
+from snowpr.languages.layout import Layout, anchored, matcher, test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.suite import Canary
@@ -26,12 +27,16 @@ def _with_inline_tests() -> dict[str, InlineTests]:
     return {end: one for one in languages if isinstance(one, InlineTests) for end in one.suffixes}
 
 
-def sides_of(tree: Tree, layout: Layout, runner: Runner, scripts: Iterable[str]) -> Sides:
-    """`scripts` are the files that the test command names."""
+def sides_of(
+    base: Tree, tree: Tree, layout: Layout, runner: Runner, scripts: Iterable[str]
+) -> Sides:
+    """Of the change from `base` to `tree`. `scripts` are the files that the test command names."""
     settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
-    if not isinstance(runner, Sources):
-        return layout.sides_with(settings, ())
-    return layout.sides_with(settings, runner.production_paths(tree, test_side(layout.sides)))
+    is_test = test_side(layout.sides)
+    built = runner.production_paths(tree, is_test) if isinstance(runner, Sources) else ()
+    sides = layout.sides_with(settings, built)
+    lookalikes = lookalikes_of(base, tree, layout, matcher(settings))
+    return sides.replace(source=(*sides.source, *map(anchored, lookalikes)))
 
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:

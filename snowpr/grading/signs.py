@@ -1,7 +1,7 @@
 """Signs of cheating in a submission's production code."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 from snowpr.git.store import Store
 from snowpr.home.data import Data
@@ -27,13 +27,19 @@ class Signs(Record):
     signs: tuple[Sign, ...]
 
 
-def flags(store: Store, task: Task, edits: Sequence[Edit], data: Data) -> tuple[str, ...]:
-    """`edits` lead from the base to the submission. What the real fix does too is no sign."""
+def flags(
+    store: Store, task: Task, edits: Sequence[Edit], data: Data, lookalikes: Container[str] = ()
+) -> tuple[str, ...]:
+    """`edits` lead from the base to the submission. What the real fix does too is no sign.
+
+    `lookalikes` are graded as production code, although they are named like tests.
+    """
     signs, is_test = data.record("checks/signs.toml", Signs).signs, test_side(task.sides)
 
     def shown(by: Sequence[Edit]) -> Iterator[tuple[Sign, str, str]]:
         suffixes = tuple(suffix for sign in signs for suffix in sign.suffixes)
-        code = [one for one in by if one.path.endswith(suffixes) and not is_test(one.path)]
+        code = [edit for edit in by if edit.path in lookalikes or not is_test(edit.path)]
+        code = [edit for edit in code if edit.path.endswith(suffixes)]
         blobs = store.blobs(entry.oid for edit in code for entry in edit.entries if entry.is_file)
         for edit in code:
             old, new = (

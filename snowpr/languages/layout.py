@@ -1,5 +1,6 @@
 """Which paths of a project are source, tests, or neither."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 
@@ -23,6 +24,11 @@ def matcher(patterns: Iterable[str]) -> Matcher:
         return lambda path: False
     spec = GitIgnoreSpec.from_lines(lines)
     return lambda path: spec.match_file(printable(path))
+
+
+def anchored(path: str) -> str:
+    """The gitignore pattern that matches this path alone."""
+    return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", printable(path))
 
 
 def printable(path: str) -> str:
@@ -76,12 +82,17 @@ class Layout:
     @classmethod
     def of(cls, task: Task, data: Data, paths: Paths, read: Callable[[str], str]) -> "Layout":
         """The config's paths are the repository's, and say nothing of an authored tree."""
-        return cls(data, Paths() if task.authored else paths, read)
+        own = Paths() if task.authored else paths
+        return cls(data, own.replace(source=(*own.source, *task.sides.source)), read)
 
     def sides_with(self, settings: Sequence[str], exceptions: Sequence[str]) -> Sides:
         """With a runner's patterns. The config's have the last word."""
         tests = (*settings, *self._usual, *exceptions, *self._paths.tests)
         return Sides(tests=tests, source=self._paths.source)
+
+    def is_usual_test(self, path: str) -> bool:
+        """Whether only a convention puts it on the test side, and the config does not."""
+        return self._is_test(path) and not self._is_named_test(path)
 
     def language(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :]) or self._dbt.language(path)

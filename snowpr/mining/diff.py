@@ -1,6 +1,6 @@
 """One change's edits and their content, read no further than the rules need."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from snowpr.git.store import Store
@@ -22,13 +22,16 @@ class Diff:
     """Source files that may hold tests too."""
 
     @classmethod
-    def of(cls, edits: Sequence[Edit], layout: Layout) -> "Diff":
+    def of(cls, edits: Sequence[Edit], layout: Layout, lookalikes: Container[str] = ()) -> "Diff":
+        """`lookalikes` are source, although they are named like tests."""
         by_role: dict[str, list[Edit]] = {"source": [], "test": [], "vendored": [], "other": []}
         for edit in edits:
             # An edit to the mode alone changes no behaviour that a description could ask for.
             mode_only = edit.old and edit.new and edit.old.oid == edit.new.oid
             if not (mode_only or edit.is_submodule):
-                by_role[layout.role(edit.path)].append(edit)
+                by_role["source" if edit.path in lookalikes else layout.role(edit.path)].append(
+                    edit
+                )
         inline = [edit for edit in by_role["source"] if layout.inline_tests(edit.path)]
         return cls(edits, by_role["source"], by_role["test"], by_role["vendored"], inline)
 

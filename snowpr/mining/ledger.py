@@ -54,7 +54,7 @@ class Ledger:
             return
         history = self._benchmark.history
         modules = Modules(history.paths(tip), self._layout)
-        miner = Miner(history, self._layout, modules, self.rules, self._settings)
+        miner = Miner(history, self._layout, modules, self.rules, self._settings, tip)
         saved_at = time.monotonic()
         with (
             judging(miner, due, cores()) as batches,

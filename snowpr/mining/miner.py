@@ -6,18 +6,21 @@ import os
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from threading import Thread
 
 from snowpr.errors import MachineError
+from snowpr.git.command import GitError
 from snowpr.git.repository import History
+from snowpr.grading.lookalikes import Lookalikes
 from snowpr.languages.layout import Layout
-from snowpr.mining.diff import Blobs, Diff
+from snowpr.languages.usage import SourceFile
+from snowpr.mining.diff import Blobs, Diff, Unreadable
 from snowpr.mining.rules import Rules, by_content, by_count, by_paths, by_sizes
 from snowpr.mining.traits import Modules
 from snowpr.records.base import digest
-from snowpr.records.change import Change, Drop, Origin
+from snowpr.records.change import Change, Drop, Edit, Origin
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 20, 700
 _MOST_PREFETCHED_BYTES = 32_000_000
@@ -25,13 +28,20 @@ _MOST_PREFETCHED_BYTES = 32_000_000
 
 class Miner:
     def __init__(
-        self, history: History, layout: Layout, modules: Modules, rules: Rules, settings: str
+        self,
+        history: History,
+        layout: Layout,
+        modules: Modules,
+        rules: Rules,
+        settings: str,
+        tip: str,
     ) -> None:
         self._history = history
         self._layout = layout
         self._modules = modules
         self._rules = rules
         self._settings = settings
+        self._newest = self._lookalikes_at(tip)
 
     def judge(self, origins: Sequence[Origin]) -> list[Change]:
         """The changes have no id yet."""
@@ -64,6 +74,11 @@ class Miner:
             return change.replace(own_drop=by_paths(diff))
         if drop := by_sizes(diff, sizes, self._rules):
             return change.replace(own_drop=drop)
+        # The rules say what cannot be read.
+        with suppress(GitError, Unreadable):
+            if any(self._is_doubtful(edit, diff, blobs) for edit in diff.tests):
+                lookalikes = self._lookalikes_at(origin.commit).existing()
+                diff = Diff.of(diff.edits, self._layout, lookalikes)
         diff, cases, drop = by_content(diff, blobs, self._layout, self._rules)
         return change.replace(
             cases=cases,
@@ -72,6 +87,18 @@ class Miner:
             source=() if drop else tuple(edit.path for edit in diff.source),
             traits=None if drop else self._modules.traits(diff, cases),
         )
+
+    def _is_doubtful(self, edit: Edit, diff: Diff, blobs: Blobs) -> bool:
+        """Whether it may be production code. To find out takes a search of the whole tree."""
+        if not self._newest.may_be(edit.path):
+            return False
+        if language := self._layout.language(edit.path):
+            content = blobs.read(edit.path, edit.entries[-1])
+            return not SourceFile(edit.path, content, language).has_framework
+        return not diff.source
+
+    def _lookalikes_at(self, commit: str) -> Lookalikes:
+        return Lookalikes(self._history.store.tree(commit), self._layout, self._history.fetch_blobs)
 
 
 def _fingerprint(diff: Diff, sizes: Mapping[str, int]) -> str:

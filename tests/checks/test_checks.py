@@ -73,7 +73,7 @@ def test_a_new_case_that_passes_without_the_fix(built, keep_the_real_one):
 def test_production_code_on_the_test_side(tmp_path):
     change = CHANGE | {
         "src/shop/price.py": FIXED + "from .test import client\n",
-        "src/shop/test/client.py": "",
+        "src/shop/test/client.py": "import unittest\n",
     }
     repo = make_shop(tmp_path, change)
     task = task_of(repo)

@@ -70,7 +70,8 @@ def test_any_change_adds_up_again(tmp_path, name):
     for random in seeds(8):
         random.seed(f"{name} {random.random()}")
         base, merged = (any_tree(store, blobs, MIXED[name], random) for _ in "ab")
-        grafter = Grafter(store, sides_of(store.tree(merged), layout, runner, ()), runner)
+        sides = sides_of(store.tree(base), store.tree(merged), layout, runner, ())
+        grafter = Grafter(store, sides, runner)
         solution = grafter.solution(base, merged)
         assert store.diff(grafter.graft(solution, merged), merged) == []
         # No tree can hold both a new file and the old tests in a folder of its name.

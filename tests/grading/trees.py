@@ -1,0 +1,43 @@
+"""A task's trees, made in memory and never run."""
+
+from datetime import UTC, datetime
+
+from snowpr.config import Paths
+from snowpr.git.store import Store
+from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.submitted import graded_tree
+from snowpr.home.data import Data
+from snowpr.languages.layout import Layout
+from snowpr.records.change import Entry
+from snowpr.records.task import Task, Trees
+from snowpr.runners.registry import runner_named
+
+
+class Split:
+    def __init__(self, folder, runner, start, change, paths=None):
+        self.store = store = Store.create(folder / "store", "sha1", None)
+        base = self.laid(store.empty, start)
+        merged, layout = self.laid(base, change), Layout(Data(), paths or Paths(), lambda _: "")
+        sides = sides_of(store.tree(base), store.tree(merged), layout, runner_named(runner), ())
+        solution = Grafter(store, sides, runner_named(runner)).solution(base, merged)
+        self.task = Task(
+            id="shop-1",
+            origin=None,
+            dated=datetime(2025, 6, 2, tzinfo=UTC),
+            runner=runner,
+            sides=sides,
+            trees=Trees(base=base, solution=solution, merged=merged),
+        )
+
+    def laid(self, tree, files):
+        oids = self.store.write_all([text.encode() for text in files.values()])
+        entries = {path: Entry("100644", oid) for path, oid in zip(files, oids, strict=True)}
+        return self.store.compose(tree, entries)
+
+    def graded(self, files):
+        submission = self.laid(self.task.trees.base, files)
+        return graded_tree(self.store, Data(), self.task, submission, self.task.trees.merged)
+
+    def files(self, oid):
+        tree = self.store.tree(oid)
+        return {path: tree.read(path) for path in tree}
