@@ -61,7 +61,7 @@ def ask(repository: Path, *words: object) -> dict:
 
 
 def mine_enough(repository: Path) -> None:
-    shutil.rmtree(repository / ".snowpr", ignore_errors=True)
+    shutil.rmtree((repository / ".snowpr").resolve(), ignore_errors=True)
     last = found = 0
     while found < CANDIDATES:
         last += CANDIDATES - found

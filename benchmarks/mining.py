@@ -24,7 +24,7 @@ def monorepo(folder: Path) -> Path:
 
 
 def mine_afresh(repository: Path, count: int) -> Cost:
-    shutil.rmtree(repository / ".snowpr", ignore_errors=True)
+    shutil.rmtree((repository / ".snowpr").resolve(), ignore_errors=True)
     return cost([*SNOWPR, "mine", "--last", count], repository)
 
 

@@ -48,10 +48,12 @@ def git(folder, *arguments, variables=None):
 
 
 def snapshot(folder, without=".snowpr"):
+    """Of a repository, without the benchmark's files and the line that ignores their link."""
+    ours = [top / name for top in (folder, folder / ".git") for name in ("snowpr", "info/exclude")]
     return {
         path.relative_to(folder): hashlib.sha256(path.read_bytes()).hexdigest()
         for path in folder.rglob("*")
-        if path.is_file() and without not in path.parts
+        if path.is_file() and without not in path.parts and not any(map(path.is_relative_to, ours))
     }
 
 

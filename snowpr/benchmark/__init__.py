@@ -16,8 +16,9 @@ from snowpr.config import Config, load_config
 from snowpr.errors import InputError
 from snowpr.git.command import Git
 from snowpr.git.repository import History, Repository
+from snowpr.git.state import LinkedHome, find_root, follow_link, open_home
 from snowpr.git.store import Store, Tree
-from snowpr.home import CONFIG_NAME, Home, cache_folder
+from snowpr.home import CONFIG_NAME, cache_folder
 from snowpr.home.data import Data
 from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
 from snowpr.languages.layout import Layout
@@ -35,10 +36,14 @@ class Benchmark:
     """Creates nothing on disk until a stage needs it."""
 
     def __init__(self, root: Path, config: Config | None = None) -> None:
-        self.home = Home(root)
-        self.config = config or load_config(self.home.config)
+        self.home = home = open_home(root)
+        self.config = config or load_config(home.config)
+        if follow_link(home, root / Path(self.config.repo or "").expanduser()):
+            self.home = home = open_home(root)
         self.data = Data(self._folder("customize", self.config.customize, self.home.config.parent))
-        self.machine = Machine(cache_folder(), self.config, self.data, root)
+        # That of a linked worktree or a submodule is outside the work tree.
+        hidden = (home.git_folder, home.state) if isinstance(home, LinkedHome) else ()
+        self.machine = Machine(cache_folder(), self.config, self.data, root, hidden)
         self.changes = ChangeShelf(self.home)
         self.judgements = OpinionShelf(self.home.judgements, Judgement)
         self.inspections = OpinionShelf(self.home.inspections, Inspection)
@@ -51,6 +56,9 @@ class Benchmark:
     def open(cls, folder: Path | str = ".", *, own_config: bool = False) -> "Benchmark":
         """The benchmark that this folder is in. With `own_config`, `--config` has no say."""
         if root := cls.root_of(folder):
+            if own_config:
+                # It restores a config that was cleaned away.
+                open_home(root)
             return cls(root, load_config(root / CONFIG_NAME) if own_config else None)
         raise InputError(
             f"{Path(folder).resolve()} is not in a git repository.",
@@ -60,18 +68,7 @@ class Benchmark:
 
     @staticmethod
     def root_of(folder: Path | str) -> Path | None:
-        start = Path(folder).resolve()
-        if not start.is_dir():
-            raise InputError(f"There is no folder {folder}.", "Check the path.")
-        repository = Repository.find(start)
-        for place in (start, *start.parents):
-            if repository and place == repository.top:
-                break
-            home = Home(place)
-            kept = (home.tasks, home.releases, home.trials)
-            if load_config(home.config).repo or any(one.is_dir() for one in kept):
-                return place
-        return repository.top if repository else None
+        return find_root(folder)
 
     @cached_property
     def repository(self) -> Repository:
@@ -98,8 +95,10 @@ class Benchmark:
         return self.config.repo is None and self.has_repository
 
     def ignore_state(self) -> None:
+        """Makes the folder for the benchmark's files, and `.snowpr` if that is a link to it."""
         if not (self.home.state / ".gitignore").exists():
             write_atomically(self.home.state / ".gitignore", b"*\n")
+            open_home(self.home.root)
 
     @cached_property
     def identity(self) -> Identity:

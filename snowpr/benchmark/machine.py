@@ -67,7 +67,7 @@ class Machine:
 
     def under(self, config: Config, release: Path) -> "Machine":
         """One for all the tasks that ask for the same, since it probes its sandbox."""
-        fresh = replace(self, config=config, hidden=(release,), _others={})
+        fresh = replace(self, config=config, hidden=(*self.hidden, release), _others={})
         return self._others.setdefault(digest(config, release), fresh)
 
     @property

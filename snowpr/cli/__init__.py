@@ -9,6 +9,8 @@ import json
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -111,9 +113,25 @@ def snowpr(folder: Path | None, config: str | None) -> None:
             raise InputError(f"There is no config at {path}.", "Check the path.")
         # So that it also holds for a trial's benchmark, and in worker processes.
         os.environ[CONFIG_VARIABLE] = str(path)
-    if not (start := Path(runfiles.users_folder() or "", folder or "")).is_dir():
+    # First, since an argument may be a path under `.snowpr/`.
+    _secure(start := Path(runfiles.users_folder() or "", folder or ""))
+    if not start.is_dir():
         raise InputError(f"There is no folder {folder or start}.", "Check the path.")
     os.chdir(start)
+    click.get_current_context().call_on_close(partial(_secure, Path.cwd()))
+
+
+def _secure(folder: Path) -> None:
+    """Undoes a `git clean`, and prepares for the next. A fault is told by whoever meets it."""
+    from snowpr.git.state import find_root, open_home
+    from snowpr.home import CONFIG_NAME
+
+    with suppress(SnowPRError, OSError):
+        if root := find_root(folder):
+            had_config = (config := root / CONFIG_NAME).exists()
+            open_home(root)
+            if config.exists() and not had_config:
+                click.echo(f"Restored {config}, which git does not track.", err=True)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

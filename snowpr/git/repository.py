@@ -37,6 +37,10 @@ class Commit(NamedTuple):
 class Repository:
     top: Path
     """The top of the work tree or, if it is bare, the repository itself."""
+    git_folder: Path
+    """The one that all its worktrees share."""
+    worktree: str | None
+    """git's name for this worktree, if it is a linked one."""
     objects: Path
     object_format: ObjectFormat
     shallow: bool
@@ -62,9 +66,12 @@ class Repository:
             ) from error
         in_tree, shallow, object_format, git_folder, common = facts.split("\n")
         top = Path(git.text("rev-parse", "--show-toplevel") if in_tree == "true" else git_folder)
+        shared = (folder / common).resolve()
         return cls(
             top=top.parent if top.name == ".git" and _is_checkout(top) else top,
-            objects=(folder / common / "objects").resolve(),
+            git_folder=shared,
+            worktree=None if Path(git_folder).resolve() == shared else Path(git_folder).name,
+            objects=(shared / "objects").resolve(),
             object_format="sha256" if object_format == "sha256" else "sha1",
             shallow=shallow == "true",
         )

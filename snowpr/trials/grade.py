@@ -8,6 +8,7 @@ from snowpr.benchmark.frozen import copy_at
 from snowpr.benchmark.source import Source, find_source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
+from snowpr.git.state import open_home, owner_of
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
 from snowpr.records.trial import Grade, Trial
@@ -77,8 +78,8 @@ def open_trial(
     if not (place.workspace.is_dir() or place.work.is_file()):
         raise InputError(f"{place.workspace} is missing, so there is nothing to grade.", again)
     trial = read_record(place.record, Trial, f"{again} Then copy the workspace into it.")
-    if (home := Home(place.root.parent.parent.parent.parent)).trials == place.root.parent.parent:
-        trial = trial.replace(benchmark=str(home.root))
+    if root := _keeper(place, trial, here):
+        trial = trial.replace(benchmark=str(root))
     is_moved = drafts or release is not None
     benchmark = _benchmark(trial.replace(release=None) if is_moved else trial, here)
     version = reference_to(benchmark, release) if is_moved else trial.release
@@ -88,6 +89,15 @@ def open_trial(
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
     return KeptTrial(benchmark, Kept.read(place), source, version)
+
+
+def _keeper(place: TrialFolder, trial: Trial, here: Path | str) -> Path | None:
+    """The benchmark among whose files the trial lies. It may have been moved or copied."""
+    trials = place.root.parent.parent
+    if trials.name != Home(place.root).trials.name:
+        return None
+    likely = (Benchmark.root_of(here), Path(trial.benchmark))
+    return owner_of(trials.parent, *filter(None, likely))
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:
@@ -118,7 +128,7 @@ def _benchmark(trial: Trial, here: Path | str) -> Benchmark:
             raise InputError(f"The trial's release is no longer at {trial.release}.", remedy)
         is_there = Path(trial.benchmark).is_dir()
         return Benchmark(Path(trial.benchmark if is_there else trial.release))
-    if Home(Path(trial.benchmark)).state.is_dir():
+    if Path(trial.benchmark).is_dir() and open_home(Path(trial.benchmark)).state.is_dir():
         return Benchmark(Path(trial.benchmark))
     try:
         benchmark = Benchmark.open(here)

@@ -16,7 +16,7 @@ def test_workers_give_what_one_process_gives(repo, monkeypatch):
     for number in range(7):
         repo.commit(f"Work (#{number})", feature(f"f{number}") if number % 3 else {})
     alone = mined(repo.path)
-    remove_folder(repo.path / ".snowpr")
+    remove_folder((repo.path / ".snowpr").resolve())
     monkeypatch.setattr(miner, "_SMALLEST_BATCH", 2)
     monkeypatch.setattr(ledger, "cores", lambda: 3)
     assert mined(repo.path) == alone

@@ -1,0 +1,91 @@
+"""Merging one folder into another, in steps that are safe to interrupt and to repeat."""
+
+import errno
+import filecmp
+import os
+import shutil
+import uuid
+from collections.abc import Container, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from snowpr.home.files import remove_folder
+
+
+def differing(source: Path, target: Path) -> Iterator[Path]:
+    """The files that both folders have, with other content."""
+    for name in _contents(source):
+        ours, theirs = source / name, target / name
+        if ours.is_file() and theirs.is_file() and not filecmp.cmp(ours, theirs, shallow=False):
+            yield name
+
+
+def add_missing(source: Path, target: Path, without: Container[Path] = ()) -> None:
+    """Gives `target` whatever only `source` has. On one disk the files are hard links."""
+    target.mkdir(parents=True, exist_ok=True)
+    for name in _contents(source):
+        old, new = source / name, target / name
+        if name in without or os.path.lexists(new):
+            continue
+        # Another command may remove its temporary files meanwhile.
+        with suppress(FileNotFoundError):
+            if old.is_symlink():
+                new.symlink_to(old.readlink())
+            elif old.is_dir():
+                new.mkdir()
+            else:
+                _duplicate(old, new)
+
+
+def move_into(source: Path, target: Path) -> None:
+    """Removes `source` only once `target` has all of it. Check first that no file differs."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for child in source.iterdir():
+        # A part may have been put on another disk, with a link that starts from this folder.
+        if child.is_symlink() and not child.readlink().is_absolute():
+            point(child, child.resolve())
+    try:
+        source.rename(target)
+    except OSError as error:
+        if error.errno not in (errno.EXDEV, errno.ENOTEMPTY, errno.EEXIST, errno.ENOTDIR):
+            raise
+        add_missing(source, target)
+        remove_folder(source)
+
+
+def point(link: Path, target: Path) -> None:
+    """Makes a symbolic link, or replaces one in a single step."""
+    partial = _beside(link)
+    partial.symlink_to(target)
+    try:
+        partial.replace(link)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _contents(folder: Path) -> Iterator[Path]:
+    """Relative paths, with each folder before what it holds. Links are not followed."""
+    for parent, folders, files in os.walk(folder, onerror=_unless_gone):
+        yield from (Path(parent, name).relative_to(folder) for name in (*folders, *files))
+
+
+def _unless_gone(error: OSError) -> None:
+    if not isinstance(error, FileNotFoundError):
+        raise error
+
+
+def _duplicate(old: Path, new: Path) -> None:
+    with suppress(OSError):
+        return new.hardlink_to(old)
+    partial = _beside(new)
+    try:
+        shutil.copy2(old, partial)
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())
+        partial.replace(new)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _beside(path: Path) -> Path:
+    return path.with_name(f".{uuid.uuid4().hex}.partial")
