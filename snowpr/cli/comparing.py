@@ -66,13 +66,17 @@ def compare(
     as_json: bool,
 ) -> int:
     """Hold agent A against agent B, task by task."""
+    from snowpr.home.names import plain_name
     from snowpr.pipeline.comparing import Gates, compared, gated
-    from snowpr.pipeline.reporting import benchmark_here, require_apart
+    from snowpr.pipeline.reporting import benchmark_here
+    from snowpr.reports.baselines import require_output
     from snowpr.reports.selection import select
 
     if metric != "coverage" and (detectors or baseline or save_baseline):
         raise click.UsageError("--detector and the baselines go with --metric coverage.")
-    require_apart([save_baseline] if save_baseline else [], sources)
+    if save_baseline:
+        require_output(save_baseline, sources)
+    a, b = plain_name(a), plain_name(b)
     selection = select(benchmark_here(), sources, (a, b), release)
     found = compared(a, b, selection, metric, detectors, gaps, progress)
     gates = Gates(fail_if, baseline, tolerance / 100, save_baseline)

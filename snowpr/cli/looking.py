@@ -98,6 +98,8 @@ def sql(text: str, out: Path | None, as_json: bool) -> int:
     step = "`snowpr show ID` explains a task or a change."
     if out:
         said = f"Wrote {count(len(answer.rows), 'row')} to {out}"
-        return reply(Reply({"out": out, "rows": len(answer.rows)}, lambda: [said], step), as_json)
+        written = {"out": out, "rows": len(answer.rows)}
+        return reply(Reply(written, lambda: [said], step, answer.notes), as_json)
     document = [dict(zip(answer.columns, row, strict=True)) for row in answer.rows]
-    return reply(Reply(document, lambda: table([answer.columns, *answer.rows]), step), as_json)
+    rows = [answer.columns, *answer.rows]
+    return reply(Reply(document, lambda: table(rows), step, answer.notes), as_json)

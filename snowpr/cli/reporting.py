@@ -13,7 +13,7 @@ from snowpr.cli.options import (
     completing,
     json_option,
 )
-from snowpr.cli.output import Reply, reply
+from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
     from snowpr.pipeline.reporting import Form
@@ -75,23 +75,26 @@ def report(
     A SOURCE is a folder of trials, a Harbor job, a SWE-bench report, or a table of `task`, `agent`
     and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
     """
-    from snowpr.home.files import write_atomically
-    from snowpr.pipeline.reporting import benchmark_here, rendered, require_apart
+    from snowpr.home.outputs import write_output
+    from snowpr.pipeline.reporting import benchmark_here, rendered, require_outputs
     from snowpr.reports import study
     from snowpr.reports.selection import select
 
     asked: dict[Form, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
-    files = {form: path for form, path in asked.items() if path and str(path) != "-"}
-    printed = [form for form, path in asked.items() if str(path) == "-"]
+    printed = [form for form, path in asked.items() if str(path) in ("-", "/dev/stdout")]
+    files = {form: path for form, path in asked.items() if path and form not in printed}
     if len(printed) + as_json > 1:
         raise click.UsageError("Only one form can be printed. Give the others a file.")
-    require_apart(list(files.values()), sources)
+    require_outputs(list(files.values()), sources)
     selection = select(benchmark_here(), sources, agents, release)
     found = study(selection, k, gaps)
     for form, path in files.items():
-        write_atomically(path, rendered(form, found, selection, share))
+        write_output(path, rendered(form, found, selection, share))
     for form in printed:
         sys.stdout.buffer.write(rendered(form, found, selection, share))
+        # A table has no room for them.
+        for note in found.notes if form == "csv" else ():
+            progress.say(f"Note: {note}")
         return 0
     step = f"Open {html}." if html else "`--html FILE` has charts and every trial."
     step += " `snowpr compare A B` looks at one pair."

@@ -104,6 +104,10 @@ class Home:
     def release(self, version: str) -> "ReleaseFolder":
         return ReleaseFolder(self.releases / version)
 
+    def receipt(self, digest: str) -> Path:
+        """An empty file, which says that an output with this digest was SnowPR's."""
+        return self.state / "receipts" / digest
+
     def lock(self, name: str) -> Path:
         return self.state / "locks" / f"{name}.lock"
 

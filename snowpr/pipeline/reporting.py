@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Literal
 
 from snowpr.benchmark import Benchmark
-from snowpr.errors import InputError
+from snowpr.home.outputs import require_writable
 from snowpr.pipeline.funnel import funnel
 from snowpr.records.report import Report
 from snowpr.reports.selection import Selection
-from snowpr.reports.showing.files import as_markdown, scores_as_csv
+from snowpr.reports.showing.files import as_markdown, is_report, scores_as_csv
 from snowpr.reports.sources import Source, split
 
 Form = Literal["html", "markdown", "csv"]
@@ -20,13 +20,8 @@ def benchmark_here(folder: Path | str = ".") -> Benchmark | None:
     return Benchmark(root) if (root := Benchmark.root_of(folder)) else None
 
 
-def require_apart(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
-    taken = {split(one)[1].resolve() for one in sources}
-    for path in outputs:
-        if path.is_dir() or path.resolve() in taken:
-            what = "a folder" if path.is_dir() else "named twice, and would be overwritten"
-            raise InputError(f"{path} is {what}.", "Name another file to write.")
-        taken.add(path.resolve())
+def require_outputs(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
+    require_writable(outputs, [split(source)[1] for source in sources], is_report)
 
 
 def rendered(form: Form, report: Report, selection: Selection, for_sharing: bool = False) -> bytes:

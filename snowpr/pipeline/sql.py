@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +12,10 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
 from snowpr.benchmark.trials import Kept, card_in
 from snowpr.errors import InputError
-from snowpr.home.files import write_atomically
+from snowpr.home.outputs import require_writable, write_output
 from snowpr.home.scratch import scratch_folder
-from snowpr.home.tables import as_csv
 from snowpr.languages.layout import printable
+from snowpr.pipeline.sql_output import Row, as_file, files_named_in, loses_nothing, require_format
 from snowpr.pipeline.tally import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
@@ -56,20 +57,19 @@ TABLES = {
     "evidence TEXT, why TEXT, model TEXT",
 }
 
-Row = tuple[object, ...]
-
 
 @dataclass(frozen=True)
 class Answer:
     columns: list[str]
     rows: list[Row]
+    notes: list[str]
 
 
 def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
     import duckdb
 
-    if out and out.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out cannot write {out.name}.", "End the name in .csv or .parquet.")
+    if out:
+        require_format(out)
     settings: dict[str, str | bool | int | float | list[str]] = {
         "autoinstall_known_extensions": False
     }
@@ -77,6 +77,12 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
         database.execute("SET temp_directory = ?", [str(scratch)])
         _load(database, benchmark, scratch)
         try:
+            kinds = {
+                statement.type.name for statement in database.extract_statements(printable(text))
+            }
+            if kinds & {"COPY", "EXPORT"}:
+                message = "COPY and EXPORT would overwrite any file, so a query cannot have them."
+                raise InputError(message, "Give a SELECT, and name its file with --out.")
             result = database.sql(text)
             if result is None:
                 raise InputError("The query gives no rows.", f"Select from: {', '.join(TABLES)}.")
@@ -86,13 +92,23 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
             remedy = f"The tables are {', '.join(TABLES)}; `DESCRIBE tasks` lists one's columns."
             raise InputError(f"The query failed: {cause}.", remedy) from error
         table = database.table("answer")
-        answer = Answer(table.columns, _fetch(table))
-        if out and out.suffix.lower() == ".parquet":
-            table.write_parquet(str(scratch / "out.parquet"))
-            write_atomically(out, (scratch / "out.parquet").read_bytes())
-        elif out:
-            write_atomically(out, as_csv([answer.columns, *answer.rows]))
+        answer = Answer(table.columns, _fetch(table), _notes(benchmark, text))
+        if out:
+            content = as_file(table, answer.rows, out.suffix, scratch)
+            inputs, is_own = (
+                files_named_in(text, out.suffix),
+                partial(loses_nothing, database, content),
+            )
+            require_writable([out], [*inputs], is_own, benchmark.home)
+            write_output(out, content, benchmark.home)
     return answer
+
+
+def _notes(benchmark: Benchmark, text: str) -> list[str]:
+    folders = benchmark.trials.folders() if "trials" in text.lower() else ()
+    ungraded = sum(Kept.read(folder).grade is None for folder in folders)
+    note = f"Trials that are left out, as they have no grade yet: {ungraded:,}."
+    return [note] if ungraded else []
 
 
 def _fetch(table: "duckdb.DuckDBPyRelation") -> list[Row]:

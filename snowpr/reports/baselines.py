@@ -1,17 +1,22 @@
 """A stored coverage that an agent must not fall below."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
 from pydantic import ValidationError
 
 from snowpr.errors import InputError, MachineError
-from snowpr.home.files import first_fault, read_text, write_record
+from snowpr.home.files import first_fault, read_text
+from snowpr.home.outputs import require_writable, write_output
+from snowpr.home.tables import MAX_TABLE_BYTES
+from snowpr.records.base import to_json
 from snowpr.records.report import Baseline
 from snowpr.records.rubric import Detector
 from snowpr.reports.coverage import checklist_of, covered, is_due, lacking_marks
 from snowpr.reports.grid import Column
+from snowpr.reports.sources import Source, split
 from snowpr.reports.words import percent, tasks
 from snowpr.words import listed
 
@@ -27,13 +32,24 @@ def baseline_of(column: Column, detectors: Sequence[Detector]) -> Baseline:
     )
 
 
+def require_output(path: Path, sources: Sequence[Source]) -> None:
+    """It may be the baseline that the same command is held against, which then only rises."""
+    require_writable([path], [split(source)[1] for source in sources], _is_baseline)
+
+
+def _is_baseline(path: Path) -> bool:
+    with suppress(InputError, ValidationError):
+        return bool(Baseline.model_validate_json(read_text(path, MAX_TABLE_BYTES)))
+    return False
+
+
 def save(path: Path, column: Column, detectors: Sequence[Detector]) -> str:
     own = baseline_of(column, detectors)
     if lacking := (due := sum(is_due(x, detectors) for x in column.scored.values())) - len(
         own.coverage
     ):
         raise lacking_marks(lacking, due)
-    write_record(path, own)
+    write_output(path, f"{to_json(own, indent=2)}\n".encode())
     return f"Stored in {path}: {percent(fmean(own.coverage.values()))} on {tasks(due)}."
 
 
@@ -55,4 +71,7 @@ def held_against(path: Path, now: Baseline, tolerance: float) -> tuple[bool, str
     is_below = today < then - tolerance - 1e-9
     said = f"On the baseline's {tasks(len(stored.coverage))} it covers {percent(today)}"
     said += f", against {percent(then)}"
-    return is_below, f"{said}, so it has fallen below." if is_below else f"{said}."
+    said += ", so it has fallen below." if is_below else "."
+    if newer := len(now.coverage.keys() - stored.coverage.keys()):
+        said += f" Tasks that are left out, as the baseline lacks them: {newer:,}."
+    return is_below, said

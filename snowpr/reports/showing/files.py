@@ -1,9 +1,25 @@
-"""A report as Markdown and as CSV."""
+"""A report as Markdown and as CSV, and how a file shows that it is a report."""
+
+import re
+from pathlib import Path
 
 from snowpr.home.data import Data
 from snowpr.home.tables import as_csv
 from snowpr.records.report import Report, Score
 from snowpr.reports import showing
+
+_REPORT = re.compile(
+    rb"(?s)<!doctype html>.*<title>Which agent\? \xc2\xb7 SnowPR</title>"
+    rb"|# Which agent\?\s+\*\*.*\n## Scores\s+pass@1 is the share of trials that pass\."
+    rb"|agent,is_baseline,tasks,trials,errors,pass_at_1,[\w,]*,interval_low,interval_high\r?\n"
+)
+_TELLING_BYTES = 100_000
+
+
+def is_report(path: Path) -> bool:
+    """Whether it begins as the shipped page, the shipped Markdown or the CSV does."""
+    with path.open("rb") as file:
+        return bool(_REPORT.match(file.read(_TELLING_BYTES)))
 
 
 def as_markdown(report: Report, data: Data) -> bytes:

@@ -1,0 +1,40 @@
+"""Names of agents and tasks, as they come from files that people and other programs write."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Unicode's default ignorable characters, and the controls that are no white space.
+_INVISIBLE = re.compile(
+    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
+    r"\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0\U000e0000-\U000e001f]"
+)
+_JOINERS = r"[\u200c\u200d\ufe00-\ufe0f]"
+# They shape emoji and some scripts, and do nothing after a Latin letter.
+_IDLE_JOINERS = re.compile(rf"(?<![^\x00-\u024f]){_JOINERS}+")
+_DASHES = re.compile(r"[\u2010-\u2015\u2212]")
+# The Cyrillic and Greek letters that are drawn as Latin ones.
+_AS_LATIN = str.maketrans(
+    "\u0430\u0441\u0435\u0456\u0458\u043e\u0440\u0455\u0445\u0443\u03bf"
+    "\u0410\u0412\u0421\u0415\u041d\u041a\u041c\u041e\u0420\u0422\u0425"
+    "\u0391\u0392\u0395\u0397\u0399\u039a\u039c\u039d\u039f\u03a1\u03a4\u03a7",
+    "aceijopsxyoABCEHKMOPTXABEHIKMNOPTX",
+)
+
+
+@lru_cache(100_000)
+def plain_name(name: str) -> str:
+    """The name without what nobody can see: in NFC, with single spaces and nothing invisible."""
+    visible = _IDLE_JOINERS.sub("", _INVISIBLE.sub("", name))
+    return " ".join(unicodedata.normalize("NFC", visible).split())
+
+
+def likeness(name: str) -> str:
+    """The same for names that differ only in case, width, kind of dash or a letter's alphabet."""
+    bare = re.sub(_JOINERS, "", unicodedata.normalize("NFKC", plain_name(name)))
+    return _DASHES.sub("-", bare).translate(_AS_LATIN).casefold()
+
+
+def spelt_out(name: str, other: str) -> str:
+    """The name in quotes, with escapes where a reader could not tell it from `other` without."""
+    return repr(name) if name.casefold() == other.casefold() else ascii(name)
