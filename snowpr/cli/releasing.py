@@ -165,7 +165,9 @@ def revalidate(
         else ["There are no trials of it, here or under --trials, so unsolved tasks are not known."]
     )
     document = {**vars(found), **by_status, "unsolved": unsolved}
-    return reply(Reply(document, lambda: _health_lines(found), step, notes, code), as_json)
+    return reply(
+        Reply(document, lambda: _health_lines(found), step, [*found.notes, *notes], code), as_json
+    )
 
 
 def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:

@@ -16,6 +16,8 @@ from typing import TypeVar
 
 from snowpr.errors import InputError
 from snowpr.home.files import read_text
+from snowpr.home.json_values import json_values
+from snowpr.home.names import plain_name
 
 T = TypeVar("T")
 
@@ -28,6 +30,10 @@ _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _DELIMITERS = ",;\t|"
 # A title or a note may stand above the header.
 _HEADER_LINES = 20
+_JSON_START = re.compile(r"\s*(\{|\[\s*[^\sA-Za-z])")
+# Stray lines may stand above JSON. In a cell of CSV these quotes would be doubled.
+_JSON_LINE = re.compile(r'(?m)^ *+(?:\[\s*+)?\{\s*+"[^"\n]++" *+:[^\t\n]*+$')
+_TELLING_CHARACTERS = 1_000_000
 _LARGEST = 1e30
 # Whole columns, as programs write them.
 _PLAIN, _PLAIN_COUNTS = (re.compile(rf"(?:[{x}]{{0,30}}+(?:\||$))*+") for x in ("0-9.", "0-9"))
@@ -50,6 +56,8 @@ class Table:
     """Each row's number in the file."""
     columns: Mapping[str, Sequence[str]]
     delimiter: str = ""
+    unread: int = 0
+    """How many lines above the header have enough cells to be rows."""
 
     def __getitem__(self, column: str) -> Sequence[str]:
         return self.columns.get(column) or [""] * len(self.lines)
@@ -62,13 +70,17 @@ class Table:
         said = f"{text!r} as `{column}`" if text else f"no `{column}`"
         return InputError(f"{self.place(row)} has {said}.", remedy)
 
+    def names(self, column: str) -> Sequence[str]:
+        return [*map(plain_name, self[column])]
+
     def filled(self, column: str) -> Sequence[str]:
-        if "" in (texts := self[column]):
+        """Its names, none of which may be blank."""
+        if "" in (texts := self.names(column)):
             raise self.fault(column, texts.index(""), "Fill it in, or remove the row.")
         return texts
 
     def meanings(self, column: str, known: Mapping[str, T], hint: str) -> list[T]:
-        words = [*map(str.lower, self[column])]
+        words = [*map(str.lower, self.names(column))]
         for word in (one for one in dict.fromkeys(words) if one not in known):
             raise self.fault(column, words.index(word), f"Write {hint}.")
         return [known[one] for one in words]
@@ -96,7 +108,7 @@ class Table:
 
 def read_table(path: Path, columns: Columns, optional: Collection[str] = ()) -> Table:
     text = unicodedata.normalize("NFC", read_text(path, MAX_TABLE_BYTES))
-    is_json = re.match(r"\s*(\{|\[\s*[^\sA-Za-z])", text)
+    is_json = _JSON_START.match(text) or _JSON_LINE.search(text, endpos=_TELLING_CHARACTERS)
     return (_json_table if is_json else _csv_table)(path, text, _Header(columns, optional))
 
 
@@ -140,12 +152,9 @@ class _Header:
         }
         return found if all(one in found for one in self.required) else None
 
-    def lacking(self, place: object) -> InputError:
+    def lacking(self, place: object, remedy: str = "Give it each, by these names.") -> InputError:
         *most, last = (f"`{name}`" for name in self.required)
-        names = f"{', '.join(most)} and {last}"
-        return InputError(
-            f"{place} lacks one of the columns {names}.", "Give it each, by these names."
-        )
+        return InputError(f"{place} lacks one of the columns {', '.join(most)} and {last}.", remedy)
 
 
 def _csv_table(path: Path, text: str, header: _Header) -> Table:
@@ -173,7 +182,9 @@ def _csv_table(path: Path, text: str, header: _Header) -> Table:
     except csv.Error as error:
         message = f"{origin} {above + reader.line_num}, is not valid CSV: {error}."
         raise InputError(message, "Check its quotes.") from error
-    table = Table(origin, numbers, {name: own[0] for name, own in found.items()}, delimiter)
+    titles = (next(read([line[: csv.field_size_limit()]])) for line in lines[:above])
+    unread = sum(len([*filter(str.strip, cells)]) >= len(header.required) for cells in titles)
+    table = Table(origin, numbers, {name: own[0] for name, own in found.items()}, delimiter, unread)
     for name, twins in (one for one in found.items() if one[1][1:]):
         for row in (n for n, cells in enumerate(zip(*twins, strict=True)) if len({*cells}) > 1):
             raise InputError(f"{table.place(row)} has two values for `{name}`.", "Remove a column.")
@@ -200,27 +211,19 @@ def _csv_rows(
 
 
 def _json_table(path: Path, text: str, header: _Header) -> Table:
-    origin, rows = f"{path}, {'item' if text.lstrip().startswith('[') else 'line'}", {}
-    for number, item in _json_items(path, text):
-        if not (isinstance(item, dict) and (places := header.positions((*item,)))):
-            raise header.lacking(f"{origin} {number},")
+    origin, items = f"{path}, line", list(json_values(text, path))
+    if len(items) == 1 and isinstance(whole := items[0][1], list):
+        origin, items = f"{path}, item", list(enumerate(whole, start=1))
+    rows = []
+    for number, item in items:
+        if not isinstance(item, dict):
+            message = f"{origin} {number}, is not a JSON object, as each row must be."
+            raise InputError(message, "Remove it if it is stray.")
+        if not (places := header.positions((*item,))):
+            remedy = "Give it each, by these names, or remove it if it is no row."
+            raise header.lacking(f"{origin} {number},", remedy)
         values = [*item.values()]
-        rows[number] = {name: values[own[0]] for name, own in places.items()}
-    found = {name: [row.get(name) for row in rows.values()] for name in set().union(*rows.values())}
+        rows.append({name: values[own[0]] for name, own in places.items()})
+    found = {name: [row.get(name) for row in rows] for name in set().union(*rows)}
     texts = {name: ["" if x is None else str(x).strip() for x in found[name]] for name in found}
-    return Table(origin, [*rows], texts)
-
-
-def _json_items(path: Path, text: str) -> Iterable[tuple[int, object]]:
-    def parsed(part: str, place: object) -> object:
-        try:
-            return json.loads(part)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{place} is not valid JSON.", "Correct it there.") from error
-
-    if text.lstrip().startswith("["):
-        items = parsed(text, path)
-        assert isinstance(items, list)
-        return enumerate(items, start=1)
-    lines = enumerate(text.replace("\ufeff", "").split("\n"), start=1)
-    return ((n, parsed(line, f"{path}, line {n},")) for n, line in lines if line.strip())
+    return Table(origin, [number for number, _ in items], texts)

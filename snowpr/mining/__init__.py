@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.areas import Areas
 from snowpr.errors import InputError
 from snowpr.forges import Forges
 from snowpr.forges.pulls import read_pulls
@@ -12,7 +13,7 @@ from snowpr.mining.landings import Landing, Walk, choose, walk
 from snowpr.mining.ledger import Ledger
 from snowpr.mining.pulls import GitHubSource, with_pulls
 from snowpr.mining.relations import relate
-from snowpr.mining.scope import Areas, Scope
+from snowpr.mining.scope import Scope
 from snowpr.mining.window import Window
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change

@@ -49,15 +49,16 @@ def calibrate_judge(
     ids = _ids(benchmark)
     given = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
-    for result in attempts_at_tasks(sources, benchmark):
-        if result.passed is not None:
-            trials[ids.get(result.task, result.task)].append(result.passed)
+    attempts = attempts_at_tasks(sources, benchmark)
+    for result in attempts.outcomes:
+        trials[ids.get(result.task, result.task)].append(bool(result.passed))
     found = calibrate(judgements, {key: keep for key, (keep, _) in given.items()}, trials)
     notes = [
         f"Left out, as unknown or not judged: {len(left)} of the {what}, such as {min(left)}."
         for what, keys in (("labelled ids", given), ("tasks with trials", trials))
         if (left := keys.keys() - judgements.keys())
     ]
+    notes += attempts.notes
     if found.labelled and not found.rejected_rightly + found.rejected_wrongly:
         notes.append(
             "Nothing that the judge rejected has a label, so its recall is overstated. "

@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from snowpr.errors import SnowPRError
 from snowpr.progress import Progress
 from snowpr.records.report import Comparison, Paired
 from snowpr.records.rubric import Aspect, Detector
 from snowpr.reports import baselines, contrast, coverage, rivals, words
 from snowpr.reports.comparing import power
 from snowpr.reports.gates import gate
+from snowpr.reports.grid import common_cells
 from snowpr.reports.notes import caveats
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.checklist import shared_checklist
@@ -48,7 +50,11 @@ def compared(
         found = _coverage(a, b, selection, detectors)
     else:
         found = _preference(a, b, selection, metric, progress)
-    return replace(found, notes=[*selection.notes, *caveats(selection.columns), *found.notes])
+    notes = [*selection.notes, *caveats(selection.columns), *found.notes]
+    # Of the figures, only those of pass rates count the tasks that the two do not share.
+    if metric != "pass" and (left := words.left_out(contrast(a, b, selection))):
+        notes.append(f"Tasks left out: {left}.")
+    return replace(found, lines=[*found.lines, *selection.warnings], notes=notes)
 
 
 def gated(
@@ -67,7 +73,12 @@ def gated(
         failed, held = baselines.held_against(gates.baseline, own, gates.tolerance)
         lines, said = [held], "The gate fails." if failed else "The gate passes."
     if gates.fail_if and not failed:
-        failed, said = gate(found.figures, column, other, gates.fail_if)
+        try:
+            failed, said = gate(found.figures, column, other, gates.fail_if)
+        except SnowPRError as refusal:
+            # What it misses may be among the trials that were left out.
+            refusal.message = " ".join([refusal.message, *selection.notes])
+            raise
     # Or the tolerance would let it sink a little with every run.
     if gates.save_baseline and not (failed or is_lower):
         lines.append(baselines.save(gates.save_baseline, column, detectors))
@@ -87,9 +98,10 @@ def _coverage(a: str, b: str, selection: Selection, detectors: Sequence[Detector
     if selection.benchmark:
         shared_checklist(selection.benchmark)
     found = coverage.contrast(*rivals(a, b, selection), detectors)
-    return Compared(
-        found, [*words.about_coverage(found)], [*coverage.warnings(selection, detectors)], {}
-    )
+    notes = [*coverage.warnings(selection, detectors)]
+    if bare := len(common_cells(*rivals(a, b, selection))) - found.tasks - found.unscored:
+        notes.append(f"Tasks that are left out, as they have no such concerns: {bare:,}.")
+    return Compared(found, [*words.about_coverage(found)], notes, {})
 
 
 def _preference(
@@ -101,4 +113,9 @@ def _preference(
     found = prefer(a, b, aspect, selection, progress)
     notes = [coverage.same_family(found.judge, *one) for one in found.same_family.items()]
     notes += [coverage.uncalibrated(found.judge, found.uncalibrated)] * bool(found.uncalibrated)
+    cells = [cell for pair in common_cells(*rivals(a, b, selection)).values() for cell in pair]
+    judged = found.wins + found.losses + found.ties
+    if unjudged := sum(cell.trials for cell in cells) - 2 * judged:
+        why = "they have no counterpart or no submission, or the judge failed on their task"
+        notes.append(f"Trials that are left out, as {why}: {unjudged:,}.")
     return Compared(found, [*words.about_preference(found)], notes, {})

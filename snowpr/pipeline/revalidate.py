@@ -20,6 +20,8 @@ from snowpr.reports.sources import attempts_at_tasks
 class Revalidated:
     version: str
     tasks: list[Health]
+    notes: list[str]
+    """On the trials that are left out."""
 
 
 def revalidate(
@@ -35,9 +37,13 @@ def revalidate(
     release = open_release(benchmark, version)
     verdicts: dict[str, list[bool]] = defaultdict(list)
     digests = {one.id: one.grading_digest for one in release.manifest.tasks}
-    for result in attempts_at_tasks(trials, benchmark):
-        if result.passed is not None and result.grading in ("", digests.get(result.task)):
-            verdicts[result.task].append(result.passed)
+    attempts = attempts_at_tasks(trials, benchmark)
+    for result in attempts.outcomes:
+        if result.task in digests and result.grading in ("", digests[result.task]):
+            verdicts[result.task].append(bool(result.passed))
+    notes = [*attempts.notes]
+    if others := len(attempts.outcomes) - sum(map(len, verdicts.values())):
+        notes.append(f"Trials that are left out, as they were not graded against it: {others:,}.")
     sources = [released_source(benchmark, release, one.id) for one in release.manifest.tasks]
     found: dict[str, Health] = {}
 
@@ -52,7 +58,7 @@ def revalidate(
     with progress("Revalidating", len(sources)) as advance:
         width = jobs or width_for(one.task for one in sources)
         stream((partial(work, one) for one in sources), advance, width, benchmark.machine.stop)
-    return Revalidated(release.manifest.version, [found[one.task.id] for one in sources])
+    return Revalidated(release.manifest.version, [found[one.task.id] for one in sources], notes)
 
 
 def _made_due(frozen: Task, health: Health, task: Task) -> Task:

@@ -79,6 +79,12 @@ class Comparison(Record):
     cost: CostComparison | None
 
 
+class NotedComparison(Comparison):
+    """One that stands alone, with no report to say which trials are left out."""
+
+    notes: list[str]
+
+
 class Power(Record):
     """For a typical pair of these agents, compared by themselves."""
 

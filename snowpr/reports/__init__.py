@@ -7,13 +7,14 @@ from statistics import fmean
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.home.files import bulk
-from snowpr.records.report import Comparison, Report, Score, VariantEffect
+from snowpr.home.names import plain_name
+from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
 from snowpr.reports import coverage, words
 from snowpr.reports.comparing import compare_all, power, tiers
 from snowpr.reports.conclusion import Standings, conclusion, standings
 from snowpr.reports.grid import Column, common_cells
-from snowpr.reports.notes import about_scores, caveats, in_doubt
+from snowpr.reports.notes import about_scores, caveats, in_doubt, unpaired
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import score, with_front
 from snowpr.reports.selection import Selection, select
@@ -44,9 +45,11 @@ def compare(
     sources: Sequence[Source] = (),
     *,
     release: str | None = None,
-) -> Comparison:
+) -> NotedComparison:
     """One question, so its p-value is not corrected."""
-    return contrast(a, b, select(benchmark, sources, (a, b), release))
+    selection = select(benchmark, sources, (a, b), release)
+    found = contrast(plain_name(a), plain_name(b), selection)
+    return NotedComparison(**dict(found), notes=[*selection.notes, *caveats(selection.columns)])
 
 
 def contrast(a: str, b: str, selection: Selection) -> Comparison:
@@ -78,17 +81,19 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
     aside = [*_with_tiers(others, entered, [*ranked, *(scores[one.name] for one in others)])]
     enough, cells = power(comparisons, gaps), [one.scored for one in entered if one.scored]
     common = [task for task in (cells[0] if cells else ()) if all(task in one for one in cells)]
+    tasks = {task for column in columns for task in column.revisions}
     return Report(
         conclusion=[
             *in_doubt(real),
             *conclusion(ranked, against),
             *([words.about_power(enough)] if enough else []),
+            *selection.warnings,
         ],
-        tasks=len({task for one in columns for task in one.revisions}),
+        tasks=len(tasks),
         agents=[*ranked, *aside],
         comparisons=comparisons,
         power=enough,
-        slices=list(slices(entered, selection.kinds)),
+        slices=list(slices(entered, selection.kinds, tasks)),
         unsolved=[task for task in common if not any(one[task].passes for one in cells)],
         always_solved=[task for task in common if all(one[task].rate == 1 for one in cells)],
         variants=_variants(entered),
@@ -98,6 +103,7 @@ def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GA
             *selection.notes,
             *caveats(columns),
             *(coverage.warnings(selection) if covers else ()),
+            *unpaired(entered, comparisons),
             *about_scores(ranked, aside, len(common)),
         ],
     )

@@ -62,6 +62,8 @@ class Column:
     """By task, the one that counts. It may have only errors."""
     every_task: list[str]
     """Of all agents, in the order of the arrays below."""
+    stray_errors: int
+    """Errors on a task's other revisions, of which no trial is scored."""
 
     @cached_property
     def figures(self) -> "NDArray[float64]":
@@ -171,4 +173,6 @@ def _column(name: str, tasks: dict[str, list[Cell]], every: list[str]) -> Column
     ordered = sorted(tasks.items())
     revisions = {task: own for task, cells in ordered if (own := [x for x in cells if x.trials])}
     counted = {task: revisions.get(task, cells)[0] for task, cells in ordered}
-    return Column(name, ordered[0][1][0].outcomes[0], revisions, counted, every)
+    others = (cell for task, cells in ordered for cell in cells if cell is not counted[task])
+    stray = sum(len(cell.outcomes) for cell in others if not cell.trials)
+    return Column(name, ordered[0][1][0].outcomes[0], revisions, counted, every, stray)

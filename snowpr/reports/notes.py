@@ -1,11 +1,15 @@
 """What a reader must know before trusting the figures."""
 
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 
-from snowpr.records.report import Score
+from snowpr.records.report import Comparison, Score
 from snowpr.reports.grid import MOST_SPOILT, Column
+from snowpr.reports.outcome import Outcome
 from snowpr.statistics import LEAST_TASKS
 from snowpr.words import listed
+
+_MEANS = {"partial credit": "credit", "tokens": "tokens", "seconds": "seconds"}
 
 
 def caveats(columns: Sequence[Column]) -> Iterator[str]:
@@ -26,8 +30,26 @@ def caveats(columns: Sequence[Column]) -> Iterator[str]:
             ),
             "had no sandbox, and could read the fix": sum(one.is_unsealed for one in own),
             "are of older revisions, and count only in comparisons that need them": older,
+            "are left out, as errors on a revision with no scored trial": column.stray_errors,
+            **{f"are left out of its {x}, as unknown": _lacking(own, y) for x, y in _MEANS.items()},
         }
         yield from (f"Trials of {column.name} that {x}: {n:,}." for x, n in counts.items() if n)
+
+
+def _lacking(outcomes: Sequence[Outcome], figure: str) -> int:
+    """The scored trials that lack it, where others have it and so there is a mean."""
+    values = [getattr(outcome, figure) for outcome in outcomes if outcome.passed is not None]
+    return unknown if (unknown := values.count(None)) < len(values) else 0
+
+
+def unpaired(columns: Sequence[Column], comparisons: Sequence[Comparison]) -> Iterator[str]:
+    paired = {(pair.a, pair.b) for pair in comparisons}
+    names = [column.name for column in columns if column.scored]
+    if apart := [f"{a} with {b}" for a, b in combinations(names, 2) if (a, b) not in paired]:
+        yield (
+            "Pairs that are not compared, as they have no scored trials of a task in the same "
+            f"revision ({listed(apart)}): {len(apart):,}."
+        )
 
 
 def in_doubt(columns: Sequence[Column]) -> Iterator[str]:

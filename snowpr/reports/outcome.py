@@ -7,8 +7,8 @@ from typing import NamedTuple
 from snowpr.records.review import MAIN
 from snowpr.records.rubric import Scorecard
 
-Kinds = Mapping[str, tuple[str, ...]]
-"""What a task can be sliced by, each with its values."""
+Kinds = Mapping[str, str]
+"""What a task can be sliced by, each with its value."""
 
 
 class Outcome(NamedTuple):
@@ -45,3 +45,5 @@ class Outcome(NamedTuple):
     """Its models, and a harness that tells of one."""
     card: Scorecard | None = None
     has_checklist: bool = False
+    time_limit: float | None = None
+    """The seconds that its agent had, if `run` made it."""

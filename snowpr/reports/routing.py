@@ -47,7 +47,7 @@ def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Ro
     folds, rows = numpy.arange(len(tasks)) % _FOLDS, numpy.arange(len(tasks))
     best = numpy.array([_pick(rates, costs, folds != fold, 0) for fold in range(_FOLDS)])[folds]
     for by in (_NO_KINDS, *(by for by, groups in grouped(kinds, tasks).items() if len(groups) > 1)):
-        values = numpy.array([" + ".join(kinds.get(task, {}).get(by, ())) for task in tasks])
+        values = numpy.array([kinds.get(task, {}).get(by, "") for task in tasks])
         chosen = best.copy()
         for fold in range(_FOLDS):
             choices = _choices(rates, costs, values, folds != fold)

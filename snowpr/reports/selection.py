@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
@@ -14,15 +13,16 @@ from snowpr.errors import InputError
 from snowpr.home import Home
 from snowpr.home.data import Data
 from snowpr.home.files import bulk
+from snowpr.home.names import likeness
 from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
+from snowpr.reports.agents import of_agents
 from snowpr.reports.grid import Column, columns_of
+from snowpr.reports.kinds import Classifier
 from snowpr.reports.outcome import Kinds, Outcome
-from snowpr.reports.slices import kinds_of
 from snowpr.reports.sources import Source, read_sources
 from snowpr.rubrics.checklist import shared_checklist
-
-MOST_AGENTS = 100
+from snowpr.words import listed
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,8 @@ class Selection:
     benchmark: Benchmark | None
     """The one that the tasks are of."""
     notes: list[str]
+    warnings: list[str]
+    """What is left out, where that is so much that the conclusion must say it."""
 
     @property
     def data(self) -> Data:
@@ -49,7 +51,8 @@ def select(
     gradings = {one.id: one.grading_digest for one in release.manifest.tasks} if release else {}
     read = read_sources(sources, here, gradings=gradings)
     left: Counter[str] = Counter()
-    outcomes = _of_agents(read.outcomes, agents, left)
+    chosen = of_agents(read, agents)
+    outcomes = chosen.outcomes
     benchmark = _benchmark(here if not sources else None, outcomes) or here
     tasks = dict(_tasks(benchmark, release, {one.task for one in outcomes}))
     before = len(outcomes)
@@ -65,22 +68,21 @@ def select(
             for x in outcomes
         )
     left[f"Trials that are left out, as they {why}"] = before - len(outcomes)
-    notes = [*read.notes, *(f"{note}: {count:,}." for note, count in left.items() if count)]
+    notes = [*read.notes, *chosen.notes, *(f"{note}: {n:,}." for note, n in left.items() if n)]
+    if outcomes and (gone := {x.agent for x in chosen.outcomes} - {x.agent for x in outcomes}):
+        notes.append(f"That leaves no trial of {listed(sorted(gone))}.")
     if not outcomes:
         remedy = "Check the sources." if sources else "Run `snowpr run --agent NAME` first."
         raise InputError(" ".join(["There are no trials to report on.", *notes]), remedy)
-    kinds = {
-        key: kinds_of(task, benchmark.judgements.get(key) if benchmark else None)
-        for key, task in tasks.items()
-    }
-    given = {one.task: one.kinds for one in outcomes if one.kinds}
-    kinds |= {task: {**kinds.get(task, {}), **own} for task, own in given.items()}
+    kinds = _kinds(tasks, outcomes, benchmark)
     try:
         outcomes = _with_current_cards(outcomes, tasks, benchmark)
     except InputError as error:
         notes.append(f"Coverage is left out. {error}")
         outcomes = [one._replace(card=None, has_checklist=False) for one in outcomes]
-    return Selection(columns_of(outcomes), kinds, benchmark if tasks else None, notes)
+    return Selection(
+        columns_of(outcomes), kinds, benchmark if tasks else None, notes, chosen.warnings
+    )
 
 
 def _with_current_cards(
@@ -116,22 +118,19 @@ def _release(here: Benchmark | None, version: str | None) -> FrozenRelease | Non
     raise InputError(f"There is no release {version!r} here.", "Give the path of its folder.")
 
 
-def _of_agents(outcomes: list[Outcome], wanted: Sequence[str], left: Counter[str]) -> list[Outcome]:
-    known = {one.agent: one.is_former for one in outcomes}
-    for name in (one for one in wanted if known and one not in known):
-        near = "".join(f" The nearest is {one}." for one in get_close_matches(name, known, 1))
-        names = ", ".join(sorted(known)[:MOST_AGENTS])
-        raise InputError(f"There are no trials of {name!r}.{near}", f"There are: {names}.")
-    former = sorted(name for name in known if known[name])
-    chosen = {*wanted} or known.keys() - {*former} or {*known}
-    if len(chosen) > MOST_AGENTS:
-        message = f"There are {len(chosen):,} agents, and the limit is {MOST_AGENTS}."
-        raise InputError(message, "Check the `agent` column, or choose some with --agent.")
-    kept = [one for one in outcomes if one.agent in chosen]
-    if not wanted:
-        note = f"Trials that are left out, as they are of former definitions ({', '.join(former)})"
-        left[note] = len(outcomes) - len(kept)
-    return kept
+def _kinds(
+    tasks: Mapping[str, Task], outcomes: Sequence[Outcome], benchmark: Benchmark | None
+) -> dict[str, Kinds]:
+    """What a table says of a task outranks its record. Values that look alike are one slice."""
+    classifier = Classifier(benchmark)
+    found = {key: {**classifier.kinds_of(tasks[key])} for key in sorted(tasks)}
+    for outcome in outcomes:
+        if outcome.kinds:
+            found.setdefault(outcome.task, {}).update(outcome.kinds)
+    pairs = dict.fromkeys(pair for kinds in found.values() for pair in kinds.items())
+    firsts: dict[tuple[str, str], str] = {}
+    spelt = {(by, x): firsts.setdefault((by, likeness(x)), x) for by, x in pairs}
+    return {key: {by: spelt[by, x] for by, x in kinds.items()} for key, kinds in found.items()}
 
 
 def _benchmark(own: Benchmark | None, outcomes: Sequence[Outcome]) -> Benchmark | None:

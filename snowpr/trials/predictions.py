@@ -1,18 +1,19 @@
 """Reading SWE-bench predictions: JSON Lines, a list, or an object keyed by id."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.errors import InputError
 from snowpr.home.files import read_text
+from snowpr.home.json_values import json_values
+from snowpr.home.names import plain_name
 
 MOST_BYTES = 200_000_000
 _ID, _AGENT, _PATCH = "instance_id", "model_name_or_path", "model_patch"
 _FORM = f"Each prediction is a JSON object with `{_ID}`, `{_AGENT}` and `{_PATCH}`."
-_CONTENT = re.compile(r"\S")
+_STRAY = f"{_FORM} Remove what is none."
 
 
 @dataclass(frozen=True)
@@ -23,10 +24,11 @@ class Prediction:
 
 
 def read_predictions(path: Path) -> list[Prediction]:
+    values = list(_values(path))
     found = [
         _prediction(fields, f"{path}, {place},", path.stem)
-        for line, value in _values(path)
-        for place, fields in _entries(value, line, path)
+        for line, value in values
+        for place, fields in _entries(value, line, path, is_alone=len(values) == 1)
     ]
     if not found:
         raise InputError(f"{path} holds no predictions.", _FORM)
@@ -45,39 +47,31 @@ def _values(path: Path) -> Iterator[tuple[int, object]]:
             fields[key] = value
         return fields
 
-    text, decoder = read_text(path, MOST_BYTES), json.JSONDecoder(object_pairs_hook=without_repeats)
-    line, start, end = 1, 0, 0
-    while content := _CONTENT.search(text, end):
-        line, start = line + text.count("\n", start, content.start()), content.start()
-        try:
-            value, end = decoder.raw_decode(text, start)
-        except (ValueError, RecursionError) as error:
-            why = f": {error}" if isinstance(error, json.JSONDecodeError) else f" at line {line}"
-            remedy = f"Mend it, or write it again if it was cut short. {_FORM}"
-            raise InputError(f"{path} is not valid JSON{why}.", remedy) from error
-        yield line, value
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
+    return json_values(read_text(path, MOST_BYTES), path, decoder)
 
 
-def _entries(value: object, line: int, path: Path) -> Iterator[tuple[str, object]]:
+def _entries(value: object, line: int, path: Path, is_alone: bool) -> Iterator[tuple[str, object]]:
+    start = "" if is_alone else f"line {line}, "
     if isinstance(value, list):
-        yield from ((f"item {number}", one) for number, one in enumerate(value, start=1))
+        yield from ((f"{start}item {n}", item) for n, item in enumerate(value, start=1))
     elif isinstance(value, dict) and all(isinstance(one, dict) for one in value.values()):
         for key, fields in value.items():
             if fields.get(_ID, key) != key:
                 message = f"{path} has the prediction for {fields[_ID]!r} under the key {key!r}."
                 raise InputError(message, "Make the two the same.")
-            yield f"key {key!r}", {**fields, _ID: key}
+            yield f"{start}key {key!r}", {**fields, _ID: key}
     else:
         yield f"line {line}", value
 
 
 def _prediction(fields: object, place: str, default_agent: str) -> Prediction:
     if not isinstance(fields, dict):
-        raise InputError(f"{place} is not a prediction.", _FORM)
+        raise InputError(f"{place} is not a prediction.", _STRAY)
     # A patch under another key must not be scored as no patch.
     for key in (_ID, _PATCH):
         if key not in fields:
-            raise InputError(f"{place} has no `{key}`.", _FORM)
+            raise InputError(f"{place} has no `{key}`.", _STRAY)
     task, agent = fields[_ID], fields.get(_AGENT) or default_agent
     patch = "" if fields[_PATCH] is None else fields[_PATCH]
     for key, value in ((_ID, task), (_AGENT, agent), (_PATCH, patch)):
@@ -85,7 +79,9 @@ def _prediction(fields: object, place: str, default_agent: str) -> Prediction:
             raise InputError(f"{place} has a value for `{key}` that is not a string.", _FORM)
     try:
         # That is how Python carries bytes that are not UTF-8 through JSON.
-        return Prediction(task.strip(), agent.strip(), patch.encode(errors="surrogateescape"))
+        return Prediction(
+            plain_name(task), plain_name(agent), patch.encode(errors="surrogateescape")
+        )
     except UnicodeEncodeError as error:
         remedy = "Write the patch again, with `git diff --binary`."
         raise InputError(f"{place} has half a character in `{_PATCH}`.", remedy) from error

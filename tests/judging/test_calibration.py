@@ -47,7 +47,8 @@ def test_precision_recall_and_correlation(scored):
     assert found["spearman"] == pytest.approx(0.9**0.5) and found["p_value"] == pytest.approx(1 / 6)
     assert found["pass_rates"] == {"easy": 1, "medium": 0.5, "hard": 0}
     assert said["notes"] == [
-        "Left out, as unknown or not judged: 1 of the tasks with trials, such as shop-9."
+        "Left out, as unknown or not judged: 1 of the tasks with trials, such as shop-9.",
+        "Trials that are left out, as they are errors: 1.",
     ]
     shown = snowpr(scored, *words).stdout
     assert "Precision of keeping: 33% (95% interval: 6% to 79%)" in shown and "+0.95" in shown
@@ -91,7 +92,7 @@ def test_a_wrong_file_of_labels_is_explained(scored):
         'id,label\n1,"keep\n2,keep': "not valid CSV",
         LABELS + "1,reject": "line 6, gives shop-1 another label",
         '{"id": 1, "label": "keep"}\n{"id"': "line 2, is not valid JSON",
-        "[1]": "item 1, lacks",
+        "[1]": "item 1, is not a JSON object",
     }.items():
         with pytest.raises(SnowPRError, match=said):
             against(scored, content)

@@ -83,7 +83,7 @@ def slices(report: Report) -> Iterator[Section]:
                 for x in found
             )
             rows.append([one.value, f"{one.tasks:,}", *rates])
-        if rows[2:] or rows[1][1] != f"{report.tasks:,}":
+        if rows[2:]:
             yield Section(f"By {by}", "", rows)
 
 

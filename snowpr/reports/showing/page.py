@@ -10,8 +10,8 @@ from snowpr.home.data import Data
 from snowpr.records.report import Report
 from snowpr.reports import showing
 from snowpr.reports.grid import Cell, Column
+from snowpr.reports.kinds import SCALE
 from snowpr.reports.showing import charts
-from snowpr.reports.slices import SCALE
 
 _MOST_CELLS = 20_000
 _LONGEST_FILE = 40_000
@@ -73,7 +73,8 @@ def as_page(
 
 
 def _scaling(report: Report) -> dict[str, str]:
-    kinds = ((by, [*steps]) for by, steps in groupby(report.slices, lambda one: one.by))
+    plotted = (step for step in report.slices if step.value.isdigit() and step.agents)
+    kinds = ((by, [*steps]) for by, steps in groupby(plotted, lambda step: step.by))
     return {by: charts.scaling(steps) for by, steps in kinds if by.endswith(SCALE) and steps[1:]}
 
 

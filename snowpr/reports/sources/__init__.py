@@ -1,21 +1,20 @@
 """Reading trials: a benchmark's own, Harbor's, SWE-bench's, or a table's."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
-from snowpr.home import Home, TrialFolder
+from snowpr.home import TrialFolder
 from snowpr.home.data import Data
-from snowpr.home.files import bulk, read_text
-from snowpr.home.tables import MAX_TABLE_BYTES
+from snowpr.home.files import bulk
+from snowpr.home.names import plain_name
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.sources import harbor, own, swebench, table
+from snowpr.reports.sources.folders import document, foreign_files, own_trials, passed_over
+from snowpr.reports.sources.spelling import spelt_one_way
 from snowpr.words import listed
 
 Source = str | Path
@@ -50,7 +49,8 @@ def read_sources(
         for name, path in map(split, sources):
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.", "Check the path.")
-            if path.is_dir() and (found := _trials_in(path)):
+            if path.is_dir() and (found := own_trials(path)):
+                _note_passed_over(path, {*found}, left)
                 kept = (one for one in found if TrialFolder(one).work.exists())
                 _require_one_agent(name, path, {one.parent.name for one in kept})
                 folders |= {one.resolve(): name for one in found}
@@ -64,40 +64,50 @@ def read_sources(
                 outcomes += outcome
                 seen.add(file.resolve())
         outcomes += own.read(folders, gradings or {}, left)
+        outcomes = spelt_one_way(outcomes)
     return Read(outcomes, [f"{note}: {count:,}." for note, count in left.items() if count])
 
 
-def attempts_at_tasks(sources: Sequence[Source], benchmark: Benchmark) -> list[Outcome]:
-    """For how hard each task is, of which the baselines say nothing."""
+def attempts_at_tasks(sources: Sequence[Source], benchmark: Benchmark) -> Read:
+    """The scored trials, for how hard each task is. The baselines say nothing of that."""
     read = read_sources(sources, benchmark, unnamed=True)
     if sources and not read.outcomes:
         raise InputError("The sources hold no graded trial.", "Run `snowpr grade` on them first.")
-    return [one for one in read.outcomes if not one.is_baseline]
+    real = [outcome for outcome in read.outcomes if not outcome.is_baseline]
+    scored = [outcome for outcome in real if outcome.passed is not None]
+    counts = {"of baselines": len(read.outcomes) - len(real), "errors": len(real) - len(scored)}
+    notes = (f"Trials that are left out, as they are {x}: {n:,}." for x, n in counts.items() if n)
+    return Read(scored, [*read.notes, *notes])
 
 
 def split(source: Source) -> tuple[str | None, Path]:
     name, mark, rest = str(source).partition("=")
-    is_named = mark and name.strip() and not Path(source).exists()
-    return (name.strip(), Path(rest).expanduser()) if is_named else (None, Path(source))
+    is_named = mark and plain_name(name) and not Path(source).exists()
+    return (plain_name(name), Path(rest).expanduser()) if is_named else (None, Path(source))
 
 
-def _trials_in(folder: Path) -> list[Path]:
-    places = (folder, Home(folder).trials, folder / Home(folder).trials.name)
-    found = ([x for x in trial_folders(one) if TrialFolder(x).record.is_file()] for one in places)
-    return next(filter(None, found), [])
+def _note_passed_over(folder: Path, read: Collection[Path], left: Counter[str]) -> None:
+    if missed := [*passed_over(folder, read)]:
+        why = "they are unfinished, lie too deep or are another tool's"
+        example = missed[0].relative_to(folder)
+        left[
+            f"Trials under {folder.name or '.'}, such as {example}, that are left out, as {why}"
+        ] = len(missed)
 
 
 def _foreign(
     path: Path, name: str | None, data: Data, unnamed: bool, left: Counter[str], seen: set[Path]
 ) -> Iterator[tuple[Path, list[Outcome]]]:
     """Each file counts once, however often it is named."""
-    files = [path] if not path.is_dir() else harbor.files_in(path) or swebench.files_in(path)
+    files = foreign_files(path) if path.is_dir() else [path]
     if not files:
         remedy = "Name trial folders, a Harbor job, a SWE-bench report, or a CSV or JSONL file."
         raise InputError(f"{path} holds no graded trial.", remedy)
+    if path.is_dir():
+        _note_passed_over(path, {file.parent for file in files}, left)
     agents: set[str] = set()
     for file in (one for one in files if one.resolve() not in seen):
-        whole = {} if (is_log := file.name == swebench.LOG) else _document(file)
+        whole = {} if (is_log := file.name == swebench.LOG) else document(file)
         if harbor.fits(whole):
             found = [harbor.read(file, whole, data)]
         elif is_log or swebench.fits(whole):
@@ -109,7 +119,7 @@ def _foreign(
             found = []
         else:
             found = table.read(file, name, unnamed, left)
-        agents.update(one.agent for one in found if whole or is_log)
+        agents.update(plain_name(one.agent) for one in found if whole or is_log)
         _require_one_agent(name, path, agents)
         yield file, [x._replace(agent=name) for x in found] if name and agents else found
 
@@ -118,12 +128,3 @@ def _require_one_agent(name: str | None, path: Path, agents: set[str]) -> None:
     if name and len(agents) > 1:
         message = f"`{name}=` names one agent, and {path} has {listed(sorted(agents))}."
         raise InputError(message, "Leave the name out, or give one agent's folder.")
-
-
-def _document(path: Path) -> dict[str, object]:
-    """Empty unless the file is one JSON object. A pipe can be read only once, so it is a table."""
-    if path.is_file() and path.suffix.lower() != ".csv":
-        with suppress(ValueError, RecursionError):
-            whole = json.loads(read_text(path, MAX_TABLE_BYTES))
-            return whole if isinstance(whole, dict) else {}
-    return {}

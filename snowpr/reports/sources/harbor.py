@@ -13,17 +13,14 @@ from snowpr.errors import InputError
 from snowpr.home.data import Data
 from snowpr.reports.outcome import Outcome
 
+RESULT, LOG = "result.json", "trial.log"
 _BASELINES = ("oracle", "nop")
 _phases = cache(Phases.load)
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Of a trial, a job or a folder of jobs. A job has such a file too, which sums up."""
-    found = [
-        one for depth in ("", "*/", "*/*/") for one in sorted(folder.glob(f"{depth}result.json"))
-    ]
-    jobs = {one.parent.parent for one in found}
-    return [one for one in found if one.parent not in jobs]
+    """Those that have the name of a result, in a trial, a job or a folder of jobs."""
+    return [file for depth in ("", "*/", "*/*/") for file in sorted(folder.glob(depth + RESULT))]
 
 
 def fits(document: Mapping[str, object]) -> bool:

@@ -48,6 +48,7 @@ def read(
             is_baseline=work.harness in BASELINES,
             is_flagged=bool(grade.flags or work.flags) and work.harness not in BASELINES,
             phases=work.phases,
+            time_limit=work.timeout,
             diff=place.diff,
             models=tuple(filter(None, (work.model, *work.tokens_by_model, work.harness))),
         )

@@ -19,12 +19,13 @@ _ERRORS = (
     "SWE-bench errors, which may be patches that do not apply, and which it counts as failures"
 )
 _LOGS = "Trials from SWE-bench's logs, which lack the empty patches that its run's report fails"
-LOG = "run_instance.log"
+_INCOMPLETE = "SWE-bench instances that are left out, as the run has no prediction for them"
+REPORT, LOG = "report.json", "run_instance.log"
 
 
 def files_in(folder: Path) -> list[Path]:
     """An instance whose patch did not apply has a log and no report."""
-    patterns = (depth + name for depth in ("", "*/", "*/*/") for name in ("report.json", LOG))
+    patterns = (depth + name for depth in ("", "*/", "*/*/") for name in (REPORT, LOG))
     found = {x.parent: x for one in reversed([*patterns]) for x in folder.glob(one)}
     return sorted(found.values())
 
@@ -40,6 +41,7 @@ def read(path: Path, document: Mapping[str, object], left: Counter[str]) -> list
     if "resolved_ids" in document:
         agent = path.stem.rpartition(".")[0] or path.stem
         found = {one.text: passed for key, passed in _LISTS.items() for one in report[key]}
+        left[_INCOMPLETE] += len({key.text for key in report["incomplete_ids"]} - found.keys())
     else:
         agent = path.resolve().parent.parent.name
         found = {

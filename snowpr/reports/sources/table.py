@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
+from snowpr.home.names import likeness, spelt_out
 from snowpr.home.tables import BLANKS, YES_NO, Table, read_table
 from snowpr.records.review import MAIN
 from snowpr.reports.outcome import Kinds, Outcome
@@ -36,8 +37,11 @@ _PASSED: dict[str, bool | None] = {
 def read(path: Path, name: str | None, unnamed: bool, left: Counter[str]) -> list[Outcome]:
     required = ("task", "passed") if name or unnamed else ("task", "agent", "passed")
     table = read_table(path, _COLUMNS, _COLUMNS.keys() - {*required})
-    outcomes, trials = _outcomes(table, name), [one.lstrip("0") or one for one in table["trial"]]
-    parts = (table[one] for one in ("task", "agent", "model", "variant", "revision"))
+    outcomes, trials = (
+        _outcomes(table, name),
+        [one.lstrip("0") or one for one in table.names("trial")],
+    )
+    parts = (table.names(one) for one in ("task", "agent", "model", "variant", "revision"))
     firsts: dict[object, int] = {}
     repeats = set()
     for row, key in enumerate(zip(trials, *parts, strict=True)):
@@ -51,7 +55,8 @@ def read(path: Path, name: str | None, unnamed: bool, left: Counter[str]) -> lis
                 )
             outcomes[first] = known if again.passed is None else again
             repeats.add(row)
-    left[f"Rows of {path.name} that repeat a trial, which counts once"] = len(repeats)
+    left[f"Rows of {path.name} that repeat a trial, which counts once"] += len(repeats)
+    left[f"Lines of {path.name} that are left out, as they stand above its header"] += table.unread
     return [one for row, one in enumerate(outcomes) if row not in repeats]
 
 
@@ -69,14 +74,14 @@ def _outcomes(table: Table, name: str | None) -> list[Outcome]:
         raise table.fault("cached_tokens", row, "`input_tokens` must include the cached ones.")
     tokens = [None if a is None or b is None else a + b for a, b in zip(read, written, strict=True)]
     new = [whole and whole - (part or 0) for whole, part in zip(tokens, cached, strict=True)]
-    variants = [one or MAIN for one in table["variant"]]
+    variants = [one or MAIN for one in table.names("variant")]
     names = [x if v == MAIN else f"{x} ({v})" for x, v in zip(agents, variants, strict=True)]
     told = [
         (f"revision of {v}", x) if x else None
-        for x, v in zip(table["revision"], variants, strict=True)
+        for x, v in zip(table.names("revision"), variants, strict=True)
     ]
     scales = [f"{one:.0f}" if one else "" for one in table.numbers("scale", True)]
-    kinds = map(_kinds, *(table[one] for one in _KINDS[:-1]), scales)
+    kinds = map(_kinds, *map(table.names, _KINDS[:-1]), scales)
     figures = (passed, credits, costs, tokens, new, seconds)
     rows = zip(tasks, names, *figures, kinds, variants, agents, told, strict=True)
     found = starmap(Outcome, rows)
@@ -87,12 +92,12 @@ def _agents(table: Table, name: str | None) -> Sequence[str]:
     """One harness with two models is two agents."""
     if "agent" not in table.columns:
         return [name or "unnamed"] * len(table.lines)
-    agents = _spelt_one_way(table, "agent")
-    named = {(a, m) for a, m in zip(agents, table["model"], strict=True) if m}
+    agents, given = _spelt_one_way(table, "agent"), table.names("model")
+    named = {(a, m) for a, m in zip(agents, given, strict=True) if m}
     if len(named) > len(counts := Counter(a for a, _ in named)):
         # The row of a trial that never started often has no model.
         only = {a: m for a, m in named if counts[a] == 1}
-        models = (m or only.get(a) for a, m in zip(agents, table["model"], strict=True))
+        models = (m or only.get(a) for a, m in zip(agents, given, strict=True))
         agents = [f"{a}/{m}" if m else a for a, m in zip(agents, models, strict=True)]
     for row in (n for n, one in enumerate(agents if name else ()) if one != agents[0]):
         raise table.fault("agent", row, f"`{name}=` can only name a table of one agent.")
@@ -101,14 +106,15 @@ def _agents(table: Table, name: str | None) -> Sequence[str]:
 
 @lru_cache(1000)
 def _kinds(*values: str) -> Kinds:
-    return {key: (value,) for key, value in zip(_KINDS, values, strict=True) if value}
+    return {key: value for key, value in zip(_KINDS, values, strict=True) if value}
 
 
 def _spelt_one_way(table: Table, column: str) -> Sequence[str]:
     """A spreadsheet takes `GPT` and `gpt` for the same, and a program does not."""
     spellings: dict[str, str] = {}
     for text in dict.fromkeys(texts := table.filled(column)):
-        if (known := spellings.setdefault(text.casefold(), text)) != text:
-            remedy = f"Above it is {known[:40]!r}. Spell it one way, or rename one."
-            raise table.fault(column, texts.index(text), remedy)
+        if (known := spellings.setdefault(likeness(text), text)) != text:
+            here, above = spelt_out(text, known), spelt_out(known, text)
+            message = f"{table.place(texts.index(text))} has {here} as `{column}`."
+            raise InputError(message, f"Above it is {above}. Spell it one way, or rename one.")
     return texts
