@@ -1,5 +1,7 @@
 """Grading submissions that come as patches."""
 
+import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,11 +13,16 @@ from snowpr.errors import InputError
 from snowpr.git.command import GitError
 from snowpr.git.store import Store
 from snowpr.progress import SILENT, Progress
+from snowpr.records.task import Trees
 from snowpr.records.trial import Grade
 from snowpr.trials.predictions import read_predictions
 from snowpr.trials.trees import grade_tree
 from snowpr.words import listed
-from snowpr.workspaces.capture import NEVER
+from snowpr.workspaces.capture import without_leftovers
+from snowpr.workspaces.leftovers import Leftovers
+
+_FILE_HEADER = re.compile(rb"^(?=diff --git )", re.MULTILINE)
+_NEW_FILE = re.compile(rb'diff --git "?a/(.+?)"? "?b/\1"?\nnew file ')
 
 
 @dataclass(frozen=True)
@@ -57,7 +64,7 @@ def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> G
     try:
         if not patch.strip():
             raise _Unusable("The patch is empty.")
-        return grade_tree(source, lambda store: _patched(store, task.trees.base, patch), timeout)
+        return grade_tree(source, lambda store: _patched(store, task.trees, patch), timeout)
     except _Unusable as fault:
         return Grade(
             task=task.id,
@@ -68,19 +75,31 @@ def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> G
         )
 
 
-def _patched(store: Store, base: str, patch: bytes) -> str:
+def _patched(store: Store, trees: Trees, patch: bytes) -> str:
+    if not (patch := _own_parts(store, trees, patch)):
+        return trees.base
     try:
         # Harnesses often strip the last line break, without which git calls a patch corrupt.
         # A binary part also needs an empty line after it.
-        tree = store.apply(base, patch.removesuffix(b"\n") + b"\n\n")
+        tree = store.apply(trees.base, patch.removesuffix(b"\n") + b"\n\n")
     except GitError as error:
         if not error.stderr:
             # git was killed, and has not judged the patch.
             raise
         raise _Unusable(f"The patch does not apply to the base: {error.said}.") from error
-    # What never counts in a workspace must not come in this way either.
-    added = (one.path for one in store.diff(base, tree) if one.old is None)
-    return store.compose(tree, {x: None for x in added if set(x.split("/")) & set(NEVER)})
+    return without_leftovers(store, trees, tree)
+
+
+def _own_parts(store: Store, trees: Trees, patch: bytes) -> bytes:
+    """Without binary leftovers, whose content a plain `git diff` omits, so that it cannot apply."""
+    parts = _FILE_HEADER.split(patch)
+    new = {part: os.fsdecode(found[1]) for part in parts if (found := _NEW_FILE.match(part))}
+    if not (binary := [part for part in new if b"\nBinary files " in part]):
+        return patch
+    known = {*store.tree(trees.base), *store.tree(trees.solution)}
+    leftovers = Leftovers(known, {*known, *new.values()}, lambda path: b"")
+    gone = {x for x in binary if leftovers.is_leftover(new[x]) or leftovers.foreign_folder(new[x])}
+    return b"".join(part for part in parts if part not in gone)
 
 
 def _sources(

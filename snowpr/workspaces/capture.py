@@ -1,19 +1,18 @@
-"""From a workspace to the tree that the agent submits."""
+"""From a workspace, or from a patched tree, to the tree that the agent submits."""
 
 import os
 import stat
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.store import Store
 from snowpr.records.task import Trees
-
-# Compiled files could stand in for their source, and the rest is never part of a solution.
-NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
+from snowpr.workspaces.ignored import Ignored
+from snowpr.workspaces.leftovers import NEVER, Leftovers
+from snowpr.workspaces.mentions import mentions
 
 
 def capture(store: Store, trees: Trees, workspace: Path) -> str:
@@ -22,21 +21,83 @@ def capture(store: Store, trees: Trees, workspace: Path) -> str:
     Its own git settings and hooks are the agent's, so git runs with ours.
     """
     workspace, base = workspace.resolve(), store.tree(trees.base).entries
+    known = {*base, *store.tree(trees.solution)}
     submodules = {path: entry for path, entry in base.items() if entry.is_submodule}
+    below_submodules = tuple(f"{folder}/" for folder in submodules)
+
+    def present(paths: Iterable[str]) -> list[str]:
+        own = (path for path in paths if not path.startswith(below_submodules))
+        return sorted(path for path in own if _is_file(workspace, path))
+
+    def read(path: str) -> bytes:
+        with suppress(OSError):
+            if not (workspace / path).is_symlink():
+                return (workspace / path).read_bytes()
+        return b""
+
     with store.index() as indexed:
         git = replace(indexed, folder=workspace).with_variables(GIT_WORK_TREE=workspace)
+        every = set(_others(git))
+        leftovers = Leftovers(known, every, read)
         # An ignored file counts where the base, the real fix or the agent has it tracked.
-        named = {*base, *store.tree(trees.solution), *_tracked(git), *_not_ignored(git)}
-        named.update(_like_their_neighbours(workspace, base))
-        files = [
-            path
-            for path in sorted(named)
-            if _is_file(workspace, path)
-            and (path in base or not set(path.split("/")) & set(NEVER))
-            and not any(path.startswith(f"{folder}/") for folder in submodules)
-        ]
-        git("update-index", "--add", "--replace", "-z", "--stdin", feed=lines(files, "\0"))
-        return store.compose(git.text("write-tree"), submodules)
+        listed = {*known, *_tracked(git), *_others(git, "--exclude-standard")}
+        listed = {path for path in listed if not leftovers.is_leftover(path)}
+        rest = (
+            x
+            for x in every - listed
+            if not (leftovers.is_leftover(x) or leftovers.foreign_folder(x))
+        )
+        sizes = {
+            x: (workspace / x).lstat().st_size
+            for x in present(rest)
+            if os.access(workspace / x, os.R_OK)
+        }
+
+        def add(paths: Iterable[str]) -> str:
+            feed = lines(present(paths), "\0")
+            git("update-index", "--add", "--replace", "-z", "--stdin", feed=feed)
+            return store.compose(git.text("write-tree"), submodules)
+
+        tree = add(path for path in listed if not leftovers.foreign_folder(path))
+        if sizes:
+            tree = _with_ignored(store, trees.base, tree, Ignored(base, sizes), add)
+        return (
+            add(used)
+            if (used := _used_copies(store, trees.base, tree, listed, leftovers))
+            else tree
+        )
+
+
+def without_leftovers(store: Store, trees: Trees, patched: str) -> str:
+    """What never counts in a workspace does not come in by a patch either."""
+    whole = store.tree(patched)
+    known = {*store.tree(trees.base), *store.tree(trees.solution)}
+    leftovers = Leftovers(known, whole.entries, whole.read)
+    own = {path for path in whole.entries.keys() - known if not leftovers.is_leftover(path)}
+    gone = whole.entries.keys() - known - {x for x in own if not leftovers.foreign_folder(x)}
+    tree = store.compose(patched, dict.fromkeys(gone))
+    used = _used_copies(store, trees.base, tree, own, leftovers)
+    return store.compose(tree, {path: whole.entries[path] for path in used})
+
+
+def _with_ignored(
+    store: Store, base: str, tree: str, ignored: Ignored, add: Callable[[Iterable[str]], str]
+) -> str:
+    """One file that counts may name the next."""
+    counted: set[str] = set()
+    while more := ignored.counted(mentions(store, base, tree)) - counted:
+        counted |= more
+        tree = add(more)
+    return tree
+
+
+def _used_copies(
+    store: Store, base: str, tree: str, paths: Collection[str], leftovers: Leftovers
+) -> list[str]:
+    """Other people's code is part of a solution only if the agent's own names its folder."""
+    copies = {path: folder for path in paths if (folder := leftovers.foreign_folder(path))}
+    mentioned = mentions(store, base, tree) if copies else set()
+    return [path for path, folder in copies.items() if folder.rpartition("/")[2] in mentioned]
 
 
 def _tracked(git: Git) -> list[str]:
@@ -47,9 +108,10 @@ def _tracked(git: Git) -> list[str]:
     return []
 
 
-def _not_ignored(git: Git) -> Iterator[str]:
+def _others(git: Git, *options: str) -> Iterator[str]:
+    """With an empty index, every file that the options do not exclude."""
     excludes = [f"--exclude={name}/" for name in NEVER]
-    for path in git.fields("ls-files", "-z", "--others", "--exclude-standard", *excludes):
+    for path in git.fields("ls-files", "-z", "--others", *options, *excludes):
         if not path.endswith("/"):
             yield path
             continue
@@ -57,20 +119,6 @@ def _not_ignored(git: Git) -> Iterator[str]:
         for folder, names, files in os.walk(git.folder / path):
             names[:] = [name for name in names if name not in NEVER]
             yield from (os.path.relpath(Path(folder, name), git.folder) for name in files)
-
-
-def _like_their_neighbours(workspace: Path, base: Iterable[str]) -> Iterator[str]:
-    """A pattern such as `build/` can match a new module, and the agent would never notice."""
-    suffixes = defaultdict(set)
-    for path in map(PurePosixPath, base):
-        suffixes[path.parent].add(path.suffix)
-    for folder, known in suffixes.items():
-        # At the top, a new ignored folder is build output or an environment.
-        for pattern in ("*", "*/*") if folder.parts else ("*",):
-            found = (
-                one for one in (workspace / folder).glob(pattern) if one.suffix in known - {""}
-            )
-            yield from (one.relative_to(workspace).as_posix() for one in found)
 
 
 def _is_file(workspace: Path, path: str) -> bool:

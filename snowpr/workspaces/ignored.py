@@ -1,0 +1,74 @@
+"""Which new files are part of a solution although `.gitignore` matches them.
+
+A pattern such as `*.json` or `build/` can match what an agent writes, and it would never notice.
+"""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+
+from snowpr.workspaces.leftovers import all_folders, folders_of
+from snowpr.workspaces.mentions import is_named
+
+_LARGEST_NAMED, _LARGEST_UNNAMED = 50_000_000, 1_000_000
+_MOST_UNNAMED_IN_A_FOLDER = 100
+_CODE = re.compile(r".*\.(pyx?|[cm]?[jt]sx?|java|go|rs|c|cc|cpp|cxx|h|hh|hpp|sql)")
+_SCRATCH = re.compile(
+    r"(.*/)?\.[^/]+(/.*)?|.*(\.(log(\.\d+)?|out|tmp|bak|orig|rej|sw[op]|pid|prof|map|a|jar|whl)|~)"
+)
+_SCRATCH_FOLDERS = {"log", "logs", "cache", "caches", "tmp", "temp", "coverage"}
+_OUTPUT_FOLDERS = {"build", "_build", "dist", "out", "output", "target", "bin", "obj", "generated"}
+_MANIFESTS = re.compile(
+    r"pyproject\.toml|setup\.py|package\.json|go\.mod|Cargo\.toml|pom\.xml|build\.gradle(\.kts)?"
+    r"|dbt_project\.yml"
+)
+
+
+class Ignored:
+    def __init__(self, base: Collection[str], sizes: Mapping[str, int]) -> None:
+        """`sizes` has the ignored files that are no leftovers."""
+        self._sizes = sizes
+        places = [posixpath.split(path) for path in base]
+        self._folders = all_folders(base)
+        self._tops = {"", *(folder for folder, name in places if _MANIFESTS.fullmatch(name))}
+        self._kinds = {(folder, posixpath.splitext(name)[1]) for folder, name in places}
+        code = [(folder, name) for folder, name in places if _CODE.fullmatch(name)]
+        self._stems = {name.partition(".")[0] for _, name in code} - {"__init__"}
+        sources = (folder for folder in self._folders if posixpath.basename(folder) == "src")
+        self._sources = {*sources, *(folder for folder, _ in code)} - self._tops
+        self._crowds = Counter(map(self._outermost, sizes))
+
+    def counted(self, mentioned: set[str]) -> set[str]:
+        return {path for path in self._sizes if self._counts(path, mentioned)}
+
+    def _counts(self, path: str, mentioned: set[str]) -> bool:
+        new = [
+            posixpath.split(folder) for folder in folders_of(path) if folder not in self._folders
+        ]
+        is_output = any(top in self._tops and name in _OUTPUT_FOLDERS for top, name in new)
+        if is_output or _SCRATCH.fullmatch(path):
+            return False
+        is_wanted = is_named(path, mentioned) or any(name in mentioned for _, name in new)
+        if self._sizes[path] > (_LARGEST_NAMED if is_wanted else _LARGEST_UNNAMED):
+            return False
+        if not is_wanted and self._crowds[self._outermost(path)] > _MOST_UNNAMED_IN_A_FOLDER:
+            return False
+        if _CODE.fullmatch(path):
+            # A compiler's output has the name of its source.
+            is_own = posixpath.basename(path).partition(".")[0] not in self._stems
+            return self._is_like_its_neighbours(path) or (is_wanted and is_own)
+        if any(name in _SCRATCH_FOLDERS for _, name in new):
+            return False
+        is_inside = not self._sources.isdisjoint(folders_of(path))
+        return is_wanted or is_inside or self._is_like_its_neighbours(path)
+
+    def _is_like_its_neighbours(self, path: str) -> bool:
+        """Whether it lies in or just below a folder whose tracked files are of its type."""
+        folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
+        near = {folder, *({posixpath.dirname(folder)} - self._tops)}
+        return bool(suffix) and any((place, suffix) in self._kinds for place in near)
+
+    def _outermost(self, path: str) -> str:
+        new = (folder for folder in folders_of(path) if folder not in self._folders)
+        return next(new, posixpath.dirname(path))

@@ -1,0 +1,133 @@
+"""What tools leave in a workspace: environments, caches, build output and others' packages."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+
+# Compiled files could stand in for their source, and the rest is never part of a solution.
+NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
+
+_FOLDERS = re.compile(
+    r"(site|dist)-packages|__pypackages__|.+\.egg-info|htmlcov|CMakeFiles|dbt_packages"
+    r"|bower_components|\.(eggs|nox|hypothesis|gradle|m2|npm|pnpm-store|next|nuxt|turbo|nyc_output)"
+    r"|\.(.+[-_])?cache"
+)
+_FILES = re.compile(
+    r".+\.(py[cod]|class|o|so|dylib|tsbuildinfo)|pyvenv\.cfg|CMakeCache\.txt|\.coverage"
+    r"|lib64|bazel-(bin|out|testlogs|workspace)"
+)
+# A new folder that holds one of these is a tool's, whatever it is named.
+_MARKERS = {
+    "pyvenv.cfg",
+    "conda-meta",
+    "CACHEDIR.TAG",
+    "CMakeCache.txt",
+    "meson-private",
+    "maven-status",
+    ".rustc_info.json",
+    ".cargo-checksum.json",
+    "partial_parse.msgpack",
+}
+# By a file, the folders that its tool makes beside it.
+_OUTPUTS = {
+    "pyvenv.cfg": {"bin", "include", "lib", "lib64", "share"},
+    "pyproject.toml": {"dist"},
+    "setup.py": {"dist"},
+    "package.json": {"dist", "coverage"},
+    "pom.xml": {"target"},
+    "Cargo.toml": {"target"},
+    "dbt_project.yml": {"target", "logs"},
+    **{f"{x}.gradle{end}": {"build"} for x in ("build", "settings") for end in ("", ".kts")},
+}
+_SETUPTOOLS_OUTPUT = re.compile(r"(.*/)?build/(lib|temp|bdist|scripts)([.-][^/]+)?")
+_SOURCE_OF = re.compile(r"(.+?)\.(?:([cm]?)js|d\.([cm]?)ts)(?:\.map)?")
+_VENDORED = {"vendor", "_vendor", "vendored", "third_party"}
+
+
+class Leftovers:
+    """Sorts the files that a submission adds. What the project or its real fix has is none."""
+
+    def __init__(
+        self, known: Collection[str], paths: Collection[str], read: Callable[[str], bytes]
+    ) -> None:
+        """`known` are the files of the base and of the real fix, and `paths` the submission's."""
+        self._known = {"", *known, *all_folders(known)}
+        self._inside: defaultdict[str, set[str]] = defaultdict(set)
+        for path in (*paths, *all_folders(paths)):
+            folder, _, name = path.rpartition("/")
+            self._inside[folder].add(name)
+        records = (path for path in paths if path.endswith(".dist-info/RECORD"))
+        self._installed = {path for record in records for path in self._listed_in(record, read)}
+        self._is_output = cache(self._is_output_folder)
+        self._is_foreign = cache(self._is_foreign_folder)
+
+    def is_leftover(self, path: str) -> bool:
+        if path in self._known:
+            return False
+        name = posixpath.basename(path)
+        if not set(path.split("/")).isdisjoint(NEVER) or _FILES.fullmatch(name):
+            return True
+        if path in self._installed or self._is_compiled(path):
+            return True
+        return any(map(self._is_output, folders_of(path)))
+
+    def foreign_folder(self, path: str) -> str | None:
+        """The new folder of other people's code that holds this file."""
+        if path in self._known:
+            return None
+        return next(filter(self._is_foreign, folders_of(path)), None)
+
+    def _listed_in(self, record: str, read: Callable[[str], bytes]) -> Iterator[str]:
+        """What pip installed into a folder of the project, beside the project's own packages."""
+        folder = posixpath.dirname(posixpath.dirname(record))
+        if folder in self._known:
+            for row in read(record).decode(errors="replace").splitlines():
+                if posixpath.join(folder, row.partition("/")[0]) not in self._known:
+                    yield posixpath.join(folder, row.partition(",")[0])
+
+    def _is_compiled(self, path: str) -> bool:
+        """Node would take a stale `a.js` for the `a.ts` beside it."""
+        folder, name = posixpath.split(path)
+        found = _SOURCE_OF.fullmatch(name)
+        source = found and f"{found[1]}.{found[2] or found[3] or ''}ts"
+        return bool(source) and not self._inside[folder].isdisjoint((source, f"{source}x"))
+
+    def _is_output_folder(self, folder: str) -> bool:
+        if folder in self._known:
+            return False
+        parent, name = posixpath.split(folder)
+        inside, beside = self._inside[folder], self._inside[parent]
+        return bool(
+            _FOLDERS.fullmatch(name)
+            # CMake can also build among its sources.
+            or (inside & _MARKERS and "CMakeLists.txt" not in inside)
+            or (name == "vendor" and "modules.txt" in inside)
+            or any(name in made for file, made in _OUTPUTS.items() if file in beside)
+            or (
+                _SETUPTOOLS_OUTPUT.fullmatch(folder)
+                and self._is_python_top(posixpath.dirname(parent))
+            )
+        )
+
+    def _is_python_top(self, folder: str) -> bool:
+        return not self._inside[folder].isdisjoint(("pyproject.toml", "setup.py"))
+
+    def _is_foreign_folder(self, folder: str) -> bool:
+        if folder in self._known:
+            return False
+        parent, name = posixpath.split(folder)
+        # Further down, a `vendor` may as well be about those who sell.
+        is_vendored = name in _VENDORED and (name != "vendor" or not parent)
+        return is_vendored or any(x.endswith(".dist-info") for x in self._inside[folder])
+
+
+def all_folders(paths: Iterable[str]) -> set[str]:
+    parents = {path[: path.rfind("/") + 1] for path in paths}
+    return {folder for parent in parents for folder in folders_of(parent)}
+
+
+def folders_of(path: str) -> Iterator[str]:
+    """The outermost first."""
+    return (path[: slash.start()] for slash in re.finditer("/", path))
