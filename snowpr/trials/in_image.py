@@ -1,15 +1,19 @@
 """What the images of an exported Harbor task run: `python -m snowpr.trials.in_image`.
 
-The container is the sandbox there, since another cannot be started inside it.
+bubblewrap cannot be started in a container. So the verifier grades as root, who alone can read
+the release, and runs the tests as other users.
 """
 
 import sys
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings
+from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.source import Source, released_source
 from snowpr.config import Config, Sandbox
 from snowpr.errors import BrokenEnvironment, SnowPRError
@@ -17,6 +21,8 @@ from snowpr.home import ReleaseFolder, SeedFolder, TrialFolder
 from snowpr.home.files import read_record
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
+from snowpr.sandbox import Policy, SandboxKind
+from snowpr.sandbox.users import NewUser
 from snowpr.trials.grade import OpenTrial
 from snowpr.trials.start import furnish
 from snowpr.trials.trees import grade_tree
@@ -28,6 +34,13 @@ _CONFIG = Config(sandbox=Sandbox(kind="none"))
 _FOLDER = click.Path(path_type=Path, resolve_path=True)
 _SHA1_DIGITS = 40
 _timeout = click.option("--timeout", type=float, envvar="SNOWPR_TIMEOUT")
+
+
+class Verifier(Machine):
+    """The verifier's container. Its TMPDIR is the grader's own, and is not /tmp."""
+
+    def _sandbox(self, policy: Policy) -> SandboxKind:
+        return NewUser(policy, (self.cache, Path(tempfile.gettempdir())))
 
 
 @click.group()
@@ -69,7 +82,9 @@ def grade(release: Path, trial: Path, timeout: float | None) -> None:
 
 def _only_task(root: Path) -> Source:
     release = FrozenRelease(ReleaseFolder(root))
-    return released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
+    source = released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
+    usual = source.machine
+    return replace(source, machine=Verifier(usual.cache, usual.config, usual.data, usual.root))
 
 
 def _end(result: Grade) -> None:

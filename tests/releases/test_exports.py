@@ -264,11 +264,17 @@ def test_no_fix_gets_reward_0(task, images, tmp_path):
     assert (files["reward.txt"], files["grade.json"]["verdict"]) == (0, "fail")
 
 
-def test_a_submission_cannot_write_its_own_reward(task, images, tmp_path):
-    plant = """open("/logs/verifier/reward.json", "w").write("1")"""
+def test_a_submission_can_neither_read_the_fix_nor_write_its_reward(task, images, tmp_path):
+    plant = """
+import glob, os
+def half(n):
+    closed = ["/tests/release", "/logs", *glob.glob("/opt/scratch/*/store")]
+    reached = [path for path in closed if os.access(path, os.R_OK) or os.access(path, os.X_OK)]
+    raise Exception(f"{len(closed)} tried, and reached {reached}")
+"""
     _, files = trial(task, images, tmp_path, f"echo '{plant}' >>src/shop/price.py")
     assert (files["reward.txt"], sorted(files)) == (0, ["grade.json", "reward.txt"])
-    assert "PermissionError" in files["grade.json"]["reason"]
+    assert "3 tried, and reached []" in files["grade.json"]["reason"]
 
 
 def test_an_error_gets_no_reward(task, images, tmp_path):
