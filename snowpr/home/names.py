@@ -4,8 +4,9 @@ import re
 import unicodedata
 from functools import lru_cache
 
-# Unicode's default ignorable characters, and the controls that are no white space.
+# A terminal's colour codes, Unicode's default ignorable characters, and other controls.
 _INVISIBLE = re.compile(
+    r"\x1b\[[\d;]*m|"
     r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f"
     r"\u200b\u200e\u200f\u202a-\u202e\u2060-\u206f\u3164\ufeff\uffa0\U000e0000-\U000e001f]"
 )

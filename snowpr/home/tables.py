@@ -71,7 +71,8 @@ class Table:
         return InputError(f"{self.place(row)} has {said}.", remedy)
 
     def names(self, column: str) -> Sequence[str]:
-        return [*map(plain_name, self[column])]
+        plain = {text: plain_name(text) for text in {*self[column]}}
+        return self[column] if [*plain] == [*plain.values()] else [plain[x] for x in self[column]]
 
     def filled(self, column: str) -> Sequence[str]:
         """Its names, none of which may be blank."""

@@ -15,7 +15,13 @@ from snowpr.errors import InputError
 from snowpr.home.outputs import require_writable, write_output
 from snowpr.home.scratch import scratch_folder
 from snowpr.languages.layout import printable
-from snowpr.pipeline.sql_output import Row, as_file, files_named_in, loses_nothing, require_format
+from snowpr.pipeline.sql_output import (
+    Row,
+    as_file,
+    files_named_in,
+    is_earlier_answer,
+    require_format,
+)
 from snowpr.pipeline.tally import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
@@ -97,7 +103,7 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
             content = as_file(table, answer.rows, out.suffix, scratch)
             inputs, is_own = (
                 files_named_in(text, out.suffix),
-                partial(loses_nothing, database, content),
+                partial(is_earlier_answer, database, content),
             )
             require_writable([out], [*inputs], is_own, benchmark.home)
             write_output(out, content, benchmark.home)

@@ -1,8 +1,10 @@
 """`sql --out`: an answer as a file, and the files that a query reads."""
 
+import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from glob import iglob
 from pathlib import Path
@@ -17,6 +19,9 @@ if TYPE_CHECKING:
 Row = tuple[object, ...]
 
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([\w./-]+)""")
+_VERDICTS = frozenset(("passed", "pass", "verdict", "resolved", "label"))
+# Nobody comes by chance on so many of a query's names.
+_TELLING_COLUMNS = 10
 
 
 def require_format(out: Path) -> None:
@@ -39,15 +44,30 @@ def as_file(table: "DuckDBPyRelation", rows: list[Row], suffix: str, scratch: Pa
     return (scratch / "out.parquet").read_bytes()
 
 
-def loses_nothing(database: "DuckDBPyConnection", content: bytes, path: Path) -> bool:
-    """Whether `answer` has all that the file has. That tells an output that has no receipt."""
+def is_earlier_answer(database: "DuckDBPyConnection", content: bytes, path: Path) -> bool:
+    """Whether a file with no receipt is what the same query wrote, or has nothing to lose."""
     import duckdb
 
+    table = database.table("answer")
     if path.suffix.lower() == ".csv":
-        old, new = (Counter(text.split(b"\r\n")) for text in (path.read_bytes(), content))
-        return old <= new
+        earlier = path.read_bytes()
+        with suppress(ValueError, csv.Error):
+            rows = [*csv.reader(io.StringIO(earlier.decode(), newline=""))]
+            csv.writer(again := io.StringIO()).writerows(rows)
+            if again.getvalue().encode() == earlier and _is_heading_of(rows[0], table.columns):
+                return True
+        return Counter(earlier.split(b"\r\n")) <= Counter(content.split(b"\r\n"))
     with suppress(duckdb.Error):
-        earlier = database.read_parquet(str(path))
-        is_within = not earlier.except_(table := database.table("answer")).limit(1).fetchall()
-        return is_within and earlier.columns == table.columns
+        stored = database.read_parquet(str(path))
+        writer = database.execute("SELECT created_by FROM parquet_file_metadata(?)", [str(path)])
+        if "DuckDB" in str(writer.fetchall()) and _is_heading_of(stored.columns, table.columns):
+            return True
+        return stored.columns == table.columns and not stored.except_(table).limit(1).fetchall()
     return False
+
+
+def _is_heading_of(earlier: Sequence[str], columns: Sequence[str]) -> bool:
+    """A few columns with a verdict may as well be the user's own table of results."""
+    if len(earlier) >= _TELLING_COLUMNS:
+        return {*earlier} <= {*columns}
+    return [*earlier] == [*columns] and _VERDICTS.isdisjoint(map(str.lower, earlier))

@@ -76,15 +76,26 @@ def test_a_pipe_and_a_redirected_output_are_written_to(tmp_path):
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
 def test_sql_replaces_only_its_own_answers(repo, tmp_path, name):
     benchmark, out = Benchmark.open(repo.path), tmp_path / name
-    duckdb.sql(f"COPY (SELECT 7 AS n) TO '{out}'")
-    out.write_bytes(mine := b"n\r\n7\r\n" if name == "out.csv" else out.read_bytes())
+    duckdb.sql(f"COPY (SELECT 7 AS passed) TO '{out}'")
+    out.write_bytes(mine := b"passed\r\n7\r\n" if name == "out.csv" else out.read_bytes())
     with pytest.raises(SnowPRError, match="no earlier output"):
-        query(benchmark, "SELECT 8 AS n", out)
+        query(benchmark, "SELECT 8 AS passed", out)
     with pytest.raises(SnowPRError, match="--out"):
         query(benchmark, f"COPY (SELECT 8) TO '{out}'")
     assert out.read_bytes() == mine
-    query(benchmark, "SELECT unnest([7, 8]) AS n", out)
+    query(benchmark, "SELECT unnest([7, 8]) AS passed", out)
     query(benchmark, "SELECT 9 AS m", out)
     with pytest.raises(SnowPRError, match="named twice"):
         query(benchmark, f"SELECT count(*) FROM 'ou*{out.suffix}'", out)
     assert duckdb.sql(f"FROM '{out}'").fetchall() == [(9,)]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_sql_knows_the_same_querys_answer_without_a_receipt(repo, tmp_path, monkeypatch, name):
+    benchmark, out = Benchmark.open(repo.path), tmp_path / name
+    monkeypatch.setenv("SNOWPR_CACHE_DIR", str(tmp_path / "results.csv/unusable"))
+    for number in (1, 2):
+        query(benchmark, f"SELECT 'a, b' AS agent, {number} AS n", out)
+    with pytest.raises(SnowPRError, match="no earlier output"):
+        query(benchmark, "SELECT 3 AS n", out)
+    assert duckdb.sql(f"FROM '{out}'").fetchall() == [("a, b", 2)]

@@ -15,6 +15,7 @@ UNSEEN = [
     "cafe\u0301 bot",
     "café\xa0bot",
     "café  bot",
+    "\x1b[32mcafé bot\x1b[0m",
     "\ufeffcafé bot\u200b",
     "ca\u200dfé bot\u202c",
 ]

@@ -139,5 +139,7 @@ def test_logs_of_swe_bench_count_what_has_no_report_and_take_one_name(tmp_path):
     found = report(sources=[f"mine={tmp_path / 'm'}"])
     assert [(one.agent, one.trials, one.errors) for one in found.agents] == [("mine", 1, 1)]
     assert any("lack the empty patches" in one for one in found.notes)
+    write(tmp_path, {"m/two/run_instance.log": "INFO - >>>>> Patch Apply Failed:\n"})
+    assert report(sources=[tmp_path / "m"]).agents[0].pass_at_1 == 0.5
     with pytest.raises(SnowPRError, match=r"names one agent, and .* has m and n"):
         report(sources=[f"mine={tmp_path}"])

@@ -21,6 +21,7 @@ _ERRORS = (
 _LOGS = "Trials from SWE-bench's logs, which lack the empty patches that its run's report fails"
 _INCOMPLETE = "SWE-bench instances that are left out, as the run has no prediction for them"
 REPORT, LOG = "report.json", "run_instance.log"
+_PATCH_FAULTS = (b">>>>> Patch Apply Failed", b"Test timed out after ")
 
 
 def files_in(folder: Path) -> list[Path]:
@@ -47,7 +48,13 @@ def read(path: Path, document: Mapping[str, object], left: Counter[str]) -> list
         found = {
             key: None if one["infra_failure"] else one["resolved"].value is True
             for key, one in report.items()
-        } or {path.resolve().parent.name: None}
+        } or {path.resolve().parent.name: False if _is_the_patchs_fault(path) else None}
         left[_LOGS] += len(found)
     left[_ERRORS] += [*found.values()].count(None)
     return [Outcome(key, agent.replace("__", "/"), passed) for key, passed in found.items()]
+
+
+def _is_the_patchs_fault(log: Path) -> bool:
+    """To leave out a patch that does not apply, or that hangs, would raise its agent's rate."""
+    with log.open("rb") as lines:
+        return any(fault in line for line in lines for fault in _PATCH_FAULTS)
