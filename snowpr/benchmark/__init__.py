@@ -13,7 +13,7 @@ from snowpr.benchmark.shelves import ChangeShelf, OpinionShelf, TaskShelf
 from snowpr.benchmark.sites import Sites
 from snowpr.benchmark.trials import TrialShelf
 from snowpr.config import Config, load_config
-from snowpr.errors import InputError
+from snowpr.errors import InputError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.git.repository import History, Repository
 from snowpr.git.state import LinkedHome, find_root, follow_link, open_home
@@ -47,7 +47,7 @@ class Benchmark:
         self.changes = ChangeShelf(self.home)
         self.judgements = OpinionShelf(self.home.judgements, Judgement)
         self.inspections = OpinionShelf(self.home.inspections, Inspection)
-        self.tasks = TaskShelf(self.home)
+        self.tasks = TaskShelf(self.home, lambda: self.store)
         self.trials = TrialShelf(self.home)
         self.sites = Sites()
         self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
@@ -59,7 +59,11 @@ class Benchmark:
             if own_config:
                 # It restores a config that was cleaned away.
                 open_home(root)
-            return cls(root, load_config(root / CONFIG_NAME) if own_config else None)
+            benchmark = cls(root, load_config(root / CONFIG_NAME) if own_config else None)
+            # Tasks can be looked at with no repository, and on a disk that is full or read-only.
+            with suppress(SnowPRError, OSError):
+                benchmark.tasks.protect()
+            return benchmark
         raise InputError(
             f"{Path(folder).resolve()} is not in a git repository.",
             "Run snowpr in a clone of your project, or point to one with `snowpr -C DIR` "
@@ -89,10 +93,6 @@ class Benchmark:
     def top(self) -> Path:
         """Of the repository or, with none, of the benchmark."""
         return self.repository.top if self.has_repository else self.home.root
-
-    @property
-    def lives_in_repository(self) -> bool:
-        return self.config.repo is None and self.has_repository
 
     def ignore_state(self) -> None:
         """Makes the folder for the benchmark's files, and `.snowpr` if that is a link to it."""
@@ -168,7 +168,8 @@ class Benchmark:
 
     def layout_of(self, task: Task) -> Layout:
         if task.origin:
-            return self.layout(task.origin.commit)
+            # The tree of its commit, which may itself be gone.
+            return self.layout(task.trees.merged)
         merged = self.store.tree(task.trees.merged)
         return Layout.of(task, self.data, self.config.paths, merged.text)
 

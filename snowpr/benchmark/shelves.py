@@ -11,10 +11,18 @@ from typing import Generic
 from filelock import FileLock
 
 from snowpr.errors import InputError
+from snowpr.git.holdings import held_in, hold
+from snowpr.git.store import Store
 from snowpr.home import Home
 from snowpr.home.files import D, bulk, lock, read_record, read_records, write_record, write_records
 from snowpr.records.change import Change
-from snowpr.records.task import Task
+from snowpr.records.task import Problem, Task
+
+_LOST = Problem(
+    cause="Some of the task's files are gone from the repository, as after a force-push.",
+    remedy="`snowpr build` drafts it again if the change is still in the history. If it is not, "
+    "fetch its old commit from another clone, and run `snowpr check` on it.",
+)
 
 
 class ChangeShelf:
@@ -36,12 +44,17 @@ class ChangeShelf:
             if str(one.origin.pr) == number
             or (len(given) > 6 and one.origin.commit.startswith(given))
         ]
+        meant = [change for change in meant if not self._is_superseded(change)] or meant
         if len(meant) > 1:
             listed = "; ".join(f"{one.id} ({one.origin.title})" for one in meant)
             raise InputError(f"{given} may mean any of: {listed}.", "Give the id.")
         if meant:
             return meant[0]
         return changes.get(match_id(given, changes) or "")
+
+    def _is_superseded(self, change: Change) -> bool:
+        rule = change.history_drop and change.history_drop.rule
+        return rule in ("rewritten", "duplicate") and not self._home.task(change.id).exists()
 
     def _read(self, holding: bytes) -> list[Change]:
         if not self._home.changes.exists():
@@ -82,8 +95,10 @@ class OpinionShelf(Generic[D]):
 
 
 class TaskShelf:
-    def __init__(self, home: Home) -> None:
-        self._home = home
+    """A task on it owns its git objects, so that nothing done to the history can break it."""
+
+    def __init__(self, home: Home, store: Callable[[], Store]) -> None:
+        self._home, self._store = home, store
 
     def ids(self) -> list[str]:
         return sorted((path.stem for path in self._home.tasks.glob("*.json")), key=_natural)
@@ -108,7 +123,10 @@ class TaskShelf:
     def put(self, task_id: str, make: Callable[[Task | None], Task]) -> Task:
         """Applies `make` to the stored task under a lock, so that no other edit is lost."""
         with lock(self._home.lock(f"edit-{task_id}")):
-            task = make(self.get(task_id))
+            task = make(stored := self.get(task_id))
+            is_new = stored is None or stored.trees != task.trees or stored.problem == _LOST
+            if is_new and self._hold([task]):
+                task = task.replace(problem=task.problem or _LOST)
             write_record(self._home.task(task_id), task)
             return task
 
@@ -119,6 +137,22 @@ class TaskShelf:
             return edit(task)
 
         return self.put(task_id, make)
+
+    def protect(self) -> None:
+        """Gives their objects to tasks that only borrow them, or marks them as broken."""
+        borrowers = []
+        for task_id in sorted(set(self.ids()).difference(held_in(self._home.store))):
+            # Whoever asks for a damaged one is told of it.
+            with suppress(InputError):
+                if (task := self.get(task_id)) and task.problem != _LOST:
+                    borrowers.append(task)
+        for task_id in self._hold(borrowers) if borrowers else ():
+            self.update(task_id, lambda task: task.replace(problem=_LOST))
+
+    def _hold(self, tasks: Iterable[Task]) -> list[str]:
+        store = self._store()
+        with lock(self._home.lock("objects")):
+            return hold(store, {task.id: [tree for _, tree in task.trees] for task in tasks})
 
     def work_lock(self, task_id: str) -> FileLock:
         """Held while a task's tests run, so that two commands never do the same work."""

@@ -21,11 +21,6 @@ if TYPE_CHECKING:
     from snowpr.pipeline.revalidate import Revalidated
     from snowpr.records.release import Changes, Manifest
 
-_KEEP_APART = (
-    "This release is in .snowpr/ inside the repository, where `git clean -x` deletes it. Copy it "
-    "to a safe place, or keep the benchmark in a folder of its own: `snowpr init --repo PATH`."
-)
-
 
 @click.group(commands=[export])
 def release() -> None:
@@ -52,16 +47,18 @@ def create(
 ) -> int:
     """Freeze all approved tasks."""
     from snowpr.benchmark import Benchmark
+    from snowpr.home import Home
     from snowpr.releases.create import create_release, left_out
 
     benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
-    path = benchmark.home.release(version).root
+    # By way of `.snowpr`, which may be a link.
+    path = Home(benchmark.home.root).release(version).root
     answer = Reply(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
         next_step="`snowpr run --agent reference --agent noop --trials 1` tries it.",
-        notes=[*left_out([benchmark, *more]), *[_KEEP_APART] * benchmark.lives_in_repository],
+        notes=left_out([benchmark, *more]),
     )
     return reply(answer, as_json)
 

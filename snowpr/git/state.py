@@ -54,6 +54,10 @@ def open_home(root: Path) -> Home:
     return LinkedHome(root, storage.target, storage.repository.git_folder)
 
 
+def has_state(root: Path) -> bool:
+    return root.is_dir() and open_home(root).state.is_dir()
+
+
 def find_root(folder: Path | str) -> Path | None:
     """The folder of the benchmark that this one is in, or else the top of its repository."""
     start = Path(folder).resolve()

@@ -13,6 +13,7 @@ from snowpr.mining.landings import Landing, Walk, choose, walk
 from snowpr.mining.ledger import Ledger
 from snowpr.mining.pulls import GitHubSource, with_pulls
 from snowpr.mining.relations import relate
+from snowpr.mining.repeats import is_rewritten, without_repeats
 from snowpr.mining.scope import Scope
 from snowpr.mining.window import Window
 from snowpr.progress import SILENT, Progress
@@ -75,8 +76,9 @@ def mine(
             notes += source.notes
         changes = ledger.oldest_first
         # Only new changes, or a look past the window, can show a new revert.
-        if ledger.changed or window.until:
+        if ledger.changed or window.until or any(map(is_rewritten, changes)):
             changes = relate(changes, seen, history, layout, ledger.rules)
+            changes = without_repeats(changes, benchmark, ledger.rules.disabled)
         changes = [scope.place(change) for change in reversed(changes)]
         if changes != ledger.stored:
             benchmark.changes.save(changes)

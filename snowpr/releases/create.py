@@ -9,6 +9,7 @@ from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
+from snowpr.benchmark.twins import Version, twins
 from snowpr.errors import InputError
 from snowpr.home import ReleaseFolder
 from snowpr.home.files import lock, staged, write_atomically, write_record
@@ -28,7 +29,8 @@ class _Share:
     benchmark: Benchmark
     tasks: list[Task]
     others: list[Task]
-    """Those that are not approved."""
+    """Those that are left out."""
+    repeats: dict[str, str]
 
 
 def create_release(
@@ -103,7 +105,9 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
     shares: dict[str, _Share] = {}
     for position, one in enumerate({x.home.root: x for x in benchmarks}.values()):
         tasks = one.tasks.all()
-        approved = [_frozen(one, task) for task in tasks if task.state == "approved"]
+        repeats = _repeats(one, tasks)
+        fit = {task.id for task in tasks if task.state == "approved"} - repeats.keys()
+        approved = [_frozen(one, task) for task in tasks if task.id in fit]
         now = digest(Settings.of(one.config))
         for task in (x for x in approved if x.carried not in ("", now)):
             raise InputError(
@@ -114,7 +118,7 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
             )
         if position and not tasks:
             raise InputError(f"{one.home.root} has no tasks.", "Name a benchmark's folder.")
-        share = _Share(one, approved, [task for task in tasks if task.state != "approved"])
+        share = _Share(one, approved, [task for task in tasks if task.id not in fit], repeats)
         if tasks and (first := shares.setdefault(one.identity.name, share)) is not share:
             raise InputError(
                 f"{first.benchmark.home.root} and {one.home.root} are both named "
@@ -127,6 +131,17 @@ def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
             "`snowpr review` opens the drafts, and `snowpr approve ID` approves one.",
         )
     return shares
+
+
+def _repeats(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
+    """For each approved task that is the same change as an older one, the id of that."""
+    if "duplicate" in benchmark.config.mining.disable:
+        return {}
+    approved = sorted(
+        (x for x in tasks if x.origin and x.state == "approved"), key=lambda x: x.dated
+    )
+    groups = twins(benchmark, [Version.of_task(task, is_gone=False) for task in approved])
+    return {later.id: first.id for first, *rest in groups for later in rest}
 
 
 def _frozen(benchmark: Benchmark, task: Task) -> Task:
@@ -168,6 +183,8 @@ def _reasons(shares: Mapping[str, _Share], last: Manifest | None) -> dict[str, s
             reasons[task.id] = f"It has a blocking finding. {task.blockers[0].summary}"
         else:
             reasons[task.id] = f"It is not approved as it is now: its state is `{task.state}`."
+    for share in shares.values():
+        reasons |= {key: f"It is the same change as {x}." for key, x in share.repeats.items()}
     return reasons
 
 
@@ -184,12 +201,24 @@ def _write(folder: ReleaseFolder, name: str, share: _Share) -> None:
 
 
 def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
-    """A sentence on what a reviewer may expect in a release, and will not find."""
-    names = [
-        f"{task.id} ({told.variant}: {told.state})"
-        for task in (task for one in benchmarks for task in one.tasks.all())
-        if task.is_suspended or any(one.state == "approved" for one in task.tellings)
-        for told in task.tellings
-        if told.state not in ("approved", "rejected")
-    ]
-    return [f"Left out, as not approved: {listed(names)}."] if names else []
+    """Sentences on what a reviewer may expect in a release, and will not find."""
+    shelves = [(benchmark, benchmark.tasks.all()) for benchmark in benchmarks]
+    tasks = [task for _, own in shelves for task in own]
+    names = {
+        "not approved": [
+            f"{task.id} ({told.variant}: {told.state})"
+            for task in tasks
+            if task.is_suspended or any(one.state == "approved" for one in task.tellings)
+            for told in task.tellings
+            if told.state not in ("approved", "rejected")
+        ],
+        "broken since their approval (`snowpr show ID` says how)": [
+            task.id
+            for task in tasks
+            if task.problem and task.replace(problem=None).state == "approved"
+        ],
+        "the same change as another task": [
+            f"{key} (as {first})" for shelf in shelves for key, first in _repeats(*shelf).items()
+        ],
+    }
+    return [f"Left out, as {cause}: {listed(ids)}." for cause, ids in names.items() if ids]

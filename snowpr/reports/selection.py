@@ -10,7 +10,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, copy_at, versions
 from snowpr.benchmark.source import open_release
 from snowpr.errors import InputError
-from snowpr.home import Home
+from snowpr.git.state import has_state
 from snowpr.home.data import Data
 from snowpr.home.files import bulk
 from snowpr.home.names import likeness
@@ -136,7 +136,7 @@ def _kinds(
 def _benchmark(own: Benchmark | None, outcomes: Sequence[Outcome]) -> Benchmark | None:
     """Trial folders know theirs."""
     roots = [Path(one) for one in {x.benchmark for x in outcomes} if one]
-    found = (Benchmark(one) for one in sorted(roots) if Home(one).state.is_dir())
+    found = (Benchmark(one) for one in sorted(roots) if has_state(one))
     return own or next(found, None)
 
 

@@ -58,6 +58,8 @@ def approve(
     tasks = {task.id: task for task in (find_task(benchmark, one) for one in task_ids)}
     if seen is not None and len(tasks) > 1:
         raise InputError("A revision belongs to one task.", "Approve them one at a time.")
+    for task in tasks.values():
+        _require_no_duplicate(benchmark, task)
     for task in tasks.values() if seen is None else ():
         _require_approvable(task, variant)
     hands = (
@@ -95,6 +97,13 @@ def undo(
 ) -> Task:
     """Takes back the reviewer's last edit to this task. Both stay in the log."""
     return hand_of(benchmark, task_id, reviewer, by, seen).undo()
+
+
+def _require_no_duplicate(benchmark: Benchmark, task: Task) -> None:
+    """It would get round what was decided on the other."""
+    change = benchmark.changes.find(task.id) if task.origin and task.state != "approved" else None
+    if change and (drop := change.history_drop) and drop.rule == "duplicate":
+        raise GateError(f"{task.id} cannot be approved. {drop.evidence}", "Review that one.")
 
 
 def _require_approvable(task: Task, variant: str) -> None:

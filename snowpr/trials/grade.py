@@ -8,7 +8,7 @@ from snowpr.benchmark.frozen import copy_at
 from snowpr.benchmark.source import Source, find_source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
-from snowpr.git.state import open_home, owner_of
+from snowpr.git.state import has_state, owner_of
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_record, write_record
 from snowpr.records.trial import Grade, Trial
@@ -128,7 +128,7 @@ def _benchmark(trial: Trial, here: Path | str) -> Benchmark:
             raise InputError(f"The trial's release is no longer at {trial.release}.", remedy)
         is_there = Path(trial.benchmark).is_dir()
         return Benchmark(Path(trial.benchmark if is_there else trial.release))
-    if Path(trial.benchmark).is_dir() and open_home(Path(trial.benchmark)).state.is_dir():
+    if has_state(Path(trial.benchmark)):
         return Benchmark(Path(trial.benchmark))
     try:
         benchmark = Benchmark.open(here)

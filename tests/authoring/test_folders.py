@@ -40,7 +40,7 @@ def test_from_a_scaffold_to_a_report_with_no_repository(tmp_path):
     for command in ("check", "draft", "check", "audit"):
         snowpr(tmp_path, command, ID)
     snowpr(tmp_path, "approve", ID, "--reviewer", "dev")
-    assert "git clean" not in str(ask(tmp_path, "release", "create", "1.0.0"))
+    assert ask(tmp_path, "release", "create", "1.0.0")["tasks"]
     assert ask(tmp_path, "doctor")["ok"]
     snowpr(tmp_path, "release", "verify", "1.0.0")
     snowpr(tmp_path, "run", "--agent", "reference", "--agent", "noop", "--trials", 1)

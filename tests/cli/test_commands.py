@@ -46,7 +46,7 @@ def test_from_history_to_a_grade_one_stage_at_a_time(tmp_path):
         ("reject", "person"),
         ("approve", "model"),
     ]
-    assert "git clean" in snowpr(shop, "release", "create", "v1").stdout
+    assert ask(shop, "release", "create", "v1")["path"] == str(shop / ".snowpr/releases/v1")
     assert ask(shop, "release", "verify", "v1")["ok"]
     assert [one["version"] for one in ask(shop, "release", "list")] == ["v1"]
     assert ask(shop, "status")["states"]["approved"] == 1

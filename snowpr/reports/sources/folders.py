@@ -8,6 +8,7 @@ from pathlib import Path
 
 from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
+from snowpr.git.state import open_home
 from snowpr.home import Home, TrialFolder
 from snowpr.home.files import read_text
 from snowpr.home.tables import MAX_TABLE_BYTES
@@ -22,6 +23,8 @@ def own_trials(folder: Path) -> list[Path]:
     """A benchmark's folder may hold some from `start`, beside those that `run` has kept."""
     if TrialFolder(folder).record.is_file():
         return [folder]
+    # It restores `.snowpr`, if that was cleaned away.
+    open_home(folder)
     places = (folder, Home(folder).trials, folder / Home(folder).trials.name)
     found = (root for place in places for root in trial_folders(place))
     return [root for root in dict.fromkeys(found) if TrialFolder(root).record.is_file()]
