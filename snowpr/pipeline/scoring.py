@@ -22,7 +22,7 @@ from snowpr.records.rubric import Checklist, Mark, Scorecard, checklist_digest, 
 from snowpr.records.task import Task
 from snowpr.reports.coverage import uncalibrated
 from snowpr.rubrics.calibration import doubt, standings
-from snowpr.rubrics.checklist import shared_checklist
+from snowpr.rubrics.checklist import path_in_repository, shared_checklist
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.judge import RubricJudge
 from snowpr.trials.submissions import Graded, Submissions, open_submissions
@@ -140,17 +140,13 @@ def _about(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
 
 
 def exposure(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:
-    """A checklist that is committed is in the base of every later task."""
-    if not (benchmark.config.checklist and benchmark.has_repository):
+    if not (name := path_in_repository(benchmark)):
         return
-    path = (benchmark.home.config.parent / benchmark.config.checklist).resolve()
-    if not path.is_relative_to(top := benchmark.top.resolve()):
-        return
-    name, mined = path.relative_to(top).as_posix(), {x.id: x for x in tasks if x.origin}
+    mined = {task.id: task for task in tasks if task.origin}
     git = benchmark.store.git
     seen = [x for x, y in mined.items() if git("ls-tree", y.trees.base, "--", name, ok=(0, 128))]
     if seen:
         yield (
-            f"{name} is committed, so the agent could read it in {len(seen):,} tasks, such as "
-            f"{seen[0]}. Keep it outside the repository, or name it in the agents' `remove`."
+            f"{name} is committed, and in the base of {len(seen):,} tasks, such as {seen[0]}. "
+            "`run` takes it out of each workspace, but `start` and an export do not."
         )

@@ -30,6 +30,15 @@ def shared_checklist(benchmark: Benchmark) -> Checklist:
     return parse(str(path), read_text(path), benchmark.data)
 
 
+def path_in_repository(benchmark: Benchmark) -> str | None:
+    """The shared checklist's. Once it is committed, it is in the base of every later task."""
+    if not (benchmark.config.checklist and benchmark.has_repository):
+        return None
+    path = (benchmark.home.config.parent / benchmark.config.checklist).resolve()
+    top = benchmark.top.resolve()
+    return path.relative_to(top).as_posix() if path.is_relative_to(top) else None
+
+
 @lru_cache(64)
 def parse(name: str, text: str, data: Data) -> dict[str, Concern]:
     file = Located(name, text)

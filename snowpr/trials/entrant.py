@@ -16,6 +16,7 @@ from snowpr.config.agents import BASELINES, Agent, Price
 from snowpr.errors import InputError
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
+from snowpr.rubrics.checklist import path_in_repository
 from snowpr.workspaces.instruction import TEMPLATES
 
 _OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
@@ -51,6 +52,8 @@ class Entrant:
     """A digest of all but its variant and its backend."""
     backend: str = ""
     """A digest of its program or server, if that is not the one that it first had."""
+    checklist: str | None = None
+    """Where a base may hold the shared checklist, which no agent gets."""
 
     @property
     def definition(self) -> str:
@@ -100,7 +103,16 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
     parts = (settings, context, keyed, [*_code(agent, root)])
     family = digest(*parts, traits, is_sandboxed, frames)[:16]
     return Entrant(
-        name, agent, traits, is_sandboxed, context, named, {*keyed}, config.prices, family
+        name,
+        agent,
+        traits,
+        is_sandboxed,
+        context,
+        named,
+        {*keyed},
+        config.prices,
+        family,
+        checklist=path_in_repository(benchmark),
     )
 
 

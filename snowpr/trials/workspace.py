@@ -23,6 +23,8 @@ class Workspace:
         found = filter(matcher(remove), store.tree(trees.base)) if remove else ()
         self.removed = tuple(one for one in found if one not in entrant.context)
         entries: dict[str, Entry | None] = dict.fromkeys(self.removed)
+        if entrant.checklist and entrant.checklist in store.tree(trees.base):
+            entries[entrant.checklist] = None
         for path, file in entrant.context.items():
             entries[path] = Entry(
                 "100755" if file.is_program else "100644", store.write(file.content)

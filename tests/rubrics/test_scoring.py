@@ -15,7 +15,7 @@ from snowpr import (
 )
 from snowpr.pipeline.build import audit
 from snowpr.pipeline.screening import inspect
-from tests.crew import define
+from tests.crew import define, printed, sh, tried
 from tests.llm.server import HANG_UP, Raw, text_of
 from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, answered, questions, said
 from tests.shop import ask, make_shop, snowpr, task_of
@@ -132,9 +132,12 @@ def test_an_authored_task_is_not_for_the_inspector_and_a_run_needs_an_agent(tmp_
 
 
 @pytest.mark.slow
-def test_a_committed_checklist_is_named_before_any_agent_runs(tmp_path):
+def test_a_committed_checklist_is_named_and_kept_from_the_agent(tmp_path):
     repo = make_shop(tmp_path, start={"all.toml": '[a]\nquestion = "?"\nkeywords = "a"\n'})
     define(repo.path, 'checklist = "all.toml"')
     task_of(repo)
     said = snowpr(repo.path, "run", "--agent", "noop", "--trials", 1).stderr
     assert said.index("all.toml is committed") < said.index("noop on shop-1")
+    made = tried(repo.path, sh("ls; git log -p"), 'checklist = "all.toml"')
+    assert "pyproject.toml" in printed(made) and "all.toml" not in printed(made)
+    assert made.work.submission == made.work.base
