@@ -139,19 +139,31 @@ def _watch(
             return "output"
         if moment - weighed_at > _WEIGH_EVERY_SECONDS:
             weighed_at, family = moment, _descendants()
-            if len(family) > _MOST_PROCESSES or _memory(family) > command["memory"]:
+            if len(family) > _MOST_PROCESSES or _uses_more(family, command["memory"]):
                 return "memory"
     return None
 
 
-def _memory(family: list[int]) -> int:
-    """What is really in use. A limit on address space would stop a JVM or Go from starting."""
-    total = sum(shutil.disk_usage(folder).used for folder in sys.argv[2:])
-    for pid in family:
-        with suppress(OSError):
-            _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
-            total += (int(resident) - int(shared)) * resource.getpagesize()
-    return total
+def _uses_more(family: list[int], limit: int) -> bool:
+    """By what is really in use. A limit on address space would stop a JVM or Go from starting."""
+    limit -= sum(shutil.disk_usage(folder).used for folder in sys.argv[2:])
+    # The first sum is quick, but counts a page again for each forked process that shares it.
+    return sum(map(_resident, family)) > limit and sum(map(_share, family)) > limit
+
+
+def _resident(pid: int) -> int:
+    with suppress(OSError):
+        _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
+        return (int(resident) - int(shared)) * resource.getpagesize()
+    return 0
+
+
+def _share(pid: int) -> int:
+    """A process can hide its share, and then all that it has counts."""
+    with suppress(OSError):
+        if found := re.search(r"Pss_Anon: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text()):
+            return int(found[1]) * 1024
+    return _resident(pid)
 
 
 def _temporary_files() -> set[Path]:

@@ -125,6 +125,14 @@ def test_memory_is_limited_but_not_address_space(run):
     assert run("pass").code == 0
 
 
+def test_memory_that_forked_processes_share_counts_once(run):
+    forks = (
+        "import os, time; b = b'x' * 100_000_000; os.fork(); os.fork(); os.fork(); time.sleep(1)"
+    )
+    ended = run(forks)
+    assert (ended.code, ended.limit) == (0, None)
+
+
 def test_output_is_limited(run, work):
     ended = run("while True: print('x' * 1000)")
     assert (ended.limit, len(ended.output)) == ("output", 64_000)
