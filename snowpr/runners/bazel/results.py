@@ -11,6 +11,7 @@ from snowpr.runners.bazel.labels import split
 from snowpr.runners.bazel.server import Server
 from snowpr.runners.junit import Reported, read_junit
 from snowpr.runners.sources import Locator
+from snowpr.runners.teardown import Ending
 
 _WHOLE: dict[str, Outcome] = {"PASSED": "passed", "TIMEOUT": "timeout"}
 _CAUSES = (
@@ -31,6 +32,11 @@ class Findings:
         known = self.results.get(result.id)
         if known is None or worst([known.outcome, result.outcome]) != known.outcome:
             self.results[result.id] = result
+
+    @property
+    def ending(self) -> Ending:
+        failures = {key: x.message for key, x in self.results.items() if x.outcome == "failed"}
+        return Ending(frozenset(self.results), failures, self.fault)
 
 
 def findings(

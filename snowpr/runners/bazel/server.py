@@ -108,9 +108,7 @@ class Server:
         self.stop()
         if not self.site.trusted:
             # A submission's build could have left anything here.
-            empty_folder(self.folder)
-            (self.folder / "home").mkdir()
-            self._locks.clear()
+            self.reset()
         writable = (self.site.checkout.folder, self.folder, self._downloads)
         with self.site.sandbox.open(Access(writable, (self._given,), setup=True)) as sandbox:
             usual = sandbox.variables
@@ -128,6 +126,13 @@ class Server:
         self._sandbox = None
         # Its process id would mean another process in the next sandbox.
         remove_folder(self.folder / "out/server")
+
+    def reset(self) -> None:
+        """Drops the server with all that it has built."""
+        self.stop()
+        empty_folder(self.folder)
+        (self.folder / "home").mkdir()
+        self._locks.clear()
 
     def read(self, path: Path | None) -> bytes:
         """Only our own files: a test could leave a link to any other."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from snowpr.errors import MISSHAPEN
 from snowpr.runners.command.projects import below, contents, matching, relative
 from snowpr.runners.command.tool import Grouping
 
@@ -30,7 +31,7 @@ class Cargo(Grouping):
         paths = matching(self.tree, self.folder, ("Cargo.toml",))
         for path, content in contents(self.tree, paths).items():
             # Cargo will say what is wrong with a manifest.
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
+            with suppress(*MISSHAPEN):
                 found |= self._declared(posixpath.dirname(path), content)
         return found
 

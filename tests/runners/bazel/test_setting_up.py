@@ -10,6 +10,8 @@ from threading import Thread
 import pytest
 
 from snowpr.errors import BrokenEnvironment
+from snowpr.home.files import remove_folder
+from snowpr.records.run import Limits, Selection
 from tests import freight
 from tests.freight import REPORTING, script_test
 from tests.support import need, write
@@ -112,6 +114,41 @@ def test_a_download_that_fails_is_not_the_submissions_fault(bench, served):
     }
     with pytest.raises(BrokenEnvironment, match=r"cannot fetch a dependency: .*gone\.tar"):
         bench(freight.tools() | files, "bazel").open().run()
+
+
+def test_a_submission_that_brings_bazel_down_has_no_results_and_the_control_decides(bench, served):
+    module = 'use_repo_rule("@bazel_tools//tools/build_defs/repo:http.bzl", "http_archive")'
+    module += f'(name = "gone", url = "{served[1]}/gone.tar", sha256 = "{0:064}")'
+    settings = freight.config(
+        flags=["--http_connector_attempts=1"], startup_flags=["--host_jvm_args=-Xmx300m"]
+    )
+    files = PASSING | {"MODULE.bazel": module, "snowpr.toml": settings}
+    trial = bench(freight.tools() | files, "bazel", trusted=False).open()
+    selection = Selection(units=("//tests/a:t",), cases=("//tests/a:t::S.x",))
+
+    def run(tree, control=False):
+        return trial.session.run(tree, selection, Limits(run=60, step=60), 0, control)
+
+    greedy = PASSING["tests/a/BUILD"] + 'ALL = ["x" * (10000000 + i) for i in range(100)]'
+    needy = script_test("tests/a", "", 'data = ["@gone//:data"]')
+    faults = [
+        (needy, "gone"),
+        (PASSING | {"tests/a/BUILD": greedy}, "exit code 33"),
+        (script_test("tests/a", "", 'tool = "echo error: No space left on device; exit 1"'), "No space"),
+    ]  # fmt: skip
+    for submission, said in faults:
+        lost = run(trial.commit(submission))
+        assert not lost.results and said in lost.unbuilt["//tests/a:t"]
+    assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
+
+    # As a test of the submission's could have left it.
+    (server := trial.site.kept["bazel"]).stop()
+    remove_folder(server.folder / "out")
+    (server.folder / "out").write_text("")
+    assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
+
+    with pytest.raises(BrokenEnvironment, match="exit code 33"):
+        run(trial.commit(faults[1][0]), control=True)
 
 
 def test_a_config_among_the_flags_applies_but_brings_no_shared_cache(bench):
