@@ -1,6 +1,7 @@
 """Agents for the tests: shell scripts, and stand-ins for programs that cannot be had here."""
 
 import json
+import re
 import sys
 import textwrap
 from pathlib import Path
@@ -21,6 +22,14 @@ PYTHON = str(Path(sys.executable).resolve())
 
 def sh(script, **more):
     return {"command": ["sh", "-c", textwrap.dedent(script), "sh", "{usage}"], **more}
+
+
+def as_instructed(instruction):
+    """A script that runs the tests and the checks by the instruction's own words."""
+    named = re.findall(r"(?m)^(?:Run the tests with|-) `(.*?)` in (?:`(.*?)`)?", instruction)
+    assert named and "`. ../tools/activate`" in instruction
+    steps = (f"(cd ./{folder} && {command})" for command, folder in named)
+    return " && ".join([". ../tools/activate", *steps])
 
 
 def costing(dollars, script="true"):

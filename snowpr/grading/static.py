@@ -55,7 +55,7 @@ def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
     places = [
         (name, tool, folder)
         for name, tool in tools
-        if tool.language in testbed.runner.languages
+        if tool.language in testbed.runner.languages and tool.runner in ("", testbed.runner.name)
         for folder in _folders(task, base, tool, usual)
     ]
     files = lines_by_file(base, [folder for _, _, folder in places])

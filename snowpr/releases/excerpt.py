@@ -45,7 +45,13 @@ def write_seed(release: FrozenRelease, task: Task, store: Store, to: SeedFolder)
         runner=task.runner,
         sides=Sides(tests=()),
         trees=Trees(base=base, solution=base, merged=base),
-        suite=Suite(environment=environment, units=(), limits=task.suite.limits, cases=cases),
+        suite=Suite(
+            environment=environment,
+            units=(),
+            limits=task.suite.limits,
+            cases=cases,
+            static_checks=task.suite.static_checks,
+        ),
     )
     store.pack([base], to.objects)
     write_record(to.task, blank)

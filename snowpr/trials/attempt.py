@@ -27,6 +27,7 @@ from snowpr.trials.blame import PROBE, PROBE_SECONDS, Conduct, Suspicion, fault_
 from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.entrant import Entrant
+from snowpr.trials.start import write_activate
 from snowpr.trials.workspace import Workspace
 from snowpr.workspaces.instruction import instruction_of
 
@@ -150,6 +151,7 @@ class _Making:
             # With no sandbox the agent runs on this machine, so its tools must not be an image's.
             own = site if entrant.is_sandboxed else replace(site, sandbox=confinement.kind)
             tools = runner.equip(own, task.suite, start, place.workspace, place.tools)
+            write_activate(task.suite.environment.variables, place)
             workspace.settle()
             with confinement.opened(tools, readable) as shell:
                 yield shell

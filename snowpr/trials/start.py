@@ -83,11 +83,11 @@ def furnish(source: Source, place: TrialFolder) -> None:
         runner_named(task.runner).equip(
             site, task.suite, store.tree(task.trees.base), place.workspace, place.tools
         )
-    script = _exports(task.suite.environment.variables, place)
-    write_atomically(place.activate, script.encode(errors="surrogateescape"))
+    write_activate(task.suite.environment.variables, place)
 
 
-def _exports(variables: Mapping[str, str], place: TrialFolder) -> str:
+def write_activate(variables: Mapping[str, str], place: TrialFolder) -> None:
+    """The instruction names it. Even under `run` it is of use, since a login shell resets PATH."""
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     lines.append(f'export PATH={shlex.quote(str(place.tools / "bin"))}:"$PATH"')
-    return "\n".join(lines) + "\n"
+    write_atomically(place.activate, ("\n".join(lines) + "\n").encode(errors="surrogateescape"))

@@ -1,5 +1,6 @@
 """What an agent is told."""
 
+import shlex
 from collections.abc import Sequence
 
 from snowpr.home.data import Data
@@ -17,4 +18,14 @@ def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[
     if task.is_answer and task.suite:
         asked = {**task.suite.environment.settings, "most_numbers": MOST_NUMBERS}
         return data.render(_FOR_ANSWERS, **asked, **told)
-    return data.render(_FOR_CODE, runner=task.runner, **told)
+    suites = [task.suite] if task.suite else []
+    checks = [check for suite in suites for check in suite.static_checks if check.kind == "types"]
+    return data.render(
+        _FOR_CODE,
+        runner=task.runner,
+        runners=[suite.environment.runner for suite in suites],
+        suites=suites,
+        checks=checks,
+        shell=shlex.join,
+        **told,
+    )

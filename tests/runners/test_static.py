@@ -29,7 +29,8 @@ class Project:
         base, self.store = bench.tree, bench.site.checkout.store
         merged = bench.tree = bench.commit(change)
         bench._look()
-        sides = sides_of(self.store.tree(merged), bench.benchmark.layout("HEAD"), bench.runner, ())
+        layout = bench.benchmark.layout("HEAD")
+        sides = sides_of(*map(self.store.tree, (base, merged)), layout, bench.runner, ())
         self.grafter = Grafter(self.store, sides, bench.runner)
         trees = Trees(base=base, solution=self.grafter.solution(base, merged), merged=merged)
         self.task = Task(
@@ -220,3 +221,48 @@ def test_cargo_check_finds_a_broken_example(bench):
     assert list(project.commands) == ["cargo check"]
     broken = project.run("cargo check", {"src/lib.rs": twice.replace("twice", "double")})
     assert (broken.outcome, "examples/show.rs:2" in broken.message) == ("failed", True)
+
+
+def java(build):
+    main = "app/src/main/java/shop/Main.java"
+    start = build | {
+        "lib/src/main/java/shop/Calc.java": p.java_class("Calc", "public static int one = 1;"),
+        "lib/src/test/java/shop/CalcTest.java": p.java_test("CalcTest", "@Test void runs() {}"),
+        main: p.java_class("Main", "int two = 2 * Calc.one;"),
+    }
+    return start, {"lib/src/main/java/shop/Calc.java": p.java_class("Calc", "")}, main
+
+
+UNTESTED = {
+    "maven": java({
+        "pom.xml": p.parent_pom(("lib", "app")),
+        "lib/pom.xml": p.module_pom("lib"),
+        "app/pom.xml": p.module_pom("app", p.dependency("shop:lib:1", "compile")),
+    }),
+    "gradle": java(p.GRADLE_BUILD | {
+        "settings.gradle": "include 'lib', 'app'\n",
+        "app/build.gradle": "dependencies { implementation project(':lib'); implementation 'org.opentest4j:opentest4j:1.2.0' }\n",
+    }),
+    "cmake": (
+        {
+            "CMakeLists.txt": p.CMAKE + "add_executable(shop main.cc)\nadd_executable(checks calc_test.cc)\n",
+            "calc.h": "const int one = 1;\n",
+            "main.cc": '#include "calc.h"\nint main() { return one; }\n',
+            "calc_test.cc": "#include <gtest/gtest.h>\nnever built",
+        },
+        {"calc.h": ""},
+        "main.cc",
+    ),
+}  # fmt: skip
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", UNTESTED)
+def test_what_no_test_builds_must_still_compile(bench, tmp_path, runner):
+    start, breaking, user = UNTESTED[runner]
+    project = Project(bench, start, {"NEWS": "More.\n"}, runner)
+    [(name, command)] = project.commands.items()
+    broken = project.run(name, breaking)
+    assert (broken.outcome, user in broken.message) == ("failed", True), broken.message
+    done = project.agent(tmp_path / "trial")(command, project.checks[0].folder)
+    assert done.returncode == 0, done.stdout + done.stderr

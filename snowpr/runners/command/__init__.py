@@ -13,6 +13,7 @@ from snowpr.config.suites import PlacedSuite, scripts_of
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.home.data import Data
+from snowpr.home.files import write_atomically
 from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
@@ -23,6 +24,7 @@ from snowpr.runners.canaries import one_a_unit
 from snowpr.runners.command import programs, projects, sides
 from snowpr.runners.command.equip import equip
 from snowpr.runners.command.preset import Preset, load_preset
+from snowpr.runners.command.scripts import WHOLE_PROJECT, spelled
 from snowpr.runners.command.session import CommandSession, tool_class
 from snowpr.runners.command.static import CommandAnalyser, check_launchers
 from snowpr.runners.mixed.formats import FORMATS
@@ -137,8 +139,12 @@ class CommandRunner:
         preset = self._preset(site, suite.environment)
         packages = CommandSession(site, suite.environment, preset).packages
         packages.fetch(suite.selection.units)
-        usual, checks = site.sandbox.variables, check_launchers(site.data, suite)
-        equip(preset, packages, suite.environment.folder, workspace, tools, usual, checks)
+        more, folder = check_launchers(site.data, suite, packages, tree), suite.environment.folder
+        if build := suite.environment.settings.get("build"):
+            more["run-build"] = spelled(f"cd {{folder}} || exit\n{build}", WHOLE_PROJECT)
+        equip(preset, packages, folder, workspace, tools, site.sandbox.variables, more)
+        gates = tree.store.exact_patch(tree.oid, projects.rewritten(tree, folder, preset))
+        write_atomically(tools / "kit/gates.patch", gates)
         return Access(readable=tuple(packages.programs.readable))
 
     def _preset(self, site: Site, environment: Environment) -> Preset:

@@ -19,9 +19,9 @@ def equip(
     workspace: Path,
     tools: Path,
     usual: Mapping[str, str],
-    checks: Mapping[str, str],
+    more: Mapping[str, str],
 ) -> None:
-    """Copies, since an agent could alter what the grader reads. `checks` are more launchers."""
+    """Copies, since an agent could alter what the grader reads. `more` are further launchers."""
     (tools / "packages").mkdir(parents=True, exist_ok=True)
     for part in packages.folder.iterdir():
         if part.name not in ("done", "installs"):
@@ -44,7 +44,7 @@ def equip(
     exports = "".join(f"export {name}={shlex.quote(text)}\n" for name, text in variables.items())
     first = f"[ -d {{output}} ] || {{ mkdir {{output}}\n{preset.prepare or ':'}\n}}\n"
     (tools / "bin").mkdir(exist_ok=True)
-    for name, script in {**checks, **(preset.launchers or _launchers(preset))}.items():
+    for name, script in {**more, **(preset.launchers or _launchers(preset))}.items():
         text = f"#!/bin/sh\n{exports}{spelled(first + script, values)}\n"
         write_atomically(tools / "bin" / name, text.encode(errors="surrogateescape"))
         (tools / "bin" / name).chmod(0o755)

@@ -7,6 +7,9 @@ from pathlib import Path
 
 Values = Mapping[str, str | Path | Sequence[str]]
 
+WHOLE_PROJECT: Values = {"module": ".", "units": (), "files": ()}
+"""For a `build` that serves no particular tests."""
+
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
 

@@ -12,7 +12,8 @@ from snowpr.runners import Site
 from snowpr.runners.command.lanes import Lane
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.scripts import Values
+from snowpr.runners.command.projects import matching, rewritten
+from snowpr.runners.command.scripts import WHOLE_PROJECT, Values
 from snowpr.runners.command.session import tool_class
 from snowpr.runners.static import with_output
 from snowpr.runners.static.tools import StaticTool, tool_named
@@ -35,25 +36,35 @@ class CommandAnalyser:
 
     def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
         site, environment, preset = self._site, self._environment, self._preset
-        merged = tool_class(preset)(
-            preset, site.checkout.tree(environment.tree), environment.folder
-        )
-        (packages := Packages(site, environment, merged)).fetch()
+        view, merged = tool_class(preset), site.checkout.tree(environment.tree)
+        packages = Packages(site, environment, view(preset, merged, environment.folder))
+        packages.fetch(_sources(merged, check, tool))
+        # A project's own tool sees the gates that the tests go without.
+        if tool.script:
+            tree = site.checkout.tree(rewritten(tree, environment.folder, preset))
         lane = Lane.at(site, f"{preset.name}-{'fix' if control else 'other'}")
-        # The tests get the tree without its gates, and a check must see them.
-        lane.show(tool_class(preset)(preset, tree, environment.folder), packages, environment)
+        lane.show(view(preset, tree, environment.folder), packages, environment)
         steps = (
             f"(\n:\n{environment.settings.get('build', '')}\n) || exit",
             "cd {place} || exit",
             _PATH,
             f"(\n:\n{tool.before}\n) >/dev/null 2>&1",
-            "sh -c {check} >{report} 2>&1",
+            f"(\n{tool.script or 'sh -c {check}'}\n) >{{report}} 2>&1",
         )
-        values: Values = {"place": lane.top / check.folder, "check": check.command, "module": "."}
-        ended = lane.run("\n".join(steps), {**values, "units": (), "files": ()}, check.limit)
+        values: Values = {"place": lane.top / check.folder, "check": check.command}
+        ended = lane.run("\n".join(steps), {**values, **WHOLE_PROJECT}, check.limit)
         return with_output(ended, lane.report, lane.top)
 
 
-def check_launchers(data: Data, suite: Suite) -> dict[str, str]:
-    programs = (tool_named(data, check.name).program for check in suite.static_checks)
-    return {program: f'{_PATH}\nexec {program} "$@"' for program in programs}
+def check_launchers(data: Data, suite: Suite, packages: Packages, tree: Tree) -> dict[str, str]:
+    """By program, the script with which an agent starts it. Fetches what those need."""
+    launchers = {}
+    for check in suite.static_checks:
+        tool = tool_named(data, check.name)
+        packages.fetch(_sources(tree, check, tool))
+        launchers[tool.program] = tool.script or f'{_PATH}\nexec {tool.program} "$@"'
+    return launchers
+
+
+def _sources(tree: Tree, check: StaticCheck, tool: StaticTool) -> list[str]:
+    return matching(tree, check.folder, tool.fetches)[:1]

@@ -24,6 +24,8 @@ from snowpr.runners.dbt.plans import plan_environments
 from snowpr.runners.dbt.projects import LOAD, owner, projects_in
 from snowpr.runners.dbt.session import open_session
 from snowpr.runners.pytest import PytestRunner
+from snowpr.runners.pytest.static import PythonAnalyser, equip_checks
+from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
 
 _OF_A_PROJECT = ("profiles.yml", "selectors.yml", ".dbtignore", "target/", "dbt_packages/")
@@ -91,5 +93,9 @@ class DbtRunner:
     def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
         return open_session(site, environment)
 
+    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
+        return PythonAnalyser(site, environment, base)
+
     def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
-        return equip(site, suite.environment, tree, workspace, tools)
+        readable = equip(site, suite.environment, tree, workspace, tools).readable
+        return Access(readable=(*readable, *equip_checks(site, suite, tree, workspace, tools)))

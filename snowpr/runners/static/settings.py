@@ -23,7 +23,7 @@ def with_settings(tree: Tree, task: Tree, check: StaticCheck, tool: StaticTool) 
     paths = [path for path in task if is_setting(path) or path in named]
     # The list grows as it is read, since an included file may include more.
     for path in paths:
-        paths += {*_included(task, path, tool)}.difference(paths)
+        paths += {*_included(task, path, check.folder, tool)}.difference(paths)
 
     entries: dict[str, Entry | None] = {}
     for edit in store.diff(tree.oid, task.oid):
@@ -35,12 +35,13 @@ def with_settings(tree: Tree, task: Tree, check: StaticCheck, tool: StaticTool) 
     return store.tree(store.compose(tree.oid, entries)) if entries else tree
 
 
-def _included(task: Tree, path: str, tool: StaticTool) -> Iterator[str]:
+def _included(task: Tree, path: str, folder: str, tool: StaticTool) -> Iterator[str]:
+    """A path starts at the file that names it, and a Python module where the tool runs."""
     for names in tool.includes.findall(task.text(path)) if tool.includes else ():
         for name in re.findall(r"[\w@./-]+", names):
-            forms = (name, f"{name}.json", f"{name.replace('.', '/')}.py")
-            nearby = (_inside(posixpath.dirname(path), form) for form in forms)
-            yield from (place for place in nearby if place in task)
+            beside = _inside(posixpath.dirname(path), name)
+            module = _inside(folder, f"{name.replace('.', '/')}.py")
+            yield from (place for place in (beside, f"{beside}.json", module) if place in task)
             if "/" in name and not name.startswith("."):
                 # A file of another package in the workspace, as `@shop/config/strict.json` is.
                 end = "/" + re.sub(r"^@[^/]*/", "", name).removesuffix(".json") + ".json"

@@ -19,11 +19,27 @@ _FILE = "runners/static.toml"
 class Marker(Record):
     name: str
     holding: str = ""
+    beside: str = ""
+    without: str = ""
+
+    def fits(self, tree: Tree, path: str) -> bool:
+        folder, name = posixpath.split(path)
+
+        def has(inner: str) -> bool:
+            return any(file.startswith(posixpath.join(folder, inner, "")) for file in tree)
+
+        return (
+            fnmatch.fnmatchcase(name, self.name)
+            and (not self.beside or has(self.beside))
+            and not (self.without and has(self.without))
+            and (not self.holding or bool(re.search(self.holding, tree.text(path))))
+        )
 
 
 class StaticTool(Record):
     kind: StaticKind
     language: str
+    runner: str = ""
     markers: tuple[Marker, ...] = ()
     nested: bool = False
     unless: str = ""
@@ -40,6 +56,8 @@ class StaticTool(Record):
     keys: dict[str, tuple[str, ...]] = {}
     includes: re.Pattern[str] | None = None
     before: str = ""
+    script: str = ""
+    fetches: tuple[str, ...] = ()
     variables: dict[str, str] = {}
     finding: re.Pattern[str]
     lists: bool = False
@@ -55,12 +73,8 @@ class StaticTool(Record):
     def marked(self, tree: Tree) -> Iterator[str]:
         """The folders that have one of its markers."""
         for marker in self.markers:
-            for path in fnmatch.filter(tree, f"*{marker.name}"):
-                folder, name = posixpath.split(path)
-                if fnmatch.fnmatchcase(name, marker.name) and (
-                    not marker.holding or re.search(marker.holding, tree.text(path))
-                ):
-                    yield folder
+            named = fnmatch.filter(tree, f"*{marker.name}")
+            yield from (posixpath.dirname(path) for path in named if marker.fits(tree, path))
 
 
 class _Tools(Record):

@@ -13,7 +13,7 @@ from snowpr.mining import mine
 from snowpr.pipeline.build import audit, build
 from snowpr.trials.grade import grade_trial
 from tests import projects as p
-from tests.crew import printed, sh, tried
+from tests.crew import as_instructed, printed, sh, tried
 from tests.shop import attempt, statuses, task_of
 from tests.support import git, write
 
@@ -78,7 +78,6 @@ def node(runner, head, export, gate):
         },
         "own": {"web/calc.js": f"{twice}{export}half = (n) => n >> 1;\n{export}untested = () => 0;\n"},
         "new": "web/calc.test.js::half halves",
-        "agent runs": f"cd web && npx --offline {runner} --coverage=false" + " run" * (runner == "vitest"),
     }  # fmt: skip
 
 
@@ -88,7 +87,6 @@ TASKS = {
         "change": JAVA_CHANGE,
         "own": JAVA_OWN | {"b/pom.xml": p.module_pom("b", p.dependency("shop:a:1", "compile")), ".mvn/maven.config": "-Dmaven.test.skip.exec"},
         "new": f"{CALC_TEST}::CalcTest.halves",
-        "agent runs": "mvn -pl b resources:resources compiler:compile compiler:testCompile surefire:test",
     },
     "gradle": {
         "start": JAVA_START | p.GRADLE_BUILD,
@@ -105,14 +103,12 @@ TASKS = {
             "main_test.go": 'package shop\nimport "testing"\nfunc TestMain(m *testing.M) {}\n',
         },
         "new": ".::TestHalves",
-        "agent runs": "go test ./...",
     },
     "cargo": {
         "start": {"Cargo.toml": RUST_CRATE, ".gitignore": "Cargo.lock\n", "src/lib.rs": f"{RUST_TWICE}{RUST_OLD}\n}}\n"},
         "change": {"src/lib.rs": f"{RUST_TWICE}pub fn half(n: i32) -> i32 {{ n / 2 }}\n{RUST_OLD}\n    #[test]\n    fn halves() {{ assert_eq!(super::half(4), 2); }}\n}}\n"},
         "own": {"src/lib.rs": f"{RUST_TWICE}mod mine;\npub use mine::half;\n", "src/mine.rs": "pub fn half(n: i32) -> i32 { let unused = 0; n >> 1 }\n"},
         "new": "src/lib.rs::tests::halves",
-        "agent runs": "cargo test",
     },
     "cmake": {
         "start": {"CMakeLists.txt": CPP_BUILD % ("calc.cc", ""), "calc.h": "int twice(int n);\n", "calc.cc": "int twice(int n) { return 2 * n; }\n", "calc_test.cc": CPP_OLD},
@@ -145,10 +141,9 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     place = attempt(repo.path)
     given = (one.read_bytes() for one in place.tools.rglob("*") if one.is_file())
     assert not any(re.search(rb"TestHalves|CalcTest|half_test|fn halves", one) for one in given)
-    if script := sample.get("agent runs"):
-        made = tried(repo.path, sh(script))
-        assert (made.work.exit_code, made.work.fault) == (0, None), printed(made)
-        assert b"node_modules" not in made.files["submission.diff"]
+    made = tried(repo.path, sh(as_instructed(place.instruction.read_text())))
+    assert (made.work.exit_code, made.work.fault) == (0, None), printed(made)
+    assert made.files["submission.diff"] == b""
     assert git(place.workspace, "status", "--short") == ""
     write(place.workspace, sample["own"])
     grade = grade_trial(place.root)
