@@ -157,6 +157,26 @@ def test_settings_that_only_the_real_fix_tightens_fail_nobody(bench):
 
 
 @pytest.mark.slow
+def test_pyright_gets_the_stubs_and_flake8_the_version_that_the_project_names(bench):
+    groups = '[dependency-groups]\ndev = ["types-six", "cowsay"]\n'
+    start = START | {
+        SOURCE: TYPED,
+        "pyproject.toml": PYPROJECT + groups + '[tool.pyright]\ninclude = ["src"]\n',
+        "tox.ini": "[testenv:lint]\ndeps = flake8==7.0.0\ncommands = flake8 src\n",
+        "Makefile": "format:\n\truff format src\n",
+    }
+    project = Project(bench, start, NEW)
+    pyright, flake8, _ = project.checks
+    names = {pin.partition("==")[0] for pin in pyright.packages}
+    assert {"pytest", "types-six"} <= names and "cowsay" not in names
+    assert "flake8==7.0.0" in flake8.packages
+    wrong = {SOURCE: MISTYPED + "x=1\n", "pyrightconfig.json": '{"typeCheckingMode": "off"}'}
+    for name in ("pyright", "flake8", "ruff format"):
+        result = project.run(name, wrong)
+        assert (result.outcome, SOURCE in result.message) == ("failed", True), result
+
+
+@pytest.mark.slow
 def test_go_vet_finds_what_no_test_compiles(bench, tmp_path):
     twice = "package shop\n\nfunc Twice(n int) int { return 2 * n }\n"
     half = twice + "\nfunc Half(n int) int { return n / 2 }\n"
@@ -181,19 +201,21 @@ def test_go_vet_finds_what_no_test_compiles(bench, tmp_path):
 @pytest.mark.slow
 def test_tsc_has_the_strictness_that_the_tests_go_without(bench, tmp_path):
     scripts = {"test": "node --test", "build": "tsc", "format": "prettier --write src"}
-    tools = {"typescript": "5.6.3", "prettier": "3.3.3"}
+    tools = {"typescript": "5.6.3", "prettier": "3.3.3", "eslint": "9.14.0"}
     options = {"strict": True, "noUnusedLocals": True, "lib": ["es5"], "types": []}
     half = "export const half = (n: number) => n / 2;\n"
     start = {
         "web/package.json": json.dumps({"scripts": scripts, "devDependencies": tools}),
         "web/tsconfig.json": '{"extends": "./config/strict", "include": ["src"]}',
         "web/config/strict.json": json.dumps({"compilerOptions": options}),
+        "web/eslint.config.js": 'module.exports = [{ files: ["src/*.js"], rules: { eqeqeq: "error" } }];',
         "web/src/calc.ts": "export const one = 1;\n",
         "web/test/calc.test.js": "",
     }
     project = Project(bench, start, {"web/src/calc.ts": half}, "node-test")
     assert project.commands == {
         "web::tsc": "tsc --noEmit",
+        "web::eslint": "eslint .",
         "web::prettier": "prettier --check src",
     }
     loose = {
@@ -204,8 +226,10 @@ def test_tsc_has_the_strictness_that_the_tests_go_without(bench, tmp_path):
     }
     assert project.run("web::tsc", loose).message.startswith("src/calc.ts(1,7): error TS6133")
     assert project.run("web::prettier", loose).message == "[warn] src/calc.ts"
+    lax = {"web/src/same.js": "1 == 2;\n", "web/eslint.config.js": "module.exports = [{}];"}
+    assert project.run("web::eslint", lax).message.startswith("/web/src/same.js 1:3 error Expected")
     agent = project.agent(tmp_path / "trial")
-    assert [agent(check.command, "web").returncode for check in project.checks] == [0, 0]
+    assert [agent(check.command, "web").returncode for check in project.checks] == [0, 0, 0]
 
 
 @pytest.mark.slow
@@ -216,9 +240,16 @@ def test_cargo_check_finds_a_broken_example(bench):
         "src/lib.rs": twice,
         "examples/show.rs": "fn main() {\n    shop::twice(1);\n}\n",
         "tests/calc.rs": "#[test]\nfn works() {}\n",
+        "Makefile": "ci:\n\tcargo clippy -- -D warnings\n\tcargo fmt\n",
     }
     project = Project(bench, start, {"src/lib.rs": twice.replace("2 * n", "n + n")}, "cargo")
-    assert list(project.commands) == ["cargo check"]
+    assert list(project.commands) == ["cargo check", "cargo clippy", "cargo fmt"]
+    untidy = {"src/lib.rs": "pub fn twice(n: i32) -> i32 { return 2 * n; }\n"}
+    assert [project.run(name, untidy).outcome for name in project.commands] == [
+        "passed",
+        "failed",
+        "failed",
+    ]
     broken = project.run("cargo check", {"src/lib.rs": twice.replace("twice", "double")})
     assert (broken.outcome, "examples/show.rs:2" in broken.message) == ("failed", True)
 

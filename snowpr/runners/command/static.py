@@ -1,5 +1,6 @@
 """Static checks of a preset's project, with its programs and packages, in lanes of their own."""
 
+import shlex
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -48,6 +49,7 @@ class CommandAnalyser:
             f"(\n:\n{environment.settings.get('build', '')}\n) || exit",
             "cd {place} || exit",
             _PATH,
+            *(f"export {name}={shlex.quote(text)}" for name, text in tool.variables.items()),
             f"(\n:\n{tool.before}\n) >/dev/null 2>&1",
             f"(\n{tool.script or 'sh -c {check}'}\n) >{{report}} 2>&1",
         )
