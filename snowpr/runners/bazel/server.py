@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+import stat
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
@@ -63,6 +65,7 @@ class Server:
             site.closing.enter_context(self.farm.relayed(self._given / "farm"))
         self._sandbox: Sandbox | None = None
         self._needed = Access()
+        self._fix_since: float | None = None
         self._versions: dict[str, tuple[int, ...]] = {}
         self._locks: dict[str, bytes] = {}
 
@@ -120,6 +123,23 @@ class Server:
             ended = self._on(trusted, sandbox, replace(call, variables=more))
         self.stop()
         return ended
+
+    def will_build_fix(self) -> None:
+        self._fix_since = self._fix_since or time.time()
+
+    def forget_fix(self) -> None:
+        """Removes what a control has built, which a submission's next build could read."""
+        if self._fix_since is None:
+            return
+        self.stop()
+        for top in self.folder.glob("out/execroot/*/bazel-out"):
+            for parent, _, names in os.walk(top) if top.resolve() == top else ():
+                # Bazel leaves the folders of some outputs read-only.
+                (folder := Path(parent)).chmod(folder.stat().st_mode | stat.S_IWUSR)
+                for path in (folder / name for name in names):
+                    if not path.is_symlink() and path.stat().st_ctime >= self._fix_since:
+                        path.unlink()
+        self._fix_since = None
 
     def stop(self) -> None:
         self._open.close()

@@ -136,6 +136,10 @@ class BazelSession:
         return endings
 
     def _test(self, tree: Tree, selection: Selection, call: Call, is_submitted: bool) -> Tested:
+        if is_submitted:
+            self._server.forget_fix()
+        else:
+            self._server.will_build_fix()
         ended, build = self._client.build(tree, selection.units, call, is_submitted)
         fallback = cause(ended.output) or "Bazel did not run it."
         if ended.limit:
