@@ -13,6 +13,7 @@ from snowpr.runners.command.tool import Tool
 from snowpr.runners.junit import Reported
 from snowpr.runners.services import Services
 from snowpr.runners.sources import Locator, Sources
+from snowpr.runners.teardown import Ending
 from snowpr.sandbox import Exit, Phase
 
 _BUILT = "snowpr: testing"
@@ -45,6 +46,7 @@ class Running:
     limits: Limits
     build_timeout: float
     seed: int
+    endings: dict[str, Ending] = field(default_factory=dict)
     _results: dict[str, CaseResult] = field(default_factory=dict)
     _unbuilt: dict[str, str] = field(default_factory=dict)
     _attempts: list[Attempt] = field(default_factory=list)
@@ -52,13 +54,7 @@ class Running:
     _out_of_time: bool = False
 
     def run(self) -> Run:
-        tool, batches = self.tool, defaultdict(list)
-        for unit in self.selection.units:
-            if tool.files(unit):
-                batches[tool.module(unit) if tool.preset.batches else unit].append(unit)
-            else:
-                self._unbuilt[unit] = "The tree has no such tests."
-        for units in batches.values():
+        for units in self._batches():
             if units[1:]:
                 self._together(units)
             else:
@@ -73,6 +69,28 @@ class Running:
             longest_step=round(max(self._seconds, default=0), 3),
             log="\n".join(one.log for one in self._attempts)[-_LOG_CHARACTERS:],
         )
+
+    def rerun(self) -> dict[str, Ending]:
+        """How each unit ends without the cases to avoid."""
+        for units in self._batches():
+            wanted, avoided = (
+                [name for unit in units for name in _names(unit, ids)]
+                for ids in (self.selection.cases, self.selection.avoid)
+            )
+            if attempt := self._attempt(units, self.tool.avoiding(avoided, wanted)):
+                for unit in units:
+                    self._record(attempt, unit, self._found(attempt, unit, units))
+        return self.endings
+
+    def _batches(self) -> list[list[str]]:
+        """The units that each command runs."""
+        tool, batches = self.tool, defaultdict(list)
+        for unit in self.selection.units:
+            if tool.files(unit):
+                batches[tool.module(unit) if tool.preset.batches else unit].append(unit)
+            else:
+                self._unbuilt[unit] = "The tree has no such tests."
+        return list(batches.values())
 
     def _together(self, units: Sequence[str]) -> None:
         if not (attempt := self._attempt(units, [])):
@@ -169,7 +187,20 @@ class Running:
     def _record(self, attempt: Attempt, unit: str, found: Sequence[Reported]) -> None:
         if fault := self._fault(attempt, found):
             self._unbuilt[unit] = f"{fault}\n{attempt.log[-_MESSAGE_CHARACTERS:]}"
+        else:
+            self.endings[unit] = self._ending(attempt, unit, found)
         self._add(unit, [one for one in found if one.name])
+
+    def _ending(self, attempt: Attempt, unit: str, found: Sequence[Reported]) -> Ending:
+        cases = [(f"{unit}::{self.tool.name(case)}", case) for case in found]
+        failures = {key: case.message for key, case in cases if case.outcome == "failed"}
+        # A case of any unit in the process explains the exit code.
+        ended, every = attempt.ended, attempt.report.cases if attempt.report else []
+        fault = ""
+        if (ended.code or ended.limit) and not any(case.outcome == "failed" for case in every):
+            said = attempt.log + (attempt.report.fault if attempt.report else "")
+            fault = f"{self.tool.preset.cause(said)}\n{said[-_MESSAGE_CHARACTERS:]}"
+        return Ending({key for key, _ in cases}, failures, fault)
 
     def _add(self, unit: str, cases: Sequence[Reported]) -> None:
         """Reruns and teardowns can report a case again. The worst counts."""

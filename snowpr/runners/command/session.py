@@ -18,6 +18,7 @@ from snowpr.runners.command.tool import Tool
 from snowpr.runners.nearness import distance, users
 from snowpr.runners.services import Services
 from snowpr.runners.sources import Sources
+from snowpr.runners.teardown import Endings, Teardowns
 
 _KEPT_TOOLS = 4
 
@@ -36,6 +37,7 @@ class CommandSession:
         merged = site.checkout.tree(environment.tree)
         self._layout = Layout(site.data, site.config.paths, merged.text)
         self._tool = lru_cache(_KEPT_TOOLS)(self._tool_for)
+        self._teardowns = Teardowns(site, merged)
         self._listing_log = ""
         self.packages = Packages(site, environment, self._view(merged))
         self.packages.fetch()
@@ -83,16 +85,27 @@ class CommandSession:
             self._tool.cache_clear()
             why = f"{self._cause(self._listing_log)}\n{self._listing_log}"
             return Run(selection=selection, unbuilt=dict.fromkeys(selection.units, why), log=why)
-        lane.show(tool, self.packages, self._environment)
-        building = site.config.tests.timeout
-        parts = (tool, lane, self._sources, self._services)
-        run = Running(*parts, selection, limits, building, seed).run()
+        running = self._running(tool, lane, selection, limits, seed)
+        run = running.run()
         # A submission that asks for other packages has itself to blame, unless ours are lacking.
         if self._preset.offline and (site.trusted or self.packages.is_partial):
             for why in filter(self._preset.offline.search, run.unbuilt.values()):
                 message = f"The set-up did not fetch all that the tests need: {headline(why)}."
                 raise BrokenEnvironment(message, "Check the network, and `setup`.", run.log)
-        return run
+
+        def rerun(tree: str, selection: Selection, is_fix: bool) -> Endings:
+            lane = self._lane(tree, is_fix)
+            return self._running(self._tool(tree, lane), lane, selection, limits, seed).rerun()
+
+        unfiltered = () if "{avoid}" in self._preset.command else selection.units
+        return self._teardowns.checked(tree, run, running.endings, rerun, unfiltered)
+
+    def _running(
+        self, tool: Tool, lane: Lane, selection: Selection, limits: Limits, seed: int
+    ) -> Running:
+        lane.show(tool, self.packages, self._environment)
+        parts = (tool, lane, self._sources, self._services)
+        return Running(*parts, selection, limits, self._site.config.tests.timeout, seed)
 
     def _lane(self, tree: str, control: bool = False) -> Lane:
         """In validation the real fix keeps its build output while other trees come and go.
