@@ -18,6 +18,8 @@ class Event(Record):
     case: CaseResult | None = None
     fault: str = ""
     """Why no table can be tested."""
+    errors: dict[str, str] = {}
+    """By node, why `dbt build` failed in it. Hooks such as `on-run-end` are nodes too."""
     done: bool = False
 
 
@@ -26,6 +28,7 @@ class Report:
     results: list[CaseResult] = field(default_factory=list)
     running: set[str] = field(default_factory=set)
     fault: str = ""
+    errors: dict[str, str] = field(default_factory=dict)
     is_done: bool = False
 
 
@@ -43,5 +46,6 @@ def read_report(path: Path) -> Report:
             report.running.discard(event.finish)
             report.results += [event.case] if event.case else []
             report.fault = report.fault or event.fault
+            report.errors |= event.errors
             report.is_done |= event.done
     return report

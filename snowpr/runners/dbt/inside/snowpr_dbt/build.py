@@ -63,6 +63,7 @@ class Build:
             for key, one in results.items()
             if one.status == "error"
         }
+        driver.emit(errors=causes)
         faults = {
             name: self._cause(node, causes)
             for name, node in nodes.items()
