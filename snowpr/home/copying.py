@@ -1,10 +1,9 @@
-"""Merging one folder into another, in steps that are safe to interrupt and to repeat."""
+"""Merging one folder into another, in steps that are safe to repeat. Hold a lock."""
 
 import errno
 import filecmp
 import os
 import shutil
-import uuid
 from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -88,4 +87,7 @@ def _duplicate(old: Path, new: Path) -> None:
 
 
 def _beside(path: Path) -> Path:
-    return path.with_name(f".{uuid.uuid4().hex}.partial")
+    """Always the same name, so that the next try removes what a killed one left."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    return partial

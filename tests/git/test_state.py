@@ -221,3 +221,10 @@ def test_committed_files_stay_and_the_rest_outlives_a_clean(repo, monkeypatch):
     assert _run(["mine"]) == 0
     repo.git("checkout", "HEAD~2")
     assert "shop-2" in mined_ids(repo.path) and (repo.path / ".snowpr").is_symlink()
+
+
+def test_removing_what_the_link_leads_to_starts_afresh(repo):
+    mine(Benchmark.open(repo.path))
+    shutil.rmtree((repo.path / ".snowpr").resolve())
+    assert mine(Benchmark.open(repo.path)).new == 1
+    assert (repo.path / ".snowpr/changes.jsonl").exists()
