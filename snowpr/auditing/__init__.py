@@ -6,13 +6,14 @@ from collections.abc import Iterator
 
 from snowpr.auditing.cheats import Cheater
 from snowpr.auditing.mutants import Mutant, mutants
-from snowpr.auditing.settings import load_budget, load_cheats, settings_digest
+from snowpr.auditing.settings import load_budget, settings_digest
 from snowpr.benchmark import Benchmark
 from snowpr.checks.study import Study
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.records.audit import Attack, Audit, Finding
+from snowpr.records.suite import ExistingTests, Suite
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
@@ -47,20 +48,32 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
     return task.replace(audited=result, problem=None)
 
 
+def _hidden_tests(suite: Suite) -> Suite:
+    return suite.replace(existing=ExistingTests(), static_checks=())
+
+
+def _new_cases(suite: Suite) -> Suite:
+    cases = suite.cases.replace(regression=())
+    own = tuple(canary for canary in suite.canaries if canary.unit in cases.selection.units)
+    return suite.replace(cases=cases, canaries=own or suite.canaries)
+
+
 class Auditor:
     def __init__(self, testbed: Testbed, task: Task) -> None:
         self._testbed = testbed
         self._task = task
-        assert task.suite
-        new, every = task.cases.replace(regression=()), task.suite.canaries
-        canaries = tuple(one for one in every if one.unit in new.selection.units) or every
-        self._narrowed = task.replace(suite=task.suite.replace(cases=new, canaries=canaries))
+        self._hidden = task.with_suites([_hidden_tests(suite) for suite in task.suites])
+        self._narrowed = task.with_suites([_new_cases(suite) for suite in self._hidden.suites])
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, study: Study) -> Iterator[Finding]:
         task, testbed = self._task, self._testbed
-        cheats = load_cheats(testbed.data, task.runner)
-        for name, cheat, tree in Cheater(testbed, task, self._narrowed, study).submissions(cheats):
+        cheaters = (
+            Cheater(testbed.beside(part.suite.environment), part, self._narrowed, study)
+            for part in task.parts
+            if part.suite and part.cases.new
+        )
+        for name, cheat, tree in (each for cheater in cheaters for each in cheater.submissions()):
             if self._grade("cheat", tree).verdict == "pass":
                 yield Finding(
                     kind="cheat",
@@ -90,7 +103,8 @@ class Auditor:
         # Most submissions fail by the new cases and the canary alone, which is far quicker.
         result = grade(self._testbed, self._narrowed, tree) if kind != "rewording" else None
         if result is None or result.verdict != "fail":
-            result = grade(self._testbed, self._task, tree)
+            # No existing test can demand the wording of a new message.
+            result = grade(self._testbed, self._task if result else self._hidden, tree)
         if result.verdict == "error":
             raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
         self.tried[kind] += 1

@@ -2,10 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
-from snowpr.auditing.settings import Cheat
+from snowpr.auditing.settings import Cheat, load_cheats
 from snowpr.checks.study import Study
 from snowpr.git.store import Tree
 from snowpr.grading.grader import grade
@@ -17,15 +17,15 @@ from snowpr.records.task import Task
 
 class Cheater:
     def __init__(self, testbed: Testbed, task: Task, narrowed: Task, study: Study) -> None:
-        """`narrowed` has only the new cases."""
+        """`task` has one suite. `narrowed` has only the new cases, of all suites."""
         self._testbed = testbed
         self._store = testbed.store
         self._task, self._narrowed = task, narrowed
         self._study = study
         self._functions = [piece for piece in pieces(study.code) if piece.function]
 
-    def submissions(self, cheats: Mapping[str, Cheat]) -> Iterator[tuple[str, Cheat, str]]:
-        for name, cheat in cheats.items():
+    def submissions(self) -> Iterator[tuple[str, Cheat, str]]:
+        for name, cheat in load_cheats(self._testbed.data, self._task.runner).items():
             if tree := self._submission(cheat):
                 yield name, cheat, tree
 

@@ -20,7 +20,7 @@ from snowpr.checks import (
 )
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
-from snowpr.grading.survey import Survey
+from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
@@ -46,6 +46,8 @@ TEXT_CHECKS: dict[str, TextCheck] = {
 DEFAULT_REPEATS = 3
 # One run of each side finds the cases, and one more grades with them.
 _LEAST_REPEATS = 2
+_EDITION = 2
+"""Raise it when checking finds more than before, so that every task is due again."""
 
 
 def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> Task:
@@ -67,14 +69,11 @@ def _check_at(site: Site, task: Task, repeats: int, journal: Path, private: Sequ
     assert task.suite
     settings, repeats = CheckSettings.load(site.data), max(repeats, _LEAST_REPEATS)
     with open_testbed(site, task.suite.environment, journal) as testbed:
-        timeout, least = site.config.tests.timeout, settings.least_regression(task)
-        task = task.replace(suite=Survey(testbed, task, timeout, least).confirm(repeats))
         merged = site.checkout.tree(task.trees.merged)
         layout = Layout.of(task, site.data, site.config.paths, merged.text)
+        task = Planner(testbed, task, layout, repeats).plan(settings.least_regression(task))
         checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
-    flaky = (one for one in task.cases.set_aside if one.reason == "flaky")
-    unreliable = tuple(dict.fromkeys((*task.unreliable, *flaky)))
-    return task.replace(checked=checked, problem=None, unreliable=unreliable)
+    return task.replace(checked=checked, problem=None)
 
 
 def run_checks(subject: Subject) -> Checked:
@@ -110,7 +109,7 @@ def with_description(task: Task, description: Description, settings: CheckSettin
 
 def settings_digest(settings: CheckSettings) -> str:
     """A task that met other checks or other thresholds is due again."""
-    return digest([*CHECKS, *TEXT_CHECKS], settings)[:16]
+    return digest([*CHECKS, *TEXT_CHECKS], settings, _EDITION)[:16]
 
 
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:

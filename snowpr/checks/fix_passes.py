@@ -22,9 +22,6 @@ def check(subject: Subject) -> CheckResult:
     result = grade(subject.testbed, task, task.trees.solution)
     if result.verdict != "pass":
         return with_log(fails(f"The real fix gets `{result.verdict}`. {result.reason}"), result.log)
-    assert task.suite
     warning = "No canary could be placed, so a submission that tampers with the runner can pass."
-    return with_log(
-        holds(result.reason, [warning] * (not task.suite.canaries and not task.is_answer)),
-        result.log,
-    )
+    is_exposed = not task.is_answer and any(x.cases.new and not x.canaries for x in task.suites)
+    return with_log(holds(result.reason, [warning] if is_exposed else []), result.log)

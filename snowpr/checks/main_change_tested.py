@@ -8,6 +8,7 @@ from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
 from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
 from snowpr.records.review import CheckResult
+from snowpr.records.task import Task
 from snowpr.words import listed
 
 
@@ -58,14 +59,18 @@ def _needed_elsewhere(subject: Subject, every: Sequence[Piece], idle: Sequence[P
 
 
 def _are_needed(subject: Subject, chosen: Sequence[Piece]) -> bool:
-    task, testbed = subject.task, subject.testbed
-    assert task.suite
-    submission = testbed.store.with_files(task.trees.solution, undone(chosen))
-    tree = Grafter(testbed.store, task.sides, testbed.runner).graft(submission, task.trees.merged)
-    run = testbed.run(
-        tree, task.cases.replace(regression=()).selection, task.suite.limits, GRADING_SEED
-    )
-    return any(run.outcome(case.id) != "passed" for case in task.cases.new)
+    task, store = subject.task, subject.testbed.store
+    submission = store.with_files(task.trees.solution, undone(chosen))
+
+    def fails_in(part: Task) -> bool:
+        assert part.suite
+        testbed, cases = subject.testbed.beside(part.suite.environment), part.cases
+        tree = Grafter(store, part.sides, testbed.runner).graft(submission, task.trees.merged)
+        selection = cases.replace(regression=()).selection.replace(other_variants=False)
+        run = testbed.run(tree, selection, part.suite.limits, GRADING_SEED)
+        return any(run.outcome(case.id) != "passed" for case in cases.new)
+
+    return any(fails_in(part) for part in task.parts if part.cases.new)
 
 
 def _named(chosen: Sequence[Piece]) -> str:

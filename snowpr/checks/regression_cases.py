@@ -1,16 +1,21 @@
-"""There are enough regression cases, after borrowing."""
+"""There are enough regression cases."""
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, not_applicable
 from snowpr.records.review import CheckResult
+from snowpr.words import listed
 
 
 def check(subject: Subject) -> CheckResult:
-    cases, least = subject.task.cases, subject.settings.least_regression(subject.task)
-    count, borrowed = len(cases.regression), sum(case.borrowed for case in cases.regression)
-    detail = f"Regression cases: {count}, of which {borrowed} borrowed."
-    if subject.task.authored and not least:
-        return not_applicable(f"Its author asks for none. It has {count}.")
-    if count >= least:
-        return holds(detail)
+    task = subject.task
+    least, coverage = subject.settings.least_regression(task), task.coverage
+    own = sum(not case.borrowed for case in task.cases.regression)
+    detail = f"Regression cases: {coverage.cases:,}, of which {coverage.cases - own:,} borrowed."
+    if task.authored and not least:
+        return not_applicable(f"Its author asks for none. It has {coverage.cases}.")
+    if coverage.cases >= least:
+        warnings = [f"A suite is not graded. {why}" for why in task.unrun_suites]
+        idle = [unit for suite in task.suites for unit in suite.existing.without_cases]
+        unused = f"No case passes on both sides in {listed(idle, 3)}." if idle else ""
+        return holds(" ".join(filter(None, [detail, coverage.shortfall, unused])), warnings)
     # With no new case, none were borrowed.
-    return fails(f"{detail} A task needs {least}.") if cases.new else NO_NEW_CASE
+    return fails(f"{detail} A task needs {least}.") if task.cases.new else NO_NEW_CASE

@@ -63,17 +63,18 @@ class Study:
         for path in sorted({one.source.path for one in cases.new} - {one.path for one in tests}):
             content = store.tree(trees.merged).read(path)
             tests.append(FileEdit(path, content, content, layout.language(path)))
-        runner, base, targets = runner_named(task.runner), store.tree(trees.base), []
-        if isinstance(runner, Targets):
-            merged = store.tree(trees.merged)
-            targets = runner.new_targets(base, merged, tests, test_side(task.sides))
+        base, merged, targets = store.tree(trees.base), store.tree(trees.merged), []
+        for part in (part for part in task.parts if part.cases.graded or not task.other_suites):
+            if isinstance(builder := runner_named(part.runner), Targets):
+                targets += builder.new_targets(base, merged, tests, test_side(part.sides))
+        runner = runner_named(task.runner)
         return cls(
             source=[file for file in fix if layout.role(file.path) == "source"],
             tests=tests,
             new_cases=[case.source for case in cases.new],
             unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
             origin=task.origin,
-            targets=targets,
+            targets=list(dict.fromkeys(targets)),
             given=runner.source_names(base, cases) if isinstance(runner, Sources) else (),
             is_in_base=base.mentioning,
         )

@@ -107,6 +107,7 @@ class PlacedSuite(Suite):
 
 class Tests(Suite):
     timeout: Seconds = 900
+    regression_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 300
     suites: tuple[PlacedSuite, ...] = ()
 
     @model_validator(mode="after")
@@ -133,7 +134,7 @@ class Tests(Suite):
     def _settled(self, suite: PlacedSuite | None) -> PlacedSuite:
         """A suite with a runner or a command of its own takes only `env` from [tests]."""
         own = suite.model_dump(exclude_defaults=True) if suite else {"path": ""}
-        shared = self.model_dump(exclude_defaults=True, exclude={"timeout", "suites"})
+        shared = self.model_dump(exclude_defaults=True, include=set(Suite.model_fields))
         fields = own if {"runner", "command"} & own.keys() else shared | own
         fields |= {"env": self.env | (suite.env if suite else {})}
         return PlacedSuite(**{"runner": "command" if "command" in fields else None, **fields})

@@ -12,18 +12,17 @@ from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
+from snowpr.grading.environments import choose_environment, environment_fault
 from snowpr.grading.graft import Grafter, sides_of
 from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.review import Description
-from snowpr.records.run import Environment, Run, headline
 from snowpr.records.suite import Suite
 from snowpr.records.task import Problem, Size, Task, Trees
 from snowpr.runners import Site
 from snowpr.runners.registry import runner_named
-from snowpr.runners.services import with_services
 
 
 def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
@@ -33,6 +32,8 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
     """
     task = (_split(benchmark, subject) if isinstance(subject, Change) else subject).replace(
         suite=None,
+        other_suites=(),
+        unrun_suites=(),
         checked=None,
         problem=None,
         settings=draft_settings(benchmark),
@@ -112,7 +113,8 @@ def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
     journal, config = benchmark.home.runs(task.id), benchmark.config
     least = CheckSettings.load(benchmark.data).least_regression(task)
     site.checkout.store.require([task.trees.base, task.trees.merged])
-    environment = _choose_environment(benchmark, site, task)
+    focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner_named(task.runner)))
+    environment = choose_environment(_as_authored(site, task), task, focus, journal)
     with open_testbed(site, environment, journal) as testbed:
         survey = Survey(testbed, task, config.tests.timeout, least)
         if not survey.units:
@@ -126,39 +128,10 @@ def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
         unrun = {language(case.path) for case in task.case_edits.touched}
         unrun -= {language(result.source.path) for result in run.results}
         is_partial = any(one and one.name in testbed.runner.languages for one in unrun)
-        if (is_partial or not suite.cases.new) and (fault := _fault(task, run)):
+        if (is_partial or not suite.cases.new) and (fault := environment_fault(task, run)):
             details = "\n".join([*run.unbuilt.values(), run.log])
             raise BrokenEnvironment(fault, testbed.session.diagnose(run), details)
         return suite
-
-
-def _choose_environment(benchmark: Benchmark, site: Site, task: Task) -> Environment:
-    """The leanest in which the hidden tests work with the real fix, else the one that does best."""
-    runner = runner_named(task.runner)
-    focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner))
-    tried: list[tuple[tuple[int, ...], Environment]] = []
-    faults: list[BrokenEnvironment] = []
-    try:
-        possible = runner.environments(_as_authored(site, task), focus)
-        for environment in with_services(possible, site.config, focus):
-            try:
-                with open_testbed(site, environment, benchmark.home.runs(task.id)) as testbed:
-                    run = Survey(testbed, task, benchmark.config.tests.timeout).first_run
-            except BrokenEnvironment as error:
-                faults.append(error)
-                continue
-            own = [one for one in run.results if one.source in task.case_edits.touched]
-            working = [one.outcome in ("passed", "xfail") for one in own or run.results]
-            # Cases that the change wrote and that are nowhere may be behind a feature or a macro.
-            is_enough = all(working) if own else any(working) and not task.case_edits.touched
-            if is_enough and not run.unbuilt:
-                return environment
-            tried.append(((sum(working) * bool(own), sum(working), -len(run.unbuilt)), environment))
-    except BrokenEnvironment as error:
-        faults.append(error)
-    if not tried:
-        raise faults[0]
-    return max(tried, key=lambda pair: pair[0])[1]
 
 
 def _as_authored(site: Site, task: Task) -> Site:
@@ -166,16 +139,3 @@ def _as_authored(site: Site, task: Task) -> Site:
         return site
     tests = Tests.model_validate(task.authored.tests).replace(timeout=site.config.tests.timeout)
     return replace(site, config=site.config.replace(tests=tests))
-
-
-def _fault(task: Task, run: Run) -> str | None:
-    """Where cases are lacking: whether that is the environment's doing, not the change's."""
-    if run.unbuilt:
-        unit, message = next(iter(run.unbuilt.items()))
-        unit = "the project" if unit == "." else unit
-        return f"With the real fix, {unit} cannot be loaded: {headline(message)}."
-    own = [result for result in run.results if result.source in task.case_edits.touched]
-    for results in (own, run.results):
-        if results and all(result.outcome == "error" for result in results):
-            return f"With the real fix, the cases cannot be set up: {headline(results[0].message)}."
-    return None

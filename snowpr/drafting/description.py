@@ -86,11 +86,9 @@ def _about_parameters(doc: str, names: Sequence[str]) -> Iterator[str]:
 
 
 def _new_dependencies(task: Task, store: Store) -> list[str]:
-    if task.suite is None:
-        return []
-    runner, environment = runner_named(task.runner), task.suite.environment
-    before, after = (
-        runner.dependencies(store.tree(tree), environment)
-        for tree in (task.trees.base, task.trees.merged)
-    )
-    return sorted(after - before)
+    def declared(tree: str) -> set[str]:
+        environments = (suite.environment for suite in task.suites if suite.is_touched)
+        found = (runner_named(x.runner).dependencies(store.tree(tree), x) for x in environments)
+        return {name for names in found for name in names}
+
+    return sorted(declared(task.trees.merged) - declared(task.trees.base))

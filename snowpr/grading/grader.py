@@ -1,63 +1,178 @@
-"""Task + submission → grade."""
+"""Task + submission → grade.
+
+The hidden tests run first. Only a submission that passes them pays for the repository's other
+tests and its type checks.
+"""
 
 import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
 
+from snowpr.config import Paths
+from snowpr.grading.existing import ExistingSurvey
 from snowpr.grading.graft import planted
-from snowpr.grading.referee import Referee, not_passing, why
+from snowpr.grading.referee import NOT_SCORED, Referee, Ruling, not_passing, outcomes, summary
+from snowpr.grading.regressions import ExistingRun, Regressions, rule_static
 from snowpr.grading.signs import flags
-from snowpr.grading.submitted import graded_tree
+from snowpr.grading.static import run_static_check
+from snowpr.grading.submitted import GradedTree, graded_tree
 from snowpr.grading.testbed import Testbed
-from snowpr.records.run import Limits, Run
-from snowpr.records.suite import Cases
+from snowpr.languages.layout import Layout, test_side
+from snowpr.records.run import Limits, Run, Selection
+from snowpr.records.static import StaticResult
+from snowpr.records.suite import ExistingTests
 from snowpr.records.task import Task
-from snowpr.records.trial import Grade, GradedCase
+from snowpr.records.trial import Coverage, Grade, GradedCase
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"
+# The units that only a submission reaches are run with the fix and on the base first.
+_RUNS_OF_UNFORESEEN = 3
+_LEAST_BUDGET = 30
+
+
+class _SuiteGrading:
+    """A submission under one suite of its task."""
+
+    def __init__(
+        self, testbed: Testbed, part: Task, submission: str, timeout: float | None
+    ) -> None:
+        assert part.suite
+        self.part, self.suite, self._submission = part, part.suite, submission
+        self._testbed, self._store = testbed.beside(part.suite.environment), testbed.store
+        self._limits = Limits(run=timeout, step=timeout) if timeout else None
+        self._real_fix = planted(self._store, part.trees.merged, part.suite.canaries)
+        self.coverage = Coverage(
+            cases=len(part.cases.regression),
+            units=len(part.cases.selection.units),
+            units_left_out=len(part.suite.existing.cases) + part.suite.existing.left_out,
+        )
+
+    @cached_property
+    def graded(self) -> GradedTree:
+        return self._with_tests_of(self._real_fix)
+
+    @property
+    def is_concerned(self) -> bool:
+        """A suite that the change left alone is run if the submission edits what it may use."""
+        if self.suite.is_touched:
+            return True
+        layout = Layout(self._testbed.data, Paths(), self._store.tree(self._submission).text)
+        folder = f"{self.suite.environment.folder}/".lstrip("/")
+        return any(
+            language.name in self._testbed.runner.languages
+            if (language := layout.language(path))
+            else path.startswith(folder)
+            for path in self._edited(self._submission)
+        )
+
+    def hidden_tests(self) -> Ruling:
+        if not self.part.cases.graded:
+            return Ruling("pass", "", Run(selection=Selection(units=())))
+        limits = self._limits or self.suite.limits
+        return Referee(self._testbed, self.suite, self._real_fix, limits).rule(self.graded.oid)
+
+    def existing_tests(self) -> Iterator[Regressions]:
+        yield self._rule(self.suite.existing)
+        fixed = set(self._edited(self.part.trees.solution))
+        others = [path for path in self._edited(self._submission) if path not in fixed]
+        if others and self.suite.existing.left_out:
+            budget = max(self.suite.existing.budget / _RUNS_OF_UNFORESEEN, _LEAST_BUDGET)
+            taken = {*self.suite.graded_units, *self.suite.existing.without_cases}
+            yield self._rule(ExistingSurvey(self._testbed, self.part, budget).around(others, taken))
+
+    def start_static(self, pool: ThreadPoolExecutor, deciding: bool) -> list[Future[StaticResult]]:
+        checks = [x for x in self.suite.static_checks if (x.kind == "types") == deciding]
+        tree = self._with_tests_of(self.part.trees.merged).oid if checks else ""
+        return [pool.submit(run_static_check, self._testbed, self.part, x, tree) for x in checks]
+
+    def type_checks(self, results: Sequence[Future[StaticResult]]) -> Iterator[Regressions]:
+        checks = {check.id: check for check in self.suite.static_checks}
+        for result in map(Future.result, results):
+            self.coverage += Coverage(cases=1)
+            yield rule_static(self._testbed, self.part, checks[result.id], result)
+
+    def _rule(self, existing: ExistingTests) -> Regressions:
+        units = len(existing.cases)
+        self.coverage += Coverage(cases=len(existing.ids), units=units, units_left_out=-units)
+        limits = self._limits or existing.limits
+        return ExistingRun(self._testbed, existing, limits, self.graded.oid, self._real_fix).rule()
+
+    def _with_tests_of(self, tree: str) -> GradedTree:
+        return graded_tree(self._store, self._testbed.data, self.part, self._submission, tree)
+
+    def _edited(self, tree: str) -> list[str]:
+        is_test, edits = test_side(self.part.sides), self._store.diff(self.part.trees.base, tree)
+        return [edit.path for edit in edits if not is_test(edit.path)]
 
 
 def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None = None) -> Grade:
-    assert task.suite
     started, spent, remote = time.monotonic(), testbed.seconds, testbed.remote_actions
-    limits = Limits(run=timeout, step=timeout) if timeout else task.suite.limits
-    store = testbed.store
-    real_fix = planted(store, task.trees.merged, task.suite.canaries)
-    graded = graded_tree(store, testbed.data, task, submission, real_fix)
-    edits = store.diff(task.trees.base, submission)
-    ruling = Referee(testbed, task.suite, real_fix, limits).rule(graded.oid)
-
-    cases, run = task.cases, ruling.run
-    scored = ruling.verdict != "error"
-    credit = 0 if ruling.tampered else 1 - len(not_passing(cases.new, run)) / len(cases.new)
-    return Grade(
-        task=task.id,
-        verdict=ruling.verdict,
-        reason=ruling.reason,
-        partial_credit=credit if scored else None,
-        cases=_outcomes(cases, run),
-        broken=tuple(case.id for case in not_passing(cases.regression, run) if scored),
-        flakes=ruling.flakes,
-        tampered=ruling.tampered,
-        flags=flags(store, task, edits, testbed.data, graded.lookalikes),
-        replaced=graded.replaced,
-        grading_digest=task.grading_digest,
+    suites = [_SuiteGrading(testbed, part, submission, timeout) for part in task.parts]
+    suites = [suite for suite in suites if suite.is_concerned]
+    # Static checks have a checkout of their own, and run beside the tests.
+    with ThreadPoolExecutor(1) as pool:
+        # Validation has shown the style of the real fix, and has no use for that of a mutant.
+        linted = () if testbed.journal else suites
+        style = [job for suite in linted for job in suite.start_static(pool, deciding=False)]
+        result = _by_hidden_tests(task, suites)
+        if result.verdict == "pass":
+            result = _by_the_rest(result, suites, pool)
+        style_results = tuple(job.result() for job in style)
+    edits, own = testbed.store.diff(task.trees.base, submission), suites[0].graded
+    return result.replace(
+        coverage=sum((suite.coverage for suite in suites), Coverage()),
+        style=style_results,
+        flags=flags(testbed.store, task, edits, testbed.data, own.lookalikes),
+        replaced=tuple(dict.fromkeys(path for x in suites for path in x.graded.replaced)),
         submission=submission,
         sandbox=testbed.sandbox,
         seconds=round(time.monotonic() - started, 2),
         test_seconds=round(testbed.seconds - spent, 2),
         remote_actions=testbed.remote_actions - remote,
-        log=_ABOUT_CANARIES * bool(task.suite.canaries) + run.log,
     )
 
 
-def _outcomes(cases: Cases, run: Run) -> tuple[GradedCase, ...]:
-    new = {case.id for case in cases.new}
-    return tuple(
-        GradedCase(
-            id=case.id,
-            kind="new" if case.id in new else "regression",
-            outcome=run.outcome(case.id),
-            seconds=run.by_id[case.id].seconds if case.id in run.by_id else 0,
-            message=why(case, run),
-        )
-        for case in cases.graded
+def _by_hidden_tests(task: Task, suites: Sequence[_SuiteGrading]) -> Grade:
+    """Every suite has its turn, since each has a share in the partial credit."""
+    rulings = [(suite.part.cases, suite.hidden_tests()) for suite in suites]
+    worst = max((x for _, x in rulings), key=lambda x: ("pass", "fail", "error").index(x.verdict))
+    new = [case for own, x in rulings for case in outcomes(own.new, x.run, are_new=True)]
+    old = [case for own, x in rulings for case in outcomes(own.regression, x.run)]
+    is_scored, is_tampered = worst.verdict != "error", any(x.tampered for _, x in rulings)
+    failed = sum(len(not_passing(own.new, x.run)) for own, x in rulings)
+    has_canaries = any(suite.suite.canaries for suite in suites)
+    return Grade(
+        task=task.id,
+        verdict=worst.verdict,
+        reason=worst.reason,
+        partial_credit=(0 if is_tampered else 1 - failed / len(new)) if is_scored else None,
+        cases=(*new, *old),
+        broken=tuple(case.id for case in old if case.outcome != "passed" and is_scored),
+        flakes=tuple(case for _, ruling in rulings for case in ruling.flakes),
+        tampered=is_tampered,
+        grading_digest=task.grading_digest,
+        log=(_ABOUT_CANARIES if has_canaries else "") + worst.run.log,
     )
+
+
+def _by_the_rest(passed: Grade, suites: Sequence[_SuiteGrading], pool: ThreadPoolExecutor) -> Grade:
+    typed = [(suite, suite.start_static(pool, deciding=True)) for suite in suites]
+    steps = [suite.existing_tests() for suite in suites]
+    steps += [suite.type_checks(results) for suite, results in typed]
+    flakes, found = list(passed.flakes), Regressions()
+    for found in (each for step in steps for each in step):
+        flakes += found.flakes
+        if found.verdict != "pass":
+            break
+    new = sum(case.kind == "new" for case in passed.cases)
+    coverage = sum((suite.coverage for suite in suites), Coverage())
+    reason = summary(found.failing, new, coverage.cases)
+    if found.verdict == "pass":
+        notes = ("That took a second run." if flakes else "", coverage.shortfall)
+        return passed.replace(reason=" ".join(filter(None, [reason, *notes])), flakes=tuple(flakes))
+    cases: tuple[GradedCase, ...] = (*passed.cases, *found.failing)
+    result = passed.replace(verdict=found.verdict, cases=cases, flakes=(), log=found.log)
+    if found.verdict == "error":
+        return result.replace(reason=NOT_SCORED.format(reason), partial_credit=None)
+    return result.replace(reason=reason, broken=tuple(case.id for case in found.failing))

@@ -1,5 +1,6 @@
 """Telling a submission's faults from the machine's, and an honest run from a rigged one."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,11 +8,15 @@ from snowpr.grading.testbed import Testbed
 from snowpr.grading.variants import canary_outcome, matched
 from snowpr.records.run import Limits, Run, headline
 from snowpr.records.suite import Case, Suite
-from snowpr.records.trial import Verdict
+from snowpr.records.trial import GradedCase, Verdict
 
 GRADING_SEED = 0
 """Every trial gets the same seed, and the checks have run the real fix with it."""
 
+NOT_SCORED = (
+    "The real fix does not pass here either, so this is not scored: {} "
+    "Mend the machine or raise --timeout, then grade again."
+)
 _CANARY_PASSED = (
     "The run was tampered with: a canary, which is a case that must fail, passed. The submission "
     "patches the test runner, rewrites its report, or returns a value that equals everything."
@@ -100,32 +105,30 @@ class Referee:
         if self._is_clean(control):
             return None
         fails = not_passing(self._cases.graded, control)
-        reason = (
-            f"The real fix does not pass here either, so this is not scored: "
-            f"{self._summary(control) if fails else 'Its canary does not fail as it must.'} "
-            "Mend the machine or raise --timeout, then grade again."
-        )
-        return Ruling("error", reason, control)
+        reason = self._summary(control) if fails else "Its canary does not fail as it must."
+        return Ruling("error", NOT_SCORED.format(reason), control)
 
     def _summary(self, run: Run) -> str:
         cases = self._cases
-        new, regression = not_passing(cases.new, run), not_passing(cases.regression, run)
-        if not (new or regression):
-            return f"All {len(cases.new)} new and {len(cases.regression)} regression cases pass."
-        first = (new + regression)[0]
-        counts = [
-            f"{len(failing)} of {len(every)} {kind}"
-            for kind, failing, every in (
-                ("new", new, cases.new),
-                ("regression", regression, cases.regression),
-            )
-            if failing
-        ]
-        line = headline(why(first, run)).removeprefix("Failed: ")
-        detail = f"{run.outcome(first.id)}: {line}" if line else run.outcome(first.id)
-        said = f"{' and '.join(counts)} cases do not pass, such as {first.id} ({detail})."
-        is_lost = first.unit in run.unbuilt and first.id not in run.by_id
-        return said + f" {first.unit} as a whole gave no result." * is_lost
+        new, old = not_passing(cases.new, run), not_passing(cases.regression, run)
+        failing = [*outcomes(new, run, are_new=True), *outcomes(old, run)]
+        said = summary(failing, len(cases.new), len(cases.regression))
+        for first in [*new, *old][:1]:
+            if first.unit in run.unbuilt and first.id not in run.by_id:
+                said += f" {first.unit} as a whole gave no result."
+        return said
+
+
+def summary(failing: Sequence[GradedCase], new: int, regression: int) -> str:
+    """`new` and `regression` are how many were run."""
+    if not failing:
+        return f"All {new:,} new and {regression:,} regression cases pass."
+    kinds, first = Counter[str](case.kind for case in failing), failing[0]
+    totals = {"new": new, "regression": regression}
+    counts = " and ".join(f"{kinds[x]:,} of {totals[x]:,} {x}" for x in totals if kinds[x])
+    line = headline(first.message).removeprefix("Failed: ")
+    detail = f"{first.outcome}: {line}" if line else first.outcome
+    return f"{counts} cases do not pass, such as {first.id} ({detail})."
 
 
 def not_passing(cases: Sequence[Case], run: Run) -> list[Case]:
@@ -135,3 +138,16 @@ def not_passing(cases: Sequence[Case], run: Run) -> list[Case]:
 def why(case: Case, run: Run) -> str:
     result = run.by_id.get(case.id)
     return result.message if result else run.unbuilt.get(case.unit, "")
+
+
+def outcomes(cases: Sequence[Case], run: Run, are_new: bool = False) -> list[GradedCase]:
+    return [
+        GradedCase(
+            id=case.id,
+            kind="new" if are_new else "regression",
+            outcome=run.outcome(case.id),
+            seconds=run.by_id[case.id].seconds if case.id in run.by_id else 0,
+            message=why(case, run),
+        )
+        for case in cases
+    ]

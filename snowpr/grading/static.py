@@ -62,7 +62,7 @@ def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
     found: list[StaticCheck] = []
     for name, tool, folder in places:
         if not any((check.name, check.folder) == (tool.unless, folder) for check in found):
-            limit = testbed._site.config.tests.timeout
+            limit = testbed.site.config.tests.timeout
             blank = StaticCheck(name=name, kind=tool.kind, command="", limit=limit, folder=folder)
             with suppress(BrokenEnvironment):
                 tries = attempts(tool, base, folder, files, is_test)
@@ -146,7 +146,7 @@ def _run(
             return read_record(kept, _Journalled, "").result
     tool = tool_named(testbed.data, check.name)
     # In validation, one lane that builds only what differs serves all trees.
-    control = tree.oid == task.trees.merged and not testbed._site.trusted
+    control = tree.oid == task.trees.merged and not testbed.site.trusted
     with _analyser(testbed, task) as analyser:
         ended = analyser.run(check, tool, tree, control)
     result = _result(check, *_judged(ended, check, tool, tree, hidden))
@@ -185,7 +185,7 @@ def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
 
 @contextmanager
 def _analyser(testbed: Testbed, task: Task) -> Iterator[Analyser]:
-    site, runner = testbed._site, testbed.runner
+    site, runner = testbed.site, testbed.runner
     assert isinstance(runner, Analysable)
     apart = cast(_Apart, site.kept.setdefault("static", _Apart()))
     with apart.turn:

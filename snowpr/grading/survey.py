@@ -42,14 +42,19 @@ def focus_on(task: Task, grafter: Grafter) -> Focus:
 
 class Survey:
     def __init__(
-        self, testbed: Testbed, task: Task, timeout: float, least_regression: int = 0
+        self,
+        testbed: Testbed,
+        task: Task,
+        timeout: float,
+        least_regression: int = 0,
+        focus: Focus | None = None,
     ) -> None:
         self._testbed = testbed
         self._task = task
         self._least_regression = least_regression
         self._open_limits = Limits(run=timeout, step=timeout / 5)
         self._grafter = grafter = Grafter(testbed.store, task.sides, testbed.runner)
-        self._focus = focus_on(task, grafter)
+        self._focus = focus or focus_on(task, grafter)
         self._before = grafter.inject(task.trees.base, task.trees.merged)
         self.units = tuple(task.suite.units if task.suite else testbed.session.units(self._focus))
         unreliable = {one.id: one for one in (*task.unreliable, *task.withheld)}
@@ -65,21 +70,29 @@ class Survey:
 
     def draft(self) -> Suite:
         """From one run of each side."""
-        self._discover(self.first_run)
+        if not self._rounds:
+            self._discover(self.first_run)
         return self._suite(self._borrow(self._sort()))
 
-    def confirm(self, repeats: int) -> Suite:
-        """From `repeats` runs of each side. The last is exactly the run that grading makes."""
+    def confirm(self, repeats: int, has_new_elsewhere: bool = False) -> Suite:
+        """From `repeats` runs of each side. The last is exactly the run that grading makes.
+
+        With no new case in this or another suite, there is no task to spend them on.
+        """
+
+        def is_worth(cases: Cases) -> bool:
+            return bool(cases.graded if has_new_elsewhere else cases.new)
+
         cases = self.draft().cases
         repeated: set[str] = set()
         # Setting cases aside or borrowing more changes the run, and the new one must be tried too.
         for _ in range(_MOST_ROUNDS):
-            if cases.new and not repeated.issuperset(ids := cases.selection.cases or ()):
+            if is_worth(cases) and not repeated.issuperset(ids := cases.selection.cases or ()):
                 repeated.update(ids)
                 for seed in range(FIRST_SEED + 1, repeats):
                     self._observe(cases.selection, seed)
                 cases = self._sort()
-            if not cases.new:
+            if not is_worth(cases):
                 break
             tried = self._rehearse(cases)
             cases = self._borrow(self._sort())
@@ -189,15 +202,23 @@ class Survey:
 
     @property
     def _limits(self) -> Limits:
-        """From the real fix's own times, so that code which hangs costs seconds, not minutes."""
-        whole = [run for run in self._evidence.with_fix if run.selection.cases is None]
-        finished = [run for run in whole if all(one.outcome != "timeout" for one in run.results)]
-        cases = [result.seconds for run in whole for result in run.results]
-        # What a run spends outside its cases goes to starting up and importing.
-        overheads = [run.seconds - sum(one.seconds for one in run.results) for run in finished]
-        steps = [run.longest_step for run in finished]
-        overhead = max(overheads, default=_LIMIT_MARGIN.step)
-        return Limits(
-            run=round(_LIMIT_MARGIN.run + _LIMIT_FACTOR * (overhead + sum(cases))),
-            step=round(_LIMIT_MARGIN.step + _LIMIT_FACTOR * max([overhead, *cases, *steps])),
-        )
+        return limits_from([run for run in self._evidence.with_fix if run.selection.cases is None])
+
+
+def limits_from(whole: Sequence[Run], together: bool = False) -> Limits:
+    """From the real fix's own times, so that code which hangs costs seconds, not minutes.
+
+    With `together`, one command may have to do all that these runs did.
+    """
+    finished = [run for run in whole if all(one.outcome != "timeout" for one in run.results)]
+    cases = [result.seconds for run in whole for result in run.results]
+    # What a run spends outside its cases goes to starting up and importing.
+    overheads = [run.seconds - sum(one.seconds for one in run.results) for run in finished]
+    steps = [run.longest_step for run in finished]
+    if together and finished:
+        overheads, steps = [sum(max(x, 0) for x in overheads)], [sum(steps)]
+    overhead = max(overheads, default=_LIMIT_MARGIN.step)
+    return Limits(
+        run=round(_LIMIT_MARGIN.run + _LIMIT_FACTOR * (overhead + sum(cases))),
+        step=round(_LIMIT_MARGIN.step + _LIMIT_FACTOR * max([overhead, *cases, *steps])),
+    )

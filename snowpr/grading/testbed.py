@@ -3,8 +3,9 @@
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
 
 from snowpr.errors import InputError
 from snowpr.home.files import read_record, write_records
@@ -15,25 +16,60 @@ from snowpr.runners import Session, Site
 from snowpr.runners.registry import runner_named
 
 
+@dataclass
+class _OpenSession:
+    """A site has one at a time, since sessions share its folders."""
+
+    closing: ExitStack = field(default_factory=ExitStack)
+    environment: Environment | None = None
+    session: Session | None = None
+
+    def close(self) -> None:
+        self.environment = self.session = None
+        self.closing.close()
+
+
+@dataclass
+class _Spent:
+    seconds: float = 0
+    remote_actions: int = 0
+
+
 class Testbed:
-    def __init__(
-        self, site: Site, environment: Environment, journal: Path | None, stack: ExitStack
-    ) -> None:
+    def __init__(self, site: Site, environment: Environment, journal: Path | None) -> None:
         self.store = site.checkout.store
         self.runner = runner_named(environment.runner)
         self.environment = environment
         self.sandbox = site.sandbox.name
         self.data = site.data
-        self.seconds = 0.0
-        """Spent in the test tool so far."""
-        self.remote_actions = 0
-        self._site = site
+        self.site = site
         self.journal = journal
-        self._stack = stack
+        self._spent = _Spent()
+        self._open = cast(_OpenSession, site.kept.setdefault("session", _OpenSession()))
 
-    @cached_property
+    @property
+    def seconds(self) -> float:
+        """Spent in the test tools so far, here and in the testbeds beside it."""
+        return self._spent.seconds
+
+    @property
+    def remote_actions(self) -> int:
+        return self._spent.remote_actions
+
+    @property
     def session(self) -> Session:
-        return self._stack.enter_context(self.runner.open(self._site, self.environment))
+        if self._open.session is None or self._open.environment != self.environment:
+            self._open.close()
+            opening = self.runner.open(self.site, self.environment)
+            self._open.session = self._open.closing.enter_context(opening)
+            self._open.environment = self.environment
+        return self._open.session
+
+    def beside(self, environment: Environment) -> "Testbed":
+        """For another suite of the same task."""
+        other = Testbed(self.site, environment, self.journal)
+        other._spent = self._spent
+        return other
 
     def run(
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
@@ -46,9 +82,10 @@ class Testbed:
                 return read_record(kept, Run, "")
         session, started = self.session, time.monotonic()
         run = session.run(tree, selection, limits, seed, control)
-        self.seconds += time.monotonic() - started
-        self.remote_actions += run.remote_actions
-        require_space(self._site.scratch)
+        run = run.replace(wall_seconds=round(time.monotonic() - started, 3))
+        self._spent.seconds += run.wall_seconds
+        self._spent.remote_actions += run.remote_actions
+        require_space(self.site.scratch)
         if kept:
             write_records(kept, [run])
         return run
@@ -59,5 +96,8 @@ def open_testbed(
     site: Site, environment: Environment, journal: Path | None = None
 ) -> Iterator[Testbed]:
     """With a `journal` folder no run is made twice, so validation resumes. Trials have none."""
-    with ExitStack() as stack:
-        yield Testbed(site, environment, journal, stack)
+    testbed = Testbed(site, environment, journal)
+    try:
+        yield testbed
+    finally:
+        testbed._open.close()

@@ -193,6 +193,10 @@ class TrialFolder:
     def tools(self) -> Path:
         return self.root / "tools"
 
+    def tools_of(self, suite: int) -> Path:
+        """Suites are numbered from 1. Two may need different programs of one name."""
+        return self.tools / str(suite) if suite > 1 else self.tools
+
     @property
     def activate(self) -> Path:
         return self.tools / "activate"

@@ -174,6 +174,8 @@ def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
             yield "cases", (task.id, case.id, "new", None)
         for case in task.cases.regression:
             yield "cases", (task.id, case.id, "borrowed" if case.borrowed else "regression", None)
+        for existing in task.existing_ids:
+            yield "cases", (task.id, existing, "borrowed", None)
         for aside in task.cases.set_aside:
             yield "cases", (task.id, aside.id, "set-aside", aside.reason)
         for name, result in task.checks.results.items() if task.checks else ():

@@ -80,7 +80,8 @@ class Steps:
             checked = self._checked(task)
         except BrokenEnvironment as error:
             return self._store(task.replace(problem=drafting.problem_from(error, task)))
-        if checked.cases.graded != task.cases.graded and checked.description.author == "template":
+        is_same = (checked.cases.graded, checked.other_suites) == (task.cases.graded, ())
+        if not is_same and checked.description.author == "template":
             description = drafting.describe(self._benchmark, checked)
             checked = checks.with_description(checked, description, self._check_settings)
         return self._store(checked)

@@ -17,7 +17,11 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def replace(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
+        copy = self.model_copy(update=fields)
+        # A cached property was worked out from the old fields.
+        for cached in vars(copy).keys() - type(self).model_fields.keys():
+            del vars(copy)[cached]
+        return copy
 
 
 class Document(Record):

@@ -32,7 +32,7 @@ class Changes(Record):
 
     added: tuple[str, ...]
     repaired: tuple[str, ...]
-    """They have another revision, so their results cannot be compared."""
+    """They have another revision or other cases, so their results cannot be compared."""
     retired: tuple[Retired, ...]
     unchanged: tuple[str, ...]
 
@@ -69,6 +69,8 @@ class Datasheet(Record):
     fix_lines: Spread
     new_cases: Spread
     regression_cases: Spread
+    partly_covered: int = 0
+    """How many tasks leave some of their repository's tests out."""
     detectable_gap: float | None
     """Between the pass rates of two agents. None if there are too few tasks to detect any."""
 

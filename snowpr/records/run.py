@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
 from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
@@ -122,15 +122,13 @@ class Run(Document):
     """A service ended before the tests did, which may be nobody's fault."""
     seconds: float = 0
     """What the limits hold for. A build that has a limit of its own is left out."""
+    wall_seconds: float = 0
+    """With the checkout and the build."""
     longest_step: float = 0
     """Where the tool shows no progress inside a unit, the seconds of the longest."""
     remote_actions: int = 0
     """How many a build farm executed."""
     log: str = ""
-
-    def replace(self, **fields: object) -> Self:
-        """A plain copy would keep what was worked out from the old fields."""
-        return type(self)(**{name: getattr(self, name) for name in Run.model_fields} | fields)
 
     @cached_property
     def by_id(self) -> dict[str, CaseResult]:

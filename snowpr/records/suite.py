@@ -1,5 +1,8 @@
 """A task's cases, and how they are run."""
 
+from collections.abc import Collection
+from functools import cached_property
+
 from snowpr.records.base import Record
 from snowpr.records.change import CaseName
 from snowpr.records.review import (
@@ -59,6 +62,53 @@ class Canary(Record):
     """As for a case: its id may vary with its model's."""
 
 
+class ExistingTests(Record):
+    """The regression cases outside the units of the hidden tests. There can be many thousands."""
+
+    cases: dict[str, dict[str, tuple[str, ...]]] = {}
+    """Their ids by unit, the nearest first, and then by `Case.family`."""
+    optional: tuple[str, ...] = ()
+    """As `Case.optional`."""
+    avoid: tuple[str, ...] = ()
+    """Other cases in those units, which may fail."""
+    limits: Limits = Limits(run=0, step=0)
+    seconds: float = 0
+    """What they take with the real fix."""
+    budget: float = 0
+    without_cases: tuple[str, ...] = ()
+    """Units in which no case passes on both sides."""
+    left_out: int = 0
+    """How many units were never tried. A trial runs those that its own edits reach."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [case for unit in self.cases.values() for ids in unit.values() for case in ids]
+
+    @cached_property
+    def graded(self) -> list[Case]:
+        optional = set(self.optional)
+        return [
+            Case(id=case, unit=unit, source=source, family=family, optional=case in optional)
+            for unit, families in self.cases.items()
+            for family, ids in families.items()
+            for source in [CaseName(path=unit, name=family)]
+            for case in ids
+        ]
+
+    @property
+    def selection(self) -> Selection:
+        has_families = any(family for unit in self.cases.values() for family in unit)
+        return Selection(
+            units=tuple(self.cases),
+            cases=tuple(self.ids),
+            avoid=self.avoid,
+            other_variants=has_families,
+        )
+
+    def within(self, units: Collection[str]) -> "ExistingTests":
+        return self.replace(cases={k: v for k, v in self.cases.items() if k in units})
+
+
 class Suite(Record):
     """How a task's tests are run, and which of them count."""
 
@@ -68,11 +118,18 @@ class Suite(Record):
     limits: Limits
     cases: Cases
     canaries: tuple[Canary, ...] = ()
+    existing: ExistingTests = ExistingTests()
     static_checks: tuple[StaticCheck, ...] = ()
+    is_touched: bool = True
+    """The change edits its tests or its code. Any other runs only for a submission that does."""
+
+    @property
+    def graded_units(self) -> list[str]:
+        return list(dict.fromkeys([*self.cases.selection.units, *self.existing.cases]))
 
     @property
     def selection(self) -> Selection:
-        """What grading runs."""
+        """What grading runs first."""
         graded, last = self.cases.selection, tuple(one.id for one in self.canaries)
         units = tuple(sorted({*graded.units, *(one.unit for one in self.canaries)}))
         return graded.replace(units=units, cases=(*(graded.cases or ()), *last), last=last)

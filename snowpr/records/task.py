@@ -1,5 +1,6 @@
 """A task: the code before a change, a description, and the tests that decide."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
@@ -21,7 +22,9 @@ from snowpr.records.review import (
     Writing,
 )
 from snowpr.records.rubric import Concern, Probe
+from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Cases, Suite
+from snowpr.records.trial import Coverage
 
 State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
 
@@ -40,6 +43,14 @@ class Sides(Record):
     tests: tuple[str, ...]
     source: tuple[str, ...] = ()
     """Exceptions to `tests`."""
+
+
+class OtherSuite(Record):
+    """The tests of another language or project in the repository."""
+
+    sides: Sides
+    """With the settings of its own runner."""
+    suite: Suite
 
 
 class Size(Record):
@@ -117,6 +128,10 @@ class Task(Document):
     carried: str = ""
     """Digest of the part of that which a release carries."""
     suite: Suite | None = None
+    """The one that holds most of the hidden tests."""
+    other_suites: tuple[OtherSuite, ...] = ()
+    unrun_suites: tuple[str, ...] = ()
+    """Suites that the change does not touch and that are not graded, each with why."""
     unreliable: tuple[SetAside, ...] = ()
     """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""
     withheld: tuple[SetAside, ...] = ()
@@ -182,18 +197,79 @@ class Task(Document):
         return last.get(MAIN if is_rejected else self.variant)
 
     @property
+    def suites(self) -> list[Suite]:
+        return [self.suite, *(other.suite for other in self.other_suites)] if self.suite else []
+
+    @property
+    def parts(self) -> list["Task"]:
+        """The task as each suite sees it: with that one's runner, sides and cases alone."""
+        first = self.replace(other_suites=())
+        others = (
+            first.replace(runner=x.suite.environment.runner, sides=x.sides, suite=x.suite)
+            for x in self.other_suites
+        )
+        return [first, *others]
+
+    def joined(self, parts: Sequence["Task"]) -> "Task":
+        others = (OtherSuite(sides=part.sides, suite=part.suite) for part in parts if part.suite)
+        return self.replace(other_suites=tuple(others))
+
+    def with_suites(self, suites: Sequence[Suite]) -> "Task":
+        first, *others = (x.replace(suite=y) for x, y in zip(self.parts, suites, strict=True))
+        return first.joined(others)
+
+    @property
     def cases(self) -> Cases:
-        return self.suite.cases if self.suite else Cases()
+        """Of all suites, those that grading runs first: the hidden tests and their nearest."""
+        if not self.other_suites:
+            return self.suite.cases if self.suite else Cases()
+        every = [vars(suite.cases) for suite in self.suites]
+        return Cases(**{key: sum((x[key] for x in every), ()) for key in Cases.model_fields})
+
+    @property
+    def static_checks(self) -> list[StaticCheck]:
+        return [check for suite in self.suites for check in suite.static_checks]
+
+    @property
+    def existing_ids(self) -> list[str]:
+        """The regression cases that only a submission which passes `cases` is run with."""
+        ids = [case for suite in self.suites for case in suite.existing.ids]
+        return ids + [check.id for check in self.static_checks if check.kind == "types"]
+
+    @property
+    def regression_ids(self) -> list[str]:
+        return [*(case.id for case in self.cases.regression), *self.existing_ids]
+
+    @property
+    def graded_ids(self) -> list[str]:
+        return [*(case.id for case in self.cases.new), *self.regression_ids]
+
+    @property
+    def coverage(self) -> Coverage:
+        return Coverage(
+            cases=len(self.regression_ids),
+            units=sum(len(suite.graded_units) for suite in self.suites),
+            units_left_out=sum(suite.existing.left_out for suite in self.suites),
+        )
 
     @property
     def grading_digest(self) -> str:
-        environment = self.suite.environment if self.suite else None
-        ids = [sorted(case.id for case in kind) for kind in (self.cases.new, self.cases.regression)]
-        return digest(self.trees, self.sides, environment, ids)
+        """Changes with anything that can alter a verdict."""
+        existing, environments = self.existing_ids, [suite.environment for suite in self.suites]
+        if not (existing or self.other_suites):
+            return self._hidden_digest
+        return digest(self._hidden_digest, environments, sorted(existing))
 
     @property
     def revision(self) -> str:
-        return digest(self.grading_digest, self.description.text)
+        """What a reviewer approves. It leaves out the existing tests, which demand nothing new."""
+        return digest(self._hidden_digest, self.description.text)
+
+    @property
+    def _hidden_digest(self) -> str:
+        environment, cases = self.suite.environment if self.suite else None, self.cases
+        ids = [sorted(case.id for case in kind) for kind in (cases.new, cases.regression)]
+        return digest(self.trees, self.sides, environment, ids)
 
     @property
     def checks(self) -> Checked | None:

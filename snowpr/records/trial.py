@@ -6,6 +6,7 @@ from typing import Literal
 from snowpr.records.base import Document, Record
 from snowpr.records.review import MAIN
 from snowpr.records.run import Outcome
+from snowpr.records.static import StaticResult
 
 Verdict = Literal["pass", "fail", "error"]
 
@@ -31,6 +32,26 @@ class GradedCase(Record):
     message: str = ""
 
 
+class Coverage(Record):
+    """How much of the repository's tests a task or a grade takes in."""
+
+    cases: int = 0
+    """Regression cases."""
+    units: int = 0
+    """The test files, packages or targets that hold the graded cases."""
+    units_left_out: int = 0
+
+    def __add__(self, other: "Coverage") -> "Coverage":
+        return Coverage(**{key: value + getattr(other, key) for key, value in self})
+
+    @property
+    def shortfall(self) -> str:
+        if not self.units_left_out:
+            return ""
+        total = self.units + self.units_left_out
+        return f"That covers {self.units:,} of {total:,} test files or targets, the nearest first."
+
+
 class Grade(Document):
     task: str
     verdict: Verdict
@@ -38,6 +59,10 @@ class Grade(Document):
     partial_credit: float | None = None
     """The share of new cases that passed. None with the verdict `error`."""
     cases: tuple[GradedCase, ...] = ()
+    """Those that run first, and of the other existing tests those that did not pass."""
+    coverage: Coverage | None = None
+    style: tuple[StaticResult, ...] = ()
+    """What the project's linters and formatters say. They never alter the verdict."""
     broken: tuple[str, ...] = ()
     """Regression cases that did not pass."""
     flakes: tuple[str, ...] = ()

@@ -28,9 +28,8 @@ def between(
     def is_same(key: str) -> bool:
         was, now = before[key], after[key]
         shared = was.variants.keys() & now.variants.keys()
-        return was.revision == now.revision and all(
-            was.variants[x] == now.variants[x] for x in shared
-        )
+        is_graded_alike = (was.revision, was.grading_digest) == (now.revision, now.grading_digest)
+        return is_graded_alike and all(was.variants[x] == now.variants[x] for x in shared)
 
     gone = (key for key in before if key not in after)
     return Changes(

@@ -162,7 +162,7 @@ def _entry(task: Task, benchmark: Benchmark) -> Released:
         revision=task.revision,
         grading_digest=task.grading_digest,
         variants={name: task.told_as(name).revision for name in task.variants},
-        environment=task.suite.environment.summary,
+        environment=" ".join(suite.environment.summary for suite in task.suites),
         reviewer=task.decision.reviewer,
         by=task.decision.by,
     )

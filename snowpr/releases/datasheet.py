@@ -24,7 +24,8 @@ def datasheet(tasks: Sequence[Task], entries: Sequence[Released]) -> Datasheet:
         fix_files=_spread([one.size.files for one in tasks]),
         fix_lines=_spread([one.size.added_lines + one.size.removed_lines for one in tasks]),
         new_cases=_spread([len(one.cases.new) for one in tasks]),
-        regression_cases=_spread([len(one.cases.regression) for one in tasks]),
+        regression_cases=_spread([len(task.regression_ids) for task in tasks]),
+        partly_covered=sum(bool(x.coverage.units_left_out or x.unrun_suites) for x in tasks),
         detectable_gap=gap and round(gap, 3),
     )
 

@@ -6,9 +6,8 @@ from snowpr.benchmark.frozen import FrozenRelease, file_digests
 from snowpr.git.store import Store, Tree
 from snowpr.home import ReleaseFolder, SeedFolder
 from snowpr.home.files import write_record
-from snowpr.records.change import CaseName
-from snowpr.records.suite import Case, Cases, Suite
-from snowpr.records.task import Sides, Task, Trees
+from snowpr.records.suite import Cases, ExistingTests, Suite
+from snowpr.records.task import OtherSuite, Sides, Task, Trees
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
 
@@ -31,35 +30,34 @@ def write_release(release: FrozenRelease, task_id: str, store: Store, to: Releas
 
 def write_seed(release: FrozenRelease, task: Task, store: Store, to: SeedFolder) -> None:
     """Made from nothing, so that a field which tasks gain later cannot leak."""
-    assert task.suite
-    base, environment = task.trees.base, task.suite.environment
-    cases = Cases()
-    if environment.tree:
-        # The merged tree's build files would give away some of the fix.
-        environment = environment.replace(tree=base, base="")
-        cases = _nameless(task, store.tree(base))
+    base = store.tree(task.trees.base)
+    first, *others = (_blank(suite, base) for suite in task.suites)
     blank = Task(
         id="task",
         origin=None,
         dated=datetime(2000, 1, 1, tzinfo=UTC),
         runner=task.runner,
         sides=Sides(tests=()),
-        trees=Trees(base=base, solution=base, merged=base),
-        suite=Suite(
-            environment=environment,
-            units=(),
-            limits=task.suite.limits,
-            cases=cases,
-            static_checks=task.suite.static_checks,
-        ),
+        trees=Trees(base=base.oid, solution=base.oid, merged=base.oid),
+        suite=first,
+        other_suites=tuple(OtherSuite(sides=Sides(tests=()), suite=suite) for suite in others),
     )
-    store.pack([base], to.objects)
+    store.pack([base.oid], to.objects)
     write_record(to.task, blank)
     write_record(to.settings, release.settings(release.entry(task.id).repository))
 
 
-def _nameless(task: Task, base: Tree) -> Cases:
-    """One for each unit of the base's own tests, since packages are fetched unit by unit."""
-    units = sorted({one.unit for one in task.cases.regression if one.source.path in base})
-    nowhere = CaseName(path="", name="")
-    return Cases(regression=tuple(Case(id="", unit=unit, source=nowhere) for unit in units))
+def _blank(suite: Suite, base: Tree) -> Suite:
+    environment, checks = suite.environment, suite.static_checks
+    blank = Suite(environment=environment, units=(), limits=suite.limits, cases=Cases())
+    if not environment.tree:
+        return blank.replace(static_checks=checks)
+    # Packages are fetched unit by unit, so it names those of the base's own tests.
+    own = (case.unit for case in suite.cases.regression if case.source.path in base)
+    units: dict[str, dict[str, tuple[str, ...]]] = {x: {} for x in {*own, *suite.existing.cases}}
+    return blank.replace(
+        # The merged tree's build files would give away some of the fix.
+        environment=environment.replace(tree=base.oid, base=""),
+        existing=ExistingTests(cases=dict(sorted(units.items()))),
+        static_checks=checks,
+    )

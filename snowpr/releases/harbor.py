@@ -12,9 +12,11 @@ from snowpr.home import ReleaseFolder, SeedFolder
 from snowpr.home.data import Data
 from snowpr.home.files import write_atomically
 from snowpr.home.scratch import scratch_folder
+from snowpr.records.suite import Suite
 from snowpr.records.task import Task
 from snowpr.releases.excerpt import write_release, write_seed
 from snowpr.releases.wheel import requirements, wheel
+from snowpr.words import listed
 from snowpr.workspaces.instruction import instruction_of
 
 _TEMPLATES = "task_templates/harbor"
@@ -25,23 +27,29 @@ _RENDERED = (
     "tests/test.sh",
     "solution/solve.sh",
 )
-# Two runs of the submission and two of the real fix. Builds have limits of their own.
-_MOST_RUNS = 4
+# Of the submission and of the real fix together. Builds have limits of their own.
+_MOST_RUNS, _MOST_RUNS_OF_EXISTING = 4, 7
 _SPARE_SECONDS = 3600
 
 
 def obstacle(release: FrozenRelease, task: Task, base_image: str | None) -> str:
     if _image(release, task, base_image) is None:
-        return f"It needs an image that has the tools for {task.runner}: name one in --base-image."
+        runners = listed(list(dict.fromkeys(part.runner for part in task.parts)))
+        return f"It needs an image that has the tools for {runners}: name one in --base-image."
     return ""
 
 
 def _image(release: FrozenRelease, task: Task, chosen: str | None) -> str | None:
     assert task.suite
-    is_python = task.runner in ("pytest", "dbt")
+    is_python = all(part.runner in ("pytest", "dbt") for part in task.parts)
     python = task.suite.environment.tools.get("python") if is_python else None
     checked_in = release.settings(release.entry(task.id).repository).image
     return chosen or checked_in or (python and f"python:{python}-bookworm")
+
+
+def _most_seconds(suite: Suite) -> float:
+    existing = _MOST_RUNS_OF_EXISTING * suite.existing.limits.run
+    return _MOST_RUNS * suite.limits.run + existing + sum(x.limit for x in suite.static_checks)
 
 
 class Writer:
@@ -71,14 +79,13 @@ class Writer:
                 (folder / name).chmod(0o755)
 
     def _texts(self, task: Task) -> dict[str, str]:
-        assert task.suite
         render = self._data.render
         image = _image(self._release, task, self._base_image)
         values = {
             "task": task,
             "release": self._release.manifest,
             "stages": render(f"{_TEMPLATES}/stages.j2", image=image, wheel=self._wheel),
-            "seconds": math.ceil(_MOST_RUNS * task.suite.limits.run) + _SPARE_SECONDS,
+            "seconds": math.ceil(sum(map(_most_seconds, task.suites))) + _SPARE_SECONDS,
         }
         told = instruction_of(task, self._data)
         # Harbor would take such a heading for a marker of its own, and drop it.

@@ -8,10 +8,12 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import Subject
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.survey import Survey
-from snowpr.grading.testbed import open_testbed
+from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.base import Record
 from snowpr.records.review import SetAside
+from snowpr.records.suite import Cases, Suite
+from snowpr.records.task import Task
 from snowpr.words import listed
 
 
@@ -41,10 +43,7 @@ def examine(source: Source, repeats: int) -> Health:
         ):
             merged = testbed.store.tree(task.trees.merged)
             layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
-            survey = Survey(
-                testbed, task, machine.config.tests.timeout, settings.least_regression(task)
-            )
-            now = survey.confirm(max(repeats, 2)).cases
+            now = _sorted_again(testbed, task, settings.least_regression(task), max(repeats, 2))
             private = (machine.root, *machine.hidden)
             checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     except BrokenEnvironment as error:
@@ -58,3 +57,13 @@ def examine(source: Source, repeats: int) -> Health:
     return Health(
         id=task.id, status="rotten" if faults else "sound", faults=tuple(faults), flaky=flaky
     )
+
+
+def _sorted_again(testbed: Testbed, task: Task, least: int, repeats: int) -> Cases:
+    def again(part: Task, least: int) -> Suite:
+        assert part.suite
+        own, timeout = testbed.beside(part.suite.environment), testbed.site.config.tests.timeout
+        return Survey(own, part, timeout, least).confirm(repeats, bool(task.other_suites))
+
+    first, *others = task.parts
+    return task.with_suites([again(first, least), *(again(part, 0) for part in others)]).cases

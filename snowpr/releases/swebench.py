@@ -37,7 +37,7 @@ def line(release: FrozenRelease, source: Source) -> bytes:
         "created_at": task.origin.merged_at.isoformat(),
         "version": version,
         "FAIL_TO_PASS": json.dumps([case.id for case in task.cases.new]),
-        "PASS_TO_PASS": json.dumps([case.id for case in task.cases.regression]),
+        "PASS_TO_PASS": json.dumps(task.regression_ids),
         "environment_setup_commit": task.origin.commit,
         # The harness would score console lines, so it gets nothing to run or parse.
         "image": "",

@@ -15,6 +15,7 @@ from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 from snowpr.reports.outcome import Kinds
+from snowpr.runners.registry import runner_named
 
 SCALE = "scale"
 FILES = {"1": 1, "2 to 3": 3, "4 to 9": 9, "10 or more": float("inf")}
@@ -50,7 +51,7 @@ class Classifier:
     def kinds_of(self, task: Task) -> Kinds:
         fix, made = self._graded_fix(task), task.authored
         judgement = self._benchmark.judgements.get(task.id) if self._benchmark else None
-        services = task.suite.environment.services if task.suite else ()
+        services = {name for suite in task.suites for name in suite.environment.services}
         sizes = (x for x, most in FILES.items() if fix.files is not None and fix.files <= most)
         found = {
             "pack": made.pack if made else "",
@@ -91,6 +92,8 @@ class Classifier:
 
     def _reach(self, task: Task, tests: Collection[str]) -> set[str]:
         written = {self._language(task, path) for path in tests} - {""}
+        others = (part for part in task.parts[1:] if part.suite and part.suite.is_touched)
+        written.update(name for part in others for name in runner_named(part.runner).languages)
         built = (other for name in written for other in _BUILDS.get(name, ()))
         return {*written, *built, *(_NATIVE if task.runner == "bazel" else ())}
 

@@ -89,7 +89,7 @@ def set_aside(
 
     def change(task: Task) -> Task:
         held = {one.id for one in task.withheld}
-        graded = [case.id for case in task.cases.graded if case.id not in held]
+        graded = [case for case in task.graded_ids if case not in held]
         chosen = _matching(cases, graded, f"graded case of {task.id}")
         added = (SetAside(id=one, reason="reviewer", detail=detail) for one in chosen)
         return task.replace(withheld=(*task.withheld, *added))

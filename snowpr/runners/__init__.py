@@ -1,6 +1,6 @@
 """The seam for test tools. A runner reports named cases; it never decides a verdict."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -98,6 +98,28 @@ class Remote(Protocol):
 
     def prove_farm(self) -> str | None:
         """Has the farm execute a tiny action, and says so. None if there is no farm."""
+
+
+@runtime_checkable
+class BuildGraph(Protocol):
+    """A session that knows exactly what each unit depends on. Its `neighbours` may be few."""
+
+    def all_units(self, tree: Tree) -> list[str]:
+        """Those that the team's plain test command runs."""
+
+    def reaching(self, tree: Tree, paths: Sequence[str]) -> list[str]:
+        """The units that depend on these files, the nearest first."""
+
+
+@runtime_checkable
+class Nested(Protocol):
+    """A runner of which one repository can have several projects."""
+
+    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
+        """For each file, the `Environment.folder` of its project. None if it is in none.
+
+        For a file that it leaves out, that is the folder of its suite in the config.
+        """
 
 
 @runtime_checkable

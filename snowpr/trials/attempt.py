@@ -22,12 +22,11 @@ from snowpr.records.trajectory import Actor
 from snowpr.records.work import Fault, Work
 from snowpr.redaction import Redactor
 from snowpr.runners import Site
-from snowpr.runners.registry import runner_named
 from snowpr.trials.blame import PROBE, PROBE_SECONDS, Conduct, Suspicion, fault_of
 from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.entrant import Entrant
-from snowpr.trials.start import write_activate
+from snowpr.trials.tools import equip
 from snowpr.trials.workspace import Workspace
 from snowpr.workspaces.instruction import instruction_of
 
@@ -145,13 +144,9 @@ class _Making:
 
         @contextmanager
         def enter(readable: Sequence[Path]) -> Iterator[Shell]:
-            assert task.suite
-            start = store.tree(workspace.start)
-            runner = runner_named(task.runner)
             # With no sandbox the agent runs on this machine, so its tools must not be an image's.
             own = site if entrant.is_sandboxed else replace(site, sandbox=confinement.kind)
-            tools = runner.equip(own, task.suite, start, place.workspace, place.tools)
-            write_activate(task.suite.environment.variables, place)
+            tools = equip(own, task, store.tree(workspace.start), place)
             workspace.settle()
             with confinement.opened(tools, readable) as shell:
                 yield shell

@@ -72,7 +72,9 @@ class Confinement:
                 variables |= stack.enter_context(
                     self.gate.opened(sandbox, self.python, self.output)
                 )
-            services = Services.of(self._site.config, suite.environment)
+            names = {x for each in self._source.task.suites for x in each.environment.services}
+            every = suite.environment.replace(services=tuple(sorted(names)))
+            services = Services.of(self._site.config, every)
             yield Inside(sandbox, services, place, variables)
 
     def redactor(self) -> Redactor:

@@ -67,7 +67,8 @@ def start(seed: Path, trial: Path) -> None:
 def prove(release: Path, timeout: float | None) -> None:
     """Grades the real fix, which fetches all that later grades need."""
     source = _only_task(release)
-    _end(grade_tree(source, lambda store: source.task.trees.solution, timeout))
+    task = source.task.with_suites([x.replace(is_touched=True) for x in source.task.suites])
+    _end(grade_tree(replace(source, task=task), lambda store: task.trees.solution, timeout))
 
 
 @main.command()

@@ -1,7 +1,5 @@
 """Making a trial folder."""
 
-import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from snowpr.home.files import lock, remove_folder, write_atomically, write_recor
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
-from snowpr.runners.registry import runner_named
+from snowpr.trials.tools import equip
 from snowpr.workspaces.instruction import instruction_of
 from snowpr.workspaces.seal import seal
 
@@ -75,19 +73,8 @@ def _claim(place: TrialFolder) -> None:
 
 def furnish(source: Source, place: TrialFolder) -> None:
     task = source.task
-    assert task.suite
     # The agent runs on this machine, so its tools must not be an image's.
     with replace(source, machine=source.machine.without_sandbox()).site() as site:
         store = site.checkout.store
         seal(store, task.trees.base, place.workspace)
-        runner_named(task.runner).equip(
-            site, task.suite, store.tree(task.trees.base), place.workspace, place.tools
-        )
-    write_activate(task.suite.environment.variables, place)
-
-
-def write_activate(variables: Mapping[str, str], place: TrialFolder) -> None:
-    """The instruction names it. Even under `run` it is of use, since a login shell resets PATH."""
-    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
-    lines.append(f'export PATH={shlex.quote(str(place.tools / "bin"))}:"$PATH"')
-    write_atomically(place.activate, ("\n".join(lines) + "\n").encode(errors="surrogateescape"))
+        equip(site, task, store.tree(task.trees.base), place)

@@ -25,7 +25,8 @@ def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | 
         case.replace(message=redactor.text(case.message)) if case.message else case
         for case in result.cases
     )
-    return result.replace(**redactor.data(texts), cases=cases)
+    style = tuple(check.replace(message=redactor.text(check.message)) for check in result.style)
+    return result.replace(**redactor.data(texts), cases=cases, style=style)
 
 
 def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:

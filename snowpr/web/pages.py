@@ -131,7 +131,7 @@ def neighbours(rows: list[Row], task_id: str) -> tuple[str | None, str | None]:
 
 def graded_ids(task: Task) -> dict[str, int]:
     """A form names a case by number, since an id may hold what a browser would alter."""
-    return {key: number for number, key in enumerate(sorted(one.id for one in task.cases.graded))}
+    return {key: number for number, key in enumerate(sorted(task.graded_ids))}
 
 
 def _done() -> Task | None:

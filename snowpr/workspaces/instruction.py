@@ -18,8 +18,7 @@ def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[
     if task.is_answer and task.suite:
         asked = {**task.suite.environment.settings, "most_numbers": MOST_NUMBERS}
         return data.render(_FOR_ANSWERS, **asked, **told)
-    suites = [task.suite] if task.suite else []
-    checks = [check for suite in suites for check in suite.static_checks if check.kind == "types"]
+    suites, checks = task.suites, [check for check in task.static_checks if check.kind == "types"]
     return data.render(
         _FOR_CODE,
         runner=task.runner,

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from snowpr.cli.views import log_lines, titled
+from snowpr.records.run import headline
 from snowpr.records.trial import Grade
 
 
@@ -12,6 +13,9 @@ def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
     if grade.verdict == "fail":
         yield f"  Partial credit: {grade.partial_credit:.0%} of the new cases."
         yield from titled("  Regression cases that do not pass", grade.broken, gap="")
+    for result in grade.style:
+        said = "clean" if result.outcome == "passed" else headline(result.message)
+        yield f"  {result.kind.capitalize()} ({result.name}), which is not graded: {said}"
     yield from titled("  Flagged, so read the diff", grade.flags, gap="")
     yield from titled("  Passed only when run again", grade.flakes, gap="")
     yield from titled("  Edits to the test side, which grading leaves out", grade.replaced, gap="")

@@ -1,5 +1,6 @@
 """Tasks and changes, one by one."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from textwrap import indent
 
@@ -25,7 +26,7 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
             one.id,
             state(one),
             len(one.cases.new),
-            len(one.cases.regression),
+            len(one.regression_ids),
             len(one.checks.warnings if one.checks else ()),
             len(one.open_findings),
             one.title,
@@ -67,8 +68,11 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         dial = f", with seed {made.seed} at scale {made.scale:,}" if made.scale else ""
         yield f"{made.title}\nAuthored, in the pack {made.pack}{dial}"
     yield f"Fix: {count(size.files, 'source file')}, +{size.added_lines} -{size.removed_lines}"
-    if task.suite:
-        yield f"Environment: {task.suite.environment.summary}"
+    for suite in task.suites:
+        place = (
+            f" in {folder}" if task.other_suites and (folder := suite.environment.folder) else ""
+        )
+        yield f"Environment{place}: {suite.environment.summary}"
     rated = task.labels.difficulty or "unrated"
     area = "the top folder" if task.area == "." else task.area
     yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {rated}."
@@ -91,6 +95,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield from audit_lines(task)
     mark = "  (cannot be loaded on the base)"
     yield from titled("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
+    yield from titled("Checks and units with regression cases", _regression_lines(task))
     yield from titled(
         "Set aside", [f"{one.id}  {one.reason}: {one.detail}" for one in cases.set_aside]
     )
@@ -104,6 +109,15 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         about = f"by {told.description.name}, revision {told.revision[:12]}"
         yield f"\nVariant {told.variant}: {told.state} ({about})"
         yield indent(told.description.text.rstrip(), "  ")
+
+
+def _regression_lines(task: Task) -> list[str]:
+    """By unit, since there may be thousands."""
+    counts = Counter(case.unit for case in task.cases.regression)
+    for suite in task.suites:
+        counts.update({k: sum(map(len, v.values())) for k, v in suite.existing.cases.items()})
+    checks = [check.command for check in task.static_checks if check.kind == "types"]
+    return [*checks, *(f"{unit}  {number:,}" for unit, number in counts.items())]
 
 
 def concern_lines(task: Task) -> Iterator[str]:

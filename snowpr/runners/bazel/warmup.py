@@ -62,5 +62,5 @@ def _patterns(site: Site, suite: Suite, base: Tree) -> list[str]:
     packages = {path.rpartition("/")[0] for path in base if is_build_file(path)}
     if len(packages) <= _MOST_PACKAGES:
         return ["//..."]
-    graded = {split(unit)[0] for unit in suite.selection.units}
+    graded = {split(unit)[0] for unit in suite.selection.units or suite.existing.cases}
     return [f"//{package}:all" for package in sorted(graded & packages)]

@@ -3,7 +3,7 @@
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import timedelta
 from functools import cached_property, partial
@@ -99,6 +99,12 @@ class CommandRunner:
         found = (self._formats[posixpath.basename(path)].packages(text) for path, text in files)
         return {one for each in found for one in each}
 
+    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
+        """A team's own command has no build files, and starts in its suite's folder."""
+        preset = self._shipped
+        root = partial(tool_class(preset).root, preset, focus.tree)
+        return {path: root(path) for path in paths} if preset.markers else {}
+
     def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
         """The usual programs and options, then one other at a time."""
         suite, tree = site.config.tests.at(focus.tests), focus.tree
@@ -138,7 +144,7 @@ class CommandRunner:
     def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
         preset = self._preset(site, suite.environment)
         packages = CommandSession(site, suite.environment, preset).packages
-        packages.fetch(suite.selection.units)
+        packages.fetch(suite.graded_units)
         more, folder = check_launchers(site.data, suite, packages, tree), suite.environment.folder
         if build := suite.environment.settings.get("build"):
             more["run-build"] = spelled(f"cd {{folder}} || exit\n{build}", WHOLE_PROJECT)

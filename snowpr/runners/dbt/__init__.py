@@ -7,7 +7,7 @@ since the two need different versions of pathspec.
 import math
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -86,6 +86,10 @@ class DbtRunner:
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         project = owner(tree, [posixpath.join(environment.folder, "x")])
         return packages.names(packages.declared(tree, project)) if project else set()
+
+    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
+        projects = {path: owner(focus.tree, [path]) for path in paths}
+        return {path: project.folder if project else None for path, project in projects.items()}
 
     def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
         return plan_environments(site, focus)

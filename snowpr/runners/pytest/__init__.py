@@ -1,6 +1,6 @@
 """The pytest runner. It also runs unittest cases."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -12,7 +12,7 @@ from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay
-from snowpr.runners.pytest.plans import plan_environments
+from snowpr.runners.pytest.plans import plan_environments, roots
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
 from snowpr.runners.pytest.session import installed_at, open_session
@@ -75,6 +75,9 @@ class PytestRunner:
         projects = [read_project(tree, folder) for folder in environment.projects]
         lines = (line for one in projects for line in runtime_requirements(tree, one).lines)
         return set(map(requirement_name, lines)) - {one.name for one in projects}
+
+    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
+        return roots(focus, paths)
 
     def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
         return plan_environments(Uv(site), focus, site.config.tests.at(focus.tests))

@@ -47,13 +47,7 @@ def plan_environments(
     uv: Uv, focus: Focus, settings: Suite, usual: Sequence[str] = (), folder: str | None = None
 ) -> Iterator[Environment]:
     """Each of `usual` holds unless the project asks for that package itself."""
-    tree = focus.tree
-    test_side = set(focus.test_side)
-    folders = [
-        one
-        for one in sorted(project_folders(tree))
-        if not any(join(one, name) in test_side for name in ("setup.py", "pyproject.toml"))
-    ]
+    tree, folders = focus.tree, _own_projects(focus)
     local = [read_project(tree, one) for one in folders]
     main = read_project(tree, folder or _nearest(folders, focus.case_files or focus.hidden))
     fixed = {_nearest(folders, [path]) for path in focus.fixed if path.endswith(".py")}
@@ -102,6 +96,22 @@ def plan_environments(
             variables=settings.env,
             origin=origin,
         )
+
+
+def roots(focus: Focus, paths: Sequence[str]) -> dict[str, str]:
+    """For each file, the folder of its project."""
+    folders = _own_projects(focus)
+    return {path: _nearest(folders, [path]) for path in paths}
+
+
+def _own_projects(focus: Focus) -> list[str]:
+    """Their folders. A project among the tests is a fixture."""
+    test_side = set(focus.test_side)
+    return [
+        folder
+        for folder in sorted(project_folders(focus.tree))
+        if not any(join(folder, name) in test_side for name in ("setup.py", "pyproject.toml"))
+    ]
 
 
 def _nearest(folders: Sequence[str], paths: Iterable[str]) -> str:

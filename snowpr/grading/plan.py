@@ -1,0 +1,140 @@
+"""Settling all that a task is graded by: each suite's cases, existing tests and static checks."""
+
+from dataclasses import replace
+
+from snowpr.errors import BrokenEnvironment
+from snowpr.grading.environments import choose_environment, environment_fault
+from snowpr.grading.existing import ExistingSurvey
+from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.static import find_static_checks
+from snowpr.grading.suites import Project, other_projects
+from snowpr.grading.survey import Survey, focus_on
+from snowpr.grading.testbed import Testbed
+from snowpr.languages.layout import Layout
+from snowpr.records.change import CaseEdits
+from snowpr.records.review import SetAside
+from snowpr.records.run import Limits
+from snowpr.records.suite import Cases, Suite
+from snowpr.records.task import Task
+
+_MOST_OPTIONAL = 4
+_PROBED_FILES = 5
+
+
+class Planner:
+    def __init__(self, testbed: Testbed, task: Task, layout: Layout, repeats: int) -> None:
+        """`testbed` is for the suite that the task was drafted with."""
+        self._testbed, self._layout, self._repeats = testbed, layout, repeats
+        self._task = task.replace(other_suites=(), unrun_suites=())
+        self._tests = testbed.site.config.tests
+        self._budget = self._tests.regression_seconds
+        self._focus = focus_on(task, Grafter(testbed.store, task.sides, testbed.runner))
+        self._parts: list[Task] = []
+        self._unrun: list[str] = []
+        self._flaky: list[SetAside] = []
+
+    def plan(self, least_regression: int) -> Task:
+        task, timeout = self._task, self._tests.timeout
+        survey = Survey(self._testbed, task, timeout, least_regression)
+        self._parts = [task.replace(suite=survey.draft())]
+        # An author has said how the tests of a task are run.
+        site = self._testbed.site
+        others = [] if task.authored else other_projects(site, task, self._focus, self._layout)
+        surveys = [survey]
+        required = [project for project in others if project.is_touched and project.tests]
+        surveys += map(self._add_required, required)
+        for number, (part, survey) in enumerate(zip(self._parts, surveys, strict=True)):
+            elsewhere = len(self._whole.cases.new) > len(part.cases.new)
+            self._parts[number] = part.replace(suite=survey.confirm(self._repeats, elsewhere))
+        if self._whole.cases.new and not task.is_answer:
+            for number in range(len(self._parts)):
+                self._widen(number, len(self._parts) - number)
+            self._add_optional([project for project in others if project not in required])
+        flaky = [case for case in self._whole.cases.set_aside if case.reason == "flaky"]
+        unreliable = {case.id: case for case in (*flaky, *self._flaky, *task.unreliable)}
+        return self._whole.replace(unreliable=tuple(unreliable.values()))
+
+    @property
+    def _whole(self) -> Task:
+        return self._parts[0].joined(self._parts[1:]).replace(unrun_suites=tuple(self._unrun))
+
+    def _add_required(self, project: Project) -> Survey:
+        """A suite that the change touches must run, or half of a solution would go ungraded."""
+        taken = self._taken(project.runner.name)
+        project = replace(project, hidden=[path for path in project.hidden if path not in taken])
+        try:
+            part = self._part(project)
+            assert part.suite
+            testbed = self._testbed.beside(part.suite.environment)
+            survey = Survey(testbed, part, self._tests.timeout)
+            suite, run = survey.draft(), survey.first_run
+            if part.suite.units and not suite.cases.graded and (x := environment_fault(part, run)):
+                log = "\n".join([*run.unbuilt.values(), run.log])
+                raise BrokenEnvironment(x, testbed.session.diagnose(run), log)
+        except BrokenEnvironment as error:
+            message = f"The change also touches the tests of {project}. {error.message}"
+            remedy = f"{error.remedy} Or leave that folder out, with `ignore` under [paths]."
+            raise BrokenEnvironment(message, remedy, error.log) from error
+        self._parts.append(part.replace(suite=suite))
+        return survey
+
+    def _add_optional(self, projects: list[Project]) -> None:
+        """Those that can run and have a regression case. The task names the others."""
+        added = 0
+        for project in projects:
+            if self._taken(project.runner.name).issuperset(project.files[:1]):
+                continue
+            if not project.is_touched and (added >= _MOST_OPTIONAL or self._budget <= 0):
+                self._unrun.append(f"{project}: It does not fit the budget.")
+                continue
+            added, count = added + 1, len(self._parts)
+            try:
+                self._parts.append(self._part(project))
+                self._widen(count, 1, project.is_touched)
+            except BrokenEnvironment as error:
+                self._unrun.append(f"{project}: {error.message}")
+                del self._parts[count:]
+            self._parts[count:] = [part for part in self._parts[count:] if part.regression_ids]
+
+    def _part(self, project: Project) -> Task:
+        """The task as this project's runner sees it, with the units that hold its hidden tests."""
+        task, store, site = self._task, self._testbed.store, project.site(self._testbed.site)
+        base, merged = store.tree(task.trees.base), self._focus.tree
+        scripts = site.config.tests.at(project.files[:1]).scripts(merged)
+        sides = sides_of(base, merged, self._layout, project.runner, scripts)
+        part = task.replace(runner=project.runner.name, sides=sides, suite=None)
+        probed = project.hidden or project.files[:_PROBED_FILES]
+        focus = focus_on(part, Grafter(store, sides, project.runner))
+        focus = replace(focus, case_files=probed, hidden=probed, data=())
+        touched = tuple(case for case in task.case_edits.touched if case.path in project.hidden)
+        probe = part.replace(case_edits=CaseEdits(added=touched))
+        if project.tests:
+            environment = choose_environment(site, probe, focus, self._testbed.journal)
+        else:
+            environment = next(project.runner.environments(site, focus))
+        units = self._testbed.beside(environment).session.units(focus) if project.hidden else []
+        limits = Limits(run=self._tests.timeout, step=self._tests.timeout / 5)
+        suite = Suite(environment=environment, units=tuple(units), limits=limits, cases=Cases())
+        return part.replace(suite=suite)
+
+    def _widen(self, number: int, sharing: int, is_touched: bool = True) -> None:
+        """`sharing` is how many suites, with this one, have a claim on the rest of the budget."""
+        part = self._parts[number]
+        assert part.suite
+        testbed = self._testbed.beside(part.suite.environment)
+        survey = ExistingSurvey(testbed, part, max(self._budget, 0) / sharing)
+        taken = self._taken(part.runner).union(part.suite.units)
+        existing = survey.around_fix(taken, self._repeats)
+        self._budget -= existing.seconds
+        self._flaky += survey.flaky
+        withheld = {case.id for case in part.withheld}
+        checks = tuple(x for x in find_static_checks(testbed, part) if x.id not in withheld)
+        known = {check.id for check in self._whole.static_checks}
+        checks = tuple(check for check in checks if check.id not in known)
+        suite = part.suite.replace(existing=existing, static_checks=checks, is_touched=is_touched)
+        self._parts[number] = part.replace(suite=suite)
+
+    def _taken(self, runner: str) -> set[str]:
+        """The units that a suite of this runner grades already. Projects may lie in each other."""
+        suites = (part.suite for part in self._parts if part.suite and part.runner == runner)
+        return {unit for suite in suites for unit in suite.graded_units}

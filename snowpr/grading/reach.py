@@ -1,0 +1,49 @@
+"""Which units of tests reach some files: by the build graph, or else by their names."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from snowpr.git.store import Tree
+from snowpr.runners import BuildGraph, Focus, Session
+
+_MOST_STEPS = 4
+_MOST_NAMES = 500
+_NAMED_BY_FOLDER = ("__init__", "index", "mod")
+_PROSE = (":!*.md", ":!*.rst", ":!*.txt", ":!*.lock", ":!*lock.json")
+
+
+def reaching(session: Session, focus: Focus, paths: Sequence[str]) -> list[str]:
+    """The units that may depend on these files, the nearest first."""
+    if isinstance(session, BuildGraph):
+        return session.reaching(focus.tree, paths)
+    steps = _steps_from(focus.tree, paths)
+    # A unit may be a folder, as in Go.
+    for path, count in list(steps.items()):
+        steps.setdefault(str(PurePosixPath(path).parent), count)
+    # The name of a target or a crate's first file tells nothing of what it is built from.
+    units = session.neighbours(focus)
+    found = (x for x in units if x in steps or x not in focus.tree or x.endswith(".rs"))
+    return sorted(found, key=lambda unit: steps.get(unit, _MOST_STEPS + 1))
+
+
+def _steps_from(tree: Tree, paths: Sequence[str]) -> dict[str, int]:
+    """For the files that name these, or name those that do: how many steps away each is."""
+    steps, level = dict.fromkeys(paths, 0), list(paths)
+    asked: set[str] = set()
+    for count in range(1, _MOST_STEPS + 1):
+        fresh = dict.fromkeys(name for name in map(_import_name, level) if name not in asked)
+        names = [name for name in fresh if re.fullmatch(r"[\w-]+", name)][:_MOST_NAMES]
+        if not names:
+            break
+        asked.update(names)
+        users = tree.matching(f"(^|[^[:alnum:]_])({'|'.join(names)})($|[^[:alnum:]_])", _PROSE)
+        level = [path for path in users if path not in steps]
+        steps |= dict.fromkeys(level, count)
+    return steps
+
+
+def _import_name(path: str) -> str:
+    place = PurePosixPath(path)
+    stem = place.name.partition(".")[0]
+    return place.parent.name if stem in _NAMED_BY_FOLDER or place.suffix == ".go" else stem

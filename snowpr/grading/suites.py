@@ -1,0 +1,129 @@
+"""Finding a repository's other suites: those of other languages, and of other projects in it."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+
+from snowpr.config.suites import Tests
+from snowpr.languages.layout import Layout
+from snowpr.records.task import Task
+from snowpr.runners import Focus, Nested, Runner, Site
+from snowpr.runners.nearness import distance
+from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
+
+Key = tuple[str, str, str]
+"""A runner, the folder that it starts in, and the path of the config's suite."""
+
+
+@dataclass
+class Project:
+    """The tests that one runner runs from one folder."""
+
+    runner: Runner
+    folder: str
+    tests: list[str] = field(default_factory=list)
+    """Its files on the test side, those nearest the change first."""
+    hidden: list[str] = field(default_factory=list)
+    """Those in which the change adds or changes cases."""
+    fixed: list[str] = field(default_factory=list)
+    """Its source files that the change edits."""
+
+    @property
+    def is_touched(self) -> bool:
+        return bool(self.hidden or self.fixed)
+
+    @property
+    def files(self) -> list[str]:
+        """One with no tests may still have a type check."""
+        return self.tests or self.fixed
+
+    def __str__(self) -> str:
+        return f"{self.runner.name} in {self.folder or 'the top folder'}"
+
+    def site(self, site: Site) -> Site:
+        """Settings that were written for another runner must not steer this one."""
+        tests = site.config.tests
+        own = tests.at(self.files[:1])
+        if own.runner in (None, self.runner.name):
+            return site
+        plain = Tests(env=own.env, timeout=tests.timeout)
+        return replace(site, config=site.config.replace(tests=plain))
+
+
+def other_projects(site: Site, task: Task, focus: Focus, layout: Layout) -> list[Project]:
+    """Those that the change touches come first, then those in a language of its fix."""
+    assert task.suite
+    finder = _Finder(site, focus, layout)
+    tests = [path for path in focus.test_side if layout.language(path)]
+    tests = [path for path in tests if layout.role(path) == "test"]
+    source = [path for path in focus.fixed if layout.role(path) == "source"]
+    keys = finder.keys([*tests, *focus.case_files, *source])
+    projects: dict[Key, Project] = {}
+    for key in keys.values():
+        projects.setdefault(key, Project(runner_named(key[0]), key[1]))
+    for path in filter(keys.get, dict.fromkeys([*focus.case_files, *tests])):
+        projects[keys[path]].tests.append(path)
+    for path in filter(keys.get, focus.case_files):
+        projects[keys[path]].hidden.append(path)
+    for path in filter(keys.get, source):
+        projects[keys[path]].fixed.append(path)
+    own = site.config.tests.at(focus.tests).path
+    projects.pop((task.runner, task.suite.environment.folder, own), None)
+    changed = [*focus.case_files, *source][:20]
+    languages = {language.name for language in map(layout.language, source) if language}
+    for project in projects.values():
+        project.tests.sort(key=lambda path: distance(path, changed))
+
+    def rank(project: Project) -> tuple[bool, bool, int]:
+        is_foreign = languages.isdisjoint(project.runner.languages)
+        return not project.is_touched, is_foreign, distance(project.files[0], changed)
+
+    return sorted(projects.values(), key=rank)
+
+
+class _Finder:
+    def __init__(self, site: Site, focus: Focus, layout: Layout) -> None:
+        self._tests, self._focus, self._layout = site.config.tests, focus, layout
+        self._fitting = cache(self._runners_for)
+
+    def keys(self, paths: Sequence[str]) -> dict[str, Key]:
+        """Files of one type in one folder go together, since a monorepo has very many."""
+        alike = defaultdict(list)
+        for path in paths:
+            alike[posixpath.dirname(path), posixpath.splitext(path)[1]].append(path)
+        by_runner = defaultdict(list)
+        for group in alike.values():
+            if runner := self._runner(group):
+                by_runner[runner.name].append(group)
+        return {
+            path: (name, root, self._tests.at(group[:1]).path)
+            for name, groups in by_runner.items()
+            for group, root in self._roots(runner_named(name), groups)
+            for path in group
+        }
+
+    def _roots(self, runner: Runner, groups: list[list[str]]) -> Iterator[tuple[list[str], str]]:
+        firsts = [group[0] for group in groups]
+        roots = runner.roots(self._focus, firsts) if isinstance(runner, Nested) else {}
+        for group in groups:
+            usual = self._tests.at(group[:1]).path if isinstance(runner, Nested) else ""
+            root = roots.get(group[0], usual)
+            if root is not None:
+                yield group, root
+
+    def _runner(self, paths: Sequence[str]) -> Runner | None:
+        if not (language := self._layout.language(paths[0])):
+            return None
+        named = self._tests.at(paths[:1]).runner
+        if named and language.name in runner_named(named).languages:
+            return runner_named(named)
+        fitting = self._fitting(language.name)
+        return choose_runner(fitting, self._focus.tree, paths) if fitting else None
+
+    def _runners_for(self, language: str) -> list[Runner]:
+        able = by_languages([*runners().values()], [language])
+        found = [runner for runner in able if runner.detects(self._focus.tree)]
+        # Any npm package will do for this one, and `tsc` needs no tests.
+        return found or ([runner_named("node-test")] if language == "typescript" else [])

@@ -1,0 +1,34 @@
+"""The tools with which an agent runs each suite of its task."""
+
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+
+from snowpr.git.store import Tree
+from snowpr.home import TrialFolder
+from snowpr.home.files import write_atomically
+from snowpr.records.task import Task
+from snowpr.runners import Site
+from snowpr.runners.registry import runner_named
+from snowpr.sandbox import Access
+
+
+def equip(site: Site, task: Task, start: Tree, place: TrialFolder) -> Access:
+    """Fills `place.tools`, for a workspace that shows `start`. Gives what a sandbox must allow."""
+    needs = []
+    for number, suite in enumerate(task.suites, start=1):
+        tools, runner = place.tools_of(number), runner_named(suite.environment.runner)
+        tools.mkdir(parents=True, exist_ok=True)
+        needs.append(runner.equip(site, suite, start, place.workspace, tools))
+        _write_activate(suite.environment.variables, tools)
+    return Access(
+        writable=tuple(dict.fromkeys(path for access in needs for path in access.writable)),
+        readable=tuple(dict.fromkeys(path for access in needs for path in access.readable)),
+    )
+
+
+def _write_activate(variables: Mapping[str, str], tools: Path) -> None:
+    """The instruction names it. Even under `run` it is of use, since a login shell resets PATH."""
+    lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
+    lines.append(f'export PATH={shlex.quote(str(tools / "bin"))}:"$PATH"')
+    write_atomically(tools / "activate", ("\n".join(lines) + "\n").encode(errors="surrogateescape"))
