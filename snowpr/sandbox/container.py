@@ -9,7 +9,7 @@ import shutil
 import signal
 import subprocess
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -64,7 +64,7 @@ class Container:
             mounts = dict.fromkeys((*access.readable, *granted.readable, scripts), "ro")
             mounts |= dict.fromkeys((*access.writable, *granted.writable), "rw")
             volumes = {path: f"{path}:{path}:{mode}" for path, mode in mounts.items()}
-            for stand_in in (*self._covers(scripts), *access.stand_ins):
+            for stand_in in (*self._covers(scripts, mounts), *access.stand_ins):
                 volumes[stand_in.path] = f"{stand_in.source}:{stand_in.path}:ro"
             options = [f"--volume={volume}" for volume in volumes.values()]
             if access.setup:
@@ -82,14 +82,22 @@ class Container:
             ):
                 yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
 
-    def _covers(self, scratch: Path) -> Iterator[StandIn]:
+    def _covers(self, scratch: Path, mounts: Collection[Path]) -> Iterator[StandIn]:
         """An empty folder for each hidden one that a granted folder holds."""
         granted = self._policy.granted
-        for number, hidden in enumerate(self._policy.hidden):
-            for folder in (*granted.readable, *granted.writable):
-                if hidden.is_dir() and folder.resolve() in hidden.parents:
-                    (empty := scratch / f"hidden-{number}").mkdir(exist_ok=True)
-                    yield StandIn(folder / hidden.relative_to(folder.resolve()), empty)
+        places = {
+            folder / hidden.relative_to(folder.resolve())
+            for folder in (*granted.readable, *granted.writable)
+            for hidden in self._policy.hidden
+            if hidden.is_dir() and folder.resolve() in hidden.parents
+        }.difference(mounts)
+        for number, place in enumerate(x for x in places if places.isdisjoint(x.parents)):
+            (empty := scratch / f"hidden-{number}").mkdir()
+            # The engine cannot make a mount point in a folder that is read-only.
+            for path in (path for path in mounts if place in path.parents):
+                (point := empty / path.relative_to(place)).parent.mkdir(parents=True, exist_ok=True)
+                (point.mkdir if path.is_dir() else point.touch)(exist_ok=True)
+            yield StandIn(place, empty)
 
     def _confinement(self, access: Access) -> Iterator[str]:
         policy = self._policy

@@ -59,14 +59,16 @@ def test_the_code_under_test_cannot_load_an_installed_fix(built, tmp_path):
 def test_a_container_is_searched_too_and_hides_the_repository(built, tmp_path):
     need_image()
     write(tmp_path / "app", INSTALLED)
-    settings = f'kind = "container"\nimage = "{IMAGE}"\nreadable = ["{tmp_path}"]'
-    write(built, {"snowpr.toml": f"[sandbox]\n{settings}\n"})
+    settings = f'kind = "container"\nimage = "{IMAGE}"\nreadable = ["{tmp_path}", "data"]'
+    write(built, {"snowpr.toml": f"[sandbox]\n{settings}\n", "data/rates": ""})
     source = find_source(Benchmark.open(built), "shop-1", None)
     line = ["sh", "-c", f"ls -A {built}; cat {tmp_path}/app/shop/price.py"]
     with source.site() as site:
         kind = Screened(site.sandbox, source, site.checkout.store, is_thorough=True)
         with kind.open(Access()) as sandbox:
-            assert sandbox.run(Command(line, tmp_path, kind.variables, 60)).output == PRICE
+            assert (
+                sandbox.run(Command(line, tmp_path, kind.variables, 60)).output == f"data\n{PRICE}"
+            )
 
 
 def test_compiled_and_built_copies_are_found_and_namesakes_are_not(tmp_path):
