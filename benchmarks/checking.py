@@ -70,7 +70,7 @@ def grading(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
         line = ["git", "apply", "--whitespace=nowarn"]
         subprocess.run(line, input=diff, cwd=trial.workspace, check=True)
         ours = cost([*SNOWPR, "grade", name], Path(name))
-        pytest = [trial.tools / "bin/pytest", "-q", *task.cases.selection.units]
+        pytest = [trial.tools / "bin/pytest", "-q"]
         return Counter(grade=ours.seconds, test=cost(pytest, trial.workspace, ok=(0, 1)).seconds)
 
 
@@ -85,7 +85,7 @@ def main() -> None:
     targets.at_most("drafting and checking, in bare runs' times", mean["wall"] / mean["bare"], 1.5)
     targets.at_most("CPU seconds a task", mean["cpu"], 17.5)
     targets.at_most("runs that were made twice", total["repeated"], 0)
-    targets.at_most("grading, s", mean["grade"], round(1.3 * mean["test"] + 1, 2))
+    targets.at_most("grading, s", mean["grade"], round(1.2 * mean["test"] + 1, 2))
     sys.exit(targets.missed > 0)
 
 

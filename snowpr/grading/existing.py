@@ -19,10 +19,12 @@ from snowpr.records.suite import ExistingTests
 from snowpr.records.task import Task
 from snowpr.runners import BuildGraph
 
+# With the fix, on the base, and as grading does. More `repeats` add runs with the fix.
 _RUNS_ANYWAY = 3
 _MOST_ROUNDS = 4
 # Tests that hang or cannot be built take time and give no case. This many budgets is the most.
 _MOST_BUDGETS = 2
+_NOT_RUN = ("skipped", "deselected")
 
 
 @dataclass
@@ -65,10 +67,10 @@ class ExistingSurvey:
 
     def _discover(self, units: Sequence[str]) -> set[str]:
         """Runs units whole with the real fix until the budget is spent. Gives those it tried."""
-        assert self.task.suite
         waiting, tried = list(units), set[str]()
         kept = spent = 0.0
-        size = most = self._first_size()
+        # A build has no share in the limit, so a tool that builds much starts with few units.
+        size = most = 4 if self.testbed.runner.is_parallel else 48
         while waiting and kept < self.budget and spent < _MOST_BUDGETS * self.budget:
             batch, started = waiting[:size], time.monotonic()
             limits = Limits(run=self.budget - kept, step=max(self.budget / 5, 60))
@@ -90,13 +92,6 @@ class ExistingSurvey:
             fitting = int((self.budget - kept) / 2 / max(run.wall_seconds / len(done), 0.01))
             size = max(1, min(fitting, most := most * 8))
         return tried
-
-    def _first_size(self) -> int:
-        """A tool that builds shows nothing until it has built, so it starts with few units."""
-        assert self.task.suite
-        if self.testbed.runner.is_parallel:
-            return 4
-        return max(4, int(self.budget * 3 / self.task.suite.limits.step) * 2)
 
     def _on_both_sides(self) -> ExistingTests:
         today, trees = spellings_of_today(), self.task.trees
@@ -165,13 +160,10 @@ class ExistingSurvey:
                 for unit, named in cases.items()
             },
             optional=tuple(x.id for x in results if vocabulary.is_private(x)),
-            avoid=tuple(x.id for x in others if x.id not in kept and self._may_fail(x)),
+            avoid=tuple(x.id for x in others if x.id not in kept and x.outcome not in _NOT_RUN),
             limits=self._limits,
             seconds=round(sum(map(_cost, self._batches)), 1),
         )
-
-    def _may_fail(self, result: CaseResult) -> bool:
-        return result.outcome not in ("skipped", "deselected")
 
     @property
     def _limits(self) -> Limits:

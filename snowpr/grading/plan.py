@@ -60,8 +60,6 @@ class Planner:
 
     def _add_required(self, project: Project) -> Survey:
         """A suite that the change touches must run, or half of a solution would go ungraded."""
-        taken = self._taken(project.runner.name)
-        project = replace(project, hidden=[path for path in project.hidden if path not in taken])
         try:
             part = self._part(project)
             assert part.suite
@@ -112,7 +110,10 @@ class Planner:
             environment = choose_environment(site, probe, focus, self._testbed.journal)
         else:
             environment = next(project.runner.environments(site, focus))
-        units = self._testbed.beside(environment).session.units(focus) if project.hidden else []
+        own, units = replace(focus, case_files=project.hidden, data=project.data), []
+        if hidden := [*project.hidden, *project.data]:
+            units = self._testbed.beside(environment).session.units(replace(own, hidden=hidden))
+            units = [unit for unit in units if unit not in self._taken(project.runner.name)]
         limits = Limits(run=self._tests.timeout, step=self._tests.timeout / 5)
         suite = Suite(environment=environment, units=tuple(units), limits=limits, cases=Cases())
         return part.replace(suite=suite)

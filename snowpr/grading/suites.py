@@ -27,12 +27,14 @@ class Project:
     """Its files on the test side, those nearest the change first."""
     hidden: list[str] = field(default_factory=list)
     """Those in which the change adds or changes cases."""
+    data: list[str] = field(default_factory=list)
+    """The fixtures and snapshots that the change adds or edits."""
     fixed: list[str] = field(default_factory=list)
     """Its source files that the change edits."""
 
     @property
     def is_touched(self) -> bool:
-        return bool(self.hidden or self.fixed)
+        return bool(self.hidden or self.data or self.fixed)
 
     @property
     def files(self) -> list[str]:
@@ -69,6 +71,9 @@ def other_projects(site: Site, task: Task, focus: Focus, layout: Layout) -> list
         projects[keys[path]].hidden.append(path)
     for path in filter(keys.get, source):
         projects[keys[path]].fixed.append(path)
+    tested = [project for project in projects.values() if project.tests]
+    for path in focus.data if tested[1:] else ():
+        min(tested, key=lambda project: distance(path, project.tests)).data.append(path)
     own = site.config.tests.at(focus.tests).path
     projects.pop((task.runner, task.suite.environment.folder, own), None)
     changed = [*focus.case_files, *source][:20]

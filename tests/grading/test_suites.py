@@ -56,6 +56,15 @@ def test_a_change_across_two_suites_is_graded_by_both(tmp_path):
     )
 
 
+def test_a_row_in_another_suites_fixture_makes_a_new_case(tmp_path):
+    projects.need_tool("node-test")
+    rows = 'for (const n of require("./sizes.json")) test(`size ${n}`, () => { assert.equal(require("../price").double(n), Math.abs(2 * n)); });\n'  # fmt: skip
+    start = WEB | {"web/test/sizes.test.js": HEAD + rows, "web/test/sizes.json": "[1]\n"}
+    web = {PRICE: DOUBLE.replace("2 * n", "Math.abs(2 * n)"), "web/test/sizes.json": "[1, -1]\n"}
+    task = task_of(make_shop(tmp_path, CHANGE | web, start))
+    assert ids(task.cases.new) == [HALF, "web/test/sizes.test.js::test.size -1"]
+
+
 def test_a_suite_that_the_change_leaves_alone_runs_for_a_submission_that_does_not(tmp_path):
     projects.need_tool("node-test")
     app = {
