@@ -42,7 +42,7 @@ def project_at(tree: Tree, folder: str) -> Project:
 
 
 def units(focus: Focus, project: Project) -> list[str]:
-    every = _case_files(focus.tree, project)
+    every = case_files(focus.tree, project)
     own = [one for one in (*focus.case_files, *focus.hidden) if one in every]
     # A fixture or a generic test is used from YAML.
     support = (one for one in focus.data if project.is_support(one, "fixtures", "generic"))
@@ -63,12 +63,12 @@ def neighbours(focus: Focus, project: Project) -> list[str]:
     naming = {path for model in sorted(models)[:10] for path in tree.mentioning(model)}
     code = (x for x in pytest_units.neighbours(focus, project.folder) if project.kind(x) == "test")
     return sorted(
-        (*_case_files(tree, project), *code),
+        (*case_files(tree, project), *code),
         key=lambda one: (one not in naming, distance(one, focus.hidden), one),
     )
 
 
-def _case_files(tree: Tree, project: Project) -> set[str]:
+def case_files(tree: Tree, project: Project) -> set[str]:
     listing = tree.matching(r"\b(data_|unit_)?tests\W?:", [f"*{end}" for end in YAML])
     queries = (one for one in tree if one.endswith(".sql") and project.kind(one) == "test")
     found: Iterable[str] = (*filter(project.kind, listing), *queries)

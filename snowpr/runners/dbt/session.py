@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.home.files import empty_folder
 from snowpr.languages.dbt import documents
 from snowpr.records.base import digest, to_json
-from snowpr.records.run import CaseResult, Environment, Limits, Outcome, Run, Selection
+from snowpr.records.run import CaseResult, Environment, Limits, Outcome, Run, Selection, headline
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.dbt import packages, projects
 from snowpr.runners.dbt.events import Report, read_report
@@ -50,6 +51,8 @@ class Attempt:
     limits: Limits
     seed: int
     variables: Mapping[str, str]
+    real_rows: dict[str, int] | None
+    """What the models' numbers of rows are compared with. With None they are only counted."""
     name: str = field(default_factory=lambda: f"snowpr_{uuid.uuid4().hex[:12]}")
     """For a schema of its own in a warehouse that other runs share."""
     results: dict[str, CaseResult] = field(default_factory=dict)
@@ -100,6 +103,7 @@ class DbtSession:
         self._trees, self._overlay, self._folders = trees, overlay, folders
         self._profile = Profile.of(environment)
         self._services = Services.of(site.config, environment)
+        self._real_rows: dict[str, int] | None = None
 
     def units(self, focus: Focus) -> list[str]:
         return projects.units(focus, self._trees.project)
@@ -115,10 +119,35 @@ class DbtSession:
     def run(
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
     ) -> Run:
-        given, work = self._checkout.tree(tree), self._folders.work
-        empty_folder(work)
+        given = self._checkout.tree(tree)
+        has_data_tests = not all(unit.endswith(".py") for unit in selection.units)
+        is_compared = has_data_tests and not self._trees.is_real(given)
+        return self._run(given, selection, limits, seed, self._rows(limits) if is_compared else {})
+
+    def _rows(self, limits: Limits) -> dict[str, int]:
+        """How many the real fix gives each model that has a data test, by the model's id."""
+        if self._real_rows is None:
+            merged, file = self._trees.merged, self._folders.work / "rows.json"
+            units = sorted(projects.case_files(merged, self._trees.project))
+            run = self._run(merged, Selection(units=tuple(units)), limits, 0, None)
+            if run.unbuilt:
+                cause = headline(next(iter(run.unbuilt.values())))
+                message = f"The real fix cannot be built here: {cause}."
+                raise BrokenEnvironment(message, self.diagnose(run), run.log)
+            self._real_rows = json.loads(file.read_bytes()) if units else {}
+        return self._real_rows
+
+    def _run(
+        self,
+        given: Tree,
+        selection: Selection,
+        limits: Limits,
+        seed: int,
+        rows: dict[str, int] | None,
+    ) -> Run:
+        empty_folder(work := self._folders.work)
         with self._services.up(self._sandbox, work, lingers=True) as exported:
-            attempt = Attempt(selection, limits, seed, exported)
+            attempt = Attempt(selection, limits, seed, exported, rows)
             attempt.unbuilt = {x: "No such file." for x in selection.units if x not in given}
             self._steps(attempt, given, [one for one in selection.units if one in given])
             is_lost = self._services.is_lost(work)
@@ -203,6 +232,8 @@ class DbtSession:
             "sources": folders.sources,
             "work": folders.work,
             "stuck": attempt.stuck,
+            # The submission's code runs in the other step.
+            "real_rows": attempt.real_rows if step == "test" else {},
         }
         asked.write_text(to_json({**request, **shared}), encoding="utf-8")
         ended = self._sandbox.run(

@@ -47,6 +47,13 @@ class Trees:
     def has_source_seeds(self) -> bool:
         return any(self.project.kind(one) == "seed" for one in self.source_data)
 
+    def is_real(self, given: Tree) -> bool:
+        """Whether it differs from the merged tree only in tests, canaries among them."""
+        return all(
+            self.project.kind(edit.path) == "test" or (not edit.old and edit.path.endswith(YAML))
+            for edit in given.store.diff(self.merged.oid, given.oid)
+        )
+
     def building(self, given: Tree) -> str:
         project, store = self.project, given.store
         own = read_project(given.text, project.folder) or project

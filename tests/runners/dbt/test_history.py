@@ -165,6 +165,10 @@ class TestItsTask:
             found.cases
         )
 
+    def test_nor_does_one_that_drops_half_of_its_rows(self, shop):
+        found = graded(shop, {ORDERS: f"{MENDED} where id <> 1"})
+        assert found.verdict == "fail" and "too few rows: 1, against 2" in found.reason
+
     def test_no_canary_is_listed_as_a_case(self, once):
         assert not once[1].cases.set_aside
 
@@ -273,3 +277,5 @@ def test_another_adapter_by_its_profile(bench):
     own = bench(files, "dbt").open()
     assert own.outcomes() == {"orders.id.not_null": "passed", "orders.id.unique": "failed"}
     assert "dbt-sqlite" in own.environment.tools
+    fewer = own.outcomes(tree=own.commit({ORDERS: "select 1 as id"}))
+    assert set(fewer.values()) == {"failed"}

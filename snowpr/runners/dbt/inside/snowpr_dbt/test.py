@@ -5,7 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
+from contextlib import suppress
 from typing import Any
+
+from dbt.adapters.factory import get_adapter_by_type
+from dbt.exceptions import DbtRuntimeError
 
 from .driver import GRAPH, Driver, Fault, name_of, tagged
 
@@ -29,10 +33,13 @@ def _run(driver: Driver) -> None:
         else:
             runnable[node.unique_id] = (case_id, name)
     nodes = [driver.manifest.nodes[one] for one in runnable]
-    empty = _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    rows = _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    if (real := driver.request["real_rows"]) is None:
+        (driver.work / "rows.json").write_text(json.dumps(rows), encoding="utf-8")
+        return
     for node in nodes:
-        for name in [empty[key] for key in node.depends_on_nodes if key in empty][:1]:
-            why = f"`{name}` has no rows, and then a test shows nothing."
+        faults = (_too_few(driver, key, rows, real) for key in node.depends_on_nodes)
+        if why := next(filter(None, faults), None):
             driver.report(*runnable.pop(node.unique_id), "error", why)
     if not (nodes := [one for one in nodes if one.unique_id in runnable]):
         return
@@ -41,6 +48,18 @@ def _run(driver: Driver) -> None:
             message = f"Rows that break it: {one.failures}." if one.failures else one.message
             # With a threshold, a test that finds some rows only warns, and that is no pass.
             driver.report(*runnable[one.node.unique_id], one.status, message, one.execution_time)
+
+
+def _too_few(driver: Driver, key: str, rows: dict[str, int], real: dict[str, int]) -> str | None:
+    """A data test looks for bad rows, so a model could pass by dropping the good ones too."""
+    if key not in rows or 2 * rows[key] > real.get(key, 0):
+        return None
+    name = driver.manifest.nodes[key].name
+    if rows[key]:
+        return f"`{name}` has too few rows: {rows[key]}, against {real[key]} with the real fix."
+    # A remote warehouse may well hold no sample rows for a model.
+    is_wrong = driver.request["warehouse"] or real.get(key)
+    return f"`{name}` has no rows, and then a test shows nothing." if is_wrong else None
 
 
 def _cases(driver: Driver) -> dict[str, tuple[str, Any]]:
@@ -84,8 +103,8 @@ def _is_source_data(driver: Driver, node: Any) -> bool:
     return driver.request["prefix"] + node.original_file_path in driver.request["source_data"]
 
 
-def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> dict[str, str]:
-    """Puts the submission's tables where the tests look. Gives the empty ones' names, by id."""
+def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> dict[str, int]:
+    """Puts the submission's tables where the tests look. Gives their numbers of rows, by id."""
     nodes = [one for one in driver.nodes.values() if one.unique_id in needed]
     seeds = [one for one in driver.nodes.values() if _is_source_data(driver, one)]
     built = [one for one in nodes if not _is_source_data(driver, one)]
@@ -95,15 +114,27 @@ def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> dict[st
         return _copy(driver, built, seeds)
     for node in built:
         node.database, node.schema, node.alias = graph[name_of(node)]["relation"]
-    return {}
+    # With nothing to compare them with, the numbers are not worth a query.
+    return _count(driver, built) if built and driver.request["real_rows"] != {} else {}
 
 
-def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, str]:
+def _count(driver: Driver, nodes: list[Any]) -> dict[str, int]:
+    """In any warehouse. A view that cannot be read is left out, and its tests will say why."""
+    adapter, rows = get_adapter_by_type(driver.manifest.metadata.adapter_type), {}
+    for node in nodes:
+        relation = adapter.Relation.create_from(adapter.config, node)
+        with suppress(DbtRuntimeError), adapter.connection_named("snowpr_rows"):
+            _, table = adapter.execute(f"select count(*) from {relation}", fetch=True)
+            rows[node.unique_id] = int(table.rows[0][0])
+    return rows
+
+
+def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, int]:
     import duckdb
 
     from .tables import attach_built, database_of, differ, quoted
 
-    empty = {}
+    rows = {}
     with duckdb.connect(driver.request["warehouse"], config=driver.request["config"]) as connection:
         tables = attach_built(connection, driver.work / "first.duckdb", "snowpr_built")
         for seed in (one for one in seeds if name_of(one) in tables):
@@ -120,7 +151,8 @@ def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, str]:
                     quoted("snowpr_built", "main", node.alias),
                 )
                 connection.execute(f"create table {to} as select * from {given}")
-                if not connection.execute(f"select 1 from {to} limit 1").fetchall():
-                    empty[node.unique_id] = node.name
+                [(rows[node.unique_id],)] = connection.execute(
+                    f"select count(*) from {to}"
+                ).fetchall()
         connection.execute("detach database if exists snowpr_built")
-    return empty
+    return rows
