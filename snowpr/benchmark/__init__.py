@@ -167,7 +167,8 @@ class Benchmark:
         return by_languages(self.runners, found)
 
     def layout_of(self, task: Task) -> Layout:
-        if task.origin:
+        # A task's sides may also name production files that only look like tests.
+        if task.origin and task.sides.source == self.config.paths.source:
             # The tree of its commit, which may itself be gone.
             return self.layout(task.trees.merged)
         merged = self.store.tree(task.trees.merged)

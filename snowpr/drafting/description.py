@@ -7,6 +7,7 @@ from dataclasses import replace
 from snowpr.checks.study import Study, file_edits
 from snowpr.drafting.prose import blocks_of, clean_message, clean_text, clean_title
 from snowpr.git.store import Store
+from snowpr.grading.clashes import reserved
 from snowpr.home.data import Data
 from snowpr.home.files import decode
 from snowpr.languages import FileEdit
@@ -53,6 +54,7 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
         ],
         loose_names=study.loose_names,
         targets=study.targets,
+        reserved=list(reserved(task, study.tests)),
         wording=[quoted(one.text) for one in study.wording],
         dependencies=_new_dependencies(task, store),
     )

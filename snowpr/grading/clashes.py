@@ -6,13 +6,13 @@ The tests stay as they are, with their case ids and canaries.
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from snowpr.git.store import Store, Tree
 from snowpr.grading.moving import SUFFIX, moved
 from snowpr.home.data import Data
-from snowpr.languages import InlineTests
+from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.layout import test_side
 from snowpr.languages.names import Member, Names
 from snowpr.languages.queried import QueriedLanguage
@@ -177,6 +177,18 @@ class Clashes:
         if side is not None and isinstance(language, InlineTests):
             content = language.sides(content)[side]
         return Names(path, content, language)
+
+
+def reserved(task: Task, hidden: Iterable[FileEdit]) -> Iterator[str]:
+    """What the hidden tests add to production types, and a solution must leave to them."""
+    for file in hidden:
+        if (language := _language(file.path)) and language.name in ("rust", "cpp"):
+            old, new = (Names(file.path, text, language) for text in (file.old, file.new))
+            own = new
+            if isinstance(language, InlineTests) and not test_side(task.sides)(file.path):
+                own = Names(file.path, language.sides(file.new)[1], language)
+            heads = sorted(new.nameless - old.nameless)
+            yield from (head for head in heads if own.types.isdisjoint(re.findall(r"\w+", head)))
 
 
 def _language(path: str) -> QueriedLanguage | None:

@@ -174,8 +174,14 @@ def _is_real_test(file: SourceFile) -> bool:
 
 
 def _beyond(path: str, other: str) -> str:
-    """The part of `path` below the folder that it shares with `other`."""
-    return path.removeprefix(posixpath.commonpath([path, other])).lstrip("/")
+    """The part of `path` below the folder that it shares with `other`.
+
+    Inside the package of `other` only its name tells, since `tools/` is production code there.
+    """
+    shared = posixpath.commonpath([path, other])
+    if shared and shared == posixpath.dirname(other):
+        return posixpath.basename(path)
+    return path.removeprefix(shared).lstrip("/")
 
 
 def _reached(

@@ -25,7 +25,9 @@ def out_of_the_way(
     base, is_test = task.trees.base, test_side(task.sides)
     added = {edit.path for edit in store.diff(base, task.trees.merged) if not edit.old}
     # pytest puts a folder of tests first on the import path, so its helpers hide other modules.
-    helpers = {import_name(path) for path in added if is_test(path) and path.endswith(".py")}
+    modules = [path for path in added if path.endswith(".py")]
+    helpers = {PurePosixPath(path).stem for path in modules if is_test(path)}
+    helpers -= {import_name(path) for path in modules if not is_test(path)}
     new = [edit.path for edit in store.diff(base, submission) if not edit.old]
     tree, kept = submission, set(lookalikes)
     for path in new:

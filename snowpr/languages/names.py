@@ -20,6 +20,7 @@ _HOLDERS = re.compile(
     r"(type|var|const|template)_declaration|var_spec_list|namespace_definition|declaration_list"
     r"|linkage_specification|preproc_(if|else|elif)\w*|ERROR"
 )
+_TYPES = re.compile(r"(struct|enum|trait)_item|(class|struct|enum)_specifier")
 _HEADERS = (".h", ".hh", ".hpp", ".hxx", ".inc")
 _NO_CLASH = {"", "_", "init", "main"}
 _GO_PACKAGE = re.compile(r"(?:go-)?([\w-]+)(?:\.v\d+|/v\d+|\.go)?$")
@@ -91,6 +92,26 @@ class Names:
                 items = node.named_children[-1].named_children
                 found |= {(_type_in(node, "type"), x) for item in items for x in _declared_by(item)}
         return found
+
+    @cached_property
+    def types(self) -> set[str]:
+        """Those that it defines, at any depth."""
+        found = (
+            x for x in _nodes(self._root) if _TYPES.fullmatch(x.type) and not _is_announcement(x)
+        )
+        return {text_of(node.child_by_field_name("name")) for node in found}
+
+    @cached_property
+    def nameless(self) -> set[str]:
+        """The heads of Rust's trait impls and of C++'s free operators, which cannot be renamed."""
+        impls = (
+            x
+            for x in _nodes(self._root)
+            if x.type == "impl_item" and x.child_by_field_name("trait")
+        )
+        functions = (node for node in self._top if node.type == "function_definition")
+        operators = (x for x in functions if re.search(r"(?<!:)\boperator\W", _head(x)))
+        return set(map(_head, (*impls, *operators)))
 
     @cached_property
     def used(self) -> set[str]:
@@ -193,6 +214,10 @@ def _above(node: Node, kind: str) -> Node | None:
     while node.parent and node.type != kind:
         node = node.parent
     return node if node.type == kind else None
+
+
+def _head(node: Node) -> str:
+    return " ".join(text_of(node).partition("{")[0].split())
 
 
 def _first_word(use: Node) -> str:

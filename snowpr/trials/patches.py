@@ -98,7 +98,7 @@ def _own_parts(store: Store, trees: Trees, patch: bytes) -> bytes:
         return patch
     known = {*store.tree(trees.base), *store.tree(trees.solution)}
     leftovers = Leftovers(known, {*known, *new.values()}, lambda path: b"")
-    gone = {x for x in binary if leftovers.is_leftover(new[x]) or leftovers.foreign_folder(new[x])}
+    gone = {part for part in binary if not leftovers.is_own(new[part])}
     return b"".join(part for part in parts if part not in gone)
 
 

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from snowpr.git.command import Git, GitError, lines
@@ -29,43 +30,23 @@ def capture(store: Store, trees: Trees, workspace: Path) -> str:
         own = (path for path in paths if not path.startswith(below_submodules))
         return sorted(path for path in own if _is_file(workspace, path))
 
-    def read(path: str) -> bytes:
-        with suppress(OSError):
-            if not (workspace / path).is_symlink():
-                return (workspace / path).read_bytes()
-        return b""
-
     with store.index() as indexed:
         git = replace(indexed, folder=workspace).with_variables(GIT_WORK_TREE=workspace)
-        every = set(_others(git))
-        leftovers = Leftovers(known, every, read)
-        # An ignored file counts where the base, the real fix or the agent has it tracked.
-        listed = {*known, *_tracked(git), *_others(git, "--exclude-standard")}
-        listed = {path for path in listed if not leftovers.is_leftover(path)}
-        rest = (
-            x
-            for x in every - listed
-            if not (leftovers.is_leftover(x) or leftovers.foreign_folder(x))
-        )
-        sizes = {
-            x: (workspace / x).lstat().st_size
-            for x in present(rest)
-            if os.access(workspace / x, os.R_OK)
-        }
 
         def add(paths: Iterable[str]) -> str:
             feed = lines(present(paths), "\0")
             git("update-index", "--add", "--replace", "-z", "--stdin", feed=feed)
             return store.compose(git.text("write-tree"), submodules)
 
-        tree = add(path for path in listed if not leftovers.foreign_folder(path))
-        if sizes:
+        every = set(_others(git))
+        leftovers = Leftovers(known, every, partial(_read, workspace))
+        # An ignored file counts where the base, the real fix or the agent has it tracked.
+        listed = {*known, *_tracked(git), *_others(git, "--exclude-standard")}
+        tree = add(filter(leftovers.is_own, listed))
+        if sizes := _sizes(workspace, present(filter(leftovers.is_own, every - listed))):
             tree = _with_ignored(store, trees.base, tree, Ignored(base, sizes), add)
-        return (
-            add(used)
-            if (used := _used_copies(store, trees.base, tree, listed, leftovers))
-            else tree
-        )
+        copies = _used_copies(store, trees.base, tree, listed, leftovers)
+        return add(copies) if copies else tree
 
 
 def without_leftovers(store: Store, trees: Trees, patched: str) -> str:
@@ -73,10 +54,9 @@ def without_leftovers(store: Store, trees: Trees, patched: str) -> str:
     whole = store.tree(patched)
     known = {*store.tree(trees.base), *store.tree(trees.solution)}
     leftovers = Leftovers(known, whole.entries, whole.read)
-    own = {path for path in whole.entries.keys() - known if not leftovers.is_leftover(path)}
-    gone = whole.entries.keys() - known - {x for x in own if not leftovers.foreign_folder(x)}
+    gone = [path for path in whole if not leftovers.is_own(path)]
     tree = store.compose(patched, dict.fromkeys(gone))
-    used = _used_copies(store, trees.base, tree, own, leftovers)
+    used = _used_copies(store, trees.base, tree, gone, leftovers)
     return store.compose(tree, {path: whole.entries[path] for path in used})
 
 
@@ -95,7 +75,8 @@ def _used_copies(
     store: Store, base: str, tree: str, paths: Collection[str], leftovers: Leftovers
 ) -> list[str]:
     """Other people's code is part of a solution only if the agent's own names its folder."""
-    copies = {path: folder for path in paths if (folder := leftovers.foreign_folder(path))}
+    files = (path for path in paths if not leftovers.is_leftover(path))
+    copies = {path: folder for path in files if (folder := leftovers.foreign_folder(path))}
     mentioned = mentions(store, base, tree) if copies else set()
     return [path for path, folder in copies.items() if folder.rpartition("/")[2] in mentioned]
 
@@ -119,6 +100,19 @@ def _others(git: Git, *options: str) -> Iterator[str]:
         for folder, names, files in os.walk(git.folder / path):
             names[:] = [name for name in names if name not in NEVER]
             yield from (os.path.relpath(Path(folder, name), git.folder) for name in files)
+
+
+def _read(workspace: Path, path: str) -> bytes:
+    with suppress(OSError):
+        if _is_file(workspace, path) and not (workspace / path).is_symlink():
+            return (workspace / path).read_bytes()
+    return b""
+
+
+def _sizes(workspace: Path, paths: Iterable[str]) -> dict[str, int]:
+    """Of those that git could read."""
+    readable = (path for path in paths if os.access(workspace / path, os.R_OK))
+    return {path: (workspace / path).lstat().st_size for path in readable}
 
 
 def _is_file(workspace: Path, path: str) -> bool:

@@ -63,6 +63,10 @@ class Leftovers:
         self._is_output = cache(self._is_output_folder)
         self._is_foreign = cache(self._is_foreign_folder)
 
+    def is_own(self, path: str) -> bool:
+        """Whether neither a tool nor a third party made it."""
+        return not (self.is_leftover(path) or self.foreign_folder(path))
+
     def is_leftover(self, path: str) -> bool:
         if path in self._known:
             return False

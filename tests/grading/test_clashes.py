@@ -6,6 +6,10 @@ import sys
 
 import pytest
 
+from snowpr.config import Paths
+from snowpr.drafting.description import write_description
+from snowpr.home.data import Data
+from snowpr.languages.layout import Layout
 from tests.grading.trees import Split
 from tests.support import need, write
 
@@ -184,3 +188,23 @@ def test_a_clash_that_the_agent_could_see_is_its_own_fault(tmp_path):
     # Had it renamed the helper, its tests would have passed.
     mended = split.graded(own | {"shop_test.go": helper.replace("abs", "magnitude")})
     assert b"func abs_own()" in split.files(mended.oid)["more.go"]
+
+
+def test_a_module_that_the_tests_need_keeps_its_name(tmp_path):
+    change = {
+        "rates/__init__.py": "",
+        "tests/fakes/rates.py": "",
+        "tests/test_it.py": "import rates\n",
+    }
+    split = Split(tmp_path, "pytest", PYTHON["start"], change)
+    assert "rates.py" in split.files(split.graded({"rates.py": ""}).oid)
+
+
+def test_what_cannot_be_renamed_is_reserved_in_the_description(tmp_path):
+    start = {"src/lib.rs": "pub struct Cart;\n", "cart.h": "struct Cart {};\n"}
+    rust = "pub struct Cart;\nimpl Eq for Cart {}\n#[cfg(test)]\nmod tests {\n"
+    rust += "  struct Fake;\n  impl Eq for Fake {}\n  impl Default for Cart {}\n}\n"
+    cpp = "struct Fake {};\nbool operator<(Fake, Fake) {}\nbool operator==(Cart a, Cart b) {}\n"
+    split = Split(tmp_path, "cargo", start, {"src/lib.rs": rust, "cart_test.cc": cpp})
+    text = write_description(split.task, split.store, Layout(Data(), Paths(), lambda _: ""), Data())
+    assert text.endswith(": `bool operator==(Cart a, Cart b)`, `impl Default for Cart`.\n")

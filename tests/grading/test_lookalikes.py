@@ -15,6 +15,7 @@ USERS = {
     "src/shop/price.py": "from . import ab_test, test_utils, test_checks, test_kit, conftest\n"
     "from shop.test import client\nimport testing.buckets\nfrom tests import helpers\n"
     "from .test_real import x\nopen('fixtures/rates.json')\n# from . import test_noted\n",
+    "src/shop/tools/run.py": "from shop import load_test\n",
     "scripts/seed.py": "from fixtures import expected\n",
     "web/app.ts": 'export * from "./openapi.spec";\nimport("@/test/mode");\n'
     'import "./__mocks__/db";\nif (env === "test") {}\n',
@@ -28,6 +29,7 @@ USERS = {
 PRODUCTION = {
     "src/shop/ab_test.py": "from . import deep_test\ndef test_lift(a):\n    assert a\n    return a\n",
     "src/shop/deep_test.py": "",
+    "src/shop/load_test.py": "",
     "src/shop/test_utils.py": "def slug(text): return text\n",
     "src/shop/test/__init__.py": "",
     "src/shop/test/client.py": "",
@@ -118,6 +120,6 @@ def test_a_real_fix_in_a_lookalike_makes_a_task(tmp_path):
     change = {path: "def half(n): return n // 2\n", TESTS: OLD_CASES + NEW_CASE}
     repo = make_shop(tmp_path, change, start)
     task = task_of(repo)
-    assert task.state == "draft"
+    assert (task.state, task.size.files) == ("draft", 1)
     grade = graded(repo.path, {path: "def half(n): return n >> 1\n", TESTS: CHANGE[TESTS] + "#"})
     assert (grade.verdict, grade.replaced) == ("pass", (TESTS,))
