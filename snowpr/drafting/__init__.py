@@ -42,6 +42,9 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
     )
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
         task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
+    elif earlier and earlier.origin and task.origin and earlier.origin.commit != task.origin.commit:
+        # A rebase mends no flaky case.
+        task = task.replace(unreliable=earlier.unreliable)
     task = task.replace(withheld=earlier.withheld if earlier else ())
     try:
         task = task.replace(size=_size(benchmark, task))

@@ -148,5 +148,5 @@ def exposure(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:
     if seen:
         yield (
             f"{name} is committed, and in the base of {len(seen):,} tasks, such as {seen[0]}. "
-            "`run` takes it out of each workspace, but `start` and an export do not."
+            "`run` and `start` take it out of each workspace, but an export has the whole base."
         )

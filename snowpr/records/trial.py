@@ -22,6 +22,8 @@ class Trial(Document):
     """A version of that benchmark, or the absolute path of a folder."""
     started_at: datetime
     sandboxed: bool
+    withheld: tuple[str, ...] = ()
+    """Files of the base that its workspace lacks, such as a committed checklist."""
 
 
 class GradedCase(Record):

@@ -1,6 +1,7 @@
 """Grading a trial folder."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
@@ -23,13 +24,15 @@ class OpenTrial:
     benchmark: Benchmark
     folder: TrialFolder
     source: Source
+    withheld: tuple[str, ...] = ()
 
     def grade(self, timeout: float | None = None) -> Grade:
         """Always grades anew, writes grade.json, and leaves the workspace as it was."""
         trees, workspace = self.source.task.trees, self.folder.workspace
+        submit = partial(capture, trees=trees, workspace=workspace, withheld=self.withheld)
         # A grade from before an edit must not pass for this one if we are stopped.
         self.folder.grade.unlink(missing_ok=True)
-        result = grade_tree(self.source, lambda store: capture(store, trees, workspace), timeout)
+        result = grade_tree(self.source, submit, timeout)
         write_record(self.folder.grade, result)
         return result
 
@@ -85,7 +88,7 @@ def open_trial(
     version = reference_to(benchmark, release) if is_moved else trial.release
     source = find_source(benchmark, trial.task, version) if is_moved else _source(benchmark, trial)
     if not place.work.is_file():
-        return OpenTrial(benchmark, place, source)
+        return OpenTrial(benchmark, place, source, trial.withheld)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
     return KeptTrial(benchmark, Kept.read(place), source, version)

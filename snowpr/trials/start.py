@@ -1,5 +1,6 @@
 """Making a trial folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from snowpr.home.files import lock, remove_folder, write_atomically, write_recor
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
+from snowpr.rubrics.checklist import path_in_repository
 from snowpr.trials.tools import equip
 from snowpr.workspaces.instruction import instruction_of
 from snowpr.workspaces.seal import seal
@@ -42,12 +44,13 @@ def start_trial(
         release=reference_to(benchmark, release),
         started_at=now(),
         sandboxed=False,
+        withheld=tuple(filter(None, [path_in_repository(benchmark)])),
     )
     instruction = instruction_of(task, benchmark.data)
     with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))
-        furnish(source, place)
+        furnish(source, place, trial.withheld)
         # A warm-up can take long, and is not the agent's time.
         write_record(place.record, trial := trial.replace(started_at=now()))
         place.unfinished.unlink()
@@ -71,10 +74,11 @@ def _claim(place: TrialFolder) -> None:
     place.unfinished.touch()
 
 
-def furnish(source: Source, place: TrialFolder) -> None:
+def furnish(source: Source, place: TrialFolder, withheld: Sequence[str] = ()) -> None:
     task = source.task
     # The agent runs on this machine, so its tools must not be an image's.
     with replace(source, machine=source.machine.without_sandbox()).site() as site:
         store = site.checkout.store
-        seal(store, task.trees.base, place.workspace)
-        equip(site, task, store.tree(task.trees.base), place)
+        start = store.compose(task.trees.base, dict.fromkeys(withheld))
+        seal(store, start, place.workspace)
+        equip(site, task, store.tree(start), place)

@@ -30,6 +30,7 @@ class Graded:
     """As the benchmark has it now, since a checklist may be written after the trial."""
     grade: Grade
     work: Work | None
+    withheld: tuple[str, ...] = ()
 
     @property
     def is_ungrounded(self) -> bool:
@@ -54,14 +55,15 @@ class Submissions:
         trial = read_record(folder.record, Trial, "Restore it.")
         work = read_record(folder.work, Work, "Restore it.") if folder.work.exists() else None
         source = self._source(trial.task, trial.release)
-        return Graded(folder, source, self._task(trial.task) or source.task, grade, work)
+        task = self._task(trial.task) or source.task
+        return Graded(folder, source, task, grade, work, trial.withheld)
 
     def read(self, one: Graded) -> Submission:
         store, trees = self._store(one.source), one.source.task.trees
         if one.work:
             # Loose, since git would search a thousand packs one by one.
             store.git("unpack-objects", "-q", feed=one.folder.submission.read_bytes())
-        elif capture(store, trees, one.folder.workspace) != one.grade.submission:
+        elif capture(store, trees, one.folder.workspace, one.withheld) != one.grade.submission:
             raise InputError("Its workspace has changed since it was graded.", "Grade it again.")
         base = one.work.base if one.work else trees.base
         return Submission.between(store, base, str(one.grade.submission))

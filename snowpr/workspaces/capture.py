@@ -16,14 +16,16 @@ from snowpr.workspaces.leftovers import NEVER, Leftovers
 from snowpr.workspaces.mentions import mentions
 
 
-def capture(store: Store, trees: Trees, workspace: Path) -> str:
+def capture(store: Store, trees: Trees, workspace: Path, withheld: Collection[str] = ()) -> str:
     """The files as they are, committed or not. The workspace is only read.
 
-    Its own git settings and hooks are the agent's, so git runs with ours.
+    Its own git settings and hooks are the agent's, so git runs with ours. Submodules and the
+    `withheld` files were never there, and stay as the base has them.
     """
     workspace, base = workspace.resolve(), store.tree(trees.base).entries
     known = {*base, *store.tree(trees.solution)}
     submodules = {path: entry for path, entry in base.items() if entry.is_submodule}
+    unseen = submodules | {path: base[path] for path in withheld if path in base}
     below_submodules = tuple(f"{folder}/" for folder in submodules)
 
     def present(paths: Iterable[str]) -> list[str]:
@@ -36,7 +38,7 @@ def capture(store: Store, trees: Trees, workspace: Path) -> str:
         def add(paths: Iterable[str]) -> str:
             feed = lines(present(paths), "\0")
             git("update-index", "--add", "--replace", "-z", "--stdin", feed=feed)
-            return store.compose(git.text("write-tree"), submodules)
+            return store.compose(git.text("write-tree"), unseen)
 
         every = set(_others(git))
         leftovers = Leftovers(known, every, partial(_read, workspace))

@@ -179,7 +179,7 @@ def test_another_runner_needs_an_image_and_its_agent_gets_the_bases_packages(rep
     export(repo, "harbor", tmp_path / "out", base_image="golang")
     text = (tmp_path / "out/shop-1/environment/seed/task.json").read_text()
     suite = Task.model_validate_json(text).suite
-    assert (suite.environment.tree, suite.selection.units) == (trees.base, (".",))
+    assert (suite.environment.tree, suite.graded_units) == (trees.base, ["."])
     assert "secret" not in text.lower() and trees.merged not in text
 
 

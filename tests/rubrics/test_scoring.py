@@ -141,3 +141,6 @@ def test_a_committed_checklist_is_named_and_kept_from_the_agent(tmp_path):
     made = tried(repo.path, sh("ls; git log -p"), 'checklist = "all.toml"')
     assert "pyproject.toml" in printed(made) and "all.toml" not in printed(made)
     assert made.work.submission == made.work.base
+    place = start_trial(Benchmark.open(repo.path), "shop-1", tmp_path / "trial").folder
+    assert not (place.workspace / "all.toml").exists()
+    assert grade_trial(place.root).submission == made.work.base
