@@ -24,6 +24,10 @@ def as_it_was(now, then):
     """A later version may give more keys. Paths have moved, and notes are no record."""
     if isinstance(then, dict):
         keys = then.keys() - {"folder", "notes", "conclusion"}
+        if "slices" in keys:
+            # A report also has a slice for the tasks that the others leave out.
+            known = [(x["by"], x["value"]) for x in then["slices"]]
+            now = now | {"slices": [x for x in now["slices"] if (x["by"], x["value"]) in known]}
         return {key: as_it_was(now[key], then[key]) for key in keys}
     if isinstance(then, list):
         return [as_it_was(*pair) for pair in zip(now, then, strict=True)]
