@@ -3,7 +3,6 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import pytest
 
@@ -37,8 +36,7 @@ class Project:
             id="t", origin=None, dated=bench.repo.clock, runner=runner, sides=sides, trees=trees
         )
         environment = next(bench.environments())
-        stack = bench.site.closing.enter_context(ExitStack())
-        self.testbed = testbeds.Testbed(bench.site, environment, journal, stack)
+        self.testbed = testbeds.Testbed(bench.site, environment, journal)
         self.checks = find_static_checks(self.testbed, self.task)
         self.commands = {check.id.removeprefix("static::"): check.command for check in self.checks}
 

@@ -99,7 +99,7 @@ TASKS = {
         "change": {"calc.go": GO_TWICE + "func Half(n int) int { return n / 2 }\n", "half_test.go": 'package shop\nimport "testing"\nfunc TestHalves(t *testing.T) { if Half(4) != 2 { t.Fail() } }\n'},
         "own": {
             "go.mod": "module shop\n\ngo 1.21\n",
-            "mine.go": 'package shop\nimport "fmt"\nfunc Half(n int) int { _ = fmt.Sprintf("%d", "vet"); return min(n, n>>1) }\n',
+            "mine.go": 'package shop\nfunc Half(n int) int { return min(n, n>>1) }\n',
             "main_test.go": 'package shop\nimport "testing"\nfunc TestMain(m *testing.M) {}\n',
         },
         "new": ".::TestHalves",
@@ -149,6 +149,12 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     grade = grade_trial(place.root)
     assert grade.verdict == "pass", grade.reason + grade.log
 
+    if runner == "go":
+        write(
+            place.workspace,
+            {"odd.go": 'package shop\nimport "fmt"\nvar _ = fmt.Sprintf("%d", "vet")\n'},
+        )
+        assert grade_trial(place.root).broken == ("static::go vet",)
     if runner in ("go", "cargo", "jest"):
         [task] = audit(Benchmark.open(repo.path), mutants=0).tasks
         assert task.audit.tried["cheat"] >= 2 and not task.audit.findings
