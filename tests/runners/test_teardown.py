@@ -68,6 +68,7 @@ AFTER_ALL = java(
             "@Test void works() {}\n@Test void aside() { fail(); }",
         ),
         "a/src/test/java/shop/OtherTest.java": p.java_test("OtherTest", "@Test void other() {}"),
+        "b/src/main/java/shop/Unused.java": p.java_class("Unused", ""),
     }
 )
 AFTER_CLASS = java(
@@ -199,3 +200,21 @@ def test_a_teardown_that_fails_with_the_real_fix_too_is_not_held_against_a_solut
     project = Graded(request, name, left_open=2)
     run = project.run(left_open=3)
     assert project.suite.cases.new and (project.losses(run), run.unbuilt) == (set(), {})
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("dbt")
+def test_a_dbt_hook_that_fails_counts_and_a_model_that_fails_with_the_real_fix_does_not(warm):
+    settings = SAMPLES["dbt"]["build"]["dbt_project.yml"]
+    files = {
+        "dbt_project.yml": settings,
+        "models/calc.sql": "select 42 as answer",
+        "models/broken.sql": "select * from nowhere",
+        "tests/is_right.sql": "select * from {{ ref('calc') }} where answer != 42",
+    }
+    shop, case = warm("dbt", files), "tests/is_right.sql::is_right"
+    right = shop.run(shop.commit({"models/calc.sql": "select 40 + 2 as answer"}), (case,))
+    assert right.outcome(case) == "passed"
+    hook = {"dbt_project.yml": settings + "on-run-end: select * from elsewhere\n"}
+    wrong = shop.run(shop.commit(hook), (case,))
+    assert not wrong.results and "elsewhere" in wrong.unbuilt["tests/is_right.sql"]

@@ -24,6 +24,7 @@ from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.session import PytestSession, prepare
 from snowpr.runners.pytest.uv import Uv
 from snowpr.runners.services import Services
+from snowpr.runners.teardown import Ending, Endings, Teardowns
 from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
 
 _LOG_CHARACTERS = 64_000
@@ -59,6 +60,8 @@ class Attempt:
     unbuilt: dict[str, str] = field(default_factory=dict)
     stuck: dict[str, Outcome] = field(default_factory=dict)
     """The nodes in which dbt hung or died. It is started again without them."""
+    errors: dict[str, str] = field(default_factory=dict)
+    """By node, why `dbt build` failed in it."""
     seconds: float = 0
     log: str = ""
 
@@ -103,6 +106,7 @@ class DbtSession:
         self._trees, self._overlay, self._folders = trees, overlay, folders
         self._profile = Profile.of(environment)
         self._services = Services.of(site.config, environment)
+        self._teardowns = Teardowns(site, trees.merged)
         self._real_rows: dict[str, int] | None = None
 
     def units(self, focus: Focus) -> list[str]:
@@ -122,14 +126,25 @@ class DbtSession:
         given = self._checkout.tree(tree)
         has_data_tests = not all(unit.endswith(".py") for unit in selection.units)
         is_compared = has_data_tests and not self._trees.is_real(given)
-        return self._run(given, selection, limits, seed, self._rows(limits) if is_compared else {})
+        rows = self._rows(limits) if is_compared else {}
+        run, endings = self._run(given, selection, limits, seed, rows)
+        # A node that fails belongs to no unit, so it only counts where no case has shown it.
+        if any(x.outcome != "passed" and x.id not in selection.last for x in run.results):
+            return run
+
+        def rerun(_tree: str, _selection: Selection, is_fix: bool) -> Endings:
+            """No case hides a node's failure, so the submission need not run again."""
+            merged = self._trees.merged
+            return self._run(merged, selection, limits, seed, {})[1] if is_fix else endings
+
+        return self._teardowns.checked(tree, run, endings, rerun, unfiltered=())
 
     def _rows(self, limits: Limits) -> dict[str, int]:
         """How many the real fix gives each model that has a data test, by the model's id."""
         if self._real_rows is None:
             merged, file = self._trees.merged, self._folders.work / "rows.json"
             units = sorted(projects.case_files(merged, self._trees.project))
-            run = self._run(merged, Selection(units=tuple(units)), limits, 0, None)
+            run, _ = self._run(merged, Selection(units=tuple(units)), limits, 0, None)
             if run.unbuilt:
                 cause = headline(next(iter(run.unbuilt.values())))
                 message = f"The real fix cannot be built here: {cause}."
@@ -144,14 +159,14 @@ class DbtSession:
         limits: Limits,
         seed: int,
         rows: dict[str, int] | None,
-    ) -> Run:
+    ) -> tuple[Run, Endings]:
         empty_folder(work := self._folders.work)
         with self._services.up(self._sandbox, work, lingers=True) as exported:
             attempt = Attempt(selection, limits, seed, exported, rows)
             attempt.unbuilt = {x: "No such file." for x in selection.units if x not in given}
             self._steps(attempt, given, [one for one in selection.units if one in given])
             is_lost = self._services.is_lost(work)
-        return Run(
+        run = Run(
             selection=selection,
             results=tuple(_in_order(attempt)),
             unbuilt=attempt.unbuilt,
@@ -160,6 +175,7 @@ class DbtSession:
             seconds=round(attempt.seconds, 3),
             log=attempt.log[-_LOG_CHARACTERS:],
         )
+        return run, dict.fromkeys(selection.units, Ending(attempt.errors, attempt.errors))
 
     def _steps(self, attempt: Attempt, given: Tree, units: list[str]) -> None:
         trees, cases = self._trees, attempt.selection.cases
@@ -197,6 +213,7 @@ class DbtSession:
             report, limit = self._dbt(attempt, step, tree, request)
             if report.fault or report.is_done:
                 attempt.results |= {} if report.fault else {one.id: one for one in report.results}
+                attempt.errors |= report.errors
                 return report.fault
             if not report.running - attempt.stuck.keys():
                 return (
