@@ -10,6 +10,7 @@ import json
 import os
 from collections.abc import Generator
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 import pytest
@@ -86,6 +87,19 @@ def _test_of(case: str) -> str:
     return f"{unit}::{name.partition('[')[0]}"
 
 
+_TESTS = set(map(_test_of, _REQUEST["cases"] or ()))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pycollect_makeitem(collector: Any, name: str, obj: object) -> list[Any] | None:
+    """Spares the time to make the variants of a test that will not run. There may be thousands."""
+    if _TESTS and isinstance(obj, FunctionType):
+        marks = [getattr(mark, "name", "") for mark in getattr(obj, "pytestmark", ())]
+        if "parametrize" in marks and _id(f"{collector.nodeid}::{name}") not in _TESTS:
+            return []
+    return None
+
+
 def _or_variant(case: str, ids: list[str]) -> str:
     """A canary's parameters may come from production code, as its model's do."""
     return case if case in ids else next((x for x in ids if _test_of(x) == _test_of(case)), case)
@@ -94,8 +108,7 @@ def _or_variant(case: str, ids: list[str]) -> str:
 def _other_variants(ids: list[str]) -> list[str]:
     if not _REQUEST["other_variants"]:
         return []
-    tests = set(map(_test_of, _REQUEST["cases"])) - set(map(_test_of, _REQUEST["last"]))
-    avoided = set(_REQUEST["avoid"])
+    tests, avoided = _TESTS - set(map(_test_of, _REQUEST["last"])), set(_REQUEST["avoid"])
     return [case for case in ids if _test_of(case) in tests and case not in avoided]
 
 

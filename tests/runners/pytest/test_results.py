@@ -138,3 +138,19 @@ def test_data_is_run_by_the_files_that_name_it(bench):
     assert ready.session.units(replace(ready.focus, hidden=data, data=data)) == [
         "tests/test_sums.py"
     ]
+
+
+@pytest.mark.slow
+def test_the_variants_of_a_test_that_is_not_asked_for_are_never_made(bench):
+    cases = """
+        import pytest
+        MADE = []
+        @pytest.mark.parametrize("n", [1], ids=MADE.append)
+        def test_stress(n): pass
+        class TestInner:
+            @pytest.mark.parametrize("n", [1])
+            def test_asked(self, n): assert not MADE
+    """
+    asked = ("tests/test_a.py::TestInner::test_asked[1]",)
+    outcomes = bench({"tests/test_a.py": cases}).open().outcomes(cases=asked)
+    assert outcomes == {"TestInner::test_asked[1]": "passed"}
