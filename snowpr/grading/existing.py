@@ -159,7 +159,7 @@ class ExistingSurvey:
                 unit: {name: tuple(ids) for name, ids in named.items()}
                 for unit, named in cases.items()
             },
-            optional=tuple(x.id for x in results if vocabulary.is_private(x)),
+            optional=tuple(x.id for x in results if vocabulary.may_vanish(x)),
             avoid=tuple(x.id for x in others if x.id not in kept and x.outcome not in _NOT_RUN),
             limits=self._limits,
             seconds=round(sum(map(_cost, self._batches)), 1),

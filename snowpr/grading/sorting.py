@@ -91,7 +91,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
             unbuilt=unbuilt,
             borrowed=borrowed,
             family=family_of(result)[1] if family_of(result) in families else "",
-            optional=optional or (not is_new and evidence.vocabulary.is_private(result)),
+            optional=optional or (not is_new and evidence.vocabulary.may_vanish(result)),
         )
         (new if is_new else regression).append(case)
     return Cases(

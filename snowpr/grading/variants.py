@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from snowpr.git.store import Store, Tree
-from snowpr.records.run import CaseResult, Outcome, Run, worst
+from snowpr.languages.layout import test_side
+from snowpr.records.run import NO_SUCH_FILE, CaseResult, Outcome, Run, worst
 from snowpr.records.suite import Canary, Case
 from snowpr.records.task import Task
 
@@ -65,7 +66,7 @@ def matched(run: Run, cases: Sequence[Case]) -> Run:
     for case in (case for case in asked if case.id not in results):
         if stand_ins := others[case.unit, case.family]:
             results[case.id] = _under(case, stand_ins.pop(0))
-        elif case.optional and case.unit not in run.unbuilt:
+        elif case.optional and run.unbuilt.get(case.unit) in (None, NO_SUCH_FILE):
             results[case.id] = CaseResult(
                 id=case.id, unit=case.unit, source=case.source, outcome="passed"
             )
@@ -103,8 +104,11 @@ class Vocabulary:
     store: Store
     task: Task
 
-    def is_private(self, result: CaseResult) -> bool:
-        """Whether its id holds a private name, which any solution may drop."""
+    def may_vanish(self, result: CaseResult) -> bool:
+        """Whether a solution may drop it: its id holds a private name, or it is a doctest."""
+        path = result.source.path
+        if self.task.runner == "pytest" and not test_side(self.task.sides)(path):
+            return True
         return bool(self._unspelled(result, _PRIVATE.findall(result.variant)))
 
     def comes_with_fix(self, result: CaseResult, on_base: Sequence[Run]) -> bool:

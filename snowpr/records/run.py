@@ -7,6 +7,8 @@ from typing import Literal, get_args
 from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
 
+NO_SUCH_FILE = "No such file."
+"""Why a unit is unbuilt that the tree does not have."""
 _HEADLINE = 200
 
 Outcome = Literal[

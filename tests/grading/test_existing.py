@@ -87,6 +87,17 @@ def test_an_existing_test_that_this_machine_fails_is_not_scored(tmp_path):
     assert after.grading_digest != before.grading_digest
 
 
+def test_the_doctests_that_a_solution_keeps_must_pass(tmp_path):
+    tax = 'def tax(n):\n    """\n    >>> tax(2)\n    1\n    """\n    return 1\n'
+    start = {"pytest.ini": "[pytest]\naddopts = --doctest-modules\n", "src/shop/tax.py": tax}
+    repo = make_shop(tmp_path, start=start)
+    assert task_of(repo).existing_ids == ["src/shop/tax.py::shop.tax.tax"]
+    place = attempt(repo.path, FIX | {"src/shop/tax.py": tax.replace("return 1", "return 0")})
+    assert grade_trial(place.root).broken == ("src/shop/tax.py::shop.tax.tax",)
+    write(place.workspace, {"src/shop/tax.py": None, "src/shop/levy.py": tax})
+    assert grade_trial(place.root).verdict == "pass"
+
+
 def test_past_the_budget_a_trial_runs_the_tests_that_reach_its_own_files(tmp_path):
     slow = "import time\nfrom shop import {0}\ndef test_it():\n time.sleep({1}); assert {0}.ONE"
     start = {f"src/shop/{name}.py": "ONE = 1\n" for name in ("apple", "pear")}

@@ -13,6 +13,7 @@ class PytestSettings:
     functions: tuple[str, ...] = ()
     classes: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
+    options: tuple[str, ...] = ()
 
     @property
     def test_paths(self) -> tuple[str, ...]:
@@ -48,6 +49,7 @@ def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
         names("python_functions"),
         names("python_classes"),
         words("testpaths"),
+        words("addopts"),
     )
 
 

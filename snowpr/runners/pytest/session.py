@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from snowpr.git.checkout import Checkout
 from snowpr.home.files import empty_folder
-from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
+from snowpr.records.run import NO_SUCH_FILE, CaseResult, Environment, Limits, Run, Selection
 from snowpr.runners import Focus, Session, Site
 from snowpr.runners.pytest import units
 from snowpr.runners.pytest.events import Report, read_report
@@ -140,7 +140,7 @@ class PytestSession:
         shutil.copy(_REPORTER, self._overlay.site_packages / "snowpr_reporter.py")
 
         attempt = Attempt(selection, limits, seed)
-        attempt.unbuilt = {unit: "No such file." for unit in selection.units if unit not in shown}
+        attempt.unbuilt = {unit: NO_SUCH_FILE for unit in selection.units if unit not in shown}
         self._finish(attempt, selection.units)
         return Run(
             selection=selection,

@@ -1,5 +1,6 @@
 """Which test files to run for a change."""
 
+import re
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
@@ -29,7 +30,19 @@ def neighbours(focus: Focus, folder: str) -> list[str]:
         tested = PurePosixPath(path).stem.removeprefix("test_").removesuffix("_test")
         return tested not in modules, distance(path, focus.hidden)
 
-    return sorted(_case_files(focus, folder), key=rank)
+    return [*sorted(_case_files(focus, folder), key=rank), *_doctests(focus, folder)]
+
+
+def _doctests(focus: Focus, folder: str) -> list[str]:
+    """The modules and documents whose examples the project has pytest run."""
+    settings = pytest_settings(lambda name: focus.tree.text(join(folder, name)))
+    options = " ".join(settings.options)
+    globs = re.findall(r"""--doctest-glob[= ]["']?([^\s"']+)""", options)
+    globs += ["*.py"] if "--doctest-modules" in options else []
+    places = [join(folder, path) for path in settings.folders] or [folder]
+    found = focus.tree.matching("^[[:space:]]*>>> ", globs) if globs else []
+    own = set(found).difference(_case_files(focus, folder))
+    return sorted(x for x in own if any(x == place or _in(place, x) for place in places))
 
 
 def _case_files(focus: Focus, folder: str) -> list[str]:
