@@ -20,10 +20,10 @@ from measuring import Targets, cost
 import snowpr
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store, Tree
-from snowpr.home.files import remove_folder
 from snowpr.pipeline.demo.sample import Sample, Step, write_repository
 from snowpr.runners.bazel.server import Call, Server
 from snowpr.sandbox import Exit
+from snowpr.storage.files import remove_folder
 
 SAMPLED = 5
 Commands = list[tuple[str, list[str]]]

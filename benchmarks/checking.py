@@ -19,9 +19,9 @@ from measuring import SNOWPR, Targets, cost
 
 import snowpr
 from snowpr import checks, drafting
-from snowpr.home.files import remove_folder
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.runners.pytest.session import PytestSession
+from snowpr.storage.files import remove_folder
 
 
 def checking(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:

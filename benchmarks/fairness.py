@@ -23,11 +23,11 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import Study
 from snowpr.checks.subject import Text
 from snowpr.config import Paths
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
 from snowpr.records.review import CheckResult
+from snowpr.storage.data import Data
 
 LAYOUT, SETTINGS = Layout(Data(), Paths(), lambda path: ""), CheckSettings.load(Data())
 Row = dict[str, str]

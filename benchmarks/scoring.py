@@ -16,10 +16,10 @@ from measuring import SNOWPR, Targets, cost
 
 from snowpr import Benchmark, add_pack, run, score
 from snowpr.benchmark.trials import Kept
-from snowpr.home import TrialFolder
-from snowpr.home.files import write_record
 from snowpr.rubrics import marks
 from snowpr.rubrics.submission import Submission
+from snowpr.storage import TrialFolder
+from snowpr.storage.files import write_record
 
 COUNT = 1_000
 COMMENTS = {".py": "#", ".sql": "--", ".md": "Note"}

@@ -11,9 +11,9 @@ import tomlkit
 from snowpr import Benchmark, run
 from snowpr.benchmark.source import find_source
 from snowpr.benchmark.trials import Kept
-from snowpr.home import TrialFolder
+from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import attempt
-from snowpr.trials.entrant import enter
+from snowpr.trials.resolved_agent import enter
 from tests.sandbox.kinds import kind_named
 
 SOLVE = "sed -i 's|return n$|return n // 2|' src/shop/price.py"

@@ -9,14 +9,14 @@ from snowpr import SnowPRError, report
 from snowpr.agents.events import claude, codex, cursor
 from snowpr.agents.solvers.answer import last_object
 from snowpr.forges import Forges
-from snowpr.home.data import Data
-from snowpr.home.files import decode
 from snowpr.records.base import to_json
 from snowpr.rubrics.checklist import parse
 from snowpr.runners.bazel.events import read_events
 from snowpr.runners.command.reports import read_reports
 from snowpr.runners.dbt import events as dbt
 from snowpr.runners.pytest import events as pytest_events
+from snowpr.storage.data import Data
+from snowpr.storage.files import decode
 from tests.agents.events import CLAUDE, CODEX, CURSOR
 from tests.damage import damaged, seeds
 

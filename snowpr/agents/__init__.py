@@ -7,11 +7,11 @@ from pathlib import Path
 from threading import Event
 from typing import Protocol
 
-from snowpr.agents.account import Account
+from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
-from snowpr.home.data import Data
 from snowpr.records.base import Record
 from snowpr.sandbox import Exit
+from snowpr.storage.data import Data
 
 
 class Traits(Record):
@@ -39,7 +39,7 @@ class Shell(Protocol):
 
 
 @dataclass(frozen=True)
-class Post:
+class AgentContext:
     """Where one attempt is made."""
 
     agent: Agent
@@ -69,5 +69,5 @@ class Harness(Protocol):
     def lacks(self, agent: Agent, data: Data) -> str | None:
         """What this definition must be given before it can run."""
 
-    def work(self, post: Post) -> Account:
+    def work(self, context: AgentContext) -> AgentResult:
         """Whatever the agent does shows in the account. Only a fault of the machine raises."""

@@ -1,10 +1,10 @@
 """The agents that need no model. They show that a benchmark can be passed, and not for free."""
 
-from snowpr.agents import Post, Traits
-from snowpr.agents.account import Account
+from snowpr.agents import AgentContext, Traits
+from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
-from snowpr.home.data import Data
 from snowpr.records.work import Tokens
+from snowpr.storage.data import Data
 
 
 class Noop:
@@ -14,11 +14,11 @@ class Noop:
     def lacks(self, agent: Agent, data: Data) -> str | None:
         return None
 
-    def work(self, post: Post) -> Account:
-        return Account(tokens={"": Tokens()}, reported_usd=0, exit_code=0)
+    def work(self, context: AgentContext) -> AgentResult:
+        return AgentResult(tokens={"": Tokens()}, reported_usd=0, exit_code=0)
 
 
 class Reference(Noop):
-    def work(self, post: Post) -> Account:
-        post.solve()
-        return super().work(post)
+    def work(self, context: AgentContext) -> AgentResult:
+        context.solve()
+        return super().work(context)

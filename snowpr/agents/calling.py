@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from importlib import import_module, metadata
 from threading import Event
 
-from snowpr.agents import Post
-from snowpr.agents.account import Account, Turn
+from snowpr.agents import AgentContext
+from snowpr.agents.result import AgentResult, Turn
 from snowpr.config.agents import Agent
 from snowpr.errors import InputError, NoAnswer, Stopped
 from snowpr.llm.client import Client, Refused
@@ -22,10 +22,10 @@ def lacks_model(agent: Agent) -> str | None:
     return None if agent.model else "a `model`"
 
 
-def open_account() -> Account:
+def open_account() -> AgentResult:
     """Call it before the agent's time starts, since the client takes a second to load."""
     import_module("openai")
-    return Account(turns=[], version=metadata.version("snowpr"))
+    return AgentResult(turns=[], version=metadata.version("snowpr"))
 
 
 @dataclass
@@ -34,7 +34,7 @@ class Caller:
 
     agent: Agent
     client: Client
-    account: Account
+    result: AgentResult
     _asked_at: float = 0
     _longest_wait: float = 0
 
@@ -58,7 +58,7 @@ class Caller:
         for _ in range(self.agent.llm.retries + 1):
             if reply := self.client.complete(self.client.body(messages, options)):
                 self._longest_wait = max(self._longest_wait, time.monotonic() - self._asked_at)
-                return reply, self.account.turn(text=reply.text, tokens=_tokens(reply))
+                return reply, self.result.turn(text=reply.text, tokens=_tokens(reply))
         raise NoAnswer("The model server's reply is no chat completion.", "Check its `url`.")
 
 
@@ -69,24 +69,26 @@ def _tokens(reply: Reply) -> Tokens | None:
 
 
 @contextmanager
-def calling(post: Post, account: Account, seconds_left: Callable[[], float]) -> Iterator[Caller]:
+def calling(
+    context: AgentContext, result: AgentResult, seconds_left: Callable[[], float]
+) -> Iterator[Caller]:
     """An outage, or the end of its time, ends the block and is entered in the account."""
-    settings, alarm = post.agent.llm, _Alarm(post.stop, seconds_left)
+    settings, alarm = context.agent.llm, _Alarm(context.stop, seconds_left)
     with closing(Client(settings, lambda: str(settings.url), alarm)) as client:
-        caller = Caller(post.agent, client, account, time.monotonic())
+        caller = Caller(context.agent, client, result, time.monotonic())
         try:
             yield caller
         except (NoAnswer, InputError) as error:
-            account.ending, account.complaint = "crashed", str(error)
+            result.ending, result.complaint = "crashed", str(error)
             # After a good start, a request is refused for what the model wrote into it.
-            account.is_outage = not (isinstance(error, Refused) and account.turns)
+            result.is_outage = not (isinstance(error, Refused) and result.turns)
         except Stopped:
-            if post.stop.is_set():
+            if context.stop.is_set():
                 raise
-            account.ending, account.is_outage = "timeout", caller.is_stalled
-            account.complaint = "Its server stopped answering." * caller.is_stalled
-    account.seconds = post.timeout - seconds_left()
-    account.count_turns()
+            result.ending, result.is_outage = "timeout", caller.is_stalled
+            result.complaint = "Its server stopped answering." * caller.is_stalled
+    result.seconds = context.timeout - seconds_left()
+    result.count_turns()
 
 
 class _Alarm(Event):

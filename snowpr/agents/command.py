@@ -7,15 +7,15 @@ from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 
-from snowpr.agents import Post, Traits
-from snowpr.agents.account import Account
+from snowpr.agents import AgentContext, Traits
 from snowpr.agents.events import Reader, opened
 from snowpr.agents.programs import Program, find_program
+from snowpr.agents.result import AgentResult
 from snowpr.config.agents import PLACEHOLDER, Agent
-from snowpr.home.data import Data
 from snowpr.records.base import Record
 from snowpr.records.run import headline
 from snowpr.sandbox import Exit
+from snowpr.storage.data import Data
 
 # The sandbox keeps only the end of what is printed, and mixes the two streams.
 _REDIRECT = 'from=$1 to=$2; shift 2; exec "$@" <"$from" >"$to/stdout" 2>"$to/stderr"'
@@ -55,22 +55,22 @@ class CommandHarness:
             return "a `command`, or another `harness`"
         return "a `model`" if not agent.model and any("{model}" in one for one in words) else None
 
-    def work(self, post: Post) -> Account:
-        preset, words = self.traits(post.data), self._words(post.agent, post.data)
-        name, *arguments = (_filled(word, post) for word in words)
-        if not (program := _program(name, post)):
+    def work(self, context: AgentContext) -> AgentResult:
+        preset, words = self.traits(context.data), self._words(context.agent, context.data)
+        name, *arguments = (_filled(word, context) for word in words)
+        if not (program := _program(name, context)):
             complaint = f"{name} is not installed, or is not a program."
-            return Account(ending="crashed", complaint=complaint)
-        given = str(post.instruction) if preset.reads_stdin else os.devnull
-        line = ["sh", "-c", _REDIRECT, "sh", given, str(post.output), *program.start, *arguments]
-        with post.enter([*program.readable, *post.files.values()]) as shell:
-            ended = shell.run(line, post.timeout)
+            return AgentResult(ending="crashed", complaint=complaint)
+        given = str(context.instruction) if preset.reads_stdin else os.devnull
+        line = ["sh", "-c", _REDIRECT, "sh", given, str(context.output), *program.start, *arguments]
+        with context.enter([*program.readable, *context.files.values()]) as shell:
+            ended = shell.run(line, context.timeout)
         read: Reader = resolve_name(preset.reader)
-        account = read(post.output)
-        account.logs = {f"{one}.log": _log(post.output / one) for one in ("stdout", "stderr")}
-        complaints = post.data.record("harnesses/complaints.toml", Complaints)
-        _settle(account, ended, complaints, is_preset=bool(preset.program))
-        return account
+        result = read(context.output)
+        result.logs = {f"{one}.log": _log(context.output / one) for one in ("stdout", "stderr")}
+        complaints = context.data.record("harnesses/complaints.toml", Complaints)
+        _settle(result, ended, complaints, is_preset=bool(preset.program))
+        return result
 
     def _words(self, agent: Agent, data: Data) -> Sequence[str]:
         if agent.command:
@@ -80,58 +80,58 @@ class CommandHarness:
         return (agent.program or preset.program, *(word for part in parts for word in part))
 
 
-def _filled(word: str, post: Post) -> str:
-    if word in post.files:
+def _filled(word: str, context: AgentContext) -> str:
+    if word in context.files:
         flag = word.partition("=")[0] + "=" if word.startswith("--") else ""
-        return flag + str(post.files[word])
+        return flag + str(context.files[word])
     values = {
-        "instruction": post.instruction,
-        "prompt": post.instruction.read_text(encoding="utf-8").replace("\0", ""),
-        "workspace": post.workspace,
-        "model": post.agent.model,
-        "root": post.root,
-        "usage": post.output / "usage.json",
-        "trajectory": post.output / "trajectory.json",
+        "instruction": context.instruction,
+        "prompt": context.instruction.read_text(encoding="utf-8").replace("\0", ""),
+        "workspace": context.workspace,
+        "model": context.agent.model,
+        "root": context.root,
+        "usage": context.output / "usage.json",
+        "trajectory": context.output / "trajectory.json",
     }
     return PLACEHOLDER.sub(lambda match: str(values.get(match[1], match[0])), word)
 
 
-def _program(name: str, post: Post) -> Program | None:
-    if post.in_image:
+def _program(name: str, context: AgentContext) -> Program | None:
+    if context.in_image:
         return Program([name], [])
     if os.sep not in name:
         return find_program(name)
     # A script that the repository has, and the benchmark's folder does not.
-    places = (folder / Path(name).expanduser() for folder in (post.root, post.workspace))
+    places = (folder / Path(name).expanduser() for folder in (context.root, context.workspace))
     return next(filter(None, (find_program(os.path.normpath(one)) for one in places)), None)
 
 
-def _settle(account: Account, ended: Exit, complaints: Complaints, is_preset: bool) -> None:
-    account.exit_code, account.seconds, own = ended.code, ended.seconds, account.complaint
+def _settle(result: AgentResult, ended: Exit, complaints: Complaints, is_preset: bool) -> None:
+    result.exit_code, result.seconds, own = ended.code, ended.seconds, result.complaint
     if ended.limit:
-        account.ending = "timeout" if ended.limit == "time" else ended.limit
-    elif account.ending == "finished" and (ended.code or own):
-        account.ending = "crashed"
-    printed = (account.logs["stderr.log"] or account.logs["stdout.log"])[-2000:]
+        result.ending = "timeout" if ended.limit == "time" else ended.limit
+    elif result.ending == "finished" and (ended.code or own):
+        result.ending = "crashed"
+    printed = (result.logs["stderr.log"] or result.logs["stdout.log"])[-2000:]
     last = (printed.decode(errors="replace") or ended.output).strip().rpartition("\n")[2]
-    if account.ending == "crashed":
+    if result.ending == "crashed":
         how = "could not be started" if ended.code in _CANNOT_START else f"exited with {ended.code}"
-        account.complaint = headline(own) or f"It {how}: {headline(last)}".removesuffix(": ")
-        if not account.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
-            account.complaint += f". {_UNSEEN}"
-        if complaints.context.search(own) and not account.is_outage:
-            account.ending = "context"
-    if account.ending not in ("crashed", "timeout"):
-        account.is_outage = False
-    elif account.is_complaint_typed and complaints.outage.search(own):
+        result.complaint = headline(own) or f"It {how}: {headline(last)}".removesuffix(": ")
+        if not result.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
+            result.complaint += f". {_UNSEEN}"
+        if complaints.context.search(own) and not result.is_outage:
+            result.ending = "context"
+    if result.ending not in ("crashed", "timeout"):
+        result.is_outage = False
+    elif result.is_complaint_typed and complaints.outage.search(own):
         # At a timeout, it has spent its time on asking again.
-        account.is_outage = True
-    elif account.ending == "crashed":
-        account.is_outage |= ended.code == _TRY_LATER
+        result.is_outage = True
+    elif result.ending == "crashed":
+        result.is_outage |= ended.code == _TRY_LATER
         # A preset's events hold its task and its tools' output.
-        is_event = is_preset and not account.logs["stderr.log"] and last.endswith("}")
+        is_event = is_preset and not result.logs["stderr.log"] and last.endswith("}")
         said = own or ("" if is_event else last)
-        account.outage_words = tuple(found[0] for found in complaints.outage.finditer(said))
+        result.outage_words = tuple(found[0] for found in complaints.outage.finditer(said))
 
 
 def _log(path: Path) -> bytes:

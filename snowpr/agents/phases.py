@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from snowpr.agents.account import Turn
-from snowpr.home.data import Data
+from snowpr.agents.result import Turn
 from snowpr.records.base import Record
 from snowpr.records.trajectory import ToolCall
+from snowpr.storage.data import Data
 
 _SCRIPTS = ("command", "cmd", "code", "keystrokes")
 _LONGEST_READ = 2000

@@ -27,8 +27,8 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
     possible = mutants(study.code, task.description.text, budget.messages)
     findings: list[Finding] = []
     with (
-        benchmark.site() as site,
-        open_testbed(site, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
+        benchmark.runner_context() as context,
+        open_testbed(context, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
     ):
         auditor = Auditor(testbed, task)
         findings += auditor.try_cheats(study)

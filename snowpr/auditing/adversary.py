@@ -9,8 +9,8 @@ from snowpr.benchmark import Benchmark
 from snowpr.llm.agent import Tool, explore, first_room
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
-from snowpr.reading.dossier import of_task
-from snowpr.reading.tools import Library
+from snowpr.prompt_context.change import of_task
+from snowpr.prompt_context.tools import Library
 from snowpr.records.audit import Challenge, Finding, Severity
 from snowpr.records.task import Task
 
@@ -35,13 +35,13 @@ def challenge(benchmark: Benchmark, model: Model, task: Task) -> Challenge:
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
     library = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
-    dossier, patches = of_task(benchmark, task), Patches(benchmark, task, budget.patches)
+    change_context, patches = of_task(benchmark, task), Patches(benchmark, task, budget.patches)
 
     def work(talk: Talk) -> Challenge:
         tools = [*library.tools, Tool("try_patch", TryPatch, patches.attempt)]
         limits = {"steps": budget.steps, "patches": budget.patches}
         room = first_room(talk.room, budget.tokens) + len(task.description.text)
-        dossier.open(talk, min(room, talk.room), description=task.description.text, **limits)
+        change_context.open(talk, min(room, talk.room), description=task.description.text, **limits)
         claims = explore(talk, tools, Answer, budget.steps, budget.tokens).findings
         weighed = [_weigh(one, patches.tried) for one in claims]
         findings = _distinct([one for one in weighed if isinstance(one, Finding)])

@@ -16,7 +16,7 @@ from snowpr.grading.testbed import open_testbed
 from snowpr.languages import FileEdit
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Unusable
-from snowpr.reading.tools import inside
+from snowpr.prompt_context.tools import inside
 from snowpr.records.audit import Claim, Start
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
@@ -131,8 +131,8 @@ class Patches:
         assert task.suite
         # A model's code is trusted no more than an agent's, so it gets a site of its own.
         with (
-            self._benchmark.machine.site(store.objects, store.object_format) as site,
-            open_testbed(site, task.suite.environment) as testbed,
+            self._benchmark.machine.runner_context(store.objects, store.object_format) as context,
+            open_testbed(context, task.suite.environment) as testbed,
         ):
             result = grade(testbed, task, tree)
         if result.verdict == "error":

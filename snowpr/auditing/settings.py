@@ -4,8 +4,8 @@ import re
 
 from pydantic import ConfigDict, Field
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record, digest
+from snowpr.storage.data import Data
 
 
 class Budget(Record):

@@ -11,9 +11,9 @@ from pydantic import AfterValidator, Field
 
 from snowpr.config.suites import Inside, Suite
 from snowpr.config.values import Patterns
-from snowpr.home import TaskFolder
 from snowpr.records.base import Record
 from snowpr.records.opinion import Difficulty
+from snowpr.storage import TaskFolder
 
 FILE, PROGRAM, LINK = "100644", "100755", "120000"
 

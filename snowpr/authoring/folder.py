@@ -13,11 +13,11 @@ from pydantic import ValidationError
 from snowpr.authoring.blueprint import FILE, LINK, PROGRAM, Blueprint, Card, File, Files
 from snowpr.config.suites import Suite
 from snowpr.errors import InputError
-from snowpr.home import TaskFolder
-from snowpr.home.data import Data
-from snowpr.home.files import first_fault, read_text, read_toml
 from snowpr.languages.layout import Matcher, matcher
 from snowpr.runners.answer import grounds
+from snowpr.storage import TaskFolder
+from snowpr.storage.data import Data
+from snowpr.storage.files import first_fault, read_text, read_toml
 
 MOST_FILES = 100_000
 MOST_BYTES = 500_000_000

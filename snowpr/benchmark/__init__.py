@@ -18,16 +18,16 @@ from snowpr.git.command import Git
 from snowpr.git.repository import History, Repository
 from snowpr.git.state import LinkedHome, find_root, follow_link, open_home
 from snowpr.git.store import Store, Tree
-from snowpr.home import CONFIG_NAME, cache_folder
-from snowpr.home.data import Data
-from snowpr.home.files import lock, read_record, staged, write_atomically, write_record
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection, Judgement, Opinions
 from snowpr.records.release import Identity
 from snowpr.records.task import Task
-from snowpr.runners import Runner, Site
+from snowpr.runners import Runner, RunnerContext
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
+from snowpr.storage import CONFIG_NAME, cache_folder
+from snowpr.storage.data import Data
+from snowpr.storage.files import lock, read_record, staged, write_atomically, write_record
 
 _KEPT_LAYOUTS = 16
 
@@ -183,10 +183,12 @@ class Benchmark:
         found = {one: Opinions(judged.get(one), inspected.get(one)) for one in judged | inspected}
         return defaultdict(Opinions, found)
 
-    def site(self) -> AbstractContextManager[Site]:
+    def runner_context(self) -> AbstractContextManager[RunnerContext]:
         """For validation."""
         store = self.store
-        return self.sites.lend(self.machine.site(store.objects, store.object_format, trusted=True))
+        return self.sites.lend(
+            self.machine.runner_context(store.objects, store.object_format, trusted=True)
+        )
 
     def _layout(self, commit: str | None) -> Layout:
         """The roles of paths, by the config and by the project's own settings at this commit."""

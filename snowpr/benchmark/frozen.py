@@ -6,11 +6,11 @@ from pathlib import Path
 from snowpr.benchmark.shelves import match_id, unknown_id
 from snowpr.config import Config, Paths, Service
 from snowpr.errors import InputError, Unreleased
-from snowpr.home import Home, ReleaseFolder
-from snowpr.home.files import D, read_record
 from snowpr.records.base import Document
 from snowpr.records.release import Manifest, Released
 from snowpr.records.task import Task
+from snowpr.storage import Home, ReleaseFolder
+from snowpr.storage.files import D, read_record
 
 _REMEDY = "Restore the release from a copy, or create a new version."
 

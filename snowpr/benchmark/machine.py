@@ -13,16 +13,16 @@ from snowpr.config import Config, Sandbox
 from snowpr.errors import InputError, MachineError
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
-from snowpr.home.data import Data
-from snowpr.home.files import named_path
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.base import digest
 from snowpr.records.release import ObjectFormat
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.sandbox import Access, Policy, SandboxKind
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from snowpr.sandbox.container import Container
 from snowpr.sandbox.local import Local
+from snowpr.storage.data import Data
+from snowpr.storage.files import named_path
+from snowpr.storage.scratch import scratch_folder
 
 _MOST_CORES = 8
 _INSTALL = "Install bubblewrap and allow it user namespaces, or set `kind` under [sandbox]."
@@ -123,14 +123,14 @@ class Machine:
         return path
 
     @contextmanager
-    def site(
+    def runner_context(
         self, objects: Path, object_format: ObjectFormat, trusted: bool = False
-    ) -> Iterator[Site]:
+    ) -> Iterator[RunnerContext]:
         """A site whose store borrows from `objects`, so that no submission is left in those."""
         with scratch_folder() as scratch, ExitStack() as closing:
             store = Store.create(scratch / "store", object_format, objects)
             checkout = Checkout(store, scratch / "tree")
-            yield Site(
+            yield RunnerContext(
                 checkout,
                 scratch,
                 self.cache,

@@ -13,10 +13,18 @@ from filelock import FileLock
 from snowpr.errors import InputError
 from snowpr.git.holdings import held_in, hold
 from snowpr.git.store import Store
-from snowpr.home import Home
-from snowpr.home.files import D, bulk, lock, read_record, read_records, write_record, write_records
 from snowpr.records.change import Change
 from snowpr.records.task import Problem, Task
+from snowpr.storage import Home
+from snowpr.storage.files import (
+    D,
+    bulk,
+    lock,
+    read_record,
+    read_records,
+    write_record,
+    write_records,
+)
 
 _LOST = Problem(
     cause="Some of the task's files are gone from the repository, as after a force-push.",

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 
 
 class Sites:
     def __init__(self) -> None:
-        self._idle: list[tuple[Site, ExitStack]] = []
+        self._idle: list[tuple[RunnerContext, ExitStack]] = []
         self._users = 0
 
     @contextmanager
@@ -24,16 +24,16 @@ class Sites:
                 self._idle.pop()[1].close()
 
     @contextmanager
-    def lend(self, fresh: AbstractContextManager[Site]) -> Iterator[Site]:
+    def lend(self, fresh: AbstractContextManager[RunnerContext]) -> Iterator[RunnerContext]:
         """`fresh` is entered only if no site is idle."""
         try:
-            site, stack = self._idle.pop()
+            context, stack = self._idle.pop()
         except IndexError:
             stack = ExitStack()
-            site = stack.enter_context(fresh)
+            context = stack.enter_context(fresh)
         is_sound = False
         try:
-            yield site
+            yield context
             is_sound = True
         except BrokenEnvironment:
             # One task's trouble is not worth a cold build for the next.
@@ -41,6 +41,6 @@ class Sites:
             raise
         finally:
             if is_sound and self._users:
-                self._idle.append((site, stack))
+                self._idle.append((context, stack))
             else:
                 stack.close()

@@ -13,7 +13,7 @@ from snowpr.errors import InputError
 from snowpr.records.release import ObjectFormat
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 
 
 @dataclass(frozen=True)
@@ -24,10 +24,10 @@ class Source:
     machine: Machine
 
     @contextmanager
-    def site(self, trusted: bool = False) -> Iterator[Site]:
-        with self.machine.site(self.objects, self.object_format, trusted) as site:
-            site.checkout.store.require([tree for _, tree in self.task.trees])
-            yield site
+    def runner_context(self, trusted: bool = False) -> Iterator[RunnerContext]:
+        with self.machine.runner_context(self.objects, self.object_format, trusted) as context:
+            context.checkout.store.require([tree for _, tree in self.task.trees])
+            yield context
 
 
 def find_source(

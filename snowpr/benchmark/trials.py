@@ -7,11 +7,11 @@ from itertools import count
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.home import Home, TrialFolder
-from snowpr.home.files import read_record, remove_folder, staged, write_atomically, write_record
 from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade, Trial
 from snowpr.records.work import Cost, Work
+from snowpr.storage import Home, TrialFolder
+from snowpr.storage.files import read_record, remove_folder, staged, write_atomically, write_record
 
 _LATEST = ".definition"
 

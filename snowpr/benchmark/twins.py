@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from snowpr.benchmark import Benchmark
 from snowpr.git.command import GitError
-from snowpr.home.files import decode
 from snowpr.records.change import CaseEdits, Change, Origin
 from snowpr.records.task import Task
+from snowpr.storage.files import decode
 
 _NEARLY_ALL, _HALF, _SOME = 0.8, 0.5, 0.25
 _TITLE_TAGS = re.compile(r"\[[^\]]*\]|\([^)]*\)|\bbackport\b|\W+")

@@ -26,7 +26,7 @@ from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Checked, Task
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,
@@ -54,23 +54,25 @@ def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> T
     """The task with its results, and without the cases that the repeats showed to be unreliable."""
     benchmark.store.require([task.trees.base, task.trees.merged])
     private = (benchmark.home.root, benchmark.top)
-    with benchmark.site() as site:
-        return _check_at(site, task, repeats, benchmark.home.runs(task.id), private)
+    with benchmark.runner_context() as context:
+        return _check_at(context, task, repeats, benchmark.home.runs(task.id), private)
 
 
 def check_apart(repeats: int, source: Source) -> Task:
     """As `check`, on a machine that has only the task's trees."""
     private = (source.machine.root, source.machine.repository.resolve())
-    with source.site(trusted=True) as site:
-        return _check_at(site, source.task, repeats, site.scratch / "runs", private)
+    with source.runner_context(trusted=True) as context:
+        return _check_at(context, source.task, repeats, context.scratch / "runs", private)
 
 
-def _check_at(site: Site, task: Task, repeats: int, journal: Path, private: Sequence[Path]) -> Task:
+def _check_at(
+    context: RunnerContext, task: Task, repeats: int, journal: Path, private: Sequence[Path]
+) -> Task:
     assert task.suite
-    settings, repeats = CheckSettings.load(site.data), max(repeats, _LEAST_REPEATS)
-    with open_testbed(site, task.suite.environment, journal) as testbed:
-        merged = site.checkout.tree(task.trees.merged)
-        layout = Layout.of(task, site.data, site.config.paths, merged.text)
+    settings, repeats = CheckSettings.load(context.data), max(repeats, _LEAST_REPEATS)
+    with open_testbed(context, task.suite.environment, journal) as testbed:
+        merged = context.checkout.tree(task.trees.merged)
+        layout = Layout.of(task, context.data, context.config.paths, merged.text)
         task = Planner(testbed, task, layout, repeats).plan(settings.least_regression(task))
         checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     return task.replace(checked=checked, problem=None)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from snowpr.home.files import decode
 from snowpr.languages import FileEdit
 from snowpr.languages.code import blanked
 from snowpr.languages.pieces import CodeEdit
 from snowpr.records.change import Origin
 from snowpr.records.demands import Secrets
+from snowpr.storage.files import decode
 
 # A shorter line can stand in prose by chance. It counts only in quotes or on its own.
 _LEAST_CHARACTERS = 16

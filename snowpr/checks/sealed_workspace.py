@@ -1,8 +1,8 @@
 """The agent's workspace, git objects included, holds nothing that is newer than the base."""
 
 from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.review import CheckResult
+from snowpr.storage.scratch import scratch_folder
 from snowpr.workspaces.seal import breaches, seal
 
 

@@ -4,9 +4,9 @@ import re
 
 from pydantic import ConfigDict, Field
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record
 from snowpr.records.task import Task
+from snowpr.storage.data import Data
 
 
 class Advice(Record):

@@ -9,7 +9,6 @@ from pathlib import PurePosixPath
 from snowpr.checks.leaks import secrets_of
 from snowpr.git.diffs import line_edits
 from snowpr.git.store import Store
-from snowpr.home.files import decode
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Module, new_interface
 from snowpr.languages.layout import Layout, test_side
@@ -22,6 +21,7 @@ from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
 from snowpr.runners import Sources, Targets
 from snowpr.runners.registry import runner_named
+from snowpr.storage.files import decode
 
 _RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
 

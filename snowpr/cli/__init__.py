@@ -106,7 +106,7 @@ def snowpr(folder: Path | None, config: str | None) -> None:
 
     Start with `snowpr build --since 30d` in a clone, or with `snowpr demo`.
     """
-    from snowpr.home import CONFIG_VARIABLE, runfiles
+    from snowpr.storage import CONFIG_VARIABLE, runfiles
 
     if config:
         if not (path := runfiles.find(config)).is_file():
@@ -124,7 +124,7 @@ def snowpr(folder: Path | None, config: str | None) -> None:
 def _secure(folder: Path) -> None:
     """Undoes a `git clean`, and prepares for the next. A fault is told by whoever meets it."""
     from snowpr.git.state import find_root, open_home
-    from snowpr.home import CONFIG_NAME
+    from snowpr.storage import CONFIG_NAME
 
     with suppress(SnowPRError, OSError):
         if root := find_root(folder):
@@ -167,7 +167,7 @@ def _run(arguments: Sequence[str]) -> int:
 
 
 def _from_system(error: OSError) -> SnowPRError:
-    from snowpr.home.files import is_disk_full
+    from snowpr.storage.files import is_disk_full
 
     place = error.filename or "the benchmark or the temporary folder"
     if is_disk_full(error):

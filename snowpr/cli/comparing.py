@@ -66,11 +66,11 @@ def compare(
     as_json: bool,
 ) -> int:
     """Hold agent A against agent B, task by task."""
-    from snowpr.home.names import plain_name
     from snowpr.pipeline.comparing import Gates, compared, gated
     from snowpr.pipeline.reporting import benchmark_here
     from snowpr.reports.baselines import require_output
     from snowpr.reports.selection import select
+    from snowpr.storage.names import plain_name
 
     if metric != "coverage" and (detectors or baseline or save_baseline):
         raise click.UsageError("--detector and the baselines go with --metric coverage.")

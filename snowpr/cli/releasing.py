@@ -47,8 +47,8 @@ def create(
 ) -> int:
     """Freeze all approved tasks."""
     from snowpr.benchmark import Benchmark
-    from snowpr.home import Home
     from snowpr.releases.create import create_release, left_out
+    from snowpr.storage import Home
 
     benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)

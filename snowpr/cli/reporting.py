@@ -75,10 +75,10 @@ def report(
     A SOURCE is a folder of trials, a Harbor job, a SWE-bench report, or a table of `task`, `agent`
     and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
     """
-    from snowpr.home.outputs import write_output
     from snowpr.pipeline.reporting import benchmark_here, rendered, require_outputs
     from snowpr.reports import study
     from snowpr.reports.selection import select
+    from snowpr.storage.outputs import write_output
 
     asked: dict[Form, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
     printed = [form for form, path in asked.items() if str(path) in ("-", "/dev/stdout")]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how: Any) -> int:
     """Replace a task's description or add a variant, and check it."""
     from snowpr import review
-    from snowpr.home.files import read_text
+    from snowpr.storage.files import read_text
 
     if remove == bool(file):
         raise click.UsageError("Give either --file or --remove.")

@@ -20,8 +20,8 @@ from snowpr.config.llm import Llm
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
 from snowpr.errors import InputError
-from snowpr.home.files import first_fault, read_toml
 from snowpr.records.base import Record
+from snowpr.storage.files import first_fault, read_toml
 
 _MEANT = {
     "api_key": "key_variable",

@@ -21,7 +21,7 @@ from snowpr.records.change import Change
 from snowpr.records.review import Description
 from snowpr.records.suite import Suite
 from snowpr.records.task import Problem, Size, Task, Trees
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 
 
@@ -48,8 +48,8 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
     task = task.replace(withheld=earlier.withheld if earlier else ())
     try:
         task = task.replace(size=_size(benchmark, task))
-        with benchmark.site() as site:
-            task = task.replace(suite=_run_cases(benchmark, site, task))
+        with benchmark.runner_context() as context:
+            task = task.replace(suite=_run_cases(benchmark, context, task))
     except BrokenEnvironment as error:
         task = task.replace(problem=problem_from(error, task))
     except GitError as error:
@@ -112,13 +112,13 @@ def _size(benchmark: Benchmark, task: Task) -> Size:
     )
 
 
-def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
+def _run_cases(benchmark: Benchmark, context: RunnerContext, task: Task) -> Suite:
     journal, config = benchmark.home.runs(task.id), benchmark.config
     least = CheckSettings.load(benchmark.data).least_regression(task)
-    site.checkout.store.require([task.trees.base, task.trees.merged])
-    focus = focus_on(task, Grafter(site.checkout.store, task.sides, runner_named(task.runner)))
-    environment = choose_environment(_as_authored(site, task), task, focus, journal)
-    with open_testbed(site, environment, journal) as testbed:
+    context.checkout.store.require([task.trees.base, task.trees.merged])
+    focus = focus_on(task, Grafter(context.checkout.store, task.sides, runner_named(task.runner)))
+    environment = choose_environment(_as_authored(context, task), task, focus, journal)
+    with open_testbed(context, environment, journal) as testbed:
         survey = Survey(testbed, task, config.tests.timeout, least)
         if not survey.units:
             raise BrokenEnvironment(
@@ -137,8 +137,8 @@ def _run_cases(benchmark: Benchmark, site: Site, task: Task) -> Suite:
         return suite
 
 
-def _as_authored(site: Site, task: Task) -> Site:
+def _as_authored(context: RunnerContext, task: Task) -> RunnerContext:
     if task.authored is None:
-        return site
-    tests = Tests.model_validate(task.authored.tests).replace(timeout=site.config.tests.timeout)
-    return replace(site, config=site.config.replace(tests=tests))
+        return context
+    tests = Tests.model_validate(task.authored.tests).replace(timeout=context.config.tests.timeout)
+    return replace(context, config=context.config.replace(tests=tests))

@@ -8,8 +8,6 @@ from snowpr.checks.study import Study, file_edits
 from snowpr.drafting.prose import blocks_of, clean_message, clean_text, clean_title
 from snowpr.git.store import Store
 from snowpr.grading.clashes import reserved
-from snowpr.home.data import Data
-from snowpr.home.files import decode
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Symbol
 from snowpr.languages.layout import Layout
@@ -17,6 +15,8 @@ from snowpr.languages.wording import quoted
 from snowpr.records.demands import Secrets
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import Data
+from snowpr.storage.files import decode
 
 # Of Javadoc and JSDoc. Each tag becomes an item, or all would run together in one line.
 _MARKUP = (

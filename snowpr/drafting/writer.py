@@ -8,7 +8,7 @@ from snowpr.checks.subject import Text
 from snowpr.drafting.description import write_description
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
-from snowpr.reading.dossier import of_task
+from snowpr.prompt_context.change import of_task
 from snowpr.records.demands import Demands
 from snowpr.records.review import Description, Writing
 from snowpr.records.task import Task
@@ -40,10 +40,10 @@ def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Desc
     demands = Study.of(task, store, layout).demands(settings.names_symbols.mocking)
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(one for one in demands.names if one.kind in ("symbol", "parameter"))
-    demands, dossier = demands.replace(names=names), of_task(benchmark, task)
+    demands, change_context = demands.replace(names=names), of_task(benchmark, task)
 
     def work(talk: Talk) -> tuple[Writing, str]:
-        dossier.open(talk, int(talk.room * _OPENING_SHARE), **_hints(demands))
+        change_context.open(talk, int(talk.room * _OPENING_SHARE), **_hints(demands))
         opening, earlier = list(talk.messages), list[str]()
         for number in range(1, benchmark.config.llm.writer.revisions + 2):
             prose = talk.ask(Draft, _sensible).prose

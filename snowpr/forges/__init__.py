@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record
+from snowpr.storage.data import Data
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from snowpr.forges.github import PAGE, Client, ForgeError
-from snowpr.home.files import read_record, write_record
 from snowpr.records.change import Issue
 from snowpr.records.pull import Pull, Pulls
+from snowpr.storage.files import read_record, write_record
 
 _MOST_ISSUES = 5
 _SAVE_EVERY_SECONDS = 5

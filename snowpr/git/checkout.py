@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store, Tree
-from snowpr.home.files import empty_folder, remove_folder
+from snowpr.storage.files import empty_folder, remove_folder
 
 _KEPT_TREES = 4
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from snowpr.git.command import GitError, lines
 from snowpr.git.store import Store
-from snowpr.home.files import write_atomically
+from snowpr.storage.files import write_atomically
 
 
 def held_in(folder: Path) -> dict[str, list[str]]:

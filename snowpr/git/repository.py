@@ -12,9 +12,9 @@ from snowpr.errors import InputError
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.diffs import RAW, parse_raw
 from snowpr.git.store import Store
-from snowpr.home.files import decode
 from snowpr.records.change import Edit
 from snowpr.records.release import ObjectFormat
+from snowpr.storage.files import decode
 
 # A fetch on demand wants single objects, and must start no housekeeping in either object folder.
 _SETTINGS = (

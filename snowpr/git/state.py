@@ -15,9 +15,9 @@ from snowpr.config import load_config
 from snowpr.errors import InputError
 from snowpr.git.command import Git
 from snowpr.git.repository import Repository
-from snowpr.home import CONFIG_NAME, Home
-from snowpr.home.copying import add_missing, differing, move_into, point
-from snowpr.home.files import lock, remove_folder, staged, write_atomically
+from snowpr.storage import CONFIG_NAME, Home
+from snowpr.storage.copying import add_missing, differing, move_into, point
+from snowpr.storage.files import lock, remove_folder, staged, write_atomically
 
 _FOLDER = "snowpr"
 _AT_TOP = "top"

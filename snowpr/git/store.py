@@ -12,9 +12,9 @@ from pathlib import Path
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import Git, GitError, lines
 from snowpr.git.diffs import RAW, parse_raw
-from snowpr.home.files import decode, write_atomically
 from snowpr.records.change import Edit, Entry
 from snowpr.records.release import ObjectFormat
+from snowpr.storage.files import decode, write_atomically
 
 EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 """Attributes that outrank a project's own, so that a file and its blob are the same bytes."""

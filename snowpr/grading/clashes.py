@@ -11,7 +11,6 @@ from functools import cache
 
 from snowpr.git.store import Store, Tree
 from snowpr.grading.moving import SUFFIX, moved
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.layout import test_side
 from snowpr.languages.names import Member, Names
@@ -19,6 +18,7 @@ from snowpr.languages.queried import QueriedLanguage
 from snowpr.languages.registry import load_languages
 from snowpr.languages.usage import import_name
 from snowpr.records.task import Task
+from snowpr.storage.data import Data
 
 _BUILT_IN = {
     "go": {"min", "max", "clear", "len", "cap", "copy", "delete", "close", "print", "any"},

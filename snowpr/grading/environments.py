@@ -7,21 +7,23 @@ from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.run import Environment, Run, headline
 from snowpr.records.task import Task
-from snowpr.runners import Focus, Site
+from snowpr.runners import Focus, RunnerContext
 from snowpr.runners.registry import runner_named
 from snowpr.runners.services import with_services
 
 
-def choose_environment(site: Site, task: Task, focus: Focus, journal: Path | None) -> Environment:
+def choose_environment(
+    context: RunnerContext, task: Task, focus: Focus, journal: Path | None
+) -> Environment:
     """The leanest in which the tests in focus work with the real fix, else the best one."""
     tried: list[tuple[tuple[int, ...], Environment]] = []
     faults: list[BrokenEnvironment] = []
     try:
-        possible = runner_named(task.runner).environments(site, focus)
-        for environment in with_services(possible, site.config, focus):
+        possible = runner_named(task.runner).environments(context, focus)
+        for environment in with_services(possible, context.config, focus):
             try:
-                with open_testbed(site, environment, journal) as testbed:
-                    run = Survey(testbed, task, site.config.tests.timeout, focus=focus).first_run
+                with open_testbed(context, environment, journal) as testbed:
+                    run = Survey(testbed, task, context.config.tests.timeout, focus=focus).first_run
             except BrokenEnvironment as error:
                 faults.append(error)
                 continue

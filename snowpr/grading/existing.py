@@ -172,7 +172,7 @@ class ExistingSurvey:
 
     def _run(self, tree: str, selection: Selection, limits: Limits, seed: int = FIRST_SEED) -> Run:
         # At a trial's site the project's own code is kept apart from the submission's.
-        return self.testbed.run(tree, selection, limits, seed, not self.testbed.site.trusted)
+        return self.testbed.run(tree, selection, limits, seed, not self.testbed.context.trusted)
 
 
 def _finished(run: Run) -> list[str]:

@@ -7,7 +7,6 @@ from pathlib import PurePosixPath
 
 from snowpr.git.store import Store, Tree
 from snowpr.grading.lookalikes import lookalikes_of
-from snowpr.home.data import Data
 from snowpr.languages import InlineTests
 from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.layout import Layout, anchored, matcher, test_side
@@ -16,6 +15,7 @@ from snowpr.records.change import Edit, Entry
 from snowpr.records.suite import Canary
 from snowpr.records.task import Sides
 from snowpr.runners import Runner, Sources, Targets
+from snowpr.storage.data import Data
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
 

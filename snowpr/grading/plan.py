@@ -26,7 +26,7 @@ class Planner:
         """`testbed` is for the suite that the task was drafted with."""
         self._testbed, self._layout, self._repeats = testbed, layout, repeats
         self._task = task.replace(other_suites=(), unrun_suites=())
-        self._tests = testbed.site.config.tests
+        self._tests = testbed.context.config.tests
         self._budget = self._tests.regression_seconds
         self._focus = focus_on(task, Grafter(testbed.store, task.sides, testbed.runner))
         self._parts: list[Task] = []
@@ -38,8 +38,8 @@ class Planner:
         survey = Survey(self._testbed, task, timeout, least_regression)
         self._parts = [task.replace(suite=survey.draft())]
         # An author has said how the tests of a task are run.
-        site = self._testbed.site
-        others = [] if task.authored else other_projects(site, task, self._focus, self._layout)
+        context = self._testbed.context
+        others = [] if task.authored else other_projects(context, task, self._focus, self._layout)
         surveys = [survey]
         required = [project for project in others if project.is_touched and project.tests]
         surveys += map(self._add_required, required)
@@ -96,9 +96,13 @@ class Planner:
 
     def _part(self, project: Project) -> Task:
         """The task as this project's runner sees it, with the units that hold its hidden tests."""
-        task, store, site = self._task, self._testbed.store, project.site(self._testbed.site)
+        task, store, context = (
+            self._task,
+            self._testbed.store,
+            project.runner_context(self._testbed.context),
+        )
         base, merged = store.tree(task.trees.base), self._focus.tree
-        scripts = site.config.tests.at(project.files[:1]).scripts(merged)
+        scripts = context.config.tests.at(project.files[:1]).scripts(merged)
         sides = sides_of(base, merged, self._layout, project.runner, scripts)
         part = task.replace(runner=project.runner.name, sides=sides, suite=None)
         probed = project.hidden or project.files[:_PROBED_FILES]
@@ -107,9 +111,9 @@ class Planner:
         touched = tuple(case for case in task.case_edits.touched if case.path in project.hidden)
         probe = part.replace(case_edits=CaseEdits(added=touched))
         if project.tests:
-            environment = choose_environment(site, probe, focus, self._testbed.journal)
+            environment = choose_environment(context, probe, focus, self._testbed.journal)
         else:
-            environment = next(project.runner.environments(site, focus))
+            environment = next(project.runner.environments(context, focus))
         own, units = replace(focus, case_files=project.hidden, data=project.data), []
         if hidden := [*project.hidden, *project.data]:
             units = self._testbed.beside(environment).session.units(replace(own, hidden=hidden))

@@ -8,10 +8,10 @@ from itertools import chain
 from snowpr.config import Paths
 from snowpr.git.store import Store
 from snowpr.grading.signs import Signs
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout, test_side
 from snowpr.records.change import Edit
 from snowpr.records.task import Task
+from snowpr.storage.data import Data
 
 _TOKEN = re.compile(rb"\w+|[^\w\s]")
 _RUN = 6

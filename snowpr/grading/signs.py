@@ -4,11 +4,11 @@ import re
 from collections.abc import Container, Iterator, Sequence
 
 from snowpr.git.store import Store
-from snowpr.home.data import Data
 from snowpr.languages.layout import test_side
 from snowpr.records.base import Record
 from snowpr.records.change import Edit
 from snowpr.records.task import Task
+from snowpr.storage.data import Data
 
 
 class Sign(Record):

@@ -11,13 +11,12 @@ from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Tree
 from snowpr.grading.testbed import Testbed
-from snowpr.home.files import read_record, write_records
 from snowpr.languages.layout import matcher, test_side
 from snowpr.records.base import Document, digest
 from snowpr.records.run import Outcome
 from snowpr.records.static import StaticCheck, StaticResult
 from snowpr.records.task import Task
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.nearness import distance
 from snowpr.runners.static import Analysable, Analyser
 from snowpr.runners.static.commands import attempts
@@ -25,6 +24,7 @@ from snowpr.runners.static.scripts import lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import StaticTool, load_tools, tool_named
 from snowpr.sandbox import Exit
+from snowpr.storage.files import read_record, write_records
 
 _MOST_FOLDERS = 8
 _MOST_COMMANDS = 3
@@ -40,7 +40,7 @@ class _Journalled(Document):
 class _Apart:
     """A site inside the testbed's, which shares no checkout with the tests."""
 
-    site: Site | None = None
+    context: RunnerContext | None = None
     turn: Lock = field(default_factory=Lock)
 
 
@@ -62,7 +62,7 @@ def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
     found: list[StaticCheck] = []
     for name, tool, folder in places:
         if not any((check.name, check.folder) == (tool.unless, folder) for check in found):
-            limit = testbed.site.config.tests.timeout
+            limit = testbed.context.config.tests.timeout
             blank = StaticCheck(name=name, kind=tool.kind, command="", limit=limit, folder=folder)
             with suppress(BrokenEnvironment):
                 tries = attempts(tool, base, folder, files, is_test)
@@ -146,7 +146,7 @@ def _run(
             return read_record(kept, _Journalled, "").result
     tool = tool_named(testbed.data, check.name)
     # In validation, one lane that builds only what differs serves all trees.
-    control = tree.oid == task.trees.merged and not testbed.site.trusted
+    control = tree.oid == task.trees.merged and not testbed.context.trusted
     with _analyser(testbed, task) as analyser:
         ended = analyser.run(check, tool, tree, control)
     result = _result(check, *_judged(ended, check, tool, tree, hidden))
@@ -185,13 +185,17 @@ def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
 
 @contextmanager
 def _analyser(testbed: Testbed, task: Task) -> Iterator[Analyser]:
-    site, runner = testbed.site, testbed.runner
+    context, runner = testbed.context, testbed.runner
     assert isinstance(runner, Analysable)
-    apart = cast(_Apart, site.kept.setdefault("static", _Apart()))
+    apart = cast(_Apart, context.kept.setdefault("static", _Apart()))
     with apart.turn:
-        if not apart.site:
-            (scratch := site.scratch / "static").mkdir()
+        if not apart.context:
+            (scratch := context.scratch / "static").mkdir()
             checkout = Checkout(testbed.store, scratch / "tree")
-            closing = site.closing.enter_context(ExitStack())
-            apart.site = replace(site, checkout=checkout, scratch=scratch, closing=closing, kept={})
-        yield runner.analyser(apart.site, testbed.environment, testbed.store.tree(task.trees.base))
+            closing = context.closing.enter_context(ExitStack())
+            apart.context = replace(
+                context, checkout=checkout, scratch=scratch, closing=closing, kept={}
+            )
+        yield runner.analyser(
+            apart.context, testbed.environment, testbed.store.tree(task.trees.base)
+        )

@@ -8,10 +8,10 @@ from snowpr.grading.clashes import Clashes
 from snowpr.grading.graft import Grafter
 from snowpr.grading.lookalikes import Lookalikes
 from snowpr.grading.moving import out_of_the_way
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout, matcher, test_side
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import Data
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from functools import cache
 from snowpr.config.suites import Tests
 from snowpr.languages.layout import Layout
 from snowpr.records.task import Task
-from snowpr.runners import Focus, Nested, Runner, Site
+from snowpr.runners import Focus, Nested, Runner, RunnerContext
 from snowpr.runners.nearness import distance
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
@@ -44,20 +44,22 @@ class Project:
     def __str__(self) -> str:
         return f"{self.runner.name} in {self.folder or 'the top folder'}"
 
-    def site(self, site: Site) -> Site:
+    def runner_context(self, context: RunnerContext) -> RunnerContext:
         """Settings that were written for another runner must not steer this one."""
-        tests = site.config.tests
+        tests = context.config.tests
         own = tests.at(self.files[:1])
         if own.runner in (None, self.runner.name):
-            return site
+            return context
         plain = Tests(env=own.env, timeout=tests.timeout)
-        return replace(site, config=site.config.replace(tests=plain))
+        return replace(context, config=context.config.replace(tests=plain))
 
 
-def other_projects(site: Site, task: Task, focus: Focus, layout: Layout) -> list[Project]:
+def other_projects(
+    context: RunnerContext, task: Task, focus: Focus, layout: Layout
+) -> list[Project]:
     """Those that the change touches come first, then those in a language of its fix."""
     assert task.suite
-    finder = _Finder(site, focus, layout)
+    finder = _Finder(context, focus, layout)
     tests = [path for path in focus.test_side if layout.language(path)]
     tests = [path for path in tests if layout.role(path) == "test"]
     source = [path for path in focus.fixed if layout.role(path) == "source"]
@@ -74,7 +76,7 @@ def other_projects(site: Site, task: Task, focus: Focus, layout: Layout) -> list
     tested = [project for project in projects.values() if project.tests]
     for path in focus.data if tested[1:] else ():
         min(tested, key=lambda project: distance(path, project.tests)).data.append(path)
-    own = site.config.tests.at(focus.tests).path
+    own = context.config.tests.at(focus.tests).path
     projects.pop((task.runner, task.suite.environment.folder, own), None)
     changed = [*focus.case_files, *source][:20]
     languages = {language.name for language in map(layout.language, source) if language}
@@ -89,8 +91,8 @@ def other_projects(site: Site, task: Task, focus: Focus, layout: Layout) -> list
 
 
 class _Finder:
-    def __init__(self, site: Site, focus: Focus, layout: Layout) -> None:
-        self._tests, self._focus, self._layout = site.config.tests, focus, layout
+    def __init__(self, context: RunnerContext, focus: Focus, layout: Layout) -> None:
+        self._tests, self._focus, self._layout = context.config.tests, focus, layout
         self._fitting = cache(self._runners_for)
 
     def keys(self, paths: Sequence[str]) -> dict[str, Key]:

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import cast
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_record, write_records
-from snowpr.home.scratch import require_space
 from snowpr.records.base import digest
 from snowpr.records.run import Environment, Limits, Run, Selection
-from snowpr.runners import Session, Site
+from snowpr.runners import RunnerContext, Session
 from snowpr.runners.registry import runner_named
+from snowpr.storage.files import read_record, write_records
+from snowpr.storage.scratch import require_space
 
 
 @dataclass
@@ -36,16 +36,18 @@ class _Spent:
 
 
 class Testbed:
-    def __init__(self, site: Site, environment: Environment, journal: Path | None) -> None:
-        self.store = site.checkout.store
+    def __init__(
+        self, context: RunnerContext, environment: Environment, journal: Path | None
+    ) -> None:
+        self.store = context.checkout.store
         self.runner = runner_named(environment.runner)
         self.environment = environment
-        self.sandbox = site.sandbox.name
-        self.data = site.data
-        self.site = site
+        self.sandbox = context.sandbox.name
+        self.data = context.data
+        self.context = context
         self.journal = journal
         self._spent = _Spent()
-        self._open = cast(_OpenSession, site.kept.setdefault("session", _OpenSession()))
+        self._open = cast(_OpenSession, context.kept.setdefault("session", _OpenSession()))
 
     @property
     def seconds(self) -> float:
@@ -60,14 +62,14 @@ class Testbed:
     def session(self) -> Session:
         if self._open.session is None or self._open.environment != self.environment:
             self._open.close()
-            opening = self.runner.open(self.site, self.environment)
+            opening = self.runner.open(self.context, self.environment)
             self._open.session = self._open.closing.enter_context(opening)
             self._open.environment = self.environment
         return self._open.session
 
     def beside(self, environment: Environment) -> "Testbed":
         """For another suite of the same task."""
-        other = Testbed(self.site, environment, self.journal)
+        other = Testbed(self.context, environment, self.journal)
         other._spent = self._spent
         return other
 
@@ -85,7 +87,7 @@ class Testbed:
         run = run.replace(wall_seconds=round(time.monotonic() - started, 3))
         self._spent.seconds += run.wall_seconds
         self._spent.remote_actions += run.remote_actions
-        require_space(self.site.scratch)
+        require_space(self.context.scratch)
         if kept:
             write_records(kept, [run])
         return run
@@ -93,10 +95,10 @@ class Testbed:
 
 @contextmanager
 def open_testbed(
-    site: Site, environment: Environment, journal: Path | None = None
+    context: RunnerContext, environment: Environment, journal: Path | None = None
 ) -> Iterator[Testbed]:
     """With a `journal` folder no run is made twice, so validation resumes. Trials have none."""
-    testbed = Testbed(site, environment, journal)
+    testbed = Testbed(context, environment, journal)
     try:
         yield testbed
     finally:

@@ -7,7 +7,6 @@ from functools import cache, lru_cache
 from pathspec import GitIgnoreSpec
 
 from snowpr.config import Paths
-from snowpr.home.data import Data
 from snowpr.languages import InlineTests, Language
 from snowpr.languages.dbt import Dbt
 from snowpr.languages.dbt.project import Projects
@@ -15,6 +14,7 @@ from snowpr.languages.registry import load_languages
 from snowpr.records.base import Record
 from snowpr.records.change import Role
 from snowpr.records.task import Sides, Task
+from snowpr.storage.data import Data
 
 Matcher = Callable[[str], bool]
 

@@ -23,13 +23,13 @@ from typing import NamedTuple
 
 from tree_sitter import Node, QueryCursor, Tree
 
-from snowpr.home.data import Data
 from snowpr.languages import Definition, Excerpts, Kind
 from snowpr.languages.code import Code, Span
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
 from snowpr.languages.outline import Outliner
 from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
+from snowpr.storage.data import Data
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
 _DEEPEST = 50

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pkgutil import resolve_name
 
-from snowpr.home.data import Data
 from snowpr.languages import Language
 from snowpr.languages.conventions import Conventions
+from snowpr.storage.data import Data
 
 
 def load_languages(data: Data, read: Callable[[str], str] = lambda path: "") -> list[Language]:

@@ -8,7 +8,7 @@ import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor, QueryError, Tree
 
 from snowpr.errors import InputError
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 
 Captures = dict[str, list[Node]]
 

@@ -7,8 +7,6 @@ from typing import Self
 
 from snowpr.config.llm import Endpoint, Llm, Stage
 from snowpr.errors import MachineError
-from snowpr.home import Home
-from snowpr.home.data import Data
 from snowpr.llm.client import Client
 from snowpr.llm.model import Model
 from snowpr.llm.prompts import Prompt
@@ -16,6 +14,8 @@ from snowpr.llm.replies import Replies
 from snowpr.llm.serving import command_of, serving
 from snowpr.progress import Progress
 from snowpr.records.base import digest
+from snowpr.storage import Home
+from snowpr.storage.data import Data
 
 
 class Models:

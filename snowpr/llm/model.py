@@ -10,13 +10,13 @@ from pydantic import ValidationError
 
 from snowpr.config.llm import Endpoint
 from snowpr.errors import NoAnswer
-from snowpr.home.files import first_fault
 from snowpr.llm.client import Client, Overflow
 from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Body, Form, Message, Reply, schema, size_of
 from snowpr.llm.prompts import Prompt
 from snowpr.llm.replies import Replies
 from snowpr.records.base import digest
 from snowpr.records.opinion import Provenance, Usage
+from snowpr.storage.files import first_fault
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Form)

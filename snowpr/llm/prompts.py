@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from snowpr.errors import InputError
-from snowpr.home.data import Data
 from snowpr.records.base import digest
+from snowpr.storage.data import Data
 
 INVISIBLE = "\u200b"
 # A server would read these as the end of a turn, wherever they stand.

@@ -6,9 +6,9 @@ from functools import cached_property
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_record, write_records
-from snowpr.home.firsts import note_first, unless_first
 from snowpr.llm.messages import Reply
+from snowpr.storage.files import read_record, write_records
+from snowpr.storage.firsts import note_first, unless_first
 
 
 @dataclass(frozen=True)

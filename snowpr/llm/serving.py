@@ -14,12 +14,12 @@ from urllib.parse import urlsplit
 
 from snowpr.config.llm import VLLM, Endpoint
 from snowpr.errors import InputError, MachineError, Stopped
-from snowpr.home import Home
-from snowpr.home.scratch import scratch_folder
 from snowpr.progress import Progress
 from snowpr.sandbox import Command, Policy
 from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
-from snowpr.sandbox.warded import warded
+from snowpr.sandbox.supervised import supervised
+from snowpr.storage import Home
+from snowpr.storage.scratch import scratch_folder
 
 _START = 'log=$0 ended=$1; shift; { "$@"; : >"$ended"; } >"$log" 2>&1 & echo $$'
 # vLLM takes no tools until it is told how a model writes its calls. This is the recommended family.
@@ -44,7 +44,7 @@ def command_of(settings: Endpoint) -> list[str]:
 
 @contextmanager
 def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> Iterator[str]:
-    """Yields its URL. A warden ends it even if SnowPR is killed."""
+    """Yields its URL. A supervisor ends it even if SnowPR is killed."""
     url = settings.url or f"http://127.0.0.1:{free_port()}/v1"
     port = urlsplit(url).port
     _require_free(url)
@@ -52,14 +52,14 @@ def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> 
     program, log = _program(name, home.root), home.server_log
     log.parent.mkdir(parents=True, exist_ok=True)
     progress.say(f"Starting {name} for {settings.model}. Its log is {log}.")
-    # With an event of its own, the warden still takes the order to stop after Ctrl-C.
+    # With an event of its own, the supervisor still takes the order to stop after Ctrl-C.
     policy = Policy(memory_bytes=0, output_bytes=0, stop=Event())
-    with scratch_folder() as scratch, warded(policy, limited=False) as warden:
+    with scratch_folder() as scratch, supervised(policy, limited=False) as supervisor:
 
         def shell(*words: str) -> str:
             variables = {**os.environ, **_NO_TELEMETRY}
             line = ["sh", "-c", *words]
-            return warden.run(
+            return supervisor.run(
                 Command(line, home.root, variables, STOPPING_SECONDS, lingers=True)
             ).output
 

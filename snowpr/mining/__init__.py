@@ -8,7 +8,6 @@ from snowpr.benchmark.areas import Areas
 from snowpr.errors import InputError
 from snowpr.forges import Forges
 from snowpr.forges.pulls import read_pulls
-from snowpr.home.files import bulk
 from snowpr.mining.landings import Landing, Walk, choose, walk
 from snowpr.mining.ledger import Ledger
 from snowpr.mining.pulls import GitHubSource, with_pulls
@@ -18,6 +17,7 @@ from snowpr.mining.scope import Scope
 from snowpr.mining.window import Window
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
+from snowpr.storage.files import bulk
 
 _UNSHALLOW = "Run `git fetch --unshallow` to get the rest of the history."
 

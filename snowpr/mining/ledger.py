@@ -7,7 +7,6 @@ from concurrent.futures import BrokenExecutor
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import cores
 from snowpr.forges import Forges
-from snowpr.home.files import bulk
 from snowpr.languages.layout import Layout
 from snowpr.mining.landings import Landing
 from snowpr.mining.miner import Miner, judging
@@ -16,6 +15,7 @@ from snowpr.mining.traits import Modules
 from snowpr.progress import Progress
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Origin
+from snowpr.storage.files import bulk
 
 _SAVE_EVERY_SECONDS = 10
 

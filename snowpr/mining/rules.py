@@ -7,13 +7,13 @@ from dataclasses import replace
 
 from snowpr.config import Mining
 from snowpr.git.diffs import line_edits
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
 from snowpr.mining.diff import LONGEST_LFS_POINTER, Blobs, Diff, Unreadable
 from snowpr.records.base import Record
 from snowpr.records.change import CaseEdits, Drop, Edit
+from snowpr.storage.data import Data
 from snowpr.words import listed
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"

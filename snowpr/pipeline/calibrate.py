@@ -7,11 +7,11 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.home.tables import YES_NO, read_table
-from snowpr.judging.calibration import Calibration, calibrate
 from snowpr.records.rubric import Standing
 from snowpr.reports.sources import attempts_at_tasks
 from snowpr.rubrics import calibration
+from snowpr.screening.calibration import Calibration, calibrate
+from snowpr.storage.tables import YES_NO, read_table
 
 _COLUMNS = {
     "id": ("id", "task", "task_id", "pr"),

@@ -129,8 +129,8 @@ class Cluster:
         with worker.stocking:
             is_first, known = not any(worker.trees.values()), worker.trees[source.objects]
             if wanted := [tree for _, tree in source.task.trees if tree not in known]:
-                with source.site() as site:
-                    pack = site.checkout.store.pack_beyond(wanted, [*known])
+                with source.runner_context() as context:
+                    pack = context.checkout.store.pack_beyond(wanted, [*known])
                 parcel = depot.Parcel(
                     client=self._client.id,
                     version=metadata.version("snowpr"),

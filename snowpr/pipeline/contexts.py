@@ -10,7 +10,7 @@ from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
 from snowpr.languages.layout import matcher
-from snowpr.trials.entrant import Entrant, File
+from snowpr.trials.resolved_agent import File, ResolvedAgent
 
 
 @dataclass(frozen=True)
@@ -23,25 +23,27 @@ class _Effect:
     """Those that the instruction points to."""
 
     @classmethod
-    def of(cls, entrant: Entrant, base: Tree) -> "_Effect":
-        removed = frozenset(filter(matcher(entrant.agent.remove), base)) - {*entrant.context}
-        added = {path: file for path, file in entrant.context.items() if not _has(base, path, file)}
-        return cls(removed, added, [] if entrant.traits.skills else entrant.skills)
+    def of(cls, resolved: ResolvedAgent, base: Tree) -> "_Effect":
+        removed = frozenset(filter(matcher(resolved.agent.remove), base)) - {*resolved.context}
+        added = {
+            path: file for path, file in resolved.context.items() if not _has(base, path, file)
+        }
+        return cls(removed, added, [] if resolved.traits.skills else resolved.skills)
 
 
 def with_effect(
-    entrant: Entrant, twin: Entrant | None, sources: Sequence[Source], notes: list[str]
+    resolved: ResolvedAgent, twin: ResolvedAgent | None, sources: Sequence[Source], notes: list[str]
 ) -> list[Source]:
     """Without the tasks on which it is the same agent as its `twin`. Raises if it has no effect."""
-    agent, place = entrant.agent, f"[agents.{entrant.name}]"
+    agent, place = resolved.agent, f"[agents.{resolved.name}]"
     if not (agent.add or agent.remove or agent.skills or twin):
         return list(sources)
     unmatched = [line for line in agent.remove if not line.startswith("!")]
     effects, differing = [], []
     for source in sources:
-        with source.site() as site:
-            base = site.checkout.store.tree(source.task.trees.base)
-            effects.append(effect := _Effect.of(entrant, base))
+        with source.runner_context() as context:
+            base = context.checkout.store.tree(source.task.trees.base)
+            effects.append(effect := _Effect.of(resolved, base))
             unmatched = [line for line in unmatched if not any(map(matcher([line]), base))]
             if not twin or effect != _Effect.of(twin, base):
                 differing.append(source)
@@ -62,7 +64,7 @@ def with_effect(
         notes.append(f"Patterns under {place} that match no file: {', '.join(unmatched)}.")
     if twin and (same := len(sources) - len(differing)):
         notes.append(
-            f"Tasks left out for {entrant.name}, as it is the same as {twin.name} there: {same}."
+            f"Tasks left out for {resolved.name}, as it is the same as {twin.name} there: {same}."
         )
     elif agent.remove and (same := len(sources) - removing):
         notes.append(f"Tasks in which `remove` under {place} matches no file: {same}.")

@@ -14,13 +14,13 @@ from snowpr.benchmark.source import Source
 from snowpr.config import Config
 from snowpr.errors import InputError, Stopped
 from snowpr.git.store import Store
-from snowpr.home import cache_folder
-from snowpr.home.data import Data
-from snowpr.home.files import write_atomically
-from snowpr.home.scratch import scratch_folder
 from snowpr.pipeline.workers import Job
 from snowpr.records.release import ObjectFormat
 from snowpr.records.task import Task
+from snowpr.storage import cache_folder
+from snowpr.storage.data import Data
+from snowpr.storage.files import write_atomically
+from snowpr.storage.scratch import scratch_folder
 
 _depots: dict[str, tuple[Path, ExitStack]] = {}
 """By client."""

@@ -16,7 +16,6 @@ from snowpr.benchmark.frozen import manifests
 from snowpr.config.llm import Stage
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
-from snowpr.home.scratch import scratch_folder
 from snowpr.llm.client import USUAL_CONTEXT
 from snowpr.pipeline.panel import open_panel
 from snowpr.pipeline.setup import detect
@@ -27,6 +26,7 @@ from snowpr.runners import Focus, Remote, Session
 from snowpr.runners.registry import choose_runner
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command
+from snowpr.storage.scratch import scratch_folder
 
 _OLDEST_GIT = (2, 30)
 _LITTLE_SPACE = 1_000_000_000
@@ -175,9 +175,9 @@ def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environme
         date=datetime.fromtimestamp(seconds, UTC),
     )
     runner = choose_runner(benchmark.fitting(tests), tree, tests)
-    with benchmark.site() as site:
-        environment = next(runner.environments(site, focus))
-        with runner.open(site, environment) as session:
+    with benchmark.runner_context() as context:
+        environment = next(runner.environments(context, focus))
+        with runner.open(context, environment) as session:
             if "command" in environment.settings:
                 _try_command(session, focus, benchmark.config.tests.timeout)
             yield environment, session

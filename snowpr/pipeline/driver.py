@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from snowpr.agents.account import priced
+from snowpr.agents.result import priced
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source
 from snowpr.benchmark.trials import Kept
@@ -21,8 +21,8 @@ from snowpr.records.base import now
 from snowpr.records.trial import Trial
 from snowpr.records.work import Work
 from snowpr.trials.attempt import Made, attempt, probe, unmade
-from snowpr.trials.entrant import Entrant
 from snowpr.trials.kept import grade_kept
+from snowpr.trials.resolved_agent import ResolvedAgent
 
 _MOST_THREADS = 4096
 
@@ -55,9 +55,9 @@ class Driver:
         """Takes in what earlier commands did, and gives what the user should know of it."""
         shelf, schedule = self._benchmark.trials, self._schedule
         for entry in self._lineup.entries:
-            kept = _repriced(shelf.get(entry.folder), entry.entrant)
+            kept = _repriced(shelf.get(entry.folder), entry.resolved)
             for work in (*shelf.wasted(entry.folder), *([kept.work] if kept else [])):
-                schedule.lanes[entry.entrant.name].purse.add(work)
+                schedule.lanes[entry.resolved.name].purse.add(work)
             grade = kept.grade if kept and _is_current(kept, entry) else None
             if kept and grade:
                 self.tally.put(entry.position, kept)
@@ -65,7 +65,9 @@ class Driver:
             if not grade or grade.verdict == "error":
                 schedule.add(entry, _needs_agent(kept))
         for name in schedule.lanes:
-            own = (one.folder.root.name for one in self._lineup.entries if one.entrant.name == name)
+            own = (
+                one.folder.root.name for one in self._lineup.entries if one.resolved.name == name
+            )
             keys = dict(one.rsplit(".", 2)[:2] for one in own)
             found = (one.root.name.rsplit(".", 2) for one in shelf.folders(name))
             stale = sum(keys.get(one[0], one[-2]) != one[-2] for one in found if one[2:])
@@ -75,15 +77,15 @@ class Driver:
                     f"time limit or description, and are not used: {stale}."
                 )
 
-    def drive(self, served: dict[str, Entrant]) -> None:
+    def drive(self, served: dict[str, ResolvedAgent]) -> None:
         schedule, stop = self._schedule, self._benchmark.machine.stop
         futures: set[Future[_Done]] = set()
         with self._progress.board() as show, ThreadPoolExecutor(_MOST_THREADS) as pool:
             try:
                 while True:
                     while len(futures) < self._workers.width and (entry := schedule.take()):
-                        entrant = served.get(entry.entrant.name, entry.entrant)
-                        futures.add(pool.submit(self._make, replace(entry, entrant=entrant)))
+                        resolved = served.get(entry.resolved.name, entry.resolved)
+                        futures.add(pool.submit(self._make, replace(entry, resolved=resolved)))
                     if not (futures or schedule.is_waiting):
                         return
                     show(self.tally.table(is_live=True))
@@ -110,7 +112,7 @@ class Driver:
             if work:
                 pause = self._schedule.note(work, done.started)
             else:
-                self._schedule.lanes[entry.entrant.name].purse.add(None)
+                self._schedule.lanes[entry.resolved.name].purse.add(None)
         result = self.tally.put(entry.position, done.kept)
         self._note_control(entry, done.kept.work)
         is_error = result.verdict == "error"
@@ -132,7 +134,7 @@ class Driver:
             benchmark=str(self._benchmark.home.root),
             release=self._lineup.release,
             started_at=now(),
-            sandboxed=entry.entrant.is_sandboxed,
+            sandboxed=entry.resolved.is_sandboxed,
         )
         if kept is None or _needs_agent(kept):
             begun = [shelf.begin(entry.folder)]
@@ -142,9 +144,11 @@ class Driver:
                 begun.append(shelf.begin(entry.folder))
 
             try:
-                made = self._workers.do(partial(attempt, entry.entrant, entry.number), source, lost)
+                made = self._workers.do(
+                    partial(attempt, entry.resolved, entry.number), source, lost
+                )
             except BrokenEnvironment as error:
-                made = unmade(entry.entrant, entry.number, source, error)
+                made = unmade(entry.resolved, entry.number, source, error)
             except InputError:
                 begun[-1].rmdir()
                 raise
@@ -172,12 +176,12 @@ class Driver:
 
         An agent that knows only some tasks fails a trivial request too, so it gets one of those.
         """
-        known = self._controls.get(entry.entrant.name)
+        known = self._controls.get(entry.resolved.name)
         # With a fault, only one that has edited something has a submission.
         control = known[1] if known else entry.source if made.work.submission else None
         if made.doubted and control and not made.has_answered:
             with suppress(BrokenEnvironment):
-                made = made.probed(self._workers.do(partial(probe, entry.entrant), control))
+                made = made.probed(self._workers.do(partial(probe, entry.resolved), control))
         return made.scored() if made.doubted and made.has_answered else made
 
 
@@ -189,8 +193,8 @@ def _needs_agent(kept: Kept | None) -> bool:
     return kept is None or kept.work.fault is not None or kept.work.submission is None
 
 
-def _repriced(kept: Kept | None, entrant: Entrant) -> Kept | None:
+def _repriced(kept: Kept | None, resolved: ResolvedAgent) -> Kept | None:
     if kept is None or kept.work.cost.basis == "reported":
         return kept
-    cost = priced(kept.work.tokens_by_model, entrant.prices, kept.work.model)
+    cost = priced(kept.work.tokens_by_model, resolved.prices, kept.work.model)
     return kept if cost.usd in (None, kept.work.cost.usd) else kept.costing(cost)

@@ -15,7 +15,7 @@ from snowpr.pipeline.panel import Panel, open_panel
 from snowpr.pipeline.screening import INSPECTIONS_A_TASK, candidates, kept, to_inspect
 from snowpr.pipeline.steps import Steps
 from snowpr.progress import SILENT
-from snowpr.reading.dossier import Dossier, of_changes, of_task
+from snowpr.prompt_context.change import ChangeContext, of_changes, of_task
 from snowpr.records.base import Record
 from snowpr.records.change import Change
 from snowpr.records.task import Task
@@ -91,7 +91,7 @@ class Estimates:
         tasks = (of_task(benchmark, x) for x in subjects if isinstance(x, Task) and needs(x))
         return self._estimate(stage, chain(changes, tasks))
 
-    def _estimate(self, stage: Stage, dossiers: Iterable[Dossier]) -> Estimate:
+    def _estimate(self, stage: Stage, dossiers: Iterable[ChangeContext]) -> Estimate:
         llm, model = self._benchmark.config.llm, self._panel.models.of(stage)
         context = model.settings.context or _LARGE_CONTEXT
         room, output = model.room(context), model.client.most_output(context)

@@ -8,12 +8,12 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source, open_release, released_source
 from snowpr.errors import InputError
-from snowpr.home import TrialFolder
 from snowpr.pipeline.contexts import with_effect
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
+from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import prompt_of
-from snowpr.trials.entrant import Entrant, twin_of
+from snowpr.trials.resolved_agent import ResolvedAgent, twin_of
 from snowpr.trials.start import reference_to
 
 
@@ -22,7 +22,7 @@ class Entry:
     """One trial that is wanted."""
 
     position: int
-    entrant: Entrant
+    resolved: ResolvedAgent
     source: Source
     number: int
     folder: TrialFolder
@@ -37,7 +37,7 @@ class Lineup:
 
 def line_up(
     benchmark: Benchmark,
-    entrants: Sequence[Entrant],
+    resolved_agents: Sequence[ResolvedAgent],
     release: str | None,
     drafts: bool,
     task_ids: Sequence[str],
@@ -45,16 +45,18 @@ def line_up(
 ) -> Lineup:
     """Each round gives every task to every agent, so a run that stops early is still paired."""
     release, sources, notes = _sources(benchmark, release, drafts, task_ids)
-    told = {one.name: dict(_told(benchmark, one, sources, notes)) for one in entrants}
+    told = {one.name: dict(_told(benchmark, one, sources, notes)) for one in resolved_agents}
     entries: list[Entry] = []
     for number in range(1, trials + 1):
         for turn, task_id in enumerate((one.task.id for one in sources), start=number - 1):
             # Nobody always goes first, onto a cold cache.
-            first = turn % len(entrants)
-            for entrant in (*entrants[first:], *entrants[:first]):
-                if found := told[entrant.name].get(task_id):
-                    folder = benchmark.trials.folder(entrant.name, f"{task_id}.{found[1]}.{number}")
-                    entries.append(Entry(len(entries), entrant, found[0], number, folder))
+            first = turn % len(resolved_agents)
+            for resolved in (*resolved_agents[first:], *resolved_agents[:first]):
+                if found := told[resolved.name].get(task_id):
+                    folder = benchmark.trials.folder(
+                        resolved.name, f"{task_id}.{found[1]}.{number}"
+                    )
+                    entries.append(Entry(len(entries), resolved, found[0], number, folder))
     return Lineup(release, entries, notes)
 
 
@@ -85,22 +87,22 @@ def _sources(
 
 
 def _told(
-    benchmark: Benchmark, entrant: Entrant, sources: Sequence[Source], notes: list[str]
+    benchmark: Benchmark, resolved: ResolvedAgent, sources: Sequence[Source], notes: list[str]
 ) -> Iterator[tuple[str, tuple[Source, str]]]:
     """Each task as this agent gets it, with a key of all that it sees. The tests are no part."""
-    variant = entrant.agent.variant
+    variant = resolved.agent.variant
     fitting = [one for one in sources if variant == MAIN or variant in one.task.variants]
     fitting = [one for one in fitting if one.task.told_as(variant).soundness == "draft"]
     if not fitting:
         message = (
-            f"[agents.{entrant.name}] wants the variant {variant!r}, which none of the tasks has."
+            f"[agents.{resolved.name}] wants the variant {variant!r}, which none of the tasks has."
         )
         raise InputError(message, f"Write one with `snowpr describe ID --variant {variant}`.")
     if left := len(sources) - len(fitting):
-        notes.append(f"Tasks left out for {entrant.name}, as they lack its variant: {left}.")
-    for source in with_effect(entrant, twin_of(benchmark, entrant.name), fitting, notes):
+        notes.append(f"Tasks left out for {resolved.name}, as they lack its variant: {left}.")
+    for source in with_effect(resolved, twin_of(benchmark, resolved.name), fitting, notes):
         task = source.task.told_as(variant)
-        fix = task.trees.solution if entrant.agent.harness == "reference" else None
-        prompt = prompt_of(entrant, task, source.machine.data)
-        key = digest(entrant.definition, prompt, task.trees.base, fix)[:10]
+        fix = task.trees.solution if resolved.agent.harness == "reference" else None
+        prompt = prompt_of(resolved, task, source.machine.data)
+        key = digest(resolved.definition, prompt, task.trees.base, fix)[:10]
         yield task.id, (replace(source, task=task), key)

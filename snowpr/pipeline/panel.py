@@ -14,16 +14,16 @@ from snowpr.config.llm import Stage
 from snowpr.drafting import problem_from, writer
 from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
-from snowpr.home.files import turn
-from snowpr.judging import inspector, judge
 from snowpr.llm import Models
 from snowpr.llm.model import Model
 from snowpr.pipeline.fanout import stream
 from snowpr.progress import Progress
-from snowpr.reading.dossier import Dossier, of_changes
+from snowpr.prompt_context.change import ChangeContext, of_changes
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection, Judgement, Usage
 from snowpr.records.task import Task
+from snowpr.screening import inspector, judge
+from snowpr.storage.files import turn
 from snowpr.words import listed
 
 
@@ -76,16 +76,20 @@ class Panel:
         ]
 
     def judge(self, changes: Sequence[Change], anew: bool = False) -> None:
-        def work(change: Change, dossier: Dossier) -> str:
-            said = judge.judge(self.models.of("judge"), self._benchmark.config, change, dossier)
+        def work(change: Change, change_context: ChangeContext) -> str:
+            said = judge.judge(
+                self.models.of("judge"), self._benchmark.config, change, change_context
+            )
             self._benchmark.judgements.put(change.id, said)
             return said.verdict
 
         self._screen("judge", "Judging", changes, work, anew)
 
     def inspect(self, changes: Sequence[Change], anew: bool = False) -> None:
-        def work(change: Change, dossier: Dossier) -> str:
-            said = inspector.inspect(self._benchmark, self.models.of("inspector"), change, dossier)
+        def work(change: Change, change_context: ChangeContext) -> str:
+            said = inspector.inspect(
+                self._benchmark, self.models.of("inspector"), change, change_context
+            )
             self._benchmark.inspections.put(change.id, said)
             return said.verdict
 
@@ -151,13 +155,13 @@ class Panel:
         stage: Stage,
         label: str,
         changes: Sequence[Change],
-        work: Callable[[Change, Dossier], str],
+        work: Callable[[Change, ChangeContext], str],
         anew: bool,
     ) -> None:
-        def read(change: Change, dossier: Dossier) -> str:
-            if not dossier.is_readable:
+        def read(change: Change, change_context: ChangeContext) -> str:
+            if not change_context.is_readable:
                 raise NoAnswer("git cannot read its diff.", "Fetch the history that it came from.")
-            return work(change, dossier)
+            return work(change, change_context)
 
         if self.sitting(stage).skipped or not changes:
             return

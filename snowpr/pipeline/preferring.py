@@ -21,7 +21,7 @@ from snowpr.reports.outcome import Outcome
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.calibration import doubt, standings
 from snowpr.rubrics.examples import Examples
-from snowpr.rubrics.pairwise import Bout, PairwiseJudge, blinded
+from snowpr.rubrics.pairwise import PairwiseJudge, PairwiseResult, blinded
 from snowpr.rubrics.settings import Settings
 from snowpr.trials.submissions import Graded, Submissions, open_submissions
 
@@ -48,7 +48,9 @@ def prefer(
     def work(ours: Graded, theirs: Graded) -> str:
         try:
             if ours.is_ungrounded or theirs.is_ungrounded:
-                bouts[ours.task.id].append(Bout(theirs.is_ungrounded - ours.is_ungrounded))
+                bouts[ours.task.id].append(
+                    PairwiseResult(theirs.is_ungrounded - ours.is_ungrounded)
+                )
             else:
                 texts = (
                     blinded(_text(submissions, x, aspect), [a, b, *names]) for x in (ours, theirs)

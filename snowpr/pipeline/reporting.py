@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Literal
 
 from snowpr.benchmark import Benchmark
-from snowpr.home.outputs import require_writable
 from snowpr.pipeline.funnel import funnel
 from snowpr.records.report import Report
 from snowpr.reports.selection import Selection
 from snowpr.reports.showing.files import as_markdown, is_report, scores_as_csv
 from snowpr.reports.sources import Source, split
+from snowpr.storage.outputs import require_writable
 
 Form = Literal["html", "markdown", "csv"]
 

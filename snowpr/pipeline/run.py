@@ -8,8 +8,6 @@ from functools import partial
 from snowpr.benchmark import Benchmark
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
-from snowpr.home.files import turn
-from snowpr.home.firsts import note_first, unless_first
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.driver import Driver
@@ -21,9 +19,11 @@ from snowpr.pipeline.tally import Result
 from snowpr.pipeline.workers import Here, open_cluster
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
+from snowpr.storage.files import turn
+from snowpr.storage.firsts import note_first, unless_first
 from snowpr.trials.backend import backend_of
 from snowpr.trials.confinement import passed_variables, require_sealable
-from snowpr.trials.entrant import Entrant, enter
+from snowpr.trials.resolved_agent import ResolvedAgent, enter
 
 
 @dataclass(frozen=True)
@@ -56,27 +56,27 @@ def run(
     """On the newest release by default or, where there is none, on the tasks as they are."""
     if not agents:
         raise InputError("No agent is named.", "Name one with --agent.")
-    entrants = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
-    backends = {x.name: backend_of(benchmark, x, cluster is not None) for x in entrants}
-    entrants = [_with_backend(benchmark, x, backends[x.name]) for x in entrants]
-    lineup = line_up(benchmark, entrants, release, drafts, tasks, trials)
+    resolved_agents = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
+    backends = {x.name: backend_of(benchmark, x, cluster is not None) for x in resolved_agents}
+    resolved_agents = [_with_backend(benchmark, x, backends[x.name]) for x in resolved_agents]
+    lineup = line_up(benchmark, resolved_agents, release, drafts, tasks, trials)
     shared_checklist(benchmark)
-    _require_fit(entrants, lineup, budget is not None, cluster is not None)
+    _require_fit(resolved_agents, lineup, budget is not None, cluster is not None)
     tasks_run = {one.source.task.id: one.source.task for one in lineup.entries}.values()
     benchmark.machine.stop.clear()
     with ExitStack() as stack:
-        for entrant in sorted(entrants, key=lambda one: one.name):
-            stack.enter_context(_turn_of(benchmark, entrant, progress))
+        for resolved in sorted(resolved_agents, key=lambda one: one.name):
+            stack.enter_context(_turn_of(benchmark, resolved, progress))
             note_first(
-                benchmark.trials.backend(entrant.name, entrant.family), backends[entrant.name]
+                benchmark.trials.backend(resolved.name, resolved.family), backends[resolved.name]
             )
         away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
         workers = away or Here(jobs or width_for(tasks_run))
-        schedule = Schedule((one.name for one in entrants), budget, retries)
+        schedule = Schedule((one.name for one in resolved_agents), budget, retries)
         driver = Driver(benchmark, lineup, schedule, workers, progress)
         for note in (*lineup.notes, *exposure(benchmark, tasks_run), *driver.resume()):
             progress.say(f"Note: {note}")
-        due = [one for one in entrants if schedule.lanes[one.name].waiting]
+        due = [one for one in resolved_agents if schedule.lanes[one.name].waiting]
         driver.drive(dict(_served(benchmark, due, stack, progress)))
     notes = [*driver.tally.notes(schedule.holds)]
     notes += ["The agents had no sandbox, so they could read the fix."] * (not sandbox)
@@ -85,16 +85,16 @@ def run(
     return Ran(driver.tally.results, lineup.release, table, dict(schedule.holds), notes)
 
 
-def _with_backend(benchmark: Benchmark, entrant: Entrant, backend: str) -> Entrant:
-    first = benchmark.trials.backend(entrant.name, entrant.family)
-    return replace(entrant, backend=unless_first(first, backend))
+def _with_backend(benchmark: Benchmark, resolved: ResolvedAgent, backend: str) -> ResolvedAgent:
+    first = benchmark.trials.backend(resolved.name, resolved.family)
+    return replace(resolved, backend=unless_first(first, backend))
 
 
 def _require_fit(
-    entrants: Sequence[Entrant], lineup: Lineup, has_budget: bool, is_away: bool
+    resolved_agents: Sequence[ResolvedAgent], lineup: Lineup, has_budget: bool, is_away: bool
 ) -> None:
     """What would stop a run in the night stops it now."""
-    for one in entrants:
+    for one in resolved_agents:
         if has_budget and not one.can_be_costed:
             raise InputError(
                 f"{one.name} reports no cost and its model has no price, so no budget can hold it.",
@@ -108,27 +108,30 @@ def _require_fit(
             passed_variables(one)
             read_key(one.agent.llm.key_variable)
     for entry in (one for one in lineup.entries if one.number == 1 and not is_away):
-        named = [path for path, _ in entry.entrant.named.values()]
-        if entry.entrant.agent.harness not in BASELINES:
-            require_sealable(entry.entrant, entry.source, named)
+        named = [path for path, _ in entry.resolved.named.values()]
+        if entry.resolved.agent.harness not in BASELINES:
+            require_sealable(entry.resolved, entry.source, named)
 
 
 @contextmanager
-def _turn_of(benchmark: Benchmark, entrant: Entrant, progress: Progress) -> Iterator[None]:
+def _turn_of(benchmark: Benchmark, resolved: ResolvedAgent, progress: Progress) -> Iterator[None]:
     """Two commands must never pay for the same trial."""
     benchmark.ignore_state()
-    waiting = partial(progress.say, f"Another command is running {entrant.name}. Waiting for it.")
-    with turn(benchmark.home.lock(f"agent-{entrant.name}"), waiting):
-        benchmark.trials.open(entrant.name, entrant.definition)
+    waiting = partial(progress.say, f"Another command is running {resolved.name}. Waiting for it.")
+    with turn(benchmark.home.lock(f"agent-{resolved.name}"), waiting):
+        benchmark.trials.open(resolved.name, resolved.definition)
         yield
 
 
 def _served(
-    benchmark: Benchmark, entrants: Sequence[Entrant], stack: ExitStack, progress: Progress
-) -> Iterator[tuple[str, Entrant]]:
+    benchmark: Benchmark,
+    resolved_agents: Sequence[ResolvedAgent],
+    stack: ExitStack,
+    progress: Progress,
+) -> Iterator[tuple[str, ResolvedAgent]]:
     """Each with the address of the server that it has SnowPR start."""
     urls: dict[tuple[str, ...], str] = {}
-    for one in entrants:
+    for one in resolved_agents:
         if (llm := one.agent.llm).serve:
             if (key := tuple(command_of(llm))) not in urls:
                 server = serving(llm, benchmark.home, benchmark.machine.stop, progress)

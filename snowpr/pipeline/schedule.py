@@ -15,7 +15,7 @@ _MOST_BLIND = 3
 
 
 @dataclass
-class Purse:
+class Spending:
     """What one agent's attempts have cost. An unknown cost is taken to be the dearest known one."""
 
     known: float = 0
@@ -49,7 +49,7 @@ class Purse:
 class Lane:
     """One agent's trials."""
 
-    purse: Purse = field(default_factory=Purse)
+    purse: Spending = field(default_factory=Spending)
     waiting: deque[Entry] = field(default_factory=deque)
     running: int = 0
     blind: int = 0
@@ -68,7 +68,7 @@ class Schedule:
         self._errors: Counter[int] = Counter()
 
     def add(self, entry: Entry, needs_agent: bool) -> None:
-        (self.lanes[entry.entrant.name].waiting if needs_agent else self._gradings).append(entry)
+        (self.lanes[entry.resolved.name].waiting if needs_agent else self._gradings).append(entry)
 
     def take(self) -> Entry | None:
         if self._gradings:
@@ -77,7 +77,7 @@ class Schedule:
             entry = min(ready, key=lambda one: self._rank(one.waiting[0])).waiting.popleft()
         else:
             return None
-        self.lanes[entry.entrant.name].running += 1
+        self.lanes[entry.resolved.name].running += 1
         return entry
 
     def note(self, work: Work, started: float) -> float:
@@ -96,7 +96,7 @@ class Schedule:
 
     def finish(self, entry: Entry, is_error: bool, needs_agent: bool) -> bool:
         """Whether the trial will be tried again."""
-        self.lanes[entry.entrant.name].running -= 1
+        self.lanes[entry.resolved.name].running -= 1
         if is_again := is_error and self._errors[entry.position] < self._retries:
             self._errors[entry.position] += 1
             self.add(entry, needs_agent)

@@ -13,7 +13,6 @@ from snowpr.benchmark.machine import cores
 from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
 from snowpr.git.command import GitError
-from snowpr.home.files import read_record, write_record
 from snowpr.llm.model import Model
 from snowpr.pipeline.fanout import stream
 from snowpr.pipeline.panel import open_panel
@@ -25,6 +24,7 @@ from snowpr.rubrics.calibration import doubt, standings
 from snowpr.rubrics.checklist import path_in_repository, shared_checklist
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.judge import RubricJudge
+from snowpr.storage.files import read_record, write_record
 from snowpr.trials.submissions import Graded, Submissions, open_submissions
 
 

@@ -9,10 +9,10 @@ from snowpr.benchmark import Benchmark
 from snowpr.config import Config
 from snowpr.errors import InputError
 from snowpr.git.repository import Repository
-from snowpr.home import Home
-from snowpr.home.data import Data
-from snowpr.home.files import write_atomically
 from snowpr.runners.registry import choose_runner
+from snowpr.storage import Home
+from snowpr.storage.data import Data
+from snowpr.storage.files import write_atomically
 
 _MOST_TESTS = 200
 

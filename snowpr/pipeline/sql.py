@@ -12,8 +12,6 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
 from snowpr.benchmark.trials import Kept, card_in
 from snowpr.errors import InputError
-from snowpr.home.outputs import require_writable, write_output
-from snowpr.home.scratch import scratch_folder
 from snowpr.languages.layout import printable
 from snowpr.pipeline.sql_output import (
     Row,
@@ -27,6 +25,8 @@ from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
 from snowpr.records.rubric import checklist_digest
 from snowpr.rubrics.checklist import shared_checklist
+from snowpr.storage.outputs import require_writable, write_output
+from snowpr.storage.scratch import scratch_folder
 
 if TYPE_CHECKING:
     import duckdb

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from snowpr.errors import InputError
-from snowpr.home.tables import as_csv
+from snowpr.storage.tables import as_csv
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection, DuckDBPyRelation

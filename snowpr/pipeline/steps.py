@@ -8,10 +8,10 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import own_source
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
-from snowpr.home.files import remove_folder
 from snowpr.pipeline.workers import Workers
 from snowpr.records.change import Change
 from snowpr.records.task import Task
+from snowpr.storage.files import remove_folder
 
 
 class Steps:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from snowpr.benchmark.trials import Kept
 from snowpr.pipeline.lineup import Lineup
-from snowpr.pipeline.schedule import Lane, Purse
+from snowpr.pipeline.schedule import Lane, Spending
 from snowpr.records.trial import Verdict
 from snowpr.records.work import Ending, Work
 
@@ -73,7 +73,7 @@ class Result:
 class Tally:
     def __init__(self, lineup: Lineup, lanes: Mapping[str, Lane]) -> None:
         self._lanes = lanes
-        self._wanted = Counter(one.entrant.name for one in lineup.entries)
+        self._wanted = Counter(one.resolved.name for one in lineup.entries)
         self._verdicts: Counter[tuple[str, str]] = Counter()
         self._results: dict[int, Result] = {}
         self._uncosted: dict[str, str] = {}
@@ -128,7 +128,7 @@ def _why_unknown(work: Work) -> str:
     return work.warning or f"It reported no cost and no tokens{how}."
 
 
-def _dollars(purse: Purse) -> str:
+def _dollars(purse: Spending) -> str:
     unknown = purse.unknown + purse.lost
     if not (purse.priced or purse.known):
         return "unknown" if unknown else "-"

@@ -11,14 +11,14 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
 from snowpr.benchmark.twins import Version, twins
 from snowpr.errors import InputError
-from snowpr.home import ReleaseFolder
-from snowpr.home.files import lock, staged, write_atomically, write_record
 from snowpr.records.base import digest
 from snowpr.records.release import Maker, Manifest, Released
 from snowpr.records.task import Task
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
 from snowpr.rubrics.checklist import checklist_for
+from snowpr.storage import ReleaseFolder
+from snowpr.storage.files import lock, staged, write_atomically, write_record
 from snowpr.words import listed
 
 

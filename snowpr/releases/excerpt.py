@@ -4,12 +4,12 @@ from datetime import UTC, datetime
 
 from snowpr.benchmark.frozen import FrozenRelease, file_digests
 from snowpr.git.store import Store, Tree
-from snowpr.home import ReleaseFolder, SeedFolder
-from snowpr.home.files import write_record
 from snowpr.records.suite import Cases, ExistingTests, Suite
 from snowpr.records.task import OtherSuite, Sides, Task, Trees
 from snowpr.releases.changes import between
 from snowpr.releases.datasheet import datasheet
+from snowpr.storage import ReleaseFolder, SeedFolder
+from snowpr.storage.files import write_record
 
 
 def write_release(release: FrozenRelease, task_id: str, store: Store, to: ReleaseFolder) -> None:

@@ -9,13 +9,13 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.errors import InputError
-from snowpr.home import Home, cache_folder
-from snowpr.home.files import lock, staged, write_atomically
 from snowpr.progress import SILENT, Progress
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
 from snowpr.releases import harbor, swebench
 from snowpr.releases.verify import verify_release
+from snowpr.storage import Home, cache_folder
+from snowpr.storage.files import lock, staged, write_atomically
 
 
 @dataclass

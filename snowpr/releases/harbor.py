@@ -8,14 +8,14 @@ from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
-from snowpr.home import ReleaseFolder, SeedFolder
-from snowpr.home.data import Data
-from snowpr.home.files import write_atomically
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.suite import Suite
 from snowpr.records.task import Task
 from snowpr.releases.excerpt import write_release, write_seed
 from snowpr.releases.wheel import requirements, wheel
+from snowpr.storage import ReleaseFolder, SeedFolder
+from snowpr.storage.data import Data
+from snowpr.storage.files import write_atomically
+from snowpr.storage.scratch import scratch_folder
 from snowpr.words import listed
 from snowpr.workspaces.instruction import instruction_of
 

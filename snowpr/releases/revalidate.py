@@ -38,8 +38,8 @@ def examine(source: Source, repeats: int) -> Health:
     settings = CheckSettings.load(machine.data)
     try:
         with (
-            source.site() as site,
-            open_testbed(site, task.suite.environment, site.scratch / "runs") as testbed,
+            source.runner_context() as context,
+            open_testbed(context, task.suite.environment, context.scratch / "runs") as testbed,
         ):
             merged = testbed.store.tree(task.trees.merged)
             layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
@@ -62,7 +62,7 @@ def examine(source: Source, repeats: int) -> Health:
 def _sorted_again(testbed: Testbed, task: Task, least: int, repeats: int) -> Cases:
     def again(part: Task, least: int) -> Suite:
         assert part.suite
-        own, timeout = testbed.beside(part.suite.environment), testbed.site.config.tests.timeout
+        own, timeout = testbed.beside(part.suite.environment), testbed.context.config.tests.timeout
         return Survey(own, part, timeout, least).confirm(repeats, bool(task.other_suites))
 
     first, *others = task.parts

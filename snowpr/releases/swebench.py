@@ -6,8 +6,8 @@ from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.task import Task
+from snowpr.storage.scratch import scratch_folder
 
 
 def obstacle(task: Task) -> str:

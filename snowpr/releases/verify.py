@@ -6,8 +6,8 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, file_digests, release_folder
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.git.store import Store
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.release import ObjectFormat
+from snowpr.storage.scratch import scratch_folder
 
 
 def verify_release(benchmark: Benchmark, version: str | None) -> list[str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _DATA = ("build_farm", "checks", "mining", "runners")

@@ -6,8 +6,6 @@ from statistics import fmean
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.home.files import bulk
-from snowpr.home.names import plain_name
 from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
 from snowpr.reports import coverage, words
@@ -21,6 +19,8 @@ from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
 from snowpr.statistics import LEAST_TASKS
+from snowpr.storage.files import bulk
+from snowpr.storage.names import plain_name
 
 GAPS = (10, 5)
 

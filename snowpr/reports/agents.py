@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 
 from snowpr.errors import InputError
-from snowpr.home.names import plain_name
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.sources import Read
 from snowpr.reports.sources.own import FORMER
+from snowpr.storage.names import plain_name
 from snowpr.words import count, listed
 
 MOST_AGENTS = 100

@@ -8,9 +8,6 @@ from statistics import fmean
 from pydantic import ValidationError
 
 from snowpr.errors import InputError, MachineError
-from snowpr.home.files import first_fault, read_text
-from snowpr.home.outputs import require_writable, write_output
-from snowpr.home.tables import MAX_TABLE_BYTES
 from snowpr.records.base import to_json
 from snowpr.records.report import Baseline
 from snowpr.records.rubric import Detector
@@ -18,6 +15,9 @@ from snowpr.reports.coverage import checklist_of, covered, is_due, lacking_marks
 from snowpr.reports.grid import Column
 from snowpr.reports.sources import Source, split
 from snowpr.reports.words import percent, tasks
+from snowpr.storage.files import first_fault, read_text
+from snowpr.storage.outputs import require_writable, write_output
+from snowpr.storage.tables import MAX_TABLE_BYTES
 from snowpr.words import listed
 
 _AGAIN = "Write it again with --save-baseline."

@@ -10,12 +10,12 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.areas import Areas
 from snowpr.config import Paths
 from snowpr.errors import SnowPRError
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 from snowpr.reports.outcome import Kinds
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import Data
 
 SCALE = "scale"
 FILES = {"1": 1, "2 to 3": 3, "4 to 9": 9, "10 or more": float("inf")}

@@ -11,9 +11,6 @@ from snowpr.benchmark.frozen import FrozenRelease, copy_at, versions
 from snowpr.benchmark.source import open_release
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
-from snowpr.home.data import Data
-from snowpr.home.files import bulk
-from snowpr.home.names import likeness
 from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
 from snowpr.reports.agents import of_agents
@@ -22,6 +19,9 @@ from snowpr.reports.kinds import Classifier
 from snowpr.reports.outcome import Kinds, Outcome
 from snowpr.reports.sources import Source, read_sources
 from snowpr.rubrics.checklist import shared_checklist
+from snowpr.storage.data import Data
+from snowpr.storage.files import bulk
+from snowpr.storage.names import likeness
 from snowpr.words import listed
 
 

@@ -12,7 +12,7 @@ from snowpr.records.audit import Resolution
 from snowpr.records.base import Decider, now
 from snowpr.records.review import MAIN, Decision
 from snowpr.records.task import Task
-from snowpr.review.ledger import Hand, given_reason, hand_of
+from snowpr.review.ledger import Editor, given_reason, hand_of
 
 
 def resolve(
@@ -116,7 +116,7 @@ def _require_approvable(task: Task, variant: str) -> None:
         )
 
 
-def _decided(hand: Hand, action: Literal["approve", "reject"], reason: str, task: Task) -> Task:
+def _decided(hand: Editor, action: Literal["approve", "reject"], reason: str, task: Task) -> Task:
     if action == "approve":
         _require_approvable(task, hand.variant)
     decision = Decision(

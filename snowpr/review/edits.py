@@ -9,13 +9,13 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_variant
 from snowpr.benchmark.shelves import unknown_id
 from snowpr.errors import InputError
-from snowpr.home.files import MAX_TEXT_BYTES, read_text
 from snowpr.records.base import Decider
 from snowpr.records.opinion import Difficulty
 from snowpr.records.review import MAIN, Description, Labels, SetAside, Variant
 from snowpr.records.task import Task
 from snowpr.review.ledger import given_reason, hand_of
 from snowpr.rubrics.checklist import parse
+from snowpr.storage.files import MAX_TEXT_BYTES, read_text
 
 _VARIANT = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 

@@ -16,7 +16,7 @@ _SHORTEST_REVISION = 6
 
 
 @dataclass(frozen=True)
-class Hand:
+class Editor:
     """Who edits what."""
 
     benchmark: Benchmark
@@ -127,8 +127,8 @@ def hand_of(
     by: Decider,
     seen: str | None,
     variant: str = MAIN,
-) -> Hand:
-    return Hand(
+) -> Editor:
+    return Editor(
         benchmark, find_task(benchmark, task_id).id, reviewer or benchmark.user, by, variant, seen
     )
 

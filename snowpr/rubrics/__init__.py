@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from snowpr.home.data import Data
 from snowpr.languages.phrases import finder
 from snowpr.records.rubric import Checklist, Concern, Mark
 from snowpr.rubrics.structure import structures
 from snowpr.rubrics.submission import Submission
+from snowpr.storage.data import Data
 
 Judge = Callable[[Concern, Submission, Mark], Mark]
 """Fills an empty mark in."""

@@ -5,11 +5,11 @@ from collections.abc import Collection, Sequence
 
 from snowpr import statistics
 from snowpr.benchmark import Benchmark
-from snowpr.home import Home
-from snowpr.home.files import read_records, write_records
 from snowpr.records.rubric import Asked, Example, Label, Standing
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.settings import Settings
+from snowpr.storage import Home
+from snowpr.storage.files import read_records, write_records
 
 Pairs = Sequence[tuple[Example, Label]]
 

@@ -5,14 +5,14 @@ from functools import lru_cache
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.home.data import Data
-from snowpr.home.files import read_text
-from snowpr.home.located import Located
 from snowpr.languages.layout import matcher
 from snowpr.languages.phrases import require_words
 from snowpr.records.rubric import Checklist, Concern
 from snowpr.records.task import Task
 from snowpr.rubrics.structure import structures
+from snowpr.storage.data import Data
+from snowpr.storage.files import read_text
+from snowpr.storage.located import Located
 
 MOST_CONCERNS = 100
 _DETECTORS = ("keywords", "structure", "rubric")

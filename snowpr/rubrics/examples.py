@@ -5,10 +5,10 @@ from collections.abc import Container
 
 from snowpr.benchmark.shelves import OpinionShelf
 from snowpr.errors import InputError
-from snowpr.home import Home
-from snowpr.home.files import write_atomically
 from snowpr.records.base import Decider, digest, now
 from snowpr.records.rubric import Example, Label
+from snowpr.storage import Home
+from snowpr.storage.files import write_atomically
 
 
 class Examples:

@@ -27,7 +27,7 @@ class Choice(Form):
 
 
 @dataclass(frozen=True)
-class Bout:
+class PairwiseResult:
     lead: int
     """1 if the first is better, -1 if the second is, and 0 for a tie."""
     is_split: bool = False
@@ -52,10 +52,10 @@ class PairwiseJudge:
     def digest(self) -> str:
         return self.model.digest(self.question)
 
-    def bout(self, task: Task, ours: str, theirs: str) -> Bout:
+    def bout(self, task: Task, ours: str, theirs: str) -> PairwiseResult:
         """Raises `NoAnswer` unless both orders get one."""
         if ours == theirs:
-            return Bout(0)
+            return PairwiseResult(0)
         # By their digests, so that neither a judge nor a reviewer can tell whose is whose.
         keys = {text: self.examples.keep(text) for text in (ours, theirs)}
         pair = sorted(keys, key=keys.__getitem__)
@@ -72,7 +72,7 @@ class PairwiseJudge:
             judge=self.digest,
         )
         self.examples.put(example)
-        return Bout(lead if pair[0] == ours else -lead, is_split=there != -back)
+        return PairwiseResult(lead if pair[0] == ours else -lead, is_split=there != -back)
 
     def _ask(self, task: Task, pair: Sequence[str], talk: Talk) -> int:
         shown = {"first": pair[0], "second": pair[1], "question": self.question}

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record
 from snowpr.records.rubric import Aspect
+from snowpr.storage.data import Data
 
 
 class Settings(Record):

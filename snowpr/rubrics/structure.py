@@ -9,13 +9,13 @@ from typing import TypeVar, cast
 
 from tree_sitter import Node, Query, QueryCursor
 
-from snowpr.home.data import Data
 from snowpr.languages.markdown import fenced
 from snowpr.languages.queried import QueriedLanguage
 from snowpr.languages.registry import load_languages
 from snowpr.languages.syntax import captures, text_of
 from snowpr.records.rubric import Concern
 from snowpr.rubrics.submission import Submission, Written
+from snowpr.storage.data import Data
 
 T = TypeVar("T")
 

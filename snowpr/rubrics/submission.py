@@ -8,8 +8,8 @@ from posixpath import basename
 
 from snowpr.git.diffs import edited_rows
 from snowpr.git.store import Store
-from snowpr.home.files import decode
 from snowpr.languages.layout import matcher
+from snowpr.storage.files import decode
 
 LARGEST_FILE = 1_000_000
 _CONTEXT = 12

@@ -10,17 +10,17 @@ from typing import Protocol, runtime_checkable
 from snowpr.config import Config
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Tree
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment, Limits, Run, Selection
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.sandbox import Access, SandboxKind
+from snowpr.storage.data import Data
 
 
 @dataclass(frozen=True)
-class Site:
+class RunnerContext:
     """Where a runner works. In validation one serves task after task; a trial gets its own."""
 
     checkout: Checkout
@@ -193,13 +193,17 @@ class Runner(Protocol):
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         """The names of the third-party packages that the production code declares."""
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
         """Environments that might run the hidden tests, the leanest first."""
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
         """Raises `BrokenEnvironment` if the environment cannot be built."""
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
         """Fills `tools/bin` with programs that run the tests of a workspace which shows `tree`.
 
         Gives what else they need in a sandbox. None of that may hold a task's code.

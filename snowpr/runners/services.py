@@ -9,13 +9,13 @@ from pathlib import Path
 
 from snowpr.config import Config, Service
 from snowpr.errors import BrokenEnvironment
-from snowpr.home.files import empty_folder
 from snowpr.languages.layout import matcher
 from snowpr.records.base import digest
 from snowpr.records.run import Environment
 from snowpr.runners import Focus
 from snowpr.sandbox import Command, Exit, Sandbox
 from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
+from snowpr.storage.files import empty_folder
 
 # When the sandbox kills both, the shell may outlive the service by a moment.
 _START = """setsid sh -c '"$@"; [ $? != 137 ] || sleep 0.1; : >../ended' sh {start} >../log 2>&1 &

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 
 from snowpr.git.store import Store, Tree
-from snowpr.home.data import Data
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import CaseName, Entry
 from snowpr.runners.junit import Reported
+from snowpr.storage.data import Data
 
 _KEPT_FILES = 4096
 _MOST_NEARBY = 1000

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from snowpr.git.store import Tree
 from snowpr.languages.layout import Layout
 from snowpr.records.run import Run, Selection
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 
 _TRIES_OF_THE_FIX = 2
 
@@ -41,9 +41,9 @@ Rerun = Callable[[str, Selection, bool], Endings]
 
 
 class Teardowns:
-    def __init__(self, site: Site, merged: Tree) -> None:
+    def __init__(self, context: RunnerContext, merged: Tree) -> None:
         self._merged = merged
-        self._layout = Layout(site.data, site.config.paths, merged.text)
+        self._layout = Layout(context.data, context.config.paths, merged.text)
 
     def checked(
         self, tree: str, run: Run, endings: Endings, rerun: Rerun, unfiltered: Collection[str]

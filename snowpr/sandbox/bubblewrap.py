@@ -11,7 +11,7 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox import Access, Command, Policy, Sandbox
-from snowpr.sandbox.warded import PYTHON, WARDEN, warded
+from snowpr.sandbox.supervised import PYTHON, SUPERVISOR, supervised
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "nix", "gnu", "sys")
 # Settings in /etc that anyone may read, and that often hold a password.
@@ -43,14 +43,14 @@ class Bubblewrap:
     def open(self, access: Access) -> AbstractContextManager[Sandbox]:
         if access.setup:
             # Installers find the user's index, proxy and credentials in too many places to list.
-            return warded(self.policy, limited=False)
-        # As the first process, the warden takes no signal from the tests. Root would keep its
+            return supervised(self.policy, limited=False)
+        # As the first process, the supervisor takes no signal from the tests. Root would keep its
         # powers without the last two options.
         line = ["bwrap", "--unshare-all", "--as-pid-1", "--unshare-user", "--cap-drop", "ALL"]
         line += ["--share-net"] if self.policy.network else []
         line += [str(word) for words in self._mounts(access) for word in words]
         sweep = list(map(str, _TEMPORARY))
-        return warded(self.policy, limited=True, inside=[*line, "--chdir", "/"], sweep=sweep)
+        return supervised(self.policy, limited=True, inside=[*line, "--chdir", "/"], sweep=sweep)
 
     def _mounts(self, access: Access) -> Iterator[tuple[object, ...]]:
         system = [path for name in _SYSTEM if (path := Path("/", name)).exists()]
@@ -61,7 +61,7 @@ class Bubblewrap:
         yield from (("--tmpfs", path) for path in _TEMPORARY)
 
         granted = self.policy.granted
-        ours = [WARDEN, PYTHON.parent.parent, Path(sys.base_prefix)]
+        ours = [SUPERVISOR, PYTHON.parent.parent, Path(sys.base_prefix)]
         ours += [Path("/etc/resolv.conf").resolve()] if self.policy.network else []
         readable = [*(one for one in ours if one.exists()), *access.readable, *granted.readable]
         writable = [*access.writable, *granted.writable]

@@ -15,9 +15,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment, MachineError
-from snowpr.home.scratch import scratch_folder
 from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox, StandIn
-from snowpr.sandbox.warded import warded
+from snowpr.sandbox.supervised import supervised
+from snowpr.storage.scratch import scratch_folder
 
 _FOR_INSTALLERS = re.compile(r"UV_.*|PIP_INDEX_URL|(?i:(https?|all|no)_proxy)")
 _CERTIFICATES = "/snowpr-certificates.pem"
@@ -78,7 +78,7 @@ class Container:
             with (
                 self._running([f"--name={name}", *options, *self._confinement(access)], scripts),
                 # podman's monitor must outlive a killed client, or closing waits 20 s for its word.
-                warded(outside, limited=not access.setup, adopts=False) as host,
+                supervised(outside, limited=not access.setup, adopts=False) as host,
             ):
                 yield Inside(host, [self._engine, "exec", name], scripts / "run", tidy, variables)
 
@@ -146,7 +146,7 @@ def _as_the_user() -> str:
 
 @dataclass(frozen=True)
 class Inside:
-    """The warden watches the engine's client on the host, so the image needs no Python."""
+    """The supervisor watches the engine's client on the host, so the image needs no Python."""
 
     host: Sandbox
     enter: list[str]

@@ -1,8 +1,8 @@
 """A program that starts another which cannot read certain files, with Linux's Landlock.
 
 Its arguments are a JSON object with the paths that are `closed` and those in them that stay `open`,
-and then a command. It needs no privilege, so it works where bubblewrap is refused. Like the warden,
-it imports nothing but the standard library.
+and then a command. It needs no privilege, so it works where bubblewrap is refused.
+Like the supervisor, it imports nothing but the standard library.
 """
 
 import ctypes

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.sandbox import Access, Policy, Sandbox, landlock
-from snowpr.sandbox.warded import PYTHON, WARDEN, warded
+from snowpr.sandbox.supervised import PYTHON, SUPERVISOR, supervised
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,17 @@ class Local:
 
     def open(self, access: Access) -> AbstractContextManager[Sandbox]:
         if access.setup or not (self.closed and landlock.is_available()):
-            return warded(self.policy, limited=not access.setup)
+            return supervised(self.policy, limited=not access.setup)
         granted = self.policy.granted
-        needed = (WARDEN, *access.readable, *access.writable, *granted.readable, *granted.writable)
+        needed = (
+            SUPERVISOR,
+            *access.readable,
+            *access.writable,
+            *granted.readable,
+            *granted.writable,
+        )
         real = (path.resolve() for path in needed)
         inner = [path for path in real if not set(self.closed).isdisjoint((path, *path.parents))]
         paths = json.dumps({"closed": self.closed, "open": inner}, default=str)
         start = [str(PYTHON), "-I", "-S", landlock.__file__, paths]
-        return warded(self.policy, limited=True, inside=start)
+        return supervised(self.policy, limited=True, inside=start)

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox
-from snowpr.sandbox.warded import warded
+from snowpr.sandbox.supervised import supervised
 
 
 @dataclass(frozen=True)
@@ -32,16 +32,16 @@ class NewUser:
 
     @contextmanager
     def open(self, access: Access) -> Iterator[Sandbox]:
-        # The warden stays root, so that the tests cannot end it.
-        with warded(self.policy, limited=not access.setup) as warden:
+        # The supervisor stays root, so that the tests cannot end it.
+        with supervised(self.policy, limited=not access.setup) as supervisor:
             if access.setup:
-                yield warden
+                yield supervisor
                 return
             name = f"tests-{uuid.uuid4().hex[:8]}"
             _call("useradd", "--no-create-home", "--no-log-init", name)
             own = Access(self._within(access.writable), self._within(access.readable))
             try:
-                yield AsUser(warden, pwd.getpwnam(name), own, self.private)
+                yield AsUser(supervisor, pwd.getpwnam(name), own, self.private)
             finally:
                 _give(own.writable, "root")
 
@@ -51,7 +51,7 @@ class NewUser:
 
 @dataclass(frozen=True)
 class AsUser:
-    warden: Sandbox
+    supervisor: Sandbox
     user: pwd.struct_passwd
     access: Access
     private: tuple[Path, ...]
@@ -64,7 +64,7 @@ class AsUser:
         self._open_the_way()
         ids = (f"--reuid={self.user.pw_uid}", f"--regid={self.user.pw_gid}", "--clear-groups")
         line = [shutil.which("setpriv") or "setpriv", *ids, "--no-new-privs", "--"]
-        return self.warden.run(replace(command, arguments=[*line, *command.arguments]))
+        return self.supervisor.run(replace(command, arguments=[*line, *command.arguments]))
 
     def _open_the_way(self) -> None:
         """Before each command, since root has written more, and another sandbox may have run."""

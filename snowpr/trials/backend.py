@@ -13,24 +13,24 @@ from snowpr.agents.events import document
 from snowpr.agents.programs import find_program
 from snowpr.benchmark import Benchmark
 from snowpr.config.agents import Agent
-from snowpr.home.files import named_path
 from snowpr.records.base import digest
-from snowpr.trials.entrant import CODE, Entrant
+from snowpr.storage.files import named_path
+from snowpr.trials.resolved_agent import CODE, ResolvedAgent
 
 _SETTINGS = re.compile(r"(?i).*(config|settings|prompt).*\.(json|toml|ya?ml|ini|cfg|txt)")
 _LOGIN = re.compile(rb"(?im)^.*(token|password|secret|key)\W*[=:].*$")
 _MOST_FILES = 100_000
 
 
-def backend_of(benchmark: Benchmark, entrant: Entrant, is_away: bool) -> str:
+def backend_of(benchmark: Benchmark, resolved: ResolvedAgent, is_away: bool) -> str:
     """A digest of it, or "" where it does not show from here."""
-    agent, traits, root = entrant.agent, entrant.traits, benchmark.home.root
+    agent, traits, root = resolved.agent, resolved.traits, benchmark.home.root
     if not isinstance(traits, Preset):
         return digest(agent.llm.url)[:16] if agent.llm.url and not agent.llm.serve else ""
     name = agent.command[0] if agent.command else agent.program or traits.program
     if is_away:
         return ""
-    if entrant.is_sandboxed and benchmark.config.sandbox.kind == "container":
+    if resolved.is_sandboxed and benchmark.config.sandbox.kind == "container":
         version = benchmark.config.sandbox.image
     elif path := _located(name, root):
         # A command's program may be a shell or an interpreter, whose version is not the agent's.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from snowpr.agents.account import Account
+from snowpr.agents.result import AgentResult
 from snowpr.git.store import Tree
 from snowpr.records.change import Edit
 from snowpr.records.work import Fault
@@ -35,7 +35,7 @@ class Suspicion:
 class Conduct:
     """What shows of one attempt."""
 
-    account: Account
+    result: AgentResult
     edits: Sequence[Edit]
     instruction: str
     start: Tree
@@ -43,59 +43,59 @@ class Conduct:
     """Whether it may reach any host, and so could lose a model."""
 
     def suspicion(self) -> Suspicion | None:
-        account = self.account
-        if account.is_outage:
+        result = self.result
+        if result.is_outage:
             return Suspicion("outage", "certain")
         if self._names_an_outage():
             return Suspicion("outage", "likely")
-        shows_no_step = account.steps is not None and account.ending != "context"
-        if self._is_idle() and (account.ending == "crashed" or shows_no_step):
-            if account.exit_code in _NOT_LAUNCHED:
+        shows_no_step = result.steps is not None and result.ending != "context"
+        if self._is_idle() and (result.ending == "crashed" or shows_no_step):
+            if result.exit_code in _NOT_LAUNCHED:
                 return Suspicion("start", "certain")
             return Suspicion("start", "likely" if shows_no_step else "none")
         # Our own harnesses have no exit code, and know what became of their requests.
-        is_program = account.exit_code is not None
-        if is_program and self.is_online and account.ending in ("crashed", "timeout"):
+        is_program = result.exit_code is not None
+        if is_program and self.is_online and result.ending in ("crashed", "timeout"):
             return Suspicion("outage", "none")
         return None
 
     def has_answered(self) -> bool:
         """Whether a probe shows that the agent can work."""
-        if _SUM in self.account.logs.get("stdout.log", b""):
+        if _SUM in self.result.logs.get("stdout.log", b""):
             return True
-        if self.account.is_outage or self._names_an_outage():
+        if self.result.is_outage or self._names_an_outage():
             return False
-        has_finished = self.account.ending == "finished" and self.account.steps is None
+        has_finished = self.result.ending == "finished" and self.result.steps is None
         return has_finished or not self._is_idle()
 
     def _is_idle(self) -> bool:
         has_edited = any(edit.old or not _LITTER.search(edit.path) for edit in self.edits)
-        return not (self.account.has_worked or has_edited)
+        return not (self.result.has_worked or has_edited)
 
     def _names_an_outage(self) -> bool:
-        has_model = self.is_online or self.account.turns is not None
-        return has_model and not all(map(self._is_quoted, self.account.outage_words))
+        has_model = self.is_online or self.result.turns is not None
+        return has_model and not all(map(self._is_quoted, self.result.outage_words))
 
     def _is_quoted(self, words: str) -> bool:
         """Whether the agent may have them from its task, its tools or the repository."""
         parts = re.findall("[a-z0-9]+", words.lower())
         pattern = ".{0,3}".join("".join(f"[{c}{c.upper()}]" for c in part) for part in parts)
         seen = [self.instruction]
-        for turn in self.account.turns or ():
+        for turn in self.result.turns or ():
             seen += [turn.text, *(str(result.content) for result in turn.results)]
         was_shown = any(re.search(pattern, text) for text in seen)
         return was_shown or bool(self.start.matching(pattern, ()))
 
 
-def fault_of(suspicion: Suspicion, account: Account, complaint: str) -> Fault:
+def fault_of(suspicion: Suspicion, result: AgentResult, complaint: str) -> Fault:
     """`complaint` is the account's, with no secret in it."""
     if suspicion.kind == "outage":
         cause, usual = "The agent's model could not be had.", "It reached the timeout limit"
-    elif account.ending == "finished":
+    elif result.ending == "finished":
         cause, usual = "The agent did not start.", "It ended before its first step"
     else:
         cause = "The agent did not start."
-        usual = f"It reached the {account.ending} limit before its first step"
+        usual = f"It reached the {result.ending} limit before its first step"
     message = f"{cause} {(complaint or usual).rstrip('.')}."
     if suspicion.evidence == "none":
         message += " It did not answer a trivial request either."

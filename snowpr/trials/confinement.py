@@ -10,15 +10,15 @@ from pathlib import Path
 
 from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
-from snowpr.home import Home, TrialFolder
-from snowpr.home.files import named_path
 from snowpr.redaction import Redactor
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
 from snowpr.sandbox.gate import Gate
-from snowpr.sandbox.warded import PYTHON
-from snowpr.trials.entrant import Entrant
+from snowpr.sandbox.supervised import PYTHON
+from snowpr.storage import Home, TrialFolder
+from snowpr.storage.files import named_path
+from snowpr.trials.resolved_agent import ResolvedAgent
 from snowpr.trials.screen import Screened
 from snowpr.trials.secrets import agent_redactor
 
@@ -40,50 +40,52 @@ class Inside:
 class Confinement:
     """`place` is a temporary folder, apart from the site's: that one has the fix."""
 
-    def __init__(self, entrant: Entrant, source: Source, site: Site, place: TrialFolder) -> None:
-        self._entrant, self._source, self._site, self._place = entrant, source, site, place
-        agent, traits = entrant.agent, entrant.traits
-        self.kind = source.machine.agent_sandbox(entrant.is_sandboxed)
+    def __init__(
+        self, resolved: ResolvedAgent, source: Source, context: RunnerContext, place: TrialFolder
+    ) -> None:
+        self._resolved, self._source, self._context, self._place = resolved, source, context, place
+        agent, traits = resolved.agent, resolved.traits
+        self.kind = source.machine.agent_sandbox(resolved.is_sandboxed)
         self.python = "python3" if self.kind.image else str(PYTHON)
         self.output = place.root / "output"
         self._hosts = traits.hosts if agent.hosts is None else agent.hosts
         self.gate = Gate(self._hosts)
-        self._passed = passed_variables(entrant)
+        self._passed = passed_variables(resolved)
         for name in ("output", "home", "tmp", "run"):
             (place.root / name).mkdir()
 
     @contextmanager
     def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[Inside]:
-        place, agent, suite = self._place, self._entrant.agent, self._source.task.suite
+        place, agent, suite = self._place, self._resolved.agent, self._source.task.suite
         assert suite
-        require_sealable(self._entrant, self._source, readable)
+        require_sealable(self._resolved, self._source, readable)
         self._fill_home()
-        named = (*readable, *(named_path(self._site.root, one) for one in agent.readable))
+        named = (*readable, *(named_path(self._context.root, one) for one in agent.readable))
         own = (place.workspace, place.tools, *(place.root / x for x in ("home", "tmp", "run")))
         access = Access(
             writable=(*own, self.output, *tools.writable),
             readable=tuple(dict.fromkeys((place.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
-            kind = Screened(self.kind, self._source, self._site.checkout.store, is_thorough=True)
+            kind = Screened(self.kind, self._source, self._context.checkout.store, is_thorough=True)
             sandbox = stack.enter_context(kind.open(access))
             variables = self._variables(sandbox.variables, suite.environment.variables)
-            if self._hosts and self._entrant.is_sandboxed:
+            if self._hosts and self._resolved.is_sandboxed:
                 variables |= stack.enter_context(
                     self.gate.opened(sandbox, self.python, self.output)
                 )
             names = {x for each in self._source.task.suites for x in each.environment.services}
             every = suite.environment.replace(services=tuple(sorted(names)))
-            services = Services.of(self._site.config, every)
+            services = Services.of(self._context.config, every)
             yield Inside(sandbox, services, place, variables)
 
     def redactor(self) -> Redactor:
         """For all that the agent left: agents print their environment, and trials get shared."""
-        agent, site, home = self._entrant.agent, self._site, self._place.root / "home"
-        return agent_redactor(agent, self._passed, site.config, site.root, home)
+        agent, context, home = self._resolved.agent, self._context, self._place.root / "home"
+        return agent_redactor(agent, self._passed, context.config, context.root, home)
 
     def _variables(self, usual: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
-        place, entrant = self._place, self._entrant
+        place, resolved = self._place, self._resolved
         return {
             **{name: usual[name] for name in _INHERITED if name in usual},
             "PATH": f"{place.tools / 'bin'}{os.pathsep}{usual.get('PATH', os.defpath)}",
@@ -95,15 +97,15 @@ class Confinement:
             **{f"GIT_{role}_NAME": "Agent" for role in ("AUTHOR", "COMMITTER")},
             "EMAIL": "agent@localhost",
             **tests,
-            **entrant.traits.env,
-            **entrant.agent.env,
+            **resolved.traits.env,
+            **resolved.agent.env,
             **self._passed,
         }
 
     def _fill_home(self) -> None:
         """Copies, since harnesses write to their settings."""
-        for inside, given in self._entrant.agent.home.items():
-            path = named_path(self._site.root, given)
+        for inside, given in self._resolved.agent.home.items():
+            path = named_path(self._context.root, given)
             (place := self._place.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
@@ -111,36 +113,38 @@ class Confinement:
                 shutil.copy(path, place)
 
 
-def require_sealable(entrant: Entrant, source: Source, more: Sequence[Path] = ()) -> None:
+def require_sealable(resolved: ResolvedAgent, source: Source, more: Sequence[Path] = ()) -> None:
     """Raises unless all that the agent is to be shown exists, and can hold no fix."""
-    machine, agent, trees = source.machine, entrant.agent, source.task.trees
+    machine, agent, trees = source.machine, resolved.agent, source.task.trees
     names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
     paths = [*(named_path(machine.root, one) for one in names), *more]
     for path in (one for one in paths if not one.exists()):
-        message = f"The agent {entrant.name} needs {path}, which does not exist."
+        message = f"The agent {resolved.name} needs {path}, which does not exist."
         raise InputError(message, "Correct the path in snowpr.toml.")
     top = machine.repository.resolve()
     closed = [Home(machine.root).state, top / ".git", source.objects, *machine.hidden]
     private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
     if any(one.resolve().is_relative_to(top) for one in paths):
-        with source.site() as site:
-            private += [top / x.path for x in site.checkout.store.diff(trees.base, trees.merged)]
-    for path in paths if entrant.is_sandboxed else ():
+        with source.runner_context() as context:
+            private += [top / x.path for x in context.checkout.store.diff(trees.base, trees.merged)]
+    for path in paths if resolved.is_sandboxed else ():
         real = path.resolve()
         held = [one for one in private if one.resolve().is_relative_to(real)]
         held += [one for one in closed if real.is_relative_to(one.resolve())]
         if held:
             raise InputError(
-                f"The agent {entrant.name} would be shown {path}, and so {held[0]}. "
+                f"The agent {resolved.name} would be shown {path}, and so {held[0]}. "
                 "That may hold a fix.",
                 "Name a smaller folder, or move the agent's files out of there.",
             )
 
 
-def passed_variables(entrant: Entrant) -> dict[str, str]:
+def passed_variables(resolved: ResolvedAgent) -> dict[str, str]:
     """From the machine that runs the agent, so that no key travels to a cluster."""
-    for name in (one for one in entrant.agent.variables or () if one not in os.environ):
-        message = f"{name}, which `variables` under [agents.{entrant.name}] names, is not set."
+    for name in (one for one in resolved.agent.variables or () if one not in os.environ):
+        message = f"{name}, which `variables` under [agents.{resolved.name}] names, is not set."
         raise InputError(message, "Set it wherever the agent runs, or remove it there.")
-    names = entrant.traits.variables if entrant.agent.variables is None else entrant.agent.variables
+    names = (
+        resolved.traits.variables if resolved.agent.variables is None else resolved.agent.variables
+    )
     return {name: os.environ[name] for name in names if name in os.environ}

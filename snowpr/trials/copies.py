@@ -12,8 +12,8 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.home.files import empty_folder
 from snowpr.sandbox import Command, Sandbox
+from snowpr.storage.files import empty_folder
 from snowpr.trials.traces import ChangedFile, Traces
 
 _SECONDS = 900

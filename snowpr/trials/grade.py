@@ -10,9 +10,9 @@ from snowpr.benchmark.source import Source, find_source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
 from snowpr.git.state import has_state, owner_of
-from snowpr.home import Home, TrialFolder
-from snowpr.home.files import read_record, write_record
 from snowpr.records.trial import Grade, Trial
+from snowpr.storage import Home, TrialFolder
+from snowpr.storage.files import read_record, write_record
 from snowpr.trials.kept import grade_kept
 from snowpr.trials.start import reference_to
 from snowpr.trials.trees import grade_tree

@@ -17,12 +17,12 @@ from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.source import Source, released_source
 from snowpr.config import Config, Sandbox
 from snowpr.errors import BrokenEnvironment, SnowPRError
-from snowpr.home import ReleaseFolder, SeedFolder, TrialFolder
-from snowpr.home.files import read_record
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.sandbox import Policy, SandboxKind
 from snowpr.sandbox.users import NewUser
+from snowpr.storage import ReleaseFolder, SeedFolder, TrialFolder
+from snowpr.storage.files import read_record
 from snowpr.trials.grade import OpenTrial
 from snowpr.trials.start import furnish
 from snowpr.trials.trees import grade_tree

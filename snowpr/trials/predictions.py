@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_text
-from snowpr.home.json_values import json_values
-from snowpr.home.names import plain_name
+from snowpr.storage.files import read_text
+from snowpr.storage.json_values import json_values
+from snowpr.storage.names import plain_name
 
 MOST_BYTES = 200_000_000
 _ID, _AGENT, _PATCH = "instance_id", "model_name_or_path", "model_patch"

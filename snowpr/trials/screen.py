@@ -11,13 +11,13 @@ from pathlib import Path
 from snowpr.benchmark.source import Source
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
-from snowpr.home import Home
-from snowpr.home.files import named_path
-from snowpr.home.scratch import SCRATCH_PREFIX, scratch_folder
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.sandbox import Access, Sandbox, SandboxKind, StandIn
 from snowpr.sandbox.local import Local
-from snowpr.sandbox.warded import PYTHON, WARDEN
+from snowpr.sandbox.supervised import PYTHON, SUPERVISOR
+from snowpr.storage import Home
+from snowpr.storage.files import named_path
+from snowpr.storage.scratch import SCRATCH_PREFIX, scratch_folder
 from snowpr.trials.copies import Copy, Search
 from snowpr.trials.traces import Traces
 
@@ -59,7 +59,7 @@ class Screened:
         with scratch_folder() as scratch:
             (folder := scratch / "search").mkdir()
             with self.kind.open(replace(access, writable=(*access.writable, folder))) as sandbox:
-                skipped = (str(self.source.machine.cache), f"*/{SCRATCH_PREFIX}*", str(WARDEN))
+                skipped = (str(self.source.machine.cache), f"*/{SCRATCH_PREFIX}*", str(SUPERVISOR))
                 search = Search(self._traces, sandbox, folder, skipped)
                 stand_ins = tuple(
                     StandIn(copy.path, self._stand_in(search, copy, scratch / str(number)))
@@ -101,14 +101,14 @@ class Screened:
 
 
 @contextmanager
-def grading_site(source: Source) -> Iterator[Site]:
+def grading_context(source: Source) -> Iterator[RunnerContext]:
     """A site at which the code under test cannot look up the real fix."""
-    with source.site() as site:
-        kind, store = site.sandbox, site.checkout.store
-        if isinstance(kind, Local) and site.config.sandbox.kind == "auto":
-            yield replace(site, sandbox=replace(kind, closed=_holding_fixes(source, store)))
+    with source.runner_context() as context:
+        kind, store = context.sandbox, context.checkout.store
+        if isinstance(kind, Local) and context.config.sandbox.kind == "auto":
+            yield replace(context, sandbox=replace(kind, closed=_holding_fixes(source, store)))
         else:
-            yield replace(site, sandbox=Screened(kind, source, store, is_thorough=False))
+            yield replace(context, sandbox=Screened(kind, source, store, is_thorough=False))
 
 
 def _holding_fixes(source: Source, store: Store) -> tuple[Path, ...]:

@@ -10,8 +10,8 @@ from string import Template
 from snowpr.agents.events import Node, opened, parsed
 from snowpr.config import Config
 from snowpr.config.agents import Agent
-from snowpr.home.files import named_path
 from snowpr.redaction import Redactor, Secret, credentials, is_sensitive, secrets_among
+from snowpr.storage.files import named_path
 
 _LARGEST_LOGIN = 100_000
 _NO_LOGIN = (".md", ".jsonl", ".log", ".py", ".js", ".ts", ".map")

@@ -9,12 +9,12 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import InputError
-from snowpr.home import Home, TrialFolder, cache_folder
-from snowpr.home.files import lock, remove_folder, write_atomically, write_record
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
 from snowpr.rubrics.checklist import path_in_repository
+from snowpr.storage import Home, TrialFolder, cache_folder
+from snowpr.storage.files import lock, remove_folder, write_atomically, write_record
 from snowpr.trials.tools import equip
 from snowpr.workspaces.instruction import instruction_of
 from snowpr.workspaces.seal import seal
@@ -77,8 +77,8 @@ def _claim(place: TrialFolder) -> None:
 def furnish(source: Source, place: TrialFolder, withheld: Sequence[str] = ()) -> None:
     task = source.task
     # The agent runs on this machine, so its tools must not be an image's.
-    with replace(source, machine=source.machine.without_sandbox()).site() as site:
-        store = site.checkout.store
+    with replace(source, machine=source.machine.without_sandbox()).runner_context() as context:
+        store = context.checkout.store
         start = store.compose(task.trees.base, dict.fromkeys(withheld))
         seal(store, start, place.workspace)
-        equip(site, task, store.tree(start), place)
+        equip(context, task, store.tree(start), place)

@@ -12,13 +12,13 @@ from snowpr.benchmark.lookup import find_task
 from snowpr.benchmark.source import Source, find_source, own_source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
-from snowpr.home import TrialFolder
-from snowpr.home.files import read_record
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade, Trial
 from snowpr.records.work import Work
 from snowpr.rubrics.submission import Submission
+from snowpr.storage import TrialFolder
+from snowpr.storage.files import read_record
+from snowpr.storage.scratch import scratch_folder
 from snowpr.workspaces.capture import capture
 
 

@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from snowpr.git.store import Tree
-from snowpr.home import TrialFolder
-from snowpr.home.files import write_atomically
 from snowpr.records.task import Task
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 from snowpr.sandbox import Access
+from snowpr.storage import TrialFolder
+from snowpr.storage.files import write_atomically
 
 
-def equip(site: Site, task: Task, start: Tree, place: TrialFolder) -> Access:
+def equip(context: RunnerContext, task: Task, start: Tree, place: TrialFolder) -> Access:
     """Fills `place.tools`, for a workspace that shows `start`. Gives what a sandbox must allow."""
     needs = []
     for number, suite in enumerate(task.suites, start=1):
         tools, runner = place.tools_of(number), runner_named(suite.environment.runner)
         tools.mkdir(parents=True, exist_ok=True)
-        needs.append(runner.equip(site, suite, start, place.workspace, tools))
+        needs.append(runner.equip(context, suite, start, place.workspace, tools))
         _write_activate(suite.environment.variables, tools)
     return Access(
         writable=tuple(dict.fromkeys(path for access in needs for path in access.writable)),

@@ -11,7 +11,7 @@ from snowpr.grading.testbed import open_testbed
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
-from snowpr.trials.screen import grading_site
+from snowpr.trials.screen import grading_context
 from snowpr.trials.secrets import machine_secrets
 
 
@@ -33,9 +33,12 @@ def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None
     task = source.task
     assert task.suite
     try:
-        with grading_site(source) as site, open_testbed(site, task.suite.environment) as testbed:
+        with (
+            grading_context(source) as context,
+            open_testbed(context, task.suite.environment) as testbed,
+        ):
             result = grade(testbed, task, tree := submit(store := testbed.store), timeout)
-            alike = resemblance(store, task, store.diff(task.trees.base, tree), site.data)
+            alike = resemblance(store, task, store.diff(task.trees.base, tree), context.data)
             return result.replace(resemblance=alike.share, flags=result.flags + alike.flags)
     except MachineError as error:
         return ungraded(task, str(error), error.log if isinstance(error, BrokenEnvironment) else "")

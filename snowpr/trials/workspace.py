@@ -11,21 +11,21 @@ from snowpr.git.store import Store, own_git
 from snowpr.languages.layout import matcher
 from snowpr.records.change import Entry
 from snowpr.records.task import Trees
-from snowpr.trials.entrant import Entrant
+from snowpr.trials.resolved_agent import ResolvedAgent
 from snowpr.workspaces.capture import capture
 from snowpr.workspaces.seal import seal
 
 
 class Workspace:
-    def __init__(self, store: Store, trees: Trees, entrant: Entrant, folder: Path) -> None:
+    def __init__(self, store: Store, trees: Trees, resolved: ResolvedAgent, folder: Path) -> None:
         self._store, self._trees, self._folder = store, trees, folder
-        remove, self._added = entrant.agent.remove, entrant.context.keys()
+        remove, self._added = resolved.agent.remove, resolved.context.keys()
         found = filter(matcher(remove), store.tree(trees.base)) if remove else ()
-        self.removed = tuple(one for one in found if one not in entrant.context)
+        self.removed = tuple(one for one in found if one not in resolved.context)
         entries: dict[str, Entry | None] = dict.fromkeys(self.removed)
-        if entrant.checklist and entrant.checklist in store.tree(trees.base):
-            entries[entrant.checklist] = None
-        for path, file in entrant.context.items():
+        if resolved.checklist and resolved.checklist in store.tree(trees.base):
+            entries[resolved.checklist] = None
+        for path, file in resolved.context.items():
             entries[path] = Entry(
                 "100755" if file.is_program else "100644", store.write(file.content)
             )

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Sequence
 
-from snowpr.home.data import Data
 from snowpr.records.task import Task
 from snowpr.runners.answer.gate import MOST_NUMBERS
+from snowpr.storage.data import Data
 
 TEMPLATES = _FOR_CODE, _FOR_ANSWERS = (
     "task_templates/instruction.md.j2",

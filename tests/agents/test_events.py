@@ -4,13 +4,13 @@ import random
 
 import pytest
 
-from snowpr.agents.account import Account
 from snowpr.agents.events import claude, codex, cursor, mini, own
 from snowpr.agents.phases import Phases
+from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Price
-from snowpr.home.data import Data
 from snowpr.records.trajectory import Actor
 from snowpr.records.work import Cost, Tokens
+from snowpr.storage.data import Data
 from tests.agents.events import BY_MODEL, CLAUDE, CODEX, CURSOR, USAGE, said, text, used
 
 
@@ -30,13 +30,13 @@ def test_a_subagents_steps_and_tokens_count(tmp_path):
     ]
     last = {"type": "result", "usage": USAGE}
     for end in ([], [last], [last | {"modelUsage": {"big": BY_MODEL, "small": small}}]):
-        account = reading(tmp_path, claude, [*events, *end])
-        assert account.total == Tokens(input=1040, cached=600, cache_write=100, output=52)
-        assert (account.steps, account.tool_calls) == (2, {"Task": 1, "Bash": 1})
-    assert account.total.new == 492
+        result = reading(tmp_path, claude, [*events, *end])
+        assert result.total == Tokens(input=1040, cached=600, cache_write=100, output=52)
+        assert (result.steps, result.tool_calls) == (2, {"Task": 1, "Bash": 1})
+    assert result.total.new == 492
     prices = {"big": Price(input=10, cached=1, cache_write=20, output=100)}
-    assert account.cost(prices, "big") == Cost()
-    cost = account.cost(prices | {"small": Price(input=1, output=5)}, "big")
+    assert result.cost(prices, "big") == Cost()
+    cost = result.cost(prices | {"small": Price(input=1, output=5)}, "big")
     assert (cost.usd, cost.basis) == (
         pytest.approx((3000 + 600 + 2000 + 5000 + 50) / 1e6),
         "priced",
@@ -52,12 +52,12 @@ def test_what_is_not_known_is_not_zero(tmp_path):
         (cursor, CURSOR[:-1]),
         (own, []),
     ):
-        account = reading(tmp_path, reader, events)
-        assert (account.total, account.cost(prices, "m")) == (None, Cost(usd=None, basis="unknown"))
-    assert (account.steps, account.tool_calls) == (None, None)
+        result = reading(tmp_path, reader, events)
+        assert (result.total, result.cost(prices, "m")) == (None, Cost(usd=None, basis="unknown"))
+    assert (result.steps, result.tool_calls) == (None, None)
     unpriced = {"info": {"model_stats": {"instance_cost": 0.0}}}
     assert reading(tmp_path, mini, trajectory=unpriced).reported_usd is None
-    assert Account(reported_usd=0).cost(prices, "m") == Cost(usd=0, basis="reported")
+    assert AgentResult(reported_usd=0).cost(prices, "m") == Cost(usd=0, basis="reported")
 
 
 def test_a_command_tells_its_totals_or_its_trajectory(tmp_path):
@@ -66,12 +66,12 @@ def test_a_command_tells_its_totals_or_its_trajectory(tmp_path):
     inner = {
         "steps": [{"source": "agent", "message": "", "metrics": metrics, "tool_calls": [call]}]
     }
-    account = reading(tmp_path, own, trajectory=inner | {"subagent_trajectories": [inner]})
-    assert (account.steps, account.tool_calls, account.reported_usd) == (2, {"ls": 2}, 1)
-    assert account.total == Tokens(input=200, cached=60, output=10)
+    result = reading(tmp_path, own, trajectory=inner | {"subagent_trajectories": [inner]})
+    assert (result.steps, result.tool_calls, result.reported_usd) == (2, {"ls": 2}, 1)
+    assert result.total == Tokens(input=200, cached=60, output=10)
     totals = {"input_tokens": 9, "cached_tokens": 4, "output_tokens": 1, "steps": 3, "cost_usd": 0}
-    account = reading(tmp_path, own, trajectory={}, usage=totals)
-    assert (account.total.new, account.steps, account.reported_usd) == (6, 3, 0)
+    result = reading(tmp_path, own, trajectory={}, usage=totals)
+    assert (result.total.new, result.steps, result.reported_usd) == (6, 3, 0)
 
 
 @pytest.mark.parametrize("cost", ["NaN", "-1", "1e999", "true", '"0.5"', "1" * 5000])
@@ -105,8 +105,8 @@ def test_no_events_crash_a_reader(tmp_path, reader):
     steps = 0
     for _ in range(100):
         events = map(spoilt, CLAUDE + CODEX + CURSOR)
-        account = reading(tmp_path, reader, events, trajectory=spoilt(saved))
-        trajectory = account.trajectory(Actor(name="a", version="1"), "Do.", account.cost({}, None))
+        result = reading(tmp_path, reader, events, trajectory=spoilt(saved))
+        trajectory = result.trajectory(Actor(name="a", version="1"), "Do.", result.cost({}, None))
         steps += len(json.loads(json.dumps(trajectory.model_dump()))["steps"]) - 1
     assert steps > 50
 
@@ -121,8 +121,8 @@ def test_no_events_crash_a_reader(tmp_path, reader):
     ],
 )
 def test_half_a_usage_is_not_priced(tmp_path, usage):
-    account = reading(tmp_path, own, usage=usage)
-    assert account.total is None and "usage file" in account.warning
+    result = reading(tmp_path, own, usage=usage)
+    assert result.total is None and "usage file" in result.warning
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,7 @@ def test_half_a_usage_is_not_priced(tmp_path, usage):
 )  # fmt: skip
 def test_calls_are_sorted_into_phases(phase, calls):
     for call in calls:
-        (turn := Account().turn()).call(
+        (turn := AgentResult().turn()).call(
             "", *(("Bash", {"command": call[2:]}) if call[0] == "$" else (call, {}))
         )
         assert Phases.load(Data()).count([turn]) == {phase: 1}, call

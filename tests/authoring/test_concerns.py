@@ -4,7 +4,7 @@ import pytest
 
 from snowpr import Benchmark, add_pack, grade_trial, score, start_trial
 from snowpr.authoring.packs import PACKS, generate
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 from tests.support import write
 
 

@@ -6,8 +6,8 @@ import pytest
 from snowpr import Benchmark, SnowPRError, add, approve
 from snowpr.authoring import folder
 from snowpr.authoring.folder import Reader, write_scaffold
-from snowpr.home import TaskFolder
-from snowpr.home.data import Data
+from snowpr.storage import TaskFolder
+from snowpr.storage.data import Data
 from tests.shop import ask, make_shop, snowpr, statuses
 from tests.support import write
 

@@ -13,7 +13,7 @@ import pytest
 
 from snowpr import Benchmark, SnowPRError, add_pack, grade_trial, start_trial
 from snowpr.authoring.packs import PACKS, generate, warehouse
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 from tests.authoring.reader import READERS
 from tests.shop import ask, snowpr, statuses
 from tests.support import write

@@ -28,8 +28,8 @@ def failures_after(folder, edit):
     benchmark = Benchmark.open(folder)
     task = edit(benchmark.tasks.get("shop-1"))
     with (
-        benchmark.machine.site(benchmark.store.objects, "sha1") as site,
-        open_testbed(site, task.suite.environment) as testbed,
+        benchmark.machine.runner_context(benchmark.store.objects, "sha1") as context,
+        open_testbed(context, task.suite.environment) as testbed,
     ):
         settings = CheckSettings.load(benchmark.data)
         results = run_checks(Subject(task, testbed, benchmark.layout(None), settings, 3)).results

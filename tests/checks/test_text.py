@@ -9,10 +9,10 @@ from snowpr.checks import TEXT_CHECKS
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import Study
 from snowpr.checks.subject import Text
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.records.change import Origin
+from snowpr.storage.data import Data
 from tests.languages.samples import FIXES, LANGUAGES
 
 SETTINGS = CheckSettings.load(Data())

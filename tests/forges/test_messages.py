@@ -2,8 +2,8 @@ import pytest
 
 from snowpr.drafting.prose import clean_message
 from snowpr.forges import Forges, Message
-from snowpr.home.data import Data
 from snowpr.records.demands import Secrets
+from snowpr.storage.data import Data
 
 FORGES = Forges.load(Data())
 

@@ -7,8 +7,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from snowpr.home.files import remove_folder
 from snowpr.records.base import FORMAT
+from snowpr.storage.files import remove_folder
 from tests.crew import SOLVE, costing, define
 from tests.llm.server import Scripted, judged
 from tests.rubrics.questions import JUDGED, questions, said

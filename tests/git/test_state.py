@@ -12,7 +12,7 @@ from snowpr import Benchmark, mine
 from snowpr.cli import _run
 from snowpr.errors import InputError
 from snowpr.git.state import owner_of
-from snowpr.home import copying
+from snowpr.storage import copying
 from tests.crew import ran
 from tests.mining.helpers import feature
 from tests.shop import SNOWPR, ask

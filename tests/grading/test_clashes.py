@@ -8,8 +8,8 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.drafting.description import write_description
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout
+from snowpr.storage.data import Data
 from tests.grading.trees import Split
 from tests.support import need, write
 

@@ -4,7 +4,7 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.grading.signs import flags
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 from tests.grading.trees import Split
 from tests.mining.helpers import mined
 from tests.shop import CHANGE, NEW_CASE, OLD_CASES, SOURCE, TESTS, graded, make_shop, task_of

@@ -8,10 +8,10 @@ import pytest
 from snowpr.config import Paths
 from snowpr.git.store import Store
 from snowpr.grading.graft import Grafter, sides_of
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import Data
 from tests.damage import seeds
 
 NAMES = [

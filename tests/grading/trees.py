@@ -6,11 +6,11 @@ from snowpr.config import Paths
 from snowpr.git.store import Store
 from snowpr.grading.graft import Grafter, sides_of
 from snowpr.grading.submitted import graded_tree
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.records.task import Task, Trees
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import Data
 
 
 class Split:

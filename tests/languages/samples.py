@@ -3,8 +3,8 @@
 Each has the old program, the new one and a test file. The new program prints 6 and 4.
 """
 
-from snowpr.home.data import Data
 from snowpr.languages.registry import load_languages
+from snowpr.storage.data import Data
 
 LANGUAGES = {end: one for one in load_languages(Data()) for end in one.suffixes}
 

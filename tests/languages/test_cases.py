@@ -3,10 +3,10 @@ from textwrap import dedent
 import pytest
 
 from snowpr.config import Paths
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
+from snowpr.storage.data import Data
 
 CASE = "def test_a():\n    assert f('x', [1, 2]) == (3, 4)\n"
 

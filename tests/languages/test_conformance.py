@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from snowpr.home.data import Data
 from snowpr.languages import HOLE
 from snowpr.languages.registry import load_languages
+from snowpr.storage.data import Data
 
 PYTHON = b"""
 from . import money

@@ -1,8 +1,8 @@
 import pytest
 
 from snowpr.config import Paths
-from snowpr.home.data import Data
 from snowpr.languages.layout import Layout
+from snowpr.storage.data import Data
 
 ROLES = {
     "source": [

@@ -1,9 +1,9 @@
 import pytest
 
-from snowpr.home.data import Data
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.registry import load_languages
+from snowpr.storage.data import Data
 
 LANGUAGES = {one.name: one for one in load_languages(Data())}
 

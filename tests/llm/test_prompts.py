@@ -5,10 +5,10 @@ import pytest
 from snowpr.auditing import adversary
 from snowpr.drafting import writer
 from snowpr.errors import InputError
-from snowpr.home.data import Data
-from snowpr.judging import inspector, judge
 from snowpr.llm.messages import schema
 from snowpr.llm.prompts import Prompt, fence
+from snowpr.screening import inspector, judge
+from snowpr.storage.data import Data
 from tests.support import write
 
 FORMS = {

@@ -13,8 +13,6 @@ from pydantic import Field
 from snowpr.benchmark import Benchmark
 from snowpr.config.llm import Llm
 from snowpr.errors import NoAnswer
-from snowpr.home import Home
-from snowpr.home.data import Data
 from snowpr.llm import Models
 from snowpr.llm.agent import Tool, explore, offer
 from snowpr.llm.client import Overflow
@@ -25,6 +23,8 @@ from snowpr.pipeline.scoring import score
 from snowpr.pipeline.screening import inspect
 from snowpr.progress import SILENT
 from snowpr.reports.selection import select
+from snowpr.storage import Home
+from snowpr.storage.data import Data
 from tests.crew import tried
 from tests.rubrics.questions import GROUNDED, JUDGED, answered, questions
 from tests.shop import ask, snowpr

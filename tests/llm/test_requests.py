@@ -8,12 +8,12 @@ import pytest
 
 from snowpr.config.llm import Llm
 from snowpr.errors import InputError, NoAnswer
-from snowpr.home import Home
-from snowpr.home.data import Data
 from snowpr.llm import Models
 from snowpr.llm.messages import Form, Message
 from snowpr.progress import SILENT
 from snowpr.sandbox.background import free_port
+from snowpr.storage import Home
+from snowpr.storage.data import Data
 from tests.llm.server import HANG_UP, Raw, Scripted, completion
 
 GOOD = {"number": 7}

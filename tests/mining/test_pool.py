@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from snowpr.home.files import remove_folder
 from snowpr.mining import ledger, miner
+from snowpr.storage.files import remove_folder
 from tests.mining.helpers import feature, mined
 from tests.shop import SNOWPR, ask
 from tests.support import is_running, need, wait_until

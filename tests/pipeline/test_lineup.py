@@ -7,7 +7,7 @@ import pytest
 from snowpr import Benchmark, SnowPRError
 from snowpr.pipeline.lineup import line_up
 from snowpr.trials.backend import backend_of
-from snowpr.trials.entrant import enter
+from snowpr.trials.resolved_agent import enter
 from tests.agents.events import CLAUDE
 from tests.crew import define, kept, ran, sh, stand_in
 from tests.llm.server import Scripted

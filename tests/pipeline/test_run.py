@@ -10,7 +10,7 @@ import pytest
 
 import snowpr as api
 from snowpr import Benchmark
-from snowpr.trials.entrant import enter
+from snowpr.trials.resolved_agent import enter
 from tests.crew import PYTHON, SOLVE, costing, define, kept, ran, sh
 from tests.llm.server import Raw, call
 from tests.rubrics.questions import questions

@@ -15,7 +15,7 @@ def scheduled(agents, each, budget=None, retries=2):
 
 def end(schedule, entry, usd=None, fault=None, started=None):
     fixed = dict.fromkeys(("definition", "harness", "base", "description"), "")
-    work = Work(agent=entry.entrant.name, number=1, timeout=1, cost=Cost(usd=usd), **fixed)
+    work = Work(agent=entry.resolved.name, number=1, timeout=1, cost=Cost(usd=usd), **fixed)
     work = (
         work.replace(fault=Fault(kind=fault, message="")) if fault else work.replace(submission="t")
     )
@@ -33,7 +33,7 @@ def test_trials_under_way_count_against_the_budget():
     paid, free = all_that_start(schedule)
     end(schedule, paid, 0.2)
     end(schedule, free, 0)
-    names = [one.entrant.name for one in all_that_start(schedule)]
+    names = [one.resolved.name for one in all_that_start(schedule)]
     assert (names.count("paid"), names.count("free")) == (4, 19)
     assert schedule.holds == {"paid": "budget"} and not schedule.is_waiting
 
@@ -55,7 +55,7 @@ def test_an_outage_rests_one_agent_and_counts_once_for_all_under_way():
     first = [schedule.take() for _ in range(40)]
     pauses = [end(schedule, one, fault="outage", started=started) for one in first[::2]]
     assert 0 < max(pauses) <= 1 and schedule.is_waiting
-    assert {one.entrant.name for one in all_that_start(schedule)} == {"b"}
+    assert {one.resolved.name for one in all_that_start(schedule)} == {"b"}
     schedule.lanes["a"].paused_until = 0
     [probe] = all_that_start(schedule)
     assert 1 < end(schedule, probe, fault="outage") <= 2

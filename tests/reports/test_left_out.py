@@ -6,11 +6,11 @@ import re
 import pytest
 
 import snowpr as api
-from snowpr.home import Home, TrialFolder
-from snowpr.home.files import write_record
 from snowpr.records.base import now
 from snowpr.records.trial import Grade, Trial
 from snowpr.records.work import Work
+from snowpr.storage import Home, TrialFolder
+from snowpr.storage.files import write_record
 from tests.reports.tables import reported, rows, table
 from tests.shop import snowpr
 from tests.support import write

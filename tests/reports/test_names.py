@@ -5,7 +5,7 @@ import json
 import pytest
 
 from snowpr import SnowPRError, compare, report
-from snowpr.home.names import plain_name
+from snowpr.storage.names import plain_name
 from snowpr.trials.predictions import read_predictions
 from tests.reports.test_left_out import harbor, keep
 from tests.support import write

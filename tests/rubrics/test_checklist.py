@@ -1,8 +1,8 @@
 import pytest
 
 from snowpr.errors import InputError
-from snowpr.home.data import Data
 from snowpr.rubrics.checklist import parse
+from snowpr.storage.data import Data
 
 GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n\n'
 

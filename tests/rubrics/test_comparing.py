@@ -9,11 +9,11 @@ import pytest
 import tomlkit
 
 from snowpr import Benchmark, score
-from snowpr.home.data import Data
 from snowpr.pipeline.preferring import prefer
 from snowpr.reports.selection import select
 from snowpr.rubrics.pairwise import blinded
 from snowpr.rubrics.settings import Settings
+from snowpr.storage.data import Data
 from tests.crew import define, ran, sh
 from tests.llm.server import Raw, text_of
 from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, questions, said

@@ -1,9 +1,9 @@
 import pytest
 
-from snowpr.home.data import Data
 from snowpr.records.rubric import Concern, counted
 from snowpr.rubrics import marks
 from snowpr.rubrics.submission import Submission, Written
+from snowpr.storage.data import Data
 
 MERGE = "merge into t using s on t.id = s.id when matched then update set v = s.v"
 

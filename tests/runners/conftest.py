@@ -20,11 +20,13 @@ class Bench:
         self.tree = self.commit(files)
         self.benchmark = Benchmark.open(repo.path)
         objects = self.benchmark.store.objects
-        self.site = stack.enter_context(self.benchmark.machine.site(objects, "sha1", trusted))
+        self.context = stack.enter_context(
+            self.benchmark.machine.runner_context(objects, "sha1", trusted)
+        )
         self._look()
 
     def _look(self):
-        tree = self.site.checkout.store.tree(self.tree)
+        tree = self.context.checkout.store.tree(self.tree)
         layout = self.benchmark.layout("HEAD")
         tests = [path for path in tree if layout.role(path) == "test"]
         tests += [path for path in tree if path.endswith(".yml") and layout.inline_tests(path)]
@@ -41,11 +43,11 @@ class Bench:
         return self.repo.git("rev-parse", self.repo.commit("c", files) + "^{tree}")
 
     def environments(self):
-        return self.runner.environments(self.site, self.focus)
+        return self.runner.environments(self.context, self.focus)
 
     def open(self, **fields):
         self.environment = next(self.environments()).replace(**fields)
-        self.session = self._stack.enter_context(self.runner.open(self.site, self.environment))
+        self.session = self._stack.enter_context(self.runner.open(self.context, self.environment))
         return self
 
     def owners(self, *case_files, data=()):

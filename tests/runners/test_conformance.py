@@ -74,7 +74,7 @@ def test_a_canary_fails_after_all_the_graded_cases(sample):
     suite = Suite(
         environment=bench.environment, units=(), limits=limits, cases=cases, canaries=canaries
     )
-    tree = planted(bench.site.checkout.store, bench.tree, canaries)
+    tree = planted(bench.context.checkout.store, bench.tree, canaries)
     run = bench.session.run(tree, suite.selection, limits, 0)
     assert {run.outcome(one.id) for one in passed} == {"passed"}
     assert {run.outcome(one.id) for one in canaries} == {"failed"}

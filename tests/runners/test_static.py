@@ -25,7 +25,7 @@ class Project:
 
     def __init__(self, bench, start, change, runner="pytest", journal=None):
         self.bench = bench = bench(start, runner, trusted=False)
-        base, self.store = bench.tree, bench.site.checkout.store
+        base, self.store = bench.tree, bench.context.checkout.store
         merged = bench.tree = bench.commit(change)
         bench._look()
         layout = bench.benchmark.layout("HEAD")
@@ -36,7 +36,7 @@ class Project:
             id="t", origin=None, dated=bench.repo.clock, runner=runner, sides=sides, trees=trees
         )
         environment = next(bench.environments())
-        self.testbed = testbeds.Testbed(bench.site, environment, journal)
+        self.testbed = testbeds.Testbed(bench.context, environment, journal)
         self.checks = find_static_checks(self.testbed, self.task)
         self.commands = {check.id.removeprefix("static::"): check.command for check in self.checks}
 
@@ -59,7 +59,9 @@ class Project:
         )
         base = self.store.tree(self.task.trees.base)
         seal(self.store, base.oid, place / "workspace")
-        self.bench.runner.equip(self.bench.site, suite, base, place / "workspace", place / "tools")
+        self.bench.runner.equip(
+            self.bench.context, suite, base, place / "workspace", place / "tools"
+        )
 
         def run(command, folder=""):
             line = ["sh", "-c", f'PATH="{place}/tools/bin:$PATH"; {command}']
@@ -123,7 +125,7 @@ def test_mypy_judges_with_the_settings_of_the_task(bench, tmp_path):
     assert f"{SOURCE}:1:8" in project.run("ruff check", untidy).message
     assert project.run("black", untidy).message == f"would reformat /{SOURCE}"
 
-    cache = project.bench.site.cache / "static"
+    cache = project.bench.context.cache / "static"
     assert not any(b"double" in path.read_bytes() for path in cache.glob("*/*/shop/*.*"))
     entries = sorted((tmp_path / "journal").iterdir())
     stamps = [path.stat().st_mtime_ns for path in entries]

@@ -3,12 +3,12 @@
 import pytest
 
 from snowpr.benchmark import Benchmark
-from snowpr.home.data import Data
 from snowpr.records.static import StaticCheck
 from snowpr.runners.static.commands import attempts
 from snowpr.runners.static.scripts import hooks, lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import load_tools
+from snowpr.storage.data import Data
 
 TOOLS = load_tools(Data())
 CODE = {"shop/__init__.py": "", "tests/__init__.py": "", "api/app.py": ""}

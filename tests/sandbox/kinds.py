@@ -6,7 +6,7 @@ from snowpr.sandbox import Policy
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from snowpr.sandbox.container import Container
 from snowpr.sandbox.local import Local
-from snowpr.sandbox.warded import PYTHON
+from snowpr.sandbox.supervised import PYTHON
 from tests.support import need
 
 IMAGE = "localhost/snowpr-tests"

@@ -13,7 +13,7 @@ import pytest
 
 from snowpr.errors import Stopped
 from snowpr.sandbox import Access, Command, Heartbeat, Phase, Policy
-from snowpr.sandbox.warded import warded
+from snowpr.sandbox.supervised import supervised
 from tests.sandbox.kinds import kind_named
 from tests.support import is_free, need, wait_until, write
 
@@ -82,12 +82,12 @@ def test_no_process_outlives_its_command(run, work, sleep, limit):
     assert wait_until(lambda: is_free(work / "held"), 5)
 
 
-def test_a_warden_that_only_watches_an_engines_client_spares_its_daemon(work):
+def test_a_supervisor_that_only_watches_an_engines_client_spares_its_daemon(work):
     daemon = ESCAPING.replace(
         "time.sleep(300)", "while os.path.exists('ready'): time.sleep(0.01)\n    os._exit(0)"
     )
-    with warded(Policy(10**9, 10**9, Event()), limited=False, adopts=False) as warden:
-        assert warden.run(Command([sys.executable, "-c", daemon, "0"], work, {}, 60)).code == 0
+    with supervised(Policy(10**9, 10**9, Event()), limited=False, adopts=False) as supervisor:
+        assert supervisor.run(Command([sys.executable, "-c", daemon, "0"], work, {}, 60)).code == 0
     spared = not is_free(work / "held")
     (work / "ready").unlink()
     assert spared

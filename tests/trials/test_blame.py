@@ -8,8 +8,8 @@ import pytest
 
 from snowpr.agents.command import Complaints, _settle
 from snowpr.agents.events import claude, codex, cursor, mini
-from snowpr.home.data import Data
 from snowpr.sandbox import Exit
+from snowpr.storage.data import Data
 from tests.agents.events import CODEX, CURSOR, STEPS, claude_fails, said, text
 from tests.crew import define, kept, ran, sh, stand_in, tried
 from tests.rubrics.questions import FILES, GROUNDED, questions

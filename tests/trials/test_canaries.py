@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from snowpr.benchmark import Benchmark
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 from tests.shop import FIX, FIXED, OLD_CASES, PRICE, SOURCE, TESTS, graded, make_shop, task_of
 
 pytestmark = pytest.mark.slow

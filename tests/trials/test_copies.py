@@ -63,7 +63,7 @@ def test_a_container_is_searched_too_and_hides_the_repository(built, tmp_path):
     write(built, {"snowpr.toml": f"[sandbox]\n{settings}\n", "data/rates": ""})
     source = find_source(Benchmark.open(built), "shop-1", None)
     line = ["sh", "-c", f"ls -A {built}; cat {tmp_path}/app/shop/price.py"]
-    with source.site() as site:
+    with source.runner_context() as site:
         kind = Screened(site.sandbox, source, site.checkout.store, is_thorough=True)
         with kind.open(Access()) as sandbox:
             assert (

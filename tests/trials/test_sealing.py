@@ -7,7 +7,7 @@ import tempfile
 import pytest
 
 from snowpr import Benchmark, SnowPRError
-from snowpr.home import cache_folder
+from snowpr.storage import cache_folder
 from tests.agents.events import STEPS, claude_fails, said, used
 from tests.crew import PYTHON, SOLVE, printed, sh, stand_in, tried
 from tests.llm.server import Scripted

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from snowpr.agents import Post, Traits
-from snowpr.agents.account import Account
+from snowpr.agents import AgentContext, Traits
 from snowpr.agents.builtin.bench import open_bench
 from snowpr.agents.builtin.loop import Loop
 from snowpr.agents.builtin.operations import OPERATIONS, as_function
 from snowpr.agents.calling import calling, lacks_model, open_account
+from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
-from snowpr.home.data import Data
-from snowpr.home.files import decode
 from snowpr.llm.messages import Message
+from snowpr.storage.data import Data
+from snowpr.storage.files import decode
 
 _PROMPT = "harnesses/builtin.md.j2"
 _NOTES = ("AGENTS.md", "CLAUDE.md")
@@ -34,29 +34,29 @@ class Builtin:
     def lacks(self, agent: Agent, data: Data) -> str | None:
         return lacks_model(agent)
 
-    def work(self, post: Post) -> Account:
-        account, messages = open_account(), _opening(post)
+    def work(self, context: AgentContext) -> AgentResult:
+        result, messages = open_account(), _opening(context)
         with (
-            open_bench(post) as bench,
-            calling(post, account, lambda: bench.seconds_left) as caller,
+            open_bench(context) as bench,
+            calling(context, result, lambda: bench.seconds_left) as caller,
         ):
-            account.ending = Loop(caller, bench, messages).run()
-        account.logs = {"system.md": messages[0].text.encode(errors="replace")}
-        return account
+            result.ending = Loop(caller, bench, messages).run()
+        result.logs = {"system.md": messages[0].text.encode(errors="replace")}
+        return result
 
 
-def _opening(post: Post) -> list[Message]:
-    top = post.workspace
+def _opening(context: AgentContext) -> list[Message]:
+    top = context.workspace
     notes = [(name, text) for name in _NOTES if (text := _text(top, top / name))]
-    system = post.data.render(
+    system = context.data.render(
         _PROMPT,
-        mode=post.agent.mode,
-        steps=post.agent.steps,
+        mode=context.agent.mode,
+        steps=context.agent.steps,
         operations=list(map(as_function, OPERATIONS)),
         notes={text: (name, text) for name, text in reversed(notes)}.values(),
         skills=list(_skills(top)),
     )
-    task = post.instruction.read_text(encoding="utf-8")
+    task = context.instruction.read_text(encoding="utf-8")
     return [Message(role="system", text=system), Message(role="user", text=task)]
 
 

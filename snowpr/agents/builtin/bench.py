@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from importlib import metadata
 from pathlib import Path
 
-from snowpr.agents import Post, Shell
+from snowpr.agents import AgentContext, Shell
 from snowpr.agents.events import parsed
 from snowpr.errors import BrokenEnvironment
 from snowpr.llm.messages import Form
@@ -26,12 +26,12 @@ _GRACE_SECONDS = 10
 
 class Bench:
     def __init__(
-        self, post: Post, shell: Shell, pool: ThreadPoolExecutor, imports: list[str]
+        self, context: AgentContext, shell: Shell, pool: ThreadPoolExecutor, imports: list[str]
     ) -> None:
-        self._post, self._shell, self._pool = post, shell, pool
-        self._line = [post.python, "-I", "-u", str(_KERNEL), str(post.output), *imports]
+        self._context, self._shell, self._pool = context, shell, pool
+        self._line = [context.python, "-I", "-u", str(_KERNEL), str(context.output), *imports]
         self._kernel: tuple[socket.socket, Future[Exit]] | None = None
-        self._deadline = time.monotonic() + post.timeout
+        self._deadline = time.monotonic() + context.timeout
 
     @property
     def seconds_left(self) -> float:
@@ -56,10 +56,10 @@ class Bench:
     def begin(self) -> None:
         """The agent's time starts when the kernel and the services are up."""
         self._start()
-        self._deadline = time.monotonic() + self._post.timeout
+        self._deadline = time.monotonic() + self._context.timeout
 
     def _start(self) -> tuple[socket.socket, Future[Exit]]:
-        (path := self._post.output / "kernel").unlink(missing_ok=True)
+        (path := self._context.output / "kernel").unlink(missing_ok=True)
         with listening(path) as server:
             running = self._pool.submit(
                 self._shell.run, self._line, self.seconds_left + _GRACE_SECONDS
@@ -79,11 +79,11 @@ class Bench:
 
 
 @contextmanager
-def open_bench(post: Post) -> Iterator[Bench]:
-    packages = [] if post.in_image else _duckdb()
+def open_bench(context: AgentContext) -> Iterator[Bench]:
+    packages = [] if context.in_image else _duckdb()
     imports = sorted({str(one.parent) for one in packages})
-    with post.enter([_KERNEL, *packages]) as shell, ThreadPoolExecutor(1) as pool:
-        bench = Bench(post, shell, pool, imports)
+    with context.enter([_KERNEL, *packages]) as shell, ThreadPoolExecutor(1) as pool:
+        bench = Bench(context, shell, pool, imports)
         try:
             bench.begin()
             yield bench

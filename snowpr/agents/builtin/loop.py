@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from snowpr.agents.account import Turn
 from snowpr.agents.builtin.bench import Bench
 from snowpr.agents.builtin.operations import TOOLS
 from snowpr.agents.calling import Caller
 from snowpr.agents.events import parsed
+from snowpr.agents.result import Turn
 from snowpr.llm.agent import offer
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, size, size_of

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from snowpr.agents.account import Account
+from snowpr.agents.result import AgentResult
 from snowpr.records.work import Tokens
 
 MOST_BYTES = 200_000_000
@@ -58,7 +58,7 @@ class Node:
         return next((int(n) for key in keys if (n := self[key].number)), 0)
 
 
-Reader = Callable[[Path], Account]
+Reader = Callable[[Path], AgentResult]
 """Takes the folder that holds `stdout`, `usage.json` and `trajectory.json`."""
 
 

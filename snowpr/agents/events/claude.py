@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from snowpr.agents.account import Account, Turn
 from snowpr.agents.events import Node, events, tokens_of
+from snowpr.agents.result import AgentResult, Turn
 from snowpr.records.work import Ending
 
 _LIMITS: dict[str, Ending] = {"error_max_turns": "steps", "error_max_budget_usd": "cost"}
@@ -12,21 +12,21 @@ _OWN_ERRORS = ("", "invalid_request", "max_output_tokens", "unknown")
 _OWN_STATUSES = (None, 400, 413, 422)
 
 
-def read(folder: Path) -> Account:
-    account, result = Account(turns=[]), Node()
+def read(folder: Path) -> AgentResult:
+    result, final = AgentResult(turns=[]), Node()
     # One reply comes as an event for each of its blocks, and each repeats its usage.
     replies: dict[str, Turn] = {}
     callers: dict[str, Turn] = {}
     for event in events(folder):
         kind, message = event["type"].text, event["message"]
         if kind == "system":
-            account.version = account.version or event["claude_code_version"].text
+            result.version = result.version or event["claude_code_version"].text
             if event["subtype"].text == "api_retry":
-                _complain(account, f"Reconnecting after {event['error'].content}", event)
+                _complain(result, f"Reconnecting after {event['error'].content}", event)
         elif kind == "result":
-            result = event
+            final = event
         elif kind == "assistant" and (event["error"] or message["model"].text == "<synthetic>"):
-            _complain(account, message["content"].content or event["error"].content, event)
+            _complain(result, message["content"].content or event["error"].content, event)
         elif kind == "assistant":
             key = message["id"].text or str(len(replies))
             if key not in replies:
@@ -34,21 +34,21 @@ def read(folder: Path) -> Account:
                     "model": message["model"].text,
                     "subagent": event["parent_tool_use_id"].text,
                 }
-                replies[key] = account.turn(**about)
+                replies[key] = result.turn(**about)
             _add_reply(replies[key], message)
             callers |= {one.tool_call_id: replies[key] for one in replies[key].calls}
-            _complain(account, "", Node())
+            _complain(result, "", Node())
         elif kind == "user":
             for block in map(_unwrapped, message["content"]):
                 if caller := callers.get(key := block["tool_use_id"].text):
                     caller.result(key, block["content"].content)
-    _add_result(account, result)
-    return account
+    _add_result(result, final)
+    return result
 
 
-def _complain(account: Account, complaint: str, event: Node) -> None:
-    account.complaint, account.is_complaint_typed = complaint, bool(complaint)
-    account.is_outage = event["error"].text not in _OWN_ERRORS
+def _complain(result: AgentResult, complaint: str, event: Node) -> None:
+    result.complaint, result.is_complaint_typed = complaint, bool(complaint)
+    result.is_outage = event["error"].text not in _OWN_ERRORS
 
 
 def _add_reply(turn: Turn, message: Node) -> None:
@@ -69,21 +69,21 @@ def _unwrapped(block: Node) -> Node:
     return inner if (inner := block[block["type"].text]).items() else block
 
 
-def _add_result(account: Account, result: Node) -> None:
-    by_model = ((model, tokens_of(usage)) for model, usage in result["modelUsage"].items())
-    account.tokens = {model: tokens for model, tokens in by_model if tokens}
-    if not account.tokens:
+def _add_result(result: AgentResult, final: Node) -> None:
+    by_model = ((model, tokens_of(usage)) for model, usage in final["modelUsage"].items())
+    result.tokens = {model: tokens for model, tokens in by_model if tokens}
+    if not result.tokens:
         # The last event's `usage` leaves out subagents, and a run that was stopped has none.
-        account.count_turns()
-        has_subagents = any(one.subagent for one in account.turns or ())
-        if (total := tokens_of(result["usage"])) and not has_subagents:
-            account.tokens = {"": total}
-    account.reported_usd = result["total_cost_usd"].number or None
-    if (subtype := result["subtype"].text) in _LIMITS:
-        account.ending = _LIMITS[subtype]
-    elif result["is_error"]:
-        said = result["result"].text or " ".join(one.text for one in result["errors"])
-        status = result["api_error_status"].number
-        account.is_outage |= status not in _OWN_STATUSES
-        account.is_complaint_typed |= bool(status) or result["terminal_reason"].text == "api_error"
-        account.complaint = said or account.complaint or subtype or "It reported an error."
+        result.count_turns()
+        has_subagents = any(one.subagent for one in result.turns or ())
+        if (total := tokens_of(final["usage"])) and not has_subagents:
+            result.tokens = {"": total}
+    result.reported_usd = final["total_cost_usd"].number or None
+    if (subtype := final["subtype"].text) in _LIMITS:
+        result.ending = _LIMITS[subtype]
+    elif final["is_error"]:
+        said = final["result"].text or " ".join(one.text for one in final["errors"])
+        status = final["api_error_status"].number
+        result.is_outage |= status not in _OWN_STATUSES
+        result.is_complaint_typed |= bool(status) or final["terminal_reason"].text == "api_error"
+        result.complaint = said or result.complaint or subtype or "It reported an error."

@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
-from snowpr.agents.account import Account
 from snowpr.agents.events import Node, events, tokens_of
+from snowpr.agents.result import AgentResult
 from snowpr.records.work import Tokens
 
 _NO_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code", "result", "error")
 
 
-def read(folder: Path) -> Account:
-    account, thoughts, spent = Account(turns=[], is_complaint_typed=True), "", []
+def read(folder: Path) -> AgentResult:
+    result, thoughts, spent = AgentResult(turns=[], is_complaint_typed=True), "", []
     items: dict[str, Node] = {}
     for event in events(folder):
         kind = event["type"].text
@@ -20,14 +20,14 @@ def read(folder: Path) -> Account:
             spent.append(tokens_of(event["usage"]))
         # It also prints an error each time that it connects again.
         if kind in ("turn.failed", "error"):
-            account.complaint = (event["error"]["message"] or event["message"]).text
+            result.complaint = (event["error"]["message"] or event["message"]).text
         elif kind and event["item"]["type"].text != "error":
-            account.complaint = ""
+            result.complaint = ""
     for key, item in items.items():
         if (kind := item["type"].text) == "reasoning":
             thoughts += item["text"].text
         elif kind not in ("error", "todo_list", ""):
-            turn, thoughts = account.turn(text=item["text"].text, thoughts=thoughts), ""
+            turn, thoughts = result.turn(text=item["text"].text, thoughts=thoughts), ""
             if not item["text"]:
                 given = {name: one.value for name, one in item.items() if name not in _NO_ARGUMENTS}
                 turn.call(key, item["tool"].text or kind, given)
@@ -37,5 +37,5 @@ def read(folder: Path) -> Account:
     # A subagent has a thread of its own, whose tokens these events do not have.
     has_subagents = any(one["type"].text == "collab_tool_call" for one in items.values())
     if spent and all(spent) and not has_subagents:
-        account.tokens = {"": Tokens.total(filter(None, spent))}
-    return account
+        result.tokens = {"": Tokens.total(filter(None, spent))}
+    return result

@@ -3,22 +3,22 @@
 import re
 from pathlib import Path
 
-from snowpr.agents.account import Account, Turn
 from snowpr.agents.events import MOST_BYTES, Node, events, opened, tokens_of
+from snowpr.agents.result import AgentResult, Turn
 
 # When a request fails it prints no result, and the client's error ends its stderr.
 _LAST_ERROR = re.compile(rb"^(?:Error: )?(\w*RetriableError: .*)\s*\Z", re.MULTILINE)
 
 
-def read(folder: Path) -> Account:
-    account, thoughts, has_result = Account(turns=[]), "", False
+def read(folder: Path) -> AgentResult:
+    result, thoughts, has_result = AgentResult(turns=[]), "", False
     replies: dict[str, Turn] = {}
     callers: dict[str, Turn] = {}
 
     def reply(event: Node) -> Turn:
         nonlocal thoughts
         if (key := event["model_call_id"].text or str(len(replies))) not in replies:
-            replies[key], thoughts = account.turn(thoughts=thoughts), ""
+            replies[key], thoughts = result.turn(thoughts=thoughts), ""
         return replies[key]
 
     for event in events(folder):
@@ -36,10 +36,10 @@ def read(folder: Path) -> Account:
                     callers[key].result(key, call["result"].content)
         elif kind == "result":
             has_result = True
-            account.tokens = {"": total} if (total := tokens_of(event["usage"])) else {}
+            result.tokens = {"": total} if (total := tokens_of(event["usage"])) else {}
             if event["is_error"]:
-                account.complaint = event["result"].text or "It reported an error."
+                result.complaint = event["result"].text or "It reported an error."
     with opened(folder / "stderr") as file:
         if not has_result and (error := _LAST_ERROR.search(file.read(MOST_BYTES))):
-            account.complaint, account.is_complaint_typed = error[1].decode(errors="replace"), True
-    return account
+            result.complaint, result.is_complaint_typed = error[1].decode(errors="replace"), True
+    return result

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from snowpr.agents.account import Account, Turn
 from snowpr.agents.events import document, parsed, tokens_of
+from snowpr.agents.result import AgentResult, Turn
 from snowpr.records.work import Ending
 
 _ENDINGS: dict[str, Ending] = {
@@ -15,16 +15,16 @@ _ENDINGS: dict[str, Ending] = {
 }
 
 
-def read(folder: Path) -> Account:
+def read(folder: Path) -> AgentResult:
     saved = document(folder / "trajectory.json")
-    account, info = Account(turns=[], version=saved["info"]["mini_version"].text), saved["info"]
+    result, info = AgentResult(turns=[], version=saved["info"]["mini_version"].text), saved["info"]
     callers: dict[str, Turn] = {}
     for message in saved["messages"]:
         role, response = message["role"].text, message["extra"]["response"]
         # A reply that it could not use is kept with its complaint about it, and was paid for.
         if role == "assistant" or response:
             reply = next(iter(response["choices"]), response)["message"] or message
-            turn = account.turn(
+            turn = result.turn(
                 text=reply["content"].content,
                 thoughts=reply["reasoning_content"].text,
                 tokens=tokens_of(response["usage"]),
@@ -38,10 +38,10 @@ def read(folder: Path) -> Account:
         elif caller := callers.get(key := message["tool_call_id"].text):
             caller.result(key, message["content"].content)
         elif role == "exit" and (status := info["exit_status"].text) not in _ENDINGS:
-            account.complaint = f"{status}: {message['content'].content}"
-            account.is_complaint_typed = True
-    account.count_turns()
-    account.ending = _ENDINGS.get(info["exit_status"].text, "crashed")
+            result.complaint = f"{status}: {message['content'].content}"
+            result.is_complaint_typed = True
+    result.count_turns()
+    result.ending = _ENDINGS.get(info["exit_status"].text, "crashed")
     # For a model whose price it does not know, it counts nothing.
-    account.reported_usd = info["model_stats"]["instance_cost"].number or None
-    return account
+    result.reported_usd = info["model_stats"]["instance_cost"].number or None
+    return result

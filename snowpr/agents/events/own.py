@@ -3,31 +3,31 @@
 import os
 from pathlib import Path
 
-from snowpr.agents.account import Account
 from snowpr.agents.events import Node, document, tokens_of
+from snowpr.agents.result import AgentResult
 from snowpr.records.work import Tokens
 
 _MOST_DEPTH = 10
 _KEYS = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "steps", "tool_calls")
 
 
-def read(folder: Path) -> Account:
-    account, usage = Account(), document(folder / "usage.json")
+def read(folder: Path) -> AgentResult:
+    result, usage = AgentResult(), document(folder / "usage.json")
     if (trajectory := document(folder / "trajectory.json"))["steps"]:
-        account.turns, account.version = [], trajectory["agent"]["version"].text
-        parts = _add(account, trajectory, "", 0)
+        result.turns, result.version = [], trajectory["agent"]["version"].text
+        parts = _add(result, trajectory, "", 0)
         tokens, costs = [one for one, _ in parts], [one for _, one in parts]
-        account.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
-        account.reported_usd = None if None in costs else sum(filter(None, costs))
+        result.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
+        result.reported_usd = None if None in costs else sum(filter(None, costs))
     if warning := _fault_in(folder / "usage.json", usage):
-        account.warning = f"Its usage file {warning}."
+        result.warning = f"Its usage file {warning}."
     elif total := tokens_of(usage):
-        account.tokens = {"": total}
+        result.tokens = {"": total}
     if (reported_usd := usage["cost_usd"].number) is not None:
-        account.reported_usd = reported_usd
+        result.reported_usd = reported_usd
     steps, calls = (usage[key].number for key in ("steps", "tool_calls"))
-    account.counted = (None if steps is None else int(steps), None if calls is None else int(calls))
-    return account
+    result.counted = (None if steps is None else int(steps), None if calls is None else int(calls))
+    return result
 
 
 def _fault_in(path: Path, usage: Node) -> str | None:
@@ -42,12 +42,12 @@ def _fault_in(path: Path, usage: Node) -> str | None:
 
 
 def _add(
-    account: Account, trajectory: Node, subagent: str, depth: int
+    result: AgentResult, trajectory: Node, subagent: str, depth: int
 ) -> list[tuple[Tokens | None, float | None]]:
     """Gives its tokens and cost, and those of each subagent unless its totals have them."""
     steps = [one for one in trajectory["steps"] if one["source"].text == "agent"]
     for step in steps:
-        turn = account.turn(
+        turn = result.turn(
             text=step["message"].content,
             thoughts=step["reasoning_content"].text,
             model=step["model_name"].text,
@@ -58,13 +58,13 @@ def _add(
             turn.call(
                 call["tool_call_id"].text, call["function_name"].text, call["arguments"].value
             )
-        for result in step["observation"]["results"]:
-            if (key := result["source_call_id"].text) in (one.tool_call_id for one in turn.calls):
-                turn.result(key, result["content"].content)
+        for observed in step["observation"]["results"]:
+            if (key := observed["source_call_id"].text) in (one.tool_call_id for one in turn.calls):
+                turn.result(key, observed["content"].content)
     inner = trajectory["subagent_trajectories"] if depth < _MOST_DEPTH else Node()
     parts = [(tokens_of(one["metrics"]), one["metrics"]["cost_usd"].number) for one in steps]
     for one in inner:
-        parts += _add(account, one, one["trajectory_id"].text or "subagent", depth + 1)
+        parts += _add(result, one, one["trajectory_id"].text or "subagent", depth + 1)
     totals = Node(
         {k.removeprefix("total_"): v.value for k, v in trajectory["final_metrics"].items()}
     )

@@ -3,17 +3,17 @@
 import time
 from collections.abc import Sequence
 
-from snowpr.agents import Post, Traits
-from snowpr.agents.account import Account
+from snowpr.agents import AgentContext, Traits
 from snowpr.agents.calling import Caller, calling, lacks_model, open_account
+from snowpr.agents.result import AgentResult
 from snowpr.agents.solvers.answer import Answer, last_object
 from snowpr.agents.solvers.material import Group, Material, as_text
 from snowpr.config.agents import Agent
 from snowpr.errors import InputError
-from snowpr.home.data import Data
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import BYTES_A_TOKEN, Message, size, size_of
 from snowpr.records.work import Ending
+from snowpr.storage.data import Data
 
 _PROMPT = "harnesses/solver.md.j2"
 # No tokenizer gets more into a token, so a longer request is not even sent.
@@ -30,21 +30,21 @@ class Direct:
     def lacks(self, agent: Agent, data: Data) -> str | None:
         return lacks_model(agent)
 
-    def work(self, post: Post) -> Account:
-        account, deadline = open_account(), time.monotonic() + post.timeout
+    def work(self, context: AgentContext) -> AgentResult:
+        result, deadline = open_account(), time.monotonic() + context.timeout
         try:
-            material = Material.read(post.workspace)
+            material = Material.read(context.workspace)
         except InputError as error:
-            account.ending, account.complaint = "crashed", error.message
-            return account
-        answer = Answer(post.workspace, material.answer)
-        with calling(post, account, lambda: deadline - time.monotonic()) as caller:
+            result.ending, result.complaint = "crashed", error.message
+            return result
+        answer = Answer(context.workspace, material.answer)
+        with calling(context, result, lambda: deadline - time.monotonic()) as caller:
             try:
-                self._solve(_Reading(post, caller, material, answer), material.groups)
+                self._solve(_Reading(context, caller, material, answer), material.groups)
             except _Limit as limit:
-                account.ending, account.complaint = limit.ending, str(limit)
-        account.warning = answer.write()
-        return account
+                result.ending, result.complaint = limit.ending, str(limit)
+        result.warning = answer.write()
+        return result
 
     def _solve(self, reading: "_Reading", groups: Sequence[Group]) -> None:
         if not reading.take(groups):
@@ -85,11 +85,13 @@ class _Limit(Exception):
 
 
 class _Reading:
-    def __init__(self, post: Post, caller: Caller, material: Material, answer: Answer) -> None:
+    def __init__(
+        self, context: AgentContext, caller: Caller, material: Material, answer: Answer
+    ) -> None:
         self._caller, self._material, self._answer = caller, material, answer
-        system = post.data.render(_PROMPT, answer=material.answer)
+        system = context.data.render(_PROMPT, answer=material.answer)
         self._system = Message(role="system", text=system)
-        self._task = post.instruction.read_text(encoding="utf-8") + material.shared
+        self._task = context.instruction.read_text(encoding="utf-8") + material.shared
 
     @property
     def room(self) -> int:
@@ -109,7 +111,7 @@ class _Reading:
 
     def _ask(self, messages: Sequence[Message]) -> str:
         caller, length = self._caller, size_of(messages)
-        if caller.is_spent or (caller.account.steps or 0) >= caller.agent.steps:
+        if caller.is_spent or (caller.result.steps or 0) >= caller.agent.steps:
             raise _Limit("tokens" if caller.is_spent else "steps")
         said = f"A prompt of {length:,} bytes does not fit the {caller.room:,} tokens left for it."
         if length > caller.room * _MOST_BYTES_A_TOKEN:

@@ -11,10 +11,10 @@ from pydantic import ValidationError
 from snowpr.config.suites import Inside
 from snowpr.config.values import Patterns
 from snowpr.errors import InputError
-from snowpr.home.files import decode, first_fault, read_toml
 from snowpr.languages.layout import matcher
 from snowpr.llm.messages import size
 from snowpr.records.base import Record
+from snowpr.storage.files import decode, first_fault, read_toml
 
 _SETTINGS = "records.toml"
 _WITH_HEADER = (".csv", ".tsv")

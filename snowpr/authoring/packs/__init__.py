@@ -7,7 +7,7 @@ from snowpr.authoring.blueprint import Blueprint
 from snowpr.authoring.packs import concerns, dataops, warehouse
 from snowpr.authoring.packs.templates import blueprint
 from snowpr.errors import InputError
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 
 PACKS = {one.name: one for one in (concerns.PACK, dataops.PACK, warehouse.PACK)}
 USUAL_SEED = 1

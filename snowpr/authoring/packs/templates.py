@@ -7,8 +7,8 @@ from pathlib import Path
 from snowpr.authoring.blueprint import Blueprint, Card, as_files
 from snowpr.authoring.packs.pack import Generated, Texts
 from snowpr.errors import InputError
-from snowpr.home import TaskFolder
-from snowpr.home.data import Data
+from snowpr.storage import TaskFolder
+from snowpr.storage.data import Data
 
 _MISTAKES = "mistakes.toml"
 """Wrong solutions, as edits of the right one, so that the two cannot drift apart."""

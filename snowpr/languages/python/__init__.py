@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
-from snowpr.home.data import Data
 from snowpr.languages import Kind
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.python.definition import PythonDefinition
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.languages.queried import QueriedLanguage, Scope
 from snowpr.languages.syntax import Captures, captures, text_of
+from snowpr.storage.data import Data
 
 
 class Python(QueriedLanguage):

@@ -8,8 +8,6 @@ import tomlkit
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError, MachineError
-from snowpr.home import CONFIG_NAME
-from snowpr.home.files import remove_folder, write_atomically
 from snowpr.pipeline.build import build
 from snowpr.pipeline.demo.sample import Sample, apply, write_repository
 from snowpr.pipeline.funnel import Funnel, funnel
@@ -25,6 +23,8 @@ from snowpr.releases.verify import verify_release
 from snowpr.reports import study
 from snowpr.reports.selection import select
 from snowpr.review import approve
+from snowpr.storage import CONFIG_NAME
+from snowpr.storage.files import remove_folder, write_atomically
 from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial
 

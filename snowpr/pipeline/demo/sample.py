@@ -6,8 +6,8 @@ from typing import Literal
 
 from snowpr.errors import MachineError
 from snowpr.git.store import own_git
-from snowpr.home.files import read_toml, write_atomically
 from snowpr.records.base import Record
+from snowpr.storage.files import read_toml, write_atomically
 
 
 class Edits(Record):

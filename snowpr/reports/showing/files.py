@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from snowpr.home.data import Data
-from snowpr.home.tables import as_csv
 from snowpr.records.report import Report, Score
 from snowpr.reports import showing
+from snowpr.storage.data import Data
+from snowpr.storage.tables import as_csv
 
 _REPORT = re.compile(
     rb"(?s)<!doctype html>.*<title>Which agent\? \xc2\xb7 SnowPR</title>"

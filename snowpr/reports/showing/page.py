@@ -6,12 +6,12 @@ from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
-from snowpr.home.data import Data
 from snowpr.records.report import Report
 from snowpr.reports import showing
 from snowpr.reports.grid import Cell, Column
 from snowpr.reports.kinds import SCALE
 from snowpr.reports.showing import charts
+from snowpr.storage.data import Data
 
 _MOST_CELLS = 20_000
 _LONGEST_FILE = 40_000

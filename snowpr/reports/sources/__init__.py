@@ -7,14 +7,14 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.home import TrialFolder
-from snowpr.home.data import Data
-from snowpr.home.files import bulk
-from snowpr.home.names import plain_name
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.sources import harbor, own, swebench, table
 from snowpr.reports.sources.folders import document, foreign_files, own_trials, passed_over
 from snowpr.reports.sources.spelling import spelt_one_way
+from snowpr.storage import TrialFolder
+from snowpr.storage.data import Data
+from snowpr.storage.files import bulk
+from snowpr.storage.names import plain_name
 from snowpr.words import listed
 
 Source = str | Path

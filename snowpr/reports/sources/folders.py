@@ -9,10 +9,10 @@ from pathlib import Path
 from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
 from snowpr.git.state import open_home
-from snowpr.home import Home, TrialFolder
-from snowpr.home.files import read_text
-from snowpr.home.tables import MAX_TABLE_BYTES
 from snowpr.reports.sources import harbor, swebench
+from snowpr.storage import Home, TrialFolder
+from snowpr.storage.files import read_text
+from snowpr.storage.tables import MAX_TABLE_BYTES
 
 _DEEPEST = 6
 _OWN = TrialFolder(Path())

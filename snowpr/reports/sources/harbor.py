@@ -10,8 +10,8 @@ from pathlib import Path
 from snowpr.agents.events import Node, own
 from snowpr.agents.phases import Phases
 from snowpr.errors import InputError
-from snowpr.home.data import Data
 from snowpr.reports.outcome import Outcome
+from snowpr.storage.data import Data
 
 RESULT, LOG = "result.json", "trial.log"
 _BASELINES = ("oracle", "nop")

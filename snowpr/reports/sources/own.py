@@ -6,10 +6,10 @@ from pathlib import Path
 
 from snowpr.benchmark.trials import Kept, card_in, latest_definition
 from snowpr.config.agents import BASELINES
-from snowpr.home import TrialFolder
-from snowpr.home.files import read_record
 from snowpr.records.trial import Grade, Trial
 from snowpr.reports.outcome import Outcome
+from snowpr.storage import TrialFolder
+from snowpr.storage.files import read_record
 
 FORMER = "@"
 """Parts an agent's name from the digest of a definition that it no longer has."""

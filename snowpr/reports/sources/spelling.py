@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from snowpr.errors import InputError
-from snowpr.home.names import likeness, plain_name, spelt_out
 from snowpr.reports.outcome import Outcome
+from snowpr.storage.names import likeness, plain_name, spelt_out
 
 
 def spelt_one_way(outcomes: Sequence[Outcome]) -> list[Outcome]:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
-from snowpr.home.names import likeness, spelt_out
-from snowpr.home.tables import BLANKS, YES_NO, Table, read_table
 from snowpr.records.review import MAIN
 from snowpr.reports.outcome import Kinds, Outcome
+from snowpr.storage.names import likeness, spelt_out
+from snowpr.storage.tables import BLANKS, YES_NO, Table, read_table
 
 _KINDS = ("area", "language", "difficulty", "scale")
 _COLUMNS = {

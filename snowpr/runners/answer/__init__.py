@@ -11,7 +11,7 @@ from snowpr.languages.layout import Matcher
 from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.answer.gate import faults
 from snowpr.runners.answer.grounds import FILE, read_grounds
 from snowpr.sandbox import Access
@@ -43,17 +43,21 @@ class AnswerRunner:
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return set()
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
         if FILE not in focus.tree:
             raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
         grounds = read_grounds(FILE, focus.tree.text(FILE))
         told = {key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")}
         yield Environment(runner=self.name, tree=focus.tree.oid, base=focus.base, settings=told)
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
-        return nullcontext(Reading(site.checkout.store, environment))
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
+        return nullcontext(Reading(context.checkout.store, environment))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
         (tools / "bin").mkdir(parents=True, exist_ok=True)
         return Access()
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 
 from snowpr.config.suites import Inside
-from snowpr.home.located import Located
 from snowpr.languages.phrases import require_words
 from snowpr.records.base import Record
+from snowpr.storage.located import Located
 
 FILE = "grounds.toml"
 

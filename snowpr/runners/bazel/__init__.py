@@ -13,7 +13,7 @@ from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.bazel import merging, project, sides, warmup
 from snowpr.runners.bazel.labels import is_build_file
 from snowpr.runners.bazel.server import Server
@@ -60,15 +60,15 @@ class BazelRunner:
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return project.declared_packages(tree)
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
         tree = focus.tree
         if not self.detects(tree):
             message = "This commit has no MODULE.bazel or WORKSPACE at its top."
             raise BrokenEnvironment(message, "Mine newer changes.")
-        version = ".".join(map(str, Server.at(site, tree).version(tree)))
+        version = ".".join(map(str, Server.at(context, tree).version(tree)))
         pinned = project.pinned_version(tree)
         is_other = pinned[:1].isdigit() and pinned.split(".")[0] != version.split(".")[0]
-        if is_other and not site.config.bazel.binary:
+        if is_other and not context.config.bazel.binary:
             raise BrokenEnvironment(
                 f".bazelversion asks for Bazel {pinned}, and this is {version}.",
                 "Install bazelisk, or name the program to use with `binary` under [bazel].",
@@ -76,14 +76,18 @@ class BazelRunner:
         yield Environment(
             runner=self.name,
             tools={"bazel": version},
-            variables=site.config.tests.at(focus.tests).env,
+            variables=context.config.tests.at(focus.tests).env,
             tree=tree.oid,
-            flags=digest(flags)[:16] if (flags := site.config.bazel.build_flags) else "",
+            flags=digest(flags)[:16] if (flags := context.config.bazel.build_flags) else "",
             origin=next(name for name in project.ROOTS if name in tree),
         )
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
-        return nullcontext(BazelSession(site, environment))
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
+        return nullcontext(BazelSession(context, environment))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
-        return warmup.equip(site, suite, tree, workspace, tools)
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
+        return warmup.equip(context, suite, tree, workspace, tools)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from snowpr.errors import BrokenEnvironment, DiskFull
 from snowpr.git.store import Tree
 from snowpr.records.run import headline
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.bazel.events import Build, read_events
 from snowpr.runners.bazel.project import labels_added
 from snowpr.runners.bazel.results import cause
@@ -24,8 +24,8 @@ _PROBE = "snowpr_probe"
 
 
 class Client:
-    def __init__(self, site: Site, server: Server, trusted: Tree) -> None:
-        self._site, self._server, self._trusted = site, server, trusted
+    def __init__(self, context: RunnerContext, server: Server, trusted: Tree) -> None:
+        self._context, self._server, self._trusted = context, server, trusted
 
     def build(
         self, tree: Tree, labels: Sequence[str], call: Call, is_submitted: bool = False
@@ -35,9 +35,9 @@ class Client:
         A submission may have caused that, so it gets a build without results instead. The control
         then shows whether the machine works.
         """
-        server, config = self._server, self._site.config
+        server, config = self._server, self._context.config
         flags = self._flags(call)
-        more = () if self._site.trusted else labels_added(self._trusted, tree)
+        more = () if self._context.trusted else labels_added(self._trusted, tree)
         fetch = Call(call.command, [*flags, "--nobuild", "--", *labels, *more])
         events = server.run_folder / "events"
         if remote := bool(config.bazel.remote_executor):
@@ -63,7 +63,7 @@ class Client:
     def query(self, tree: Tree, query: Sequence[str], may_lack: bool = False) -> tuple[Exit, bytes]:
         """Packages that cannot be loaded are left out, with `may_lack` even for a download."""
         options = ["--keep_going", "--output=streamed_jsonproto", "--proto:output_rule_attrs=tags"]
-        call = Call("query", [*options, *query], self._site.config.bazel.plain_flags)
+        call = Call("query", [*options, *query], self._context.config.bazel.plain_flags)
         ended = self._fetching(tree, call, call, may_lack)
         self._require_space(ended)
         if fault := self._fault(ended, Build(is_whole=True)):
@@ -71,10 +71,10 @@ class Client:
         return ended, self._server.read(self._server.run_folder / "output")
 
     def prove_farm(self) -> str | None:
-        if not (farm := self._site.config.bazel.remote_executor):
+        if not (farm := self._context.config.bazel.remote_executor):
             return None
         files = {
-            f"{_PROBE}/{name}": self._site.data.text(f"build_farm/probe/{name}.txt").encode()
+            f"{_PROBE}/{name}": self._context.data.text(f"build_farm/probe/{name}.txt").encode()
             for name in ("BUILD", "probe.bzl")
         }
         # No cache has an action with this input.
@@ -93,7 +93,7 @@ class Client:
         return next(fitting, "Read the log. [bazel] in snowpr.toml sets `binary` and `flags`.")
 
     def _flags(self, call: Call) -> list[str]:
-        config, ours = self._site.config, self._server.settings
+        config, ours = self._context.config, self._server.settings
         # Always all of them, and by name alone: a flag that changes costs Bazel its analysis.
         names = {*call.variables, *(name for one in config.services.values() for name in one.env)}
         plain = config.bazel.plain_flags
@@ -104,7 +104,7 @@ class Client:
 
     def _require_space(self, ended: Exit) -> None:
         if "No space left on device" in headline(cause(ended.output)):
-            raise DiskFull(self._site.scratch.parent)
+            raise DiskFull(self._context.scratch.parent)
 
     def _fault(self, ended: Exit, build: Build) -> BrokenEnvironment | None:
         statuses = {one.status for target in build.targets.values() for one in target.attempts}
@@ -113,9 +113,8 @@ class Client:
             return None
         if ended.code in _EXITS_OF_THE_FARM or statuses.intersection(_NO_VERDICT):
             message = f"The build farm failed: {said}."
-            remedy = (
-                f"Check that {self._site.config.bazel.remote_executor} is up, and takes your key."
-            )
+            address = self._context.config.bazel.remote_executor
+            remedy = f"Check that {address} is up, and takes your key."
         elif ended.code not in _EXITS_OF_THE_CODE:
             message = f"Bazel failed with exit code {ended.code}: {said}."
             remedy = self.remedy(ended.output)
@@ -130,7 +129,7 @@ class Client:
         server = self._server
         ended = server.call(tree, call)
         if ended.code and server.settings.needs_fetch.search(ended.output):
-            log = server.fetch(tree if self._site.trusted else self._trusted, fetch).output
+            log = server.fetch(tree if self._context.trusted else self._trusted, fetch).output
             ended = server.call(tree, call)
             if ended.code and server.settings.needs_fetch.search(ended.output) and not may_lack:
                 raise BrokenEnvironment(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.bazel.project import rc_files
 from snowpr.sandbox import Access
 
@@ -24,12 +24,12 @@ _INPUT = re.compile(
 )
 
 
-def find_bazel(site: Site) -> str:
+def find_bazel(context: RunnerContext) -> str:
     """In a container it is the image's, which the sandbox finds on its own PATH."""
-    chosen = site.config.bazel.binary
+    chosen = context.config.bazel.binary
     if chosen and "/" in chosen:
-        chosen = os.path.normpath(site.root / Path(chosen).expanduser())
-    if site.sandbox.image:
+        chosen = os.path.normpath(context.root / Path(chosen).expanduser())
+    if context.sandbox.image:
         return chosen or "bazel"
     if found := next(filter(None, map(shutil.which, [chosen] if chosen else _NAMES)), None):
         return str(Path(found).absolute())
@@ -39,19 +39,19 @@ def find_bazel(site: Site) -> str:
     )
 
 
-def needed_access(site: Site, program: str, trusted: Tree) -> Access:
+def needed_access(context: RunnerContext, program: str, trusted: Tree) -> Access:
     """The program, and the inputs that a launcher script and the settings name by path."""
-    if site.sandbox.image:
+    if context.sandbox.image:
         return Access()
     texts = [*map(trusted.text, rc_files(trusted))]
-    texts += [*site.config.bazel.flags, *site.config.bazel.startup_flags]
+    texts += [*context.config.bazel.flags, *context.config.bazel.startup_flags]
     found = dict.fromkeys(_program(Path(program), texts))
     for text in texts:
         fresh = [path for name in _RC.findall(text) if (path := Path(name)) not in found]
         found |= dict.fromkeys([*fresh, *map(Path, _INPUT.findall(text))])
         texts += map(_start_of, fresh)
     # These hold the fix, or the user's secrets.
-    private = [one.resolve() for one in (site.root, site.cache, Path.home())]
+    private = [one.resolve() for one in (context.root, context.cache, Path.home())]
     existing = (Path(os.path.normpath(path)) for path in found if path.exists())
     shown = [one for one in existing if not any(p.is_relative_to(one.resolve()) for p in private)]
     # Bazel 9 locks its installation by an empty file beside it.

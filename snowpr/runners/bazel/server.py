@@ -12,15 +12,15 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import empty_folder, remove_folder
 from snowpr.records.base import digest
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.bazel.farm import Farm
 from snowpr.runners.bazel.launcher import find_bazel, needed_access
 from snowpr.runners.bazel.project import LOCK, ROOTS, pinned_version
 from snowpr.runners.bazel.settings import BazelSettings
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
+from snowpr.storage.files import empty_folder, remove_folder
 
 _OLDEST = (7, 0)
 _SHARES_REPOSITORIES = (8, 3)
@@ -48,21 +48,21 @@ class Call:
 
 
 class Server:
-    def __init__(self, site: Site) -> None:
-        self.site = site
-        self.settings = BazelSettings.load(site.data)
-        self.farm = Farm(site.config.bazel, site.root)
-        self.program = find_bazel(site)
-        self.folder = site.scratch / "bazel"
+    def __init__(self, context: RunnerContext) -> None:
+        self.context = context
+        self.settings = BazelSettings.load(context.data)
+        self.farm = Farm(context.config.bazel, context.root)
+        self.program = find_bazel(context)
+        self.folder = context.scratch / "bazel"
         self.run_folder = self.folder / "run"
         """Is emptied before each command."""
-        self._given = site.scratch / "given"
-        self._downloads = site.cache / "bazel"
+        self._given = context.scratch / "given"
+        self._downloads = context.cache / "bazel"
         for one in (self.folder / "home", self._given, self._downloads):
             one.mkdir(parents=True, exist_ok=True)
-        self._open = site.closing.enter_context(ExitStack())
-        if site.config.bazel.remote_executor:
-            site.closing.enter_context(self.farm.relayed(self._given / "farm"))
+        self._open = context.closing.enter_context(ExitStack())
+        if context.config.bazel.remote_executor:
+            context.closing.enter_context(self.farm.relayed(self._given / "farm"))
         self._sandbox: Sandbox | None = None
         self._needed = Access()
         self._fix_since: float | None = None
@@ -70,18 +70,18 @@ class Server:
         self._locks: dict[str, bytes] = {}
 
     @classmethod
-    def at(cls, site: Site, trusted: Tree) -> "Server":
-        server = site.kept.get("bazel")
+    def at(cls, context: RunnerContext, trusted: Tree) -> "Server":
+        server = context.kept.get("bazel")
         if not isinstance(server, Server):
-            server = site.kept["bazel"] = cls(site)
+            server = context.kept["bazel"] = cls(context)
         server._grant(trusted)
         return server
 
     def version(self, tree: Tree) -> tuple[int, ...]:
         if (pinned := pinned_version(tree)) not in self._versions:
-            self.site.checkout.show(tree.oid)
+            self.context.checkout.show(tree.oid)
             # With the user's flags, so that a mistyped one shows here.
-            call = Call("version", settings=self.site.config.bazel.plain_flags)
+            call = Call("version", settings=self.context.config.bazel.plain_flags)
             if (ended := self._run(self._inside(), call)).code:
                 # A launcher may have a version to download or to unpack.
                 self.fetch(tree, call)
@@ -100,7 +100,7 @@ class Server:
         return self._versions[pinned]
 
     def call(self, tree: Tree, call: Call) -> Exit:
-        if self.site.sandbox.name != "none" and not self.site.config.sandbox.network:
+        if self.context.sandbox.name != "none" and not self.context.config.sandbox.network:
             # Else it would try each download for a quarter of a minute.
             call = replace(call, arguments=["--repository_disable_download", *call.arguments])
         return self._on(tree, self._inside(), self._completed(tree, call))
@@ -109,16 +109,16 @@ class Server:
         """Makes the call with the network and the user's credentials, for what it downloads."""
         call = call if call.command == "version" else self._completed(trusted, call)
         self.stop()
-        if not self.site.trusted:
+        if not self.context.trusted:
             # A submission's build could have left anything here.
             self.reset()
-        writable = (self.site.checkout.folder, self.folder, self._downloads)
-        with self.site.sandbox.open(Access(writable, (self._given,), setup=True)) as sandbox:
+        writable = (self.context.checkout.folder, self.folder, self._downloads)
+        with self.context.sandbox.open(Access(writable, (self._given,), setup=True)) as sandbox:
             usual = sandbox.variables
             more = {name: usual[name] for name in usual if _FOR_FETCHING.fullmatch(name)}
             for name, file in _USERS_FILES.items():
                 path = Path(usual.get(name, Path.home() / file))
-                if path.is_file() and not self.site.sandbox.image:
+                if path.is_file() and not self.context.sandbox.image:
                     more[name] = str(path)
             ended = self._on(trusted, sandbox, replace(call, variables=more))
         self.stop()
@@ -172,23 +172,23 @@ class Server:
         return replace(call, arguments=[*ours, *call.arguments])
 
     def _grant(self, trusted: Tree) -> None:
-        if (needed := needed_access(self.site, self.program, trusted)) != self._needed:
+        if (needed := needed_access(self.context, self.program, trusted)) != self._needed:
             self.stop()
             self._needed = needed
 
     def _inside(self) -> Sandbox:
         if self._sandbox is None:
             access = Access(
-                writable=(self.site.checkout.folder, self.folder, *self._needed.writable),
+                writable=(self.context.checkout.folder, self.folder, *self._needed.writable),
                 readable=(self._given, self._downloads, *self._needed.readable),
             )
-            self._sandbox = self._open.enter_context(self.site.sandbox.open(access))
+            self._sandbox = self._open.enter_context(self.context.sandbox.open(access))
         return self._sandbox
 
     def _on(self, tree: Tree, sandbox: Sandbox, call: Call) -> Exit:
         """The lock file that Bazel last wrote is put back. With it, no registry is needed."""
-        self.site.checkout.show(tree.oid)
-        lock = self.site.checkout.folder / LOCK
+        self.context.checkout.show(tree.oid)
+        lock = self.context.checkout.folder / LOCK
         key = digest([tree.entries.get(name) for name in (*ROOTS, LOCK, ".bazelversion")])
         if key in self._locks:
             lock.unlink(missing_ok=True)
@@ -199,7 +199,7 @@ class Server:
         return ended
 
     def _run(self, sandbox: Sandbox, call: Call) -> Exit:
-        config, rc = self.site.config.bazel, self._given / "bazelrc"
+        config, rc = self.context.config.bazel, self._given / "bazelrc"
         empty_folder(self.run_folder)
         # In a file, since anyone on the machine can read a command line.
         lines = [f"common {shlex.quote(flag)}" for flag in call.settings]
@@ -215,7 +215,7 @@ class Server:
         keep = ["sh", "-c", f'exec "$@" >{listing}', "sh"] if call.command == "query" else []
         command = Command(
             arguments=[*keep, *line, call.command, *call.arguments],
-            folder=self.site.checkout.folder,
+            folder=self.context.checkout.folder,
             variables={**call.variables, **variables},
             timeout=config.build_timeout + call.test_seconds,
             lingers=True,
@@ -223,5 +223,5 @@ class Server:
         ended = call.services.around(sandbox, self.run_folder, command)
         if ended.limit:
             self.stop()
-        output = ended.output.replace(f"{self.site.checkout.folder}/", "")
+        output = ended.output.replace(f"{self.context.checkout.folder}/", "")
         return replace(ended, output=self.farm.redacted(output))

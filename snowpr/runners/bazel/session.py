@@ -10,7 +10,7 @@ from math import ceil
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment, Limits, Run, Selection, headline
-from snowpr.runners import Focus, Site
+from snowpr.runners import Focus, RunnerContext
 from snowpr.runners.bazel import owners
 from snowpr.runners.bazel.client import Client
 from snowpr.runners.bazel.graph import EVERYTHING, Graph
@@ -36,16 +36,16 @@ class Tested:
 
 
 class BazelSession:
-    def __init__(self, site: Site, environment: Environment) -> None:
-        self._site = site
-        self._store = site.checkout.store
+    def __init__(self, context: RunnerContext, environment: Environment) -> None:
+        self._context = context
+        self._store = context.checkout.store
         self._environment = environment
-        self._trusted = site.checkout.tree(environment.tree)
-        self._services = Services.of(site.config, environment)
-        self._server = Server.at(site, self._trusted)
-        self._client = Client(site, self._server, self._trusted)
-        self._teardowns = Teardowns(site, self._trusted)
-        self._sources = Sources(self._store, site.data)
+        self._trusted = context.checkout.tree(environment.tree)
+        self._services = Services.of(context.config, environment)
+        self._server = Server.at(context, self._trusted)
+        self._client = Client(context, self._server, self._trusted)
+        self._teardowns = Teardowns(context, self._trusted)
+        self._sources = Sources(self._store, context.data)
         self._rules: dict[tuple[str, str], list[owners.Rule]] = {}
         self._graphs: dict[str, Graph] = {}
         self._query_log = ""
@@ -79,17 +79,17 @@ class BazelSession:
     ) -> Run:
         if not selection.units:
             return Run(selection=selection)
-        shown, settings = self._site.checkout.tree(tree), self._server.settings
+        shown, settings = self._context.checkout.tree(tree), self._server.settings
         # Before the cases are known, one target may need the whole run's time.
         seconds = ceil(limits.step if selection.cases else limits.run)
         flags = [f"--test_timeout={seconds}", *(settings.control if control else ())]
         variables = {**self._environment.variables, "PYTHONHASHSEED": str(seed)}
         call = Call("test", flags, variables=variables, services=self._services)
         call = replace(call, test_seconds=limits.run)
-        if control and not self._site.trusted:
+        if control and not self._context.trusted:
             tested = self._test_control(shown, selection, call)
         else:
-            tested = self._test_graded(shown, selection, call, not self._site.trusted)
+            tested = self._test_graded(shown, selection, call, not self._context.trusted)
         kinds = tested.kinds
         unfiltered = [unit for unit in kinds if filter_without(kinds[unit], ()) is None]
         rerun = partial(self._rerun, call, kinds)
@@ -125,7 +125,10 @@ class BazelSession:
         self, call: Call, kinds: Mapping[str, str], tree: str, selection: Selection, is_fix: bool
     ) -> Endings:
         """One target at a time, since each has a filter of its own."""
-        shown, is_submitted = self._site.checkout.tree(tree), not (self._site.trusted or is_fix)
+        shown, is_submitted = (
+            self._context.checkout.tree(tree),
+            not (self._context.trusted or is_fix),
+        )
         endings: dict[str, Ending] = {}
         for unit in selection.units:
             filtered, own = (

@@ -2,8 +2,8 @@
 
 import re
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record
+from snowpr.storage.data import Data
 
 
 class Remedy(Record):

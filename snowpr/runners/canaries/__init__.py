@@ -10,12 +10,12 @@ from functools import cache
 from itertools import islice
 
 from snowpr.git.store import Tree
-from snowpr.home.data import Data
 from snowpr.languages import Language
 from snowpr.languages.registry import load_languages
 from snowpr.records.suite import Canary, Cases
 from snowpr.runners.canaries import compiled, scripted
 from snowpr.runners.canaries.model import Model, Ways
+from snowpr.storage.data import Data
 
 _MOST_MODELS = 5
 

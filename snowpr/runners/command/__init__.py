@@ -12,14 +12,12 @@ from pathlib import Path
 from snowpr.config.suites import PlacedSuite, scripts_of
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.data import Data
-from snowpr.home.files import write_atomically
 from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.canaries import one_a_unit
 from snowpr.runners.command import programs, projects, sides
 from snowpr.runners.command.equip import equip
@@ -30,6 +28,8 @@ from snowpr.runners.command.static import CommandAnalyser, check_launchers
 from snowpr.runners.mixed.formats import FORMATS
 from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
+from snowpr.storage.data import Data
+from snowpr.storage.files import write_atomically
 
 _SCRIPTS = ("command", "build", "setup", "report")
 _FILE = re.compile(r"[\w./-]*\w\.\w+")
@@ -105,12 +105,12 @@ class CommandRunner:
         root = partial(tool_class(preset).root, preset, focus.tree)
         return {path: root(path) for path in paths} if preset.markers else {}
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
         """The usual programs and options, then one other at a time."""
-        suite, tree = site.config.tests.at(focus.tests), focus.tree
+        suite, tree = context.config.tests.at(focus.tests), focus.tree
         settings = {key: text for key in _SCRIPTS if (text := getattr(suite, key))}
         settings |= {"files": "\n".join(suite.files)} if suite.files else {}
-        preset = _with(load_preset(site.data, self.name), settings)
+        preset = _with(load_preset(context.data, self.name), settings)
         folder = _root(preset, suite, focus)
         tool = tool_class(preset)(preset, tree, folder)
         locks, files = (
@@ -120,7 +120,7 @@ class CommandRunner:
             settings["date"] = (focus.date + timedelta(days=1)).date().isoformat()
         base = tree.store.tree(focus.base) if focus.base and preset.fetches_base else tree
         differs = len({projects.declared(one, folder, preset) for one in (base, tree)}) > 1
-        first, *others = programs.choices(tool, programs.installed(site, tool))
+        first, *others = programs.choices(tool, programs.installed(context, tool))
         tries = [(first, variant) for variant in ("", *preset.variants)]
         for versions, variant in [*tries, *((one, "") for one in others)]:
             options = "\n".join([*shlex.split(variant), *suite.options])
@@ -135,26 +135,33 @@ class CommandRunner:
                 origin=min((preset.setup and (locks or files)) or ["this machine"], key=len),
             )
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
-        return nullcontext(CommandSession(site, environment, self._preset(site, environment)))
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
+        return nullcontext(CommandSession(context, environment, self._preset(context, environment)))
 
-    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
-        return CommandAnalyser(site, environment, self._preset(site, environment))
+    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
+        return CommandAnalyser(context, environment, self._preset(context, environment))
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
-        preset = self._preset(site, suite.environment)
-        packages = CommandSession(site, suite.environment, preset).packages
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
+        preset = self._preset(context, suite.environment)
+        packages = CommandSession(context, suite.environment, preset).packages
         packages.fetch(suite.graded_units)
-        more, folder = check_launchers(site.data, suite, packages, tree), suite.environment.folder
+        more, folder = (
+            check_launchers(context.data, suite, packages, tree),
+            suite.environment.folder,
+        )
         if build := suite.environment.settings.get("build"):
             more["run-build"] = spelled(f"cd {{folder}} || exit\n{build}", WHOLE_PROJECT)
-        equip(preset, packages, folder, workspace, tools, site.sandbox.variables, more)
+        equip(preset, packages, folder, workspace, tools, context.sandbox.variables, more)
         gates = tree.store.exact_patch(tree.oid, projects.rewritten(tree, folder, preset))
         write_atomically(tools / "kit/gates.patch", gates)
         return Access(readable=tuple(packages.programs.readable))
 
-    def _preset(self, site: Site, environment: Environment) -> Preset:
-        return _with(load_preset(site.data, self.name), environment.settings)
+    def _preset(self, context: RunnerContext, environment: Environment) -> Preset:
+        return _with(load_preset(context.data, self.name), environment.settings)
 
 
 def _with(preset: Preset, settings: dict[str, str]) -> Preset:

@@ -5,11 +5,11 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from snowpr.home.files import write_atomically
 from snowpr.runners.command.installs import copy, naming, relocate
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.scripts import filled, spelled
+from snowpr.storage.files import write_atomically
 
 
 def equip(

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from snowpr.home.files import read_record, remove_folder, write_record
 from snowpr.records.base import Document
+from snowpr.storage.files import read_record, remove_folder, write_record
 
 _LONGEST_SCRIPT = 200_000
 

@@ -9,37 +9,37 @@ from typing import cast
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.checkout import Checkout
-from snowpr.home.files import empty_folder, remove_folder
 from snowpr.records.base import digest
 from snowpr.records.run import Environment, headline
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.projects import declared
 from snowpr.runners.command.scripts import Values, filled, shell
 from snowpr.runners.command.tool import Tool
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Phase
+from snowpr.storage.files import empty_folder, remove_folder
 
 
 class Lane:
     """It outlives a session, and builds only what differs from the last tree that it had."""
 
-    def __init__(self, site: Site, folder: Path) -> None:
-        self._site = site
+    def __init__(self, context: RunnerContext, folder: Path) -> None:
+        self._context = context
         self._output, self.run_folder = folder / "output", folder / "run"
         for one in (self._output, self.run_folder):
             one.mkdir(parents=True)
-        self._checkout = Checkout(site.checkout.store, folder / "tree")
+        self._checkout = Checkout(context.checkout.store, folder / "tree")
         self.top = self._checkout.folder
         self.report = self.run_folder / "report"
-        self._closing = site.closing.enter_context(ExitStack())
+        self._closing = context.closing.enter_context(ExitStack())
         self._key = self._shown = ""
 
     @classmethod
-    def at(cls, site: Site, name: str) -> "Lane":
-        if name not in site.kept:
-            site.kept[name] = cls(site, site.scratch / name)
-        return cast(Lane, site.kept[name])
+    def at(cls, context: RunnerContext, name: str) -> "Lane":
+        if name not in context.kept:
+            context.kept[name] = cls(context, context.scratch / name)
+        return cast(Lane, context.kept[name])
 
     def show(self, tool: Tool, packages: Packages, environment: Environment) -> None:
         """With other build files or settings it starts afresh, since tools cache those too."""
@@ -97,7 +97,7 @@ class Lane:
         return (one for one in found if one.resolve() == one and one.is_file())
 
     def _reset(self) -> None:
-        site, packages, preset = self._site, self._packages, self._tool.preset
+        context, packages, preset = self._context, self._packages, self._tool.preset
         self._key = ""
         self._closing.close()
         empty_folder(self._output)
@@ -105,10 +105,10 @@ class Lane:
         packages.installs.place(self.top)
         readable = (packages.folder, packages.kit, *packages.programs.readable)
         access = Access((self.top, self._output, self.run_folder), readable)
-        self._sandbox = self._closing.enter_context(site.sandbox.open(access))
+        self._sandbox = self._closing.enter_context(context.sandbox.open(access))
         if (
             preset.prepare
-            and (ended := self.run(preset.prepare, {}, site.config.tests.timeout)).code
+            and (ended := self.run(preset.prepare, {}, context.config.tests.timeout)).code
         ):
             message = f"The build folder cannot be prepared: {headline(ended.output)}."
             raise BrokenEnvironment(message, f"Delete {packages.folder}.", ended.output)

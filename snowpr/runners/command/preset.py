@@ -6,8 +6,8 @@ runners/command/preset.toml explains each key.
 import re
 from typing import Literal
 
-from snowpr.home.data import Data
 from snowpr.records.base import Record
+from snowpr.storage.data import Data
 
 
 class Marker(Record):

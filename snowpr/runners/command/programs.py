@@ -9,7 +9,7 @@ from typing import cast
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.records.run import headline
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.command.preset import Preset, plain
 from snowpr.runners.command.projects import declared
 from snowpr.runners.command.scripts import Values, shell
@@ -34,19 +34,19 @@ Installs = dict[str, list[Install]]
 """By program, the default first."""
 
 
-def pool_of(site: Site, preset: Preset) -> Path:
+def pool_of(context: RunnerContext, preset: Preset) -> Path:
     """What set-up keeps for all tasks. Tests do not see it, since it may hold newer releases."""
-    (pool := site.cache / preset.name / "pool").mkdir(parents=True, exist_ok=True)
+    (pool := context.cache / preset.name / "pool").mkdir(parents=True, exist_ok=True)
     return pool
 
 
-def installed(site: Site, tool: Tool) -> Installs:
+def installed(context: RunnerContext, tool: Tool) -> Installs:
     """Asked in the project's folder, whose files may pin a version or hold a wrapper."""
     preset, tree = tool.preset, tool.tree
     key = f"{preset.name} programs {tool.folder} {declared(tree, tool.folder, preset)}"
-    if key not in site.kept:
-        site.kept[key] = dict(_probe(site, tool)) if preset.programs else {}
-    return cast(Installs, site.kept[key])
+    if key not in context.kept:
+        context.kept[key] = dict(_probe(context, tool)) if preset.programs else {}
+    return cast(Installs, context.kept[key])
 
 
 def choices(tool: Tool, installs: Installs) -> Iterator[dict[str, str]]:
@@ -66,9 +66,9 @@ def choices(tool: Tool, installs: Installs) -> Iterator[dict[str, str]]:
 class Programs:
     """The installs that come nearest to an environment's versions."""
 
-    def __init__(self, site: Site, tool: Tool, versions: Mapping[str, str]) -> None:
-        self._site, self._preset = site, tool.preset
-        self._installs = installed(site, tool)
+    def __init__(self, context: RunnerContext, tool: Tool, versions: Mapping[str, str]) -> None:
+        self._context, self._preset = context, tool.preset
+        self._installs = installed(context, tool)
         self.homes: dict[str, str] = {}
         for name, found in self._installs.items():
             same = [one for one in found if one.version == versions.get(name)]
@@ -89,11 +89,13 @@ class Programs:
 
     @property
     def readable(self) -> list[Path]:
-        site, found = self._site, []
-        private = [one.resolve() for one in (site.root, site.cache, Path.home() / ".local")]
+        context, found = self._context, []
+        private = [one.resolve() for one in (context.root, context.cache, Path.home() / ".local")]
         for home in (Path(one.home) for each in self._installs.values() for one in each):
             # An image has its own programs, but not those that a wrapper has downloaded.
-            if home.is_relative_to(site.cache) or not (site.sandbox.image or str(home) in _SYSTEM):
+            if home.is_relative_to(context.cache) or not (
+                context.sandbox.image or str(home) in _SYSTEM
+            ):
                 is_wide = any(one.is_relative_to(home) for one in private)
                 found += [home / "bin", home / "lib"] if is_wide else [home]
         return [one for one in found if one.exists()]
@@ -104,10 +106,10 @@ def as_the_user(sandbox: Sandbox, pool: Path) -> dict[str, str]:
     return {"HOME": str(pool), **sandbox.variables}
 
 
-def _probe(site: Site, tool: Tool) -> Iterator[tuple[str, list[Install]]]:
-    pool, folder = pool_of(site, tool.preset), site.checkout.folder / tool.folder
-    site.checkout.show(tool.tree.oid)
-    with site.sandbox.open(Access((site.checkout.folder, pool), setup=True)) as sandbox:
+def _probe(context: RunnerContext, tool: Tool) -> Iterator[tuple[str, list[Install]]]:
+    pool, folder = pool_of(context, tool.preset), context.checkout.folder / tool.folder
+    context.checkout.show(tool.tree.oid)
+    with context.sandbox.open(Access((context.checkout.folder, pool), setup=True)) as sandbox:
 
         def ask(script: str, home: str = "") -> str:
             line = shell(script, {"pool": pool, "home": home})
@@ -123,7 +125,7 @@ def _probe(site: Site, tool: Tool) -> Iterator[tuple[str, list[Install]]]:
                 why = headline(tool.preset.cause(said))
                 is_telling = why and "not found" not in why and not homes
                 message = f"{name} cannot be used: {why}" if is_telling else ""
-                place = "in the image" if site.sandbox.image else "on PATH"
+                place = "in the image" if context.sandbox.image else "on PATH"
                 message = message or f"{name} is not installed, or not {place}"
                 raise BrokenEnvironment(f"{message}.", program.install, said)
             yield name, found

@@ -8,7 +8,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.layout import Layout
 from snowpr.records.run import Environment, Limits, Run, Selection, headline
-from snowpr.runners import Focus, Site
+from snowpr.runners import Focus, RunnerContext
 from snowpr.runners.command.lanes import Lane
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
@@ -29,17 +29,17 @@ def tool_class(preset: Preset) -> type[Tool]:
 
 
 class CommandSession:
-    def __init__(self, site: Site, environment: Environment, preset: Preset) -> None:
-        self._site, self._environment, self._preset = site, environment, preset
-        self._store = site.checkout.store
-        self._services = Services.of(site.config, environment)
-        self._sources = Sources(self._store, site.data)
-        merged = site.checkout.tree(environment.tree)
-        self._layout = Layout(site.data, site.config.paths, merged.text)
+    def __init__(self, context: RunnerContext, environment: Environment, preset: Preset) -> None:
+        self._context, self._environment, self._preset = context, environment, preset
+        self._store = context.checkout.store
+        self._services = Services.of(context.config, environment)
+        self._sources = Sources(self._store, context.data)
+        merged = context.checkout.tree(environment.tree)
+        self._layout = Layout(context.data, context.config.paths, merged.text)
         self._tool = lru_cache(_KEPT_TOOLS)(self._tool_for)
-        self._teardowns = Teardowns(site, merged)
+        self._teardowns = Teardowns(context, merged)
         self._listing_log = ""
-        self.packages = Packages(site, environment, self._view(merged))
+        self.packages = Packages(context, environment, self._view(merged))
         self.packages.fetch()
 
     def units(self, focus: Focus) -> list[str]:
@@ -77,7 +77,7 @@ class CommandSession:
     ) -> Run:
         if not selection.units:
             return Run(selection=selection)
-        site, lane = self._site, self._lane(tree, control)
+        context, lane = self._context, self._lane(tree, control)
         self.packages.fetch(selection.units)
         tool = self._tool(tree, lane)
         if not tool.units and self._listing_log:
@@ -88,7 +88,7 @@ class CommandSession:
         running = self._running(tool, lane, selection, limits, seed)
         run = running.run()
         # A submission that asks for other packages has itself to blame, unless ours are lacking.
-        if self._preset.offline and (site.trusted or self.packages.is_partial):
+        if self._preset.offline and (context.trusted or self.packages.is_partial):
             for why in filter(self._preset.offline.search, run.unbuilt.values()):
                 message = f"The set-up did not fetch all that the tests need: {headline(why)}."
                 raise BrokenEnvironment(message, "Check the network, and `setup`.", run.log)
@@ -105,7 +105,7 @@ class CommandSession:
     ) -> Running:
         lane.show(tool, self.packages, self._environment)
         parts = (tool, lane, self._sources, self._services)
-        return Running(*parts, selection, limits, self._site.config.tests.timeout, seed)
+        return Running(*parts, selection, limits, self._context.config.tests.timeout, seed)
 
     def _lane(self, tree: str, control: bool = False) -> Lane:
         """In validation the real fix keeps its build output while other trees come and go.
@@ -113,13 +113,13 @@ class CommandSession:
         In a trial it has a lane to itself, which a submission can neither read nor poison.
         """
         is_fix = control
-        if self._site.trusted:
+        if self._context.trusted:
             edits = self._store.diff(self._environment.tree, tree)
             is_fix = all(self._layout.role(one.path) == "test" for one in edits)
-        return Lane.at(self._site, f"{self._preset.name}-{'fix' if is_fix else 'other'}")
+        return Lane.at(self._context, f"{self._preset.name}-{'fix' if is_fix else 'other'}")
 
     def _tool_for(self, oid: str, lane: Lane) -> Tool:
-        tree = self._site.checkout.tree
+        tree = self._context.checkout.tree
         tool = self._view(tree(rewritten(tree(oid), self._environment.folder, self._preset)))
         tool.listing = partial(self._listing, tool, lane)
         return tool
@@ -129,7 +129,7 @@ class CommandSession:
 
     def _listing(self, tool: Tool, lane: Lane) -> str:
         lane.show(tool, self.packages, self._environment)
-        ended = lane.run(self._preset.listing, {}, self._site.config.tests.timeout)
+        ended = lane.run(self._preset.listing, {}, self._context.config.tests.timeout)
         self._listing_log = ended.output if ended.code else ""
         text = "".join(one.read_text(errors="replace") for one in lane.reports())
         return "" if ended.code else text.replace(f"{lane.top}/", "")

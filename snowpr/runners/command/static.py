@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from snowpr.git.store import Tree
-from snowpr.home.data import Data
 from snowpr.records.run import Environment
 from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Suite
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.command.lanes import Lane
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
@@ -19,14 +18,15 @@ from snowpr.runners.command.session import tool_class
 from snowpr.runners.static import with_output
 from snowpr.runners.static.tools import StaticTool, tool_named
 from snowpr.sandbox import Exit
+from snowpr.storage.data import Data
 
 # Where set-up installs a project's own programs.
 _PATH = "PATH=$PWD/node_modules/.bin:{folder}/node_modules/.bin:{folder}/.venv/bin:$PATH"
 
 
 class CommandAnalyser:
-    def __init__(self, site: Site, environment: Environment, preset: Preset) -> None:
-        self._site, self._environment, self._preset = site, environment, preset
+    def __init__(self, context: RunnerContext, environment: Environment, preset: Preset) -> None:
+        self._context, self._environment, self._preset = context, environment, preset
 
     def folders(self) -> Sequence[str]:
         return [self._environment.folder]
@@ -36,14 +36,14 @@ class CommandAnalyser:
         return ()
 
     def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
-        site, environment, preset = self._site, self._environment, self._preset
-        view, merged = tool_class(preset), site.checkout.tree(environment.tree)
-        packages = Packages(site, environment, view(preset, merged, environment.folder))
+        context, environment, preset = self._context, self._environment, self._preset
+        view, merged = tool_class(preset), context.checkout.tree(environment.tree)
+        packages = Packages(context, environment, view(preset, merged, environment.folder))
         packages.fetch(_sources(merged, check, tool))
         # A project's own tool sees the gates that the tests go without.
         if tool.script:
-            tree = site.checkout.tree(rewritten(tree, environment.folder, preset))
-        lane = Lane.at(site, f"{preset.name}-{'fix' if control else 'other'}")
+            tree = context.checkout.tree(rewritten(tree, environment.folder, preset))
+        lane = Lane.at(context, f"{preset.name}-{'fix' if control else 'other'}")
         lane.show(view(preset, tree, environment.folder), packages, environment)
         steps = (
             f"(\n:\n{environment.settings.get('build', '')}\n) || exit",

@@ -17,7 +17,7 @@ from snowpr.languages.dbt.project import BUILT, SETTINGS
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.dbt import canary, packages
 from snowpr.runners.dbt.equip import equip
 from snowpr.runners.dbt.plans import plan_environments
@@ -91,15 +91,19 @@ class DbtRunner:
         projects = {path: owner(focus.tree, [path]) for path in paths}
         return {path: project.folder if project else None for path, project in projects.items()}
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
-        return plan_environments(site, focus)
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
+        return plan_environments(context, focus)
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
-        return open_session(site, environment)
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
+        return open_session(context, environment)
 
-    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
-        return PythonAnalyser(site, environment, base)
+    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
+        return PythonAnalyser(context, environment, base)
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
-        readable = equip(site, suite.environment, tree, workspace, tools).readable
-        return Access(readable=(*readable, *equip_checks(site, suite, tree, workspace, tools)))
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
+        readable = equip(context, suite.environment, tree, workspace, tools).readable
+        return Access(readable=(*readable, *equip_checks(context, suite, tree, workspace, tools)))

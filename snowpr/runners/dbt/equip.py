@@ -6,7 +6,7 @@ from pathlib import Path
 from snowpr.git.store import Tree
 from snowpr.languages.dbt.project import read_project
 from snowpr.records.run import Environment
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.dbt import packages
 from snowpr.runners.dbt.profile import Profile
 from snowpr.runners.dbt.warehouse import copy_sources, make_sources
@@ -16,18 +16,24 @@ from snowpr.runners.pytest.uv import Uv
 from snowpr.sandbox import Access
 
 
-def equip(site: Site, environment: Environment, tree: Tree, workspace: Path, tools: Path) -> Access:
-    python, profile = Uv(site).install(environment), Profile.of(environment)
+def equip(
+    context: RunnerContext, environment: Environment, tree: Tree, workspace: Path, tools: Path
+) -> Access:
+    python, profile = Uv(context).install(environment), Profile.of(environment)
     (overlay := Overlay(tools, python)).write(tree, workspace, environment)
     variables = dict(packages.QUIET)
     # A task may be to start the project.
     if project := read_project(tree.text, environment.folder):
-        packages.place(packages.install(site, environment, python), environment, project, workspace)
+        packages.place(
+            packages.install(context, environment, python), environment, project, workspace
+        )
     if profile.is_duckdb:
         # Beside the tools, so that it is no part of the submission.
         warehouse, link = tools / profile.file_name, workspace / environment.folder / profile.file
         if project:
-            make_sources(site, python, tree, project, profile, sources := site.scratch / "sources")
+            make_sources(
+                context, python, tree, project, profile, sources := context.scratch / "sources"
+            )
             copy_sources(sources, profile, warehouse)
         if (
             warehouse.exists()
@@ -41,4 +47,4 @@ def equip(site: Site, environment: Environment, tree: Tree, workspace: Path, too
     line = shlex.join(["env", *(f"{key}={text}" for key, text in variables.items()), str(real)])
     (overlay.bin / "dbt").write_text(f'#!/bin/sh\nexec {line} "$@"\n', encoding="utf-8")
     (overlay.bin / "dbt").chmod(0o755)
-    return Access(readable=installed_at(site, python))
+    return Access(readable=installed_at(context, python))

@@ -8,14 +8,14 @@ from typing import Any
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import lock, staged
 from snowpr.languages.dbt.documents import load
 from snowpr.languages.dbt.project import SETTINGS, Project
 from snowpr.languages.python.settings import table
 from snowpr.records.base import digest
 from snowpr.records.run import Environment
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.sandbox import Access, Command
+from snowpr.storage.files import lock, staged
 
 FILES = ("packages.yml", "dependencies.yml", "package-lock.yml")
 QUIET = {"DO_NOT_TRACK": "1", "DBT_SEND_ANONYMOUS_USAGE_STATS": "false"}
@@ -40,27 +40,27 @@ def _remote(files: Mapping[str, str], among: tuple[str, ...]) -> list[Mapping[st
     return [one for one in _entries(files, among) if "local" not in one]
 
 
-def install(site: Site, environment: Environment, python: Path) -> Path | None:
+def install(context: RunnerContext, environment: Environment, python: Path) -> Path | None:
     """A folder with each of them, but for those that are part of the tree."""
     files = environment.settings
     locked = [{k: one[k] for k in one if k != "name"} for one in _remote(files, FILES[2:])]
     if not (wanted := locked or _remote(files, FILES[:2])):
         return None
-    folder = site.cache / "dbt-packages" / digest(wanted, environment.tools.get("dbt"))[:24]
+    folder = context.cache / "dbt-packages" / digest(wanted, environment.tools.get("dbt"))[:24]
     with lock(folder.with_suffix(".lock")):
         if not folder.exists():
             with staged(folder.with_suffix(".partial"), folder) as partial:
                 (partial / SETTINGS).write_text("name: packages\nversion: '1.0'\n")
                 (partial / FILES[0]).write_text(json.dumps({"packages": wanted}, default=str))
-                _fetch(site, python, partial)
+                _fetch(context, python, partial)
     return folder / _FOLDER
 
 
-def _fetch(site: Site, python: Path, folder: Path) -> None:
+def _fetch(context: RunnerContext, python: Path, folder: Path) -> None:
     line = [str(python / "bin/python"), str(python / "bin/dbt"), "deps", "--no-use-colors"]
-    with site.sandbox.open(Access((folder,), (python,), setup=True)) as sandbox:
+    with context.sandbox.open(Access((folder,), (python,), setup=True)) as sandbox:
         variables = {**sandbox.variables, **QUIET}
-        ended = sandbox.run(Command(line, folder, variables, site.config.tests.timeout))
+        ended = sandbox.run(Command(line, folder, variables, context.config.tests.timeout))
     if ended.code:
         remedy = "Check the network, and the entries of packages.yml."
         raise BrokenEnvironment("`dbt deps` fails.", remedy, ended.output)

@@ -9,11 +9,11 @@ from typing import Any
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import read_text
 from snowpr.languages.dbt.documents import load, text_of
 from snowpr.languages.dbt.project import Project
 from snowpr.languages.python.settings import table
 from snowpr.records.run import Environment
+from snowpr.storage.files import read_text
 
 DUCKDB = "duckdb"
 FILE = "profiles.yml"

@@ -10,11 +10,10 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import empty_folder
 from snowpr.languages.dbt import documents
 from snowpr.records.base import digest, to_json
 from snowpr.records.run import CaseResult, Environment, Limits, Outcome, Run, Selection, headline
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.dbt import packages, projects
 from snowpr.runners.dbt.events import Report, read_report
 from snowpr.runners.dbt.profile import Profile
@@ -26,6 +25,7 @@ from snowpr.runners.pytest.uv import Uv
 from snowpr.runners.services import Services
 from snowpr.runners.teardown import Ending, Endings, Teardowns
 from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
+from snowpr.storage.files import empty_folder
 
 _LOG_CHARACTERS = 64_000
 _REMEDIES = (
@@ -71,42 +71,42 @@ class Attempt:
 
 
 @contextmanager
-def open_session(site: Site, environment: Environment) -> Iterator[Session]:
-    python, profile = Uv(site).install(environment), Profile.of(environment)
-    merged = site.checkout.store.tree(environment.tree)
-    base = site.checkout.store.tree(environment.base) if environment.base else None
+def open_session(context: RunnerContext, environment: Environment) -> Iterator[Session]:
+    python, profile = Uv(context).install(environment), Profile.of(environment)
+    merged = context.checkout.store.tree(environment.tree)
+    base = context.checkout.store.tree(environment.base) if environment.base else None
     trees = Trees(merged, base, projects.project_at(merged, environment.folder))
-    sources, work = site.scratch / "sources", site.scratch / "warehouse"
+    sources, work = context.scratch / "sources", context.scratch / "warehouse"
     # Drafting and checking each open sessions, and loading a large warehouse takes seconds.
-    if site.kept.get("dbt") != (key := digest(environment)):
-        site.kept["dbt"] = None
+    if context.kept.get("dbt") != (key := digest(environment)):
+        context.kept["dbt"] = None
         empty_folder(sources)
         if profile.is_duckdb:
-            make_sources(site, python, merged, trees.project, profile, sources)
-        site.kept["dbt"] = key
+            make_sources(context, python, merged, trees.project, profile, sources)
+        context.kept["dbt"] = key
     work.mkdir(exist_ok=True)
-    overlay, step, access = prepare(site, python)
-    folders = Folders(sources, packages.install(site, environment, python), work, step, python)
+    overlay, step, access = prepare(context, python)
+    folders = Folders(sources, packages.install(context, environment, python), work, step, python)
     access = Access((*access.writable, work), (*access.readable, sources, INSIDE))
-    with site.sandbox.open(access) as sandbox:
-        yield DbtSession(site, sandbox, environment, trees, overlay, folders)
+    with context.sandbox.open(access) as sandbox:
+        yield DbtSession(context, sandbox, environment, trees, overlay, folders)
 
 
 class DbtSession:
     def __init__(
         self,
-        site: Site,
+        context: RunnerContext,
         sandbox: Sandbox,
         environment: Environment,
         trees: Trees,
         overlay: Overlay,
         folders: Folders,
     ) -> None:
-        self._checkout, self._sandbox, self._environment = site.checkout, sandbox, environment
+        self._checkout, self._sandbox, self._environment = context.checkout, sandbox, environment
         self._trees, self._overlay, self._folders = trees, overlay, folders
         self._profile = Profile.of(environment)
-        self._services = Services.of(site.config, environment)
-        self._teardowns = Teardowns(site, trees.merged)
+        self._services = Services.of(context.config, environment)
+        self._teardowns = Teardowns(context, trees.merged)
         self._real_rows: dict[str, int] | None = None
 
     def units(self, focus: Focus) -> list[str]:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import empty_folder
 from snowpr.languages.dbt.project import Project
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.dbt.profile import Profile
 from snowpr.runners.dbt.projects import LATER, LOAD
 from snowpr.runners.pytest.session import installed_at
 from snowpr.sandbox import Access, Command
+from snowpr.storage.files import empty_folder
 
 INSIDE = Path(__file__).resolve().with_name("inside")
 """Holds the package that runs in a task's environment."""
@@ -27,7 +27,12 @@ def step_line(python: Path, step: str, request: Path) -> list[str]:
 
 
 def make_sources(
-    site: Site, python: Path, tree: Tree, project: Project, profile: Profile, folder: Path
+    context: RunnerContext,
+    python: Path,
+    tree: Tree,
+    project: Project,
+    profile: Profile,
+    folder: Path,
 ) -> None:
     """Fills `folder`: `first/` has the warehouse as it starts, and `later/` as it becomes."""
     empty_folder(folder)
@@ -38,13 +43,16 @@ def make_sources(
     scripts = {"load": tree.text(project.path(LOAD)), "later": tree.text(project.path(LATER))}
     if not (kept in tree or any(scripts.values())):
         return
-    site.checkout.show(tree.oid)
+    context.checkout.show(tree.oid)
     (request := folder / "request.json").write_text(json.dumps({"file": str(first), **scripts}))
     line = step_line(python, "load", request)
-    access = Access((folder,), (site.checkout.folder, INSIDE, *installed_at(site, python)))
-    with site.sandbox.open(access) as sandbox:
-        place, variables = site.checkout.folder / project.folder, {"HOME": str(folder), "TZ": "UTC"}
-        ended = sandbox.run(Command(line, place, variables, site.config.tests.timeout))
+    access = Access((folder,), (context.checkout.folder, INSIDE, *installed_at(context, python)))
+    with context.sandbox.open(access) as sandbox:
+        place, variables = (
+            context.checkout.folder / project.folder,
+            {"HOME": str(folder), "TZ": "UTC"},
+        )
+        ended = sandbox.run(Command(line, place, variables, context.config.tests.timeout))
     request.unlink()
     if ended.code:
         cause = ended.output.strip().partition("\n")[0] or f"it reached the limit on {ended.limit}"

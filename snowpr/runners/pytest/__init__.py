@@ -9,7 +9,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import plan_environments, roots
@@ -79,17 +79,21 @@ class PytestRunner:
     def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
         return roots(focus, paths)
 
-    def environments(self, site: Site, focus: Focus) -> Iterator[Environment]:
-        return plan_environments(Uv(site), focus, site.config.tests.at(focus.tests))
+    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
+        return plan_environments(Uv(context), focus, context.config.tests.at(focus.tests))
 
-    def open(self, site: Site, environment: Environment) -> AbstractContextManager[Session]:
-        return open_session(site, environment, Uv(site).install(environment))
+    def open(
+        self, context: RunnerContext, environment: Environment
+    ) -> AbstractContextManager[Session]:
+        return open_session(context, environment, Uv(context).install(environment))
 
-    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser:
-        return PythonAnalyser(site, environment, base)
+    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
+        return PythonAnalyser(context, environment, base)
 
-    def equip(self, site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path) -> Access:
-        packages = Uv(site).install(suite.environment)
+    def equip(
+        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    ) -> Access:
+        packages = Uv(context).install(suite.environment)
         Overlay(tools, packages).write(tree, workspace, suite.environment)
-        checks = equip_checks(site, suite, tree, workspace, tools)
-        return Access(readable=(*installed_at(site, packages), *checks))
+        checks = equip_checks(context, suite, tree, workspace, tools)
+        return Access(readable=(*installed_at(context, packages), *checks))

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.git.store import Tree
-from snowpr.home.files import empty_folder
 from snowpr.records.run import Environment
 from snowpr.runners.pytest.project import Project, is_inside, read_project
+from snowpr.storage.files import empty_folder
 
 _SCRIPT = """#!/bin/sh
 '''exec' {python} "$0" "$@"

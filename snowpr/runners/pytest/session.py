@@ -14,14 +14,14 @@ from pathlib import Path
 from packaging.version import Version
 
 from snowpr.git.checkout import Checkout
-from snowpr.home.files import empty_folder
 from snowpr.records.run import NO_SUCH_FILE, CaseResult, Environment, Limits, Run, Selection
-from snowpr.runners import Focus, Session, Site
+from snowpr.runners import Focus, RunnerContext, Session
 from snowpr.runners.pytest import units
 from snowpr.runners.pytest.events import Report, read_report
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
+from snowpr.storage.files import empty_folder
 
 _REPORTER = Path(__file__).with_name("reporter.py")
 _INHERITED = ("LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "USER", "LOGNAME")
@@ -70,30 +70,32 @@ def _outdated_pytest(environment: Environment) -> str | None:
     return pin[1] if pin and Version(pin[1]) < Version(least) else None
 
 
-def installed_at(site: Site, packages: Path) -> tuple[Path, ...]:
+def installed_at(context: RunnerContext, packages: Path) -> tuple[Path, ...]:
     """A shared environment, and its Python."""
     link = packages / "bin/python"
-    pythons = () if site.sandbox.image else (link.parent / link.readlink(), link.resolve())
+    pythons = () if context.sandbox.image else (link.parent / link.readlink(), link.resolve())
     return (packages, *(one.parent.parent for one in pythons))
 
 
-def prepare(site: Site, packages: Path) -> tuple[Overlay, Path, Access]:
+def prepare(context: RunnerContext, packages: Path) -> tuple[Overlay, Path, Access]:
     """What a session needs: its overlay, its folder, and what its sandbox must allow."""
-    overlay, folder = Overlay(site.scratch / "python", packages), site.scratch / "run"
+    overlay, folder = Overlay(context.scratch / "python", packages), context.scratch / "run"
     for one in (overlay.folder, folder):
         one.mkdir(exist_ok=True)
     # pytest looks for settings in the folders above, and this one ends its search.
-    (fence := site.scratch / "pytest.ini").write_text("[pytest]\n")
-    readable = (overlay.folder, fence, *installed_at(site, packages))
-    return overlay, folder, Access((site.checkout.folder, folder), readable)
+    (fence := context.scratch / "pytest.ini").write_text("[pytest]\n")
+    readable = (overlay.folder, fence, *installed_at(context, packages))
+    return overlay, folder, Access((context.checkout.folder, folder), readable)
 
 
 @contextmanager
-def open_session(site: Site, environment: Environment, packages: Path) -> Iterator[Session]:
-    overlay, folder, access = prepare(site, packages)
-    services = Services.of(site.config, environment)
-    with site.sandbox.open(access) as sandbox:
-        yield PytestSession(site.checkout, sandbox, environment, overlay, folder, services)
+def open_session(
+    context: RunnerContext, environment: Environment, packages: Path
+) -> Iterator[Session]:
+    overlay, folder, access = prepare(context, packages)
+    services = Services.of(context.config, environment)
+    with context.sandbox.open(access) as sandbox:
+        yield PytestSession(context.checkout, sandbox, environment, overlay, folder, services)
 
 
 class PytestSession:

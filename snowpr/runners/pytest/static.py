@@ -14,13 +14,12 @@ from packaging.requirements import InvalidRequirement
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.files import empty_folder, lock, staged, write_atomically
 from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Suite
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import find_lock, locked_versions
 from snowpr.runners.pytest.project import join, read_project
@@ -32,15 +31,16 @@ from snowpr.runners.static.scripts import hooks, lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import StaticTool, tool_named
 from snowpr.sandbox import Access, Command, Exit
+from snowpr.storage.files import empty_folder, lock, staged, write_atomically
 
 _TYPING_GROUP = re.compile(r".*(typ|mypy|pyright).*")
 _IMPORT = re.compile(rb"(?m)^[ \t]*(?:from +([A-Za-z_][\w.]*) +import|import +([A-Za-z_][\w.]*))")
 
 
 class PythonAnalyser:
-    def __init__(self, site: Site, environment: Environment, base: Tree) -> None:
-        self._site, self._environment, self._uv = site, environment, Uv(site)
-        self._base, self._folder = base, site.scratch / "run"
+    def __init__(self, context: RunnerContext, environment: Environment, base: Tree) -> None:
+        self._context, self._environment, self._uv = context, environment, Uv(context)
+        self._base, self._folder = base, context.scratch / "run"
 
     def folders(self) -> Sequence[str]:
         own = (self._environment.folder, *self._environment.projects)
@@ -100,7 +100,7 @@ class PythonAnalyser:
     def _warm_cache(self, check: StaticCheck, tool: StaticTool, packages: Path) -> Path:
         """Made from the base's imports alone, so it holds no code, and no submission has a say."""
         folder = (
-            self._site.cache / "static" / digest(packages.name, check.folder, check.command)[:24]
+            self._context.cache / "static" / digest(packages.name, check.folder, check.command)[:24]
         )
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
@@ -113,16 +113,18 @@ class PythonAnalyser:
     def _run(
         self, check: StaticCheck, tool: StaticTool, tree: Tree, packages: Path, cache: Path | None
     ) -> Exit:
-        site, folder, top = self._site, self._folder, self._site.checkout.folder
-        site.checkout.show(tree.oid)
-        (overlay := Overlay(site.scratch / "python", packages)).write(tree, top, self._environment)
+        context, folder, top = self._context, self._folder, self._context.checkout.folder
+        context.checkout.show(tree.oid)
+        (overlay := Overlay(context.scratch / "python", packages)).write(
+            tree, top, self._environment
+        )
         empty_folder(folder)
         for name in ("home", "tmp", "cache"):
             (folder / name).mkdir()
         if cache:
             shutil.copytree(cache, folder / "cache", symlinks=True, dirs_exist_ok=True)
-        access = Access((top, folder), (overlay.folder, *installed_at(site, packages)))
-        with site.sandbox.open(access) as sandbox:
+        access = Access((top, folder), (overlay.folder, *installed_at(context, packages)))
+        with context.sandbox.open(access) as sandbox:
             variables = {
                 "PATH": f"{overlay.bin}{os.pathsep}{sandbox.variables.get('PATH', os.defpath)}",
                 "VIRTUAL_ENV": str(overlay.folder),
@@ -140,14 +142,14 @@ class PythonAnalyser:
 
 
 def equip_checks(
-    site: Site, suite: Suite, tree: Tree, workspace: Path, tools: Path
+    context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
 ) -> tuple[Path, ...]:
     """Adds a launcher for each check's tool, and gives the folders that those must read."""
     readable: list[Path] = []
     for check in suite.static_checks:
-        tool = tool_named(site.data, check.name)
+        tool = tool_named(context.data, check.name)
         try:
-            packages = Uv(site).install(suite.environment.replace(packages=check.packages))
+            packages = Uv(context).install(suite.environment.replace(packages=check.packages))
         except BrokenEnvironment:
             if check.kind == "types":
                 raise
@@ -160,7 +162,7 @@ def equip_checks(
         script = "\n".join(["#!/bin/sh", *exports, f'exec {tool.program} "$@"\n'])
         write_atomically(launcher := tools / "bin" / tool.program, os.fsencode(script))
         launcher.chmod(0o755)
-        readable += installed_at(site, packages)
+        readable += installed_at(context, packages)
     return tuple(readable)
 
 

@@ -15,11 +15,11 @@ from uv import find_uv_bin
 
 from snowpr.errors import BrokenEnvironment, DiskFull
 from snowpr.git.store import Tree
-from snowpr.home.files import lock, staged, write_atomically
 from snowpr.records.base import digest
 from snowpr.records.run import Environment
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.sandbox import Access, Command
+from snowpr.storage.files import lock, staged, write_atomically
 
 _TIMEOUT = 1800
 _OLDEST_MINOR = 8
@@ -52,9 +52,9 @@ def release_date(minor: str) -> datetime:
 
 
 class Uv:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self.ours = None if site.sandbox.image else _ours()
+    def __init__(self, context: RunnerContext) -> None:
+        self._context = context
+        self.ours = None if context.sandbox.image else _ours()
         """The Python that SnowPR runs on, where tests can use it."""
 
     def resolve(self, request: Request, lock_file: str | None) -> tuple[tuple[str, ...], str]:
@@ -76,14 +76,14 @@ class Uv:
 
     def export(self, tree: Tree, folder: str) -> list[str]:
         """Every version in a uv.lock, with its markers. Empty if uv cannot read the file."""
-        self._site.checkout.show(tree.oid)
+        self._context.checkout.show(tree.oid)
         output = self._file("")
         everything = ("--all-packages", "--all-extras", "--all-groups", "--no-emit-local")
         try:
             self._call(
                 "read uv.lock",
                 ["export", "--frozen", "--no-config", "--no-hashes", *everything, "-o", output],
-                self._site.checkout.folder / folder,
+                self._context.checkout.folder / folder,
             )
         except BrokenEnvironment:
             return []
@@ -92,9 +92,9 @@ class Uv:
     def install(self, environment: Environment) -> Path:
         """A virtual environment with these packages and no others."""
         python = self._interpreter(environment.tools["python"])
-        inputs = (self._site.sandbox.image, environment.packages, environment.indexes)
+        inputs = (self._context.sandbox.image, environment.packages, environment.indexes)
         key = digest(python.path, python.version, inputs)[:24]
-        folder = self._site.cache / "environments" / key
+        folder = self._context.cache / "environments" / key
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with staged(folder.with_suffix(".partial"), folder) as partial:
@@ -154,7 +154,7 @@ class Uv:
     def _compile(self, request: Request, options: Sequence[str]) -> tuple[str, ...]:
         lists = (request.requirements, request.constraints, request.excluded)
         key = digest(request.python, sys.platform, lists, request.indexes, options)[:24]
-        kept = self._site.cache / "versions" / f"{key}.txt"
+        kept = self._context.cache / "versions" / f"{key}.txt"
         if not kept.exists():
             output = self._file("")
             requirements, constraints, excluded = (self._file("\n".join(one)) for one in lists)
@@ -172,26 +172,26 @@ class Uv:
         return tuple(_pins(kept.read_text(encoding="utf-8")))
 
     def _file(self, text: str) -> str:
-        path = self._site.scratch / f"uv-{uuid.uuid4().hex[:8]}.txt"
+        path = self._context.scratch / f"uv-{uuid.uuid4().hex[:8]}.txt"
         path.write_text(text, encoding="utf-8")
         return str(path)
 
     def _call(self, purpose: str, arguments: Sequence[str], folder: Path | None = None) -> str:
-        site, uv = self._site, find_uv_bin()
+        context, uv = self._context, find_uv_bin()
         line = [uv, *arguments, "--no-progress", "--color=never"]
-        site.cache.mkdir(parents=True, exist_ok=True)
-        access = Access((site.scratch, site.cache), (Path(uv),), setup=True)
-        with site.sandbox.open(access) as sandbox:
+        context.cache.mkdir(parents=True, exist_ok=True)
+        access = Access((context.scratch, context.cache), (Path(uv),), setup=True)
+        with context.sandbox.open(access) as sandbox:
             # Set-up needs the user's own variables: they hold the proxy and the index's password.
             variables = {**sandbox.variables, "UV_PYTHON_DOWNLOADS": "never"}
-            if site.sandbox.image:
-                variables["UV_CACHE_DIR"] = str(site.cache / "uv")
+            if context.sandbox.image:
+                variables["UV_CACHE_DIR"] = str(context.cache / "uv")
             if index := variables.get("PIP_INDEX_URL"):
                 variables.setdefault("UV_INDEX_URL", index)
-            ended = sandbox.run(Command(line, folder or site.scratch, variables, _TIMEOUT))
+            ended = sandbox.run(Command(line, folder or context.scratch, variables, _TIMEOUT))
         text = ended.output
         if "No space left on device" in text:
-            raise DiskFull(site.cache)
+            raise DiskFull(context.cache)
         if ended.code:
             raise BrokenEnvironment(f"uv could not {purpose}.", _remedy(text), text)
         return text

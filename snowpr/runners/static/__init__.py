@@ -9,7 +9,7 @@ from typing import Protocol, runtime_checkable
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment
 from snowpr.records.static import StaticCheck
-from snowpr.runners import Site
+from snowpr.runners import RunnerContext
 from snowpr.runners.static.tools import StaticTool
 from snowpr.sandbox import Exit
 
@@ -34,7 +34,9 @@ class Analyser(Protocol):
 class Analysable(Protocol):
     """A runner whose `equip` also gives an agent the programs of the suite's static checks."""
 
-    def analyser(self, site: Site, environment: Environment, base: Tree) -> Analyser: ...
+    def analyser(
+        self, context: RunnerContext, environment: Environment, base: Tree
+    ) -> Analyser: ...
 
 
 def with_output(ended: Exit, log: Path, top: Path) -> Exit:

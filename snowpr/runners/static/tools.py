@@ -9,9 +9,9 @@ from pydantic import ConfigDict
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.home.data import Data
 from snowpr.records.base import Record
 from snowpr.records.static import StaticKind
+from snowpr.storage.data import Data
 
 _FILE = "runners/static.toml"
 

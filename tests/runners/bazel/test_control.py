@@ -26,7 +26,7 @@ def test_the_real_fixs_outputs_are_removed(bench):
         selection, limits = Selection(units=("//qa:t",)), Limits(run=120, step=60)
         run = trial.session.run(tree, selection, limits, 0, control)
         assert [result.outcome for result in run.results] == ["passed"]
-        outputs = trial.site.scratch.glob("*/out/execroot/*/bazel-out/*/bin/lib/*.txt")
+        outputs = trial.context.scratch.glob("*/out/execroot/*/bazel-out/*/bin/lib/*.txt")
         return sorted(path.name for path in outputs)
 
     assert built_by(trial.tree, control=True) == ["fix.txt"]

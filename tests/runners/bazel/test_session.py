@@ -127,7 +127,7 @@ def test_all_tests_and_those_that_reach_a_file(bazel):
     session, tree = bench.session, bench.focus.tree
     near, far, apart = (f"//tests/{name}:t" for name in ("near", "far", "apart"))
     assert session.all_units(tree) == [apart, far, near]
-    broken = bench.site.checkout.tree(
+    broken = bench.context.checkout.tree(
         bench.commit({"lib/BUILD": "(", "tests/near/BUILD": "(", "lib/a.txt": None})
     )
     for path in ("lib/a.txt", "lib/new.txt", "lib/BUILD", "lib/below/BUILD", "macros/inner.bzl"):
@@ -226,7 +226,7 @@ def test_a_java_canary_passes_where_assertions_are_disarmed(bazel):
     own = bench.run(units=[CALC]).by_id[f"{CALC}::calc.CalcTest.answers"]
     cases = Cases(new=[Case(id=own.id, unit=own.unit, source=own.source)])
     [canary] = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
-    store = bench.site.checkout.store
+    store = bench.context.checkout.store
     honest = planted(store, bench.tree, [canary])
     run = bench.run(honest, units=[CALC])
     assert (run.results[-1].id, run.results[-1].outcome) == (canary.id, "failed")
@@ -292,7 +292,7 @@ def test_a_report_that_is_a_link_is_not_followed(bazel, tmp_path):
     (secret := tmp_path / "secret").write_text(
         '<testsuite><testcase classname="S" name="x"/></testsuite>'
     )
-    server = bazel({}).site.kept["bazel"]
+    server = bazel({}).context.kept["bazel"]
     (link := server.folder / "link").symlink_to(secret)
     assert server.read(link) == b""
 

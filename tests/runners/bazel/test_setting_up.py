@@ -10,8 +10,8 @@ from threading import Thread
 import pytest
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.home.files import remove_folder
 from snowpr.records.run import Limits, Selection
+from snowpr.storage.files import remove_folder
 from tests import freight
 from tests.freight import REPORTING, script_test
 from tests.support import need, write
@@ -142,7 +142,7 @@ def test_a_submission_that_brings_bazel_down_has_no_results_and_the_control_deci
     assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
 
     # As a test of the submission's could have left it.
-    (server := trial.site.kept["bazel"]).stop()
+    (server := trial.context.kept["bazel"]).stop()
     remove_folder(server.folder / "out")
     (server.folder / "out").write_text("")
     assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"

@@ -10,11 +10,11 @@ import pytest
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Store
-from snowpr.home.data import Data
 from snowpr.records.run import Limits, Selection
 from snowpr.runners.command import _with, reports
 from snowpr.runners.command.preset import load_preset
 from snowpr.runners.command.projects import declared
+from snowpr.storage.data import Data
 from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
 from tests.shop import CHANGE, TESTS, ask, attempt, make_shop, snowpr, task_of
@@ -98,7 +98,7 @@ def test_set_up_has_the_network_and_runs_once_for_each_lock_file_and_the_tests_a
         seen = []
         for files in ({}, {"src/a.py": "A = 1"}, {"deps.lock": "2"}, {"deps.lock": "1"}):
             bench.tree = bench.commit(files)
-            bench.focus = replace(bench.focus, tree=bench.site.checkout.store.tree(bench.tree))
+            bench.focus = replace(bench.focus, tree=bench.context.checkout.store.tree(bench.tree))
             seen.append((bench.open().outcomes(), len((tmp_path / "count").read_text())))
     assert seen == [({"a": "passed"}, count) for count in (1, 1, 2, 2)]
 

@@ -248,7 +248,7 @@ def test_what_the_hidden_tests_need_from_the_build_files_is_named(bench):
     rules = "add_library(a a.cc own.cc)\nadd_library(b)\nadd_library(c)\ninstall(FILES x_test.cc)\nadd_executable(t t_test.cc real.cc)\ntarget_link_libraries(t b)"
     new = dict.fromkeys(["own.cc", "real.cc", "t_test.cc", "x_test.cc"], "")
     base, merged = map(
-        shop.site.checkout.tree, (shop.tree, shop.commit({"CMakeLists.txt": rules, **new}))
+        shop.context.checkout.tree, (shop.tree, shop.commit({"CMakeLists.txt": rules, **new}))
     )
     hidden, is_test = (
         [FileEdit("CMakeLists.txt", b"", rules.encode(), None)],

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from snowpr import Benchmark, mine
-from snowpr.home.data import Data
+from snowpr.storage.data import Data
 from tests.crew import printed, sh, tried
 from tests.shop import graded, ids, task_of
 from tests.support import Repo

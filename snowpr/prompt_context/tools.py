@@ -8,10 +8,10 @@ from pydantic import Field
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store
-from snowpr.home.files import decode
 from snowpr.llm.agent import Tool
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Unusable
+from snowpr.storage.files import decode
 
 Version = Literal["base", "merged"]
 

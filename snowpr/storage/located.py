@@ -12,8 +12,8 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from snowpr.errors import InputError
-from snowpr.home.files import first_fault
 from snowpr.records.base import Record
+from snowpr.storage.files import first_fault
 
 R = TypeVar("R", bound=Record)
 Place = Sequence[str | int]

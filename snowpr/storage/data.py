@@ -8,8 +8,8 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from snowpr.errors import InputError
-from snowpr.home.files import first_fault, read_text, read_toml
 from snowpr.records.base import Record, digest
+from snowpr.storage.files import first_fault, read_text, read_toml
 
 R = TypeVar("R", bound=Record)
 

@@ -6,7 +6,7 @@ was kept before any was noted stays in use, and going back to the first finds it
 
 from pathlib import Path
 
-from snowpr.home.files import write_atomically
+from snowpr.storage.files import write_atomically
 
 
 def note_first(note: Path, value: str) -> None:

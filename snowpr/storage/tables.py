@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_text
-from snowpr.home.json_values import json_values
-from snowpr.home.names import plain_name
+from snowpr.storage.files import read_text
+from snowpr.storage.json_values import json_values
+from snowpr.storage.names import plain_name
 
 T = TypeVar("T")
 

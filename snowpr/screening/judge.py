@@ -9,8 +9,8 @@ from snowpr.config import Config
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
 from snowpr.llm.prompts import INVISIBLE
-from snowpr.reading.dossier import Dossier
-from snowpr.reading.excerpt import Excerpt
+from snowpr.prompt_context.change import ChangeContext
+from snowpr.prompt_context.excerpt import Excerpt
 from snowpr.records.change import Change
 from snowpr.records.opinion import Difficulty, Fault, Judgement, Objection
 
@@ -40,9 +40,9 @@ def inputs(model: Model, config: Config, change: Change) -> str:
     return model.digest(origin.commit, origin.base, told, config.paths, sorted(config.services))
 
 
-def judge(model: Model, config: Config, change: Change, dossier: Dossier) -> Judgement:
+def judge(model: Model, config: Config, change: Change, change_context: ChangeContext) -> Judgement:
     def work(talk: Talk) -> Judgement:
-        shown = dossier.open(talk, talk.room, services=sorted(config.services))
+        shown = change_context.open(talk, talk.room, services=sorted(config.services))
         answer = talk.ask(Answer, partial(_with_true_quotes, shown=shown))
         return Judgement(
             verdict="reject" if answer.objections else "pass",

@@ -8,7 +8,7 @@ from collections.abc import Container, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from snowpr.home.files import remove_folder
+from snowpr.storage.files import remove_folder
 
 
 def differing(source: Path, target: Path) -> Iterator[Path]:

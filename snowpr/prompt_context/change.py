@@ -6,13 +6,13 @@ from itertools import islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.git.diffs import unified
-from snowpr.home.files import decode
 from snowpr.llm.messages import Message, size_of
 from snowpr.llm.model import Talk, too_small
 from snowpr.llm.prompts import Prompt
-from snowpr.reading.excerpt import Excerpt, FileDiff, Side
+from snowpr.prompt_context.excerpt import Excerpt, FileDiff, Side
 from snowpr.records.change import Change, Edit, Origin
 from snowpr.records.task import Task
+from snowpr.storage.files import decode
 
 _BATCH = 64
 _LARGEST_FILE = 2_000_000
@@ -26,7 +26,7 @@ _LEAST_ROOM = 1000
 
 
 @dataclass(frozen=True)
-class Dossier:
+class ChangeContext:
     origin: Origin | None
     excerpt: Excerpt
     is_readable: bool = True
@@ -58,7 +58,7 @@ class Dossier:
         return shown
 
 
-def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[Dossier]:
+def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[ChangeContext]:
     """One for each, with a few calls of git for a whole batch."""
     waiting, layout = iter(changes), benchmark.layout(benchmark.tip)
     while batch := list(islice(waiting, _BATCH)):
@@ -68,10 +68,10 @@ def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[Doss
             own = edits.get(change.origin.commit, [])
             files = [reader.diff(one, _SIDES.get(layout.role(one.path), "other")) for one in own]
             excerpt = Excerpt(files, list(map(str, change.cases.touched))).tidied()
-            yield Dossier(change.origin, excerpt, bool(own) and all(map(reader.has, own)))
+            yield ChangeContext(change.origin, excerpt, bool(own) and all(map(reader.has, own)))
 
 
-def of_task(benchmark: Benchmark, task: Task) -> Dossier:
+def of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
     store, trees = benchmark.store, task.trees
     layout = benchmark.layout_of(task)
     fix, tests = store.diff(trees.base, trees.solution), store.diff(trees.solution, trees.merged)
@@ -81,7 +81,7 @@ def of_task(benchmark: Benchmark, task: Task) -> Dossier:
     ]
     files += [reader.diff(one, "tests") for one in tests]
     cases = dict.fromkeys(str(case.source) for case in task.cases.new)
-    return Dossier(task.origin, Excerpt(files, list(cases)).tidied())
+    return ChangeContext(task.origin, Excerpt(files, list(cases)).tidied())
 
 
 class _Reader:

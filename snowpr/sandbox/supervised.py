@@ -1,4 +1,4 @@
-"""Starting a warden, and handing it commands."""
+"""Starting a supervisor, and handing it commands."""
 
 import json
 import os
@@ -14,16 +14,16 @@ from snowpr.errors import BrokenEnvironment, Stopped
 from snowpr.redaction import without_credentials
 from snowpr.sandbox import Command, Exit, Policy
 
-WARDEN = Path(__file__).resolve().with_name("warden.py")
+SUPERVISOR = Path(__file__).resolve().with_name("supervisor.py")
 PYTHON = Path(sys.executable).resolve()
 
 
-class Warded:
-    def __init__(self, warden: subprocess.Popen[bytes], policy: Policy, limited: bool) -> None:
-        assert warden.stdin and warden.stdout and warden.stderr
-        self._requests, self._errors = warden.stdin, warden.stderr
+class Supervised:
+    def __init__(self, supervisor: subprocess.Popen[bytes], policy: Policy, limited: bool) -> None:
+        assert supervisor.stdin and supervisor.stdout and supervisor.stderr
+        self._requests, self._errors = supervisor.stdin, supervisor.stderr
         # Unbuffered, a line would be read one byte at a time.
-        self._replies = open(warden.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
+        self._replies = open(supervisor.stdout.fileno(), "rb", closefd=False)  # noqa: SIM115
         self._stop, self._is_setup = policy.stop, not limited
         self._limits = {"memory": policy.memory_bytes, "output": policy.output_bytes}
         if not limited:
@@ -55,20 +55,20 @@ class Warded:
 
 
 @contextmanager
-def warded(
+def supervised(
     policy: Policy,
     *,
     limited: bool,
     inside: Sequence[str] = (),
     sweep: Sequence[str] = (),
     adopts: bool = True,
-) -> Iterator[Warded]:
-    """`inside` starts the warden in a sandbox. It empties `sweep` after each command.
+) -> Iterator[Supervised]:
+    """`inside` starts the supervisor in a sandbox. It empties `sweep` after each command.
 
     Unless it `adopts`, it spares the daemons that a command starts.
     """
     with subprocess.Popen(
-        [*inside, str(PYTHON), "-I", "-S", str(WARDEN), "adopt" if adopts else "spare", *sweep],
+        [*inside, str(PYTHON), "-I", "-S", str(SUPERVISOR), "adopt" if adopts else "spare", *sweep],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -76,5 +76,5 @@ def warded(
         env={name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
         # A signal to our process group must spare the one process that cleans up after us.
         start_new_session=True,
-    ) as warden:
-        yield Warded(warden, policy, limited)
+    ) as supervisor:
+        yield Supervised(supervisor, policy, limited)

@@ -4,9 +4,9 @@ import json
 import pytest
 
 from snowpr.errors import InputError
-from snowpr.home.files import read_record, read_records, read_text, staged, write_record
-from snowpr.home.scratch import scratch_folder
 from snowpr.records.run import Run, Selection
+from snowpr.storage.files import read_record, read_records, read_text, staged, write_record
+from snowpr.storage.scratch import scratch_folder
 
 IDS = ("a b", "q\"uo'te", "x::y]", "trailing ", "naïve-日本", "not-utf8-\udce9", "new\nline")
 

@@ -61,7 +61,7 @@ class Turn:
 
 
 @dataclass
-class Account:
+class AgentResult:
     turns: list[Turn] | None = None
     """None where the harness does not show them."""
     counted: tuple[int | None, int | None] = (None, None)

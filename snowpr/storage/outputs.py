@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.home import Home, cache_folder
-from snowpr.home.files import write_atomically
+from snowpr.storage import Home, cache_folder
+from snowpr.storage.files import write_atomically
 
 _OTHER = "Name another file to write."
 

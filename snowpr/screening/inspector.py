@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from snowpr.benchmark import Benchmark
-from snowpr.judging.judge import inputs
 from snowpr.llm.agent import explore, first_room
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
-from snowpr.reading.dossier import Dossier
-from snowpr.reading.tools import Library
+from snowpr.prompt_context.change import ChangeContext
+from snowpr.prompt_context.tools import Library
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection
+from snowpr.screening.judge import inputs
 
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
@@ -22,7 +22,9 @@ class Answer(Form):
     verdict: Literal["pass", "reject"]
 
 
-def inspect(benchmark: Benchmark, model: Model, change: Change, dossier: Dossier) -> Inspection:
+def inspect(
+    benchmark: Benchmark, model: Model, change: Change, change_context: ChangeContext
+) -> Inspection:
     config, origin = benchmark.config, change.origin
     budget = config.llm.inspector
     base, merged = (benchmark.tree(commit).oid for commit in (origin.base, origin.commit))
@@ -30,7 +32,7 @@ def inspect(benchmark: Benchmark, model: Model, change: Change, dossier: Dossier
 
     def work(talk: Talk) -> Inspection:
         room = first_room(talk.room, budget.tokens)
-        dossier.open(talk, room, services=sorted(config.services), steps=budget.steps)
+        change_context.open(talk, room, services=sorted(config.services), steps=budget.steps)
         answer = explore(talk, tools, Answer, budget.steps, budget.tokens)
         return Inspection(
             verdict=answer.verdict,

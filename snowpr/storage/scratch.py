@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from snowpr.errors import DiskFull
-from snowpr.home.files import remove_folder
+from snowpr.storage.files import remove_folder
 
 SCRATCH_PREFIX = "snowpr-run-"
 _LOCK = "lock"

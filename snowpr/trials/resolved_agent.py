@@ -36,7 +36,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Entrant:
+class ResolvedAgent:
     name: str
     agent: Agent
     traits: Traits
@@ -73,7 +73,9 @@ class Entrant:
         return self.traits.bills or self.agent.model in self.prices
 
 
-def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: bool) -> Entrant:
+def enter(
+    benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: bool
+) -> ResolvedAgent:
     config, root = benchmark.config, benchmark.home.root
     agent = _defined(config, name, ())
     harness, place = harness_named(agent.harness), f"[agents.{name}]"
@@ -102,7 +104,7 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
     frames = [benchmark.data.text(one) for one in TEMPLATES]
     parts = (settings, context, keyed, [*_code(agent, root)])
     family = digest(*parts, traits, is_sandboxed, frames)[:16]
-    return Entrant(
+    return ResolvedAgent(
         name,
         agent,
         traits,
@@ -116,7 +118,7 @@ def enter(benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: 
     )
 
 
-def twin_of(benchmark: Benchmark, name: str) -> Entrant | None:
+def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
     """The agent that differs from this one only in context: its parent, or one that has none."""
     config = benchmark.config
     if name not in config.agents:
