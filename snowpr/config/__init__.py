@@ -77,40 +77,77 @@ Line = Annotated[tuple[Word, ...], Field(min_length=1)]
 
 
 class Paths(Record):
+    """Corrects which files SnowPR takes for tests and which for source."""
+
     tests: Patterns = ()
+    """Gitignore patterns of more paths that belong with the tests."""
     source: Patterns = ()
+    """Gitignore patterns of paths that are source, whatever else matches them."""
     ignore: Patterns = ()
+    """Gitignore patterns of paths that count as neither when changes are mined."""
 
 
 class Mining(Record):
+    """Chooses which changes become candidates. An option of the same name replaces a key."""
+
     branch: str | None = None
+    """The branch, tag or commit to mine. The default is `HEAD`."""
     languages: tuple[str, ...] = ()
+    """Keeps only changes with source in these languages."""
     paths: Patterns = ()
+    """Keeps only changes with source that matches these gitignore patterns."""
     areas: tuple[str, ...] = ()
+    """Keeps only changes in these areas."""
     strict: bool = False
+    """Keeps only changes that add a case."""
     disable: tuple[Literal["revert", "later-reverted", "duplicate", "sweep"], ...] = ()
+    """The mining rules to switch off."""
     max_files: PositiveInt | None = None
+    """The rule `too-large` drops a change with more files. The default is 300."""
     max_file_bytes: PositiveInt | None = None
+    """It also drops one with a larger source or test file. The default is 1,000,000."""
 
 
 class GitHub(Record):
+    """Says where to ask for the text of PRs and issues."""
+
     fetch: bool = False
+    """Always act as if `--github` were given."""
     url: Annotated[str, AfterValidator(_server)] | None = None
+    """For GitHub Enterprise, `https://HOST/api/v3`. The default is github.com."""
     repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
+    """As `owner/name`. By default it is read from the remote `origin`."""
     token_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    """The environment variable that holds the token, if it is not one of the usual ones."""
 
 
 class Bazel(Record):
+    """Says how Bazel is started, and on which build farm."""
+
     binary: str | None = None
+    """The program. The default is `bazelisk`, or else a `bazel` whose major version is the one in
+    `.bazelversion`."""
     flags: Flags = ()
+    """More flags, each as `--name=value`. A task stores only their digest, and is graded with the
+    present ones. An agent's Bazel gets all but `--remote_*` and `--bes_*`."""
     startup_flags: Flags = ()
+    """More startup flags, each as `--name=value`."""
     build_timeout: Seconds = 3600
+    """Seconds for one Bazel command, beyond the time of its tests."""
     warm_up: tuple[Annotated[str, AfterValidator(_target_pattern)], ...] | None = None
+    """Target patterns to build before an agent starts. `[]` builds nothing."""
     remote_executor: Annotated[str, AfterValidator(_farm)] | None = None
+    """The farm's address: `grpc://HOST:PORT`, `grpcs://HOST` or `unix:/PATH`."""
     instance_name: str | None = None
+    """The instance to use on the farm."""
     headers: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], str] = {}
+    """Headers for each request to the farm. `$NAME` is taken from your environment."""
     credential_helper: str | None = None
+    """A program that speaks Bazel's credential helper protocol. SnowPR calls it before each
+    command, outside the sandbox."""
     exec_properties: dict[str, str] = {}
+    """Execution properties for every action. A target's own also reach the farm. Bazel ignores
+    these where your execution platform has its own."""
 
     @property
     def plain_flags(self) -> list[str]:
@@ -125,22 +162,41 @@ class Bazel(Record):
 
 
 class Service(Record):
+    """A server that the tests need and do not start themselves, such as a database."""
+
     start: Line
+    """The command, which must stay in the foreground. `{port}` stands for a free port, and
+    `{folder}` for an empty folder."""
     ready: Line
+    """A command that is tried until it exits with 0."""
     env: Variables = {}
+    """Environment variables for the tests. They are stored in tasks, so put no secret here."""
     paths: Patterns = ()
+    """Gitignore patterns. A task gets the service if one of its hidden files matches."""
     timeout: Seconds = 60
+    """Seconds for the service to become ready."""
 
 
 class Sandbox(Record):
+    """Says what the tests run in, and what they may reach."""
+
     kind: Literal["auto", "bubblewrap", "container", "none"] = "auto"
+    """`auto` is bubblewrap where that works, and otherwise no sandbox."""
     image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
+    """The image for `container`. It must be pulled already."""
     engine: Literal["podman", "docker"] | None = None
+    """The engine for `container`. The default is podman, or else docker."""
     network: bool = False
+    """Whether the tests get this machine's network."""
     readable: tuple[str, ...] = ()
+    """More paths that tests and agents may read. They may start with `~`, or be relative to the
+    benchmark's folder."""
     writable: tuple[str, ...] = ()
+    """More paths that the tests may write, in the same form."""
     memory_mb: int = Field(default=8000, ge=50, le=10**9)
+    """The memory limit for all processes of one run together."""
     output_mb: int = Field(default=1000, ge=1, le=10**9)
+    """The limit for what one run prints, and for each file that it writes."""
 
     @model_validator(mode="after")
     def _image_goes_with_container(self) -> Self:
@@ -151,12 +207,19 @@ class Sandbox(Record):
 
 
 class Config(Record):
+    """The contents of snowpr.toml."""
+
     repo: str | None = None
+    """The repository, relative to this file. The benchmark then lives beside the file. The default
+    is the repository that the file is in."""
     customize: str | None = None
+    """A folder of files that replace SnowPR's own rules, prompts and templates."""
     checklist: str | None = None
+    """A file of concerns on which every task's trials are scored."""
     paths: Paths = Paths()
     mining: Mining = Mining()
     areas: dict[str, Patterns] = {}
+    """The gitignore patterns of each area, by its name. By default areas come from CODEOWNERS."""
     github: GitHub = GitHub()
     tests: Tests = Tests()
     bazel: Bazel = Bazel()

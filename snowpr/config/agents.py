@@ -59,31 +59,59 @@ Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class Agent(Record):
+    """A harness and a model, with the context that they get."""
+
     extends: str | None = None
+    """Another agent to start from. A key that is given here replaces that agent's whole value."""
     harness: str = "command"
+    """`command`, `builtin`, a preset such as `claude-code`, a solver, or one from a plug-in."""
     model: str | None = None
+    """The model's name, as the harness and `[prices]` know it."""
     command: Words = ()
+    """The program and its arguments. With a preset, it replaces the whole command line."""
     program: str | None = None
+    """Another program for a preset to start."""
     options: Words = ()
+    """More arguments for a preset's program."""
     timeout: Seconds = 3600
+    """Seconds for one trial. Making the workspace and waiting for a turn do not count."""
 
     hosts: tuple[Annotated[str, AfterValidator(_host)], ...] | None = None
+    """What it may reach: `api.example.com` or `*.example.com` on ports 80 and 443, or a host with a
+    port. The default is the preset's."""
     variables: tuple[Annotated[str, AfterValidator(variable_name)], ...] | None = None
-    """Like `hosts`, None leaves it to the harness."""
+    """The names of your environment variables that it gets. Their values are blanked in everything
+    that is kept. The default is the preset's."""
     env: Variables = {}
+    """More environment variables, with their values."""
     readable: tuple[str, ...] = ()
+    """More files and folders that it may read."""
     home: Files = {}
+    """Files and folders to copy into its empty home, as `{ TARGET = SOURCE }`."""
 
     preamble: str = ""
+    """Text that goes before the task's description."""
     variant: str = MAIN
+    """The description that it gets. Tasks without that variant are left out."""
     add: Files = {}
+    """Files and folders to put into its workspace, as `{ TARGET = SOURCE }`. Together with
+    `skills`, up to 1,000 files and 20 MB."""
     remove: Patterns = ()
+    """Gitignore patterns of files to take out of its workspace."""
     skills: tuple[str, ...] = ()
+    """Folders with a `SKILL.md`. They go where the harness looks for skills, or else the
+    instruction points to them."""
 
     mode: Literal["code", "repl"] = "code"
+    """For `builtin`. `code` offers each operation as a tool, and `repl` offers one persistent
+    Python tool in which the operations are functions."""
     steps: PositiveInt = 100
+    """For `builtin` and the solvers, the most replies of the model."""
     tokens: PositiveInt = 5_000_000
+    """For `builtin` and the solvers, the input and output tokens after which it stops."""
     llm: Endpoint = Endpoint()
+    """For `builtin` and the solvers, the model's server. It takes the keys of `[llm]`, and inherits
+    those that it leaves out."""
 
     def over(self, parent: "Agent") -> "Agent":
         own = {key: getattr(self, key) for key in self.model_fields_set}
@@ -92,10 +120,13 @@ class Agent(Record):
 
 
 class Price(Record):
-    """Dollars for a million tokens."""
+    """What a model costs, in dollars for a million tokens."""
 
     input: Dollars
+    """The price of input that is not cached."""
     output: Dollars
+    """The price of output."""
     cached: Dollars | None = None
+    """The price of input that is read from the cache. The default is that of `input`."""
     cache_write: Dollars | None = None
-    """Like `cached`, None is the price of `input`."""
+    """The price of input that is written to the cache. The default is that of `input`."""

@@ -49,21 +49,40 @@ def _preset(value: object) -> object:
 
 
 class Endpoint(Record):
+    """A model, and the server that answers for it."""
+
     url: Annotated[str, AfterValidator(_url)] | None = None
+    """The address of a server with OpenAI's chat protocol, such as `http://HOST:PORT/v1`."""
     model: Annotated[str, Field(pattern=r"^[^\s-]")] | None = None
+    """The model's name on that server."""
     key_variable: Annotated[str, AfterValidator(variable_name)] | None = None
+    """The environment variable that holds the key. `OPENAI_API_KEY` is used only if named here."""
     serve: Annotated[tuple[str, ...], BeforeValidator(_preset)] = ()
+    """Has SnowPR start the server: `"vllm"`, or a command in which `{port}` and `{model}` are
+    filled in. With a loopback `url`, the port is that one."""
     serve_options: tuple[str, ...] = ()
+    """More arguments for that command."""
     start_timeout: Seconds = 1800
+    """Seconds for that server to load."""
     enabled: bool = True
+    """`false` skips the stage."""
     concurrency: int = Field(default=8, ge=1, le=512)
+    """Requests at once, up to 512. The auditor runs tests, so it goes by `--jobs` instead."""
     timeout: Annotated[Seconds, Field(le=86_400)] = 600
+    """Seconds of silence after which a request is given up."""
     retries: int = Field(default=3, ge=0, le=10)
+    """How often a request that failed is sent again."""
     context: int | None = Field(default=None, ge=2048)
+    """The context size in tokens. A lower one saves cost on large changes. The default is what vLLM
+    or llama.cpp reports, and 32,768 for other servers."""
     max_tokens: PositiveInt = 16_384
+    """The limit for one reply with its reasoning. It never gets over a quarter of the context."""
     temperature: float = Field(default=0.6, ge=0, le=2)
+    """The sampling temperature."""
     extra: dict[str, JsonValue] = {}
+    """More fields for each request, such as `{ reasoning_effort = "low" }`."""
     omit: tuple[Literal["max_tokens", "temperature", "response_format"], ...] = ()
+    """The request fields that your server refuses."""
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
@@ -88,27 +107,44 @@ class Endpoint(Record):
 
 
 class Inspector(Endpoint):
+    """The model that reads the code around a candidate."""
+
     steps: PositiveInt = 20
+    """The most replies for one candidate."""
     tokens: PositiveInt = 400_000
+    """The most input and output tokens for one candidate, summed over all steps."""
 
 
 class Writer(Endpoint):
+    """The model that writes descriptions."""
+
     revisions: NonNegativeInt = 3
+    """How often it may revise a description that fails the text checks."""
 
 
 class Auditor(Endpoint):
+    """The model that attacks a task with patches of its own."""
+
     steps: PositiveInt = 30
+    """The most replies for one task."""
     tokens: PositiveInt = 800_000
+    """The most input and output tokens for one task, summed over all steps."""
     patches: PositiveInt = 6
+    """The most patches that it may have graded for one task."""
 
 
 class Llm(Endpoint):
+    """The model for every stage. A stage's own table can override any key."""
+
     judge: Endpoint = Endpoint()
+    """The model that scores candidates."""
     inspector: Inspector = Inspector()
     writer: Writer = Writer()
     auditor: Auditor = Auditor()
     rubric: Endpoint = Endpoint()
+    """The model that answers a checklist's questions."""
     pairwise: Endpoint = Endpoint()
+    """The model that compares two submissions."""
 
     def of(self, stage: Stage) -> Endpoint:
         own: Endpoint = getattr(self, stage)

@@ -74,20 +74,38 @@ class Suite(Record):
     """How tests are run."""
 
     runner: str | None = None
+    """The runner's name, such as `pytest` or `maven`. By default it is detected."""
     command: Script | None = None
+    """Runs tests and writes JUnit XML. With `{files}` it is started once for each test file, and
+    without it all tests are one unit."""
     build: Script | None = None
+    """Runs before each test command and before a runner's own build, outside the tests' time
+    limits. Generate code here."""
     setup: Script | None = None
+    """Installs third-party packages into `{packages}` or the checkout. Every run gets a copy of
+    what it leaves. It sees your source files empty, so that it cannot build the fix."""
     report: Inside | None = None
+    """A glob for the XML, if the command cannot write to `{report}`."""
     files: Patterns = ()
+    """Gitignore patterns of the test files, if their names do not have `test` or `spec`."""
     options: tuple[str, ...] = ()
+    """More arguments for the test tool, such as `-Pci`. They are not for pytest or Bazel."""
     python: Annotated[str, Field(pattern=r"^3\.\d+$")] | None = None
+    """A minor version such as `"3.12"`. By default it is chosen for each commit."""
     groups: tuple[str, ...] | None = None
+    """The Python extras, dependency groups and requirements files to install, by name. By default
+    they are chosen for each commit."""
     packages: tuple[Annotated[str, AfterValidator(_requirement)], ...] = ()
+    """More Python requirements. They override the project's versions of the same packages."""
     env: Variables = {}
+    """Environment variables for the tests. They are stored in tasks, so put no secret here."""
 
 
 class PlacedSuite(Suite):
+    """A folder with a runner or settings of its own."""
+
     path: Inside
+    """The folder, from the top of the repository."""
 
     @property
     def fault(self) -> str | None:
@@ -106,8 +124,13 @@ class PlacedSuite(Suite):
 
 
 class Tests(Suite):
+    """Says how the repository's tests are run."""
+
     timeout: Seconds = 900
+    """Seconds for the first run of a task's tests, and for a set-up, a build or a static check.
+    Under pytest one case may take a fifth of that."""
     regression_seconds: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 300
+    """The most time that a task's existing tests may take with the real fix, over all suites."""
     suites: tuple[PlacedSuite, ...] = ()
 
     @model_validator(mode="after")
