@@ -20,7 +20,7 @@ from measuring import Targets, cost
 import snowpr
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store, Tree
-from snowpr.pipeline.demo.sample import Sample, Step, write_repository
+from snowpr.pipeline.setup.demo.sample import Sample, Step, write_repository
 from snowpr.runners.bazel.server import Call, Server
 from snowpr.sandbox import Exit
 from snowpr.storage.files import remove_folder

@@ -11,12 +11,12 @@ if TYPE_CHECKING:
     from snowpr.errors import SnowPRError as SnowPRError
     from snowpr.mining import mine as mine
     from snowpr.mining.window import Window as Window
-    from snowpr.pipeline.add import add as add
-    from snowpr.pipeline.add import add_pack as add_pack
     from snowpr.pipeline.build import build as build
-    from snowpr.pipeline.revalidate import revalidate as revalidate
+    from snowpr.pipeline.build.add import add as add
+    from snowpr.pipeline.build.add import add_pack as add_pack
     from snowpr.pipeline.run import run as run
-    from snowpr.pipeline.scoring import score as score
+    from snowpr.pipeline.run.revalidate import revalidate as revalidate
+    from snowpr.pipeline.run.scoring import score as score
     from snowpr.records.change import Change as Change
     from snowpr.records.report import Comparison as Comparison
     from snowpr.records.report import Report as Report
@@ -48,8 +48,8 @@ _HOMES = {
     "SnowPRError": "errors",
     "Task": "records.task",
     "Window": "mining.window",
-    "add": "pipeline.add",
-    "add_pack": "pipeline.add",
+    "add": "pipeline.build.add",
+    "add_pack": "pipeline.build.add",
     "approve": "review",
     "build": "pipeline.build",
     "compare": "reports",
@@ -62,9 +62,9 @@ _HOMES = {
     "reject": "review",
     "report": "reports",
     "resolve": "review",
-    "revalidate": "pipeline.revalidate",
+    "revalidate": "pipeline.run.revalidate",
     "run": "pipeline.run",
-    "score": "pipeline.scoring",
+    "score": "pipeline.run.scoring",
     "set_aside": "review",
     "set_checklist": "review",
     "start_trial": "trials.start",

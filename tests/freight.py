@@ -5,7 +5,7 @@ import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
-from snowpr.pipeline.demo.sample import Sample
+from snowpr.pipeline.setup.demo.sample import Sample
 from tests.sandbox.kinds import kind_named
 from tests.support import need
 

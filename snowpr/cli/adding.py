@@ -52,7 +52,7 @@ def add(
     """Bring in and check tasks that were written, or a generated pack."""
     from snowpr.authoring import folder, packs
     from snowpr.benchmark import Benchmark
-    from snowpr.pipeline import add as stage
+    from snowpr.pipeline.build import add as stage
 
     if bool(folders) == bool(pack or scaffold):
         raise click.UsageError("Give either DIR, or --pack NAME, or --scaffold DIR.")

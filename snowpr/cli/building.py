@@ -90,8 +90,8 @@ def build(
     from snowpr.cli.views.opinions import estimates_reply, sitting_notes, sittings_lines
     from snowpr.mining.window import Window
     from snowpr.pipeline import build as stages
-    from snowpr.pipeline.estimates import estimating
-    from snowpr.pipeline.funnel import funnel
+    from snowpr.pipeline.build.estimates import estimating
+    from snowpr.pipeline.results.funnel import funnel
 
     window = Window.parse(**chosen)
     benchmark = open_benchmark()
@@ -132,7 +132,7 @@ def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) 
     """Split, run and describe the candidates that are due, or these."""
     from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import build as stages
-    from snowpr.pipeline.estimates import estimating
+    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
@@ -177,7 +177,7 @@ def audit(
     from snowpr.cli.views.audit import audits_lines
     from snowpr.cli.views.opinions import estimates_reply
     from snowpr.pipeline import build as stages
-    from snowpr.pipeline.estimates import estimating
+    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
@@ -209,7 +209,7 @@ def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.funnel import step_after
     from snowpr.cli.views.task import concern_lines, tasks_lines
-    from snowpr.pipeline.funnel import funnel
+    from snowpr.pipeline.results.funnel import funnel
 
     unsound = [one.id for one in tasks if one.state in ("failed", "error")]
     concerns = list(concern_lines(tasks[0])) if len(tasks) == 1 else []

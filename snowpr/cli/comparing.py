@@ -66,8 +66,8 @@ def compare(
     as_json: bool,
 ) -> int:
     """Hold agent A against agent B, task by task."""
-    from snowpr.pipeline.comparing import Gates, compared, gated
-    from snowpr.pipeline.reporting import benchmark_here
+    from snowpr.pipeline.results.compare import Gates, compared, gated
+    from snowpr.pipeline.results.report import benchmark_here
     from snowpr.reports.baselines import require_output
     from snowpr.reports.selection import select
     from snowpr.storage.names import plain_name

@@ -14,7 +14,7 @@ from snowpr.words import count
 def status(as_json: bool) -> int:
     """Show the funnel, from changes to releases."""
     from snowpr.cli.views.funnel import funnel_lines, step_after
-    from snowpr.pipeline.funnel import funnel
+    from snowpr.pipeline.results.funnel import funnel
 
     totals = funnel(open_benchmark())
     return reply(Reply(totals, lambda: funnel_lines(totals), step_after(totals)), as_json)
@@ -92,7 +92,7 @@ def sql(text: str, out: Path | None, as_json: bool) -> int:
     The tables are changes, judgements, inspections, tasks, cases, checks, findings, decisions,
     log, releases, trials and marks.
     """
-    from snowpr.pipeline.sql import query
+    from snowpr.pipeline.results.sql import query
 
     answer = query(open_benchmark(), text, out)
     step = "`snowpr show ID` explains a task or a change."

@@ -18,7 +18,7 @@ from snowpr.cli.output import Reply, progress, reply, table
 from snowpr.words import count
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.revalidate import Revalidated
+    from snowpr.pipeline.run.revalidate import Revalidated
     from snowpr.records.release import Changes, Manifest
 
 
@@ -133,7 +133,7 @@ def revalidate(
     version: str | None, trials: tuple[Path, ...], repeats: int, jobs: int | None, as_json: bool
 ) -> int:
     """Run the checks again on this release, or the newest."""
-    from snowpr.pipeline.revalidate import revalidate as run
+    from snowpr.pipeline.run.revalidate import revalidate as run
 
     found = run(
         open_benchmark(version),

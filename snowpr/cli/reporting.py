@@ -16,7 +16,7 @@ from snowpr.cli.options import (
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.reporting import Form
+    from snowpr.pipeline.results.report import Form
     from snowpr.records.report import Report
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
@@ -75,7 +75,7 @@ def report(
     A SOURCE is a folder of trials, a Harbor job, a SWE-bench report, or a table of `task`, `agent`
     and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
     """
-    from snowpr.pipeline.reporting import benchmark_here, rendered, require_outputs
+    from snowpr.pipeline.results.report import benchmark_here, rendered, require_outputs
     from snowpr.reports import study
     from snowpr.reports.selection import select
     from snowpr.storage.outputs import write_output

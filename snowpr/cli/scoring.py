@@ -28,7 +28,7 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
     The default is the trials that `run` has kept.
     """
     from snowpr.cli.views.marks import card_lines, covered
-    from snowpr.pipeline import scoring
+    from snowpr.pipeline.run import scoring
 
     done = scoring.score(open_benchmark(), folders or None, progress)
     cards = list(done.cards.items())

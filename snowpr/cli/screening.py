@@ -15,7 +15,7 @@ from snowpr.cli.options import (
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.screening import Screened
+    from snowpr.pipeline.build.screening import Screened
 
 
 @click.command()
@@ -28,8 +28,8 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
     With no model under [llm], it lists them in the order of a heuristic.
     """
     from snowpr.cli.views.opinions import estimates_reply
-    from snowpr.pipeline import screening
-    from snowpr.pipeline.estimates import estimating
+    from snowpr.pipeline.build import screening
+    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
@@ -46,8 +46,8 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int:
     """Have an agent read the code around the best candidates, or these."""
     from snowpr.cli.views.opinions import estimates_reply
-    from snowpr.pipeline import screening
-    from snowpr.pipeline.estimates import estimating
+    from snowpr.pipeline.build import screening
+    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
@@ -72,7 +72,7 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
     The default is the trials that `run` has kept.
     """
     from snowpr.cli.views.opinions import calibration_lines
-    from snowpr.pipeline.calibrate import calibrate_judge
+    from snowpr.pipeline.results.calibrate import calibrate_judge
 
     found = calibrate_judge(open_benchmark(), sources, labels)
     step = "`snowpr show ID` gives the judge's reasons."

@@ -24,7 +24,7 @@ def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
     from snowpr.cli.views.funnel import changes_lines, funnel_lines
     from snowpr.cli.views.grade import grade_lines
     from snowpr.cli.views.task import tasks_lines
-    from snowpr.pipeline.demo import run_demo
+    from snowpr.pipeline.setup.demo import run_demo
 
     shown = run_demo(folder, progress, bazel)
 
@@ -68,9 +68,9 @@ def init(repo: Path | None, as_json: bool) -> int:
     """Write a commented snowpr.toml. None is needed."""
     from dataclasses import asdict
 
-    from snowpr.pipeline import setup
+    from snowpr.pipeline.setup.init import init as write_config
 
-    path, detected = setup.init(Path(), repo)
+    path, detected = write_config(Path(), repo)
     document = {"config": path, **asdict(detected)}
     return reply(Reply(document, lambda: [f"Wrote {path}"], "`snowpr build --since 30d`"), as_json)
 
@@ -79,7 +79,7 @@ def init(repo: Path | None, as_json: bool) -> int:
 @json_option
 def doctor(as_json: bool) -> int:
     """Try what SnowPR needs here, and say what is missing."""
-    from snowpr.pipeline.doctor import examine
+    from snowpr.pipeline.setup.doctor import examine
 
     findings = list(examine(Path()))
     healthy = all(one.status != "problem" for one in findings)
@@ -115,7 +115,7 @@ def farm() -> None:
 @json_option
 def up(port: int, jobs: int | None, as_json: bool) -> int:
     """Serve remote execution on loopback, until Ctrl-C."""
-    from snowpr.pipeline.farm import local_farm
+    from snowpr.pipeline.setup.farm import local_farm
 
     with local_farm(port, jobs) as running:
         answer = Reply(

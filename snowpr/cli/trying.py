@@ -105,7 +105,7 @@ def _graded_trials(
 ) -> Reply:
     from snowpr.cli.views.grade import grade_lines
     from snowpr.cli.views.marks import card_lines
-    from snowpr.pipeline.grade import grade_folders
+    from snowpr.pipeline.run.grade import grade_folders
 
     graded, notes = grade_folders(given, release, drafts, timeout, progress)
     return Reply(

@@ -1,1 +1,1 @@
-"""The order of the stages: what is due, resuming, and working on several tasks at once."""
+"""The work behind each command, in five packages: build, run, results, setup and execution."""

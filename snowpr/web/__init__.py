@@ -16,7 +16,7 @@ from flask import Flask
 from snowpr.benchmark import Benchmark
 from snowpr.config.values import LOOPBACK
 from snowpr.errors import InputError
-from snowpr.pipeline.background import Checker
+from snowpr.pipeline.build.background import Checker
 from snowpr.review.queue import Queue
 from snowpr.web import edits, labelling, pages
 from snowpr.web.desk import Desk

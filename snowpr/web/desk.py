@@ -10,7 +10,7 @@ from flask import current_app, render_template, request, url_for
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.languages.layout import printable
-from snowpr.pipeline.background import Checker
+from snowpr.pipeline.build.background import Checker
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 from snowpr.review.queue import Filter, Queue

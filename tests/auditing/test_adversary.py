@@ -2,7 +2,7 @@ import pytest
 
 from snowpr import Benchmark, describe, resolve
 from snowpr.auditing.adversary import challenge
-from snowpr.pipeline.panel import open_panel
+from snowpr.pipeline.build.panel import open_panel
 from snowpr.progress import SILENT
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from tests.llm.server import Raw, call, results_in, text_of

@@ -1,7 +1,7 @@
 import pytest
 
 from snowpr import Benchmark
-from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.build.steps import Steps
 from tests.shop import FIX, FIXED, OLD_CASES, SOURCE, TESTS, ask, make_shop, snowpr
 
 pytestmark = pytest.mark.slow

@@ -18,9 +18,9 @@ from snowpr.llm.agent import Tool, explore, offer
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
-from snowpr.pipeline.preferring import prefer
-from snowpr.pipeline.scoring import score
-from snowpr.pipeline.screening import inspect
+from snowpr.pipeline.build.screening import inspect
+from snowpr.pipeline.results.pairwise import prefer
+from snowpr.pipeline.run.scoring import score
 from snowpr.progress import SILENT
 from snowpr.reports.selection import select
 from snowpr.storage import Home

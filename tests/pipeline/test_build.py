@@ -6,7 +6,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.mining import mine
 from snowpr.mining.window import Window
 from snowpr.pipeline.build import build
-from snowpr.pipeline.ranking import best_first
+from snowpr.pipeline.build.ranking import best_first
 from tests.shop import make_shop
 
 

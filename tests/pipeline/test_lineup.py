@@ -5,7 +5,7 @@ import json
 import pytest
 
 from snowpr import Benchmark, SnowPRError
-from snowpr.pipeline.lineup import line_up
+from snowpr.pipeline.run.plan import line_up
 from snowpr.trials.backend import backend_of
 from snowpr.trials.resolved_agent import enter
 from tests.agents.events import CLAUDE

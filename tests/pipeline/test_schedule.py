@@ -1,8 +1,8 @@
 import time
 from types import SimpleNamespace
 
-from snowpr.pipeline.lineup import Entry
-from snowpr.pipeline.schedule import Schedule
+from snowpr.pipeline.run.plan import Entry
+from snowpr.pipeline.run.schedule import Schedule
 from snowpr.records.work import Cost, Fault, Work
 
 

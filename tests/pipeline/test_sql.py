@@ -3,7 +3,7 @@ import csv
 import duckdb
 import pytest
 
-from snowpr.pipeline.sql import TABLES
+from snowpr.pipeline.results.sql import TABLES
 from tests.mining.helpers import feature
 from tests.shop import HALF, ask, snowpr
 

@@ -3,7 +3,7 @@ import pytest
 from snowpr import Benchmark, review
 from snowpr.errors import Conflict, GateError, InputError
 from snowpr.pipeline.build import check, draft
-from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.build.steps import Steps
 from tests.shop import HALF, ask, snowpr
 
 

@@ -9,7 +9,7 @@ import pytest
 import tomlkit
 
 from snowpr import Benchmark, score
-from snowpr.pipeline.preferring import prefer
+from snowpr.pipeline.results.pairwise import prefer
 from snowpr.reports.selection import select
 from snowpr.rubrics.pairwise import blinded
 from snowpr.rubrics.settings import Settings

@@ -14,7 +14,7 @@ from snowpr import (
     start_trial,
 )
 from snowpr.pipeline.build import audit
-from snowpr.pipeline.screening import inspect
+from snowpr.pipeline.build.screening import inspect
 from tests.crew import define, printed, sh, tried
 from tests.llm.server import HANG_UP, Raw, text_of
 from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, answered, questions, said

@@ -7,7 +7,7 @@ import pytest
 from snowpr.benchmark import Benchmark
 from snowpr.errors import BrokenEnvironment
 from snowpr.pipeline.build import build
-from snowpr.pipeline.farm import local_farm
+from snowpr.pipeline.setup.farm import local_farm
 from tests import freight
 from tests.crew import printed, sh, tried
 from tests.shop import ask, graded

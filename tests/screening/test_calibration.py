@@ -3,8 +3,8 @@ import codecs
 import pytest
 
 from snowpr import Benchmark, SnowPRError
-from snowpr.pipeline.calibrate import calibrate_judge
-from snowpr.pipeline.screening import judge
+from snowpr.pipeline.build.screening import judge
+from snowpr.pipeline.results.calibrate import calibrate_judge
 from snowpr.statistics import share, spearman
 from tests.llm.server import by_text, judged
 from tests.shop import FIX, ask, attempt, snowpr

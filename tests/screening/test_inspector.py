@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from snowpr import Benchmark, build, mine
-from snowpr.pipeline.screening import inspect
+from snowpr.pipeline.build.screening import inspect
 from tests.llm.server import by_text, call, completion, judged, results_in, text_of
 from tests.shop import add_change, ask, snowpr
 from tests.support import snapshot, write
@@ -199,7 +199,7 @@ def test_calls_that_the_server_leaves_as_text_give_no_verdict(four, server):
 
 
 def test_a_build_spends_only_so_much_on_a_harsh_inspector(four, server, monkeypatch):
-    monkeypatch.setattr("snowpr.pipeline.screening.INSPECTIONS_A_TASK", 3)
+    monkeypatch.setattr("snowpr.pipeline.build.screening.INSPECTIONS_A_TASK", 3)
     server.config(four.path, "inspector")
     server.script(REJECT)
     built = build(Benchmark.open(four.path), limit=1)

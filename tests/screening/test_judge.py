@@ -4,7 +4,7 @@ from threading import Barrier, Event
 import pytest
 
 from snowpr import Benchmark, mine
-from snowpr.pipeline.screening import judge
+from snowpr.pipeline.build.screening import judge
 from tests.llm.server import OVERFLOW, Raw, by_text, completion, judged, text_of
 from tests.shop import SNOWPR, add_change, ask, snowpr
 from tests.support import wait_until, write

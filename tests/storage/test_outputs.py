@@ -8,7 +8,7 @@ import pytest
 
 from snowpr import Benchmark, SnowPRError
 from snowpr.cli import snowpr as command
-from snowpr.pipeline.sql import query
+from snowpr.pipeline.results.sql import query
 from tests.shop import SNOWPR
 from tests.support import write
 

@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from snowpr import review
-from snowpr.pipeline.background import Checker
-from snowpr.pipeline.screening import inspect, judge
+from snowpr.pipeline.build.background import Checker
+from snowpr.pipeline.build.screening import inspect, judge
 from snowpr.records.task import Problem
 from snowpr.review.queue import Queue
 from snowpr.web import create_app

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from snowpr.cli.output import table
 from snowpr.cli.views import MEANINGS
-from snowpr.pipeline.funnel import Funnel
+from snowpr.pipeline.results.funnel import Funnel
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
 

@@ -9,10 +9,10 @@ from snowpr.records.opinion import Opinions, Provenance, Usage
 from snowpr.words import count, listed
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.calibrate import Calibrated
-    from snowpr.pipeline.estimates import Estimate
-    from snowpr.pipeline.panel import Sitting
-    from snowpr.pipeline.screening import Screened
+    from snowpr.pipeline.build.estimates import Estimate
+    from snowpr.pipeline.build.panel import Sitting
+    from snowpr.pipeline.build.screening import Screened
+    from snowpr.pipeline.results.calibrate import Calibrated
 
 _MOST_ROWS = 50
 _MOST_REASONS = 5

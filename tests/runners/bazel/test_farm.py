@@ -13,9 +13,9 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import BrokenEnvironment
-from snowpr.pipeline import farm as module
-from snowpr.pipeline.demo.sample import apply, write_repository
-from snowpr.pipeline.farm import local_farm
+from snowpr.pipeline.setup import farm as module
+from snowpr.pipeline.setup.demo.sample import apply, write_repository
+from snowpr.pipeline.setup.farm import local_farm
 from snowpr.records.run import Limits, Selection
 from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial

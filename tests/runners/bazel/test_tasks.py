@@ -8,7 +8,7 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import build
-from snowpr.pipeline.demo.sample import apply
+from snowpr.pipeline.setup.demo.sample import apply
 from tests import freight
 from tests.crew import printed, sh, tried
 from tests.shop import ask, graded, ids, statuses, task_of

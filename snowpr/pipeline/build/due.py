@@ -6,9 +6,9 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find, find_task, require_sound
 from snowpr.mining import Mined
 from snowpr.mining.window import Window
-from snowpr.pipeline.panel import Panel
-from snowpr.pipeline.screening import candidates, kept, ranked
-from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.build.panel import Panel
+from snowpr.pipeline.build.screening import candidates, kept, ranked
+from snowpr.pipeline.build.steps import Steps
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 

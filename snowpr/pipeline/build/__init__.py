@@ -11,13 +11,13 @@ from snowpr.config.llm import Building
 from snowpr.errors import InputError
 from snowpr.mining import Mined, mine
 from snowpr.mining.window import Window
-from snowpr.pipeline.due import authored, in_window, runnable, to_audit, to_build, to_draft
-from snowpr.pipeline.fanout import fan_out
-from snowpr.pipeline.panel import Panel, Sitting, open_panel
-from snowpr.pipeline.probing import needs_probe, probe
-from snowpr.pipeline.screening import choose
-from snowpr.pipeline.steps import Steps
-from snowpr.pipeline.workers import open_cluster
+from snowpr.pipeline.build.due import authored, in_window, runnable, to_audit, to_build, to_draft
+from snowpr.pipeline.build.panel import Panel, Sitting, open_panel
+from snowpr.pipeline.build.probing import needs_probe, probe
+from snowpr.pipeline.build.screening import choose
+from snowpr.pipeline.build.steps import Steps
+from snowpr.pipeline.execution.cluster import open_cluster
+from snowpr.pipeline.execution.fanout import fan_out
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.task import Task

@@ -7,8 +7,8 @@ from itertools import islice
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find, find_change, require_candidate
 from snowpr.errors import InputError
-from snowpr.pipeline.panel import Panel, Sitting, open_panel
-from snowpr.pipeline.ranking import best_first
+from snowpr.pipeline.build.panel import Panel, Sitting, open_panel
+from snowpr.pipeline.build.ranking import best_first
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions

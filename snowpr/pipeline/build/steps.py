@@ -8,7 +8,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import own_source
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
-from snowpr.pipeline.workers import Workers
+from snowpr.pipeline.execution.workers import Workers
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 from snowpr.storage.files import remove_folder

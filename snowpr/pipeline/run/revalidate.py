@@ -9,7 +9,7 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.checks import DEFAULT_REPEATS
-from snowpr.pipeline.fanout import stream, width_for
+from snowpr.pipeline.execution.fanout import stream, width_for
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine

@@ -9,8 +9,8 @@ from statistics import fmean
 
 from snowpr import statistics
 from snowpr.errors import InputError, NoAnswer
-from snowpr.pipeline.fanout import stream
-from snowpr.pipeline.panel import open_panel
+from snowpr.pipeline.build.panel import open_panel
+from snowpr.pipeline.execution.fanout import stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.report import Preference
 from snowpr.records.rubric import Aspect

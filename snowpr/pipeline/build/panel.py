@@ -16,7 +16,7 @@ from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
 from snowpr.llm import Models
 from snowpr.llm.model import Model
-from snowpr.pipeline.fanout import stream
+from snowpr.pipeline.execution.fanout import stream
 from snowpr.progress import Progress
 from snowpr.prompt_context.change import ChangeContext, of_changes
 from snowpr.records.change import Change

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from snowpr.benchmark import Benchmark
-from snowpr.pipeline.funnel import funnel
+from snowpr.pipeline.results.funnel import funnel
 from snowpr.records.report import Report
 from snowpr.reports.selection import Selection
 from snowpr.reports.showing.files import as_markdown, is_report, scores_as_csv

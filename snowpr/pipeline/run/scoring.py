@@ -14,8 +14,8 @@ from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
 from snowpr.git.command import GitError
 from snowpr.llm.model import Model
-from snowpr.pipeline.fanout import stream
-from snowpr.pipeline.panel import open_panel
+from snowpr.pipeline.build.panel import open_panel
+from snowpr.pipeline.execution.fanout import stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.rubric import Checklist, Mark, Scorecard, checklist_digest, counted
 from snowpr.records.task import Task

@@ -12,10 +12,10 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import BrokenEnvironment, InputError
-from snowpr.pipeline.lineup import Entry, Lineup
-from snowpr.pipeline.schedule import Schedule
-from snowpr.pipeline.tally import Tally
-from snowpr.pipeline.workers import Workers
+from snowpr.pipeline.execution.workers import Workers
+from snowpr.pipeline.run.plan import Entry, Lineup
+from snowpr.pipeline.run.schedule import Schedule
+from snowpr.pipeline.run.summary import Tally
 from snowpr.progress import Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial

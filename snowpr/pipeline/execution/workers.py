@@ -1,13 +1,10 @@
 """Where the work on a task is done: in this process, or on a cluster."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source
-from snowpr.progress import Progress
 
 T = TypeVar("T")
 Job = Callable[[Source], T]
@@ -29,17 +26,3 @@ class Here:
 
     def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
         return job(source)
-
-
-@contextmanager
-def open_cluster(
-    benchmark: Benchmark, address: str | None, jobs: int | None, progress: Progress
-) -> Iterator[Workers | None]:
-    """With no `jobs`, it does one a thread at once."""
-    if address is None:
-        yield None
-        return
-    from snowpr.pipeline.cluster import connected
-
-    with connected(address, jobs, benchmark.machine.stop, progress) as cluster:
-        yield cluster

@@ -1,7 +1,7 @@
 """The part of the audit that attacks a task's checklist."""
 
 from snowpr.benchmark import Benchmark
-from snowpr.pipeline.panel import Panel
+from snowpr.pipeline.build.panel import Panel
 from snowpr.records.task import Task
 from snowpr.rubrics import probing
 from snowpr.rubrics.checklist import checklist_for

@@ -108,7 +108,7 @@ def _preference(
     a: str, b: str, selection: Selection, aspect: Aspect, progress: Progress
 ) -> Compared:
     # It brings the model client, which the other metrics do without.
-    from snowpr.pipeline.preferring import prefer
+    from snowpr.pipeline.results.pairwise import prefer
 
     found = prefer(a, b, aspect, selection, progress)
     notes = [coverage.same_family(found.judge, *one) for one in found.same_family.items()]

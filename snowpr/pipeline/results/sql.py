@@ -13,14 +13,14 @@ from snowpr.benchmark.frozen import manifests
 from snowpr.benchmark.trials import Kept, card_in
 from snowpr.errors import InputError
 from snowpr.languages.layout import printable
-from snowpr.pipeline.sql_output import (
+from snowpr.pipeline.results.sql_output import (
     Row,
     as_file,
     files_named_in,
     is_earlier_answer,
     require_format,
 )
-from snowpr.pipeline.tally import Result
+from snowpr.pipeline.run.summary import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
 from snowpr.records.rubric import checklist_digest

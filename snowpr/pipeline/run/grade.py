@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import Unreleased
-from snowpr.pipeline.scoring import Scored, score_beside
+from snowpr.pipeline.run.scoring import Scored, score_beside
 from snowpr.progress import Progress
 from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade

@@ -10,10 +10,10 @@ from snowpr.llm.agent import first_room
 from snowpr.llm.messages import BYTES_A_TOKEN, size_of
 from snowpr.mining import mine
 from snowpr.mining.window import Window
-from snowpr.pipeline.due import in_window, runnable, to_audit, to_build, to_draft
-from snowpr.pipeline.panel import Panel, open_panel
-from snowpr.pipeline.screening import INSPECTIONS_A_TASK, candidates, kept, to_inspect
-from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.build.due import in_window, runnable, to_audit, to_build, to_draft
+from snowpr.pipeline.build.panel import Panel, open_panel
+from snowpr.pipeline.build.screening import INSPECTIONS_A_TASK, candidates, kept, to_inspect
+from snowpr.pipeline.build.steps import Steps
 from snowpr.progress import SILENT
 from snowpr.prompt_context.change import ChangeContext, of_changes, of_task
 from snowpr.records.base import Record

@@ -9,10 +9,10 @@ import tomlkit
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError, MachineError
 from snowpr.pipeline.build import build
-from snowpr.pipeline.demo.sample import Sample, apply, write_repository
-from snowpr.pipeline.funnel import Funnel, funnel
-from snowpr.pipeline.reporting import rendered
+from snowpr.pipeline.results.funnel import Funnel, funnel
+from snowpr.pipeline.results.report import rendered
 from snowpr.pipeline.run import run
+from snowpr.pipeline.setup.demo.sample import Sample, apply, write_repository
 from snowpr.progress import Progress
 from snowpr.records.change import Change
 from snowpr.records.report import Report

@@ -8,7 +8,7 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source, open_release, released_source
 from snowpr.errors import InputError
-from snowpr.pipeline.contexts import with_effect
+from snowpr.pipeline.run.context_changes import with_effect
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
 from snowpr.storage import TrialFolder

@@ -16,10 +16,11 @@ from pathlib import Path
 from threading import Event, Lock
 from typing import Any
 
+from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, Stopped
-from snowpr.pipeline import depot
-from snowpr.pipeline.workers import Job, T
+from snowpr.pipeline.execution import cluster_worker
+from snowpr.pipeline.execution.workers import Job, T, Workers
 from snowpr.progress import Progress
 
 _CONNECTING_SECONDS = 10
@@ -58,16 +59,18 @@ class Cluster:
     def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
         machine = source.machine
         where = (source.object_format, machine.config, machine.root, machine.hidden)
-        order = pickle.dumps(depot.Order(self._client.id, job, source.task, *where))
+        order = pickle.dumps(cluster_worker.Order(self._client.id, job, source.task, *where))
         for _ in range(_MOST_LOSSES):
             with self._turn(source, hash(order)) as worker:
                 has_begun = False
                 try:
                     self._stock(worker, source)
                     has_begun = True
-                    result: T = pickle.loads(self._call(worker, depot.carry_out, order) or _lost())
+                    result: T = pickle.loads(
+                        self._call(worker, cluster_worker.carry_out, order) or _lost()
+                    )
                     return result
-                except (_Lost, depot.Unstocked):
+                except (_Lost, cluster_worker.Unstocked):
                     worker.trees.clear()
                     self._progress.say(f"Lost {worker.address}, which had {source.task.id}.")
                     if lost and has_begun:
@@ -131,7 +134,7 @@ class Cluster:
             if wanted := [tree for _, tree in source.task.trees if tree not in known]:
                 with source.runner_context() as context:
                     pack = context.checkout.store.pack_beyond(wanted, [*known])
-                parcel = depot.Parcel(
+                parcel = cluster_worker.Parcel(
                     client=self._client.id,
                     version=metadata.version("snowpr"),
                     object_format=source.object_format,
@@ -142,7 +145,7 @@ class Cluster:
                         lambda dask_scheduler: list(dask_scheduler.clients)
                     ),
                 )
-                self._call(worker, depot.stock, pickle.dumps(parcel))
+                self._call(worker, cluster_worker.stock, pickle.dumps(parcel))
                 known.update(wanted)
 
     def _call(self, worker: _Worker, function: Callable[[bytes], Any], pickled: bytes) -> Any:
@@ -150,7 +153,8 @@ class Cluster:
 
         def there(given: bytes, name: str = function.__name__) -> Any:
             # Sent by value, so that the scheduler needs no SnowPR.
-            return getattr(__import__("snowpr.pipeline.depot", fromlist=[name]), name)(given)
+            module = __import__("snowpr.pipeline.execution.cluster_worker", fromlist=[name])
+            return getattr(module, name)(given)
 
         future = self._client.submit(there, pickled, workers=[worker.address], pure=False)
         ended = Event()
@@ -176,7 +180,14 @@ def _lost() -> bytes:
 
 
 @contextmanager
-def connected(address: str, jobs: int | None, stop: Event, progress: Progress) -> Iterator[Cluster]:
+def open_cluster(
+    benchmark: Benchmark, address: str | None, jobs: int | None, progress: Progress
+) -> Iterator[Workers | None]:
+    """Connects to the scheduler at `address`, if any. With no `jobs`, each thread gets one."""
+    if address is None:
+        yield None
+        return
+    stop = benchmark.machine.stop
     try:
         from distributed import Client
     except ImportError as error:
@@ -196,5 +207,5 @@ def connected(address: str, jobs: int | None, stop: Event, progress: Progress) -
     finally:
         if client.status == "running" and not stop.is_set():
             with suppress(OSError):
-                client.run(depot.clear, client.id, on_error="ignore")
+                client.run(cluster_worker.clear, client.id, on_error="ignore")
         client.close()

@@ -14,7 +14,7 @@ from snowpr.benchmark.source import Source
 from snowpr.config import Config
 from snowpr.errors import InputError, Stopped
 from snowpr.git.store import Store
-from snowpr.pipeline.workers import Job
+from snowpr.pipeline.execution.workers import Job
 from snowpr.records.release import ObjectFormat
 from snowpr.records.task import Task
 from snowpr.storage import cache_folder

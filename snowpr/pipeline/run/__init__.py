@@ -10,13 +10,14 @@ from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
-from snowpr.pipeline.driver import Driver
-from snowpr.pipeline.fanout import width_for
-from snowpr.pipeline.lineup import Lineup, line_up
-from snowpr.pipeline.schedule import Schedule
-from snowpr.pipeline.scoring import exposure, score_beside
-from snowpr.pipeline.tally import Result
-from snowpr.pipeline.workers import Here, open_cluster
+from snowpr.pipeline.execution.cluster import open_cluster
+from snowpr.pipeline.execution.fanout import width_for
+from snowpr.pipeline.execution.workers import Here
+from snowpr.pipeline.run.driver import Driver
+from snowpr.pipeline.run.plan import Lineup, line_up
+from snowpr.pipeline.run.schedule import Schedule
+from snowpr.pipeline.run.scoring import exposure, score_beside
+from snowpr.pipeline.run.summary import Result
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.files import turn

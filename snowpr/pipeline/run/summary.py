@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from snowpr.benchmark.trials import Kept
-from snowpr.pipeline.lineup import Lineup
-from snowpr.pipeline.schedule import Lane, Spending
+from snowpr.pipeline.run.plan import Lineup
+from snowpr.pipeline.run.schedule import Lane, Spending
 from snowpr.records.trial import Verdict
 from snowpr.records.work import Ending, Work
 

@@ -17,8 +17,8 @@ from snowpr.config.llm import Stage
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.llm.client import USUAL_CONTEXT
-from snowpr.pipeline.panel import open_panel
-from snowpr.pipeline.setup import detect
+from snowpr.pipeline.build.panel import open_panel
+from snowpr.pipeline.setup.init import detect
 from snowpr.progress import SILENT
 from snowpr.records.base import Record
 from snowpr.records.run import Environment, Limits, Selection, headline

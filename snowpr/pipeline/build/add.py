@@ -12,8 +12,8 @@ from snowpr.authoring.packs import generate
 from snowpr.benchmark import Benchmark
 from snowpr.checks import DEFAULT_REPEATS
 from snowpr.errors import InputError
-from snowpr.pipeline.fanout import fan_out, width_for
-from snowpr.pipeline.steps import Steps
+from snowpr.pipeline.build.steps import Steps
+from snowpr.pipeline.execution.fanout import fan_out, width_for
 from snowpr.progress import SILENT, Progress
 from snowpr.records.base import Decider
 from snowpr.records.review import Description

@@ -6,7 +6,7 @@ from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from snowpr.pipeline.lineup import Entry
+from snowpr.pipeline.run.plan import Entry
 from snowpr.records.work import Work
 
 _LONGEST_PAUSE = 600

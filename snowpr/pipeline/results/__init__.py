@@ -1,0 +1,1 @@
+"""Commands that read what is stored: `report`, `compare`, `sql`, `calibrate` and the funnel."""

@@ -1,0 +1,1 @@
+"""Commands that prepare or try out a machine: `init`, `doctor`, `farm` and `demo`."""
