@@ -1,24 +1,11 @@
-"""Finding a harness by its name."""
-
-from difflib import get_close_matches
-from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+"""The installed harnesses: ours, and those of other packages."""
 
 from snowpr.agents import Harness
-from snowpr.errors import InputError
+from snowpr.plugins import Plugins
 
-
-@cache
-def harnesses() -> dict[str, EntryPoint]:
-    """Ours, and those of other packages: all come by entry point."""
-    return {point.name: point for point in entry_points(group="snowpr.agents")}
+HARNESSES: Plugins[Harness] = Plugins("snowpr.agents", "harness", Harness)
 
 
 def harness_named(name: str) -> Harness:
-    if name not in harnesses():
-        near = "".join(f" Did you mean {x}?" for x in get_close_matches(name, harnesses(), 1, 0.5))
-        raise InputError(
-            f"There is no harness {name!r}.{near}", f"There are: {', '.join(sorted(harnesses()))}."
-        )
-    harness: Harness = harnesses()[name].load()()
-    return harness
+    """Returns a new instance, since trials run in threads and a harness may keep state."""
+    return HARNESSES.create(name)

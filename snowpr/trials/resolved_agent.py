@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from snowpr.agents import Traits
-from snowpr.agents.registry import harness_named, harnesses
+from snowpr.agents.registry import HARNESSES, harness_named
 from snowpr.benchmark import Benchmark
 from snowpr.config import Config
 from snowpr.config.agents import BASELINES, Agent, Price
@@ -148,7 +148,7 @@ def _defined(config: Config, name: str, heirs: tuple[str, ...]) -> Agent:
     if name not in config.agents:
         known = [*config.agents, *BASELINES]
         near = "".join(f" The nearest is {one}." for one in get_close_matches(name, known, 1))
-        needs = f'harness = "{name}" and a model' if name in harnesses() else "its command"
+        needs = f'harness = "{name}" and a model' if name in HARNESSES.names() else "its command"
         remedy = (
             f"There are: {', '.join(known)}. Or add [agents.{name}] to snowpr.toml, with {needs}."
         )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from snowpr.agents.registry import harnesses
+from snowpr.agents.registry import HARNESSES
 from snowpr.records.work import Tokens
 from tests.agents.events import PRINTED, REFUSED
 from tests.crew import SOLVE, printed, sh, stand_in, tried
@@ -56,7 +56,7 @@ def agent_of(name, tmp_path, server, works=True):
 
 
 def test_these_are_all():
-    assert set(harnesses()) == {
+    assert set(HARNESSES.names()) == {
         *PRINTED,
         "builtin",
         "mini-swe-agent",
