@@ -7,7 +7,7 @@ from snowpr.checks.subject import Subject, fails, holds
 from snowpr.git.store import Tree
 from snowpr.grading.graft import Grafter
 from snowpr.records.review import CheckResult
-from snowpr.runners import Targets
+from snowpr.runners import SupportsBuildTargets
 
 
 def check(subject: Subject) -> CheckResult:
@@ -23,8 +23,8 @@ def check(subject: Subject) -> CheckResult:
     hidden = [edit.path for edit in store.diff(trees.solution, trees.merged)]
     fixed = [edit.path for edit in store.diff(trees.base, trees.solution)]
     tree = store.tree(trees.merged)
-    if isinstance(runner := subject.testbed.runner, Targets):
-        for tangle in runner.tangles(store.tree(trees.base), tree, grafter.is_test):
+    if isinstance(runner := subject.testbed.runner, SupportsBuildTargets):
+        for tangle in runner.misplaced_edits(store.tree(trees.base), tree, grafter.is_test):
             return fails(tangle)
     for path in hidden:
         for importer in _production_importers(subject, grafter, tree, path):

@@ -19,7 +19,7 @@ from snowpr.languages.wording import Wording, expected_output, quoted, required_
 from snowpr.records.change import CaseName, Entry, Origin
 from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
-from snowpr.runners import Sources, Targets
+from snowpr.runners import SupportsBuildTargets, SupportsSourceData
 from snowpr.runners.registry import runner_named
 from snowpr.storage.files import decode
 
@@ -65,7 +65,7 @@ class Study:
             tests.append(FileEdit(path, content, content, layout.language(path)))
         base, merged, targets = store.tree(trees.base), store.tree(trees.merged), []
         for part in (part for part in task.parts if part.cases.graded or not task.other_suites):
-            if isinstance(builder := runner_named(part.runner), Targets):
+            if isinstance(builder := runner_named(part.runner), SupportsBuildTargets):
                 targets += builder.new_targets(base, merged, tests, test_side(part.sides))
         runner = runner_named(task.runner)
         return cls(
@@ -75,7 +75,9 @@ class Study:
             unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
             origin=task.origin,
             targets=list(dict.fromkeys(targets)),
-            given=runner.source_names(base, cases) if isinstance(runner, Sources) else (),
+            given=runner.source_names(base, cases)
+            if isinstance(runner, SupportsSourceData)
+            else (),
             is_in_base=base.mentioning,
         )
 

@@ -7,23 +7,25 @@ from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.run import Environment, Run, headline
 from snowpr.records.task import Task
-from snowpr.runners import Focus, RunnerContext
+from snowpr.runners import RunnerContext, TaskFiles
 from snowpr.runners.registry import runner_named
 from snowpr.runners.services import with_services
 
 
 def choose_environment(
-    context: RunnerContext, task: Task, focus: Focus, journal: Path | None
+    context: RunnerContext, task: Task, task_files: TaskFiles, journal: Path | None
 ) -> Environment:
     """The leanest in which the tests in focus work with the real fix, else the best one."""
     tried: list[tuple[tuple[int, ...], Environment]] = []
     faults: list[BrokenEnvironment] = []
     try:
-        possible = runner_named(task.runner).environments(context, focus)
-        for environment in with_services(possible, context.config, focus):
+        possible = runner_named(task.runner).environments(context, task_files)
+        for environment in with_services(possible, context.config, task_files):
             try:
                 with open_testbed(context, environment, journal) as testbed:
-                    run = Survey(testbed, task, context.config.tests.timeout, focus=focus).first_run
+                    run = Survey(
+                        testbed, task, context.config.tests.timeout, focus=task_files
+                    ).first_run
             except BrokenEnvironment as error:
                 faults.append(error)
                 continue

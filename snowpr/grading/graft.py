@@ -14,7 +14,7 @@ from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.suite import Canary
 from snowpr.records.task import Sides
-from snowpr.runners import Runner, Sources, Targets
+from snowpr.runners import Runner, SupportsBuildTargets, SupportsSourceData
 from snowpr.storage.data import Data
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
@@ -33,7 +33,7 @@ def sides_of(
     """Of the change from `base` to `tree`. `scripts` are the files that the test command names."""
     settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
     is_test = test_side(layout.sides)
-    built = runner.production_paths(tree, is_test) if isinstance(runner, Sources) else ()
+    built = runner.production_paths(tree, is_test) if isinstance(runner, SupportsSourceData) else ()
     sides = layout.sides_with(settings, built)
     lookalikes = lookalikes_of(base, tree, layout, matcher(settings))
     return sides.replace(source=(*sides.source, *map(anchored, lookalikes)))
@@ -93,9 +93,9 @@ class Grafter:
 
     def inject(self, submission: str, tests: str) -> str:
         """As `graft`, for a tree whose author was free to name the build files."""
-        if isinstance(self._runner, Targets):
+        if isinstance(self._runner, SupportsBuildTargets):
             ours, theirs = self.store.tree(submission), self.store.tree(tests)
-            adjusted = self._runner.adjustments(ours, theirs, self.is_test)
+            adjusted = self._runner.build_file_adjustments(ours, theirs, self.is_test)
             submission = self.store.compose(submission, adjusted)
         return self.graft(submission, tests, is_submitted=True)
 

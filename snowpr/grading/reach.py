@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from snowpr.git.store import Tree
-from snowpr.runners import BuildGraph, Focus, Session
+from snowpr.runners import BuildGraph, Session, TaskFiles
 
 _MOST_STEPS = 4
 _MOST_NAMES = 500
@@ -13,17 +13,17 @@ _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 _PROSE = (":!*.md", ":!*.rst", ":!*.txt", ":!*.lock", ":!*lock.json")
 
 
-def reaching(session: Session, focus: Focus, paths: Sequence[str]) -> list[str]:
+def reaching(session: Session, task_files: TaskFiles, paths: Sequence[str]) -> list[str]:
     """The units that may depend on these files, the nearest first."""
     if isinstance(session, BuildGraph):
-        return session.reaching(focus.tree, paths)
-    steps = _steps_from(focus.tree, paths)
+        return session.dependent_units(task_files.tree, paths)
+    steps = _steps_from(task_files.tree, paths)
     # A unit may be a folder, as in Go.
     for path, count in list(steps.items()):
         steps.setdefault(str(PurePosixPath(path).parent), count)
     # The name of a target or a crate's first file tells nothing of what it is built from.
-    units = session.neighbours(focus)
-    found = (x for x in units if x in steps or x not in focus.tree or x.endswith(".rs"))
+    units = session.neighbours(task_files)
+    found = (x for x in units if x in steps or x not in task_files.tree or x.endswith(".rs"))
     return sorted(found, key=lambda unit: steps.get(unit, _MOST_STEPS + 1))
 
 

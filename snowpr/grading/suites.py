@@ -9,7 +9,7 @@ from functools import cache
 from snowpr.config.suites import Tests
 from snowpr.languages.layout import Layout
 from snowpr.records.task import Task
-from snowpr.runners import Focus, Nested, Runner, RunnerContext
+from snowpr.runners import Runner, RunnerContext, SupportsSubprojects, TaskFiles
 from snowpr.runners.nearness import distance
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
@@ -55,30 +55,30 @@ class Project:
 
 
 def other_projects(
-    context: RunnerContext, task: Task, focus: Focus, layout: Layout
+    context: RunnerContext, task: Task, task_files: TaskFiles, layout: Layout
 ) -> list[Project]:
     """Those that the change touches come first, then those in a language of its fix."""
     assert task.suite
-    finder = _Finder(context, focus, layout)
-    tests = [path for path in focus.test_side if layout.language(path)]
+    finder = _Finder(context, task_files, layout)
+    tests = [path for path in task_files.test_side if layout.language(path)]
     tests = [path for path in tests if layout.role(path) == "test"]
-    source = [path for path in focus.fixed if layout.role(path) == "source"]
-    keys = finder.keys([*tests, *focus.case_files, *source])
+    source = [path for path in task_files.fixed if layout.role(path) == "source"]
+    keys = finder.keys([*tests, *task_files.case_files, *source])
     projects: dict[Key, Project] = {}
     for key in keys.values():
         projects.setdefault(key, Project(runner_named(key[0]), key[1]))
-    for path in filter(keys.get, dict.fromkeys([*focus.case_files, *tests])):
+    for path in filter(keys.get, dict.fromkeys([*task_files.case_files, *tests])):
         projects[keys[path]].tests.append(path)
-    for path in filter(keys.get, focus.case_files):
+    for path in filter(keys.get, task_files.case_files):
         projects[keys[path]].hidden.append(path)
     for path in filter(keys.get, source):
         projects[keys[path]].fixed.append(path)
     tested = [project for project in projects.values() if project.tests]
-    for path in focus.data if tested[1:] else ():
+    for path in task_files.data if tested[1:] else ():
         min(tested, key=lambda project: distance(path, project.tests)).data.append(path)
-    own = context.config.tests.at(focus.tests).path
+    own = context.config.tests.at(task_files.tests).path
     projects.pop((task.runner, task.suite.environment.folder, own), None)
-    changed = [*focus.case_files, *source][:20]
+    changed = [*task_files.case_files, *source][:20]
     languages = {language.name for language in map(layout.language, source) if language}
     for project in projects.values():
         project.tests.sort(key=lambda path: distance(path, changed))
@@ -91,8 +91,8 @@ def other_projects(
 
 
 class _Finder:
-    def __init__(self, context: RunnerContext, focus: Focus, layout: Layout) -> None:
-        self._tests, self._focus, self._layout = context.config.tests, focus, layout
+    def __init__(self, context: RunnerContext, task_files: TaskFiles, layout: Layout) -> None:
+        self._tests, self._focus, self._layout = context.config.tests, task_files, layout
         self._fitting = cache(self._runners_for)
 
     def keys(self, paths: Sequence[str]) -> dict[str, Key]:
@@ -113,9 +113,15 @@ class _Finder:
 
     def _roots(self, runner: Runner, groups: list[list[str]]) -> Iterator[tuple[list[str], str]]:
         firsts = [group[0] for group in groups]
-        roots = runner.roots(self._focus, firsts) if isinstance(runner, Nested) else {}
+        roots = (
+            runner.project_roots(self._focus, firsts)
+            if isinstance(runner, SupportsSubprojects)
+            else {}
+        )
         for group in groups:
-            usual = self._tests.at(group[:1]).path if isinstance(runner, Nested) else ""
+            usual = (
+                self._tests.at(group[:1]).path if isinstance(runner, SupportsSubprojects) else ""
+            )
             root = roots.get(group[0], usual)
             if root is not None:
                 yield group, root

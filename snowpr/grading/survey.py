@@ -14,7 +14,7 @@ from snowpr.grading.variants import Vocabulary, with_family
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.records.suite import Cases, Suite
 from snowpr.records.task import Task
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 
 FIRST_SEED = 1
 _MOST_BORROWED_UNITS = 40
@@ -25,10 +25,10 @@ _LIMIT_FACTOR = 10
 _LIMIT_MARGIN = Limits(run=60, step=10)
 
 
-def focus_on(task: Task, grafter: Grafter) -> Focus:
+def focus_on(task: Task, grafter: Grafter) -> TaskFiles:
     store, trees = grafter.store, task.trees
     tree = store.tree(trees.merged)
-    return Focus(
+    return TaskFiles(
         tree=tree,
         case_files=sorted({case.path for case in task.case_edits.touched}),
         data=task.case_edits.data,
@@ -47,7 +47,7 @@ class Survey:
         task: Task,
         timeout: float,
         least_regression: int = 0,
-        focus: Focus | None = None,
+        focus: TaskFiles | None = None,
     ) -> None:
         self._testbed = testbed
         self._task = task

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
 from snowpr.plugins import Plugins
-from snowpr.runners import Rooted, Runner
+from snowpr.runners import Runner, SupportsMatchScore
 
 ANY_COMMAND = "Name a `command` that writes JUnit XML, under [tests] in snowpr.toml."
 RUNNERS: Plugins[Runner] = Plugins("snowpr.runners", "test runner", Runner)
@@ -41,11 +41,11 @@ def choose_runner(fitting: Sequence[Runner], tree: Tree, tests: Sequence[str]) -
     if not fitting:
         raise InputError("No test runner fits these tests.", ANY_COMMAND)
 
-    def claim(runner: Runner) -> float:
-        if isinstance(runner, Rooted):
-            return runner.claim(tree, tests)
+    def match_score(runner: Runner) -> float:
+        if isinstance(runner, SupportsMatchScore):
+            return runner.match_score(tree, tests)
         return math.inf if runner.detects(tree) else 0
 
-    first = next(filter(claim, fitting), fitting[0])
+    first = next(filter(match_score, fitting), fitting[0])
     rivals = (runner for runner in fitting if {*runner.languages} & {*first.languages})
-    return max(rivals, key=claim)
+    return max(rivals, key=match_score)

@@ -12,7 +12,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.languages.layout import matcher
 from snowpr.records.base import digest
 from snowpr.records.run import Environment
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.sandbox import Command, Exit, Sandbox
 from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
 from snowpr.storage.files import empty_folder
@@ -26,11 +26,11 @@ _FOLDER = "services"
 
 
 def with_services(
-    environments: Iterable[Environment], config: Config, focus: Focus
+    environments: Iterable[Environment], config: Config, task_files: TaskFiles
 ) -> Iterator[Environment]:
     """Each with the services that the hidden paths ask for, then with one more, then with all."""
     every = config.services
-    asked = {name for name in every if any(map(matcher(every[name].paths), focus.hidden))}
+    asked = {name for name in every if any(map(matcher(every[name].paths), task_files.hidden))}
     choices = [asked, *({*asked, name} for name in every), set(every)]
     for environment in environments:
         for names in dict.fromkeys(tuple(sorted(one)) for one in choices):

@@ -19,7 +19,7 @@ def equip(context: RunnerContext, task: Task, start: Tree, place: TrialFolder) -
     for number, suite in enumerate(task.suites, start=1):
         tools, runner = place.tools_of(number), runner_named(suite.environment.runner)
         tools.mkdir(parents=True, exist_ok=True)
-        needs.append(runner.equip(context, suite, start, place.workspace, tools))
+        needs.append(runner.install_agent_tools(context, suite, start, place.workspace, tools))
         _write_activate(suite.environment.variables, tools)
     return Access(
         writable=tuple(dict.fromkeys(path for access in needs for path in access.writable)),

@@ -5,7 +5,7 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.records.run import Limits, Selection
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.runners.registry import runner_named
 from tests import freight, projects
 from tests.support import Repo
@@ -30,7 +30,7 @@ class Bench:
         layout = self.benchmark.layout("HEAD")
         tests = [path for path in tree if layout.role(path) == "test"]
         tests += [path for path in tree if path.endswith(".yml") and layout.inline_tests(path)]
-        self.focus = Focus(tree, (), (), tests, (), tests, self.repo.clock)
+        self.task_files = TaskFiles(tree, (), (), tests, (), tests, self.repo.clock)
 
     def replaced(self, files):
         """Another project at the same site."""
@@ -43,7 +43,7 @@ class Bench:
         return self.repo.git("rev-parse", self.repo.commit("c", files) + "^{tree}")
 
     def environments(self):
-        return self.runner.environments(self.context, self.focus)
+        return self.runner.environments(self.context, self.task_files)
 
     def open(self, **fields):
         self.environment = next(self.environments()).replace(**fields)
@@ -53,11 +53,11 @@ class Bench:
     def owners(self, *case_files, data=()):
         hidden = [*case_files, *data]
         return self.session.units(
-            replace(self.focus, case_files=case_files, data=data, hidden=hidden)
+            replace(self.task_files, case_files=case_files, data=data, hidden=hidden)
         )
 
     def run(self, tree=None, cases=None, wanted=(), step=60, seed=1, units=None, avoid=()):
-        units = tuple(units or self.session.units(self.focus))
+        units = tuple(units or self.session.units(self.task_files))
         selection = Selection(units=units, cases=cases, wanted=wanted, avoid=avoid)
         return self.session.run(tree or self.tree, selection, Limits(run=120, step=step), seed)
 

@@ -47,7 +47,7 @@ def outcomes(run, name):
 
 def test_reports_each_case_by_name(sample):
     bench, _ = sample
-    assert bench.runner.detects(bench.focus.tree) == (bench.runner.name != "command")
+    assert bench.runner.detects(bench.task_files.tree) == (bench.runner.name != "command")
     run = whole(bench)
     assert [outcomes(run, name) for name in ("first", "failing", "skipped", "same")] == [
         ["passed"],
@@ -69,7 +69,7 @@ def test_a_canary_fails_after_all_the_graded_cases(sample):
     bench, _ = sample
     passed = [one for one in whole(bench).results if one.outcome == "passed"]
     cases = Cases(new=[Case(id=one.id, unit=one.unit, source=one.source) for one in passed])
-    canaries = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
+    canaries = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
     limits = Limits(run=120, step=60)
     suite = Suite(
         environment=bench.environment, units=(), limits=limits, cases=cases, canaries=canaries

@@ -229,5 +229,5 @@ def test_what_only_tests_need_from_the_production_side(tmp_path, path, text, tan
         store.tree(store.with_files(store.empty, {path: x})) for x in (b"", text.encode())
     )
     hidden = [FileEdit(path, b"", text.encode(), None)]
-    assert len([*sides.tangles(FORMATS, base, merged, lambda _: False)]) == tangled
+    assert len([*sides.misplaced_edits(FORMATS, base, merged, lambda _: False)]) == tangled
     assert sides.new_targets(FORMATS, base, merged, hidden, lambda _: False) == named

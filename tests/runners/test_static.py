@@ -59,7 +59,7 @@ class Project:
         )
         base = self.store.tree(self.task.trees.base)
         seal(self.store, base.oid, place / "workspace")
-        self.bench.runner.equip(
+        self.bench.runner.install_agent_tools(
             self.bench.context, suite, base, place / "workspace", place / "tools"
         )
 

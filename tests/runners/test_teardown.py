@@ -159,7 +159,7 @@ class Graded:
             new=[Case(id=x.id, unit=x.unit, source=x.source) for x in results if x.outcome == "passed"],
             set_aside=[SetAside(id=x.id, reason="fails-with-fix") for x in results if x.outcome != "passed"],
         )  # fmt: skip
-        canaries = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
+        canaries = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
         self.suite = Suite(
             environment=bench.environment, units=(), limits=LIMITS, cases=cases, canaries=canaries
         )

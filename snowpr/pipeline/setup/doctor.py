@@ -22,7 +22,7 @@ from snowpr.pipeline.setup.init import detect
 from snowpr.progress import SILENT
 from snowpr.records.base import Record
 from snowpr.records.run import Environment, Limits, Selection, headline
-from snowpr.runners import Focus, Remote, Session
+from snowpr.runners import Session, SupportsBuildFarm, TaskFiles
 from snowpr.runners.registry import choose_runner
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command
@@ -122,7 +122,7 @@ def _farm(benchmark: Benchmark) -> Finding | None:
     if not benchmark.config.bazel.remote_executor:
         return None
     with _session(benchmark, next(iter(_suites(benchmark).values()))) as (_, session):
-        detail = session.prove_farm() if isinstance(session, Remote) else None
+        detail = session.check_farm() if isinstance(session, SupportsBuildFarm) else None
     if detail is None:
         return Finding(name="farm", status="warning", detail="This runner does not use it.")
     return Finding(name="farm", status="ok", detail=detail)
@@ -165,7 +165,7 @@ def _models(benchmark: Benchmark) -> Finding | None:
 def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environment, Session]]:
     [(tip, seconds)] = benchmark.history.mainline(benchmark.tip, 1)
     tree = benchmark.tree(tip)
-    focus = Focus(
+    task_files = TaskFiles(
         tree,
         case_files=(),
         data=(),
@@ -176,20 +176,20 @@ def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environme
     )
     runner = choose_runner(benchmark.fitting(tests), tree, tests)
     with benchmark.runner_context() as context:
-        environment = next(runner.environments(context, focus))
+        environment = next(runner.environments(context, task_files))
         with runner.open(context, environment) as session:
             if "command" in environment.settings:
-                _try_command(session, focus, benchmark.config.tests.timeout)
+                _try_command(session, task_files, benchmark.config.tests.timeout)
             yield environment, session
 
 
-def _try_command(session: Session, focus: Focus, seconds: float) -> None:
+def _try_command(session: Session, task_files: TaskFiles, seconds: float) -> None:
     """A team's own command is not known to work, as a preset's is."""
-    selection = Selection(units=tuple(session.neighbours(focus)[:1]))
+    selection = Selection(units=tuple(session.neighbours(task_files)[:1]))
     if not selection.units:
         remedy = "Name the test files with `files` under [tests]."
         raise BrokenEnvironment("No file is named like a test.", remedy)
-    run = session.run(focus.tree.oid, selection, Limits(run=seconds, step=seconds), seed=0)
+    run = session.run(task_files.tree.oid, selection, Limits(run=seconds, step=seconds), seed=0)
     for why in run.unbuilt.values():
         raise BrokenEnvironment(f"`command` does not work: {headline(why)}.", session.diagnose(run))
 

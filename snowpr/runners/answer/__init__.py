@@ -11,7 +11,7 @@ from snowpr.languages.layout import Matcher
 from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.answer.gate import faults
 from snowpr.runners.answer.grounds import FILE, read_grounds
 from snowpr.sandbox import Access
@@ -43,19 +43,21 @@ class AnswerRunner:
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return set()
 
-    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
-        if FILE not in focus.tree:
+    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
+        if FILE not in task_files.tree:
             raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
-        grounds = read_grounds(FILE, focus.tree.text(FILE))
+        grounds = read_grounds(FILE, task_files.tree.text(FILE))
         told = {key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")}
-        yield Environment(runner=self.name, tree=focus.tree.oid, base=focus.base, settings=told)
+        yield Environment(
+            runner=self.name, tree=task_files.tree.oid, base=task_files.base, settings=told
+        )
 
     def open(
         self, context: RunnerContext, environment: Environment
     ) -> AbstractContextManager[Session]:
         return nullcontext(Reading(context.checkout.store, environment))
 
-    def equip(
+    def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         (tools / "bin").mkdir(parents=True, exist_ok=True)
@@ -67,10 +69,10 @@ class Reading:
     store: Store
     environment: Environment
 
-    def units(self, focus: Focus) -> list[str]:
+    def units(self, task_files: TaskFiles) -> list[str]:
         return [FILE]
 
-    def neighbours(self, focus: Focus) -> list[str]:
+    def neighbours(self, task_files: TaskFiles) -> list[str]:
         return []
 
     def diagnose(self, run: Run) -> str:

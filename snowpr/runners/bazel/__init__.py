@@ -13,7 +13,7 @@ from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.bazel import merging, project, sides, warmup
 from snowpr.runners.bazel.labels import is_build_file
 from snowpr.runners.bazel.server import Server
@@ -46,10 +46,10 @@ class BazelRunner:
     ) -> list[str]:
         return sides.new_targets(base, merged, hidden, is_test)
 
-    def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
-        return sides.tangles(base, merged, is_test)
+    def misplaced_edits(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+        return sides.misplaced_edits(base, merged, is_test)
 
-    def adjustments(
+    def build_file_adjustments(
         self, submission: Tree, merged: Tree, is_test: Matcher
     ) -> dict[str, Entry | None]:
         return sides.renames(submission, merged, is_test)
@@ -60,8 +60,8 @@ class BazelRunner:
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return project.declared_packages(tree)
 
-    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
-        tree = focus.tree
+    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
+        tree = task_files.tree
         if not self.detects(tree):
             message = "This commit has no MODULE.bazel or WORKSPACE at its top."
             raise BrokenEnvironment(message, "Mine newer changes.")
@@ -76,7 +76,7 @@ class BazelRunner:
         yield Environment(
             runner=self.name,
             tools={"bazel": version},
-            variables=context.config.tests.at(focus.tests).env,
+            variables=context.config.tests.at(task_files.tests).env,
             tree=tree.oid,
             flags=digest(flags)[:16] if (flags := context.config.bazel.build_flags) else "",
             origin=next(name for name in project.ROOTS if name in tree),
@@ -87,7 +87,7 @@ class BazelRunner:
     ) -> AbstractContextManager[Session]:
         return nullcontext(BazelSession(context, environment))
 
-    def equip(
+    def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         return warmup.equip(context, suite, tree, workspace, tools)

@@ -57,7 +57,7 @@ class Client:
         if not is_submitted:
             raise fault
         # An outage may be over by the time of the control.
-        self.prove_farm()
+        self.check_farm()
         return replace(ended, output=f"ERROR: {fault.message}\n{ended.output}"), Build()
 
     def query(self, tree: Tree, query: Sequence[str], may_lack: bool = False) -> tuple[Exit, bytes]:
@@ -70,7 +70,7 @@ class Client:
             raise fault
         return ended, self._server.read(self._server.run_folder / "output")
 
-    def prove_farm(self) -> str | None:
+    def check_farm(self) -> str | None:
         if not (farm := self._context.config.bazel.remote_executor):
             return None
         files = {

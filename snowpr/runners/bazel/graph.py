@@ -28,7 +28,7 @@ class Graph:
             for label in build_file.get("subinclude", ()):
                 self._loaders[label].add(split(build_file["name"])[0])
 
-    def reaching(self, paths: Sequence[str]) -> list[str]:
+    def dependent_units(self, paths: Sequence[str]) -> list[str]:
         """The tests that depend on these files, those with the fewest targets in between first."""
         packages = {package for path in paths for package in self._changed_packages(path)}
         files = {label for path in paths if (label := label_of_file(self._tree, path))}

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.runners.bazel.labels import BUILD_NAMES, label_of_file, package_of_file, split
 from snowpr.runners.nearness import distance
 
@@ -50,40 +50,40 @@ def read_rules(output: bytes, gates: re.Pattern[str]) -> Iterator[Rule]:
             yield Rule(rule["name"], is_test, inputs, outputs, is_manual="manual" in tags)
 
 
-def hidden_units(focus: Focus, query: Query) -> list[str]:
+def hidden_units(task_files: TaskFiles, query: Query) -> list[str]:
     """A file with cases is run by all its owners; of those that share data, by the nearest."""
-    paths = [*focus.case_files, *focus.data] or focus.hidden
-    query(_packages(focus, paths))
-    return sorted({label for path in paths for label in _owners(focus, path, query)})
+    paths = [*task_files.case_files, *task_files.data] or task_files.hidden
+    query(_packages(task_files, paths))
+    return sorted({label for path in paths for label in _owners(task_files, path, query)})
 
 
-def neighbours(focus: Focus, query: Query) -> list[str]:
+def neighbours(task_files: TaskFiles, query: Query) -> list[str]:
     """Tests of the fixed libraries come first, then those nearest the hidden tests."""
-    near, fixed = [*focus.hidden, *focus.fixed], _packages(focus, focus.fixed)
+    near, fixed = [*task_files.hidden, *task_files.fixed], _packages(task_files, task_files.fixed)
     # Many test files share a folder, and a monorepo has many folders.
-    folders = {posixpath.dirname(path): path for path in focus.test_side}
+    folders = {posixpath.dirname(path): path for path in task_files.test_side}
     closest = sorted(folders.values(), key=lambda path: distance(path, near))
-    rules = query([*fixed, *_packages(focus, closest[: _MOST_PACKAGES * 5])[:_MOST_PACKAGES]])
-    files = {label_of_file(focus.tree, path) for path in focus.fixed}
+    rules = query([*fixed, *_packages(task_files, closest[: _MOST_PACKAGES * 5])[:_MOST_PACKAGES]])
+    files = {label_of_file(task_files.tree, path) for path in task_files.fixed}
     libraries = {one.label for one in rules if one.inputs & files}
 
     def rank(rule: Rule) -> tuple[bool, int, str]:
         place = posixpath.join(*split(rule.label))
-        return not rule.inputs & libraries, distance(place, focus.hidden), rule.label
+        return not rule.inputs & libraries, distance(place, task_files.hidden), rule.label
 
     return [one.label for one in sorted(rules, key=rank) if one.is_test and not one.is_manual]
 
 
-def _owners(focus: Focus, path: str, query: Query) -> list[str]:
+def _owners(task_files: TaskFiles, path: str, query: Query) -> list[str]:
     """Follows the libraries and file groups that hold it, up to the first tests."""
-    label = label_of_file(focus.tree, path)
+    label = label_of_file(task_files.tree, path)
     reached = {label} if label else set()
     for _ in range(_DEEPEST):
         own = {split(one)[0] for one in reached}
         users = _users(query(sorted(own)), reached)
-        users = users or _users(query(_mentioning(focus, own, path)), reached)
+        users = users or _users(query(_mentioning(task_files, own, path)), reached)
         if tests := [one for one in users if one.is_test]:
-            direct = [one for one in tests if label in one.inputs and path in focus.case_files]
+            direct = [one for one in tests if label in one.inputs and path in task_files.case_files]
             return _likeliest(direct or tests, path, bool(direct))
         if not users:
             break
@@ -106,14 +106,16 @@ def _likeliest(tests: Sequence[Rule], path: str, are_direct: bool) -> list[str]:
     return named or by_distance[:_MOST_OWNERS]
 
 
-def _mentioning(focus: Focus, packages: Iterable[str], path: str) -> list[str]:
+def _mentioning(task_files: TaskFiles, packages: Iterable[str], path: str) -> list[str]:
     names = [f"{start}{name}" for name in BUILD_NAMES for start in ("", "*/")]
-    found = {one for package in packages for one in focus.tree.matching(f'//{package}[:"]', names)}
-    return _packages(focus, sorted(found, key=lambda one: (distance(one, [path]), one)))[
+    found = {
+        one for package in packages for one in task_files.tree.matching(f'//{package}[:"]', names)
+    }
+    return _packages(task_files, sorted(found, key=lambda one: (distance(one, [path]), one)))[
         :_MOST_PACKAGES
     ]
 
 
-def _packages(focus: Focus, paths: Iterable[str]) -> list[str]:
-    found = (package_of_file(focus.tree, path) for path in paths)
+def _packages(task_files: TaskFiles, paths: Iterable[str]) -> list[str]:
+    found = (package_of_file(task_files.tree, path) for path in paths)
     return list(dict.fromkeys(one for one in found if one is not None))

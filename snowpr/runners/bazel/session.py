@@ -10,7 +10,7 @@ from math import ceil
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.records.run import Environment, Limits, Run, Selection, headline
-from snowpr.runners import Focus, RunnerContext
+from snowpr.runners import RunnerContext, TaskFiles
 from snowpr.runners.bazel import owners
 from snowpr.runners.bazel.client import Client
 from snowpr.runners.bazel.graph import EVERYTHING, Graph
@@ -50,26 +50,30 @@ class BazelSession:
         self._graphs: dict[str, Graph] = {}
         self._query_log = ""
 
-    def units(self, focus: Focus) -> list[str]:
-        found = owners.hidden_units(focus, lambda packages: self._query(focus.tree, packages))
-        if not found and self._query_log and focus.tree.oid == self._trusted.oid:
+    def units(self, task_files: TaskFiles) -> list[str]:
+        found = owners.hidden_units(
+            task_files, lambda packages: self._query(task_files.tree, packages)
+        )
+        if not found and self._query_log and task_files.tree.oid == self._trusted.oid:
             message = f"Bazel cannot load the tests' packages: {headline(cause(self._query_log))}."
             raise BrokenEnvironment(message, self._client.remedy(self._query_log), self._query_log)
         return found
 
-    def neighbours(self, focus: Focus) -> list[str]:
-        return owners.neighbours(focus, lambda packages: self._query(focus.tree, packages))
+    def neighbours(self, task_files: TaskFiles) -> list[str]:
+        return owners.neighbours(
+            task_files, lambda packages: self._query(task_files.tree, packages)
+        )
 
     def all_units(self, tree: Tree) -> list[str]:
         return list(self._graph(tree).tests)
 
-    def reaching(self, tree: Tree, paths: Sequence[str]) -> list[str]:
+    def dependent_units(self, tree: Tree, paths: Sequence[str]) -> list[str]:
         """Goes by the merged tree's graph, from which a broken BUILD file can hide no test.
 
         Another tree's graph departs from it only at a changed BUILD or .bzl file, and whatever
         depends on such a file's packages counts as reaching it.
         """
-        return self._graph(self._trusted).reaching(paths)
+        return self._graph(self._trusted).dependent_units(paths)
 
     def diagnose(self, run: Run) -> str:
         return self._client.remedy("\n".join([*run.unbuilt.values(), run.log]))
@@ -95,8 +99,8 @@ class BazelSession:
         rerun = partial(self._rerun, call, kinds)
         return self._teardowns.checked(tree, tested.run, tested.endings, rerun, unfiltered)
 
-    def prove_farm(self) -> str | None:
-        return self._client.prove_farm()
+    def check_farm(self) -> str | None:
+        return self._client.check_farm()
 
     def _test_control(self, tree: Tree, selection: Selection, call: Call) -> Tested:
         """A submission has used the output base, and must not escape by having spoilt it."""

@@ -35,7 +35,7 @@ def new_targets(
     return sorted(set(found))
 
 
-def tangles(base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+def misplaced_edits(base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
     edited = [edit.path for edit in base.store.diff(base.oid, merged.oid) if edit.new]
     fixed = {path for path in edited if not is_test(path)}
     for path in filter(is_build_file, edited):

@@ -17,7 +17,7 @@ from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.canaries import one_a_unit
 from snowpr.runners.command import programs, projects, sides
 from snowpr.runners.command.equip import equip
@@ -63,10 +63,10 @@ class CommandRunner:
         return [top + one for one in preset.settings for top in (tops if one[0] == "/" else [""])]
 
     def detects(self, tree: Tree) -> bool:
-        return bool(self.claim(tree, ()))
+        return bool(self.match_score(tree, ()))
 
-    def claim(self, tree: Tree, paths: Sequence[str]) -> float:
-        return projects.claim(tree, self._shipped, paths)
+    def match_score(self, tree: Tree, paths: Sequence[str]) -> float:
+        return projects.match_score(tree, self._shipped, paths)
 
     def is_mixed(self, path: str) -> bool:
         return posixpath.basename(path) in self._formats
@@ -82,10 +82,10 @@ class CommandRunner:
     ) -> list[str]:
         return sides.new_targets(self._formats, base, merged, hidden, is_test)
 
-    def tangles(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
-        return sides.tangles(self._formats, base, merged, is_test)
+    def misplaced_edits(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+        return sides.misplaced_edits(self._formats, base, merged, is_test)
 
-    def adjustments(
+    def build_file_adjustments(
         self, submission: Tree, merged: Tree, is_test: Matcher
     ) -> dict[str, Entry | None]:
         return sides.pins(self._formats, submission, merged)
@@ -99,26 +99,28 @@ class CommandRunner:
         found = (self._formats[posixpath.basename(path)].packages(text) for path, text in files)
         return {one for each in found for one in each}
 
-    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
+    def project_roots(
+        self, task_files: TaskFiles, paths: Sequence[str]
+    ) -> Mapping[str, str | None]:
         """A team's own command has no build files, and starts in its suite's folder."""
         preset = self._shipped
-        root = partial(tool_class(preset).root, preset, focus.tree)
+        root = partial(tool_class(preset).root, preset, task_files.tree)
         return {path: root(path) for path in paths} if preset.markers else {}
 
-    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
+    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
         """The usual programs and options, then one other at a time."""
-        suite, tree = context.config.tests.at(focus.tests), focus.tree
+        suite, tree = context.config.tests.at(task_files.tests), task_files.tree
         settings = {key: text for key in _SCRIPTS if (text := getattr(suite, key))}
         settings |= {"files": "\n".join(suite.files)} if suite.files else {}
         preset = _with(load_preset(context.data, self.name), settings)
-        folder = _root(preset, suite, focus)
+        folder = _root(preset, suite, task_files)
         tool = tool_class(preset)(preset, tree, folder)
         locks, files = (
             projects.matching(tree, folder, x) for x in (preset.locks, preset.build_files)
         )
         if "{date}" in preset.setup and not locks:
-            settings["date"] = (focus.date + timedelta(days=1)).date().isoformat()
-        base = tree.store.tree(focus.base) if focus.base and preset.fetches_base else tree
+            settings["date"] = (task_files.date + timedelta(days=1)).date().isoformat()
+        base = tree.store.tree(task_files.base) if task_files.base and preset.fetches_base else tree
         differs = len({projects.declared(one, folder, preset) for one in (base, tree)}) > 1
         first, *others = programs.choices(tool, programs.installed(context, tool))
         tries = [(first, variant) for variant in ("", *preset.variants)]
@@ -143,7 +145,7 @@ class CommandRunner:
     def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
         return CommandAnalyser(context, environment, self._preset(context, environment))
 
-    def equip(
+    def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         preset = self._preset(context, suite.environment)
@@ -180,14 +182,14 @@ def _with(preset: Preset, settings: dict[str, str]) -> Preset:
     )
 
 
-def _root(preset: Preset, suite: PlacedSuite, focus: Focus) -> str:
+def _root(preset: Preset, suite: PlacedSuite, task_files: TaskFiles) -> str:
     if not preset.markers:
-        if not projects.below(suite.path, focus.tree):
+        if not projects.below(suite.path, task_files.tree):
             raise BrokenEnvironment(
                 f"This commit has no folder {suite.path}.", "Mine newer changes."
             )
         return suite.path
-    roots = (tool_class(preset).root(preset, focus.tree, path) for path in focus.tests)
+    roots = (tool_class(preset).root(preset, task_files.tree, path) for path in task_files.tests)
     if (folder := projects.commonest(roots)) is None:
         names = " or ".join(dict.fromkeys(one.name for one in preset.markers))
         raise BrokenEnvironment(

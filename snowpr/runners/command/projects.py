@@ -70,7 +70,7 @@ def marking(tree: Tree, markers: Sequence[Marker], path: str) -> list[tuple[int,
     return [(i, found[-markers[i].outermost]) for i, found in enumerate(around) if found]
 
 
-def claim(tree: Tree, preset: Preset, paths: Sequence[str]) -> float:
+def match_score(tree: Tree, preset: Preset, paths: Sequence[str]) -> float:
     """By the depth of the nearest marker. An earlier marker is a plainer sign."""
     if not paths:
         paths = [f"{one}/x".lstrip("/") for each in preset.markers for one in marked(tree, each)]

@@ -8,7 +8,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.layout import Layout
 from snowpr.records.run import Environment, Limits, Run, Selection, headline
-from snowpr.runners import Focus, RunnerContext
+from snowpr.runners import RunnerContext, TaskFiles
 from snowpr.runners.command.lanes import Lane
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
@@ -42,29 +42,29 @@ class CommandSession:
         self.packages = Packages(context, environment, self._view(merged))
         self.packages.fetch()
 
-    def units(self, focus: Focus) -> list[str]:
-        tool = self._tool(focus.tree.oid, self._lane(focus.tree.oid))
+    def units(self, task_files: TaskFiles) -> list[str]:
+        tool = self._tool(task_files.tree.oid, self._lane(task_files.tree.oid))
         usual = {path for files in tool.units.values() for path in files}
-        owned = [*focus.case_files, *(path for path in focus.hidden if path in usual)]
-        support = [path for path in (*focus.case_files, *focus.data) if path not in usual]
-        tests = usual.intersection([*focus.test_side, *focus.hidden])
-        owned += [user for path in support for user in users(focus, path, tests)]
+        owned = [*task_files.case_files, *(path for path in task_files.hidden if path in usual)]
+        support = [path for path in (*task_files.case_files, *task_files.data) if path not in usual]
+        tests = usual.intersection([*task_files.test_side, *task_files.hidden])
+        owned += [user for path in support for user in users(task_files, path, tests)]
         found = sorted({unit for path in owned for unit in tool.owners(path)})
-        if not found and self._listing_log and focus.tree.oid == self._environment.tree:
+        if not found and self._listing_log and task_files.tree.oid == self._environment.tree:
             log = self._listing_log
             message = f"{self._preset.name} cannot load the project: {self._cause(log)}."
             raise BrokenEnvironment(message, self._preset.remedy(log), log)
         return found
 
-    def neighbours(self, focus: Focus) -> list[str]:
+    def neighbours(self, task_files: TaskFiles) -> list[str]:
         """Those named after a fixed file come first, then those nearest the hidden tests."""
-        tool = self._tool(focus.tree.oid, self._lane(focus.tree.oid))
-        fixed = [PurePosixPath(path).stem.lower() for path in focus.fixed]
-        tests = {*focus.test_side, *focus.fixed}
+        tool = self._tool(task_files.tree.oid, self._lane(task_files.tree.oid))
+        fixed = [PurePosixPath(path).stem.lower() for path in task_files.fixed]
+        tests = {*task_files.test_side, *task_files.fixed}
 
         def rank(unit: str) -> tuple[bool, int]:
             stem = PurePosixPath(unit).stem.lower()
-            steps = min(distance(path, focus.hidden) for path in tool.units[unit])
+            steps = min(distance(path, task_files.hidden) for path in tool.units[unit])
             return not any(one in stem for one in fixed), steps
 
         return sorted((k for k, files in tool.units.items() if tests.intersection(files)), key=rank)

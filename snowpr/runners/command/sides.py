@@ -62,7 +62,7 @@ def _features(manifest: str) -> set[str]:
     return set(re.findall(r"(?m)^([\w-]+) *=", "".join(_FEATURES.findall(manifest))))
 
 
-def tangles(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
+def misplaced_edits(formats: Formats, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
     added = [x.path for x in base.store.diff(base.oid, merged.oid) if not x.old and is_test(x.path)]
     for path, form in _changed(formats, base, merged):
         own = from_folder_of(path, is_test)

@@ -17,7 +17,7 @@ from snowpr.languages.dbt.project import BUILT, SETTINGS
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.dbt import canary, packages
 from snowpr.runners.dbt.equip import equip
 from snowpr.runners.dbt.plans import plan_environments
@@ -56,7 +56,7 @@ class DbtRunner:
     def detects(self, tree: Tree) -> bool:
         return bool(projects_in(tree))
 
-    def claim(self, tree: Tree, paths: Sequence[str]) -> float:
+    def match_score(self, tree: Tree, paths: Sequence[str]) -> float:
         """Python tests are its own only if they ask for the warehouse."""
         if not (project := owner(tree, paths)):
             return 0
@@ -87,12 +87,14 @@ class DbtRunner:
         project = owner(tree, [posixpath.join(environment.folder, "x")])
         return packages.names(packages.declared(tree, project)) if project else set()
 
-    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
-        projects = {path: owner(focus.tree, [path]) for path in paths}
+    def project_roots(
+        self, task_files: TaskFiles, paths: Sequence[str]
+    ) -> Mapping[str, str | None]:
+        projects = {path: owner(task_files.tree, [path]) for path in paths}
         return {path: project.folder if project else None for path, project in projects.items()}
 
-    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
-        return plan_environments(context, focus)
+    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
+        return plan_environments(context, task_files)
 
     def open(
         self, context: RunnerContext, environment: Environment
@@ -102,7 +104,7 @@ class DbtRunner:
     def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
         return PythonAnalyser(context, environment, base)
 
-    def equip(
+    def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         readable = equip(context, suite.environment, tree, workspace, tools).readable

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.records.run import Environment
-from snowpr.runners import Focus, RunnerContext
+from snowpr.runners import RunnerContext, TaskFiles
 from snowpr.runners.dbt import packages
 from snowpr.runners.dbt.profile import find_profile
 from snowpr.runners.dbt.projects import owner
@@ -17,9 +17,9 @@ from snowpr.runners.pytest.uv import Uv
 _USUAL_DBT = "dbt-core>=1.8,<1.12"
 
 
-def plan_environments(context: RunnerContext, focus: Focus) -> Iterator[Environment]:
-    tree, settings = focus.tree, context.config.tests.at(focus.tests)
-    if not (project := owner(tree, focus.tests)):
+def plan_environments(context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
+    tree, settings = task_files.tree, context.config.tests.at(task_files.tests)
+    if not (project := owner(tree, task_files.tests)):
         raise BrokenEnvironment("These tests are in no dbt project.", "Name another `runner`.")
     profile = find_profile(tree, project, settings.env)
     if not re.fullmatch(r"\w+", profile.adapter, re.ASCII):
@@ -27,7 +27,7 @@ def plan_environments(context: RunnerContext, focus: Focus) -> Iterator[Environm
         raise BrokenEnvironment(message, "Write it out, with no Jinja.")
     usual = (_USUAL_DBT, f"dbt-{profile.adapter}")
     own = project.folder if project.path("requirements.txt") in tree else None
-    for one in plans.plan_environments(Uv(context), focus, settings, usual, own):
+    for one in plans.plan_environments(Uv(context), task_files, settings, usual, own):
         pins = dict(pin.split(";")[0].strip().partition("==")[::2] for pin in one.packages)
         tools = {"dbt": pins.get("dbt-core"), usual[1]: pins.get(usual[1])}
         yield one.replace(
@@ -38,6 +38,6 @@ def plan_environments(context: RunnerContext, focus: Focus) -> Iterator[Environm
             plugins={},
             tools={name: version for name, version in tools.items() if version} | one.tools,
             tree=tree.oid,
-            base=focus.base,
+            base=task_files.base,
             settings=asdict(profile) | packages.declared(tree, project),
         )

@@ -9,7 +9,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.dbt import YAML
 from snowpr.languages.dbt.project import SETTINGS, Project, read_project
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.runners.nearness import distance, users
 from snowpr.runners.pytest import units as pytest_units
 
@@ -41,30 +41,32 @@ def project_at(tree: Tree, folder: str) -> Project:
     )
 
 
-def units(focus: Focus, project: Project) -> list[str]:
-    every = case_files(focus.tree, project)
-    own = [one for one in (*focus.case_files, *focus.hidden) if one in every]
+def units(task_files: TaskFiles, project: Project) -> list[str]:
+    every = case_files(task_files.tree, project)
+    own = [one for one in (*task_files.case_files, *task_files.hidden) if one in every]
     # A fixture or a generic test is used from YAML.
-    support = (one for one in focus.data if project.is_support(one, "fixtures", "generic"))
-    code = pytest_units.hidden_units(focus, project.folder)
+    support = (one for one in task_files.data if project.is_support(one, "fixtures", "generic"))
+    code = pytest_units.hidden_units(task_files, project.folder)
     return sorted(
         {
             *own,
-            *(user for one in support for user in users(focus, one, every)),
+            *(user for one in support for user in users(task_files, one, every)),
             *(one for one in code if project.kind(one) == "test"),
         }
     )
 
 
-def neighbours(focus: Focus, project: Project) -> list[str]:
+def neighbours(task_files: TaskFiles, project: Project) -> list[str]:
     """Those that name a model of the fix come first."""
-    tree = focus.tree
-    models = {PurePosixPath(one).stem for one in focus.fixed if project.kind(one) == "model"}
+    tree = task_files.tree
+    models = {PurePosixPath(one).stem for one in task_files.fixed if project.kind(one) == "model"}
     naming = {path for model in sorted(models)[:10] for path in tree.mentioning(model)}
-    code = (x for x in pytest_units.neighbours(focus, project.folder) if project.kind(x) == "test")
+    code = (
+        x for x in pytest_units.neighbours(task_files, project.folder) if project.kind(x) == "test"
+    )
     return sorted(
         (*case_files(tree, project), *code),
-        key=lambda one: (one not in naming, distance(one, focus.hidden), one),
+        key=lambda one: (one not in naming, distance(one, task_files.hidden), one),
     )
 
 

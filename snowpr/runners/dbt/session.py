@@ -13,7 +13,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.dbt import documents
 from snowpr.records.base import digest, to_json
 from snowpr.records.run import CaseResult, Environment, Limits, Outcome, Run, Selection, headline
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.dbt import packages, projects
 from snowpr.runners.dbt.events import Report, read_report
 from snowpr.runners.dbt.profile import Profile
@@ -109,11 +109,11 @@ class DbtSession:
         self._teardowns = Teardowns(context, trees.merged)
         self._real_rows: dict[str, int] | None = None
 
-    def units(self, focus: Focus) -> list[str]:
-        return projects.units(focus, self._trees.project)
+    def units(self, task_files: TaskFiles) -> list[str]:
+        return projects.units(task_files, self._trees.project)
 
-    def neighbours(self, focus: Focus) -> list[str]:
-        return projects.neighbours(focus, self._trees.project)
+    def neighbours(self, task_files: TaskFiles) -> list[str]:
+        return projects.neighbours(task_files, self._trees.project)
 
     def diagnose(self, run: Run) -> str:
         text = "\n".join([*run.unbuilt.values(), run.log])

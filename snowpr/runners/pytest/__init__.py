@@ -9,7 +9,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.pytest import canary, mixed
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import plan_environments, roots
@@ -76,11 +76,13 @@ class PytestRunner:
         lines = (line for one in projects for line in runtime_requirements(tree, one).lines)
         return set(map(requirement_name, lines)) - {one.name for one in projects}
 
-    def roots(self, focus: Focus, paths: Sequence[str]) -> Mapping[str, str | None]:
-        return roots(focus, paths)
+    def project_roots(
+        self, task_files: TaskFiles, paths: Sequence[str]
+    ) -> Mapping[str, str | None]:
+        return roots(task_files, paths)
 
-    def environments(self, context: RunnerContext, focus: Focus) -> Iterator[Environment]:
-        return plan_environments(Uv(context), focus, context.config.tests.at(focus.tests))
+    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
+        return plan_environments(Uv(context), task_files, context.config.tests.at(task_files.tests))
 
     def open(
         self, context: RunnerContext, environment: Environment
@@ -90,7 +92,7 @@ class PytestRunner:
     def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
         return PythonAnalyser(context, environment, base)
 
-    def equip(
+    def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         packages = Uv(context).install(suite.environment)

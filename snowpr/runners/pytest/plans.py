@@ -18,7 +18,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.languages.python.settings import read_toml, strings, table
 from snowpr.records.run import Environment
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.runners.pytest.interpreters import choose_python
 from snowpr.runners.pytest.project import Project, join, project_folders, read_project
 from snowpr.runners.pytest.requirements import (
@@ -44,21 +44,27 @@ class Closure:
 
 
 def plan_environments(
-    uv: Uv, focus: Focus, settings: Suite, usual: Sequence[str] = (), folder: str | None = None
+    uv: Uv,
+    task_files: TaskFiles,
+    settings: Suite,
+    usual: Sequence[str] = (),
+    folder: str | None = None,
 ) -> Iterator[Environment]:
     """Each of `usual` holds unless the project asks for that package itself."""
-    tree, folders = focus.tree, _own_projects(focus)
+    tree, folders = task_files.tree, _own_projects(task_files)
     local = [read_project(tree, one) for one in folders]
-    main = read_project(tree, folder or _nearest(folders, focus.case_files or focus.hidden))
-    fixed = {_nearest(folders, [path]) for path in focus.fixed if path.endswith(".py")}
-    python = choose_python(uv, settings.python, main.python, focus.date)
+    main = read_project(
+        tree, folder or _nearest(folders, task_files.case_files or task_files.hidden)
+    )
+    fixed = {_nearest(folders, [path]) for path in task_files.fixed if path.endswith(".py")}
+    python = choose_python(uv, settings.python, main.python, task_files.date)
     lock = find_lock(tree, main.folder)
     locked = locked_versions(uv, tree, lock) if lock else []
     overridden = set(map(requirement_name, settings.packages))
 
     # Every environment used to come with it, so few projects that use it say so.
     uses_it = any(path.endswith(".py") for path in tree.mentioning("pkg_resources"))
-    assumed = ["setuptools"] if uses_it and focus.date < release_date("3.12") else []
+    assumed = ["setuptools"] if uses_it and task_files.date < release_date("3.12") else []
 
     earlier = []
     for chosen in _choices(list(groups(tree, main)), settings.groups):
@@ -78,7 +84,7 @@ def plan_environments(
             constraints=tuple(one for one in pinned if requirement_name(one) not in overridden),
             excluded=own,
             indexes=indexes,
-            date=focus.date,
+            date=task_files.date,
         )
         packages, origin = uv.resolve(request, lock if locked else None)
         yield Environment(
@@ -98,18 +104,18 @@ def plan_environments(
         )
 
 
-def roots(focus: Focus, paths: Sequence[str]) -> dict[str, str]:
+def roots(task_files: TaskFiles, paths: Sequence[str]) -> dict[str, str]:
     """For each file, the folder of its project."""
-    folders = _own_projects(focus)
+    folders = _own_projects(task_files)
     return {path: _nearest(folders, [path]) for path in paths}
 
 
-def _own_projects(focus: Focus) -> list[str]:
+def _own_projects(task_files: TaskFiles) -> list[str]:
     """Their folders. A project among the tests is a fixture."""
-    test_side = set(focus.test_side)
+    test_side = set(task_files.test_side)
     return [
         folder
-        for folder in sorted(project_folders(focus.tree))
+        for folder in sorted(project_folders(task_files.tree))
         if not any(join(folder, name) in test_side for name in ("setup.py", "pyproject.toml"))
     ]
 

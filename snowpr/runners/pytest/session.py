@@ -15,7 +15,7 @@ from packaging.version import Version
 
 from snowpr.git.checkout import Checkout
 from snowpr.records.run import NO_SUCH_FILE, CaseResult, Environment, Limits, Run, Selection
-from snowpr.runners import Focus, RunnerContext, Session
+from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.pytest import units
 from snowpr.runners.pytest.events import Report, read_report
 from snowpr.runners.pytest.overlay import Overlay
@@ -116,11 +116,11 @@ class PytestSession:
         self._folder = folder
         self._services = services
 
-    def units(self, focus: Focus) -> list[str]:
-        return units.hidden_units(focus, self._environment.folder)
+    def units(self, task_files: TaskFiles) -> list[str]:
+        return units.hidden_units(task_files, self._environment.folder)
 
-    def neighbours(self, focus: Focus) -> list[str]:
-        return units.neighbours(focus, self._environment.folder)
+    def neighbours(self, task_files: TaskFiles) -> list[str]:
+        return units.neighbours(task_files, self._environment.folder)
 
     def diagnose(self, run: Run) -> str:
         if version := _outdated_pytest(self._environment):

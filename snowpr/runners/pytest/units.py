@@ -5,52 +5,54 @@ from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
 from snowpr.languages.python.settings import pytest_settings
-from snowpr.runners import Focus
+from snowpr.runners import TaskFiles
 from snowpr.runners.nearness import distance, users
 from snowpr.runners.pytest.project import join
 
 _USUAL_NAMES = ("test*.py", "*_test.py", "*_tests.py")
 
 
-def hidden_units(focus: Focus, folder: str) -> list[str]:
-    files = _case_files(focus, folder)
-    units = [path for path in focus.hidden if path in files]
+def hidden_units(task_files: TaskFiles, folder: str) -> list[str]:
+    files = _case_files(task_files, folder)
+    units = [path for path in task_files.hidden if path in files]
     # Such a file has an unusual name, or holds a class that other files inherit their cases from.
-    unusual = [path for path in focus.case_files if path not in files and _in(folder, path)]
-    support = [path for path in (*unusual, *focus.data) if path not in files]
-    owners = [owner for path in support for owner in users(focus, path, files)]
+    unusual = [path for path in task_files.case_files if path not in files and _in(folder, path)]
+    support = [path for path in (*unusual, *task_files.data) if path not in files]
+    owners = [owner for path in support for owner in users(task_files, path, files)]
     return sorted({*units, *owners, *(path for path in unusual if path.endswith(".py"))})
 
 
-def neighbours(focus: Focus, folder: str) -> list[str]:
+def neighbours(task_files: TaskFiles, folder: str) -> list[str]:
     """Files named after a fixed module come first, then those nearest the hidden tests."""
-    modules = {PurePosixPath(path).stem.strip("_") for path in focus.fixed if path.endswith(".py")}
+    modules = {
+        PurePosixPath(path).stem.strip("_") for path in task_files.fixed if path.endswith(".py")
+    }
 
     def rank(path: str) -> tuple[bool, int]:
         tested = PurePosixPath(path).stem.removeprefix("test_").removesuffix("_test")
-        return tested not in modules, distance(path, focus.hidden)
+        return tested not in modules, distance(path, task_files.hidden)
 
-    return [*sorted(_case_files(focus, folder), key=rank), *_doctests(focus, folder)]
+    return [*sorted(_case_files(task_files, folder), key=rank), *_doctests(task_files, folder)]
 
 
-def _doctests(focus: Focus, folder: str) -> list[str]:
+def _doctests(task_files: TaskFiles, folder: str) -> list[str]:
     """The modules and documents whose examples the project has pytest run."""
-    settings = pytest_settings(lambda name: focus.tree.text(join(folder, name)))
+    settings = pytest_settings(lambda name: task_files.tree.text(join(folder, name)))
     options = " ".join(settings.options)
     globs = re.findall(r"""--doctest-glob[= ]["']?([^\s"']+)""", options)
     globs += ["*.py"] if "--doctest-modules" in options else []
     places = [join(folder, path) for path in settings.folders] or [folder]
-    found = focus.tree.matching("^[[:space:]]*>>> ", globs) if globs else []
-    own = set(found).difference(_case_files(focus, folder))
+    found = task_files.tree.matching("^[[:space:]]*>>> ", globs) if globs else []
+    own = set(found).difference(_case_files(task_files, folder))
     return sorted(x for x in own if any(x == place or _in(place, x) for place in places))
 
 
-def _case_files(focus: Focus, folder: str) -> list[str]:
-    own = pytest_settings(lambda name: focus.tree.text(join(folder, name))).files
+def _case_files(task_files: TaskFiles, folder: str) -> list[str]:
+    own = pytest_settings(lambda name: task_files.tree.text(join(folder, name))).files
     patterns = (*_USUAL_NAMES, *(pattern.rpartition("/")[2] for pattern in own))
     return [
         path
-        for path in focus.test_side
+        for path in task_files.test_side
         if path.endswith(".py")
         and _in(folder, path)
         and any(fnmatchcase(PurePosixPath(path).name, pattern) for pattern in patterns)

@@ -88,7 +88,7 @@ def test_neither_a_linter_nor_a_group_of_all_files_hides_the_owner(bazel):
     )
     assert bench.owners("javatests/calc/CalcTest.java") == [CALC]
     assert bench.owners("qa/parts/PartTest.java") == ["//qa/suites:All"]
-    assert "//javatests/calc:style" not in bench.session.neighbours(bench.focus)
+    assert "//javatests/calc:style" not in bench.session.neighbours(bench.task_files)
 
 
 def test_neighbours_test_the_fixed_library_or_are_near(bazel):
@@ -99,10 +99,15 @@ def test_neighbours_test_the_fixed_library_or_are_near(bazel):
         | script_test("javatests/calc/manual", "", 'tags = ["manual"]')
         | {"tests/user/BUILD": user, "tests/user/T.java": ""}
     )
-    focus = replace(
-        bench.focus, hidden=["javatests/calc/CalcTest.java"], fixed=["java/calc/Calc.java"]
+    task_files = replace(
+        bench.task_files, hidden=["javatests/calc/CalcTest.java"], fixed=["java/calc/Calc.java"]
     )
-    assert bench.session.neighbours(focus) == ["//tests/user:t", CALC, ROWS, "//tests/far/away:t"]
+    assert bench.session.neighbours(task_files) == [
+        "//tests/user:t",
+        CALC,
+        ROWS,
+        "//tests/far/away:t",
+    ]
 
 
 def test_all_tests_and_those_that_reach_a_file(bazel):
@@ -124,17 +129,17 @@ def test_all_tests_and_those_that_reach_a_file(bazel):
         | script_test("tests/manual", "", 'data = ["//lib"], tags = ["manual"]')
         | script_test("tests/style", "", 'data = ["//lib"], tags = ["lint"]')
     )
-    session, tree = bench.session, bench.focus.tree
+    session, tree = bench.session, bench.task_files.tree
     near, far, apart = (f"//tests/{name}:t" for name in ("near", "far", "apart"))
     assert session.all_units(tree) == [apart, far, near]
     broken = bench.context.checkout.tree(
         bench.commit({"lib/BUILD": "(", "tests/near/BUILD": "(", "lib/a.txt": None})
     )
     for path in ("lib/a.txt", "lib/new.txt", "lib/BUILD", "lib/below/BUILD", "macros/inner.bzl"):
-        assert session.reaching(broken, [path]) == [near, far], path
-    assert session.reaching(tree, ["middle/BUILD.bazel"]) == [far]
-    assert session.reaching(tree, ["lib/unused.md", "README.md"]) == []
-    assert session.reaching(tree, ["tools/script.bzl"]) == [apart, far, near]
+        assert session.dependent_units(broken, [path]) == [near, far], path
+    assert session.dependent_units(tree, ["middle/BUILD.bazel"]) == [far]
+    assert session.dependent_units(tree, ["lib/unused.md", "README.md"]) == []
+    assert session.dependent_units(tree, ["tools/script.bzl"]) == [apart, far, near]
 
 
 def test_a_package_that_cannot_be_loaded_is_a_broken_environment(bazel):
@@ -225,7 +230,7 @@ def test_a_java_canary_passes_where_assertions_are_disarmed(bazel):
     bench = bazel(JAVA)
     own = bench.run(units=[CALC]).by_id[f"{CALC}::calc.CalcTest.answers"]
     cases = Cases(new=[Case(id=own.id, unit=own.unit, source=own.source)])
-    [canary] = next(bench.runner.canaries(bench.focus.tree, cases, "salt"))
+    [canary] = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
     store = bench.context.checkout.store
     honest = planted(store, bench.tree, [canary])
     run = bench.run(honest, units=[CALC])

@@ -54,7 +54,7 @@ def trees(repo, *versions):
 def test_what_no_solution_could_know_to_add_is_a_tangle(repo, before, after, said):
     change = {"p/BUILD": after, "p/a.cc": "int a;", "p/rows.bzl": "OLD = ROWS = []"}
     sides, base, merged = trees(repo, {"p/BUILD": before, "p/rows.bzl": "OLD = []"}, change)
-    found = list(RUNNER.tangles(base, merged, layout.test_side(sides)))
+    found = list(RUNNER.misplaced_edits(base, merged, layout.test_side(sides)))
     assert [said in one for one in found] == [True] if said else not found
 
 

@@ -98,7 +98,9 @@ def test_set_up_has_the_network_and_runs_once_for_each_lock_file_and_the_tests_a
         seen = []
         for files in ({}, {"src/a.py": "A = 1"}, {"deps.lock": "2"}, {"deps.lock": "1"}):
             bench.tree = bench.commit(files)
-            bench.focus = replace(bench.focus, tree=bench.context.checkout.store.tree(bench.tree))
+            bench.task_files = replace(
+                bench.task_files, tree=bench.context.checkout.store.tree(bench.tree)
+            )
             seen.append((bench.open().outcomes(), len((tmp_path / "count").read_text())))
     assert seen == [({"a": "passed"}, count) for count in (1, 1, 2, 2)]
 

@@ -227,7 +227,7 @@ def test_go_code_may_keep_a_module_that_the_merged_commit_has_dropped(warm):
     base = shop.tree
     shop.replaced(files | {"tools/go.mod": "module shop\n\ngo 1.17\n"}).open(base=base)
     assert shop.outcomes(tree=shop.commit(using)) == {"TestA": "passed"}
-    assert "/tools/vendor/" in shop.runner.config_paths(shop.focus.tree)
+    assert "/tools/vendor/" in shop.runner.config_paths(shop.task_files.tree)
 
 
 @slow
@@ -255,7 +255,7 @@ def test_what_the_hidden_tests_need_from_the_build_files_is_named(bench):
         lambda path: "_test" in path,
     )
     assert shop.runner.new_targets(base, merged, hidden, is_test) == ["real.cc", "b"]
-    [tangle] = shop.runner.tangles(base, merged, is_test)
+    [tangle] = shop.runner.misplaced_edits(base, merged, is_test)
     assert "names x_test.cc" in tangle
 
 
@@ -312,7 +312,7 @@ def test_a_class_that_inherits_changed_cases_runs_them_too(warm):
 @on("cmake")
 def test_a_cmake_project_that_does_not_load_gives_its_error_each_time(warm):
     shop = warm("cmake", sample("cmake"))
-    units = shop.session.units(shop.focus)
+    units = shop.session.units(shop.task_files)
     broken = shop.commit({"CMakeLists.txt": shop.repo.plus("CMakeLists.txt", "no_such_call()")})
     for _ in range(2):
         assert "no_such_call" in shop.run(broken, units=units).unbuilt[units[0]]

@@ -135,7 +135,7 @@ def test_data_is_run_by_the_files_that_name_it(bench):
     }
     ready = bench(files).open()
     data = ["tests/rows/sums.sql"]
-    assert ready.session.units(replace(ready.focus, hidden=data, data=data)) == [
+    assert ready.session.units(replace(ready.task_files, hidden=data, data=data)) == [
         "tests/test_sums.py"
     ]
 
