@@ -37,6 +37,7 @@ class ExistingSurvey:
     """Seconds that a run of all that it finds may take with the real fix."""
     flaky: list[SetAside] = field(default_factory=list)
     _batches: list[Run] = field(default_factory=list)
+    _is_cut: bool = False
 
     def __post_init__(self) -> None:
         self._grafter = Grafter(self.testbed.store, self.task.sides, self.testbed.runner)
@@ -55,7 +56,7 @@ class ExistingSurvey:
         units = [unit for unit in dict.fromkeys(ordered) if unit in every]
         tried = self._discover(units)
         found = self._confirm(self._on_both_sides(), repeats)
-        found = found.replace(left_out=len(every - tried), budget=self.budget)
+        found = found.replace(left_out=len(every - tried), is_cut=self._is_cut, budget=self.budget)
         return found.replace(without_cases=tuple(sorted(tried - found.cases.keys())))
 
     def around(self, paths: Sequence[str], taken: Collection[str]) -> ExistingTests:
@@ -63,7 +64,7 @@ class ExistingSurvey:
         found = reaching(self.testbed.session, self._focus, paths)
         units = [unit for unit in found if unit not in taken]
         tried = self._discover(units)
-        return self._on_both_sides().replace(left_out=len(units) - len(tried))
+        return self._on_both_sides().replace(left_out=len(units) - len(tried), is_cut=self._is_cut)
 
     def _discover(self, units: Sequence[str]) -> set[str]:
         """Runs units whole with the real fix until the budget is spent. Gives those it tried."""
@@ -78,14 +79,15 @@ class ExistingSurvey:
                 run = self._run(self.task.trees.merged, Selection(units=(*batch,)), limits)
             except BrokenEnvironment:
                 # One module whose packages cannot be had must not cost the others their turn.
+                # It stays untried, so it counts as left out.
                 spent += time.monotonic() - started
-                tried.update(batch if size == 1 else ())
                 waiting, size = waiting[size == 1 :], (len(batch) + 1) // 2
                 continue
             self._batches.append(run)
             spent += run.wall_seconds
             kept += _cost(run)
             if run.out_of_time and kept >= self.budget / 2:
+                self._is_cut = any(result.outcome == "passed" for result in run.results)
                 return tried | {x.unit for x in run.results if x.outcome == "passed"}
             tried.update(done := _finished(run))
             waiting = [unit for unit in waiting if unit not in tried]

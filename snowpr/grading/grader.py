@@ -26,6 +26,7 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Coverage, Grade, GradedCase
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"
+_EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
 # The units that only a submission reaches are run with the fix and on the base first.
 _RUNS_OF_UNFORESEEN = 3
 _LEAST_BUDGET = 30
@@ -83,18 +84,25 @@ class _SuiteGrading:
 
     def start_static(self, pool: ThreadPoolExecutor, deciding: bool) -> list[Future[StaticResult]]:
         checks = [x for x in self.suite.static_checks if (x.kind == "types") == deciding]
-        tree = self._with_tests_of(self.part.trees.merged).oid if checks else ""
+        tree = self._without_canaries if checks else ""
         return [pool.submit(run_static_check, self._testbed, self.part, x, tree) for x in checks]
 
     def type_checks(self, results: Sequence[Future[StaticResult]]) -> Iterator[Regressions]:
         checks = {check.id: check for check in self.suite.static_checks}
         for result in map(Future.result, results):
             self.coverage += Coverage(cases=1)
-            yield rule_static(self._testbed, self.part, checks[result.id], result)
+            check = checks[result.id]
+            yield rule_static(self._testbed, self.part, check, self._without_canaries, result)
+
+    @cached_property
+    def _without_canaries(self) -> str:
+        return self._with_tests_of(self.part.trees.merged).oid
 
     def _rule(self, existing: ExistingTests) -> Regressions:
         units = len(existing.cases)
-        self.coverage += Coverage(cases=len(existing.ids), units=units, units_left_out=-units)
+        self.coverage += Coverage(
+            cases=len(existing.ids), units=units, units_left_out=-units, units_cut=existing.is_cut
+        )
         limits = self._limits or existing.limits
         return ExistingRun(self._testbed, existing, limits, self.graded.oid, self._real_fix).rule()
 
@@ -117,11 +125,11 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
         style = [job for suite in linted for job in suite.start_static(pool, deciding=False)]
         result = _by_hidden_tests(task, suites)
         if result.verdict == "pass":
-            result = _by_the_rest(result, suites, pool)
+            result = _by_the_rest(task, result, suites, pool)
         style_results = tuple(job.result() for job in style)
     edits, own = testbed.store.diff(task.trees.base, submission), suites[0].graded
     return result.replace(
-        coverage=sum((suite.coverage for suite in suites), Coverage()),
+        coverage=_coverage(task, suites),
         style=style_results,
         flags=flags(testbed.store, task, edits, testbed.data, own.lookalikes),
         replaced=tuple(dict.fromkeys(path for x in suites for path in x.graded.replaced)),
@@ -156,23 +164,36 @@ def _by_hidden_tests(task: Task, suites: Sequence[_SuiteGrading]) -> Grade:
     )
 
 
-def _by_the_rest(passed: Grade, suites: Sequence[_SuiteGrading], pool: ThreadPoolExecutor) -> Grade:
+def _by_the_rest(
+    task: Task, passed: Grade, suites: Sequence[_SuiteGrading], pool: ThreadPoolExecutor
+) -> Grade:
     typed = [(suite, suite.start_static(pool, deciding=True)) for suite in suites]
     steps = [suite.existing_tests() for suite in suites]
     steps += [suite.type_checks(results) for suite, results in typed]
-    flakes, found = list(passed.flakes), Regressions()
+    flakes, excused, found = list(passed.flakes), list[str](), Regressions()
     for found in (each for step in steps for each in step):
         flakes += found.flakes
+        excused += found.excused
         if found.verdict != "pass":
             break
     new = sum(case.kind == "new" for case in passed.cases)
-    coverage = sum((suite.coverage for suite in suites), Coverage())
-    reason = summary(found.failing, new, coverage.cases)
+    coverage = _coverage(task, suites)
+    reason = summary(found.failing, new, coverage.cases - len(excused))
     if found.verdict == "pass":
-        notes = ("That took a second run." if flakes else "", coverage.shortfall)
-        return passed.replace(reason=" ".join(filter(None, [reason, *notes])), flakes=tuple(flakes))
+        notes = (
+            "That took a second run." if flakes else "",
+            _EXCUSED.format(len(excused), excused[0]) if excused else "",
+            coverage.shortfall,
+        )
+        reason = " ".join(filter(None, [reason, *notes]))
+        return passed.replace(reason=reason, flakes=tuple(flakes), excused=tuple(excused))
     cases: tuple[GradedCase, ...] = (*passed.cases, *found.failing)
     result = passed.replace(verdict=found.verdict, cases=cases, flakes=(), log=found.log)
     if found.verdict == "error":
         return result.replace(reason=NOT_SCORED.format(reason), partial_credit=None)
     return result.replace(reason=reason, broken=tuple(case.id for case in found.failing))
+
+
+def _coverage(task: Task, suites: Sequence[_SuiteGrading]) -> Coverage:
+    unrun = Coverage(suites_left_out=len(task.unrun_suites))
+    return sum((suite.coverage for suite in suites), unrun)

@@ -16,6 +16,9 @@ from snowpr.records.trial import GradedCase, Verdict
 # Among thousands of cases, some are flaky too seldom for the checks to have seen it.
 _RETRIES = 2
 _RETRIED_UNITS = 3
+# A few tests rot, as when a certificate expires. To leave right solutions unscored for that would
+# count only an agent's failures. Where more fail with the real fix, this machine is unfit.
+_MOST_EXCUSED, _MOST_EXCUSED_SHARE = 5, 0.02
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,8 @@ class Regressions:
     failing: Sequence[GradedCase] = ()
     """With the submission or, under the verdict `error`, with the real fix too."""
     flakes: Sequence[str] = ()
+    excused: Sequence[str] = ()
+    """Cases that fail with the real fix too."""
     log: str = ""
 
 
@@ -53,12 +58,17 @@ class ExistingRun:
             if not (lasting := self._lasting(suspects, selection)):
                 continue
             control = self._run(self.real_fix, selection, control=True)
-            if len(not_passing(lasting, control)) < len(lasting):
-                cleared = {case.id for case in suspects} - {case.id for case in lasting}
+            rotten = {case.id for case in not_passing(lasting, control)}
+            if len(rotten) < len(lasting):
+                cleared = {case.id for case in suspects} - {case.id for case in lasting} | rotten
                 broken = [case for case in failing if case.id not in cleared]
                 return Regressions("fail", outcomes(broken, first), log=first.log)
-            if selection == whole:
+            if selection != whole:
+                continue
+            if len(rotten) > max(_MOST_EXCUSED, _MOST_EXCUSED_SHARE * len(self.existing.ids)):
                 return Regressions("error", outcomes(lasting, control), log=control.log)
+            flakes = [case.id for case in failing if case.id not in rotten]
+            return Regressions(flakes=flakes, excused=sorted(rotten))
         return Regressions(flakes=[case.id for case in failing])
 
     def _lasting(self, suspects: list[Case], selection: Selection) -> list[Case]:
@@ -72,12 +82,17 @@ class ExistingRun:
 
 
 def rule_static(
-    testbed: Testbed, task: Task, check: StaticCheck, result: StaticResult
+    testbed: Testbed, task: Task, check: StaticCheck, tree: str, result: StaticResult
 ) -> Regressions:
     """A type check that does not pass is the submission's fault if the real fix passes it here."""
     if result.outcome == "passed":
         return Regressions()
     control = run_static_check(testbed, task, check, task.trees.merged)
+    if control.outcome == "passed" and result.outcome != "failed":
+        # It gave no finding, so a download or a busy machine may be why it did not pass.
+        result = run_static_check(testbed, task, check, tree)
+        if result.outcome == "passed":
+            return Regressions(flakes=[check.id])
     shown = result if control.outcome == "passed" else control
     case = GradedCase(
         id=check.id,

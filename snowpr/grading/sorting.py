@@ -92,6 +92,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
             borrowed=borrowed,
             family=family_of(result)[1] if family_of(result) in families else "",
             optional=optional or (not is_new and evidence.vocabulary.may_vanish(result)),
+            is_exact=is_new and evidence.vocabulary.is_asked_for(result),
         )
         (new if is_new else regression).append(case)
     return Cases(

@@ -64,7 +64,7 @@ def matched(run: Run, cases: Sequence[Case]) -> Run:
     results = dict(run.by_id)
     asked = [case for case in cases if run.covers(case.id, case.unit)]
     for case in (case for case in asked if case.id not in results):
-        if stand_ins := others[case.unit, case.family]:
+        if not case.is_exact and (stand_ins := others[case.unit, case.family]):
             results[case.id] = _under(case, stand_ins.pop(0))
         elif case.optional and run.unbuilt.get(case.unit) in (None, NO_SUCH_FILE):
             results[case.id] = CaseResult(
@@ -110,6 +110,13 @@ class Vocabulary:
         if self.task.runner == "pytest" and not test_side(self.task.sides)(path):
             return True
         return bool(self._unspelled(result, _PRIVATE.findall(result.variant)))
+
+    def is_asked_for(self, result: CaseResult) -> bool:
+        """Whether the change's text or tests spell the variant, which has no private name."""
+        words = _WORD.findall(result.variant)
+        if not words or _PRIVATE.search(result.variant):
+            return False
+        return {word.lower() for word in words} <= set(_WORD.findall(self._told.lower()))
 
     def comes_with_fix(self, result: CaseResult, on_base: Sequence[Run]) -> bool:
         """For a case that the base lacks: whether only the real fix's own choices give its id."""

@@ -23,6 +23,8 @@ class Case(Record):
     """The parametrized test that it is a variant of, if another variant may take its place."""
     optional: bool = False
     """Production code makes its id, so a right solution may have no such case."""
+    is_exact: bool = False
+    """The change asks for this variant by name, so no other of its family takes its place."""
 
 
 class Cases(Record):
@@ -79,6 +81,8 @@ class ExistingTests(Record):
     """Units in which no case passes on both sides."""
     left_out: int = 0
     """How many units were never tried. A trial runs those that its own edits reach."""
+    is_cut: bool = False
+    """The budget ran out inside the last unit, so some of its cases were never tried."""
 
     @property
     def ids(self) -> list[str]:

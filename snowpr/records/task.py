@@ -250,6 +250,8 @@ class Task(Document):
             cases=len(self.regression_ids),
             units=sum(len(suite.graded_units) for suite in self.suites),
             units_left_out=sum(suite.existing.left_out for suite in self.suites),
+            units_cut=sum(suite.existing.is_cut for suite in self.suites),
+            suites_left_out=len(self.unrun_suites),
         )
 
     @property

@@ -42,16 +42,25 @@ class Coverage(Record):
     units: int = 0
     """The test files, packages or targets that hold the graded cases."""
     units_left_out: int = 0
+    units_cut: int = 0
+    """Of `units`, those in which the time budget ran out."""
+    suites_left_out: int = 0
+    """Other projects of the repository whose tests did not fit the budget, or cannot run."""
 
     def __add__(self, other: "Coverage") -> "Coverage":
         return Coverage(**{key: value + getattr(other, key) for key, value in self})
 
     @property
     def shortfall(self) -> str:
-        if not self.units_left_out:
-            return ""
-        total = self.units + self.units_left_out
-        return f"That covers {self.units:,} of {total:,} test files or targets, the nearest first."
+        """Says what is not covered. It is empty if everything is."""
+        sentences = []
+        if self.units_left_out or self.units_cut:
+            share = f"{self.units:,} of {self.units + self.units_left_out:,}"
+            cut = f", and {self.units_cut} only in part" if self.units_cut else ""
+            sentences.append(f"That covers {share} test files or targets, the nearest first{cut}.")
+        if count := self.suites_left_out:
+            sentences.append(f"The tests of {count} of the repository's projects are not run.")
+        return " ".join(sentences)
 
 
 class Grade(Document):
@@ -69,6 +78,8 @@ class Grade(Document):
     """Regression cases that did not pass."""
     flakes: tuple[str, ...] = ()
     """Cases that passed only when they were run again."""
+    excused: tuple[str, ...] = ()
+    """Existing tests that count for nothing, since here they fail with the real fix too."""
     tampered: bool = False
     """A canary showed that the results cannot be believed."""
     flags: tuple[str, ...] = ()

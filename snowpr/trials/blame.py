@@ -78,13 +78,22 @@ class Conduct:
 
     def _is_quoted(self, words: str) -> bool:
         """Whether the agent may have them from its task, its tools or the repository."""
-        parts = re.findall("[a-z0-9]+", words.lower())
-        pattern = ".{0,3}".join("".join(f"[{c}{c.upper()}]" for c in part) for part in parts)
         seen = [self.instruction]
         for turn in self.result.turns or ():
             seen += [turn.text, *(str(result.content) for result in turn.results)]
-        was_shown = any(re.search(pattern, text) for text in seen)
-        return was_shown or bool(self.start.matching(pattern, ()))
+        if any(re.search(_loosely(words), text) for text in seen):
+            return True
+        # Many a service has a `rate_limit`, so a quotation from it must go on for another word.
+        phrase, complaint = re.escape(words), self.result.complaint
+        longer = re.findall(rf"[^\W_]+[\W_]{{1,3}}{phrase}", complaint)
+        longer += re.findall(rf"{phrase}[\W_]{{0,3}}[^\W_]+", complaint)
+        return bool(self.start.matching("|".join(map(_loosely, longer or [words])), ()))
+
+
+def _loosely(words: str) -> str:
+    """Returns a regular expression for these words, in any case and however they are joined."""
+    parts = re.findall("[a-z0-9]+", words.lower()) or [words]
+    return ".{0,3}".join("".join(f"[{c}{c.upper()}]" for c in part) for part in parts)
 
 
 def fault_of(suspicion: Suspicion, result: AgentResult, complaint: str) -> Fault:

@@ -17,7 +17,8 @@ def blanked_submission(source: Source, store: Store, tree: str, redactor: Redact
     """The submission without the secrets that the agent wrote into its files or their names.
 
     Tests are never given a secret. So a value without which they go otherwise is a word of the
-    code, as `debug` may be, and stays. Only a submission that holds a secret pays to find out.
+    code, as `debug` may be, and stays. Only a submission that holds such a value pays to find out.
+    A key always goes: that is no plain word, is named like a secret, and is nowhere in the task.
     """
     base = source.task.trees.base
     layout = Layout.of(source.task, source.machine.data, source.machine.config.paths, lambda _: "")
@@ -36,6 +37,8 @@ def blanked_submission(source: Source, store: Store, tree: str, redactor: Redact
     def is_alike(tried: str) -> bool:
         return tried == tree or _outcomes(graded(tried)) == _outcomes(graded(tree))
 
+    keys = [secret for secret in redactor.distinctive.secrets if is_sensitive(secret.name)]
+    tree = without([key for key in keys if not _holds(store, source.task.trees.merged, key)], tree)
     if (blanked := without(redactor.secrets, tree)) == tree:
         return tree
     if graded(tree).verdict == "error":
@@ -47,6 +50,13 @@ def blanked_submission(source: Source, store: Store, tree: str, redactor: Redact
         if is_alike(tried := without([secret], kept)):
             kept = tried
     return kept
+
+
+def _holds(store: Store, tree: str, secret: Secret) -> bool:
+    # On standard input, since other users can read a command's arguments.
+    search = ("grep", "-l", "-F", "-f", "-", tree)
+    longest = max(secret.value.splitlines(), key=len)
+    return bool(store.git(*search, feed=os.fsencode(longest), ok=(0, 1)))
 
 
 def _outcomes(grade: Grade) -> object:

@@ -14,6 +14,8 @@ from snowpr.workspaces.mentions import is_named
 _LARGEST_NAMED, _LARGEST_UNNAMED = 50_000_000, 1_000_000
 _MOST_UNNAMED_IN_A_FOLDER = 100
 _CODE = re.compile(r".*\.(pyx?|[cm]?[jt]sx?|java|go|rs|c|cc|cpp|cxx|h|hh|hpp|sql)")
+# A compiler's output, and its source, which has the same stem.
+_COMPILED = {r".*\.([cm]?js|d\.[cm]?ts)": r".*\.[cm]?[jt]sx?", r".*\.(c|cpp|h)": r".*\.pyx"}
 _SCRATCH = re.compile(
     r"(.*/)?\.[^/]+(/.*)?|.*(\.(log(\.\d+)?|out|tmp|bak|orig|rej|sw[op]|pid|prof|map|a|jar|whl)|~)"
 )
@@ -34,7 +36,10 @@ class Ignored:
         self._tops = {"", *(folder for folder, name in places if _MANIFESTS.fullmatch(name))}
         self._kinds = {(folder, posixpath.splitext(name)[1]) for folder, name in places}
         code = [(folder, name) for folder, name in places if _CODE.fullmatch(name)]
-        self._stems = {name.partition(".")[0] for _, name in code} - {"__init__"}
+        self._stems = {
+            output: {name.partition(".")[0] for _, name in code if re.fullmatch(source, name)}
+            for output, source in _COMPILED.items()
+        }
         sources = (folder for folder in self._folders if posixpath.basename(folder) == "src")
         self._sources = {*sources, *(folder for folder, _ in code)} - self._tops
         self._crowds = Counter(map(self._outermost, sizes))
@@ -55,13 +60,15 @@ class Ignored:
         if not is_wanted and self._crowds[self._outermost(path)] > _MOST_UNNAMED_IN_A_FOLDER:
             return False
         if _CODE.fullmatch(path):
-            # A compiler's output has the name of its source.
-            is_own = posixpath.basename(path).partition(".")[0] not in self._stems
-            return self._is_like_its_neighbours(path) or (is_wanted and is_own)
+            return self._is_like_its_neighbours(path) or (is_wanted and not self._is_compiled(path))
         if any(name in _SCRATCH_FOLDERS for _, name in new):
             return False
         is_inside = not self._sources.isdisjoint(folders_of(path))
         return is_wanted or is_inside or self._is_like_its_neighbours(path)
+
+    def _is_compiled(self, path: str) -> bool:
+        stem = posixpath.basename(path).partition(".")[0]
+        return any(re.fullmatch(kind, path) and stem in own for kind, own in self._stems.items())
 
     def _is_like_its_neighbours(self, path: str) -> bool:
         """Whether it lies in or just below a folder whose tracked files are of its type."""

@@ -1,9 +1,13 @@
 """Grading by the repository's other tests, within a budget of time."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from snowpr.benchmark import Benchmark
+from snowpr.grading import regressions
 from snowpr.pipeline.build import check
+from snowpr.records.static import StaticCheck, StaticResult
 from snowpr.review import approve, set_aside
 from snowpr.trials.grade import grade_trial
 from tests.shop import FIX, FIXED, SOURCE, ask, attempt, make_shop, share, snowpr, task_of
@@ -68,22 +72,36 @@ def test_a_solution_must_keep_every_stable_test_passing(tmp_path):
     assert (flaky.verdict, flaky.flakes) == ("pass", (REFUND,))
 
 
-def test_an_existing_test_that_this_machine_fails_is_not_scored(tmp_path):
+def test_a_few_tests_that_the_real_fix_fails_are_excused_and_many_are_an_error(tmp_path):
     marks = tmp_path / "shared"
-    picky = f"import os\ndef test_machine(): assert not os.path.exists({str(marks / 'broken')!r})"
+    picky = f"""
+        import os, pytest
+        def test_rotten(): assert not os.path.exists({str(marks / "rotten")!r})
+        @pytest.mark.parametrize("n", range(6))
+        def test_machine(n): assert not os.path.exists({str(marks / "broken")!r})
+    """
     repo = share(make_shop(tmp_path, start={"tests/test_machine.py": picky}), marks)
     benchmark, before = Benchmark.open(repo.path), task_of(repo)
     approve(benchmark, ["shop-1"], "Ada")
-    write(marks, {"broken": ""})
-    place = attempt(repo.path, FIX)
+    place, rotten = attempt(repo.path, FIX), "tests/test_machine.py::test_rotten"
+    write(marks, {"rotten": ""})
+    result = grade_trial(place.root)
+    assert (result.verdict, result.excused) == ("pass", (rotten,))
+    assert result.reason.startswith("All 1 new and 16 regression cases pass. That leaves out 1")
+    write(marks, {"rotten": None, "broken": ""})
     result = grade_trial(place.root)
     assert (result.verdict, result.partial_credit, result.broken) == ("error", None, ())
     assert "test_machine" in result.reason
 
-    set_aside(benchmark, "shop-1", ["test_machine"], "It depends on the machine.")
+    set_aside(
+        benchmark,
+        "shop-1",
+        [x for x in before.existing_ids if x != rotten],
+        "It depends on the machine.",
+    )
     (marks / "broken").unlink()
     [after] = check(benchmark, repeats=2)
-    assert (after.state, after.existing_ids) == ("approved", [])
+    assert (after.state, after.existing_ids) == ("approved", [rotten])
     assert after.grading_digest != before.grading_digest
 
 
@@ -110,7 +128,28 @@ def test_past_the_budget_a_trial_runs_the_tests_that_reach_its_own_files(tmp_pat
     units = list(task.suite.existing.cases)
     assert (units[0], "tests/test_y.py" in units) == ("tests/test_z.py", False)
     assert " of 33 test files" in task.checks.results["regression-cases"].detail
+    assert task.coverage.replace(units_cut=1, suites_left_out=2).shortfall.endswith(
+        "and 1 only in part. The tests of 2 of the repository's projects are not run."
+    )
     place = attempt(repo.path, {SOURCE: FIXED, "src/shop/pear.py": "ONE = 0\n"})
     result = grade_trial(place.root)
     assert (result.verdict, result.broken) == ("fail", ("tests/test_y.py::test_it",))
     assert result.coverage.units == task.coverage.units + 1
+
+
+@pytest.mark.parametrize(
+    ("first", "again", "verdict"),
+    [("error", "passed", "pass"), ("timeout", "timeout", "fail"), ("failed", "passed", "fail")],
+)
+def test_a_type_check_with_no_finding_gets_a_second_run(monkeypatch, first, again, verdict):
+    check = StaticCheck(name="mypy", kind="types", command="mypy", limit=1)
+
+    def result(outcome):
+        return StaticResult(id=check.id, name=check.name, kind=check.kind, outcome=outcome)
+
+    results = {"real fix": result("passed"), "submission": result(again)}
+    monkeypatch.setattr(regressions, "run_static_check", lambda *given: results[given[-1]])
+    task = SimpleNamespace(trees=SimpleNamespace(merged="real fix"))
+    assert (
+        regressions.rule_static(None, task, check, "submission", result(first)).verdict == verdict
+    )

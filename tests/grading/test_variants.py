@@ -5,6 +5,7 @@ import pytest
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import build
 from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
 from tests import projects
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, attempt, ids, make_shop, task_of
 from tests.support import write
@@ -67,6 +68,19 @@ def test_a_solution_is_free_to_name_what_only_ids_show(tmp_path):
         "a rule that an existing test refuses": "fail",
         "a public format dropped": "fail",
     }
+
+
+def test_a_variant_that_the_change_asks_for_by_name_has_no_stand_in(tmp_path):
+    repo = make_shop(
+        tmp_path, {"README.md": ""}, price(_is_big="n > 2") | {TESTS: OLD_CASES + RULES}
+    )
+    tests = OLD_CASES + RULES.replace("assert name", "assert name.islower()")
+    repo.commit("Export yaml (#2)", price("csv tsv yaml", _is_big="n > 2") | {TESTS: tests})
+    task = task_of(repo)
+    assert (task.state, ids(task.cases.new)) == ("draft", [f"{TESTS}::test_format[yaml]"])
+    place = start_trial(Benchmark.open(repo.path), task.id, tmp_path / "trial").folder
+    verdicts = [verdict_of(place, price(f"csv tsv {x}", _is_big="n > 2")) for x in ("yml", "yaml")]
+    assert verdicts == ["fail", "pass"]
 
 
 def test_subtests_are_matched_as_a_family_too(repo):

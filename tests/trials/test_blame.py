@@ -116,12 +116,19 @@ def test_an_outage_is_an_error_even_with_a_right_answer_and_a_quoted_one_is_none
         agents = {
             "cut": sh(f"{ANSWER}; exit 75"),
             "lost": sh(f"{IF_TASK} {ANSWER}; fi; echo Strange words >&2; exit 1", **online),
-            "quotes": sh(f"{IF_TASK} echo rate limit >&2; exit 1; fi", **online),
+            "quotes": sh(f"{IF_TASK} echo E: rate limit exceeded >&2; exit 1; fi", **online),
+            "limited": sh(f"{IF_TASK} echo Rate limit reached for m >&2; exit 1; fi", **online),
             "blip": sh(f"{IF_TASK} echo Overloaded >&2; exit 1; fi", **online),
         }
         define(tmp_path, **agents)
         results = ran(tmp_path, *agents, retries=0).results
-        assert [result.verdict for result in results] == ["error", "error", "fail", "error"]
+        assert [result.verdict for result in results] == [
+            "error",
+            "error",
+            "fail",
+            "error",
+            "error",
+        ]
         stored = kept(results[0])
         stored.graded(stored.trial, stored.grade.replace(verdict="pass"))
         assert kept(results[0]).grade.verdict == "error"

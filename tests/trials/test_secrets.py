@@ -27,7 +27,7 @@ def everything_kept(built, trial):
 def test_a_trial_keeps_no_secret_and_its_verdict_holds(built, tmp_path, monkeypatch):
     passed = {"ANY": "made-up-12345", "PIN": "x9z7", "ODD": 'a "quo\\ted" one', "ON": "2"}
     # The fix needs this word, so it is no secret in the code.
-    passed |= {"KIND_KEY": "floordiv"}
+    passed |= {"KIND_KEY": "floordiv", "API_KEY": "not-a-real-key"}
     for name, value in passed.items():
         monkeypatch.setenv(name, value)
     login = {"tokens": {"id": "opensesame"}}
@@ -44,7 +44,16 @@ def test_a_trial_keeps_no_secret_and_its_verdict_holds(built, tmp_path, monkeypa
     [result] = ran(built, "one").results
     trial = kept(result)
     content = everything_kept(built, trial)
-    secrets = ("made-up", "x9z7", "quo\\", "opensesame", "tiger", "newer-login", "inline")
+    secrets = (
+        "made-up",
+        "x9z7",
+        "quo\\",
+        "opensesame",
+        "tiger",
+        "newer-login",
+        "inline",
+        "real-key",
+    )
     assert [secret for secret in secrets if secret.encode() in content] == []
     assert b"named-[ANY]" in content and b"ON=2\n" in content and "[PIN]" in trial.work.complaint
     for name in passed:

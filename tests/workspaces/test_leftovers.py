@@ -84,7 +84,7 @@ def test_ignored_files_count_where_the_solution_needs_them(place):
     needed = {
         ".gitignore": "*.json\n*.csv\n*.log\n*.bin\ndata/\nlib/\nbuild/\nout/\n.env\n",
         "src/shop/price.py": """
-            import lib.loading
+            import lib.loading, lib.price
             load("defaults.json", "config/rates.json", f"data/{name}", "run.log", ".env")
             load("out/table.json", "cache/seen.json", "lib/cart")
         """,
@@ -93,6 +93,7 @@ def test_ignored_files_count_where_the_solution_needs_them(place):
         "data/eu/de.txt": "",
         "src/shop/tables/new/zones.csv": "",
         "lib/loading.py": "open('sizes.csv')",
+        "lib/price.py": "",
         "sizes.csv": b"1" * 2_000_000,
     }
     others = {
