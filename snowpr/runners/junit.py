@@ -1,4 +1,4 @@
-"""Reading JUnit XML, as test tools really write it."""
+"""Reads JUnit XML, in the forms that test tools really write."""
 
 import math
 import re
@@ -19,6 +19,8 @@ _MESSAGE_CHARACTERS = 4000
 
 @dataclass(frozen=True)
 class Reported:
+    """One case as a test tool reported it."""
+
     classname: str
     name: str
     file: str
@@ -26,11 +28,11 @@ class Reported:
     seconds: float
     message: str
     suite: str = ""
-    """The name of the whole report."""
+    """The name of the report's root element."""
 
 
 def read_junit(content: bytes) -> list[Reported] | None:
-    """None if it is no such report, or is cut short."""
+    """Returns the cases of a report, or None if it is not JUnit XML or is cut short."""
     text = content.decode("utf-8-sig", errors="replace")
     text = _FORBIDDEN.sub(lambda match: match[0] if _SPACE.match(match[0]) else "\ufffd", text)
     try:
@@ -39,24 +41,24 @@ def read_junit(content: bytes) -> list[Reported] | None:
         return None
     if root is None or root.tag not in ("testsuites", "testsuite"):
         return None
-    return [_case(one, root.get("name", "")) for one in root.iter("testcase")]
+    return [_case(element, root.get("name", "")) for element in root.iter("testcase")]
 
 
 def _case(element: Element, suite: str) -> Reported:
-    faults = [one for one in element if one.tag in ("failure", "error")]
+    faults = [child for child in element if child.tag in ("failure", "error")]
     skips = element.findall("skipped")
     words = {element.get(key, "").lower() for key in ("status", "result")}
     not_run = skips or _NOT_RUN & words
-    # On one line, since googletest starts its message with only a place.
-    heads = (" ".join(one.get("message", "").split()) for one in faults or skips)
-    said = filter(None, [*heads, *(one.text for one in faults or skips)])
+    # Each message goes on one line, since the first line of googletest's is only a location.
+    messages = (" ".join(child.get("message", "").split()) for child in faults or skips)
+    texts = filter(None, [*messages, *(child.text for child in faults or skips)])
     return Reported(
         classname=element.get("classname", ""),
         name=element.get("name", ""),
         file=element.get("file", ""),
         outcome="failed" if faults or _FAILED & words else "skipped" if not_run else "passed",
         seconds=_seconds(element.get("time", "")),
-        message="\n".join(dict.fromkeys(said))[:_MESSAGE_CHARACTERS],
+        message="\n".join(dict.fromkeys(texts))[:_MESSAGE_CHARACTERS],
         suite=suite,
     )
 

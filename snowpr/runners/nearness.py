@@ -1,4 +1,4 @@
-"""How near two files are, for choosing tests."""
+"""How near files are to each other, for choosing which tests to run."""
 
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
@@ -9,18 +9,21 @@ _MOST_USERS = 8
 
 
 def distance(path: str, others: Sequence[str]) -> int:
-    """The fewest steps between folders."""
-    mine = set(PurePosixPath(path).parents)
-    return min((len(mine ^ set(PurePosixPath(other).parents)) for other in others), default=0)
+    """Returns the fewest steps between the folder of `path` and that of one of `others`."""
+    folders = set(PurePosixPath(path).parents)
+    return min((len(folders ^ set(PurePosixPath(other).parents)) for other in others), default=0)
 
 
 def users(task_files: TaskFiles, path: str, files: Collection[str]) -> list[str]:
-    """Those of the files that name a fixture or its folder, or as a guess, the nearest ones."""
-    place = PurePosixPath(path)
-    found: list[str] = []
-    for word in dict.fromkeys([place.name, place.stem, *reversed(place.parts[1:-1])]):
-        if found := [one for one in task_files.tree.mentioning(word) if one in files]:
+    """Returns those of `files` that probably use the fixture at `path`, the nearest first.
+
+    They are the ones that mention its name or its folder. If none does, the nearest are a guess.
+    """
+    fixture = PurePosixPath(path)
+    mentioning: list[str] = []
+    for word in dict.fromkeys([fixture.name, fixture.stem, *reversed(fixture.parts[1:-1])]):
+        if mentioning := [file for file in task_files.tree.mentioning(word) if file in files]:
             break
-    # With changed cases to go by, a guess at who else uses their data only costs time.
+    # If the change has cases of its own, a guess at who else uses their data only costs time.
     guess = () if task_files.case_files else files
-    return sorted(found or guess, key=lambda one: distance(one, [path]))[:_MOST_USERS]
+    return sorted(mentioning or guess, key=lambda file: distance(file, [path]))[:_MOST_USERS]

@@ -28,18 +28,26 @@ _FOLDER = "services"
 def with_services(
     environments: Iterable[Environment], config: Config, task_files: TaskFiles
 ) -> Iterator[Environment]:
-    """Each with the services that the hidden paths ask for, then with one more, then with all."""
-    every = config.services
-    asked = {name for name in every if any(map(matcher(every[name].paths), task_files.hidden))}
-    choices = [asked, *({*asked, name} for name in every), set(every)]
+    """Yields each environment with several choices of services, the fewest first.
+
+    The choices are those that the hidden paths ask for, then those with one more, then all.
+    """
+    services = config.services
+    asked = {
+        name for name in services if any(map(matcher(services[name].paths), task_files.hidden))
+    }
+    choices = [asked, *({*asked, name} for name in services), set(services)]
     for environment in environments:
-        for names in dict.fromkeys(tuple(sorted(one)) for one in choices):
-            said = [(every[name].start, every[name].env) for name in names]
-            yield environment.replace(services=names, definitions=digest(said)[:16] * bool(said))
+        for names in dict.fromkeys(tuple(sorted(choice)) for choice in choices):
+            definitions = [(services[name].start, services[name].env) for name in names]
+            key = digest(definitions)[:16] if definitions else ""
+            yield environment.replace(services=names, definitions=key)
 
 
 @dataclass(frozen=True)
 class Services:
+    """The services of one environment, which it starts and stops around a command."""
+
     named: Mapping[str, Service]
 
     @classmethod
@@ -52,13 +60,16 @@ class Services:
         return cls({name: config.services[name] for name in environment.services})
 
     def around(self, sandbox: Sandbox, folder: Path, command: Command) -> Exit:
-        """Runs the command while they are up. `folder` must be writable in the sandbox."""
+        """Runs the command while the services are up. `folder` must be writable in the sandbox."""
         with self.up(sandbox, folder, command.lingers) as exported:
             return sandbox.run(replace(command, variables={**command.variables, **exported}))
 
     @contextmanager
     def up(self, sandbox: Sandbox, folder: Path, lingers: bool) -> Iterator[dict[str, str]]:
-        """Gives their variables. They end with the first command that does not linger."""
+        """Starts the services, and yields the variables through which tests find them.
+
+        They end with the first command that does not linger, or else when the block ends.
+        """
         with ExitStack() as stack:
             variables: dict[str, str] = {}
             for name in self.named:
@@ -67,7 +78,7 @@ class Services:
             yield variables
 
     def is_lost(self, folder: Path) -> bool:
-        """Whether one of them ended by itself, during the last command in this folder."""
+        """Returns whether a service ended by itself during the last command in this folder."""
         return any((folder / _FOLDER / name / "ended").exists() for name in self.named)
 
     @contextmanager
@@ -78,21 +89,21 @@ class Services:
         empty_folder(folder)
         data.mkdir()
 
-        def filled(text: str) -> str:
+        def fill_in(text: str) -> str:
             return text.replace("{port}", str(port)).replace("{folder}", str(data))
 
-        exported = {key: filled(value) for key, value in service.env.items()}
-        usual = {"PATH": sandbox.variables.get("PATH", os.defpath), "HOME": str(data)}
+        exported = {key: fill_in(value) for key, value in service.env.items()}
+        defaults = {"PATH": sandbox.variables.get("PATH", os.defpath), "HOME": str(data)}
 
         def shell(script: str, seconds: float, lingers: bool) -> Exit:
             line = ["sh", "-c", script]
-            return sandbox.run(Command(line, data, usual | exported, seconds, lingers=lingers))
+            return sandbox.run(Command(line, data, defaults | exported, seconds, lingers=lingers))
 
-        start, ready = (shlex.join(map(filled, line)) for line in (service.start, service.ready))
+        start, ready = (shlex.join(map(fill_in, line)) for line in (service.start, service.ready))
         started = shell(_START.format(start=start, ready=ready), service.timeout, True)
         if started.code or started.limit:
             fault = f"is not ready after {service.timeout:g} s" if started.limit else "ended early"
-            logs = (path for one in ("probe", "log") if (path := folder / one).is_file())
+            logs = (path for file in ("probe", "log") if (path := folder / file).is_file())
             raise BrokenEnvironment(
                 f"The service `{name}` {fault}.",
                 f"Check [services.{name}]. Its `start` must stay in the foreground, and its "

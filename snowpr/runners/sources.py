@@ -1,4 +1,4 @@
-"""From a case as a report names it to its definition, so that mining's names can be matched."""
+"""Finds where a reported case is defined, so that it can be matched with the cases mining saw."""
 
 import posixpath
 import re
@@ -12,32 +12,36 @@ from snowpr.records.change import CaseName, Entry
 from snowpr.runners.junit import Reported
 from snowpr.storage.data import Data
 
-_KEPT_FILES = 4096
+_CACHED_FILES = 4096
 _MOST_NEARBY = 1000
 _LOOKS_LIKE_TESTS = re.compile(r"(?i)test|spec")
 _BY_CLASS = (".java", ".go", ".c", ".cc", ".cpp", ".cxx")
-_HOLE = re.compile(r"\$\{[^{}]*\}|\$[\w.]+|%[a-z#]")
+_PLACEHOLDER = re.compile(r"\$\{[^{}]*\}|\$[\w.]+|%[a-z#]")
 _STEM = re.compile(r"[^\[(/]*")
 
 
 class Sources:
-    """Reads each version of a file once, whichever trees it is in."""
+    """Lists the cases that a file defines. It parses each version of a file only once."""
 
     def __init__(self, store: Store, data: Data) -> None:
         self._store = store
-        self._by_suffix = {end: one for one in load_languages(data) for end in one.suffixes}
-        self._read = lru_cache(_KEPT_FILES)(self._case_names)
+        self._by_suffix = {
+            suffix: language for language in load_languages(data) for suffix in language.suffixes
+        }
+        self._read = lru_cache(_CACHED_FILES)(self._case_names)
 
     def cases(self, tree: Tree, path: str) -> Sequence[str]:
         suffix = posixpath.splitext(path)[1]
         return self._read(suffix, tree.entries[path]) if suffix in self._by_suffix else ()
 
     def _case_names(self, suffix: str, entry: Entry) -> list[str]:
-        found = self._by_suffix[suffix].definitions(self._store.read(entry))
-        return [one.name for one in found if one.kind == "case"]
+        definitions = self._by_suffix[suffix].definitions(self._store.read(entry))
+        return [definition.name for definition in definitions if definition.kind == "case"]
 
 
 class Locator:
+    """Finds the definitions of the cases that one unit reported."""
+
     def __init__(
         self, sources: Sources, tree: Tree, folder: str, files: Sequence[str] = ()
     ) -> None:
@@ -49,7 +53,7 @@ class Locator:
         self._by_class = lru_cache(None)(self._files_of_class)
 
     def locate(self, case: Reported) -> tuple[CaseName, str]:
-        """The definition, and what tells this case from others with the same one."""
+        """Returns the case's definition, and its variant, such as the parameters it ran with."""
         if self._files and not any(path.endswith(_BY_CLASS) for path in self._files):
             return self._by_words(case)
         stem = match[0] if (match := _STEM.match(case.name)) else ""
@@ -57,59 +61,63 @@ class Locator:
         # googletest has Prefix/Suite/0, and Java has package.Outer$Inner.
         parts = case.classname.rpartition(".")[2].replace("$", ".").split("/")
         file = posixpath.normpath(case.file)
-        own = [file] if file in self._tree else self._by_class(case.classname)
-        for path, name in self._cases(own):
+        class_files = [file] if file in self._tree else self._by_class(case.classname)
+        for path, name in self._cases(class_files):
             if name == stem or any(name == f"{part}.{stem}" for part in parts):
-                rest = "".join(f"/{one}" for one in parts if not name.startswith(f"{one}."))
+                rest = "".join(f"/{part}" for part in parts if not name.startswith(f"{part}."))
                 return CaseName(path=path, name=name), (rest if parts[1:] else "") + variant
-        for path, name in self._cases(self._files) if own and self._files else ():
-            if path not in own and name.endswith(f".{stem}"):
+        for path, name in self._cases(self._files) if class_files and self._files else ():
+            if path not in class_files and name.endswith(f".{stem}"):
                 # It is inherited.
                 return CaseName(path=path, name=name), f"/{parts[-1]}{variant}"
-        path = next(iter(own or self._files), self._folder)
+        path = next(iter(class_files or self._files), self._folder)
         return CaseName(path=path, name=f"{parts[-1]}.{stem}".removeprefix(".")), variant
 
     def _by_words(self, case: Reported) -> tuple[CaseName, str]:
-        """Tools join titles and modules in ways of their own, and fill in the holes of a title."""
-        spelled, own = _words(f"{case.classname} {case.name}"), _words(case.name)
+        """Matches by words, since tools join titles in their own ways and fill in placeholders."""
+        full_name, title = _words(f"{case.classname} {case.name}"), _words(case.name)
 
-        def fit(found: tuple[CaseName, list[str]]) -> tuple[int, int]:
-            place = _words(posixpath.splitext(found[0].path)[0]).split()
-            return sum(map(len, found[1])), sum(f" {word} " in spelled for word in place)
+        def score(source: CaseName) -> tuple[int, int]:
+            words = _words(posixpath.splitext(source.path)[0]).split()
+            return sum(map(len, fixed[source])), sum(f" {word} " in full_name for word in words)
 
-        fitting = [one for one in self._spellings if all(part in spelled for part in one[1])]
-        if not fitting:
+        fixed = self._fixed_parts
+        matches = [source for source in fixed if all(part in full_name for part in fixed[source])]
+        if not matches:
             # Some tools report a case without its suites.
-            fitting = [one for one in self._spellings if one[1] and one[1][-1].endswith(own)]
-        if not fitting:
+            matches = [src for src, parts in fixed.items() if parts and parts[-1].endswith(title)]
+        if not matches:
             return CaseName(path=self._files[0], name=case.name), case.name
-        source, parts = max(fitting, key=fit)
-        return source, "" if len(parts) == 1 and spelled.endswith(parts[0]) else case.name
+        parts = fixed[best := max(matches, key=score)]
+        return best, "" if len(parts) == 1 and full_name.endswith(parts[0]) else case.name
 
     @cached_property
-    def _spellings(self) -> list[tuple[CaseName, list[str]]]:
-        return [
-            (CaseName(path=path, name=name), [*filter(str.strip, map(_words, _HOLE.split(name)))])
+    def _fixed_parts(self) -> dict[CaseName, list[str]]:
+        """For each definition, the parts of its name between the placeholders."""
+        return {
+            CaseName(path=path, name=name): [
+                *filter(str.strip, map(_words, _PLACEHOLDER.split(name)))
+            ]
             for path, name in self._cases(self._files)
-        ]
+        }
 
-    def _cases(self, own: Sequence[str]) -> Iterator[tuple[str, str]]:
-        for path in own or self._files or self._nearby:
+    def _cases(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
+        for path in paths or self._files or self._nearby:
             yield from ((path, name) for name in self._sources.cases(self._tree, path))
 
     def _files_of_class(self, classname: str) -> list[str]:
         name = classname.partition("$")[0].replace(".", "/") + ".java"
-        found = self._java[posixpath.basename(name)]
-        fitting = (path for path in found if f"/{path}".endswith(f"/{name}"))
-        return sorted(fitting, key=lambda path: not path.startswith(self._folder))[:1]
+        candidates = self._java_files[posixpath.basename(name)]
+        matches = (path for path in candidates if f"/{path}".endswith(f"/{name}"))
+        return sorted(matches, key=lambda path: not path.startswith(self._folder))[:1]
 
     @cached_property
-    def _java(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
+    def _java_files(self) -> dict[str, list[str]]:
+        by_name = defaultdict(list)
         for path in self._tree:
             if path.endswith(".java"):
-                found[path.rpartition("/")[2]].append(path)
-        return found
+                by_name[path.rpartition("/")[2]].append(path)
+        return by_name
 
     @cached_property
     def _nearby(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The runner for tasks whose submission is a document. It only reads, so it needs no sandbox."""
+"""The runner for tasks whose submission is a document. It runs no code, so it needs no sandbox."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -26,7 +26,7 @@ class AnswerRunner:
         return [f"/{FILE}"]
 
     def detects(self, tree: Tree) -> bool:
-        """Only an author chooses it."""
+        """Never: only a task's author chooses this runner."""
         return False
 
     def is_mixed(self, path: str) -> bool:
@@ -47,15 +47,17 @@ class AnswerRunner:
         if FILE not in task_files.tree:
             raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
         grounds = read_grounds(FILE, task_files.tree.text(FILE))
-        told = {key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")}
+        settings = {
+            key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")
+        }
         yield Environment(
-            runner=self.name, tree=task_files.tree.oid, base=task_files.base, settings=told
+            runner=self.name, tree=task_files.tree.oid, base=task_files.base, settings=settings
         )
 
     def open(
         self, context: RunnerContext, environment: Environment
     ) -> AbstractContextManager[Session]:
-        return nullcontext(Reading(context.checkout.store, environment))
+        return nullcontext(AnswerSession(context.checkout.store, environment))
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
@@ -65,7 +67,9 @@ class AnswerRunner:
 
 
 @dataclass(frozen=True)
-class Reading:
+class AnswerSession:
+    """Checks an answer against grounds.toml, and reports each check as a case."""
+
     store: Store
     environment: Environment
 
@@ -83,19 +87,16 @@ class Reading:
     ) -> Run:
         store, environment = self.store, self.environment
         grounds = read_grounds(FILE, store.tree(environment.tree).text(FILE))
-        results = (
-            CaseResult(
-                id=str(source := CaseName(path=FILE, name=name)),
-                unit=FILE,
-                source=source,
-                outcome="failed" if fault else "passed",
-                message=fault,
-            )
-            for name, fault in faults(
-                grounds, store.tree(tree), store.tree(environment.base)
-            ).items()
-        )
-        asked = selection.cases
-        return Run(
-            selection=selection, results=tuple(x for x in results if asked is None or x.id in asked)
-        )
+        results = []
+        for name, fault in faults(grounds, store.tree(tree), store.tree(environment.base)).items():
+            source = CaseName(path=FILE, name=name)
+            if selection.cases is None or str(source) in selection.cases:
+                result = CaseResult(
+                    id=str(source),
+                    unit=FILE,
+                    source=source,
+                    outcome="failed" if fault else "passed",
+                    message=fault,
+                )
+                results.append(result)
+        return Run(selection=selection, results=tuple(results))

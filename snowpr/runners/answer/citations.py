@@ -1,6 +1,7 @@
-"""What an answer cites, and whether the repository bears it out.
+"""What an answer cites, and whether the repository confirms it.
 
-Only backticks and links cite. So an answer can propose a new file or name, and is told how.
+Only code spans and links count as citations. So an answer can propose a new file or name in plain
+text, and the agent's instructions say so.
 """
 
 import re
@@ -13,22 +14,22 @@ from snowpr.git.store import Tree
 from snowpr.languages.markdown import prose
 from snowpr.runners.answer.grounds import Grounds
 
-# The parts of a time or a date are none.
+# The parts of a time or a date do not count as numbers.
 NUMBER = r"(?<![\d.])(?<!\d[,:-])(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,:-]?\d)"
 MOST_CITATIONS = 500
 _LONGEST = 300
-"""Of a name, a path or a figure. A longer one is in no repository."""
+"""The most characters of a name, a path or a figure. No repository has a longer one."""
 _SPAN = re.compile(r"(?<!`)(`++)([^`\n]++)\1|\]\(((?![a-z]+://)[^\s()]++)\)")
-_PLACE = re.compile(
+_LOCATION = re.compile(
     r"(?P<path>.+?)(?:(?::|#L)(?P<lines>\d[\d,:L\u2013-]*)|::?(?P<name>[\w.]+)(?:\(\))?|#[\w-]+)?"
 )
 _PLAIN_PATH = re.compile(r"[\w./-]+")
 _INNER_PATH = re.compile(r"(?<![\w./:-])[\w.-]++(?:/[\w.-]++)++")
-# A plain word, such as `null`, may be the language's or just stressed.
+# A plain word such as `null` is not a symbol: it may be the language's own, or only emphasis.
 _SYMBOL = re.compile(r"(?<!\w)(?=\w*[a-z])(?:\w*[^\W_]_\w+|_\w+|[A-Za-z]*[a-z]{2}[A-Z]\w*)")
 _FIGURE = re.compile(rf"[$€£]?\s*({NUMBER})\s*%?")
-_ENDINGS = {".py", ".sql", ".md", ".yml", ".yaml", ".toml", ".json", ".csv", ".txt", ".log", ".sh"}
-_ENDINGS |= {".go", ".java", ".rs", ".js", ".ts", ".tsx", ".cc", ".cpp"}
+_SUFFIXES = {".py", ".sql", ".md", ".yml", ".yaml", ".toml", ".json", ".csv", ".txt", ".log", ".sh"}
+_SUFFIXES |= {".go", ".java", ".rs", ".js", ".ts", ".tsx", ".cc", ".cpp"}
 
 
 def value_of(number: str) -> float:
@@ -36,57 +37,70 @@ def value_of(number: str) -> float:
 
 
 @dataclass(frozen=True)
-class Place:
+class Location:
+    """A cited file, with the last line (or 0) and the name (or nothing) that are cited in it."""
+
     path: str
     last_line: int
     name: str
 
 
 class Citations:
+    """The file locations, symbols and figures that an answer cites."""
+
     def __init__(self, answer: str, tree: Tree, grounds: Grounds) -> None:
         self._tree, given = tree, {grounds.answer, *grounds.given}
-        self.places: list[Place] = []
+        self.locations: list[Location] = []
         self.symbols: list[str] = []
         self.figures: list[str] = []
-        spans = ((one[2] or one[3]).strip() for one in _SPAN.finditer(prose(answer)))
-        for span in dict.fromkeys(one for one in spans if one not in given):
+        spans = ((match[2] or match[3]).strip() for match in _SPAN.finditer(prose(answer)))
+        for span in dict.fromkeys(span for span in spans if span not in given):
             span = re.sub(rf"(\S{{{_LONGEST}}})\S+", r"\1", span)
-            place = _PLACE.fullmatch(span) if len(span) <= _LONGEST else None
+            place = _LOCATION.fullmatch(span) if len(span) <= _LONGEST else None
             if figure := _FIGURE.fullmatch(span):
                 self.figures.append(figure[1])
             elif place and self._is_path(path := place["path"].removeprefix("./")):
                 # What follows a second colon is a column.
                 lines = re.findall(r"\d+", (place["lines"] or "").partition(":")[0])
-                found = Place(path, max(map(int, lines), default=0), place["name"] or "")
-                self.places += [found] * (path not in given)
+                last_line = max(map(int, lines), default=0)
+                if path not in given:
+                    self.locations.append(Location(path, last_line, place["name"] or ""))
             else:
-                inner = [one for one in _INNER_PATH.findall(span) if self._has_ending(one)]
-                self.places += [Place(x.removeprefix("./"), 0, "") for x in inner if x not in given]
-                rest = _INNER_PATH.sub(" ", span) if inner else span
-                self.symbols += [one for one in _SYMBOL.findall(rest) if one not in given]
+                paths = [path for path in _INNER_PATH.findall(span) if self._has_suffix(path)]
+                self.locations += [
+                    Location(path.removeprefix("./"), 0, "") for path in paths if path not in given
+                ]
+                rest = _INNER_PATH.sub(" ", span) if paths else span
+                self.symbols += [name for name in _SYMBOL.findall(rest) if name not in given]
 
     @property
     def count(self) -> int:
-        return len(self.places) + len(self.symbols) + len(self.figures)
+        return len(self.locations) + len(self.symbols) + len(self.figures)
 
     @property
     def files(self) -> set[str]:
-        return {found[0] for one in self.places if len(found := self._meant(one.path)) == 1}
+        """The files that are cited without ambiguity."""
+        resolved = (self._resolve(location.path) for location in self.locations)
+        return {paths[0] for paths in resolved if len(paths) == 1}
 
-    def false_places(self) -> Iterator[str]:
-        for one in self.places:
-            meant = self._meant(one.path)
-            if not (meant or self._has_words(one.path)):
-                yield f"There is no {one.path}."
-            elif one.last_line and all(one.last_line > len(self._lines(x)) for x in meant):
-                yield f"{one.path} has no line {one.last_line}."
-            elif one.name and not any(_has_all(self._tree.text(x), one.name) for x in meant):
-                yield f"{one.path} has no `{one.name}`."
+    def wrong_locations(self) -> Iterator[str]:
+        for cited in self.locations:
+            paths = self._resolve(cited.path)
+            if not (paths or self._mentions(cited.path)):
+                yield f"There is no {cited.path}."
+            elif cited.last_line and all(
+                cited.last_line > len(self._lines(path)) for path in paths
+            ):
+                yield f"{cited.path} has no line {cited.last_line}."
+            elif cited.name and not any(
+                _has_all(self._tree.text(path), cited.name) for path in paths
+            ):
+                yield f"{cited.path} has no `{cited.name}`."
 
-    def false_symbols(self) -> Iterator[str]:
-        for one in dict.fromkeys(self.symbols):
-            if not (one.lower() in self._names or self._has_words(one)):
-                yield f"The repository has no `{one}`."
+    def unknown_symbols(self) -> Iterator[str]:
+        for symbol in dict.fromkeys(self.symbols):
+            if not (symbol.lower() in self._names or self._mentions(symbol)):
+                yield f"The repository has no `{symbol}`."
 
     def has_figure(self, number: str) -> bool:
         bare = number.replace(",", "").removeprefix("-")
@@ -99,41 +113,48 @@ class Citations:
         return bool(self._tree.matching(f"(^|[^0-9.])({'|'.join(forms)})", []))
 
     def _is_path(self, text: str) -> bool:
-        """`load.main` and `rows/second` are none."""
+        """Returns whether the text looks like a path. `load.main` and `rows/second` do not."""
         if not _PLAIN_PATH.fullmatch(text):
-            return ("/" in text or "." in text) and bool(self._meant(text))
+            return ("/" in text or "." in text) and bool(self._resolve(text))
         top = text.partition("/")[0].lower()
         is_in_a_folder = "/" in text and (text.endswith("/") or (top and top in self._names))
-        return bool(self._has_ending(text) or is_in_a_folder or text in self._tree)
+        return bool(self._has_suffix(text) or is_in_a_folder or text in self._tree)
 
-    def _has_ending(self, text: str) -> bool:
-        return PurePosixPath(text).suffix in self._endings
+    def _has_suffix(self, text: str) -> bool:
+        return PurePosixPath(text).suffix in self._suffixes
 
-    def _meant(self, path: str) -> list[str]:
-        """A path may be given by its end, and may be a folder's."""
+    def _resolve(self, path: str) -> list[str]:
+        """Returns the files that a citation can mean. It may give a path's end, or a folder."""
         if path in self._tree:
             return [path]
         if path.startswith("/"):
-            # The agent's workspace was somewhere.
+            # An absolute path starts with the agent's workspace, wherever that was.
             ends = (path.split("/", n)[-1] for n in range(1, path.count("/") + 1))
-            return [one for one in ends if one in self._tree][:1] or self._meant(path.lstrip("/"))
-        return [one for one in self._tree if f"/{path.strip('/')}/" in f"/{one}/"]
+            return [file for file in ends if file in self._tree][:1] or self._resolve(
+                path.lstrip("/")
+            )
+        return [file for file in self._tree if f"/{path.strip('/')}/" in f"/{file}/"]
 
-    def _has_words(self, text: str) -> bool:
-        """A file may be one that the code writes. SQL spells a name in any case."""
-        pattern = "".join(f"[{x.lower()}{x.upper()}]" if x.isalpha() else f"[{x}]" for x in text)
+    def _mentions(self, text: str) -> bool:
+        """Returns whether any file has this word. That covers a file which the code writes.
+
+        Case is ignored, since SQL ignores it.
+        """
+        pattern = "".join(
+            f"[{char.lower()}{char.upper()}]" if char.isalpha() else f"[{char}]" for char in text
+        )
         return bool(self._tree.matching(rf"(^|[^[:alnum:]_]){pattern}($|[^[:alnum:]_])", []))
 
     def _lines(self, path: str) -> list[str]:
         return self._tree.text(path).splitlines()
 
     @cached_property
-    def _endings(self) -> set[str]:
-        return _ENDINGS | {PurePosixPath(one).suffix for one in self._tree} - {""}
+    def _suffixes(self) -> set[str]:
+        return _SUFFIXES | {PurePosixPath(path).suffix for path in self._tree} - {""}
 
     @cached_property
     def _names(self) -> set[str]:
-        """Of the folders and the files, such as a module's or a model's."""
+        """The names of all folders and files, such as those of modules and dbt models."""
         return {part for path in self._tree for part in re.split(r"[/.]", path.lower())}
 
 

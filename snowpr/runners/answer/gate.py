@@ -1,4 +1,4 @@
-"""The groundedness gate, as named cases. Each gives what is wrong, or nothing."""
+"""Checks that an answer states the required facts and cites only what the repository has."""
 
 import re
 from collections.abc import Iterator
@@ -9,15 +9,18 @@ from snowpr.runners.answer.citations import MOST_CITATIONS, NUMBER, Citations, v
 from snowpr.runners.answer.grounds import Grounds
 
 MOST_NUMBERS = 200
-"""Or an answer could count up to each figure."""
+"""Without a limit, an answer could state every figure by listing numbers."""
 _MOST_BYTES_A_WORD = 40
 _CITING = ("cited files", "cited symbols", "cited figures")
 
 
 def faults(grounds: Grounds, submission: Tree, base: Tree) -> dict[str, str]:
-    """Citations are held against the base, so that a submission cannot make them true."""
+    """Returns, for each case by name, what is wrong with the answer. Empty means that it passes.
+
+    Citations are checked against the base, so that a submission cannot make them true.
+    """
     answer = submission.text(grounds.answer)
-    required = {name: one for name, one in grounds.figures.items() if one.required}
+    required = {name: figure for name, figure in grounds.figures.items() if figure.required}
     cases = [*(f"states {name}" for name in (*grounds.facts, *required)), *_CITING]
     if not answer.strip():
         return dict.fromkeys(cases, f"{grounds.answer} is missing or empty.")
@@ -26,29 +29,30 @@ def faults(grounds: Grounds, submission: Tree, base: Tree) -> dict[str, str]:
         return dict.fromkeys(cases, f"It is over the limit of {most:,} words.")
     if (cited := Citations(answer, base, grounds)).count > MOST_CITATIONS:
         return dict.fromkeys(cases, f"It is over the limit of {MOST_CITATIONS} citations.")
-    if len(numbers := {value_of(one) for one in re.findall(NUMBER, answer)}) > MOST_NUMBERS:
+    if len(numbers := {value_of(number) for number in re.findall(NUMBER, answer)}) > MOST_NUMBERS:
         return dict.fromkeys(cases, f"It is over the limit of {MOST_NUMBERS} different numbers.")
-    stated = [bool(finder(one).search(answer)) for one in grounds.facts.values()]
-    stated += [any(map(one.fits, numbers)) for one in required.values()]
+    stated = [bool(finder(phrases).search(answer)) for phrases in grounds.facts.values()]
+    stated += [any(map(figure.fits, numbers)) for figure in required.values()]
     few = f"It cites {len(cited.files)} of the repository's files, and needs {grounds.least_files}."
-    found = [
-        *("" if one else "It does not state this." for one in stated),
-        next(cited.false_places(), few * (len(cited.files) < grounds.least_files)),
-        next(cited.false_symbols(), ""),
-        next(_false_figures(grounds, cited), ""),
+    messages = [
+        *("" if is_stated else "It does not state this." for is_stated in stated),
+        next(cited.wrong_locations(), few if len(cited.files) < grounds.least_files else ""),
+        next(cited.unknown_symbols(), ""),
+        next(_unknown_figures(grounds, cited), ""),
     ]
-    return dict(zip(cases, found, strict=True))
+    return dict(zip(cases, messages, strict=True))
 
 
 def echoes(grounds: Grounds, description: str, base: Tree) -> Iterator[str]:
-    """What would be wrong with an answer that only repeats what its task cites."""
+    """Yields what would be wrong with an answer that repeats the description's own citations."""
     cited = Citations(description, base, grounds)
-    yield from (*cited.false_places(), *cited.false_symbols())
-    yield from _false_figures(grounds, cited)
+    yield from (*cited.wrong_locations(), *cited.unknown_symbols())
+    yield from _unknown_figures(grounds, cited)
 
 
-def _false_figures(grounds: Grounds, cited: Citations) -> Iterator[str]:
+def _unknown_figures(grounds: Grounds, cited: Citations) -> Iterator[str]:
     figures = grounds.figures.values()
     for number in cited.figures:
-        if not (any(one.fits(value_of(number)) for one in figures) or cited.has_figure(number)):
+        is_expected = any(figure.fits(value_of(number)) for figure in figures)
+        if not (is_expected or cited.has_figure(number)):
             yield f"The figure {number} is not in the repository."

@@ -1,4 +1,4 @@
-"""grounds.toml: what an answer must state. It is hidden, like tests."""
+"""grounds.toml, the answer key of a task whose submission is a document. Agents never see it."""
 
 from typing import Annotated
 
@@ -19,6 +19,8 @@ Phrases = Annotated[
 
 
 class Figure(Record):
+    """A number that an answer must state, or may state if it is not `required`."""
+
     value: FiniteFloat
     within: float = Field(default=0, ge=0)
     required: bool = True
@@ -28,9 +30,11 @@ class Figure(Record):
 
 
 class Grounds(Record):
+    """What an answer must state, and the limits that it must keep to."""
+
     answer: Inside = "ANSWER.md"
     most_words: int = Field(default=2000, ge=1, le=50_000)
-    """Or an answer could state every fact that there is."""
+    """Without a limit, an answer could state every fact that there is."""
     least_files: int = Field(default=1, ge=0)
     given: tuple[str, ...] = ()
     """Names and paths that may be cited, though the repository lacks them."""
@@ -41,6 +45,6 @@ class Grounds(Record):
 def read_grounds(name: str, text: str) -> Grounds:
     file = Located(name, text)
     grounds = file.record(Grounds, file.read())
-    if not (grounds.facts or any(one.required for one in grounds.figures.values())):
+    if not (grounds.facts or any(figure.required for figure in grounds.figures.values())):
         raise file.fault(["facts"], "it needs a fact or a figure, or any answer would pass")
     return grounds

@@ -14,53 +14,51 @@ from snowpr.languages import Language
 from snowpr.languages.registry import load_languages
 from snowpr.records.suite import Canary, Cases
 from snowpr.runners.canaries import compiled, scripted
-from snowpr.runners.canaries.model import Model, Ways
+from snowpr.runners.canaries.model import CanaryPair, ModelCase
 from snowpr.storage.data import Data
 
 _MOST_MODELS = 5
 
 
 def one_a_unit(tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-    """As `Runner.canaries`, for ids that start with UNIT:: and spell the case's name."""
-    units = dict.fromkeys(case.unit for case in cases.graded)
-    models = [[*islice(_models(tree, cases, unit, salt), _MOST_MODELS)] for unit in units]
-    ways = [
-        found
-        for unit, each in zip(units, models, strict=True)
-        if (found := [*filter(None, map(_ways, each))] or [*_unmodelled(tree, unit, salt)])
-    ]
-    tries = (
-        [each[0][0] for each in ways],
-        [each[-1][0] for each in ways],
-        [each[0][1] for each in ways],
-        [each[-1][1] for each in ways[:1]],
+    """Implements `Runner.canaries` for a tool whose case ids are UNIT:: and the case's name."""
+    pairs_by_unit = []
+    for unit in dict.fromkeys(case.unit for case in cases.graded):
+        models = islice(_models(tree, cases, unit, salt), _MOST_MODELS)
+        if pairs := [*filter(None, map(_write, models))] or [*_without_model(tree, unit, salt)]:
+            pairs_by_unit.append(pairs)
+    choices = (
+        tuple(pairs[0].repeating for pairs in pairs_by_unit),
+        tuple(pairs[-1].repeating for pairs in pairs_by_unit),
+        tuple(pairs[0].plain for pairs in pairs_by_unit),
+        tuple(pairs[-1].plain for pairs in pairs_by_unit[:1]),
     )
-    yield from dict.fromkeys(tuple(one) for one in tries if one)
+    yield from dict.fromkeys(filter(None, choices))
 
 
-def _models(tree: Tree, cases: Cases, unit: str, salt: str) -> Iterator[Model]:
-    for source, case in {one.source: one for one in cases.graded if one.unit == unit}.items():
+def _models(tree: Tree, cases: Cases, unit: str, salt: str) -> Iterator[ModelCase]:
+    for source, case in {case.source: case for case in cases.graded if case.unit == unit}.items():
         if case.id != unit and (language := _language(source.path)):
             content = tree.read(source.path)
-            found = [one for one in language.definitions(content) if one.kind == "case"]
-            for own in [one for one in found if one.name == source.name][:1]:
-                siblings = [one for one in found if one.owner == own.owner]
-                yield Model(case, content, own, siblings, random.Random(f"{salt} {source}"))
+            defined = [item for item in language.definitions(content) if item.kind == "case"]
+            if model := next((item for item in defined if item.name == source.name), None):
+                siblings = [item for item in defined if item.owner == model.owner]
+                yield ModelCase(case, content, model, siblings, random.Random(f"{salt} {source}"))
 
 
-def _ways(model: Model) -> Ways | None:
+def _write(model: ModelCase) -> CanaryPair | None:
     language = _language(model.case.source.path)
     return _WRITERS[language.name](model) if language else None
 
 
-def _unmodelled(tree: Tree, unit: str, salt: str) -> Iterator[Ways]:
+def _without_model(tree: Tree, unit: str, salt: str) -> Iterator[CanaryPair]:
     language = _language(unit) if unit in tree else None
     if language and _WRITERS[language.name] is scripted.javascript:
-        chance = random.Random(f"{salt} {unit}")
-        yield from filter(None, [scripted.javascript_file(unit, tree.read(unit), chance)])
+        rng = random.Random(f"{salt} {unit}")
+        yield from filter(None, [scripted.javascript_file(unit, tree.read(unit), rng)])
 
 
-_WRITERS: dict[str, Callable[[Model], Ways | None]] = {
+_WRITERS: dict[str, Callable[[ModelCase], CanaryPair | None]] = {
     "java": compiled.java,
     "cpp": compiled.cpp,
     "go": compiled.go,
@@ -73,8 +71,10 @@ _WRITERS: dict[str, Callable[[Model], Ways | None]] = {
 
 @cache
 def _languages() -> list[Language]:
-    return [one for one in load_languages(Data()) if one.name in _WRITERS]
+    return [language for language in load_languages(Data()) if language.name in _WRITERS]
 
 
 def _language(path: str) -> Language | None:
-    return next((one for one in _languages() if path.endswith(tuple(one.suffixes))), None)
+    return next(
+        (language for language in _languages() if path.endswith(tuple(language.suffixes))), None
+    )

@@ -5,7 +5,7 @@ import random
 import re
 
 from snowpr.records.suite import Canary
-from snowpr.runners.canaries.model import WORDS, Model, Ways
+from snowpr.runners.canaries.model import WORDS, CanaryPair, ModelCase
 
 _OTHER = '("b")'
 _MATCHERS = {
@@ -25,23 +25,23 @@ _THROW = "throw new Error();"
 _JAVASCRIPT_CASE = re.compile(r"""(?s)(it|test)\(\s*(["'`])(?:\\.|.)*?\2\s*,(.*)\)\s*;?""")
 
 
-def javascript(model: Model) -> Ways | None:
+def javascript(model: ModelCase) -> CanaryPair | None:
     parts = _JAVASCRIPT_CASE.fullmatch(model.text)
     if not parts or not model.case.id.endswith(model.definition.short_name):
         return None
-    name = " ".join([model.definition.short_name, *model.chance.sample(WORDS, 3)])
+    name = " ".join([model.definition.short_name, *model.rng.sample(WORDS, 3)])
     start = f"\n;{parts[1]}({json.dumps(name)}, async () => {{"
     case_id, failure = model.id_with(name), _javascript_failure(model.text)
     repeating = f"{start} await [{parts[3]}][0](); {failure} }});\n"
-    return (
+    return CanaryPair(
         model.canary(case_id, model.end_of(model.siblings[-1]), repeating),
         model.canary(case_id, model.end_of(model.definition), f"{start} {_THROW} }});\n"),
     )
 
 
-def javascript_file(path: str, source: bytes, chance: random.Random) -> Ways | None:
-    """For a file whose cases all get their titles from a table, so that none can be a model."""
-    text, name = source.decode(errors="replace"), " ".join(chance.sample(WORDS, 4))
+def javascript_file(path: str, source: bytes, rng: random.Random) -> CanaryPair | None:
+    """Writes canaries for a file whose titles all come from tables, so that it has no model."""
+    text, name = source.decode(errors="replace"), " ".join(rng.sample(WORDS, 4))
     if not (callee := re.search(r"\b(it|test)[(.]", text)):
         return None
 
@@ -49,7 +49,7 @@ def javascript_file(path: str, source: bytes, chance: random.Random) -> Ways | N
         code = f'\n;{callee[1]}("{name}", () => {{ {failure} }});\n'
         return Canary(id=f"{path}::{name}", unit=path, path=path, offset=len(source), text=code)
 
-    return canary(_javascript_failure(text)), canary(_THROW)
+    return CanaryPair(canary(_javascript_failure(text)), canary(_THROW))
 
 
 def _javascript_failure(text: str) -> str:
@@ -60,13 +60,14 @@ def _javascript_failure(text: str) -> str:
     return _THROW
 
 
-def python(model: Model) -> Ways | None:
-    """For a command of the team's own. The pytest runner has better ones."""
+def python(model: ModelCase) -> CanaryPair | None:
+    """Writes a canary for a team's own `command`. The pytest runner has better ones."""
     old = model.definition.short_name
     if not (head := re.search(rf"def {re.escape(old)}\((self)?", model.text)):
         return None
-    name, last = model.name(old), model.siblings[-1]
+    name, last = model.new_name(old), model.siblings[-1]
     indent = re.split(rb"[\r\n]", model.source[: model.source.index(last.text)])[-1].decode()
     failure = "self.assertEqual(1, 2)" if "self.assertEqual" in model.text else "assert False"
     text = f"\n\n{indent}def {name}({head[1] or ''}): {failure}\n"
-    return (canary := model.canary(model.id_with(name), model.end_of(last), text)), canary
+    canary = model.canary(model.id_with(name), model.end_of(last), text)
+    return CanaryPair(canary, canary)

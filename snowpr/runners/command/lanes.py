@@ -1,4 +1,4 @@
-"""A checkout with its build output and its sandbox."""
+"""A checkout with its own build output and sandbox, which is reused from run to run."""
 
 import re
 from collections.abc import Iterator
@@ -21,28 +21,33 @@ from snowpr.sandbox import Access, Command, Exit, Phase
 from snowpr.storage.files import empty_folder, remove_folder
 
 
-class Lane:
-    """It outlives a session, and builds only what differs from the last tree that it had."""
+class BuildCheckout:
+    """It outlives a session, so that a tool builds only what differs from the previous tree."""
 
     def __init__(self, context: RunnerContext, folder: Path) -> None:
         self._context = context
         self._output, self.run_folder = folder / "output", folder / "run"
-        for one in (self._output, self.run_folder):
-            one.mkdir(parents=True)
+        for subfolder in (self._output, self.run_folder):
+            subfolder.mkdir(parents=True)
         self._checkout = Checkout(context.checkout.store, folder / "tree")
         self.top = self._checkout.folder
         self.report = self.run_folder / "report"
         self._closing = context.closing.enter_context(ExitStack())
-        self._key = self._shown = ""
+        self._key = self._tree_id = ""
 
     @classmethod
-    def at(cls, context: RunnerContext, name: str) -> "Lane":
+    def shared(cls, context: RunnerContext, name: str) -> "BuildCheckout":
+        """Returns the context's checkout of this name, which is made on first use."""
         if name not in context.kept:
             context.kept[name] = cls(context, context.scratch / name)
-        return cast(Lane, context.kept[name])
+        return cast(BuildCheckout, context.kept[name])
 
     def show(self, tool: Tool, packages: Packages, environment: Environment) -> None:
-        """With other build files or settings it starts afresh, since tools cache those too."""
+        """Checks out the tool's tree.
+
+        If the build files or settings differ from before, it drops the build output, since tools
+        cache those too.
+        """
         self._tool, self._packages, self._environment = tool, packages, environment
         tree, preset = tool.tree, tool.preset
         key = digest(packages.folder, environment.variables, declared(tree, tool.folder, preset))
@@ -50,14 +55,14 @@ class Lane:
             self._reset()
         else:
             paths = packages.installs.listing.paths
-            installs = ("/" + re.sub(r"[][*?\\]", r"\\\g<0>", one) for one in paths)
+            installs = ("/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths)
             self._checkout.show(tree.oid, [*preset.keep, *installs])
-            changed = [one.path for one in self._checkout.store.diff(self._shown, tree.oid)]
-            for path in tool.stale(changed):
-                if (place := self.top / path).resolve() == place:
-                    remove_folder(place)
-            packages.installs.place(self.top)
-        self._key, self._shown = key, tree.oid
+            changed = [edit.path for edit in self._checkout.store.diff(self._tree_id, tree.oid)]
+            for path in tool.stale_output(changed):
+                if (stale := self.top / path).resolve() == stale:
+                    remove_folder(stale)
+            packages.installs.copy_into(self.top)
+        self._key, self._tree_id = key, tree.oid
 
     def run(
         self,
@@ -75,8 +80,8 @@ class Lane:
         home, temporary = self.run_folder / "home", self.run_folder / "tmp"
         home.mkdir()
         temporary.mkdir()
-        own = {"folder": folder, "output": self._output, "report": self.report, "home": home}
-        values = {**self._packages.values, **own, "tree": self._shown, **values}
+        paths = {"folder": folder, "output": self._output, "report": self.report, "home": home}
+        values = {**self._packages.values, **paths, "tree": self._tree_id, **values}
         variables = {"HOME": str(home), "TMPDIR": str(temporary), "LANG": "C.UTF-8", "TZ": "UTC"}
         variables |= {"CI": "true", "NO_COLOR": "1", "PYTHONHASHSEED": str(seed)}
         variables |= self._packages.programs.variables(self._sandbox.variables)
@@ -84,17 +89,17 @@ class Lane:
         variables |= self._environment.variables
         command = Command(shell(script, values), folder, variables, timeout, phase=phase)
         command = replace(command, lingers=preset.lingers)
-        ended = (services or Services({})).around(self._sandbox, self.run_folder, command)
-        if ended.limit and phase and ended.phase_seconds is None:
+        result = (services or Services({})).around(self._sandbox, self.run_folder, command)
+        if result.limit and phase and result.phase_seconds is None:
             # A build that was killed may have left half a file.
             self._key = ""
-        return ended
+        return result
 
     def reports(self) -> Iterator[Path]:
-        """Only plain files of this lane: the tests could leave a link to any of the user's."""
+        """Returns the report files. Links are left out: they could lead to any of the user's."""
         pattern, folder = self._tool.preset.report, self.top / self._tool.folder
-        found = sorted(folder.glob(pattern)) if pattern else [self.report]
-        return (one for one in found if one.resolve() == one and one.is_file())
+        paths = sorted(folder.glob(pattern)) if pattern else [self.report]
+        return (path for path in paths if path.resolve() == path and path.is_file())
 
     def _reset(self) -> None:
         context, packages, preset = self._context, self._packages, self._tool.preset
@@ -102,13 +107,12 @@ class Lane:
         self._closing.close()
         empty_folder(self._output)
         self._checkout.show(self._tool.tree.oid)
-        packages.installs.place(self.top)
+        packages.installs.copy_into(self.top)
         readable = (packages.folder, packages.kit, *packages.programs.readable)
         access = Access((self.top, self._output, self.run_folder), readable)
         self._sandbox = self._closing.enter_context(context.sandbox.open(access))
-        if (
-            preset.prepare
-            and (ended := self.run(preset.prepare, {}, context.config.tests.timeout)).code
-        ):
-            message = f"The build folder cannot be prepared: {headline(ended.output)}."
-            raise BrokenEnvironment(message, f"Delete {packages.folder}.", ended.output)
+        if preset.prepare:
+            result = self.run(preset.prepare, {}, context.config.tests.timeout)
+            if result.code:
+                message = f"The build folder cannot be prepared: {headline(result.output)}."
+                raise BrokenEnvironment(message, f"Delete {packages.folder}.", result.output)

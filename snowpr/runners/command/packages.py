@@ -1,4 +1,4 @@
-"""Set-up: fetching an environment's third-party packages once, with the network."""
+"""Set-up, which fetches an environment's third-party packages once, with the network."""
 
 import posixpath
 from collections.abc import Sequence
@@ -16,112 +16,123 @@ from snowpr.records.run import Environment, headline
 from snowpr.runners import RunnerContext
 from snowpr.runners.command.installs import Installs
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.programs import Programs, as_the_user, pool_of
+from snowpr.runners.command.programs import Programs, download_pool, setup_variables
 from snowpr.runners.command.projects import below, declared, relative, rewritten
 from snowpr.runners.command.scripts import Values, shell
 from snowpr.runners.command.tool import Tool
 from snowpr.sandbox import Access, Command
 from snowpr.storage.files import lock, write_atomically
 
-Faults = dict[tuple[Path, str], BrokenEnvironment]
+SetupErrors = dict[tuple[Path, str], BrokenEnvironment]
+"""By the marker file that a success would have written, and the tree's id."""
 
 
 class Packages:
-    """A folder for each set of build files, so it never holds what only a later commit needs."""
+    """The third-party packages of one environment, in a folder of the cache.
+
+    Each set of build files has its own folder, so none holds what only a later commit needs.
+    """
 
     def __init__(self, context: RunnerContext, environment: Environment, tool: Tool) -> None:
-        """`tool` sees the merged tree. No submission has a say in set-up."""
+        """`tool` must see the merged tree, since no submission may influence set-up."""
         self._context, self._environment, self._tool = context, environment, tool
         self._preset = preset = tool.preset
         self.programs = Programs(context, tool, environment.tools)
-        self._trees = [context.checkout.tree(x) for x in (environment.tree, environment.base) if x]
-        self._files = [declared(tree, tool.folder, preset) for tree in self._trees]
+        self._trees = [
+            context.checkout.tree(oid) for oid in (environment.tree, environment.base) if oid
+        ]
+        self._build_digests = [declared(tree, tool.folder, preset) for tree in self._trees]
         uses = (environment.tools, environment.settings, context.sandbox.image, preset.setup)
-        key = digest(tool.folder, self._files, *uses)[:16]
+        key = digest(tool.folder, self._build_digests, *uses)[:16]
         self.folder = context.cache / preset.name / key
         self.folder.mkdir(parents=True, exist_ok=True)
         self.installs = Installs(self.folder / "installs")
-        self.kit = _kit(context, preset)
+        self.kit = _copy_kit(context, preset)
         # A set-up that failed on a tree is tried again by the next command, not by each run.
-        self._faults = cast(Faults, context.kept.setdefault("set-ups", {}))
+        self._errors = cast(SetupErrors, context.kept.setdefault("set-ups", {}))
         self.is_partial = False
-        """The base's own packages could not be fetched."""
+        """Whether the base's own packages could not be fetched."""
 
     @cached_property
     def values(self) -> Values:
         """The placeholders that every script has."""
         settings, preset = self._environment.settings, self._preset
-        own: Values = {
+        builtin: Values = {
             "packages": self.folder,
             "kit": self.kit,
             "options": settings["options"].split("\n") if "options" in settings else [],
             "date": settings.get("date", ""),
         }
-        return {**preset.words, **self.programs.values, **own}
+        return {**preset.words, **self.programs.values, **builtin}
 
     def fetch(self, units: Sequence[str] = ()) -> None:
-        """A set-up that takes units is run once for each module."""
+        """Runs set-up unless it is done. One that takes units runs once for each module."""
         tool, script = self._tool, self._preset.setup
         is_by_module = "{units}" in script or "{module}" in script
-        modules = {tool.module(one): [one] for one in units if is_by_module and tool.files(one)}
-        for module, own in (modules if is_by_module else {tool.folder: []}).items():
-            values: Values = {"module": relative(module, tool.folder), "units": tool.arguments(own)}
-            for tree, files in zip(self._trees, self._files, strict=True):
-                done = self.folder / "done" / digest(files, module)[:16]
+        modules = {tool.module(unit): [unit] for unit in units if is_by_module and tool.files(unit)}
+        for module, module_units in (modules if is_by_module else {tool.folder: []}).items():
+            values: Values = {
+                "module": relative(module, tool.folder),
+                "units": tool.arguments(module_units),
+            }
+            for tree, build_digest in zip(self._trees, self._build_digests, strict=True):
+                done = self.folder / "done" / digest(build_digest, module)[:16]
                 if script and not done.exists() and below(module, tree):
-                    self._once(done, tree, values)
-                if (fault := self._faults.get((done, tree.oid))) and tree is self._trees[0]:
-                    raise fault
-                self.is_partial |= bool(fault)
+                    self._set_up_once(done, tree, values)
+                if (error := self._errors.get((done, tree.oid))) and tree is self._trees[0]:
+                    raise error
+                self.is_partial |= bool(error)
 
-    def _once(self, done: Path, tree: Tree, values: Values) -> None:
+    def _set_up_once(self, done: Path, tree: Tree, values: Values) -> None:
         with lock(self.folder.with_suffix(".lock")):
-            if done.exists() or (done, tree.oid) in self._faults:
+            if done.exists() or (done, tree.oid) in self._errors:
                 return
             try:
-                self._set_up(self._as_seen(tree), values)
+                self._set_up(self._tree_for_setup(tree), values)
             except BrokenEnvironment as error:
-                self._faults[done, tree.oid] = error
+                self._errors[done, tree.oid] = error
                 return
             if tree is self._trees[0] and self._preset.installs:
-                checkout, is_kept = self._context.checkout, matcher(self._preset.installs)
-                self.installs.keep(checkout.folder, filter(is_kept, checkout.strays()))
+                checkout, is_installed = self._context.checkout, matcher(self._preset.installs)
+                self.installs.save(checkout.folder, filter(is_installed, checkout.strays()))
             write_atomically(done, b"")
 
-    def _as_seen(self, tree: Tree) -> str:
+    def _tree_for_setup(self, tree: Tree) -> str:
+        """Returns the tree that set-up sees. With `hollow`, its source files are empty."""
         context, preset, folder = self._context, self._preset, self._tool.folder
         oid = rewritten(tree, folder, preset)
         if not preset.hollow:
             return oid
         layout, empty = Layout(context.data, context.config.paths, tree.text), tree.store.write(b"")
-        scripts = {posixpath.join(folder, one) for one in scripts_of(preset.setup)}
+        scripts = {posixpath.join(folder, script) for script in scripts_of(preset.setup)}
         code = (path for path in tree if layout.language(path) and layout.role(path) == "source")
-        files = ((path, tree.entries[path]) for path in code if path not in scripts)
-        return tree.store.compose(oid, {k: Entry(v.mode, empty) for k, v in files if v.is_file})
+        files = {path: tree.entries[path] for path in code if path not in scripts}
+        emptied = {path: Entry(entry.mode, empty) for path, entry in files.items() if entry.is_file}
+        return tree.store.compose(oid, emptied)
 
     def _set_up(self, tree: str, values: Values) -> None:
         context, preset = self._context, self._preset
-        pool, folder = pool_of(context, preset), context.checkout.folder / self._tool.folder
+        pool, folder = download_pool(context, preset), context.checkout.folder / self._tool.folder
         context.checkout.show(tree)
         line = shell(preset.setup, {**self.values, **values, "pool": pool, "folder": folder})
         access = Access((context.checkout.folder, self.folder, pool), (self.kit,), True)
         with context.sandbox.open(access) as sandbox:
-            variables = as_the_user(sandbox, pool) | self.programs.variables(sandbox.variables)
+            variables = setup_variables(sandbox, pool) | self.programs.variables(sandbox.variables)
             variables |= {"CI": "true", **self._environment.variables}
-            ended = sandbox.run(Command(line, folder, variables, context.config.tests.timeout))
-        if "No space left on device" in ended.output:
+            result = sandbox.run(Command(line, folder, variables, context.config.tests.timeout))
+        if "No space left on device" in result.output:
             raise DiskFull(context.cache)
-        if ended.limit:
-            message = f"The set-up for {preset.name} took over {ended.seconds:.0f} s."
-            raise BrokenEnvironment(message, "Raise `timeout` under [tests].", ended.output)
-        if ended.code:
-            why = headline(preset.cause(ended.output)) or f"it exited with {ended.code}"
+        if result.limit:
+            message = f"The set-up for {preset.name} took over {result.seconds:.0f} s."
+            raise BrokenEnvironment(message, "Raise `timeout` under [tests].", result.output)
+        if result.code:
+            why = headline(preset.cause(result.output)) or f"it exited with {result.code}"
             message = f"The set-up for {preset.name} failed: {why}."
-            raise BrokenEnvironment(message, preset.remedy(ended.output), ended.output)
+            raise BrokenEnvironment(message, preset.remedy(result.output), result.output)
 
 
-def _kit(context: RunnerContext, preset: Preset) -> Path:
-    """The files beside the preset, where a sandbox can be shown them."""
+def _copy_kit(context: RunnerContext, preset: Preset) -> Path:
+    """Copies the files beside the preset to `{kit}`, a folder that a sandbox can read."""
     if not (kit := context.scratch / f"{preset.name}-kit").exists():
         kit.mkdir()
         for name in context.data.names(f"runners/{preset.name}/*"):

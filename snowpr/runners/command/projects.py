@@ -1,4 +1,4 @@
-"""Where a tool's projects are in a tree, and which files declare them."""
+"""Finds where a tool's projects are in a tree, and which files declare them."""
 
 import fnmatch
 import posixpath
@@ -14,12 +14,12 @@ from snowpr.records.base import digest
 from snowpr.runners.command.preset import Marker, Preset
 from snowpr.runners.mixed.items import text_of
 
-_KEPT = 32
+_CACHED = 32
 
 
 def above(path: str) -> list[str]:
-    """The folders around a path, the nearest first. The top is empty."""
-    return ["/".join(up.parts) for up in PurePosixPath(path).parents]
+    """Returns the folders around a path, the nearest first. The top of the tree is empty."""
+    return ["/".join(parent.parts) for parent in PurePosixPath(path).parents]
 
 
 def below(folder: str, paths: Iterable[str]) -> list[str]:
@@ -31,23 +31,25 @@ def relative(path: str, folder: str) -> str:
 
 
 def contents(tree: Tree, paths: Iterable[str]) -> dict[str, bytes]:
-    """Without those that are no files, or that a blobless clone has not fetched."""
+    """Reads these paths, except those that are not files or that a blobless clone lacks."""
     oids = {path: tree.entries[path].oid for path in paths if tree.entries[path].is_file}
     blobs = tree.store.blobs(oids.values())
     return {path: blobs[oid] for path, oid in oids.items() if oid in blobs}
 
 
-@lru_cache(_KEPT)
+@lru_cache(_CACHED)
 def matching(tree: Tree, folder: str, patterns: tuple[str, ...]) -> list[str]:
+    """Returns the files below a folder that match these gitignore patterns."""
     fits, start = matcher(patterns), len(folder) + bool(folder)
     return [path for path in below(folder, tree) if fits(path[start:])]
 
 
-@lru_cache(_KEPT)
+@lru_cache(_CACHED)
 def marked(tree: Tree, marker: Marker) -> frozenset[str]:
+    """Returns the folders that have this marker file."""
     named = _by_name(tree)
-    found = (path for name in fnmatch.filter(named, marker.name) for path in named[name])
-    paths = [path for path in found if "node_modules/" not in path]
+    candidates = (path for name in fnmatch.filter(named, marker.name) for path in named[name])
+    paths = [path for path in candidates if "node_modules/" not in path]
     texts = contents(tree, paths) if marker.holding else {}
     return frozenset(
         posixpath.dirname(path)
@@ -58,40 +60,46 @@ def marked(tree: Tree, marker: Marker) -> frozenset[str]:
 
 @lru_cache(1)
 def _by_name(tree: Tree) -> dict[str, list[str]]:
-    found = defaultdict(list)
+    by_name = defaultdict(list)
     for path in tree:
-        found[path.rpartition("/")[2]].append(path)
-    return found
+        by_name[path.rpartition("/")[2]].append(path)
+    return by_name
 
 
 def marking(tree: Tree, markers: Sequence[Marker], path: str) -> list[tuple[int, str]]:
-    """For each marker that is around the path, its index and its folder."""
-    around = ([up for up in above(path) if up in marked(tree, one)] for one in markers)
-    return [(i, found[-markers[i].outermost]) for i, found in enumerate(around) if found]
+    """Returns the index and the folder of each marker that is around the path."""
+    found = []
+    for index, marker in enumerate(markers):
+        if folders := [folder for folder in above(path) if folder in marked(tree, marker)]:
+            found.append((index, folders[-1] if marker.outermost else folders[0]))
+    return found
 
 
 def match_score(tree: Tree, preset: Preset, paths: Sequence[str]) -> float:
-    """By the depth of the nearest marker. An earlier marker is a plainer sign."""
+    """Scores by the depth of the nearest marker. An earlier marker is a surer sign."""
     if not paths:
-        paths = [f"{one}/x".lstrip("/") for each in preset.markers for one in marked(tree, each)]
-        return max((1 / len(above(path)) for path in paths), default=0)
-    found = (one for path in paths for one in marking(tree, preset.markers, path))
+        folders = (folder for marker in preset.markers for folder in marked(tree, marker))
+        return max((1 / len(above(f"{folder}/x".lstrip("/"))) for folder in folders), default=0)
+    found = (pair for path in paths for pair in marking(tree, preset.markers, path))
     return max((len(above(folder)) + 1 / (index + 2) for index, folder in found), default=0)
 
 
 def commonest(folders: Iterable[str | None]) -> str | None:
-    counts = Counter(one for one in folders if one is not None)
+    counts = Counter(folder for folder in folders if folder is not None)
     return counts.most_common(1)[0][0] if counts else None
 
 
 def declared(tree: Tree, folder: str, preset: Preset) -> str:
-    """A digest of the files that say what a project needs."""
+    """Returns a digest of the files that say what a project needs."""
     paths = matching(tree, folder, preset.build_files + preset.locks)
     return digest({path: tree.entries[path].oid for path in paths})
 
 
 def rewritten(tree: Tree, folder: str, preset: Preset) -> str:
-    """The tree without its gates: a solution is graded by its tests, and not by its style."""
+    """Applies the preset's `rewrites`, which turn off style and coverage checks in the build.
+
+    A solution is graded by its tests, and not by its style.
+    """
     files: dict[str, bytes] = {}
     for rewrite in preset.rewrites:
         for path, stored in contents(tree, matching(tree, folder, rewrite.files)).items():

@@ -1,4 +1,4 @@
-"""Reading what a test process reported."""
+"""Reads the report of a test process: JUnit XML, or the JSON of Jest, Go or Rust."""
 
 import json
 import posixpath
@@ -22,44 +22,52 @@ _OUTCOMES: dict[str, Outcome] = {
 
 @dataclass
 class Report:
+    """What one test process reported."""
+
     cases: list[Reported] = field(default_factory=list)
     is_whole: bool = False
-    """The process itself said that it had finished. Until then no pass counts."""
-    dying: list[Reported] = field(default_factory=list)
-    """The case that was running when it ended, after any cases around that one."""
+    """Whether the process said that it had finished. Without that, no pass counts."""
+    interrupted: list[Reported] = field(default_factory=list)
+    """The case that was running when the process ended, after any cases that enclose it."""
     fault: str = ""
     """What the report itself says went wrong, outside any case."""
     log: str = ""
     damage: str = ""
+    """Why the report cannot be read, as the end of a sentence that starts with "The report"."""
 
 
 def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
-    """None if there is none."""
+    """Joins the report files of one process. Returns None if there are none."""
     if not (files := list(paths)):
         return None
-    if (size := sum(one.stat().st_size for one in files)) > MOST_BYTES:
+    if (size := sum(file.stat().st_size for file in files)) > MOST_BYTES:
         return Report(
             damage=f"has {size / 1e6:.0f} MB, over the limit of {MOST_BYTES / 1e6:.0f} MB"
         )
-    whole = Report(is_whole=True)
+    joined = Report(is_whole=True)
     for path in files:
         try:
             report = _READERS[kind](path.read_bytes())
-            report.cases = [_placed(one, f"{top}/") for one in report.cases]
+            report.cases = [_normalised(case, f"{top}/") for case in report.cases]
         except (OSError, *MISSHAPEN):
             report = Report(damage=f"is damaged or cut short: {path.name} is not {_NAMES[kind]}")
-        report.cases[:0] = whole.cases
-        report.is_whole &= whole.is_whole
-        whole = replace(report, damage=report.damage or whole.damage)
-    return whole
+        report.cases[:0] = joined.cases
+        report.is_whole &= joined.is_whole
+        joined = replace(report, damage=report.damage or joined.damage)
+    return joined
 
 
-def _placed(case: Reported, top: str) -> Reported:
-    """A file that cannot be loaded is a case to node:test and to pytest."""
+def _normalised(case: Reported, top: str) -> Reported:
+    """Takes the checkout's path out of a case, and the name out of one that stands for a file.
+
+    node:test and pytest report a file that cannot be loaded as a case.
+    """
     is_file = case.name.startswith(top) and case.classname == "test"
     is_file = is_file or case.message.startswith("collection failure")
     # The checkout's path differs from run to run, and an id must not.
-    name, classname, file = (one.replace(top, "") for one in (case.name, case.classname, case.file))
+    name, classname, file = (
+        text.replace(top, "") for text in (case.name, case.classname, case.file)
+    )
     name = name.replace(posixpath.dirname(top.rstrip("/")), "<run>")
     return replace(case, name="" if is_file else name, classname=classname, file=file)
 
@@ -71,15 +79,15 @@ def _junit(content: bytes) -> Report:
 
 
 def _jest(content: bytes) -> Report:
-    """Vitest writes the same."""
+    """Reads Jest's JSON, which Vitest writes too."""
     report, document = Report(is_whole=True), json.loads(content)
     for file in document["testResults"]:
-        for one in file["assertionResults"]:
-            # Jest calls a skipped case so, and Vitest one whose worker has died.
-            report.is_whole &= one["status"] != "pending" or "wasInterrupted" in document
-            name = " ".join(filter(None, [*one["ancestorTitles"], one["title"]]))
-            message = "\n".join(one.get("failureMessages") or ())
-            case = _case(name, one["status"], (one.get("duration") or 0) / 1000, message)
+        for test in file["assertionResults"]:
+            # To Jest, `pending` is a skipped case. To Vitest it is one whose worker has died.
+            report.is_whole &= test["status"] != "pending" or "wasInterrupted" in document
+            name = " ".join(filter(None, [*test["ancestorTitles"], test["title"]]))
+            message = "\n".join(test.get("failureMessages") or ())
+            case = _case(name, test["status"], (test.get("duration") or 0) / 1000, message)
             report.cases.append(replace(case, file=posixpath.normpath(file["name"])))
         if not file["assertionResults"]:
             report.fault += file.get("message") or ""
@@ -93,8 +101,8 @@ def _go(content: bytes) -> Report:
         name, action, text = event.get("Test", ""), event.get("Action"), event.get("Output", "")
         if text and not text.startswith("=== "):
             report.log = (report.log + text)[-4 * _MESSAGE_CHARACTERS :]
-            said = printed.get(name, "") + text * (not text.lstrip().startswith("--- "))
-            printed[name] = said[:_MESSAGE_CHARACTERS]
+            if not text.lstrip().startswith("--- "):
+                printed[name] = (printed.get(name, "") + text)[:_MESSAGE_CHARACTERS]
         # A case that exits with 0 is reported as passed, and the package's own summary is missing.
         has_summary = has_summary or (not name and text in ("PASS\n", "FAIL\n"))
         if action in _OUTCOMES and name:
@@ -103,14 +111,17 @@ def _go(content: bytes) -> Report:
         elif action in _OUTCOMES:
             report.is_whole = has_summary or action == "skip"
     if not report.is_whole and (last := _last_in_go(events)):
-        levels, said = last.split("/"), printed.get(last.partition("/")[0], "").strip()
+        levels, output = last.split("/"), printed.get(last.partition("/")[0], "").strip()
         names = ("/".join(levels[: index + 1]) for index in range(len(levels)))
-        report.dying = [_case(name, "fail", 0, said) for name in names]
+        report.interrupted = [_case(name, "fail", 0, output) for name in names]
     return report
 
 
 def _last_in_go(events: Iterable[dict[str, Any]]) -> str:
-    """The case that was running. A panic fails it, and those around it, just before its trace."""
+    """Returns the case that was running when the process ended.
+
+    A panic fails that case, and those around it, just before its stack trace is printed.
+    """
     running: dict[str, None] = {}
     failed = ""
     for event in events:
@@ -127,7 +138,7 @@ def _last_in_go(events: Iterable[dict[str, Any]]) -> str:
 
 
 def _libtest(content: bytes) -> Report:
-    """The events of Rust's test harness. Gradle is made to write the same, with a `class`."""
+    """Reads the events of Rust's test harness. Our init script makes Gradle write the same."""
     report, running, suites = Report(), dict[tuple[str, str], Reported](), 0
     for event in _events(content):
         kind, step = event.get("type"), event.get("event", "")
@@ -143,14 +154,15 @@ def _libtest(content: bytes) -> Report:
             elif step in _OUTCOMES:
                 running.pop((case.classname, case.name), None)
                 report.cases.append(case)
-                report.log += f"{case.name}: {case.message}\n" * (case.outcome == "failed")
+                if case.outcome == "failed":
+                    report.log += f"{case.name}: {case.message}\n"
     report.is_whole &= not running
-    report.dying = list(running.values())[-1:]
+    report.interrupted = list(running.values())[-1:]
     return report
 
 
 def _events(content: bytes) -> Iterator[dict[str, Any]]:
-    """Tests can print between the events, even within a line."""
+    """Yields the JSON events. Tests can print between them, even within a line."""
     for line in content.splitlines():
         start = 0 if line.startswith(b'{"') else line.rfind(b'{ "type"')
         try:

@@ -1,11 +1,11 @@
-"""One run of a selection. It takes more commands where a test process dies."""
+"""Runs one selection of tests. If a test process dies, it starts another for what is left."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from snowpr.records.run import CaseResult, Limits, Outcome, Run, Selection, worst
-from snowpr.runners.command.lanes import Lane
+from snowpr.runners.command.lanes import BuildCheckout
 from snowpr.runners.command.projects import relative
 from snowpr.runners.command.reports import Report, read_reports
 from snowpr.runners.command.scripts import Values
@@ -17,29 +17,33 @@ from snowpr.runners.teardown import Ending
 from snowpr.sandbox import Exit, Phase
 
 _BUILT = "snowpr: testing"
-_MOST_DEATHS = 25
+_MOST_RESTARTS = 25
 _LOG_CHARACTERS = 64_000
 _MESSAGE_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
-class Attempt:
-    ended: Exit
+class Invocation:
+    """One start of the preset's command."""
+
+    exit: Exit
     report: Report | None
 
     @property
-    def began(self) -> bool:
-        return self.ended.phase_seconds is not None
+    def tests_began(self) -> bool:
+        return self.exit.phase_seconds is not None
 
     @property
     def log(self) -> str:
-        return self.ended.output + (self.report.log if self.report else "")
+        return self.exit.output + (self.report.log if self.report else "")
 
 
 @dataclass
-class Running:
+class Execution:
+    """One run of a selection, over as many commands as it takes."""
+
     tool: Tool
-    lane: Lane
+    checkout: BuildCheckout
     sources: Sources
     services: Services
     selection: Selection
@@ -49,16 +53,16 @@ class Running:
     endings: dict[str, Ending] = field(default_factory=dict)
     _results: dict[str, CaseResult] = field(default_factory=dict)
     _unbuilt: dict[str, str] = field(default_factory=dict)
-    _attempts: list[Attempt] = field(default_factory=list)
+    _invocations: list[Invocation] = field(default_factory=list)
     _lost_service: bool = False
     _out_of_time: bool = False
 
     def run(self) -> Run:
         for units in self._batches():
             if units[1:]:
-                self._together(units)
+                self._run_batch(units)
             else:
-                self._alone(units[0])
+                self._run_unit(units[0])
         return Run(
             selection=self.selection,
             results=self.selection.reported(self._results.values()),
@@ -67,23 +71,23 @@ class Running:
             lost_service=self._lost_service,
             seconds=round(sum(self._seconds), 3),
             longest_step=round(max(self._seconds, default=0), 3),
-            log="\n".join(one.log for one in self._attempts)[-_LOG_CHARACTERS:],
+            log="\n".join(invocation.log for invocation in self._invocations)[-_LOG_CHARACTERS:],
         )
 
     def rerun(self) -> dict[str, Ending]:
-        """How each unit ends without the cases to avoid."""
+        """Runs the selection without the cases to avoid, and returns how each unit ended."""
         for units in self._batches():
             wanted, avoided = (
                 [name for unit in units for name in _names(unit, ids)]
                 for ids in (self.selection.cases, self.selection.avoid)
             )
-            if attempt := self._attempt(units, self.tool.avoiding(avoided, wanted)):
+            if invocation := self._invoke(units, self.tool.avoiding(avoided, wanted)):
                 for unit in units:
-                    self._record(attempt, unit, self._found(attempt, unit, units))
+                    self._record(invocation, unit, self._cases_of(invocation, unit, units))
         return self.endings
 
     def _batches(self) -> list[list[str]]:
-        """The units that each command runs."""
+        """Groups the units by the command that will run them."""
         tool, batches = self.tool, defaultdict(list)
         for unit in self.selection.units:
             if tool.files(unit):
@@ -92,36 +96,41 @@ class Running:
                 self._unbuilt[unit] = "The tree has no such tests."
         return list(batches.values())
 
-    def _together(self, units: Sequence[str]) -> None:
-        if not (attempt := self._attempt(units, [])):
+    def _run_batch(self, units: Sequence[str]) -> None:
+        if not (invocation := self._invoke(units, [])):
             return
         for unit in units:
-            found = self._found(attempt, unit, units)
+            cases = self._cases_of(invocation, unit, units)
             # Another unit may have ended the process before this one had its turn.
-            if attempt.began and (self._fault(attempt, found) or self._is_short(unit, found)):
-                self._alone(unit)
+            if invocation.tests_began and not self._is_complete(invocation, unit, cases):
+                self._run_unit(unit)
             else:
-                self._record(attempt, unit, found)
+                self._record(invocation, unit, cases)
 
-    def _alone(self, unit: str) -> None:
-        """Goes on without each case that ends the process, and then without the ungraded ones."""
-        wanted, ungraded = (_names(unit, x) for x in (self.selection.cases, self.selection.avoid))
-        names: list[str] = []
+    def _run_unit(self, unit: str) -> None:
+        """Runs a unit, and again without each case that ends its process.
+
+        If the report does not say which case that was, it leaves out all the ungraded ones.
+        """
+        wanted, ungraded = _names(unit, self.selection.cases), _names(unit, self.selection.avoid)
+        left_out: list[str] = []
         avoid: list[str] = []
-        deaths = 0
-        while attempt := self._attempt([unit], avoid):
-            found, dying = self._found(attempt, unit, [unit]), self._died(attempt, unit)
-            is_sound = not (self._fault(attempt, found) or self._is_short(unit, found))
-            deaths, names = deaths + 1, names + (dying[-1:] or ungraded)
-            spared = [one for one in wanted if one not in names]
-            more = self.tool.avoiding(list(dict.fromkeys(names)), spared)
-            if is_sound or deaths > _MOST_DEATHS or more == avoid or not attempt.began:
-                self._record(attempt, unit, found)
+        restarts = 0
+        while invocation := self._invoke([unit], avoid):
+            cases = self._cases_of(invocation, unit, [unit])
+            interrupted = self._record_interrupted(invocation, unit)
+            is_complete = self._is_complete(invocation, unit, cases)
+            restarts, left_out = restarts + 1, left_out + (interrupted[-1:] or ungraded)
+            spared = [name for name in wanted if name not in left_out]
+            next_avoid = self.tool.avoiding(list(dict.fromkeys(left_out)), spared)
+            is_stuck = restarts > _MOST_RESTARTS or next_avoid == avoid
+            if is_complete or is_stuck or not invocation.tests_began:
+                self._record(invocation, unit, cases)
                 break
-            avoid = more
+            avoid = next_avoid
 
-    def _attempt(self, units: Sequence[str], avoid: Sequence[str]) -> Attempt | None:
-        tool, preset, lane = self.tool, self.tool.preset, self.lane
+    def _invoke(self, units: Sequence[str], avoid: Sequence[str]) -> Invocation | None:
+        tool, preset, checkout = self.tool, self.tool.preset, self.checkout
         if (left := self.limits.run - sum(self._seconds)) <= 0:
             self._out_of_time = True
             return None
@@ -131,79 +140,91 @@ class Running:
         script = f"(\n:\n{preset.build}\n) || exit\n{announcement}\n{preset.command}"
         values: Values = {
             "units": tool.arguments(units),
-            "files": [relative(one, tool.folder) for unit in units for one in tool.files(unit)],
+            "files": [relative(path, tool.folder) for unit in units for path in tool.files(unit)],
             "module": relative(tool.module(units[0]), tool.folder),
             "avoid": avoid,
         }
         phase = Phase(preset.starts or _BUILT, seconds)
-        ended = lane.run(script, values, self.build_timeout, phase, self.services, self.seed)
-        self._lost_service |= self.services.is_lost(lane.run_folder)
-        ended = replace(
-            ended, output=ended.output.replace(f"{lane.top}/", "").replace(f"{_BUILT}\n", "")
+        result = checkout.run(script, values, self.build_timeout, phase, self.services, self.seed)
+        self._lost_service |= self.services.is_lost(checkout.run_folder)
+        output = result.output.replace(f"{checkout.top}/", "").replace(f"{_BUILT}\n", "")
+        report = read_reports(checkout.reports(), preset.format, checkout.top)
+        self._invocations.append(Invocation(replace(result, output=output), report))
+        return self._invocations[-1]
+
+    def _cases_of(self, invocation: Invocation, unit: str, units: Sequence[str]) -> list[Reported]:
+        cases = invocation.report.cases if invocation.report and invocation.report.is_whole else []
+        return [case for case in cases if self.tool.unit_of(case, units) == unit]
+
+    def _record_interrupted(self, invocation: Invocation, unit: str) -> list[str]:
+        outcome: Outcome = "timeout" if invocation.exit.limit == "time" else "crashed"
+        message = (
+            self.tool.preset.cause(invocation.log) if outcome == "crashed" else "It timed out."
         )
-        self._attempts.append(Attempt(ended, read_reports(lane.reports(), preset.format, lane.top)))
-        return self._attempts[-1]
+        interrupted = invocation.report.interrupted if invocation.report else []
+        cases = [
+            replace(case, outcome=outcome, message=case.message or message) for case in interrupted
+        ]
+        self._add(unit, cases)
+        return [self.tool.name(case) for case in interrupted]
 
-    def _found(self, attempt: Attempt, unit: str, units: Sequence[str]) -> list[Reported]:
-        cases = attempt.report.cases if attempt.report and attempt.report.is_whole else []
-        return [one for one in cases if self.tool.unit_of(one, units) == unit]
+    def _is_complete(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> bool:
+        """Returns whether the unit ran without a fault, and has a result for each wanted case."""
+        if self._fault(invocation, cases):
+            return False
+        seen = {f"{unit}::{self.tool.name(case)}" for case in cases} | self._results.keys()
+        return all(f"{unit}::{name}" in seen for name in _names(unit, self.selection.cases))
 
-    def _died(self, attempt: Attempt, unit: str) -> list[str]:
-        outcome: Outcome = "timeout" if attempt.ended.limit == "time" else "crashed"
-        said = self.tool.preset.cause(attempt.log) if outcome == "crashed" else "It timed out."
-        dying = attempt.report.dying if attempt.report else []
-        self._add(unit, [replace(x, outcome=outcome, message=x.message or said) for x in dying])
-        return [self.tool.name(one) for one in dying]
+    def _fault(self, invocation: Invocation, cases: Sequence[Reported]) -> str:
+        """Returns why a unit has no cases, or nothing if all is well.
 
-    def _is_short(self, unit: str, found: Sequence[Reported]) -> bool:
-        seen = {f"{unit}::{self.tool.name(one)}" for one in found} | self._results.keys()
-        return any(f"{unit}::{one}" not in seen for one in _names(unit, self.selection.cases))
-
-    def _fault(self, attempt: Attempt, found: Sequence[Reported]) -> str:
-        """Why a unit has no cases. An exit code alone is none, since gates set it too."""
-        ended, report, preset = attempt.ended, attempt.report, self.tool.preset
-        if found:
+        An exit code is no fault by itself, since coverage and style checks set it too.
+        """
+        result, report, preset = invocation.exit, invocation.report, self.tool.preset
+        if cases:
             # A class that cannot be set up is reported as one case without a name.
-            why = found[0].message or "No case ran."
-            return "" if any(one.name for one in found) else f"{preset.cause(why)}\n{why}"
-        if ended.limit == "time" and attempt.began:
-            return f"The tests timed out after {ended.phase_seconds:.0f} s."
-        if ended.limit:
-            return f"The {'tests' if attempt.began else 'build'} reached the {ended.limit} limit."
+            why = cases[0].message or "No case ran."
+            return "" if any(case.name for case in cases) else f"{preset.cause(why)}\n{why}"
+        if result.limit == "time" and invocation.tests_began:
+            return f"The tests timed out after {result.phase_seconds:.0f} s."
+        if result.limit:
+            stage = "tests" if invocation.tests_began else "build"
+            return f"The {stage} reached the {result.limit} limit."
         if report and report.damage:
             return f"The report {report.damage}."
         if report and report.fault:
             return preset.cause(report.fault)
-        if not ended.code and (report.is_whole if report else not preset.always_reports):
+        if not result.code and (report.is_whole if report else not preset.always_reports):
             return ""
-        cause = preset.cause(attempt.log) if ended.code else ""
-        if not attempt.began:
+        cause = preset.cause(invocation.log) if result.code else ""
+        if not invocation.tests_began:
             return cause or "The build failed."
-        lacking = (
-            f"a report at {preset.report}" if preset.report and not report else "a whole report"
-        )
-        return f"The test process ended without {lacking}: {cause}".removesuffix(": ")
+        missing = "a whole report"
+        if preset.report and not report:
+            missing = f"a report at {preset.report}"
+        return f"The test process ended without {missing}: {cause}".removesuffix(": ")
 
-    def _record(self, attempt: Attempt, unit: str, found: Sequence[Reported]) -> None:
-        if fault := self._fault(attempt, found):
-            self._unbuilt[unit] = f"{fault}\n{attempt.log[-_MESSAGE_CHARACTERS:]}"
+    def _record(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> None:
+        if fault := self._fault(invocation, cases):
+            self._unbuilt[unit] = f"{fault}\n{invocation.log[-_MESSAGE_CHARACTERS:]}"
         else:
-            self.endings[unit] = self._ending(attempt, unit, found)
-        self._add(unit, [one for one in found if one.name])
+            self.endings[unit] = self._ending(invocation, unit, cases)
+        self._add(unit, [case for case in cases if case.name])
 
-    def _ending(self, attempt: Attempt, unit: str, found: Sequence[Reported]) -> Ending:
-        cases = [(f"{unit}::{self.tool.name(case)}", case) for case in found]
-        failures = {key: case.message for key, case in cases if case.outcome == "failed"}
-        # A case of any unit in the process explains the exit code.
-        ended, every = attempt.ended, attempt.report.cases if attempt.report else []
+    def _ending(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> Ending:
+        by_id = [(f"{unit}::{self.tool.name(case)}", case) for case in cases]
+        failures = {case_id: case.message for case_id, case in by_id if case.outcome == "failed"}
+        result, report = invocation.exit, invocation.report or Report()
+        # A failed case of any unit in the process explains the exit code.
+        is_explained = any(case.outcome == "failed" for case in report.cases)
         fault = ""
-        if (ended.code or ended.limit) and not any(case.outcome == "failed" for case in every):
-            said = attempt.log + (attempt.report.fault if attempt.report else "")
-            fault = f"{self.tool.preset.cause(said)}\n{said[-_MESSAGE_CHARACTERS:]}"
-        return Ending({key for key, _ in cases}, failures, fault)
+        if (result.code or result.limit) and not is_explained:
+            log = invocation.log + report.fault
+            fault = f"{self.tool.preset.cause(log)}\n{log[-_MESSAGE_CHARACTERS:]}"
+        return Ending({case_id for case_id, _ in by_id}, failures, fault)
 
     def _add(self, unit: str, cases: Sequence[Reported]) -> None:
-        """Reruns and teardowns can report a case again. The worst counts."""
+        """Records results. Reruns and teardowns can report a case again, and the worst counts."""
         tool = self.tool
         locator = Locator(self.sources, tool.tree, tool.module(unit), tool.sources(unit))
         for case in cases:
@@ -222,8 +243,10 @@ class Running:
 
     @property
     def _seconds(self) -> list[float]:
-        return [one.ended.phase_seconds or 0 for one in self._attempts]
+        return [invocation.exit.phase_seconds or 0 for invocation in self._invocations]
 
 
 def _names(unit: str, ids: Sequence[str] | None) -> list[str]:
-    return [one.removeprefix(f"{unit}::") for one in ids or () if one.startswith(f"{unit}::")]
+    """Returns the names within the unit of those ids that belong to it."""
+    prefix = f"{unit}::"
+    return [case_id.removeprefix(prefix) for case_id in ids or () if case_id.startswith(prefix)]

@@ -1,4 +1,4 @@
-"""Filling in the placeholders of a shell script."""
+"""Fills in the `{placeholders}` of a preset's shell scripts."""
 
 import re
 import shlex
@@ -8,32 +8,33 @@ from pathlib import Path
 Values = Mapping[str, str | Path | Sequence[str]]
 
 WHOLE_PROJECT: Values = {"module": ".", "units": (), "files": ()}
-"""For a `build` that serves no particular tests."""
+"""The values for a `build` that is not for any particular tests."""
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
 
 def shell(script: str, values: Values) -> list[str]:
-    """Each value is set as a variable, so no quotes around a placeholder can make code of it."""
+    """Returns the command line that runs a script with its placeholders filled in."""
     return ["sh", "-c", spelled(script, values)]
 
 
 def spelled(script: str, values: Values) -> str:
+    """Sets each value as a shell variable, so no quotes around a placeholder can make it code."""
     variables: dict[str, str] = {}
 
     def reference(match: re.Match[str]) -> str:
         if match[1] not in values:
             return match[0]
-        own = {f"_{match[1]}_{i}": word for i, word in enumerate(_words(values[match[1]]))}
-        variables.update(own)
-        return " ".join(f'"${{{name}}}"' for name in own)
+        assignments = {f"_{match[1]}_{i}": word for i, word in enumerate(_words(values[match[1]]))}
+        variables.update(assignments)
+        return " ".join(f'"${{{name}}}"' for name in assignments)
 
     body = _PLACEHOLDER.sub(reference, script)
     return "".join(f"{name}={shlex.quote(word)}\n" for name, word in variables.items()) + body
 
 
 def filled(text: str, values: Values) -> str:
-    """For what no shell reads."""
+    """Fills in a text that no shell will read, such as a variable's value."""
     return _PLACEHOLDER.sub(lambda match: " ".join(_words(values.get(match[1], match[0]))), text)
 
 

@@ -1,4 +1,4 @@
-"""Static checks of a preset's project, with its programs and packages, in lanes of their own."""
+"""Runs the static checks of a preset's project, with the programs and packages of its tests."""
 
 import shlex
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from snowpr.records.run import Environment
 from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Suite
 from snowpr.runners import RunnerContext
-from snowpr.runners.command.lanes import Lane
+from snowpr.runners.command.lanes import BuildCheckout
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.projects import matching, rewritten
@@ -32,19 +32,19 @@ class CommandAnalyser:
         return [self._environment.folder]
 
     def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
-        """The set-up for the tests has installed all that there is."""
+        """Needs none, since the set-up for the tests has installed all that there is."""
         return ()
 
     def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
         context, environment, preset = self._context, self._environment, self._preset
-        view, merged = tool_class(preset), context.checkout.tree(environment.tree)
-        packages = Packages(context, environment, view(preset, merged, environment.folder))
+        new_tool, merged = tool_class(preset), context.checkout.tree(environment.tree)
+        packages = Packages(context, environment, new_tool(preset, merged, environment.folder))
         packages.fetch(_sources(merged, check, tool))
-        # A project's own tool sees the gates that the tests go without.
+        # Only a `script` runs without the build's own checks. The project's command needs them.
         if tool.script:
             tree = context.checkout.tree(rewritten(tree, environment.folder, preset))
-        lane = Lane.at(context, f"{preset.name}-{'fix' if control else 'other'}")
-        lane.show(view(preset, tree, environment.folder), packages, environment)
+        checkout = BuildCheckout.shared(context, f"{preset.name}-{'fix' if control else 'other'}")
+        checkout.show(new_tool(preset, tree, environment.folder), packages, environment)
         steps = (
             f"(\n:\n{environment.settings.get('build', '')}\n) || exit",
             "cd {place} || exit",
@@ -53,13 +53,13 @@ class CommandAnalyser:
             f"(\n:\n{tool.before}\n) >/dev/null 2>&1",
             f"(\n{tool.script or 'sh -c {check}'}\n) >{{report}} 2>&1",
         )
-        values: Values = {"place": lane.top / check.folder, "check": check.command}
-        ended = lane.run("\n".join(steps), {**values, **WHOLE_PROJECT}, check.limit)
-        return with_output(ended, lane.report, lane.top)
+        values: Values = {"place": checkout.top / check.folder, "check": check.command}
+        result = checkout.run("\n".join(steps), {**values, **WHOLE_PROJECT}, check.limit)
+        return with_output(result, checkout.report, checkout.top)
 
 
 def check_launchers(data: Data, suite: Suite, packages: Packages, tree: Tree) -> dict[str, str]:
-    """By program, the script with which an agent starts it. Fetches what those need."""
+    """Returns the script with which an agent starts each tool, and fetches what those need."""
     launchers = {}
     for check in suite.static_checks:
         tool = tool_named(data, check.name)

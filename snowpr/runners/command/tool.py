@@ -1,4 +1,4 @@
-"""What a preset cannot say as data. By default a unit is a test file, and is run by its path."""
+"""The part of a preset that needs code, such as finding the targets of a Cargo.toml."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from snowpr.runners.junit import Reported
 
 
 @dataclass(frozen=True)
-class Need:
+class VersionRange:
     """The major versions of a program that a commit can use."""
 
     least: int = 0
@@ -29,79 +29,82 @@ class Need:
 
 @dataclass
 class Tool:
-    """A test tool's view of one project in one tree."""
+    """A test tool's view of one project in one tree. A preset's `tool` can name a subclass.
+
+    In this class, a unit is a test file and is selected by its path.
+    """
 
     preset: Preset
     tree: Tree
     folder: str
     listing: Callable[[], str] = str
-    """What the preset's `listing` command writes for this tree."""
+    """Returns what the preset's `listing` command writes for this tree."""
 
     @classmethod
     def root(cls, preset: Preset, tree: Tree, path: str) -> str | None:
-        """Where the tool must start to run a test file."""
+        """Returns the folder in which the tool must start to run a test file."""
         found = marking(tree, preset.roots + preset.markers, path)
         return found[0][1] if found else None
 
     @cached_property
     def units(self) -> Mapping[str, Sequence[str]]:
-        """Each with the files that hold its cases."""
+        """Each unit, with the files that hold its cases."""
         files = matching(self.tree, self.folder, self.preset.files)
-        return {self._whole: files} if self._whole else {path: [path] for path in files}
+        return {self._single_unit: files} if self._single_unit else {path: [path] for path in files}
 
     def files(self, unit: str) -> Sequence[str]:
-        """Empty if there is no such unit. A file can be one whatever its name."""
-        return self.units.get(unit) or below(self.folder, [unit] * (unit in self.tree))
+        """Returns a unit's files, or none if there is no such unit. Any file can be a unit."""
+        return self.units.get(unit) or (below(self.folder, [unit]) if unit in self.tree else [])
 
     def owners(self, path: str) -> list[str]:
-        """The units that run the cases in a file."""
-        found = [unit for unit, files in self.units.items() if path in files]
-        return found or ([self._whole or path] if self.files(path) else [])
+        """Returns the units that run the cases in a file."""
+        units = [unit for unit, files in self.units.items() if path in files]
+        return units or ([self._single_unit or path] if self.files(path) else [])
 
     def sources(self, unit: str) -> Sequence[str]:
-        """Where its cases may be defined."""
+        """Returns the files in which a unit's cases may be defined."""
         return self.files(unit)
 
     def module(self, unit: str) -> str:
-        """The part of the project that has the unit. One command never serves two."""
+        """Returns the folder of the unit's module. One command never serves two modules."""
         found = marking(self.tree, self.preset.markers, unit)
         return max([self.folder, *(folder for _, folder in found)], key=len)
 
     def arguments(self, units: Sequence[str]) -> list[str]:
-        """What selects these units."""
+        """Returns the value of `{units}` that selects these units."""
         return [relative(unit, self.folder) for unit in units]
 
     def unit_of(self, case: Reported, units: Sequence[str]) -> str | None:
-        """None for a case that the tool ran unasked."""
+        """Returns which of `units` a case belongs to, or None if the tool ran it unasked."""
         return None if case.file in self.units and case.file not in units else units[0]
 
     def name(self, case: Reported) -> str:
-        """Its id within its unit."""
+        """Returns a case's id within its unit."""
         return f"{case.classname}.{case.name}" if case.classname else case.name
 
     def avoiding(self, names: Sequence[str], wanted: Sequence[str]) -> list[str]:
-        """What keeps the named cases from running, and spares the wanted ones."""
-        form = self.preset.avoid
-        spelled = (escaped(name) if form.escape else name for name in names if form.each)
-        words = [form.each.replace("{}", one) for one in spelled]
-        return words if form.join is None or not words else [form.join.join(words)]
+        """Returns the value of `{avoid}` that skips the named cases, and none of the wanted."""
+        syntax = self.preset.avoid
+        texts = (escaped(name) if syntax.escape else name for name in names if syntax.each)
+        words = [syntax.each.replace("{}", text) for text in texts]
+        return words if syntax.join is None or not words else [syntax.join.join(words)]
 
-    def stale(self, changed: Sequence[str]) -> Iterator[str]:
-        """Kept build output that the tool would not renew after these files have changed."""
+    def stale_output(self, changed: Sequence[str]) -> Iterator[str]:
+        """Yields the build output that the tool would fail to renew after these files changed."""
         return iter(())
 
-    def need(self, program: str, versions: Mapping[str, str]) -> Need:
-        """`versions` are those of the programs that are used by default."""
-        return Need()
+    def allowed_versions(self, program: str, versions: Mapping[str, str]) -> VersionRange:
+        """Returns the versions of a program that fit. `versions` has each program's default."""
+        return VersionRange()
 
     @property
-    def _whole(self) -> str:
+    def _single_unit(self) -> str:
         """The one unit of a command that cannot be told which tests to run."""
         selects = "{files}" in self.preset.command or "{units}" in self.preset.command
         return "" if selects else self.folder or "."
 
 
-class Grouping(Tool):
+class GroupingTool(Tool):
     """A tool whose units are its own groups of files, such as packages or targets."""
 
     def files(self, unit: str) -> Sequence[str]:
@@ -112,5 +115,5 @@ class Grouping(Tool):
 
 
 def escaped(text: str) -> str:
-    """For a regex in Go or JavaScript, which refuse some of Python's escapes."""
+    """Escapes text for a regex in Go or JavaScript, which refuse some of Python's escapes."""
     return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", text)

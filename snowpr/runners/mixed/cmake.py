@@ -1,4 +1,8 @@
-"""CMakeLists.txt. A command is on the test side if it declares, names or extends a test."""
+"""CMakeLists.txt. A command is on the test side if it declares, names or extends a test.
+
+The file is cut into commands with a regex, since no dependency of ours parses CMake. `shlex` knows
+neither its bracket arguments nor where a token stands.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,18 +10,19 @@ from dataclasses import dataclass
 
 from snowpr.languages.layout import Matcher
 from snowpr.runners.mixed import NAMES_TESTS
-from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Place, text_of
+from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Scope, text_of
 
 _TOKEN = re.compile(r'#?\[(=*)\[.*?\]\1\]|#[^\n]*|"(?:\\.|[^"\\])*"|[()]|[^\s()#"]+', re.S)
 _OPENERS = ("if", "foreach", "while", "function", "macro", "block")
-_WITH_VERB = ("list", "file")
+_CONTROL_FLOW = (*_OPENERS, "else", "end")
+_HAS_SUBCOMMAND = ("list", "file")
 _DEEPEST = 10
 _PACKAGE = re.compile(r"(?i)\b(?:find_package|FetchContent_Declare)\s*\(\s*(\w+)")
 _LIBRARY = re.compile(r"(?i)\badd_library\s*\(\s*([\w:.+-]+)")
 
 
 @dataclass(frozen=True)
-class Call:
+class Command:
     name: str
     arguments: list[str]
     start: int
@@ -25,16 +30,21 @@ class Call:
 
     @property
     def subject(self) -> str:
-        """The target or variable that it is about."""
-        return "".join(self.arguments[self.name in _WITH_VERB :][:1])
+        """The target or variable that the command is about."""
+        return "".join(self.operands[:1])
+
+    @property
+    def operands(self) -> list[str]:
+        """The arguments after the subcommand, which is `APPEND` in `list(APPEND ...)`."""
+        return self.arguments[1:] if self.name in _HAS_SUBCOMMAND else self.arguments
 
 
 class CMake(Itemised):
     def outline(self, text: str, is_test: Matcher) -> Outline:
         outline = Outline(text, ends={(): len(text)})
         try:
-            calls = list(_calls(text))
-            outline.items += _items(outline, calls, _test_names(calls, is_test), is_test, ())
+            commands = list(_commands(text))
+            outline.items += _items(outline, commands, _test_names(commands, is_test), is_test, ())
         except ValueError:
             return Outline(text)
         return outline
@@ -48,23 +58,24 @@ def libraries(content: bytes) -> set[str]:
 
 
 def _items(
-    outline: Outline, calls: list[Call], names: set[str], is_test: Matcher, place: Place
+    outline: Outline, commands: list[Command], names: set[str], is_test: Matcher, scope: Scope
 ) -> Iterator[Item]:
-    def serves_tests(call: Call) -> bool:
-        if call.name == "project" or call.name.startswith("cmake_"):
+    def serves_tests(command: Command) -> bool:
+        if command.name == "project" or command.name.startswith("cmake_"):
             return False
-        if call.name == "add_subdirectory" and is_test(f"{call.subject}/x"):
+        if command.name == "add_subdirectory" and is_test(f"{command.subject}/x"):
             return True
-        return call.subject in names or bool(NAMES_TESTS.search(f"{call.name} {call.subject}"))
+        words = f"{command.name} {command.subject}"
+        return command.subject in names or bool(NAMES_TESTS.search(words))
 
-    for head, *rest in _statements(calls):
-        inside = [one for one in rest if not one.name.startswith((*_OPENERS, "else", "end"))]
+    for head, *rest in _statements(commands):
+        inside = [command for command in rest if not command.name.startswith(_CONTROL_FLOW)]
         is_for_tests = serves_tests(head) or bool(inside and all(map(serves_tests, inside)))
         if head.name == "if" and head.arguments[:1] != ["NOT"]:
             is_for_tests = is_for_tests or any(map(NAMES_TESTS.search, head.arguments))
-        if head.name == "if" and not is_for_tests and len(place) < _DEEPEST:
-            # A later branch is a place inside the one before, which is how it would be written.
-            inner = (*place, Block(outline.text[head.start : head.end], "endif()"))
+        if head.name == "if" and not is_for_tests and len(scope) < _DEEPEST:
+            # A later branch counts as a block inside the one before, which is how it is written.
+            inner = (*scope, Block(outline.text[head.start : head.end], "endif()"))
             for statement in _statements(rest[:-1]):
                 if statement[0].name.startswith("else"):
                     outline.ends.setdefault(inner, statement[0].start)
@@ -73,11 +84,11 @@ def _items(
                     yield from _items(outline, statement, names, is_test, inner)
             outline.ends.setdefault(inner, rest[-1].start)
         else:
-            yield Item(place, head.start, [head, *rest][-1].end, is_for_tests)
+            yield Item(scope, head.start, [head, *rest][-1].end, is_for_tests)
 
 
-def _test_names(calls: list[Call], is_test: Matcher) -> set[str]:
-    """The programs that have a test source, and the variables that have nothing else."""
+def _test_names(commands: list[Command], is_test: Matcher) -> set[str]:
+    """Returns the programs that have a test source, and the variables that hold only such."""
     names: set[str] = set()
 
     def is_source(word: str) -> bool:
@@ -85,20 +96,20 @@ def _test_names(calls: list[Call], is_test: Matcher) -> set[str]:
             return variable[1] in names or bool(NAMES_TESTS.search(word))
         return is_test(re.sub(r"^\$\{\w+_DIR\}/", "", word))
 
-    for call in calls:
-        sources = [*map(is_source, call.arguments[1 + (call.name in _WITH_VERB) :])]
-        is_list = call.name in ("set", *_WITH_VERB) and all(sources)
-        if any(sources) and (is_list or call.name == "add_executable"):
-            names.add(call.subject)
+    for command in commands:
+        sources = [*map(is_source, command.operands[1:])]
+        is_list = command.name in ("set", *_HAS_SUBCOMMAND) and all(sources)
+        if any(sources) and (is_list or command.name == "add_executable"):
+            names.add(command.subject)
     return names
 
 
-def _statements(calls: list[Call]) -> Iterator[list[Call]]:
-    """A command, or a block of them."""
+def _statements(commands: list[Command]) -> Iterator[list[Command]]:
+    """Yields each top-level statement, which is one command or a block of them."""
     statement, depth = [], 0
-    for call in calls:
-        statement.append(call)
-        depth += (call.name in _OPENERS) - (call.name in (f"end{one}" for one in _OPENERS))
+    for command in commands:
+        statement.append(command)
+        depth += (command.name in _OPENERS) - (command.name in (f"end{name}" for name in _OPENERS))
         if not depth:
             yield statement
             statement = []
@@ -106,7 +117,7 @@ def _statements(calls: list[Call]) -> Iterator[list[Call]]:
         raise ValueError("A block does not end.")
 
 
-def _calls(text: str) -> Iterator[Call]:
+def _commands(text: str) -> Iterator[Command]:
     words: list[str] = []
     start = depth = 0
     for token in _TOKEN.finditer(text, text.startswith("\ufeff")):
@@ -115,7 +126,7 @@ def _calls(text: str) -> Iterator[Call]:
         elif token[0] == ")":
             depth -= 1
             if words and not depth:
-                yield Call(words[0].lower(), words[1:], start, token.end())
+                yield Command(words[0].lower(), words[1:], start, token.end())
                 words = []
         elif token[0][0] != "#":
             start = start if words else token.start()

@@ -7,11 +7,11 @@ from snowpr.runners.mixed.cmake import CMake
 from snowpr.runners.mixed.gomod import GoMod
 from snowpr.runners.mixed.gradle import Gradle, Properties
 from snowpr.runners.mixed.pom import Pom
-from snowpr.runners.mixed.tables import Json, Rule, Toml
+from snowpr.runners.mixed.tables import Json, KeyFilter, Toml
 
 
-def _keys(pattern: str) -> Rule:
-    """The pattern has a slash between the parts of a key."""
+def _keys(pattern: str) -> KeyFilter:
+    """Matches keys against a regex, in which a slash separates the parts of a key."""
     return lambda key: bool(re.fullmatch(pattern, "/".join(key)))
 
 

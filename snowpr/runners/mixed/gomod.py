@@ -1,4 +1,4 @@
-"""go.mod. It does not say which modules are for tests, so all of them are the merged commit's."""
+"""go.mod. It does not say which modules are for tests, so all come from the merged tree."""
 
 import re
 
@@ -13,18 +13,20 @@ _DIRECT = re.compile(r"(?m)^\s*(?:require\s+)?(\S+)[ \t]+v\S+\s*$")
 class GoMod(Itemised):
     def outline(self, text: str, is_test: Matcher) -> Outline:
         items = [
-            Item((), *one.span(), is_test=one[1] in ("require", "exclude", "replace", "tool"))
-            for one in _DIRECTIVE.finditer(text)
+            Item((), *match.span(), is_test=match[1] in ("require", "exclude", "replace", "tool"))
+            for match in _DIRECTIVE.finditer(text)
         ]
         return Outline(text, items, {(): len(text)})
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
-        """The hidden tests may use what a newer `go` line allows."""
-        ours, theirs = _GO.search(content), _GO.search(other)
-        if ours and theirs and int(ours[1]) < int(theirs[1]):
-            return content[: ours.start()] + theirs[0] + content[ours.end() :]
+        """Takes over a newer `go` line, since the hidden tests may use what that allows."""
+        current, wanted = _GO.search(content), _GO.search(other)
+        if current and wanted and int(current[1]) < int(wanted[1]):
+            return content[: current.start()] + wanted[0] + content[current.end() :]
         return content
 
     def packages(self, content: bytes) -> set[str]:
-        blocks = (one[0] for one in _DIRECTIVE.finditer(text_of(content)) if one[1] == "require")
+        blocks = (
+            match[0] for match in _DIRECTIVE.finditer(text_of(content)) if match[1] == "require"
+        )
         return set(_DIRECT.findall("\n".join(blocks)))

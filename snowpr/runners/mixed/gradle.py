@@ -1,11 +1,15 @@
-"""Gradle's build scripts, in Groovy or Kotlin. A statement's first words tell its side."""
+"""Gradle's build scripts, in Groovy or Kotlin. A statement's first words tell its side.
+
+A regex finds the statements, since no dependency of ours parses Groovy or Kotlin. Only strings,
+comments and brackets matter for that.
+"""
 
 import re
 from collections.abc import Iterator
 
 from snowpr.languages.layout import Matcher
 from snowpr.runners.mixed import NAMES_TESTS
-from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Place
+from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Scope
 
 _TOKEN = re.compile(
     r"""(?P<comment>//[^\n]*|/\*.*?\*/)|\"\"\".*?\"\"\"|'''.*?'''"""
@@ -14,7 +18,7 @@ _TOKEN = re.compile(
     r"|[,+=]\s+|\s+(?=[.{]|else\b)|[^\s(){}\[\];,+=/\"']+|[^ \t\r]",
     re.S,
 )
-_HOLDER = re.compile(
+_BLOCK_START = re.compile(
     r"(buildscript|ext|dependencies|subprojects|allprojects|tasks|sourceSets|(project|configure)\s*\(.*\))\s*\{"
 )
 _HEAD = re.compile(r"""tasks\.[^{\n]*|(task|val|named|register|withType)\b[^{\n]*|[\w."']+""")
@@ -37,14 +41,13 @@ class Gradle(Itemised):
 
 
 class Properties(Itemised):
-    """gradle.properties. Only its versions matter."""
+    """gradle.properties. It has no test side, so only its versions matter."""
 
     def outline(self, text: str, is_test: Matcher) -> Outline:
-        lines = re.finditer(r"(?m)^([\w.-]+) *=.*", text)
-        items = [
-            Item((), *one.span(), False, one[1], bool(_PIN.match(one[0])) and _is_library(one[1]))
-            for one in lines
-        ]
+        items = []
+        for line in re.finditer(r"(?m)^([\w.-]+) *=.*", text):
+            is_pin = bool(_PIN.match(line[0])) and _is_library(line[1])
+            items.append(Item((), *line.span(), is_test=False, key=line[1], is_pin=is_pin))
         return Outline(text, items, {(): len(text)})
 
     def merge(
@@ -56,18 +59,18 @@ class Properties(Itemised):
         return set()
 
 
-def _items(outline: Outline, start: int, end: int, place: Place) -> Iterator[Item]:
-    outline.ends[place], text = end, outline.text
+def _items(outline: Outline, start: int, end: int, scope: Scope) -> Iterator[Item]:
+    outline.ends[scope], text = end, outline.text
     for first, last in _statements(text, start, end):
-        holder = _HOLDER.match(text, first, last)
-        if holder and text[last - 1] == "}" and len(place) < _DEEPEST:
-            block = Block(" ".join(holder[1].split()) + " {", "}")
-            yield from _items(outline, holder.end(), last - 1, (*place, block))
+        opening = _BLOCK_START.match(text, first, last)
+        if opening and text[last - 1] == "}" and len(scope) < _DEEPEST:
+            block = Block(" ".join(opening[1].split()) + " {", "}")
+            yield from _items(outline, opening.end(), last - 1, (*scope, block))
         elif pin := _PIN.match(text, first, last):
-            yield Item(place, first, last, is_test=False, key=pin[1], is_pin=_is_library(pin[1]))
+            yield Item(scope, first, last, is_test=False, key=pin[1], is_pin=_is_library(pin[1]))
         else:
             head = _HEAD.match(text, first, last)
-            yield Item(place, first, last, bool(head and NAMES_TESTS.search(head[0])))
+            yield Item(scope, first, last, bool(head and NAMES_TESTS.search(head[0])))
 
 
 def _is_library(name: str) -> bool:
@@ -75,6 +78,7 @@ def _is_library(name: str) -> bool:
 
 
 def _statements(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Yields where each statement starts and ends."""
     first, last, depth = None, 0, 0
     for token in _TOKEN.finditer(text, start, end):
         if token[0] in ("\n", ";") and not depth:

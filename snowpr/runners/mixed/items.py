@@ -1,4 +1,7 @@
-"""Merging a file item by item, so that the rest of it stays byte for byte."""
+"""Merges a build file item by item, so that the rest of it stays the same byte for byte.
+
+Throughout, `ours` is the version that gives the production side, and `theirs` the test side.
+"""
 
 import re
 from abc import ABC, abstractmethod
@@ -13,124 +16,156 @@ from snowpr.runners.mixed import TEST_LIBRARY
 
 
 class Block(NamedTuple):
-    """The text with which a holder of items would be written."""
+    """The text that opens and closes a block of items, such as `dependencies {` and `}`."""
 
     opening: str
     closing: str
 
 
-Place = tuple[Block, ...]
+Scope = tuple[Block, ...]
+"""The blocks around an item, the outermost first."""
 
 
 @dataclass(frozen=True)
 class Item:
-    place: Place
+    """A statement or an element that belongs to one side as a whole."""
+
+    scope: Scope
     start: int
     end: int
     is_test: bool
     key: str = ""
-    """What it declares, where a place may declare that only once."""
+    """What it declares, where one scope may declare that only once."""
     is_pin: bool = False
-    """It only says which version of a package to use."""
+    """Whether it only says which version of a package to use."""
 
 
 @dataclass
 class Outline:
+    """A file's text, and the items in it."""
+
     text: str
     items: list[Item] = field(default_factory=list)
-    ends: dict[Place, int] = field(default_factory=dict)
-    """Where each place can take one more item."""
+    ends: dict[Scope, int] = field(default_factory=dict)
+    """For each scope, the offset at which another item can be inserted."""
 
-    def of(self, item: Item) -> str:
+    def source(self, item: Item) -> str:
         return self.text[item.start : item.end]
 
-    def plain(self, item: Item) -> tuple[Place, str]:
-        return item.place, " ".join(self.of(item).split())
+    def normalised(self, item: Item) -> tuple[Scope, str]:
+        return item.scope, " ".join(self.source(item).split())
 
-    def side(self, is_test: bool) -> list[tuple[Place, str]]:
-        return [self.plain(one) for one in self.items if one.is_test == is_test]
+    def side(self, is_test: bool) -> list[tuple[Scope, str]]:
+        return [self.normalised(item) for item in self.items if item.is_test == is_test]
 
     def replacing(self, texts: Mapping[Item, str]) -> str:
         text = self.text
-        for item in (one for one in reversed(self.items) if one in texts):
+        for item in (item for item in reversed(self.items) if item in texts):
             text = text[: item.start] + texts[item] + text[item.end :]
         return text
 
     def serves_tests(self, pin: Item) -> bool:
-        """By its name, or because only test items refer to it."""
+        """Returns whether a pin is for tests: by its name, or since only test items use it."""
         word = re.compile(rf"(?<![\w.-]){re.escape(pin.key)}(?![\w.-])")
-        sides = {one.is_test for one in self.items if one != pin and word.search(self.of(one))}
+        sides = {
+            item.is_test for item in self.items if item != pin and word.search(self.source(item))
+        }
         return sides == {True} or bool(TEST_LIBRARY.search(pin.key))
 
     @property
-    def keys(self) -> set[tuple[Place, str]]:
-        return {(one.place, one.key) for one in self.items if one.key}
+    def keys(self) -> set[tuple[Scope, str]]:
+        return {(item.scope, item.key) for item in self.items if item.key}
 
 
 class Itemised(ABC):
+    """A `Format` that is merged item by item. A subclass only has to find the items."""
+
     @abstractmethod
     def outline(self, text: str, is_test: Matcher) -> Outline:
-        """A text that cannot be read has no items and no places."""
+        """Finds the items. A text that cannot be parsed has no items and no scopes."""
 
     def merge(
         self, is_test: Matcher, production: bytes | None, tests: bytes | None
     ) -> bytes | None:
         if production is None:
             return None
-        ours, theirs = (self.outline(text_of(one), is_test) for one in (production, tests or b""))
+        ours = self.outline(text_of(production), is_test)
+        theirs = self.outline(text_of(tests or b""), is_test)
         if not ours.ends:
             return production
         if tests is not None and theirs.ends and ours.side(False) == theirs.side(False):
             return tests
         wanted = set(_counterparts(theirs, ours).values())
-        text = ours.replacing({x: "" for x in ours.items if x.is_test and x not in wanted})
-        return self._with(text, theirs, [one for one in theirs.items if one.is_test], is_test)
+        text = ours.replacing(
+            {item: "" for item in ours.items if item.is_test and item not in wanted}
+        )
+        return self._insert(text, theirs, [item for item in theirs.items if item.is_test], is_test)
 
     def production(self, is_test: Matcher, content: bytes) -> str:
         return "\n".join(text for _, text in self.outline(text_of(content), is_test).side(False))
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
-        ours, theirs = (self.outline(text_of(one), _nothing) for one in (content, other))
-        pins, same = [one for one in theirs.items if one.is_pin], set(ours.side(False))
-        differing = (one for one in pins if theirs.plain(one) not in same)
-        forced = {(x.place, x.key): theirs.of(x) for x in differing if theirs.serves_tests(x)}
-        outdated = {x: forced[x.place, x.key] for x in ours.items if (x.place, x.key) in forced}
+        ours, theirs = (self.outline(text_of(version), _nothing) for version in (content, other))
+        pins, same = [item for item in theirs.items if item.is_pin], set(ours.side(False))
+        forced = {
+            (pin.scope, pin.key): theirs.source(pin)
+            for pin in pins
+            if theirs.normalised(pin) not in same and theirs.serves_tests(pin)
+        }
+        outdated = {
+            item: forced[key] for item in ours.items if (key := (item.scope, item.key)) in forced
+        }
         text = ours.replacing(outdated) if outdated else text_of(content)
-        return self._with(text, theirs, pins, _nothing)
+        return self._insert(text, theirs, pins, _nothing)
 
-    def _with(self, text: str, theirs: Outline, items: Sequence[Item], is_test: Matcher) -> bytes:
-        """Each that is lacking goes before what follows it there, since order can matter."""
+    def _insert(self, text: str, theirs: Outline, items: Sequence[Item], is_test: Matcher) -> bytes:
+        """Adds the items that the text lacks, each before what follows it in `theirs`.
+
+        That keeps their order, which can matter.
+        """
         ours = self.outline(text, is_test)
-        starts = {item: own.start for item, own in _counterparts(theirs, ours).items()}
+        starts = {item: match.start for item, match in _counterparts(theirs, ours).items()}
         for item in reversed(items):
-            if item in starts or (item.place, item.key) in ours.keys or not ours.ends:
+            if item in starts or (item.scope, item.key) in ours.keys or not ours.ends:
                 continue
-            later = (x for x in theirs.items if x.start > item.start and x.place == item.place)
-            offset = next((starts[one] for one in later if one in starts), None)
-            place, addition = item.place, theirs.of(item)
-            while place and place not in ours.ends:
-                addition = f"{place[-1].opening}\n{addition}\n{place[-1].closing}"
-                place = place[:-1]
-            offset = ours.ends[place] if offset is None else offset
+            later = (
+                after
+                for after in theirs.items
+                if after.start > item.start and after.scope == item.scope
+            )
+            offset = next((starts[after] for after in later if after in starts), None)
+            scope, addition = item.scope, theirs.source(item)
+            while scope and scope not in ours.ends:
+                addition = f"{scope[-1].opening}\n{addition}\n{scope[-1].closing}"
+                scope = scope[:-1]
+            offset = ours.ends[scope] if offset is None else offset
             text = f"{ours.text[:offset]}\n{addition}\n{ours.text[offset:]}"
-            starts = {x: at + (len(addition) + 2) * (at >= offset) for x, at in starts.items()}
-            starts[item] = offset + 1 + addition.rindex(theirs.of(item))
+            shift = len(addition) + 2
+            starts = {known: at + shift if at >= offset else at for known, at in starts.items()}
+            starts[item] = offset + 1 + addition.rindex(theirs.source(item))
             ours = self.outline(text, is_test)
         return text.encode(errors="surrogateescape")
 
 
 def _counterparts(theirs: Outline, ours: Outline) -> dict[Item, Item]:
-    """By their text. Where a statement comes once for each test, by their order too."""
-    by_text = {ours.plain(one): one for one in ours.items}
+    """Maps their items to ours with the same text.
+
+    Where a test statement is repeated, as it may be once for each test, order decides too.
+    """
+    by_text = {ours.normalised(item): item for item in ours.items}
     counts = Counter(theirs.side(True)) | Counter(ours.side(True))
-    ordered = {place for (place, _), count in counts.items() if count > 1}
-    single = (one for one in theirs.items if not (one.is_test and one.place in ordered))
-    found = {one: by_text[theirs.plain(one)] for one in single if theirs.plain(one) in by_text}
-    first, second = ([one for one in side.items if one.is_test] for side in (theirs, ours))
+    ordered = {scope for (scope, _), count in counts.items() if count > 1}
+    pairs = {
+        item: by_text[text]
+        for item in theirs.items
+        if not (item.is_test and item.scope in ordered)
+        and (text := theirs.normalised(item)) in by_text
+    }
+    first, second = ([item for item in file.items if item.is_test] for file in (theirs, ours))
     matcher = SequenceMatcher(None, theirs.side(True), ours.side(True), autojunk=False)
     for a, b, size in matcher.get_matching_blocks():
-        found.update(zip(first[a : a + size], second[b : b + size], strict=True))
-    return found
+        pairs.update(zip(first[a : a + size], second[b : b + size], strict=True))
+    return pairs
 
 
 def text_of(content: bytes) -> str:

@@ -1,21 +1,25 @@
-"""pom.xml. Its test side is the test-scoped dependencies, and all that steers Surefire."""
+"""pom.xml. Its test side is the test-scoped dependencies, and all that configures Surefire.
+
+A regex finds the tags, since a merge needs their offsets in the text. ElementTree gives none. With
+expat the code is no shorter, and it refuses entities such as `&oslash;`, which real POMs have.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from snowpr.languages.layout import Matcher
-from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Place, text_of
+from snowpr.runners.mixed.items import Block, Item, Itemised, Outline, Scope, text_of
 
 _TOKEN = re.compile(
     r"""<!--.*?-->|<!\[CDATA\[.*?]]>|<[?!].*?>|<(/?)([\w.:-]+)(?:[^>"']|"[^"]*"|'[^']*')*?(/?)>""",
     re.S,
 )
-_HOLDERS = (
+_CONTAINERS = (
     *("dependencies", "dependencyManagement", "build", "plugins", "pluginManagement"),
     *("profiles", "profile", "properties"),
 )
-_EMPTY = re.compile(rf"<({'|'.join(_HOLDERS)})\s*/>")
+_EMPTY = re.compile(rf"<({'|'.join(_CONTAINERS)})\s*/>")
 _VERSION = re.compile(r"(?i)version.*=|=\d+\.\d+\.\w")
 _TEST_PLUGINS = ("maven-surefire-plugin", "maven-failsafe-plugin", "jacoco-maven-plugin")
 _TEST_SETTING = re.compile(
@@ -26,7 +30,7 @@ _TEST_SETTING = re.compile(
 
 @dataclass
 class Element:
-    """Python's XML parsers do not say where an element stands."""
+    """An XML element with its offsets in the text."""
 
     tag: str
     start: int = 0
@@ -37,19 +41,20 @@ class Element:
     children: list["Element"] = field(default_factory=list)
 
     def all(self, *tags: str) -> list["Element"]:
-        found = [self]
+        """Returns the elements at the end of this path of tags."""
+        level = [self]
         for tag in tags:
-            found = [child for one in found for child in one.children if child.tag == tag]
-        return found
+            level = [child for element in level for child in element.children if child.tag == tag]
+        return level
 
     def get(self, *tags: str) -> str:
-        return next((one.text for one in self.all(*tags)), "")
+        return next((element.text for element in self.all(*tags)), "")
 
 
 def read_pom(text: str) -> Element:
-    """Empty if it is no whole project."""
+    """Returns the <project> element, or an empty one if the text does not have a whole one."""
     stack = [Element("")]
-    for match in (one for one in _TOKEN.finditer(text) if one[2]):
+    for match in (tag for tag in _TOKEN.finditer(text) if tag[2]):
         if not match[1]:
             stack.append(Element(match[2], match.start(), match.end()))
         if match[1] or match[3]:
@@ -64,7 +69,7 @@ def read_pom(text: str) -> Element:
 
 class Pom(Itemised):
     def outline(self, text: str, is_test: Matcher) -> Outline:
-        # An empty holder must be able to take an item, since Maven refuses a second one.
+        # An empty container must be able to take an item, since Maven refuses a second one.
         outline = Outline(text := _EMPTY.sub(r"<\1></\1>", text))
         if (project := read_pom(text)).children:
             outline.items += _items(project, (), outline.ends)
@@ -72,28 +77,36 @@ class Pom(Itemised):
 
     def packages(self, content: bytes) -> set[str]:
         project = read_pom(text_of(content))
-        values = {
-            f"${{{x.tag}}}": x.text for one in project.all("properties") for x in one.children
-        }
-        return {
-            ":".join(filter(None, [_key(one), values.get(version := one.get("version"), version)]))
-            for one in project.all("dependencies", "dependency")
-            if one.get("scope") != "test"
-        }
+        values = {f"${{{name}}}": value for name, value in properties(project).items()}
+        packages = set()
+        for dependency in project.all("dependencies", "dependency"):
+            if dependency.get("scope") != "test":
+                version = dependency.get("version")
+                version = values.get(version, version)
+                packages.add(":".join(filter(None, [_key(dependency), version])))
+        return packages
 
 
-def _items(holder: Element, place: Place, ends: dict[Place, int]) -> Iterator[Item]:
-    ends[place] = holder.closing
-    for one in holder.children:
-        if one.tag in _HOLDERS and len(place) < len(_HOLDERS):
-            name = f"<id>{one.get('id')}</id>" if one.tag == "profile" else ""
-            yield from _items(one, (*place, Block(f"<{one.tag}>{name}", f"</{one.tag}>")), ends)
-        elif one.tag != "id":
-            is_test = _is_test(one)
-            is_managed = any(block.opening == "<dependencyManagement>" for block in place)
-            is_version = holder.tag == "properties" and _VERSION.search(f"{one.tag}={one.text}")
+def properties(project: Element) -> dict[str, str]:
+    return {
+        child.tag: child.text for block in project.all("properties") for child in block.children
+    }
+
+
+def _items(container: Element, scope: Scope, ends: dict[Scope, int]) -> Iterator[Item]:
+    ends[scope] = container.closing
+    for child in container.children:
+        if child.tag in _CONTAINERS and len(scope) < len(_CONTAINERS):
+            name = f"<id>{child.get('id')}</id>" if child.tag == "profile" else ""
+            block = Block(f"<{child.tag}>{name}", f"</{child.tag}>")
+            yield from _items(child, (*scope, block), ends)
+        elif child.tag != "id":
+            is_test = _is_test(child)
+            is_managed = any(outer.opening == "<dependencyManagement>" for outer in scope)
+            setting = f"{child.tag}={child.text}"
+            is_version = container.tag == "properties" and _VERSION.search(setting)
             is_pin = bool(is_managed or is_version) and not is_test
-            yield Item(place, one.start, one.end, is_test, _key(one), is_pin)
+            yield Item(scope, child.start, child.end, is_test, _key(child), is_pin)
 
 
 def _is_test(element: Element) -> bool:

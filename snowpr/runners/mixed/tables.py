@@ -15,16 +15,19 @@ from snowpr.runners.mixed import TEST_LIBRARY
 
 Key = tuple[str, ...]
 Values = dict[Key, Any]
-Rule = Callable[[Key], bool]
+KeyFilter = Callable[[Key], bool]
 
 
 @dataclass(frozen=True)
 class Toml:
-    """What a rule holds for is one value, even if it is a table."""
+    """A `Format` for TOML, with a filter for each kind of key.
 
-    is_test: Rule
-    is_pin: Rule = lambda key: False
-    is_package: Rule = lambda key: False
+    The value of a key that passes a filter is taken as a whole, even if it is a table.
+    """
+
+    is_test: KeyFilter
+    is_pin: KeyFilter = lambda key: False
+    is_package: KeyFilter = lambda key: False
 
     def merge(
         self, is_test: Matcher, production: bytes | None, tests: bytes | None
@@ -33,24 +36,28 @@ class Toml:
             our_rest, our_tests = self._sides(production)
             their_rest, their_tests = self._sides(tests)
         except (ValueError, RecursionError):
-            # A file that cannot be read holds no test settings, and it stops the tool as it stands.
+            # A file that cannot be parsed has no test settings, and the tool will refuse it anyway.
             return production
         if our_tests == their_tests:
             return production
         if our_rest == their_rest:
             return tests
-        return self._written(production or b"", our_rest | our_tests, our_rest | their_tests)
+        return self._edited(production or b"", our_rest | our_tests, our_rest | their_tests)
 
     def production(self, is_test: Matcher, content: bytes) -> str:
-        return repr([one for one in self._values(content).items() if not self.is_test(one[0])])
+        values = self._values(content).items()
+        return repr([(key, value) for key, value in values if not self.is_test(key)])
 
     def pinned(self, content: bytes, other: bytes) -> bytes:
         ours = self._values(content)
-        theirs = {
-            k: v for k, v in self._values(other).items() if self.is_pin(k) and ours.get(k) != v
+        pins = {
+            key: value
+            for key, value in self._values(other).items()
+            if self.is_pin(key)
+            and ours.get(key) != value
+            and (key not in ours or TEST_LIBRARY.search(key[-1]))
         }
-        pins = {k: v for k, v in theirs.items() if k not in ours or TEST_LIBRARY.search(k[-1])}
-        return self._written(content, ours, ours | pins) if ours and pins else content
+        return self._edited(content, ours, ours | pins) if ours and pins else content
 
     def packages(self, content: bytes) -> set[str]:
         return {key[-1] for key in self._values(content) if self.is_package(key)}
@@ -58,7 +65,7 @@ class Toml:
     def _load(self, content: bytes) -> Mapping[str, Any]:
         return tomllib.loads(content.decode("utf-8-sig"))
 
-    def _written(self, content: bytes, old: Values, new: Values) -> bytes:
+    def _edited(self, content: bytes, old: Values, new: Values) -> bytes:
         # Editing in place keeps the fix's diff small, but tomlkit misplaces tables in some layouts.
         with suppress(ValueError, TypeError, TOMLKitError):
             document = tomlkit.parse(content.decode("utf-8-sig"))
@@ -96,11 +103,11 @@ class Toml:
 
 class Json(Toml):
     def _load(self, content: bytes) -> Mapping[str, Any]:
-        if not isinstance(found := json.loads(content), dict):
-            raise ValueError("It is no object.")
-        return found
+        if not isinstance(document := json.loads(content), dict):
+            raise ValueError("It is not a JSON object.")
+        return document
 
-    def _written(self, content: bytes, old: Values, new: Values) -> bytes:
+    def _edited(self, content: bytes, old: Values, new: Values) -> bytes:
         # Order matters in a package's `exports`.
         ordered = {key: new[key] for key in (*self._values(content), *new) if key in new}
         return json.dumps(_nested(ordered), indent=2).encode() + b"\n"

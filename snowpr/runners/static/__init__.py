@@ -1,4 +1,4 @@
-"""The seam for static checks: a runner that has it can run a project's type checks and linters."""
+"""The seam for static checks, through which a runner runs a project's type checkers and linters."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,29 +18,32 @@ class Analyser(Protocol):
     """Runs static checks with an environment's packages, offline and in the sandbox."""
 
     def folders(self) -> Sequence[str]:
-        """Those in which the project may keep its tools' settings."""
+        """Returns the folders in which the project may keep its tools' settings."""
 
     def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
-        """What a check needs installed. Raises `BrokenEnvironment` if the tool cannot be had."""
+        """Returns what a check must install. Raises `BrokenEnvironment` if that is impossible."""
 
     def run(self, check: StaticCheck, tool: StaticTool, tree: Tree, control: bool) -> Exit:
-        """The output is whole, and its absolute paths start at the top of the tree.
+        """Runs a check, and returns its whole output, with the top of the tree written as `/`.
 
-        A `control` is the real fix, which shares no build output with a submission.
+        A `control` runs on the real fix, and must share no build output with a submission.
         """
 
 
 @runtime_checkable
 class Analysable(Protocol):
-    """A runner whose `equip` also gives an agent the programs of the suite's static checks."""
+    """A runner that can run static checks. Its `install_agent_tools` installs their tools too."""
 
     def analyser(
         self, context: RunnerContext, environment: Environment, base: Tree
     ) -> Analyser: ...
 
 
-def with_output(ended: Exit, log: Path, top: Path) -> Exit:
-    """Adds what a command wrote to `log`, unless it left a link to one of the user's files."""
-    is_own = log.resolve() == log and log.is_file()
-    printed = log.read_text(encoding="utf-8", errors="replace") if is_own else ended.output
-    return replace(ended, output=printed.replace(f"{top}/", "/"))
+def with_output(result: Exit, log: Path, top: Path) -> Exit:
+    """Returns the result with the text of `log`, unless the command left a link in its place.
+
+    Such a link could lead to any of the user's files.
+    """
+    is_plain_file = log.resolve() == log and log.is_file()
+    printed = log.read_text(encoding="utf-8", errors="replace") if is_plain_file else result.output
+    return replace(result, output=printed.replace(f"{top}/", "/"))

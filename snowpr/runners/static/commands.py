@@ -1,4 +1,4 @@
-"""The commands with which a project runs one static tool."""
+"""Works out the commands with which a project runs one static tool."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from snowpr.git.store import Tree
 from snowpr.languages.layout import Matcher
-from snowpr.runners.static.scripts import Line, hooks
+from snowpr.runners.static.scripts import CommandLine, hooks
 from snowpr.runners.static.tools import StaticTool
 
 # What may stand before a tool's name, as in `uv run --group typing mypy`.
@@ -20,15 +20,22 @@ _NOT_SOURCES = ("docs", "doc", "examples", "example", "benchmarks", "scripts", "
 
 
 def attempts(
-    tool: StaticTool, tree: Tree, folder: str, files: Sequence[Sequence[Line]], is_test: Matcher
+    tool: StaticTool,
+    tree: Tree,
+    folder: str,
+    files: Sequence[Sequence[CommandLine]],
+    is_test: Matcher,
 ) -> Iterator[list[str]]:
-    """Sets of commands to try, each from one file. There are none if the tool is not used."""
+    """Yields sets of commands to try, or nothing if the project does not use the tool.
+
+    First come the sets that the project's files spell out, one for each file, and then guesses.
+    """
     is_used, options = folder in tool.marked(tree), [""]
     for lines in files:
-        found = (_arguments(tool, line.words) for line in lines if line.folder == folder)
-        named = [shlex.join(arguments) for arguments in found if arguments is not None]
+        parsed = (_arguments(tool, line.words) for line in lines if line.folder == folder)
+        named = [shlex.join(arguments) for arguments in parsed if arguments is not None]
         commands = [_command(tool, arguments) for arguments in named]
-        if commands := [x for x in commands if not (tool.never and tool.never.search(x))]:
+        if commands := [text for text in commands if not (tool.never and tool.never.search(text))]:
             is_used = True
             yield list(dict.fromkeys(commands))
             # Such a command may have had its files from a variable, or from pre-commit.
@@ -40,8 +47,8 @@ def attempts(
             -1, shlex.join(tool.hook_arguments if hook.arguments is None else hook.arguments)
         )
         paths = (path.strip("/") for path in re.findall(r"[\w/-]+", hook.files))
-        if own := [path for path in paths if any(file.startswith(f"{path}/") for file in tree)]:
-            targets.insert(0, shlex.join(own))
+        if folders := [path for path in paths if any(file.startswith(f"{path}/") for file in tree)]:
+            targets.insert(0, shlex.join(folders))
     if is_used:
         sources = shlex.join(_python_sources(tree, folder, is_test))
         for arguments in (f"{first} {target}" for first in options for target in targets):
@@ -49,7 +56,7 @@ def attempts(
 
 
 def _arguments(tool: StaticTool, words: Sequence[str]) -> Sequence[str] | None:
-    """None for a command that does not start this tool."""
+    """Returns the tool's arguments in a command, or None if the command does not run the tool."""
     words = [word for word in words if not word.startswith("+")]  # As in `cargo +nightly fmt`.
     for place, word in enumerate(words):
         end = place + len(tool.starts)
@@ -69,7 +76,7 @@ def _command(tool: StaticTool, arguments: str) -> str:
 
 
 def _python_sources(tree: Tree, folder: str, is_test: Matcher) -> list[str]:
-    """`src`, or else the packages at the top of the folder, or else its modules."""
+    """Returns `src`, or else the packages at the top of the folder, or else its modules."""
     prefix = f"{folder}/".lstrip("/")
     code = (path for path in tree if path.startswith(prefix) and path.endswith(".py"))
     paths = [path.removeprefix(prefix).split("/") for path in code if not is_test(path)]

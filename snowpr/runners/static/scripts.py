@@ -26,13 +26,17 @@ _SEPARATOR = re.compile(r"&&|\|\|?|;|\$\((?=\w+ )|`")
 
 
 @dataclass(frozen=True)
-class Line:
+class CommandLine:
+    """One simple command of a script, and the folder in which it runs."""
+
     folder: str
     words: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Hook:
+    """A pre-commit hook that comes from another repository."""
+
     id: str
     version: str
     arguments: Sequence[str] | None
@@ -40,9 +44,9 @@ class Hook:
     packages: Sequence[str]
 
 
-def lines_by_file(tree: Tree, folders: Sequence[str]) -> list[list[Line]]:
-    """The files that say best what CI demands come first."""
-    found = [
+def lines_by_file(tree: Tree, folders: Sequence[str]) -> list[list[CommandLine]]:
+    """Returns the commands of each file. The files that show best what CI demands come first."""
+    files = [
         [*_in_document(_read_yaml(tree.text(path)), "")]
         for pattern in _CI
         for path in fnmatch.filter(tree, pattern)
@@ -50,10 +54,10 @@ def lines_by_file(tree: Tree, folders: Sequence[str]) -> list[list[Line]]:
     for folder in dict.fromkeys(("", *folders)):
         for name, read in _READERS.items():
             if text := tree.text(posixpath.join(folder, name)):
-                found.append([line for script in read(text) for line in _lines(script, folder)])
+                files.append([line for script in read(text) for line in _lines(script, folder)])
     for path in (path for pattern in _SCRIPTS for path in fnmatch.filter(tree, pattern)):
-        found.append([*_lines(tree.text(path), "")])
-    return [*found, [*_in_document(_read_yaml(tree.text(_HOOKS)), "")]]
+        files.append([*_lines(tree.text(path), "")])
+    return [*files, [*_in_document(_read_yaml(tree.text(_HOOKS)), "")]]
 
 
 def hooks(tree: Tree) -> Iterator[Hook]:
@@ -74,8 +78,8 @@ def hooks(tree: Tree) -> Iterator[Hook]:
                 )
 
 
-def _lines(script: str, folder: str) -> Iterator[Line]:
-    """The simple commands of a shell script. A word that needs expanding is left out."""
+def _lines(script: str, folder: str) -> Iterator[CommandLine]:
+    """Yields the simple commands of a shell script, without the words that need expanding."""
     script = _POSITIONAL.sub(lambda match: match[1] or "", script.replace("\\\n", " "))
     script = re.sub(r"\$\{\{.*?\}\}", "$X", script).replace("{toxinidir}/", "")
     script = re.sub(r"(?<!\S)\$(\(\w+\)|\{\w+\})(?=[a-z])", "", script)
@@ -88,11 +92,11 @@ def _lines(script: str, folder: str) -> Iterator[Line]:
             elif words:
                 first, *rest = words
                 plain = (word for word in rest if not re.search(r"\$|^\{[^,]*\}$", word))
-                yield Line(folder, (first, *plain))
+                yield CommandLine(folder, (first, *plain))
 
 
-def _in_document(node: object, folder: str) -> Iterator[Line]:
-    """In the YAML of a CI service, or of pre-commit."""
+def _in_document(node: object, folder: str) -> Iterator[CommandLine]:
+    """Yields the commands in the YAML of a CI service or of pre-commit."""
     if isinstance(node, list):
         yield from (line for item in node for line in _in_document(item, folder))
     settings = table(node)
@@ -129,7 +133,7 @@ def _in_nox(text: str) -> Iterator[str]:
 
 
 def _in_toml(text: str) -> Iterator[str]:
-    """For tox, Hatch, PDM, Poe and taskipy."""
+    """Yields the scripts of tox, Hatch, PDM, Poe and taskipy."""
 
     def scripts(node: object, is_script: bool) -> Iterator[str]:
         if isinstance(node, str) and is_script:

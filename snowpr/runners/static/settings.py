@@ -1,4 +1,4 @@
-"""Giving a tree the task's settings for a static tool, so that loosening them gains nothing."""
+"""Restores a task's settings for a static tool, so that loosening them gains nothing."""
 
 import posixpath
 import re
@@ -16,7 +16,7 @@ _SETTINGS_FILE = re.compile(r".*(\.(jsonc?|toml|ini|cfg|ya?ml|config\.\w+)|rc|ig
 
 
 def with_settings(tree: Tree, task: Tree, check: StaticCheck, tool: StaticTool) -> Tree:
-    """`task` is the base or the merged tree."""
+    """Returns `tree` with the tool's settings from `task`, which is the base or the merged tree."""
     store, is_setting = tree.store, matcher(tool.settings)
     words = (word.rpartition("=")[2] for word in shlex.split(check.command))
     named = {_inside(check.folder, word) for word in words if _SETTINGS_FILE.fullmatch(word)}
@@ -36,7 +36,10 @@ def with_settings(tree: Tree, task: Tree, check: StaticCheck, tool: StaticTool) 
 
 
 def _included(task: Tree, path: str, folder: str, tool: StaticTool) -> Iterator[str]:
-    """A path starts at the file that names it, and a Python module where the tool runs."""
+    """Yields the files that a settings file includes.
+
+    A path is relative to that file, and a Python module to the folder in which the tool runs.
+    """
     for names in tool.includes.findall(task.text(path)) if tool.includes else ():
         for name in re.findall(r"[\w@./-]+", names):
             beside = _inside(posixpath.dirname(path), name)
@@ -49,8 +52,8 @@ def _included(task: Tree, path: str, folder: str, tool: StaticTool) -> Iterator[
 
 
 def _with_keys(path: str, keys: Sequence[str], ours: bytes, theirs: bytes) -> bytes:
-    form = Json if path.endswith(".json") else Toml
-    return form(lambda key: ".".join(key) in keys).merge(bool, ours, theirs or None) or ours
+    file_format = Json if path.endswith(".json") else Toml
+    return file_format(lambda key: ".".join(key) in keys).merge(bool, ours, theirs or None) or ours
 
 
 def _inside(folder: str, relative: str) -> str:

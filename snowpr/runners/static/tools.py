@@ -1,4 +1,4 @@
-"""runners/static.toml, which explains each key: the tools that SnowPR knows for static checks."""
+"""The tools that SnowPR knows for static checks. runners/static.toml explains each key."""
 
 import fnmatch
 import posixpath
@@ -17,6 +17,8 @@ _FILE = "runners/static.toml"
 
 
 class Marker(Record):
+    """A file that shows that a project uses a tool."""
+
     name: str
     holding: str = ""
     beside: str = ""
@@ -37,6 +39,8 @@ class Marker(Record):
 
 
 class StaticTool(Record):
+    """One table of runners/static.toml."""
+
     kind: StaticKind
     language: str
     runner: str = ""
@@ -71,7 +75,7 @@ class StaticTool(Record):
         return self.starts[0]
 
     def marked(self, tree: Tree) -> Iterator[str]:
-        """The folders that have one of its markers."""
+        """Yields the folders that have one of its markers."""
         for marker in self.markers:
             named = fnmatch.filter(tree, f"*{marker.name}")
             yield from (posixpath.dirname(path) for path in named if marker.fits(tree, path))

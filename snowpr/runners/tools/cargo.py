@@ -1,4 +1,4 @@
-"""`cargo test`. A unit is a target, named by its first file."""
+"""`cargo test`. A unit is a target, named by its root file."""
 
 import posixpath
 import re
@@ -9,15 +9,15 @@ from functools import cached_property
 
 from snowpr.errors import MISSHAPEN
 from snowpr.runners.command.projects import below, contents, matching, relative
-from snowpr.runners.command.tool import Grouping
+from snowpr.runners.command.tool import GroupingTool
 
-_FOUND = {
+_AUTO_TARGETS = {
     "test": re.compile(r"tests/([^/]+?)(?:/main)?\.rs"),
     "bin": re.compile(r"src/bin/([^/]+?)(?:/main)?\.rs"),
 }
 
 
-class Cargo(Grouping):
+class Cargo(GroupingTool):
     @cached_property
     def units(self) -> Mapping[str, Sequence[str]]:
         return {path: [path, *self._modules(path)] for path in self._targets}
@@ -27,38 +27,44 @@ class Cargo(Grouping):
 
     @cached_property
     def _targets(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+        """The arguments that select each target, by its root file."""
+        targets: dict[str, list[str]] = {}
         paths = matching(self.tree, self.folder, ("Cargo.toml",))
         for path, content in contents(self.tree, paths).items():
             # Cargo will say what is wrong with a manifest.
             with suppress(*MISSHAPEN):
-                found |= self._declared(posixpath.dirname(path), content)
-        return found
+                targets |= self._declared(posixpath.dirname(path), content)
+        return targets
 
     def _declared(self, folder: str, content: bytes) -> Iterator[tuple[str, list[str]]]:
         manifest = tomllib.loads(content.decode("utf-8-sig"))
         files = [relative(path, folder) for path in below(folder, self._sources)]
         targets = {manifest.get("lib", {}).get("path", "src/lib.rs"): ["--lib"]}
         targets["src/main.rs"] = [f"--bin={manifest['package']['name']}"]
-        for kind, pattern in _FOUND.items():
+        for kind, pattern in _AUTO_TARGETS.items():
             names = {match[1]: match[0] for match in map(pattern.fullmatch, files) if match}
             if manifest["package"].get(f"auto{kind}s", True):
                 targets |= {path: [f"--{kind}={name}"] for name, path in names.items()}
-            for one in manifest.get(kind, ()):
-                path = posixpath.normpath(one.get("path") or names.get(one["name"], ""))
-                targets[path] = [f"--{kind}={one['name']}"] * one.get("harness", True)
+            for target in manifest.get(kind, ()):
+                path = posixpath.normpath(target.get("path") or names.get(target["name"], ""))
+                has_harness = target.get("harness", True)
+                targets[path] = [f"--{kind}={target['name']}"] if has_harness else []
         for path, words in targets.items():
-            if words and (whole := posixpath.normpath(posixpath.join(folder, path))) in self.tree:
-                yield whole, words
+            if words and (root := posixpath.normpath(posixpath.join(folder, path))) in self.tree:
+                yield root, words
 
     def _modules(self, root: str) -> list[str]:
-        """The other files of a target: those below it that are, or are in, a module it declares."""
+        """Returns a target's other files: those in the modules that its root file declares."""
         folder, text = posixpath.dirname(root), self.tree.text(root)
         names = set(re.findall(r"\bmod (?:r#)?(\w+);", text))
         others = (path for path in below(folder, self._sources) if path not in self._targets)
         # A macro or an attribute can declare modules too.
         takes_all = root.endswith("/lib.rs") or "automod::" in text
-        return [x for x in others if takes_all or re.split("[/.]", relative(x, folder))[0] in names]
+        return [
+            path
+            for path in others
+            if takes_all or re.split("[/.]", relative(path, folder))[0] in names
+        ]
 
     @property
     def _sources(self) -> list[str]:

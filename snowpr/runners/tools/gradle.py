@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from snowpr.runners.command.projects import contents, matching
-from snowpr.runners.command.tool import Need
+from snowpr.runners.command.tool import VersionRange
 from snowpr.runners.mixed.items import text_of
 from snowpr.runners.tools.java import Java, jdk_for
 
@@ -27,14 +27,14 @@ class Gradle(Java):
         text = ",".join(f"*{owner}.{method}" for owner, method in self.methods(names, wanted))
         return [text] if text else []
 
-    def need(self, program: str, versions: Mapping[str, str]) -> Need:
-        """For the JDK that runs Gradle. One that a toolchain asks for, Gradle finds or names."""
+    def allowed_versions(self, program: str, versions: Mapping[str, str]) -> VersionRange:
+        """Limits the JDK that runs Gradle. Gradle itself finds one that a toolchain asks for."""
         if program != "java":
-            # Older ones cannot share a read-only cache.
-            return Need(6)
+            # Older Gradles cannot share a read-only cache.
+            return VersionRange(6)
         scripts = contents(self.tree, matching(self.tree, self.folder, ("/build.gradle*",)))
         code = jdk_for(_LEVEL.findall(text_of(b"\n".join(scripts.values()))))
         version = tuple(map(int, versions["gradle"].split(".")[:2]))
         too_new = [jdk - 1 for jdk, first in _FIRST_GRADLE.items() if version < first]
         most = min(filter(None, [code.most, *too_new]), default=None)
-        return Need(max(code.least, 17 if version >= (9, 0) else 8), most)
+        return VersionRange(max(code.least, 17 if version >= (9, 0) else 8), most)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from snowpr.runners.command.projects import matching
-from snowpr.runners.command.tool import Need, Tool
+from snowpr.runners.command.tool import Tool, VersionRange
 from snowpr.runners.junit import Reported
 from snowpr.runners.nearness import distance
 
@@ -19,28 +19,31 @@ class Java(Tool):
         return super().files(unit) if unit.endswith(".java") else ()
 
     def owners(self, path: str) -> list[str]:
-        """A class that inherits the cases may run them on another implementation."""
-        found = super().owners(path)
-        for parent in found:
+        """Includes subclasses, which may run the inherited cases on another implementation."""
+        units = super().owners(path)
+        for parent in units:
             pattern = rf"(extends|implements)[^{{]*\b{re.escape(_stem(parent))}\b"
-            heirs = (one for one in self.tree.matching(pattern, ["*.java"]) if one in self.units)
-            nearest = sorted(set(heirs) - set(found), key=lambda one: (distance(one, [path]), one))
-            found += nearest[: max(0, _MOST_OWNERS - len(found))]
-        return found
+            subclasses = self.units.keys() & self.tree.matching(pattern, ["*.java"])
+            nearest = sorted(
+                subclasses - set(units), key=lambda unit: (distance(unit, [path]), unit)
+            )
+            units += nearest[: max(0, _MOST_OWNERS - len(units))]
+        return units
 
     def sources(self, unit: str) -> Sequence[str]:
-        found = [unit]
-        for path in found:
+        """Includes the files of its superclasses."""
+        files = [unit]
+        for path in files:
             head = rf"\bclass\s+{re.escape(_stem(path))}\b[^{{]*\bextends\s+(\w+)"
             if parent := re.search(head, self.tree.text(path)):
-                named = matching(self.tree, self.folder, (f"{parent[1]}.java",))
-                found += sorted(set(named) - set(found), key=lambda one: distance(one, [path]))[:1]
-        return found
+                named = set(matching(self.tree, self.folder, (f"{parent[1]}.java",))) - set(files)
+                files += sorted(named, key=lambda file: distance(file, [path]))[:1]
+        return files
 
     def unit_of(self, case: Reported, units: Sequence[str]) -> str | None:
-        """A suite's cases are of other classes, and only its report's name tells."""
+        """A suite runs the cases of other classes, so the report's own name is tried first."""
         classes = {self.class_of(unit): unit for unit in units}
-        named = (classes.get(one.partition("$")[0]) for one in (case.suite, case.classname))
+        named = (classes.get(name.partition("$")[0]) for name in (case.suite, case.classname))
         return next(filter(None, named), None if units[1:] else units[0])
 
     def name(self, case: Reported) -> str:
@@ -51,21 +54,23 @@ class Java(Tool):
         return f"{package[1]}.{_stem(unit)}" if package else _stem(unit)
 
     def methods(self, names: Sequence[str], wanted: Sequence[str]) -> list[tuple[str, str]]:
-        """The classes and methods of the named cases, unless a wanted case is of the same."""
+        """Returns the class and method of each named case, unless a wanted case shares them."""
 
         def method(name: str) -> tuple[str, str]:
-            owner, _, own = name.partition(".")
-            return owner, re.split(r"\W", own)[0]
+            owner, _, rest = name.partition(".")
+            return owner, re.split(r"\W", rest)[0]
 
         spared = set(map(method, wanted))
-        return [one for one in dict.fromkeys(map(method, names)) if one not in spared and one[1]]
+        return [
+            pair for pair in dict.fromkeys(map(method, names)) if pair not in spared and pair[1]
+        ]
 
 
-def jdk_for(levels: Iterable[str]) -> Need:
-    """From language levels as build files spell them, such as 1.8, 1_8 or 17."""
-    found = (re.fullmatch(r"(?:1[._])?(\d{1,3})", one) for one in levels)
-    majors = [int(match[1]) for match in found if match]
-    return Need(max(majors), _LAST_JDK.get(min(majors))) if majors else Need()
+def jdk_for(levels: Iterable[str]) -> VersionRange:
+    """Returns the JDKs that compile all these language levels, such as 1.8, 1_8 or 17."""
+    matches = (re.fullmatch(r"(?:1[._])?(\d{1,3})", level) for level in levels)
+    majors = [int(match[1]) for match in matches if match]
+    return VersionRange(max(majors), _LAST_JDK.get(min(majors))) if majors else VersionRange()
 
 
 def _stem(path: str) -> str:
