@@ -27,11 +27,25 @@ if TYPE_CHECKING:
     "--pack", metavar="NAME", help="Generate the tasks of `warehouse`, `dataops` or `concerns`."
 )
 @click.option(
-    "--seed", "seeds", multiple=True, type=click.IntRange(0, 10**9), metavar="N", help="Repeatable."
+    "--seed",
+    "seeds",
+    multiple=True,
+    type=click.IntRange(0, 10**9),
+    metavar="N",
+    help="The seed of the pack's data.  [default: 1]",
 )
-@click.option("--scale", "scales", multiple=True, type=POSITIVE, metavar="N", help="Repeatable.")
-@click.option("--task", "only", multiple=True, metavar="NAME", help="Only these of the pack.")
-@click.option("--author", metavar="NAME", help="Of the description.  [default: git's user.name]")
+@click.option(
+    "--scale",
+    "scales",
+    multiple=True,
+    type=POSITIVE,
+    metavar="N",
+    help="The size of the pack's data.  [default: the pack's]",
+)
+@click.option("--task", "only", multiple=True, metavar="NAME", help="Only these tasks of the pack.")
+@click.option(
+    "--author", metavar="NAME", help="Who wrote the description.  [default: git's user.name]"
+)
 @by_option
 @repeats_option
 @jobs_option
@@ -49,7 +63,10 @@ def add(
     jobs: int | None,
     as_json: bool,
 ) -> int:
-    """Bring in and check tasks that were written, or a generated pack."""
+    """Add and check tasks that you wrote, or a generated pack.
+
+    Exits with 1 if a task fails a check, and with 3 if one cannot run.
+    """
     from snowpr.authoring import folder, packs
     from snowpr.benchmark import Benchmark
     from snowpr.pipeline.build import add as stage

@@ -23,7 +23,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
     "--metric",
     type=click.Choice(["pass", "coverage", "design", "explanation"]),
     default="pass",
-    help="The last two ask the pairwise judge.  [default: pass]",
+    help="What to compare. A model judges the last two.  [default: pass]",
 )
 @click.option(
     "--fail-if",
@@ -35,19 +35,24 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
     "detectors",
     multiple=True,
     type=click.Choice(["keywords", "structure", "judge"]),
-    help="Count only the concerns that these find.",
+    help="Count only the concerns that have this detector.",
 )
 @click.option(
-    "--baseline", type=_FILE, metavar="FILE", help="Exit with 1 if A's coverage is below it."
+    "--baseline",
+    type=_FILE,
+    metavar="FILE",
+    help="Exit with 1 if A's coverage is below the one stored here.",
 )
 @click.option(
     "--tolerance",
     type=Finite(min=0, max=100),
     default=0,
     metavar="POINTS",
-    help="By how much it may be.  [default: 0]",
+    help="By how much it may be below the baseline.  [default: 0]",
 )
-@click.option("--save-baseline", type=_FILE, metavar="FILE", help="Store A's, if no gate fails.")
+@click.option(
+    "--save-baseline", type=_FILE, metavar="FILE", help="Store A's coverage here, if no gate fails."
+)
 @release_option
 @gap_option
 @json_option
@@ -65,7 +70,11 @@ def compare(
     gaps: tuple[float, ...],
     as_json: bool,
 ) -> int:
-    """Hold agent A against agent B, task by task."""
+    """Compare agent A with agent B, task by task.
+
+    Exits with 1 if a gate fails, with 2 if the agents have too few tasks in common, and with 3 if
+    errors keep it from deciding.
+    """
     from snowpr.pipeline.results.compare import Gates, compared, gated
     from snowpr.pipeline.results.report import benchmark_here
     from snowpr.reports.baselines import require_output

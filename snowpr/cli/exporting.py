@@ -20,7 +20,11 @@ _PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no ag
 @click.command()
 @click.argument("version", shell_complete=completing("releases"))
 @click.option(
-    "--format", "form", required=True, type=click.Choice(["swebench", "harbor"]), help="Whose."
+    "--format",
+    "form",
+    required=True,
+    type=click.Choice(["swebench", "harbor"]),
+    help="The format to write.",
 )
 @click.option(
     "--out",
@@ -32,7 +36,7 @@ _PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no ag
 @click.option(
     "--base-image",
     metavar="NAME",
-    help="For harbor, what to build on.  [default: the release's, or the task's Python's]",
+    help="For harbor, the image to build on.  [default: the release's, else Python's]",
 )
 @variant_option
 @json_option

@@ -28,7 +28,9 @@ SECONDS = Finite(min=0, min_open=True, max=365 * 24 * 3600)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 dry_run_option = click.option(
-    "--dry-run", is_flag=True, help="Only estimate the tokens that models would take."
+    "--dry-run",
+    is_flag=True,
+    help="Only estimate the tokens that models would take. No server is asked.",
 )
 jobs_option = click.option(
     "--jobs", type=POSITIVE, metavar="N", help="Tasks at once.  [default: one a core, up to 8]"
@@ -37,10 +39,14 @@ cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers run the tests and agents."
 )
 drafts_option = click.option(
-    "--drafts", is_flag=True, help="The tasks as they are now, in place of a release."
+    "--drafts", is_flag=True, help="Use the tasks as they are now, in place of a release."
 )
 repeats_option = click.option(
-    "--repeats", type=POSITIVE, default=3, metavar="N", help="Runs of each side.  [default: 3]"
+    "--repeats",
+    type=POSITIVE,
+    default=3,
+    metavar="N",
+    help="Test runs with the fix, and without it.  [default: 3]",
 )
 
 
@@ -62,12 +68,25 @@ def window_options(command: F) -> F:
             metavar="NAME",
             help="Only fixes in these languages.",
         ),
-        click.option("--branch", metavar="REF", help="What to mine.  [default: HEAD]"),
         click.option(
-            "--last", type=POSITIVE, metavar="N", help="The newest N changes.  [default: 500]"
+            "--branch", metavar="REF", help="The branch, tag or commit to mine.  [default: HEAD]"
         ),
-        click.option("--until", metavar="DATE", help="Up to and including this date."),
-        click.option("--since", metavar="30d|DATE", help="From this age or date."),
+        click.option(
+            "--last",
+            type=POSITIVE,
+            metavar="N",
+            help="Only the newest N changes.  [default: 500 without --since]",
+        ),
+        click.option(
+            "--until",
+            metavar="DATE",
+            help="Up to this date or age. A date includes its whole day, in UTC.",
+        ),
+        click.option(
+            "--since",
+            metavar="30d|DATE",
+            help="From this ISO date or time, or this age: 12h, 30d, 6w, 3m or 1y.",
+        ),
     ):
         command = option(command)
     return command
@@ -77,20 +96,28 @@ by_option = click.option(
     "--by",
     type=click.Choice(["person", "model"]),
     default="person",
-    help="Whose work this is.  [default: person]",
+    help="Whether a person or a model did this.  [default: person]",
 )
 
 
 def reviewer_options(command: F) -> F:
-    named = click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")
+    named = click.option(
+        "--reviewer", metavar="NAME", help="The name for the log.  [default: git's user.name]"
+    )
     return named(by_option(command))
 
 
 variant_option = click.option(
-    "--variant", default="main", metavar="NAME", help="Which description.  [default: main]"
+    "--variant",
+    default="main",
+    metavar="NAME",
+    help="Which of the task's descriptions.  [default: main]",
 )
 revision_option = click.option(
-    "--revision", "seen", metavar="DIGEST", help="Refuse unless the task is still this revision."
+    "--revision",
+    "seen",
+    metavar="DIGEST",
+    help="Exit with 1 unless the task is still this revision.",
 )
 
 

@@ -38,9 +38,11 @@ def release() -> None:
     "others",
     multiple=True,
     metavar="DIR",
-    help="Another benchmark, whose approved tasks to add.",
+    help="Another benchmark, whose approved tasks are added.",
 )
-@click.option("--previous", metavar="VERSION", help="What it follows.  [default: the newest]")
+@click.option(
+    "--previous", metavar="VERSION", help="The release that it follows.  [default: the newest]"
+)
 @json_option
 def create(
     version: str, notes: str, others: tuple[str, ...], previous: str | None, as_json: bool
@@ -67,7 +69,10 @@ def create(
 @click.argument("version", shell_complete=completing("releases"))
 @json_option
 def verify(version: str, as_json: bool) -> int:
-    """Find any changed, missing or extra file."""
+    """Find any changed, missing or extra file.
+
+    Exits with 1 if it finds one.
+    """
     from snowpr.releases.verify import verify_release
 
     faults = verify_release(open_benchmark(version), version)
@@ -132,7 +137,10 @@ def diff(old: str, new: str, as_json: bool) -> int:
 def revalidate(
     version: str | None, trials: tuple[Path, ...], repeats: int, jobs: int | None, as_json: bool
 ) -> int:
-    """Run the checks again on this release, or the newest."""
+    """Run the checks again on this release, or the newest.
+
+    Exits with 1 if a task has rotted, and otherwise with 3 if one cannot run.
+    """
     from snowpr.pipeline.run.revalidate import revalidate as run
 
     found = run(

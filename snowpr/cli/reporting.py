@@ -27,7 +27,7 @@ release_option = click.option(
     "--release",
     shell_complete=completing("releases"),
     metavar="VERSION",
-    help="Only its tasks, as it grades them.",
+    help="Count only trials graded against it.",
 )
 gap_option = click.option(
     "--gap",
@@ -36,7 +36,7 @@ gap_option = click.option(
     multiple=True,
     default=(10, 5),
     metavar="POINTS",
-    help="Say how many tasks it takes to detect this.  [default: 10 and 5]",
+    help="Say how many tasks it takes to detect a gap of this size.  [default: 10 and 5]",
 )
 
 
@@ -44,7 +44,9 @@ gap_option = click.option(
 @sources_argument
 @click.option("--html", type=_FILE, metavar="FILE", help="Write one page that needs nothing else.")
 @click.option("--markdown", type=_FILE, metavar="FILE", help="Write Markdown. `-` prints it.")
-@click.option("--csv", type=_FILE, metavar="FILE", help="Write a row for each agent.")
+@click.option(
+    "--csv", type=_FILE, metavar="FILE", help="Write a row for each agent. `-` prints them."
+)
 @click.option("--share", is_flag=True, help="Leave all code and descriptions out of the page.")
 @click.option(
     "--agent",
@@ -55,7 +57,12 @@ gap_option = click.option(
     help="Only these agents.",
 )
 @release_option
-@click.option("--k", type=POSITIVE, metavar="N", help="For pass@k.  [default: the trials a task]")
+@click.option(
+    "--k",
+    type=POSITIVE,
+    metavar="N",
+    help="The k of pass@k.  [default: the number of trials that most tasks have]",
+)
 @gap_option
 @json_option
 def report(

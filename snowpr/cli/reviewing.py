@@ -25,12 +25,15 @@ if TYPE_CHECKING:
 @task_argument
 @click.option("--file", metavar="F", help="The new text; - reads standard input.")
 @variant_option
-@click.option("--remove", is_flag=True, help="Remove that variant.")
+@click.option("--remove", is_flag=True, help="Remove the variant that --variant names.")
 @revision_option
 @reviewer_options
 @json_option
 def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how: Any) -> int:
-    """Replace a task's description or add a variant, and check it."""
+    """Replace a task's description or add a variant, and check it.
+
+    Exits with 0 whatever the checks say.
+    """
     from snowpr import review
     from snowpr.storage.files import read_text
 
@@ -44,8 +47,12 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how:
 
 @click.command()
 @task_argument
-@click.option("--area", metavar="NAME", help="An empty one goes back to what was mined.")
-@click.option("--difficulty", type=click.Choice(["easy", "medium", "hard", "unrated"]))
+@click.option("--area", metavar="NAME", help="Its area. An empty name goes back to the mined one.")
+@click.option(
+    "--difficulty",
+    type=click.Choice(["easy", "medium", "hard", "unrated"]),
+    help="How hard you rate it.",
+)
 @reviewer_options
 @json_option
 def label(task_id: str, as_json: bool, **how: Any) -> int:
@@ -114,7 +121,10 @@ def resolve(
 @reviewer_options
 @json_option
 def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
-    """Approve tasks that pass every check."""
+    """Approve tasks that pass every check.
+
+    If one of them cannot be approved, it approves none and exits with 1.
+    """
     from snowpr import review
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.task import step_for

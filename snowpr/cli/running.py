@@ -46,7 +46,7 @@ class Listing(click.Command):
     "--release",
     shell_complete=completing("releases"),
     metavar="VERSION",
-    help="Or a folder.  [default: the newest]",
+    help="The release to run, or its folder.  [default: the newest]",
 )
 @drafts_option
 @click.option(
@@ -62,7 +62,7 @@ class Listing(click.Command):
     type=click.IntRange(1, 10_000),
     default=3,
     metavar="N",
-    help="For each agent and task.  [default: 3]",
+    help="Trials for each agent and task.  [default: 3]",
 )
 @click.option(
     "--timeout",
@@ -74,23 +74,29 @@ class Listing(click.Command):
     "--budget",
     type=Finite(min=0, min_open=True),
     metavar="USD",
-    help="Start no trial that would take these trials' cost over it.",
+    help="Start no trial that would take the total cost over this.",
 )
 @click.option(
     "--retries",
     type=click.IntRange(min=0),
     default=2,
     metavar="N",
-    help="For a trial that ends in `error`.  [default: 2]",
+    help="More tries for a trial that ends in `error`.  [default: 2]",
 )
-@click.option("--no-sandbox", is_flag=True, help="Let the agents see this machine. It is recorded.")
+@click.option(
+    "--no-sandbox", is_flag=True, help="Run the agents as you, with your files and network."
+)
 @click.option(
     "--jobs", type=POSITIVE, metavar="N", help="Trials at once.  [default: one a core, up to 8]"
 )
 @cluster_option
 @json_option
 def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
-    """Run agents on the tasks, sealed in, and grade them."""
+    """Run agents on the tasks in a sandbox, and grade them.
+
+    Exits with 0 whatever the agents score, with 3 if an `error` remains, and otherwise with 1 if
+    the budget held trials back.
+    """
     from snowpr.benchmark.source import benchmark_for
     from snowpr.pipeline.run import run
 

@@ -23,9 +23,9 @@ _MOST_ROWS = 50
 )
 @json_option
 def score(folders: tuple[Path, ...], as_json: bool) -> int:
-    """Hold graded trials against their checklists, as `run` and `grade` do.
+    """Score graded trials by their checklists, as `run` and `grade` do.
 
-    The default is the trials that `run` has kept.
+    The default is the trials that `run` has kept. Exits with 3 if the judge failed on a trial.
     """
     from snowpr.cli.views.marks import card_lines, covered
     from snowpr.pipeline.run import scoring
@@ -50,8 +50,13 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
 
 @click.command()
 @task_argument
-@click.option("--file", type=click.Path(path_type=Path), metavar="F", help="In place of its own.")
-@click.option("--remove", is_flag=True, help="Remove those.")
+@click.option(
+    "--file",
+    type=click.Path(path_type=Path),
+    metavar="F",
+    help="A TOML file that replaces the task's own concerns.",
+)
+@click.option("--remove", is_flag=True, help="Remove the task's own concerns.")
 @reviewer_options
 @json_option
 def checklist(task_id: str, file: Path | None, remove: bool, as_json: bool, **how: Any) -> int:

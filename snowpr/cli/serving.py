@@ -17,10 +17,21 @@ _OPEN = (
 
 @click.command()
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="[default: a free one]"
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=0,
+    metavar="N",
+    help="The port to listen on.  [default: a free one]",
 )
-@click.option("--host", default="127.0.0.1", metavar="NAME", help="[default: 127.0.0.1]")
-@click.option("--reviewer", metavar="NAME", help="[default: git's user.name]")
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    metavar="NAME",
+    help="The address to listen on, unencrypted.  [default: 127.0.0.1]",
+)
+@click.option(
+    "--reviewer", metavar="NAME", help="The name for the log.  [default: git's user.name]"
+)
 @click.option("--no-browser", is_flag=True, help="Only print the address.")
 @click.option("--summary", is_flag=True, help="Only print what awaits review, in Markdown.")
 @json_option

@@ -107,7 +107,7 @@ def farm() -> None:
     type=click.IntRange(0, 65535),
     default=8980,
     metavar="N",
-    help="0 takes a free one.  [default: 8980]",
+    help="The port to listen on. 0 takes a free one.  [default: 8980]",
 )
 @click.option(
     "--jobs", type=POSITIVE, metavar="N", help="Actions at once.  [default: one a core, up to 8]"

@@ -72,7 +72,7 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
     "--release",
     shell_complete=completing("releases"),
     metavar="VERSION",
-    help="Grade against it.  [default: a trial's own; for predictions, the newest]",
+    help="Grade against this release.  [default: a trial's own, else the newest]",
 )
 @drafts_option
 @click.option(
@@ -90,7 +90,11 @@ def grade(
     timeout: float | None,
     as_json: bool,
 ) -> int:
-    """Grade trials with their hidden tests."""
+    """Grade trials with their hidden tests.
+
+    A DIR is a trial's folder, or a folder of those. Exits with 3 if any verdict is `error`, and
+    otherwise with 1 if any is `fail`.
+    """
     if bool(folders) == bool(predictions):
         raise click.UsageError("Name either trial folders or --predictions FILE.")
     if drafts and (release or predictions):
