@@ -1,4 +1,4 @@
-"""What source code defines and uses, read from its syntax tree."""
+"""The `Language` seam: what source code defines and uses, read from its syntax tree."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,13 @@ Kind = Literal["case", "suite", "function", "class", "value", "import"]
 """A `suite` is a class of cases."""
 
 HOLE = "\0"
-"""Stands in a literal for a part that is filled in at run time."""
+"""Marks the part of a string literal that is filled in at run time."""
 
 
 @dataclass(frozen=True)
 class Uses:
+    """The names, attributes, keyword arguments and string literals that some code uses."""
+
     names: frozenset[str] = frozenset()
     attributes: frozenset[str] = frozenset()
     keywords: frozenset[str] = frozenset()
@@ -27,16 +29,16 @@ class Excerpts:
 
     old: bytes
     new: bytes
-    heads: bytes | None
-    """Where members were only added: `new` without the bodies of its functions."""
+    signatures: bytes | None
+    """`new` without the bodies of its functions. It is set only where members were only added."""
 
 
 class Definition(Protocol):
-    """One named thing at the top of a file or of a class. What costs time is worked out on use."""
+    """One named thing at the top of a file or of a class. Costly facts are computed on use."""
 
     @property
     def name(self) -> str:
-        """With its enclosing classes, joined by dots."""
+        """Its name after those of its enclosing classes, joined by dots."""
 
     @property
     def owner(self) -> str: ...
@@ -52,11 +54,11 @@ class Definition(Protocol):
 
     @property
     def shape(self) -> str:
-        """Equal for two definitions that differ only in name, layout and comments."""
+        """A key that is equal for definitions that differ only in name, layout and comments."""
 
     @property
     def uses(self) -> Uses:
-        """For a class, only what its head uses: its members are definitions of their own."""
+        """What it uses. A class counts only its head: its members are definitions too."""
 
     @property
     def implicit(self) -> bool:
@@ -85,6 +87,8 @@ class Definition(Protocol):
 
 
 class Language(Protocol):
+    """Reads the source files of one programming language."""
+
     @property
     def name(self) -> str: ...
 
@@ -100,21 +104,21 @@ class Language(Protocol):
         """The names of its build files."""
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
-        """Never fails: of a file with syntax errors it gives what can be read."""
+        """Returns what a file defines. After a syntax error it returns what can be read."""
 
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
-        """The definitions of two versions of a file, for less than the price of both."""
+        """Returns the definitions of two versions of a file, faster than reading each apart."""
 
     def differing(self, old: bytes, new: bytes) -> Excerpts | None:
-        """None where that is not cheap to tell."""
+        """Returns the members in which two versions differ, or None if that is costly to tell."""
 
     def code(self, source: bytes) -> Code: ...
 
     def module(self, path: str) -> str:
-        """The name by which other code reaches this file."""
+        """Returns the name by which other code imports this file."""
 
     def imports(self, path: str, source: bytes) -> set[str]:
-        """The modules that a file may be importing."""
+        """Returns the modules that a file may be importing."""
 
 
 @runtime_checkable
@@ -122,18 +126,18 @@ class InlineTests(Protocol):
     """A language whose source files hold their own tests."""
 
     def sides(self, source: bytes) -> tuple[bytes, bytes]:
-        """The production code and the test code."""
+        """Returns a file's production code and its test code."""
 
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
-        """As `Runner.merge`."""
+        """Returns the production code of one version of a file with the tests of another."""
 
     def inject(self, submission: bytes | None, tests: bytes | None) -> bytes | None:
-        """As `merge`, for production code that the tests were not written beside."""
+        """Merges the hidden tests into a submission, which they were not written for."""
 
 
 @dataclass(frozen=True)
 class FileEdit:
-    """Both versions of a file. One that is absent is empty."""
+    """The old and the new version of a file. A version that does not exist is empty."""
 
     path: str
     old: bytes

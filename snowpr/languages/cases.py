@@ -1,11 +1,11 @@
-"""Which cases a change added, changed or only moved. It follows them by name and body."""
+"""Finds the cases that a change added, changed or only moved, by their names and bodies."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from snowpr.languages import Definition, FileEdit
+from snowpr.languages import Definition, FileEdit, Kind
 from snowpr.records.change import CaseEdits, CaseName, Rename
 
 _WORD = re.compile(rb"\w+")
@@ -15,51 +15,57 @@ Key = tuple[str, str]
 
 
 class FileCases(NamedTuple):
+    """The cases in both versions of one test file."""
+
     old: list[Definition]
     new: list[Definition]
-    reached: set[str]
+    affected: set[str]
     """The names of what the edit alters, directly or not."""
     is_data: bool = False
 
 
 def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
-    """`files` are the test side of one change."""
+    """Returns what one change does to test cases. `files` are its test side."""
     old: dict[Key, Definition] = {}
     new: dict[Key, Definition] = {}
     changed: list[Key] = []
     data: list[str] = []
     known_content = {file.old for file in files}
-    cut = {one.path: one.language.differing(one.old, one.new) for one in files if one.language}
-    # Bodies tell a moved case from a new one. Where nothing left, they need not be read.
-    only_adds = all(one and one.heads is not None for one in cut.values())
+    excerpts = {
+        file.path: file.language.differing(file.old, file.new) for file in files if file.language
+    }
+    # Bodies tell a moved case from a new one. If nothing was removed, they need not be parsed.
+    only_adds = all(excerpt and excerpt.signatures is not None for excerpt in excerpts.values())
     for file in files:
         if file.language is None:
             if file.new and file.new not in known_content:
                 data.append(file.path)
             continue
-        found = None
-        if excerpts := cut[file.path]:
-            after = excerpts.heads if only_adds and excerpts.heads else excerpts.new
-            found = _from_excerpts(*file.language.versions(excerpts.old, after), not file.old)
-        found = found or _from_whole(*file.language.versions(file.old, file.new))
-        old |= {(file.path, one.name): one for one in found.old}
-        new |= {(file.path, one.name): one for one in found.new}
-        changed += [(file.path, one.name) for one in found.new if one.name in found.reached]
-        if found.is_data and file.new not in known_content:
+        cases = None
+        if excerpt := excerpts[file.path]:
+            after = excerpt.signatures if only_adds and excerpt.signatures else excerpt.new
+            cases = _from_excerpts(*file.language.versions(excerpt.old, after), not file.old)
+        cases = cases or _from_whole_file(*file.language.versions(file.old, file.new))
+        old |= {(file.path, case.name): case for case in cases.old}
+        new |= {(file.path, case.name): case for case in cases.new}
+        changed += [(file.path, case.name) for case in cases.new if case.name in cases.affected]
+        if cases.is_data and file.new not in known_content:
             data.append(file.path)
 
-    gone = {name: case for name, case in old.items() if name not in new}
-    fresh = {name: case for name, case in new.items() if name not in old}
-    renamed = _follow(gone, fresh)
-    changed = [name for name in dict.fromkeys(changed) if name in old]
-    changed += [name for name, was in renamed.items() if not _same(old[was], new[name])]
-    added = [_named(name) for name in fresh if name not in renamed]
-    for name in changed:
-        added += _added_subcases(name, old[renamed.get(name, name)], new[name])
+    removed = {key: case for key, case in old.items() if key not in new}
+    appeared = {key: case for key, case in new.items() if key not in old}
+    renamed = _match_renames(removed, appeared)
+    changed = [key for key in dict.fromkeys(changed) if key in old]
+    changed += [key for key, old_key in renamed.items() if not _same(old[old_key], new[key])]
+    added = [_case_name(key) for key in appeared if key not in renamed]
+    for key in changed:
+        added += _added_subcases(key, old[renamed.get(key, key)], new[key])
     return CaseEdits(
         added=tuple(added),
-        changed=tuple(map(_named, changed)),
-        renamed=tuple(Rename(old=_named(was), new=_named(name)) for name, was in renamed.items()),
+        changed=tuple(map(_case_name, changed)),
+        renamed=tuple(
+            Rename(old=_case_name(old_key), new=_case_name(key)) for key, old_key in renamed.items()
+        ),
         data=tuple(data),
     )
 
@@ -67,43 +73,53 @@ def case_edits(files: Sequence[FileEdit]) -> CaseEdits:
 def _from_excerpts(
     before: Sequence[Definition], after: Sequence[Definition], is_new_file: bool
 ) -> FileCases | None:
-    """The members that differ tell all, unless one of them is a helper, a table or a new suite."""
+    """Reads the cases from the members that differ.
+
+    It returns None if one of those is a helper, a table or a new suite, since other cases in the
+    file may depend on it.
+    """
     if is_new_file:
-        return _from_whole(before, after)
-    altered, known = _altered(before, after), {one.name for one in before}
-    if any(one.kind != "case" for one in altered):
+        return _from_whole_file(before, after)
+    altered, known = _altered(before, after), {definition.name for definition in before}
+    if any(definition.kind != "case" for definition in altered):
         return None
-    if any(one.kind == "suite" and one.name not in known for one in after):
+    if any(suite.name not in known for suite in _of_kind(after, "suite")):
         return None
-    old, new = ([one for one in side if one.kind == "case"] for side in (before, after))
-    return FileCases(old, new, {one.name for one in altered})
+    affected = {case.name for case in altered}
+    return FileCases(_of_kind(before, "case"), _of_kind(after, "case"), affected)
 
 
-def _from_whole(before: Sequence[Definition], after: Sequence[Definition]) -> FileCases:
+def _from_whole_file(before: Sequence[Definition], after: Sequence[Definition]) -> FileCases:
     altered, cases = _altered(before, after), _cases(after)
     is_data = not cases and _changes_data(altered, before, after)
-    return FileCases(_cases(before), cases, _reached(altered, after), is_data)
+    return FileCases(_cases(before), cases, _affected(altered, after), is_data)
 
 
-def _added_subcases(name: Key, old: Definition, new: Definition) -> list[CaseName]:
-    """Where one name went and another came, a subcase was renamed."""
-    fresh = list((Counter(new.subcases) - Counter(old.subcases)).elements())
+def _added_subcases(key: Key, old: Definition, new: Definition) -> list[CaseName]:
+    """Returns a case's new subcases. If one name went and another came, that is only a rename."""
+    new_names = list((Counter(new.subcases) - Counter(old.subcases)).elements())
     surplus = max(0, len(new.subcases) - len(old.subcases))
+    path, name = key
     return [
-        CaseName(path=name[0], name=f"{name[1]}/{one}") for one in fresh[len(fresh) - surplus :]
+        CaseName(path=path, name=f"{name}/{sub}") for sub in new_names[len(new_names) - surplus :]
     ]
 
 
-def _named(key: Key) -> CaseName:
+def _case_name(key: Key) -> CaseName:
     return CaseName(path=key[0], name=key[1])
 
 
 def _cases(definitions: Sequence[Definition]) -> list[Definition]:
-    """A suite that inherits all its cases counts as one, since its file shows no more of them."""
-    filled = {one.owner for one in definitions if one.kind in ("case", "suite")}
-    inheriting = (one for one in definitions if one.kind == "suite" and one.name not in filled)
-    found = [one for one in definitions if one.kind == "case"]
-    return found + [one for one in inheriting if any(map(_names_a_suite, one.uses.names))]
+    """Returns the cases. A suite that inherits all of its cases counts as one case, since its file
+    does not show them."""
+    cases, suites = _of_kind(definitions, "case"), _of_kind(definitions, "suite")
+    owners = {member.owner for member in (*cases, *suites)}
+    empty = (suite for suite in suites if suite.name not in owners)
+    return cases + [suite for suite in empty if any(map(_names_a_suite, suite.uses.names))]
+
+
+def _of_kind(definitions: Iterable[Definition], kind: Kind) -> list[Definition]:
+    return [definition for definition in definitions if definition.kind == kind]
 
 
 def _names_a_suite(parent: str) -> bool:
@@ -111,95 +127,98 @@ def _names_a_suite(parent: str) -> bool:
 
 
 def _by_name(definitions: Iterable[Definition]) -> dict[str, list[Definition]]:
-    found = defaultdict(list)
+    groups = defaultdict(list)
     for definition in definitions:
         if definition.kind != "import":
-            found[definition.name].append(definition)
-    return found
+            groups[definition.name].append(definition)
+    return groups
 
 
 def _altered(before: Sequence[Definition], after: Sequence[Definition]) -> list[Definition]:
-    """What both versions define, and differently. Also new parameters for cases that were there."""
+    """Returns what the two versions define differently, and new parameters for existing cases."""
     earlier, altered = _by_name(before), []
     for name, group in _by_name(after).items():
         if name not in earlier:
-            altered += [one for one in group if one.kind == "value" and one.implicit]
+            altered += [value for value in _of_kind(group, "value") if value.implicit]
             if group[0].kind == "value":
                 owners = earlier.get(group[0].owner, ())
-                altered += [one for one in owners if "enum" in one.signature.split()]
+                altered += [owner for owner in owners if "enum" in owner.signature.split()]
         elif len(group) != len(earlier[name]) or not all(map(_same, earlier[name], group)):
             altered += group
     return altered
 
 
-def _reached(altered: Sequence[Definition], definitions: Sequence[Definition]) -> set[str]:
-    """The names of what is altered, and of all in the file that depends on it."""
-    reached = {one.name for one in altered}
-    pending = [one for one in altered if one.kind != "case"]
+def _affected(altered: Sequence[Definition], definitions: Sequence[Definition]) -> set[str]:
+    """Returns the names of the altered definitions, and of all that depend on them in the file."""
+    affected = {definition.name for definition in altered}
+    pending = [definition for definition in altered if definition.kind != "case"]
     # Looking through the whole file for each cause would take quadratic time.
     users = defaultdict(list)
-    for one in definitions if pending else ():
-        for word in set(_WORD.findall(one.text)):
-            users[word].append(one)
+    for definition in definitions if pending else ():
+        for word in set(_WORD.findall(definition.text)):
+            users[word].append(definition)
     while pending:
         cause = pending.pop()
         word = _WORD.search(cause.short_name.encode())
         by_name = word and not cause.implicit and cause.kind != "suite"
-        for one in users[word[0]] if word and by_name else definitions:
-            if one.name not in reached and _depends(one, cause):
-                reached.add(one.name)
-                if one.kind != "case":
-                    pending.append(one)
-    return reached
+        for user in users[word[0]] if word and by_name else definitions:
+            if user.name not in affected and _depends(user, cause):
+                affected.add(user.name)
+                if user.kind != "case":
+                    pending.append(user)
+    return affected
 
 
-def _depends(one: Definition, cause: Definition) -> bool:
+def _depends(user: Definition, cause: Definition) -> bool:
     if cause.kind == "suite":
-        return one.owner == cause.name
-    if cause.implicit and cause.owner in ("", one.owner):
+        return user.owner == cause.name
+    if cause.implicit and cause.owner in ("", user.owner):
         return True
     name = cause.short_name
-    if one.kind == "import" or name.encode() not in one.text:
+    if user.kind == "import" or name.encode() not in user.text:
         return False
     # An annotation names the method that gives its parameters by a string.
-    return name in one.uses.names or name in one.uses.literals
+    return name in user.uses.names or name in user.uses.literals
 
 
 def _changes_data(
     altered: Sequence[Definition], before: Sequence[Definition], after: Sequence[Definition]
 ) -> bool:
-    """For a file without cases: whether a table or a fixture's values are new or different."""
+    """Returns whether a file without cases has a table or fixture values that are new or
+    changed."""
     if not before:
-        return any(one.kind == "value" for one in after)
-    earlier = {one.name: one for one in before}
+        return bool(_of_kind(after, "value"))
+    earlier = {definition.name: definition for definition in before}
     return any(
-        one.kind == "value"
-        or one.uses.literals != earlier.get(one.name, one).uses.literals
-        or "params" in one.uses.keywords
-        for one in altered
+        definition.kind == "value"
+        or definition.uses.literals != earlier.get(definition.name, definition).uses.literals
+        or "params" in definition.uses.keywords
+        for definition in altered
     )
 
 
-def _same(one: Definition, other: Definition) -> bool:
-    return one.text == other.text or one.shape == other.shape
+def _same(old: Definition, new: Definition) -> bool:
+    return old.text == new.text or old.shape == new.shape
 
 
-def _follow(gone: dict[Key, Definition], fresh: dict[Key, Definition]) -> dict[Key, Key]:
-    """For cases that came, the ones that left which they are. The surest likeness comes first."""
-    likenesses: list[Callable[[Definition], object]] = [
+def _match_renames(
+    removed: dict[Key, Definition], appeared: dict[Key, Definition]
+) -> dict[Key, Key]:
+    """Maps each moved or renamed case to its old key, trying the surest kind of match first."""
+    criteria: list[Callable[[Definition], object]] = [
         lambda case: case.text,
         lambda case: (case.short_name, case.shape),
         lambda case: case.shape,
         lambda case: case.name,
         lambda case: case.short_name,
     ]
-    gone, fresh, renames = dict(gone), dict(fresh), {}
-    for likeness in likenesses:
-        waiting = defaultdict(list)
-        for name, case in gone.items() if fresh else ():
-            waiting[likeness(case)].append(name)
-        for name, case in list(fresh.items()) if waiting else ():
-            if alike := waiting.get(likeness(case)):
-                renames[name] = alike.pop(0)
-                del gone[renames[name]], fresh[name]
+    removed, appeared, renames = dict(removed), dict(appeared), {}
+    for criterion in criteria:
+        candidates = defaultdict(list)
+        for key, case in removed.items() if appeared else ():
+            candidates[criterion(case)].append(key)
+        for key, case in list(appeared.items()) if candidates else ():
+            if matches := candidates.get(criterion(case)):
+                renames[key] = matches.pop(0)
+                del removed[renames[key]], appeared[key]
     return renames

@@ -1,4 +1,4 @@
-"""One version of a source file, as stretches of bytes that can be counted and replaced."""
+"""One version of a source file, as byte ranges that can be counted and replaced."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -10,6 +10,8 @@ from snowpr.records.base import Record
 
 
 class Span(NamedTuple):
+    """A range of bytes in a file."""
+
     start: int
     end: int
 
@@ -21,12 +23,14 @@ class Span(NamedTuple):
 
 
 class Splice(NamedTuple):
+    """A replacement of one range of bytes."""
+
     span: Span
     text: bytes
 
 
-class Edits(Record):
-    """A language's templates. `CODE` stands for what was there."""
+class MutationTemplates(Record):
+    """What replaces a body, a condition and a statement. `CODE` stands for the original code."""
 
     throw: str
     negate: str
@@ -41,10 +45,10 @@ class Block:
     signature: str
     text: bytes
     shape: Callable[[], str]
-    """As `Definition.shape`. It is dear, and most blocks can be compared by their text."""
+    """Returns `Definition.shape`. That is costly, and most blocks can be compared by their text."""
     head: Span
     body: Span
-    """It starts where the head ends, so it holds its own layout."""
+    """It starts where the head ends, so it includes the white space before its first statement."""
 
     @property
     def span(self) -> Span:
@@ -53,17 +57,19 @@ class Block:
 
 @dataclass(frozen=True)
 class Code:
+    """A source file with the places of its functions, classes, comments and literals."""
+
     source: bytes
     functions: Sequence[Block]
     classes: Sequence[Block]
     spans: Mapping[str, Sequence[Span]]
-    """What code.scm captures (`idle`, `condition`, `statement`), each `literal`, and those
-    that are `compared` with something."""
-    edits: Edits | None
+    """The ranges by name: what code.scm captures (`idle`, `condition`, `statement`), each
+    `literal`, and the literals that are `compared` with something."""
+    edits: MutationTemplates | None
 
     @cached_property
     def bare(self) -> bytes:
-        """With blanks for what does nothing: comments, docs, annotations and imports."""
+        """The source with spaces in place of comments, docstrings, annotations and imports."""
         return blanked(self.source, self.spans.get("idle", ()))
 
     def filled(self, template: str, span: Span) -> Splice:
@@ -71,7 +77,7 @@ class Code:
 
 
 def blanked(source: bytes, spans: Iterable[Span]) -> bytes:
-    """Everything else stays where it was."""
+    """Replaces the ranges with spaces, so that all offsets and line numbers stay valid."""
     result = bytearray(source)
     for span in spans:
         result[span.start : span.end] = re.sub(rb"[^\n]", b" ", span.of(source))
@@ -79,7 +85,7 @@ def blanked(source: bytes, spans: Iterable[Span]) -> bytes:
 
 
 def lines_in(text: bytes) -> Iterator[tuple[Span, bytes]]:
-    """Each line that is not blank, without its white space."""
+    """Yields each line that is not blank, with its white space removed."""
     for line in re.finditer(rb"[^\n]+\n?", text):
         if squeezed := b"".join(line[0].split()):
             yield Span(*line.span()), squeezed
@@ -87,7 +93,7 @@ def lines_in(text: bytes) -> Iterator[tuple[Span, bytes]]:
 
 def spliced(source: bytes, splices: Iterable[Splice]) -> bytes:
     parts, position = [], 0
-    for span, text in sorted(splices, key=lambda one: one.span):
+    for span, text in sorted(splices, key=lambda splice: splice.span):
         parts += [source[position : span.start], text]
         position = max(position, span.end)
     return b"".join([*parts, source[position:]])

@@ -1,13 +1,15 @@
-"""A language's language.toml."""
+"""The schema of a language's `language.toml` under mining/."""
 
 import re
 
-from snowpr.languages.code import Edits
+from snowpr.languages.code import MutationTemplates
 from snowpr.languages.outline import Braces
 from snowpr.records.base import Record
 
 
 class Dialect(Record):
+    """A language name, with its file suffixes and its grammar."""
+
     name: str
     suffixes: tuple[str, ...]
     grammar: str
@@ -15,6 +17,8 @@ class Dialect(Record):
 
 
 class Conventions(Record):
+    """How a language names its tests, cases, modules and private definitions."""
+
     reader: str = "snowpr.languages.queried:QueriedLanguage"
     dialects: tuple[Dialect, ...]
     tests: tuple[str, ...]
@@ -32,4 +36,4 @@ class Conventions(Record):
     placeholder: re.Pattern[str] | None = None
     """Matches what a format string fills in."""
     braces: Braces | None = None
-    edits: Edits | None = None
+    edits: MutationTemplates | None = None

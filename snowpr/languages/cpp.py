@@ -1,6 +1,8 @@
 """C and C++. Cases are found by scanning, since one unknown macro can hide them from the grammar.
 
-What remains of the file goes to the grammar, for its fixtures, helpers and tables.
+The rest of the file goes to the grammar, for its fixtures, helpers and tables. In 29 of
+googletest's test files, tree-sitter alone delimited 3 of 2,135 cases differently, and took 0.28 s
+of CPU time against 0.19 s.
 """
 
 import re
@@ -28,15 +30,15 @@ _TOKEN = re.compile(
     re.S,
 )
 _BRACE = re.compile(_TOKEN.pattern.replace(b"[{}()]", b"[{}]", 1), re.S)
-_OPENS = re.compile(rb"(?:\s|" + _COMMENT + rb"|\w+(?:\([^()]*\))?(?=\s)){0,40}+\{", re.S)
+_BODY_START = re.compile(rb"(?:\s|" + _COMMENT + rb"|\w+(?:\([^()]*\))?(?=\s)){0,40}+\{", re.S)
 _ARGUMENT = re.compile(rb"(?P<skip>" + _COMMENT + rb")|" + _STRING + rb"|[\w:]+", re.S)
-_IDLE = re.compile(_COMMENT + rb"|\#include[^\n]*|\busing [\w:]+;|\s+", re.S)
+_IGNORED = re.compile(_COMMENT + rb"|\#include[^\n]*|\busing [\w:]+;|\s+", re.S)
 _WORD = re.compile(rb"(?P<skip>" + _COMMENT + rb")|" + _STRING + rb"|\w+|\S", re.S)
 
 
 @dataclass
 class MacroDefinition(SyntaxDefinition):
-    """A case, or a list of parameters for a suite's cases."""
+    """A macro call that declares a case, or a list of parameters for a suite's cases."""
 
     content: bytes
 
@@ -65,52 +67,57 @@ class Cpp(QueriedLanguage):
         return [*before, *old_cases], [*after, *new_cases]
 
     def differing(self, old: bytes, new: bytes) -> Excerpts | None:
-        """An edit to anything but cases needs the whole file: cut out, it may not parse."""
-        found = super().differing(old, new)
-        if found is None or found.heads is not None:
-            return found
-        before, after = (_IDLE.sub(b"", self._scan(one)[1]) for one in (found.old, found.new))
-        return found if before == after else None
+        """Gives excerpts only for edits to cases. Other code may not parse once it is cut out."""
+        excerpts = super().differing(old, new)
+        if excerpts is None or excerpts.signatures is not None:
+            return excerpts
+        before, after = (
+            _IGNORED.sub(b"", self._scan(text)[1]) for text in (excerpts.old, excerpts.new)
+        )
+        return excerpts if before == after else None
 
     def _scan(self, source: bytes) -> tuple[list[MacroDefinition], bytes]:
+        """Returns the macros that declare cases or parameters, and the file without them."""
         source = b"\n" + source
-        found, rest, kept_to, position = [], [], 0, 0
+        macros, rest, rest_start, position = [], [], 0, 0
         while token := _BRACE.search(source, position):
             position = token.end()
             if not token["macro"] or not (kind := self._macro_kind(token["macro"].decode())):
                 continue
-            start, opens = token.start("macro"), source.index(b"(", position)
-            end = closed = self._closing(source, opens, _TOKEN, b"()")
+            start, opening = token.start("macro"), source.index(b"(", position)
+            end = arguments_end = self._end_of_brackets(source, opening, _TOKEN, b"()")
             if kind == "case":
-                if not (brace := _OPENS.match(source, closed)):
+                if not (brace := _BODY_START.match(source, arguments_end)):
                     continue
-                end = self._closing(source, brace.end() - 1, _BRACE, b"{}")
-            owner, name = _names(kind, source[opens:closed])
+                end = self._end_of_brackets(source, brace.end() - 1, _BRACE, b"{}")
+            owner, name = _suite_and_name(kind, source[opening:arguments_end])
             if token["macro"] == b"TYPED_TEST_SUITE":
                 owner, name = name, token["macro"].decode()
-            content = source[closed if kind == "case" else opens : end]
-            found.append(
+            content = source[arguments_end if kind == "case" else opening : end]
+            macros.append(
                 MacroDefinition(self.syntax, {}, owner, name, kind, source[start:end], content)
             )
-            rest.append(source[kept_to:start].rstrip())
-            kept_to = position = end
-        return found, b"".join([*rest, source[kept_to:]])
+            rest.append(source[rest_start:start].rstrip())
+            rest_start = position = end
+        return macros, b"".join([*rest, source[rest_start:]])
 
     def _macro_kind(self, macro: str) -> Kind | None:
-        if macro not in self._kinds:
-            self._kinds[macro] = None
+        if macro not in self._macro_kinds:
+            self._macro_kinds[macro] = None
             if any(fnmatchcase(macro, pattern) for pattern in self.conventions.case_classes):
-                self._kinds[macro] = "value"
+                self._macro_kinds[macro] = "value"
             elif any(fnmatchcase(macro, pattern) for pattern in self.conventions.case_functions):
-                self._kinds[macro] = "case"
-        return self._kinds[macro]
+                self._macro_kinds[macro] = "case"
+        return self._macro_kinds[macro]
 
     @cached_property
-    def _kinds(self) -> dict[str, Kind | None]:
+    def _macro_kinds(self) -> dict[str, Kind | None]:
         return {}
 
-    def _closing(self, source: bytes, start: int, tokens: re.Pattern[bytes], pair: bytes) -> int:
-        """Just past the bracket that closes the one at `start`."""
+    def _end_of_brackets(
+        self, source: bytes, start: int, tokens: re.Pattern[bytes], pair: bytes
+    ) -> int:
+        """Returns the offset just past the bracket that closes the one at `start`."""
         depth = 0
         for token in tokens.finditer(source, start):
             first = source[token.start()]
@@ -127,12 +134,12 @@ class Cpp(QueriedLanguage):
         return len(source)
 
 
-def _names(kind: Kind, arguments: bytes) -> tuple[str, str]:
-    """The suite and the name, from googletest's two words or Catch2's string."""
-    found = (one[0] for one in _ARGUMENT.finditer(arguments) if not one["skip"])
-    words = [word.decode(errors="replace") for word in found][:3] or ["unnamed"]
+def _suite_and_name(kind: Kind, arguments: bytes) -> tuple[str, str]:
+    """Returns the suite and the case's name, from googletest's two words or Catch2's string."""
+    tokens = (token[0] for token in _ARGUMENT.finditer(arguments) if not token["skip"])
+    words = [word.decode(errors="replace") for word in tokens][:3] or ["unnamed"]
     if kind == "value":
-        return words[1:2][0] if words[1:] else "", words[0]
+        return words[1] if words[1:] else "", words[0]
     for position, word in enumerate(words[:2]):
         if word.startswith('"'):
             return words[0] if position else "", unquote(word)

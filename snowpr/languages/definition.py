@@ -14,7 +14,7 @@ from snowpr.languages.conventions import Conventions
 from snowpr.languages.syntax import Captures, Grammar, captures, text_of
 
 # What a formatter adds, drops or swaps.
-_LAYOUT = frozenset({",", ";", "(", ")", '"', "'", "{", "}"})
+_FORMATTING = frozenset({",", ";", "(", ")", '"', "'", "{", "}"})
 _ONLY_BRACKETS = (
     "parenthesized_expression",
     "formal_parameters",
@@ -34,8 +34,10 @@ class Syntax:
 
 @dataclass
 class SyntaxDefinition:
+    """A `Definition` that is read from tree-sitter nodes."""
+
     syntax: Syntax
-    found: Captures
+    captured: Captures
     """What the definitions query captured. `whole` has the definition, after any attributes."""
     owner: str
     short_name: str
@@ -47,7 +49,7 @@ class SyntaxDefinition:
 
     @property
     def implicit(self) -> bool:
-        return "implicit" in self.found or self.short_name in self.syntax.conventions.implicit
+        return "implicit" in self.captured or self.short_name in self.syntax.conventions.implicit
 
     @property
     def private(self) -> bool:
@@ -62,29 +64,29 @@ class SyntaxDefinition:
     def uses(self) -> Uses:
         query = self.syntax.grammar.literals
         strings = [
-            one for node in self._content for one in captures(query, node).get("literal", [])
+            string for node in self._content for string in captures(query, node).get("literal", [])
         ]
         strings.sort(key=lambda node: node.start_byte)
         return Uses(
-            names=frozenset(self._captured.get("name", [])),
-            attributes=frozenset(self._captured.get("attribute", [])),
-            keywords=frozenset(self._captured.get("keyword", [])),
-            literals=tuple(dict.fromkeys(self._values(strings))),
+            names=frozenset(self._used_texts.get("name", [])),
+            attributes=frozenset(self._used_texts.get("attribute", [])),
+            keywords=frozenset(self._used_texts.get("keyword", [])),
+            literals=tuple(dict.fromkeys(self._literal_values(strings))),
         )
 
     @property
     def subcases(self) -> list[str]:
         if not self.syntax.grammar.has_subcases:
             return []
-        return [unquote(text) for text in self._captured.get("subcase", [])]
+        return [unquote(text) for text in self._used_texts.get("subcase", [])]
 
     @property
     def fields(self) -> list[str]:
-        return sorted(set(self._captured.get("field", [])))
+        return sorted(set(self._used_texts.get("field", [])))
 
     @property
     def parameters(self) -> list[str]:
-        return self._captured.get("parameter", [])
+        return self._used_texts.get("parameter", [])
 
     @property
     def signature(self) -> str:
@@ -105,16 +107,16 @@ class SyntaxDefinition:
 
     @property
     def block(self) -> Block | None:
-        """None where it has no body."""
+        """Its head and body as ranges of the file, or None if it has no body."""
         if (body := self._body) is None:
             return None
         before = body.prev_sibling
         while before and before.is_extra:
             before = before.prev_sibling
-        middle = before.end_byte if before else body.start_byte
-        head = Span(self._nodes[0].start_byte, middle)
-        rest = Span(middle, body.end_byte)
-        return Block(self.name, self.signature, self.text, lambda: self.shape, head, rest)
+        body_start = before.end_byte if before else body.start_byte
+        head = Span(self._nodes[0].start_byte, body_start)
+        body_span = Span(body_start, body.end_byte)
+        return Block(self.name, self.signature, self.text, lambda: self.shape, head, body_span)
 
     @property
     def _body(self) -> Node | None:
@@ -122,50 +124,51 @@ class SyntaxDefinition:
 
     @property
     def _nodes(self) -> list[Node]:
-        return self.found["whole"]
+        return self.captured["whole"]
 
     @property
     def _node(self) -> Node:
         return self._nodes[-1]
 
     def _first(self, capture: str) -> Node | None:
-        return self.found[capture][0] if capture in self.found else None
+        return self.captured[capture][0] if capture in self.captured else None
 
     @cached_property
     def _content(self) -> list[Node]:
         """The nodes that say what it does: not its name, and not a class's members."""
-        left_out = self.found.get("name", [])[:1]
+        left_out = self.captured.get("name", [])[:1]
         if self.kind in ("class", "suite"):
-            left_out += self.found.get("body", [])
+            left_out += self.captured.get("body", [])
         return [part for node in self._nodes for part in _without(node, left_out)]
 
     @cached_property
-    def _captured(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
+    def _used_texts(self) -> dict[str, list[str]]:
+        """The texts that uses.scm captures in it, by the name of the capture."""
+        texts: dict[str, list[str]] = {}
         for node in self._content:
             for capture, nodes in captures(self.syntax.grammar.uses, node).items():
-                in_order = sorted(nodes, key=lambda one: one.start_byte)
-                found.setdefault(capture, []).extend(map(text_of, in_order))
+                in_order = sorted(nodes, key=lambda part: part.start_byte)
+                texts.setdefault(capture, []).extend(map(text_of, in_order))
         if self.kind == "import":
-            found.setdefault("name", []).append(self.short_name)
-        return found
+            texts.setdefault("name", []).append(self.short_name)
+        return texts
 
-    def _values(self, strings: Sequence[Node]) -> Iterator[str]:
+    def _literal_values(self, strings: Sequence[Node]) -> Iterator[str]:
         pattern = self.syntax.conventions.placeholder
         values = (unquote(text_of(node)) for node in strings)
         return (pattern.sub(HOLE, value) if pattern else value for value in values)
 
     def _tokens(self) -> Iterator[object]:
-        """The tree in prefix order. None ends a node."""
-        comments_count = self.syntax.conventions.commented_cases
-        keeps_comments = bool(comments_count and comments_count.search(self.short_name))
+        """Yields the tree in prefix order, without what a formatter changes. None ends a node."""
+        pattern = self.syntax.conventions.commented_cases
+        keeps_comments = bool(pattern and pattern.search(self.short_name))
         pending: list[Node | None] = [*self._content[::-1]]
         while pending:
             node = pending.pop()
             if node is None:
                 yield None
                 continue
-            if ("comment" in node.type and not keeps_comments) or node.type in _LAYOUT:
+            if ("comment" in node.type and not keeps_comments) or node.type in _FORMATTING:
                 continue
             if "string" in node.type and node.is_named and "concatenated" not in node.type:
                 yield [unquote(text_of(node))]
@@ -179,10 +182,8 @@ class SyntaxDefinition:
 
 
 def _without(node: Node, left_out: Sequence[Node]) -> Iterator[Node]:
-    """The largest pieces of a node that hold none of these."""
-    if not any(
-        node.start_byte <= one.start_byte and one.end_byte <= node.end_byte for one in left_out
-    ):
+    """Yields the largest parts of a node that hold none of `left_out`."""
+    if not any(Span(*node.byte_range).holds(Span(*part.byte_range)) for part in left_out):
         yield node
     elif node not in left_out:
         for child in node.children:
@@ -190,6 +191,7 @@ def _without(node: Node, left_out: Sequence[Node]) -> Iterator[Node]:
 
 
 def unquote(literal: str) -> str:
+    """Returns the value of a string literal, in any of the languages but Python."""
     match = _QUOTED.fullmatch(literal)
     if match is None:
         return literal

@@ -1,4 +1,4 @@
-"""The new names of a fix that its tests use. A solution has to spell them the same way."""
+"""Finds the new names of a fix that its tests use. A solution has to spell them the same way."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -9,14 +9,16 @@ from snowpr.languages.reach import Reach
 
 @dataclass(frozen=True)
 class Symbol:
+    """A function, class, value or field that a solution must provide under this name."""
+
     name: str
     owner: str
     """Its class, if it has one."""
     signature: str
     doc: str = ""
-    """Empty for a private name, whose docstring tends to explain the fix."""
+    """It is empty for a private name, whose docstring tends to explain the fix."""
     new_parameters: tuple[str, ...] = ()
-    """Set where the function was there before."""
+    """The parameters that the fix adds to a function that was there before."""
     exported: bool = False
     """It is defined elsewhere, and tests reach it through this module."""
     lost_parameters: tuple[str, ...] = ()
@@ -29,6 +31,8 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Module:
+    """A file of the fix, with the symbols that the tests need from it."""
+
     name: str
     path: str
     is_new: bool
@@ -38,45 +42,49 @@ class Module:
 
 def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
     parsed = [
-        (
-            file,
-            file.language,
-            file.language.definitions(file.old),
-            file.language.definitions(file.new),
-        )
+        (file, language, language.definitions(file.old), language.definitions(file.new))
         for file in fix
-        if file.language and file.new
+        if (language := file.language) and file.new
     ]
     introduced = {
-        name for _, _, before, after in parsed for name in _own_names(after) - _own_names(before)
+        name
+        for _, _, before, after in parsed
+        for name in _defined_names(after) - _defined_names(before)
     }
     modules = []
     for file, language, before, after in parsed:
         name = _as_imported(language.module(file.path), file.path, tests)
-        old = {one.name for one in before}
+        old = {definition.name for definition in before}
         exported = [
-            Symbol(one.name, "", one.name, exported=True)
-            for one in after
-            if one.kind == "import" and one.name not in old
-            if _is_reached_through(name, one.name, one.name in introduced, tests)
+            Symbol(item.name, "", item.name, exported=True)
+            for item in after
+            if item.kind == "import" and item.name not in old
+            if _is_reached_through(name, item.name, item.name in introduced, tests)
         ]
         # A name may have overloads, of which the tests can call any.
-        found = (*exported, *_symbols(before, after, tests))
-        symbols = tuple({(one.owner, one.name, one.signature): one for one in found}.values())
+        needed = (*exported, *_symbols(before, after, tests))
+        symbols = tuple(
+            {(symbol.owner, symbol.name, symbol.signature): symbol for symbol in needed}.values()
+        )
         imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
         if symbols or (not file.old and imported):
             modules.append(Module(name, file.path, not file.old, imported, symbols))
-    # Tests see a header, and which source file goes with it is the solution's own business.
-    headers = {one.name for one in modules if _is_header(one.path)}
-    return [one for one in modules if _is_header(one.path) or one.name not in headers]
+    # Tests see only a header. A solution may choose which source file goes with it.
+    headers = {module.name for module in modules if _is_header(module.path)}
+    return [module for module in modules if _is_header(module.path) or module.name not in headers]
 
 
 def _as_imported(module: str, path: str, tests: Reach) -> str:
-    """Where a Python package starts, a path does not say, and the tests' imports may."""
-    imports = [f"{one}." for one in tests.modules]
+    """Returns a module's name as the tests import it. A path does not say where a package
+    starts."""
+    imports = [f"{name}." for name in tests.modules]
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
-    tails = (".".join(parts[start:]) for start in range(len(parts) - 1) if path.endswith(".py"))
-    names = (one for one in (module, *tails) if any(x.startswith(f"{one}.") for x in imports))
+    suffixes = (".".join(parts[start:]) for start in range(len(parts) - 1) if path.endswith(".py"))
+    names = (
+        name
+        for name in (module, *suffixes)
+        if any(imported.startswith(f"{name}.") for imported in imports)
+    )
     return next(names, module)
 
 
@@ -84,8 +92,8 @@ def _is_header(path: str) -> bool:
     return path.endswith((".h", ".hh", ".hpp", ".hxx"))
 
 
-def _own_names(definitions: Sequence[Definition]) -> set[str]:
-    return {one.name for one in definitions if one.kind != "import"}
+def _defined_names(definitions: Sequence[Definition]) -> set[str]:
+    return {definition.name for definition in definitions if definition.kind != "import"}
 
 
 def _is_reached_through(module: str, name: str, is_new: bool, tests: Reach) -> bool:
@@ -97,56 +105,69 @@ def _is_reached_through(module: str, name: str, is_new: bool, tests: Reach) -> b
 def _symbols(
     before: Sequence[Definition], after: Sequence[Definition], tests: Reach
 ) -> Iterator[Symbol]:
-    old = {one.name: one for one in before}
-    texts = {one.text for one in before}
+    old = {definition.name: definition for definition in before}
+    old_texts = {definition.text for definition in before}
     uses = tests.uses
-    for one in after:
-        if one.kind == "import" or (one.name in old and one.text in texts):
+    for definition in after:
+        if definition.kind == "import" or (definition.name in old and definition.text in old_texts):
             continue
-        name, parent, earlier = one.short_name, one.owner, _earlier(one, before, after)
+        name, parent, earlier = (
+            definition.short_name,
+            definition.owner,
+            _predecessor(definition, before, after),
+        )
         if parent.startswith("_") and parent not in old and parent not in uses.names:
             continue
-        doc = "" if one.private else one.doc
+        doc = "" if definition.private else definition.doc
         # Tests use these by using their class: its constructor, operators and declared fields.
-        is_field = one.kind == "value" and one.signature != name and not one.private
-        with_class = one.implicit or (is_field and parent not in old)
-        used = parent.rpartition(".")[2] in uses.names if parent and with_class else False
-        used = used or (name in uses.names and not one.implicit)
-        had = earlier.parameters if earlier else ()
-        added = tuple(word for word in one.parameters if word not in had)
+        is_field = (
+            definition.kind == "value" and definition.signature != name and not definition.private
+        )
+        with_class = definition.implicit or (is_field and parent not in old)
+        used = bool(parent and with_class) and parent.rpartition(".")[2] in uses.names
+        used = used or (name in uses.names and not definition.implicit)
+        old_parameters = earlier.parameters if earlier else ()
+        added = tuple(
+            parameter for parameter in definition.parameters if parameter not in old_parameters
+        )
         symbol = Symbol(
             name,
             parent,
-            one.signature,
+            definition.signature,
             doc,
-            keywords=tuple(word for word in added if word in uses.keywords),
-            private=one.private,
-            implicit=one.implicit or name not in uses.names,
+            keywords=tuple(parameter for parameter in added if parameter in uses.keywords),
+            private=definition.private,
+            implicit=definition.implicit or name not in uses.names,
         )
         if earlier is None:
             if used:
                 yield symbol
         elif earlier.kind != "import":
             # Parameters that were only renamed take the same calls.
-            lost = tuple(word for word in had if word not in one.parameters)
-            lost = lost if len(one.parameters) < len(had) else ()
-            if ((added or lost) and used) or (symbol.keywords and not one.private):
+            lost = tuple(
+                parameter for parameter in old_parameters if parameter not in definition.parameters
+            )
+            lost = lost if len(definition.parameters) < len(old_parameters) else ()
+            if ((added or lost) and used) or (symbol.keywords and not definition.private):
                 yield replace(symbol, new_parameters=added, lost_parameters=lost)
-        for field in sorted(uses.attributes.intersection(one.fields)):
-            declared = any(other.name == f"{parent}.{field}" for other in after)
+        for field in sorted(uses.attributes.intersection(definition.fields)):
+            declared = any(member.name == f"{parent}.{field}" for member in after)
             if not (declared or _has_member(before, parent, field)):
                 yield Symbol(field, parent, field, private=field.startswith("_"))
 
 
-def _earlier(
-    one: Definition, before: Sequence[Definition], after: Sequence[Definition]
+def _predecessor(
+    definition: Definition, before: Sequence[Definition], after: Sequence[Definition]
 ) -> Definition | None:
-    """What it takes the place of. An overload beside the old ones is new."""
-    old, new = ({x.signature: x for x in side if x.name == one.name} for side in (before, after))
-    gone = [old[key] for key in old if key not in new]
-    return old.get(one.signature) or (gone[-1] if gone else None)
+    """Returns the definition that this one replaces. An overload beside the old ones is new."""
+    old, new = (
+        {overload.signature: overload for overload in side if overload.name == definition.name}
+        for side in (before, after)
+    )
+    removed = [old[key] for key in old if key not in new]
+    return old.get(definition.signature) or (removed[-1] if removed else None)
 
 
 def _has_member(definitions: Sequence[Definition], parent: str, name: str) -> bool:
-    members = (one for one in definitions if one.owner == parent)
-    return any(one.short_name == name or name in one.fields for one in members)
+    members = (member for member in definitions if member.owner == parent)
+    return any(member.short_name == name or name in member.fields for member in members)

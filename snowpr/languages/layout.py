@@ -1,4 +1,4 @@
-"""Which paths of a project are source, tests, or neither."""
+"""Tells which paths of a project are source, tests, or neither."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -20,6 +20,7 @@ Matcher = Callable[[str], bool]
 
 
 def matcher(patterns: Iterable[str]) -> Matcher:
+    """Returns a function that tells whether a path matches these gitignore patterns."""
     if not (lines := list(patterns)):
         return lambda path: False
     spec = GitIgnoreSpec.from_lines(lines)
@@ -27,22 +28,25 @@ def matcher(patterns: Iterable[str]) -> Matcher:
 
 
 def anchored(path: str) -> str:
-    """The gitignore pattern that matches this path alone."""
+    """Returns the gitignore pattern that matches this path alone."""
     return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", printable(path))
 
 
 def printable(path: str) -> str:
-    """The fast matcher takes only valid UTF-8."""
+    """Replaces what is not valid UTF-8 in a path, which the fast matcher does not accept."""
     return path if path.isascii() else path.encode(errors="replace").decode()
 
 
 @lru_cache(8)
 def test_side(sides: Sides) -> Matcher:
+    """Returns a function that tells whether a path is on the test side."""
     is_test, is_exception = matcher(sides.tests), matcher(sides.source)
     return lambda path: is_test(path) and not is_exception(path)
 
 
 class PathRules(Record):
+    """The schema of mining/paths.toml."""
+
     tests: tuple[str, ...]
     vendored: tuple[str, ...]
     not_source: tuple[str, ...]
@@ -52,27 +56,31 @@ class PathRules(Record):
 
 
 class Layout:
+    """Gives each path of one tree its role and its language. `read` returns a file's text."""
+
     def __init__(self, data: Data, paths: Paths, read: Callable[[str], str]) -> None:
         rules = data.record("mining/paths.toml", PathRules)
         self.languages: Sequence[Language] = load_languages(data, read)
-        patterns = [
-            *rules.tests,
-            *(pattern for one in self.languages for pattern in one.test_paths),
-        ]
+        patterns, self.manifests = list(rules.tests), set(rules.manifests)
+        self._by_suffix: dict[str, Language] = {}
+        for language in self.languages:
+            patterns += language.test_paths
+            self.manifests.update(language.manifests)
+            self._by_suffix |= dict.fromkeys(language.suffixes, language)
         # In gitignore's order an exception must follow what it is an exception to.
         patterns = sorted(dict.fromkeys(patterns), key=lambda pattern: pattern.startswith("!"))
-        self._usual, self._paths = patterns, paths
+        self._conventional, self._paths = patterns, paths
         self.sides = self.sides_with((), ())
-        self.manifests = {*rules.manifests, *(n for one in self.languages for n in one.manifests)}
         self.role = cache(self._role)
-        self._by_suffix = {suffix: one for one in self.languages for suffix in one.suffixes}
         self._inline = {
-            end: one for end, one in self._by_suffix.items() if isinstance(one, InlineTests)
+            suffix: reader
+            for suffix, reader in self._by_suffix.items()
+            if isinstance(reader, InlineTests)
         }
         self._dbt = Dbt(Projects(read))
         self.is_changelog = matcher(rules.changelogs)
         self._is_test = test_side(self.sides)
-        self._is_named_test = matcher(paths.tests)
+        self._is_configured_test = matcher(paths.tests)
         self._is_source = matcher(paths.source)
         self._is_ignored = matcher(paths.ignore)
         self._is_vendored = matcher(rules.vendored)
@@ -81,18 +89,18 @@ class Layout:
 
     @classmethod
     def of(cls, task: Task, data: Data, paths: Paths, read: Callable[[str], str]) -> "Layout":
-        """The config's paths are the repository's, and say nothing of an authored tree."""
-        own = Paths() if task.authored else paths
-        return cls(data, own.replace(source=(*own.source, *task.sides.source)), read)
+        """Returns a task's layout. The config's paths do not apply to an authored tree."""
+        configured = Paths() if task.authored else paths
+        return cls(data, configured.replace(source=(*configured.source, *task.sides.source)), read)
 
     def sides_with(self, settings: Sequence[str], exceptions: Sequence[str]) -> Sides:
-        """With a runner's patterns. The config's have the last word."""
-        tests = (*settings, *self._usual, *exceptions, *self._paths.tests)
+        """Returns the sides with a runner's patterns added. The config's patterns still win."""
+        tests = (*settings, *self._conventional, *exceptions, *self._paths.tests)
         return Sides(tests=tests, source=self._paths.source)
 
     def is_usual_test(self, path: str) -> bool:
-        """Whether only a convention puts it on the test side, and the config does not."""
-        return self._is_test(path) and not self._is_named_test(path)
+        """Returns whether a convention puts a path on the test side, and the config does not."""
+        return self._is_test(path) and not self._is_configured_test(path)
 
     def language(self, path: str) -> Language | None:
         return self._by_suffix.get(path[path.rfind(".") :]) or self._dbt.language(path)
@@ -102,9 +110,9 @@ class Layout:
             return Dbt.properties
         return self._inline.get(path[path.rfind(".") :])
 
-    def _is_built(self, path: str) -> bool:
-        project = self._dbt.builder(path)
-        return bool(project and not (self._is_test(project) or self._is_named_test(path)))
+    def _is_built_by_dbt(self, path: str) -> bool:
+        project = self._dbt.project_file(path)
+        return bool(project and not (self._is_test(project) or self._is_configured_test(path)))
 
     def _role(self, path: str) -> Role:
         if self._is_ignored(path):
@@ -114,7 +122,7 @@ class Layout:
         if self._is_vendored(path):
             return "vendored"
         is_manifest = path.rpartition("/")[2] in self.manifests
-        if (self._is_test(path) and not self._is_built(path)) or self._dbt.is_test(path):
+        if (self._is_test(path) and not self._is_built_by_dbt(path)) or self._dbt.is_test(path):
             return "other" if is_manifest or self._is_not_data(path) else "test"
         if is_manifest:
             return "other"

@@ -1,4 +1,8 @@
-"""A document's prose, and the code that is fenced in it."""
+"""Splits Markdown into its prose and its fenced code.
+
+It is laxer than a CommonMark parser, which misses a fence that is indented too far or stands in an
+HTML block.
+"""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +12,7 @@ _OPENING = re.compile(r"(?:[ \t>]|[-*+] |\d{1,9}[.)] )*+(`{3,}+|~{3,}+)[ \t]*+([
 
 
 def fenced(text: str) -> Iterator[tuple[str, str]]:
-    """Each block, after the language that it names."""
+    """Yields the language and the code of each fenced block."""
     return ((language, part) for language, part in _parts(text) if language is not None)
 
 
@@ -19,9 +23,9 @@ def prose(text: str) -> str:
 def _parts(text: str) -> Iterator[tuple[str | None, str]]:
     language, fence, lines = None, "", list[str]()
     for line in text.split("\n"):
-        if language is None and (found := _OPENING.fullmatch(line)):
+        if language is None and (opening := _OPENING.fullmatch(line)):
             yield None, "\n".join(lines)
-            language, fence, lines = found[2].lower(), found[1], []
+            language, fence, lines = opening[2].lower(), opening[1], []
         elif language is not None and line.lstrip(" \t>").startswith(fence):
             yield language, "\n".join(lines)
             language, lines = None, []

@@ -1,4 +1,4 @@
-"""Finding words in prose or code, however they are set."""
+"""Finds phrases in prose or code, whatever separates their words."""
 
 import re
 from collections.abc import Sequence
@@ -9,18 +9,19 @@ _GAP = r"[\s_*`-]"
 
 @cache
 def finder(phrases: tuple[str, ...]) -> re.Pattern[str]:
-    """Any of them, as whole words in any case. A `*` at the end of one stands for any ending."""
+    """Matches any phrase, as whole words in any letter case. A final `*` stands for any ending."""
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(map(_pattern, phrases))})(?![^\W_])", re.I)
 
 
 def _pattern(phrase: str) -> str:
     words = filter(None, re.split(_GAP, phrase))
-    return f"{_GAP}+".join(map(re.escape, words)) + r"\w*" * phrase.endswith("*")
+    return f"{_GAP}+".join(map(re.escape, words)) + (r"\w*" if phrase.endswith("*") else "")
 
 
 def require_words(phrases: Sequence[str]) -> Sequence[str]:
-    if not (phrases and all(re.search(r"[^\W_]", one) for one in phrases)):
+    """Validates the phrases of a config, and returns them."""
+    if not (phrases and all(re.search(r"[^\W_]", phrase) for phrase in phrases)):
         raise ValueError("it needs at least one phrase, and each needs a letter or a digit")
-    for one in (x for x in phrases if "*" in x.rstrip("*") or ", " in x):
-        raise ValueError(f"`{one}` is not one phrase. List each apart, with a * only at its end")
+    for phrase in (phrase for phrase in phrases if "*" in phrase.rstrip("*") or ", " in phrase):
+        raise ValueError(f"`{phrase}` is not one phrase. List each apart, with a * only at its end")
     return phrases

@@ -1,4 +1,4 @@
-"""Taking a fix apart. A piece is a changed function, or the other changed code of one file."""
+"""Splits a fix into pieces that can be undone one at a time."""
 
 import re
 from collections import Counter
@@ -13,6 +13,8 @@ from snowpr.languages.code import Block, Code, Span, Splice, blanked, lines_in, 
 
 @dataclass(frozen=True)
 class CodeEdit:
+    """The old and the new version of a source file, both parsed."""
+
     path: str
     old: Code
     new: Code
@@ -20,8 +22,8 @@ class CodeEdit:
     @cached_property
     def added_lines(self) -> list[Span]:
         """The lines of code that the old version lacks."""
-        before, after = ([*lines_in(one.bare)] for one in (self.old, self.new))
-        matcher = SequenceMatcher(None, [one for _, one in before], [one for _, one in after])
+        before, after = list(lines_in(self.old.bare)), list(lines_in(self.new.bare))
+        matcher = SequenceMatcher(None, [text for _, text in before], [text for _, text in after])
         ranges = (
             after[start:end] for tag, _, _, start, end in matcher.get_opcodes() if tag != "equal"
         )
@@ -30,11 +32,13 @@ class CodeEdit:
 
 @dataclass(frozen=True)
 class Piece:
+    """One changed function, or all the changed code of a file that is outside functions."""
+
     edit: CodeEdit
     function: Block | None
     lines: int
     undo: tuple[Splice, ...]
-    """Restores the base's code or, in a new function, throws."""
+    """The edits that restore the base's code or, in a new function, make it throw."""
 
     def __str__(self) -> str:
         name = f"`{self.function.name}`" if self.function else "the code outside functions"
@@ -50,105 +54,127 @@ def code_edits(files: Iterable[FileEdit]) -> list[CodeEdit]:
 
 
 def pieces(edits: Sequence[CodeEdit]) -> list[Piece]:
-    """The largest first. What was only moved, reformatted or deleted is no piece."""
+    """Returns the pieces, largest first. Code that was only moved, reformatted or deleted is
+    none."""
     moved = {
-        (one.name.rpartition(".")[2], one.shape())
+        (function.name.rpartition(".")[2], function.shape())
         for edit in edits
-        for names in [{one.name for one in edit.new.functions}]
-        for one in edit.old.functions
-        if one.name not in names
+        for names in [{function.name for function in edit.new.functions}]
+        for function in edit.old.functions
+        if function.name not in names
     }
-    found = [piece for edit in edits for piece in (*_functions(edit, moved), _the_rest(edit))]
-    return sorted((piece for piece in found if piece.lines), key=lambda piece: -piece.lines)
+    all_pieces = [
+        piece
+        for edit in edits
+        for piece in (*_function_pieces(edit, moved), _piece_outside_functions(edit))
+    ]
+    return sorted((piece for piece in all_pieces if piece.lines), key=lambda piece: -piece.lines)
 
 
 def deleted_lines(edits: Sequence[CodeEdit]) -> int:
-    kept = {(edit.path, one.name) for edit in edits for one in edit.new.functions}
+    """Counts the lines of the functions that a fix deletes."""
+    kept = {(edit.path, function.name) for edit in edits for function in edit.new.functions}
     return sum(
-        _changed(one.span.of(edit.old.bare), b"")
+        _count_changed(function.span.of(edit.old.bare), b"")
         for edit in edits
-        for one in edit.old.functions
-        if (edit.path, one.name) not in kept
+        for function in edit.old.functions
+        if (edit.path, function.name) not in kept
     )
 
 
 def undone(chosen: Sequence[Piece]) -> dict[str, bytes]:
-    """The files of these pieces, without them."""
+    """Returns the content of these pieces' files with the pieces undone."""
     edits = {piece.edit.path: piece.edit for piece in chosen}
     return {
-        path: spliced(edit.new.source, (s for one in chosen if one.edit is edit for s in one.undo))
+        path: spliced(
+            edit.new.source,
+            (splice for piece in chosen if piece.edit is edit for splice in piece.undo),
+        )
         for path, edit in edits.items()
     }
 
 
-def _functions(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Piece]:
+def _function_pieces(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Piece]:
     old, new = edit.old, edit.new
-    # A stub, as for an overload's types, would be taken for the function that it declares.
-    real = (
-        [one for one in code.functions if one.body.of(code.bare).strip()] for code in (old, new)
+    # Stubs, such as an overload's types, are left out: they would be paired with the real function.
+    with_bodies = (
+        [function for function in code.functions if function.body.of(code.bare).strip()]
+        for code in (old, new)
     )
-    for earlier, one in _paired(*real):
+    for earlier, function in _paired(*with_bodies):
         if earlier is None:
-            if new.edits and (one.name.rpartition(".")[2], one.shape()) not in moved:
-                throw = new.filled(new.edits.throw, one.body)
-                yield Piece(edit, one, _changed(b"", one.body.of(new.bare)), (throw,))
-        elif earlier.text != one.text and earlier.shape() != one.shape():
+            if new.edits and (function.name.rpartition(".")[2], function.shape()) not in moved:
+                throw = new.filled(new.edits.throw, function.body)
+                yield Piece(
+                    edit, function, _count_changed(b"", function.body.of(new.bare)), (throw,)
+                )
+        elif earlier.text != function.text and earlier.shape() != function.shape():
             # The signature is kept, unless a new default or decorator is all there is to undo.
-            same_body = _text(earlier.body.of(old.bare)) == _text(one.body.of(new.bare))
-            was, now = (earlier.span, one.span) if same_body else (earlier.body, one.body)
-            if _text(before := was.of(old.bare)) != _text(after := now.of(new.bare)):
-                restore = Splice(now, was.of(old.source))
-                yield Piece(edit, one, _changed(before, after) or 1, (restore,))
+            same_body = _squeezed(earlier.body.of(old.bare)) == _squeezed(
+                function.body.of(new.bare)
+            )
+            old_span, new_span = (
+                (earlier.span, function.span) if same_body else (earlier.body, function.body)
+            )
+            if _squeezed(before := old_span.of(old.bare)) != _squeezed(
+                after := new_span.of(new.bare)
+            ):
+                restore = Splice(new_span, old_span.of(old.source))
+                yield Piece(edit, function, _count_changed(before, after) or 1, (restore,))
 
 
 def _paired(
     before: Sequence[Block], after: Sequence[Block]
 ) -> Iterator[tuple[Block | None, Block]]:
-    """Overloads share a name, so an equal signature comes first."""
-    left: dict[str, list[Block]] = {}
-    for one in before:
-        left.setdefault(one.name, []).append(one)
+    """Pairs each function with its old version, if any. Overloads pair by signature first."""
+    unpaired: dict[str, list[Block]] = {}
+    for function in before:
+        unpaired.setdefault(function.name, []).append(function)
     unmatched = []
-    for one in after:
-        namesakes = left.get(one.name, [])
-        if same := next((old for old in namesakes if old.signature == one.signature), None):
+    for function in after:
+        namesakes = unpaired.get(function.name, [])
+        if same := next((old for old in namesakes if old.signature == function.signature), None):
             namesakes.remove(same)
-            yield same, one
+            yield same, function
         else:
-            unmatched.append(one)
-    yield from ((left[one.name].pop(0) if left.get(one.name) else None, one) for one in unmatched)
+            unmatched.append(function)
+    yield from (
+        (unpaired[function.name].pop(0) if unpaired.get(function.name) else None, function)
+        for function in unmatched
+    )
 
 
-def _the_rest(edit: CodeEdit) -> Piece:
+def _piece_outside_functions(edit: CodeEdit) -> Piece:
     old, new = edit.old, edit.new
-    known = {one.name for one in old.classes}
+    known = {block.name for block in old.classes}
     # A new class is declared like a new function: its head stays, and counts for nothing.
-    heads = [one.head for one in new.classes if one.name not in known]
+    heads = [block.head for block in new.classes if block.name not in known]
     before, after = _skeleton(old, []), _skeleton(new, heads)
     undo, lines = [], 0
     matcher = SequenceMatcher(None, [key for _, key in before], [key for _, key in after])
     for tag, old_start, old_end, start, end in matcher.get_opcodes():
-        gone = [one for one in before[old_start:old_end] if isinstance(one[1], bytes)]
-        fresh = [one for one in after[start:end] if isinstance(one[1], bytes)]
+        removed, added = _only_lines(before[old_start:old_end]), _only_lines(after[start:end])
         if tag != "equal" and new.source:
-            at = after[start][0].start if start < len(after) else len(new.source)
-            restored = b"".join(span.of(old.source).rstrip(b"\n") + b"\n" for span, _ in gone)
-            undo.append(Splice(Span(at, at), restored))
-            undo += [Splice(span, b"") for span, _ in fresh]
-            lines += _changed(*(b"\n".join(_keys(side)) for side in (gone, fresh)))
+            offset = after[start][0].start if start < len(after) else len(new.source)
+            restored = b"".join(span.of(old.source).rstrip(b"\n") + b"\n" for span, _ in removed)
+            undo.append(Splice(Span(offset, offset), restored))
+            undo += [Splice(span, b"") for span, _ in added]
+            lines += _count_changed(
+                *(b"\n".join(text for _, text in side) for side in (removed, added))
+            )
     return Piece(edit, None, lines, tuple(undo))
 
 
 def _skeleton(code: Code, left_out: Sequence[Span]) -> list[tuple[Span, bytes | str]]:
-    """Its lines outside functions. A function stands there by its name, to align two versions."""
-    spans = [_whole_lines(code.source, one.span) for one in code.functions]
+    """Returns the lines outside functions, with each function's name to align two versions by."""
+    spans = [_whole_lines(code.source, function.span) for function in code.functions]
     outside = lines_in(blanked(code.bare, [*spans, *left_out]))
-    named = ((span, one.name) for span, one in zip(spans, code.functions, strict=True))
+    named = ((span, function.name) for span, function in zip(spans, code.functions, strict=True))
     return sorted([*outside, *named], key=lambda entry: entry[0])
 
 
-def _keys(entries: Iterable[tuple[Span, bytes | str]]) -> Iterator[bytes]:
-    return (key for _, key in entries if isinstance(key, bytes))
+def _only_lines(entries: Iterable[tuple[Span, bytes | str]]) -> list[tuple[Span, bytes]]:
+    return [(span, key) for span, key in entries if isinstance(key, bytes)]
 
 
 def _whole_lines(source: bytes, span: Span) -> Span:
@@ -156,13 +182,13 @@ def _whole_lines(source: bytes, span: Span) -> Span:
     return Span(source.rfind(b"\n", 0, span.start) + 1, len(source) if end < 0 else end)
 
 
-def _text(code: bytes) -> list[bytes]:
-    """Indentation counts, since in Python it is syntax."""
+def _squeezed(code: bytes) -> list[bytes]:
+    """Returns the lines without spaces, except for indentation, which in Python is syntax."""
     return [re.sub(rb"(?<=\S)\s+", b"", line) for line in code.splitlines() if line.strip()]
 
 
-def _changed(old: bytes, new: bytes) -> int:
-    """Lines added and removed, but for those with only brackets."""
+def _count_changed(old: bytes, new: bytes) -> int:
+    """Counts the lines added and removed, except for those that have only brackets."""
     before, after = (
         Counter(line for _, line in lines_in(side) if re.search(rb"\w", line))
         for side in (old, new)

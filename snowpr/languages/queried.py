@@ -1,4 +1,4 @@
-"""A language that is all in its folder under mining/: conventions, and four queries.
+"""A language that is defined wholly by its folder under mining/: conventions, and four queries.
 
 definitions.scm is matched against each member of a file, a class or a scope. Its captures:
 
@@ -27,12 +27,12 @@ from snowpr.languages import Definition, Excerpts, Kind
 from snowpr.languages.code import Code, Span
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
-from snowpr.languages.outline import Outliner
+from snowpr.languages.outline import BraceScanner
 from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
 from snowpr.storage.data import Data
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
-_DEEPEST = 50
+_MAX_DEPTH = 50
 _EXPECTED = re.compile(rb"(?i)\w*(expect|want)\w*\s*:?=[\s(]")
 _ASSERTS = re.compile(rb"(?i)^(assert|expect_|to(Be|Contain|Match)$)|equal")
 _JUNIT_OPERANDS = {
@@ -42,13 +42,17 @@ _JUNIT_OPERANDS = {
 
 
 class Scope(NamedTuple):
+    """Where in a file a member stands."""
+
     owner: str = ""
     suites: frozenset[str] = frozenset()
-    """The suite captures of its class."""
+    """The `@suite` captures of the enclosing class."""
     depth: int = 0
 
 
 class QueriedLanguage:
+    """A `Language` that tree-sitter queries drive. A `reader` in language.toml subclasses it."""
+
     definition_class: type[SyntaxDefinition] = SyntaxDefinition
 
     def __init__(
@@ -75,35 +79,41 @@ class QueriedLanguage:
 
     @cached_property
     def syntax(self) -> Syntax:
-        """Loaded on first use, since most repositories have few of the languages."""
+        """Its grammar, loaded on first use, since most repositories have few of the languages."""
         return Syntax(self._load(), self.conventions)
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
         return self.versions(b"", source)[1]
 
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
-        grammar, reader = self.syntax.grammar, Reader(self)
+        grammar, reader = self.syntax.grammar, DefinitionReader(self)
         earlier = grammar.parse(old)
         return reader.read(earlier), reader.read(grammar.reparse(earlier, old, new))
 
     def differing(self, old: bytes, new: bytes) -> Excerpts | None:
-        return self._outliner.differing(old, new) if new and self._outliner else None
+        return self._scanner.differing(old, new) if new and self._scanner else None
 
     @cached_property
-    def _outliner(self) -> Outliner | None:
-        return Outliner(self.conventions.braces) if self.conventions.braces else None
+    def _scanner(self) -> BraceScanner | None:
+        return BraceScanner(self.conventions.braces) if self.conventions.braces else None
 
     def code(self, source: bytes) -> Code:
         grammar = self.syntax.grammar
         tree = grammar.parse(source)
-        found = captures(grammar.code, tree.root_node) | captures(grammar.literals, tree.root_node)
-        found["compared"] = list(filter(_is_compared, found.get("literal", [])))
-        blocks = [(one.kind, block) for one in Reader(self).read(tree) if (block := one.block)]
+        nodes = captures(grammar.code, tree.root_node) | captures(grammar.literals, tree.root_node)
+        nodes["compared"] = list(filter(_is_compared, nodes.get("literal", [])))
+        blocks = [
+            (definition.kind, block)
+            for definition in DefinitionReader(self).read(tree)
+            if (block := definition.block)
+        ]
         return Code(
             source,
             functions=[block for kind, block in blocks if kind in ("function", "case")],
             classes=[block for kind, block in blocks if kind in ("class", "suite")],
-            spans={name: sorted({Span(*one.byte_range) for one in found[name]}) for name in found},
+            spans={
+                name: sorted({Span(*node.byte_range) for node in nodes[name]}) for name in nodes
+            },
             edits=self.conventions.edits,
         )
 
@@ -117,27 +127,27 @@ class QueriedLanguage:
 
     def imports(self, path: str, source: bytes) -> set[str]:
         grammar = self.syntax.grammar
-        found = captures(grammar.uses, grammar.parse(source).root_node).get("module", [])
-        return {self.imported(path, unquote(text_of(node))) for node in found}
+        nodes = captures(grammar.uses, grammar.parse(source).root_node).get("module", [])
+        return {self._resolve_import(path, unquote(text_of(node))) for node in nodes}
 
-    def imported(self, path: str, spelled: str) -> str:
-        """The module that a file means by what its import says."""
-        if spelled.startswith("."):
-            spelled = posixpath.normpath(posixpath.join(posixpath.dirname(path), spelled))
-        if "/" not in spelled and not spelled.endswith(self.suffixes):
-            return spelled.replace("::", ".").removeprefix("crate.")
-        return self.module(spelled if spelled.endswith(self.suffixes) else f"{spelled}.x")
+    def _resolve_import(self, path: str, target: str) -> str:
+        """Returns the module that an import of `target` means in the file at `path`."""
+        if target.startswith("."):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), target))
+        if "/" not in target and not target.endswith(self.suffixes):
+            return target.replace("::", ".").removeprefix("crate.")
+        return self.module(target if target.endswith(self.suffixes) else f"{target}.x")
 
-    def kind(self, found: Captures, name: str, scope: Scope) -> Kind | None:
-        if "mark.case" in found and "function" in found:
+    def kind(self, captured: Captures, name: str, scope: Scope) -> Kind | None:
+        if "mark.case" in captured and "function" in captured:
             return "case"
-        if any(f"case{suite[len('suite') :]}" in found for suite in scope.suites):
+        if any(f"case{suite[len('suite') :]}" in captured for suite in scope.suites):
             return "case"
-        return next((kind for kind in _KINDS if kind in found), None)
+        return next((kind for kind in _KINDS if kind in captured), None)
 
 
 def _is_compared(literal: Node) -> bool:
-    """Whether a string is compared, given to an assertion, or named as what is expected."""
+    """Returns whether a string is compared, given to an assertion, or named as what is expected."""
     parent = literal.parent
     while parent and parent.type in ("concatenated_string", "parenthesized_expression"):
         parent = parent.parent
@@ -153,18 +163,18 @@ def _is_compared(literal: Node) -> bool:
 
 
 def _junit_message(name: bytes, arguments: Node) -> Node | None:
-    """The argument that only explains a failure: JUnit 4 takes it first, and JUnit 5 last."""
-    given = [one for one in arguments.named_children if not one.is_extra]
+    """Returns the argument that explains a failure. JUnit 4 takes it first, and JUnit 5 last."""
+    operands = [node for node in arguments.named_children if not node.is_extra]
     is_java = arguments.parent is not None and arguments.parent.type == "method_invocation"
-    if not is_java or len(given) - 1 != _JUNIT_OPERANDS.get(name):
+    if not is_java or len(operands) - 1 != _JUNIT_OPERANDS.get(name):
         return None
-    last = given[-1]
+    last = operands[-1]
     is_last = last.type == "lambda_expression" or (last.text or b"").startswith(b'"')
-    return last if is_last else given[0]
+    return last if is_last else operands[0]
 
 
-class Reader:
-    """Reads versions of one file. A member that stands unchanged in the next is not read again."""
+class DefinitionReader:
+    """Reads the definitions in versions of one file. An unchanged member is read only once."""
 
     def __init__(self, language: QueriedLanguage) -> None:
         self._language = language
@@ -178,7 +188,7 @@ class Reader:
         return list(self._members(tree.root_node, Scope()))
 
     def _members(self, parent: Node, scope: Scope) -> Iterator[SyntaxDefinition]:
-        if scope.depth > _DEEPEST:
+        if scope.depth > _MAX_DEPTH:
             return
         marks: list[Captures] = []
         for node in parent.named_children:
@@ -186,8 +196,8 @@ class Reader:
             if not marks and (known := self._seen.get((scope, text))):
                 yield from known
                 continue
-            matches = [found for _, found in self._cursor.matches(node)]
-            if any("mark" in found for found in matches):
+            matches = [match for _, match in self._cursor.matches(node)]
+            if any("mark" in match for match in matches):
                 marks += matches
             elif marks and not node.is_extra:
                 yield from self._member(node, text, matches, marks, scope)
@@ -201,34 +211,32 @@ class Reader:
     ) -> Iterator[SyntaxDefinition]:
         shared: Captures = {"whole": [node]}
         if marks:
-            attributes = list(
-                dict.fromkeys(one for found in marks for one in found.get("mark", []))
-            )
-            shared = {key: nodes for found in marks for key, nodes in found.items()}
+            attributes = dict.fromkeys(mark for match in marks for mark in match.get("mark", []))
+            shared = {key: nodes for match in marks for key, nodes in match.items()}
             shared["whole"] = [*attributes, node]
-            text = b"\n".join(one.text or b"" for one in shared["whole"])
+            text = b"\n".join(part.text or b"" for part in shared["whole"])
         # Several patterns may match one member, and one member may define several names.
         named: dict[int, Captures] = {}
-        for found in matches:
-            if "name" in found:
-                named.setdefault(found["name"][0].start_byte, dict(shared)).update(found)
+        for match in matches:
+            if "name" in match:
+                named.setdefault(match["name"][0].start_byte, dict(shared)).update(match)
         if not named:
-            scopes = [found for found in matches if "scope" in found]
-            for inside in [one.get("body", [node])[0] for one in scopes] or [node][: node.is_error]:
+            bodies = [match.get("body", [node])[0] for match in matches if "scope" in match]
+            for inside in bodies or ([node] if node.is_error else []):
                 yield from self._members(inside, Scope(scope.owner, scope.suites, scope.depth + 1))
-        for found in named.values():
-            name = text_of(found["name"][0])
+        for match in named.values():
+            name = text_of(match["name"][0])
             name = name if name.isidentifier() else unquote(name)
-            if (kind := self._language.kind(found, name, scope)) is None:
+            if (kind := self._language.kind(match, name, scope)) is None:
                 continue
-            owner = text_of(found["owner"][0]) if "owner" in found else scope.owner
+            owner = text_of(match["owner"][0]) if "owner" in match else scope.owner
             definition = self._language.definition_class(
-                self._syntax, found, owner, name, kind, text
+                self._syntax, match, owner, name, kind, text
             )
             yield definition
-            if kind in ("class", "suite") and "body" in found:
-                suites = frozenset(key for key in (*found, kind) if key.startswith("suite"))
+            if kind in ("class", "suite") and "body" in match:
+                suites = frozenset(key for key in (*match, kind) if key.startswith("suite"))
                 inner = Scope(definition.name, suites, scope.depth + 1)
-                yield from self._members(found["body"][0], inner)
-            elif "scope" in found:
-                yield from self._members(found["body"][0], scope._replace(depth=scope.depth + 1))
+                yield from self._members(match["body"][0], inner)
+            elif "scope" in match:
+                yield from self._members(match["body"][0], scope._replace(depth=scope.depth + 1))

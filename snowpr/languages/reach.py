@@ -1,4 +1,4 @@
-"""All that some cases use, followed through the helpers and fixtures that they call."""
+"""Collects all that some cases use, following the helpers and fixtures that they call."""
 
 import re
 from collections import defaultdict
@@ -11,37 +11,44 @@ from snowpr.records.change import CaseName
 
 @dataclass(frozen=True)
 class Reach:
+    """What some cases and their helpers use."""
+
     uses: Uses
     modules: frozenset[str]
-    """What their files import, and dotted names in their strings, as mocks are given."""
+    """What their files import, and the dotted names in their strings, such as a mock's target."""
     pairs: frozenset[tuple[str, str]]
     """Each `a.b` in their code."""
     code: str
-    """That of the cases and their helpers."""
+    """The source of the cases and their helpers."""
 
 
 def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
-    """`files` hold the cases, and the shared test code that the change edits."""
+    """Returns what `cases` use. `files` hold them, and the shared test code that the change
+    edits."""
     wanted = set(cases)
     parsed = {file.path: file.language.definitions(file.new) for file in files if file.language}
     by_name: defaultdict[str, list[tuple[str, Definition]]] = defaultdict(list)
     for path, definitions in parsed.items():
-        for one in definitions:
-            by_name[one.short_name].append((path, one))
-    case_files = {path for path, all_ in parsed.items() if any(one.kind == "case" for one in all_)}
+        for definition in definitions:
+            by_name[definition.short_name].append((path, definition))
+    case_files = {
+        path
+        for path, definitions in parsed.items()
+        if any(definition.kind == "case" for definition in definitions)
+    }
     inherited = {
         case.name.rpartition(".")[2]
         for case in wanted
-        if all(one.name != case.name for one in parsed.get(case.path, ()))
+        if all(definition.name != case.name for definition in parsed.get(case.path, ()))
     }
 
     pending = [
-        (path, one)
+        (path, definition)
         for path, definitions in parsed.items()
-        for one in definitions
-        if one.implicit
-        or CaseName(path=path, name=one.name) in wanted
-        or (one.kind == "case" and one.short_name in inherited)
+        for definition in definitions
+        if definition.implicit
+        or CaseName(path=path, name=definition.name) in wanted
+        or (definition.kind == "case" and definition.short_name in inherited)
     ]
     reached: dict[int, Definition] = {}
     while pending:
@@ -49,28 +56,45 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
         if id(definition) not in reached:
             reached[id(definition)] = definition
             pending += [
-                (place, one)
+                (helper_path, helper)
                 for name in (*definition.uses.names, *definition.owner.split("."))
-                for place, one in by_name.get(name, ())
-                if one.kind != "case" and (place == path or place not in case_files)
+                for helper_path, helper in by_name.get(name, ())
+                if helper.kind != "case" and (helper_path == path or helper_path not in case_files)
             ]
             if definition.kind == "class":
-                pending += [(path, one) for one in parsed[path] if one.owner == definition.name]
+                pending += [
+                    (path, member) for member in parsed[path] if member.owner == definition.name
+                ]
 
     # These run when a file is loaded, so one missing name there breaks every case in it.
-    loaded = [one for all_ in parsed.values() for one in all_ if one.kind in ("import", "value")]
+    loaded = [
+        definition
+        for definitions in parsed.values()
+        for definition in definitions
+        if definition.kind in ("import", "value")
+    ]
     everything = [*reached.values(), *loaded]
-    literals = tuple(dict.fromkeys(text for one in reached.values() for text in one.uses.literals))
+    literals = tuple(
+        dict.fromkeys(text for definition in reached.values() for text in definition.uses.literals)
+    )
     dotted = {text for text in literals if re.fullmatch(r"\w+(\.\w+)+|\w*_\w+", text)}
     quoted = {word for text in dotted for word in text.split(".")}
     uses = Uses(
-        names=frozenset(quoted.union(*(one.uses.names for one in everything))),
-        attributes=frozenset(quoted.union(*(one.uses.attributes for one in everything))),
-        keywords=frozenset(word for one in everything for word in one.uses.keywords),
+        names=frozenset(quoted.union(*(definition.uses.names for definition in everything))),
+        attributes=frozenset(
+            quoted.union(*(definition.uses.attributes for definition in everything))
+        ),
+        keywords=frozenset(word for definition in everything for word in definition.uses.keywords),
         literals=literals,
     )
     imported = (file.language.imports(file.path, file.new) for file in files if file.language)
-    code = b"\n".join(one.text for one in everything).decode(errors="replace")
+    code = b"\n".join(definition.text for definition in everything).decode(errors="replace")
     pairs = frozenset(re.findall(r"\b(\w+)\.(?=(\w+))", code))
-    own = b"\n".join(one.text for one in reached.values() if one.kind in ("case", "function"))
-    return Reach(uses, frozenset(dotted.union(*imported)), pairs, own.decode(errors="replace"))
+    functions = b"\n".join(
+        definition.text
+        for definition in reached.values()
+        if definition.kind in ("case", "function")
+    )
+    return Reach(
+        uses, frozenset(dotted.union(*imported)), pairs, functions.decode(errors="replace")
+    )

@@ -1,4 +1,4 @@
-"""The languages: one for each dialect of each folder under mining/."""
+"""Loads the languages: one for each dialect of each folder under mining/."""
 
 from collections.abc import Callable
 from pkgutil import resolve_name
@@ -15,5 +15,7 @@ def load_languages(data: Data, read: Callable[[str], str] = lambda path: "") -> 
         conventions = data.record(name, Conventions)
         reader = resolve_name(conventions.reader)
         folder = name.split("/")[1]
-        languages += [reader(folder, one, conventions, data, read) for one in conventions.dialects]
+        languages += [
+            reader(folder, dialect, conventions, data, read) for dialect in conventions.dialects
+        ]
     return languages

@@ -1,4 +1,4 @@
-"""Giving a file's test modules the imports that its real version has, and a submission lacks."""
+"""Gives a file's test modules the imports that the real fix has, and a submission lacks."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from snowpr.languages.code import Span, Splice
-from snowpr.languages.syntax import text_of
+from snowpr.languages.syntax import field_text, text_of
 
 _STANDARD = ("std::", "core::")
 _PRELUDE = {"Result", "Option", "Ok", "Err", "Box", "Vec", "String", "assert_eq", "assert_ne"}
@@ -21,39 +21,45 @@ class Import(NamedTuple):
     conditions: str = ""
 
     @property
-    def from_below(self) -> str:
-        """As a module inside its own writes it."""
+    def in_child_module(self) -> str:
+        """The `use` line that imports the same from a child module."""
         path = re.sub(r"^self::|^(?=super::)", "super::", self.path)
         alias = "" if path.rpartition("::")[2] == self.name else f" as {self.name}"
         return f"{self.conditions}#[allow(unused_imports)] use {path}{alias};\n"
 
 
-def carried(ours: Node, theirs: Node, tests: Sequence[Span]) -> Iterator[Splice]:
-    """They go inside each of `tests` that takes all from its parent, so production is as it was.
+def missing_imports(submitted: Node, reference: Node, tests: Sequence[Span]) -> Iterator[Splice]:
+    """Yields the edits that add the imports to each of `tests` that has `use super::*`.
 
-    None may break what would build without it.
+    They go inside the test modules, so the production code stays as it was. No added import may
+    break what would build without it.
     """
-    own, real = [*_imports(ours)], [*_imports(theirs)]
-    given, has_other_glob = _bound(ours), any(x.name == "*" and x not in real for x in own)
-    for node in (x for x in ours.children if any(y.holds(Span(*x.byte_range)) for y in tests)):
+    submitted_uses, reference_uses = [*_imports(submitted)], [*_imports(reference)]
+    bound, has_other_glob = (
+        _bound_names(submitted),
+        any(use.name == "*" and use not in reference_uses for use in submitted_uses),
+    )
+    for node in submitted.children:
+        if not any(test.holds(Span(*node.byte_range)) for test in tests):
+            continue
         body = node.child_by_field_name("body")
-        globs = [one.path for one in _imports(body) if one.name == "*"] if body else []
+        globs = [use.path for use in _imports(body) if use.name == "*"] if body else []
         if node.type != "mod_item" or not body or "super::*" not in globs:
             continue
-        needed = set() if has_other_glob else _free_names(body) - given
-        lines = []
-        for one in (one for one in real if one not in own):
-            if one.path.startswith(_STANDARD):
+        needed = set() if has_other_glob else _free_names(body) - bound
+        added = []
+        for use in (use for use in reference_uses if use not in submitted_uses):
+            if use.path.startswith(_STANDARD):
                 # A trait is used without being named. Only the standard ones are sure to exist.
-                lines.append(one if one.name in (*needed, "*") else one._replace(name="_"))
-            elif one.name in needed - _PRELUDE and not globs[1:]:
-                lines.append(one)
+                added.append(use if use.name in (*needed, "*") else use._replace(name="_"))
+            elif use.name in needed - _PRELUDE and not globs[1:]:
+                added.append(use)
         end = body.end_byte - 1
-        yield Splice(Span(end, end), "".join(one.from_below for one in lines).encode())
+        yield Splice(Span(end, end), "".join(use.in_child_module for use in added).encode())
 
 
 def _free_names(body: Node) -> set[str]:
-    """The types, paths, functions and macros that it uses and does not declare."""
+    """Returns the types, paths, functions and macros that a module uses and does not declare."""
     tokens, declared, pending = [], set[str](), [body]
     while pending:
         if (node := pending.pop()).type == "use_declaration":
@@ -64,26 +70,28 @@ def _free_names(body: Node) -> set[str]:
             tokens.append(node)
     used = set()
     for before, node, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
-        name, lead = text_of(node), text_of(before)
-        if lead in _BINDERS:
+        name, previous = text_of(node), text_of(before)
+        if previous in _BINDERS:
             declared.add(name)
-        elif node.type in ("identifier", "type_identifier") and lead not in (".", "::"):
+        elif node.type in ("identifier", "type_identifier") and previous not in (".", "::"):
             used |= {name} if name[0].isupper() or text_of(after) in ("::", "(", "!") else set()
     return used - declared
 
 
-def _bound(holder: Node) -> set[str]:
-    defined = (text_of(one.child_by_field_name("name")) for one in holder.named_children)
-    return {*defined, *(one.name for one in _imports(holder))} - {"*", "_"}
+def _bound_names(module: Node) -> set[str]:
+    defined = (field_text(item, "name") for item in module.named_children)
+    return {*defined, *(use.name for use in _imports(module))} - {"*", "_"}
 
 
-def _imports(holder: Node) -> Iterator[Import]:
+def _imports(module: Node) -> Iterator[Import]:
     conditions = ""
-    for node in (one for one in holder.named_children if not one.is_extra):
+    for node in (child for child in module.named_children if not child.is_extra):
         if node.type == "use_declaration" and (tree := node.child_by_field_name("argument")):
-            yield from (Import(*one, conditions) for one in _leaves(tree, ""))
-        is_attribute, text = node.type == "attribute_item", text_of(node)
-        conditions = conditions + text * text.startswith("#[cfg(") if is_attribute else ""
+            yield from (Import(*leaf, conditions) for leaf in _leaves(tree, ""))
+        if node.type != "attribute_item":
+            conditions = ""
+        elif text_of(node).startswith("#[cfg("):
+            conditions += text_of(node)
 
 
 def _leaves(node: Node, prefix: str) -> Iterator[tuple[str, str]]:
@@ -91,10 +99,10 @@ def _leaves(node: Node, prefix: str) -> Iterator[tuple[str, str]]:
         prefix += f"{text_of(node.child_by_field_name('path'))}::"
         node = node.named_children[-1]
     if node.type == "use_list":
-        for inner in (one for one in node.named_children if not one.is_extra):
+        for inner in (child for child in node.named_children if not child.is_extra):
             yield from _leaves(inner, prefix)
         return
-    alias = text_of(node.child_by_field_name("alias"))
+    alias = field_text(node, "alias")
     path = prefix + text_of(node.child_by_field_name("path") if alias else node)
     path = path.removesuffix("::self")
     yield path, alias or path.rpartition("::")[2]

@@ -1,4 +1,4 @@
-"""Whether one file imports or reads another, and whether a file is written as test code."""
+"""Tells whether one file imports or reads another, and whether a file is written as test code."""
 
 import posixpath
 import re
@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 from snowpr.languages import InlineTests, Language
 
 _COMMENT_LINE = re.compile(r"(?m)^[ \t]*(//(?!go:embed)|#(?!\s*include|\[|!)|/?\*\s).*")
-_SPELLED = re.compile(r"""(?:["'`]|#\s*include\s*<|//go:embed )([^\s"'`<>]+)(?=["'`>\n])""")
+_QUOTED_PATH = re.compile(r"""(?:["'`]|#\s*include\s*<|//go:embed )([^\s"'`<>]+)(?=["'`>\n])""")
 _ALIAS = re.compile(r"^[@~#$]\w*/")
 _FOLDER_MODULES = ("__init__", "index", "mod")
 _FAMILIES = {"typescript": "javascript", "c": "cpp"}
@@ -46,7 +46,9 @@ class SourceFile:
 
     @cached_property
     def has_cases(self) -> bool:
-        return any(found.kind == "case" for found in self.language.definitions(self.content))
+        return any(
+            definition.kind == "case" for definition in self.language.definitions(self.content)
+        )
 
     @cached_property
     def checks(self) -> set[str]:
@@ -54,57 +56,68 @@ class SourceFile:
         if not _ASSERTS.search(self._production):
             return set()
         return {
-            found.short_name
-            for found in self.language.definitions(self._production)
-            if found.kind in ("case", "function") and not found.implicit
-            if _ASSERTS.search(found.text) and not _RETURNS.search(found.text)
+            function.short_name
+            for function in self.language.definitions(self._production)
+            if function.kind in ("case", "function") and not function.implicit
+            if _ASSERTS.search(function.text) and not _RETURNS.search(function.text)
         }
 
     @cached_property
     def code(self) -> str:
-        """Without its inline tests and its lines of comment."""
+        """Its text without inline tests and comment lines."""
         return _COMMENT_LINE.sub("", self._production.decode(errors="replace"))
 
     def count(self, word: str) -> int:
         return len(re.findall(rf"\b{re.escape(word)}\b", self.code))
 
     def uses(self, path: str, language: Language | None) -> bool:
-        """Whether it imports the code at `path` or, where that has no language, names the file."""
-        place = PurePosixPath(path)
+        """Returns whether it imports the code at `path`, or names that file if it is not code."""
+        file_path = PurePosixPath(path)
         if language is None:
-            is_near = str(place.parent) == str(PurePosixPath(self.path).parent)
-            parts = {part for text in self._spelled for part in text.split("/")}
-            return place.name in parts and (is_near or place.parent.name in parts)
+            is_near = str(file_path.parent) == str(PurePosixPath(self.path).parent)
+            parts = {part for text in self._quoted_paths for part in text.split("/")}
+            return file_path.name in parts and (is_near or file_path.parent.name in parts)
         if _family(language) != self.family or path == self.path:
             return False
-        module = place.parent if place.stem in _FOLDER_MODULES else place.with_suffix("")
+        module = (
+            file_path.parent if file_path.stem in _FOLDER_MODULES else file_path.with_suffix("")
+        )
         if self.family == "python":
-            names = [name.replace("/", ".") for name in self._spellings(module)]
-            dotted = {text.partition(":")[0] for text in self._spelled if "." in text}
+            names = [name.replace("/", ".") for name in self._import_paths(module)]
+            dotted = {text.partition(":")[0] for text in self._quoted_paths if "." in text}
             imported = self._imports | dotted
-            return any(f"{found}.".startswith(f"{name}.") for name in names for found in imported)
+            return any(f"{target}.".startswith(f"{name}.") for name in names for target in imported)
         if self.family == "java":
-            package, own = (language.module(x).rpartition(".")[0] for x in (path, self.path))
-            return bool(self.count(place.stem)) and (package == own or f"{package}." in self.code)
+            package, own_package = (
+                language.module(file).rpartition(".")[0] for file in (path, self.path)
+            )
+            return bool(self.count(file_path.stem)) and (
+                package == own_package or f"{package}." in self.code
+            )
         if self.family == "rust":
             here = PurePosixPath(self.path)
             is_child = module.parent in (here.parent, here.with_suffix(""))
             return is_child and bool(re.search(rf"\bmod {re.escape(module.name)};", self.code))
         if self.family == "go":
-            endings = tuple(f"/{name}" for name in self._spellings(place.parent))
-            return any(text.endswith(endings) for text in self._spelled)
-        return any(self._leads_to(text, str(x)) for text in self._spelled for x in (module, place))
+            endings = tuple(f"/{name}" for name in self._import_paths(file_path.parent))
+            return any(text.endswith(endings) for text in self._quoted_paths)
+        return any(
+            self._resolves_to(text, str(target))
+            for text in self._quoted_paths
+            for target in (module, file_path)
+        )
 
-    def _leads_to(self, spelled: str, module: str) -> bool:
-        """An import may leave the suffix out, or give that of the compiled file or the header."""
-        bare = re.sub(r"\.([cm]?[jt]sx?|h\w{0,2}|inc)$", "", spelled)
-        if bare.startswith("."):
-            return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), bare)) == module
-        is_path = "/" in spelled or (self.family == "cpp" and bare != spelled)
-        return is_path and f"/{module}".endswith(f"/{_ALIAS.sub('', bare)}")
+    def _resolves_to(self, target: str, module: str) -> bool:
+        """Returns whether an import means `module`. Its suffix may be absent, or that of the
+        compiled file or the header."""
+        stem = re.sub(r"\.([cm]?[jt]sx?|h\w{0,2}|inc)$", "", target)
+        if stem.startswith("."):
+            return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), stem)) == module
+        is_path = "/" in target or (self.family == "cpp" and stem != target)
+        return is_path and f"/{module}".endswith(f"/{_ALIAS.sub('', stem)}")
 
-    def _spellings(self, module: PurePosixPath) -> Iterator[str]:
-        """The ends of its path. A single name reaches it only from below the same folder."""
+    def _import_paths(self, module: PurePosixPath) -> Iterator[str]:
+        """Yields the ends of a module's path. A single name works only below the same folder."""
         parts = module.parts
         for start in range(len(parts)):
             above = "".join(f"{part}/" for part in parts[:start])
@@ -122,12 +135,12 @@ class SourceFile:
         return self.language.imports(self.path, self.content)
 
     @cached_property
-    def _spelled(self) -> set[str]:
-        return set(_SPELLED.findall(self.code))
+    def _quoted_paths(self) -> set[str]:
+        return set(_QUOTED_PATH.findall(self.code))
 
 
 def import_name(path: str) -> str:
-    """The word by which other code names this file."""
+    """Returns the word by which other code names this file."""
     place = PurePosixPath(path)
     is_folder = place.stem in _FOLDER_MODULES or place.suffix == ".go"
     return place.parent.name if is_folder else place.stem

@@ -1,4 +1,4 @@
-"""The messages and keys that only a fix introduces, and that its tests demand."""
+"""Finds the messages and keys that only a fix introduces, and that its tests demand."""
 
 import re
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ from snowpr.languages.definition import unquote
 from snowpr.languages.pieces import CodeEdit
 
 # A longer literal is a script or a page. Quoting it whole would hand over the fix.
-_LONGEST_MESSAGE = 240
-_LEAST_SHARED_WORDS = 3
+_MAX_MESSAGE_LENGTH = 240
+_MIN_SHARED_WORDS = 3
 _WORD = re.compile(rf"\w+|{HOLE}")
 _ESCAPE = re.compile(r"\\(?:[nrt]|x\w\w|u\w{4}|U\w{8})")
 # A name, a path or an address has no format to guess.
@@ -23,7 +23,7 @@ _REGEX_PART = re.compile(r"\\[dwsbDWS][*+?]?|\.[*+]\??")
 
 @dataclass(frozen=True)
 class Wording:
-    """Both have a `HOLE` for each variable part."""
+    """A literal of the fix that the tests demand. A `HOLE` stands for each variable part."""
 
     text: str
     demanded: tuple[str, ...]
@@ -34,36 +34,51 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     versions = [file.language.versions(file.old, file.new) for file in fix if file.language]
     new: dict[str, None] = {}
     for before, after in versions:
-        same = {(one.name, one.text) for one in before}
-        for one in (one for one in after if (one.name, one.text) not in same):
-            had = {text for was in before if was.name == one.name for text in was.uses.literals}
-            new |= dict.fromkeys(text for text in one.uses.literals if text not in had)
+        unchanged = {(definition.name, definition.text) for definition in before}
+        for definition in (
+            definition
+            for definition in after
+            if (definition.name, definition.text) not in unchanged
+        ):
+            old_literals = {
+                text
+                for earlier in before
+                if earlier.name == definition.name
+                for text in earlier.uses.literals
+            }
+            new |= dict.fromkeys(
+                text for text in definition.uses.literals if text not in old_literals
+            )
     if not new:
         return []
-    old = {text for before, _ in versions for one in before for text in one.uses.literals}
+    old = {
+        text for before, _ in versions for definition in before for text in definition.uses.literals
+    }
     # One word in common means little if the code used it before, or the tests use it as a name.
     common = {word for text in old for word in _WORD.findall(text)} | tests.names
     # Tests often give a message as a regular expression.
     tested = [_WORD.findall(_REGEX_PART.sub(HOLE, text)) for text in tests.literals]
 
-    found: list[Wording] = []
+    wordings: list[Wording] = []
     # An old message in a new place is as hard to guess as a new one. An old key is not.
     for literal in (text for text in new if text not in old or " " in text.strip()):
         spans = [span for words in tested if (span := _demanded(literal, words, common))]
-        pieces = (x.strip() for start, end in spans for x in _BRANCH.split(literal[start:end]))
+        pieces = (
+            branch.strip() for start, end in spans for branch in _BRANCH.split(literal[start:end])
+        )
         parts = tuple(dict.fromkeys(filter(None, pieces)))
         # In a key such as "+Inf" or "--all", the signs are as much demanded as the word.
         if parts and literal in tests.literals and re.fullmatch(r"[!-~]+", literal):
             parts = (literal,)
-        if parts and len(literal) <= _LONGEST_MESSAGE:
-            found.append(Wording(literal, parts))
+        if parts and len(literal) <= _MAX_MESSAGE_LENGTH:
+            wordings.append(Wording(literal, parts))
         else:
-            found += [Wording(part, (part,)) for part in parts]
-    return list(dict.fromkeys(found))
+            wordings += [Wording(part, (part,)) for part in parts]
+    return list(dict.fromkeys(wordings))
 
 
 def expected_output(fix: Sequence[CodeEdit], tests: Sequence[CodeEdit], cases: str) -> list[str]:
-    """Formatted text that the code in `cases` compares with, where the fix composes new text.
+    """Returns the formatted text that `cases` compare with, if the fix composes new text.
 
     No one literal of the fix holds it, so only a reviewer can tell whether it is fair.
     """
@@ -82,8 +97,8 @@ def expected_output(fix: Sequence[CodeEdit], tests: Sequence[CodeEdit], cases: s
     return [
         value
         for value in dict.fromkeys(map(unquote, compared))
-        if len(_WORD.findall(value)) >= _LEAST_SHARED_WORDS and _FORMATTED.search(value)
-        if len(value) <= _LONGEST_MESSAGE and not given.issuperset(_WORD.findall(value))
+        if len(_WORD.findall(value)) >= _MIN_SHARED_WORDS and _FORMATTED.search(value)
+        if len(value) <= _MAX_MESSAGE_LENGTH and not given.issuperset(_WORD.findall(value))
     ]
 
 
@@ -94,7 +109,7 @@ def _new_strings(edit: CodeEdit, capture: str) -> list[str]:
 
 
 def states(text: str, phrase: str) -> bool:
-    """Whether the text has each fixed stretch of the phrase, word for word."""
+    """Returns whether the text has each fixed part of the phrase, word for word."""
     if re.fullmatch(r"[!-~]+", phrase) and not (phrase[0].isalnum() and phrase[-1].isalnum()):
         return phrase in text
     words = f" {' '.join(_WORD.findall(_ESCAPE.sub(' ', text)))} {' '.join(_WORD.findall(text))} "
@@ -102,14 +117,14 @@ def states(text: str, phrase: str) -> bool:
 
 
 def spells(text: str, phrase: str) -> bool:
-    """As `states`, and with the same punctuation."""
+    """Returns whether the text has each fixed part of the phrase, punctuation included."""
     squeezed = "".join(text.split())
-    stretches = ((one, quoted(one).strip("`")) for one in map(str.strip, phrase.split(HOLE)))
-    return all(any("".join(x.split()) in squeezed for x in forms) for forms in stretches)
+    parts = ((part, quoted(part).strip("`")) for part in map(str.strip, phrase.split(HOLE)))
+    return all(any("".join(form.split()) in squeezed for form in forms) for forms in parts)
 
 
 def quoted(phrase: str) -> str:
-    """As Markdown shows it."""
+    """Returns the phrase as inline Markdown code, with `{…}` for each variable part."""
     shown = "".join(
         "{…}" if letter == HOLE else letter if letter.isprintable() else repr(letter)[1:-1]
         for letter in phrase
@@ -118,7 +133,7 @@ def quoted(phrase: str) -> str:
 
 
 def _demanded(literal: str, tested: list[str], common: set[str]) -> tuple[int, int] | None:
-    """The part of the literal that a test's string holds, unless that may well be chance."""
+    """Returns the range of the literal that a test's string holds, unless that may be chance."""
     matches = list(_WORD.finditer(literal))
     words = [match[0] for match in matches]
     if set(words).isdisjoint(tested):
@@ -128,18 +143,18 @@ def _demanded(literal: str, tested: list[str], common: set[str]) -> tuple[int, i
     shared = [word for word in words[start : start + size] if word != HOLE]
     if not any(len(word) > 1 and not word.isdigit() for word in shared):
         return None
-    all_of_ours = shared in _runs(words)
-    all_of_theirs = shared in _runs(tested)
+    fills_literal = shared in _runs(words)
+    fills_test = shared in _runs(tested)
     if len(shared) == 1:
-        is_key = all(len([w for w in side if w != HOLE]) == 1 for side in (words, tested))
-        telling = shared[0] not in common and len(shared[0]) > 2
-        demanded = is_key or (telling and (all_of_ours or all_of_theirs))
+        is_key = all(len([word for word in side if word != HOLE]) == 1 for side in (words, tested))
+        is_distinctive = shared[0] not in common and len(shared[0]) > 2
+        demanded = is_key or (is_distinctive and (fills_literal or fills_test))
     else:
-        demanded = all_of_ours or all_of_theirs or len(shared) >= _LEAST_SHARED_WORDS
+        demanded = fills_literal or fills_test or len(shared) >= _MIN_SHARED_WORDS
     if not demanded:
         return None
     # What the test's string also has beyond a variable part is demanded with it.
-    end, blocks = start + size, [one for one in matcher.get_matching_blocks() if one.size]
+    end, blocks = start + size, [block for block in matcher.get_matching_blocks() if block.size]
     for block in blocks:
         if set(words[end : block.a]) <= {HOLE}:
             end = max(end, block.a + block.size)
@@ -150,5 +165,5 @@ def _demanded(literal: str, tested: list[str], common: set[str]) -> tuple[int, i
 
 
 def _runs(words: list[str]) -> list[list[str]]:
-    """The fixed stretches between holes."""
-    return [stretch.split() for stretch in " ".join(words).split(HOLE)]
+    """Returns the runs of fixed words between holes."""
+    return [part.split() for part in " ".join(words).split(HOLE)]

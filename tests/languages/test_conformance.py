@@ -81,14 +81,16 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(params=load_languages(Data()), ids=lambda one: one.suffixes[0])
+@pytest.fixture(params=load_languages(Data()), ids=lambda language: language.suffixes[0])
 def language(request):
     return request.param
 
 
 def test_definitions(language):
     _, source, signature = SAMPLES[language.name]
-    found = {one.short_name.lower(): one for one in language.definitions(source)}
+    found = {
+        definition.short_name.lower(): definition for definition in language.definitions(source)
+    }
     total = found["total"]
     assert (total.owner, total.kind, found["test_total"].kind) == ("Cart", "function", "case")
     assert (total.signature, total.doc, total.parameters) == (signature, "Adds it up.", ["rate"])
@@ -109,8 +111,15 @@ def test_damaged_source_reads_the_same_alone_and_after_an_earlier_version(langua
 
     def facts(definitions):
         return [
-            (one.name, one.kind, one.shape, one.uses, one.signature, one.implicit)
-            for one in definitions
+            (
+                definition.name,
+                definition.kind,
+                definition.shape,
+                definition.uses,
+                definition.signature,
+                definition.implicit,
+            )
+            for definition in definitions
         ]
 
     for _ in range(200):

@@ -37,4 +37,4 @@ def test_what_is_no_properties_file_is_left_for_dbt_to_refuse(text):
 
 def test_a_model_defines_the_columns_that_it_selects():
     sql = b"-- select note,\nselect o.id, sum(if(a, b, c)) as total, 'x, y' as kind from {{ ref('o') }} o"
-    assert [one.name for one in Dbt.sql.definitions(sql)[1:]] == ["id", "total", "kind"]
+    assert [column.name for column in Dbt.sql.definitions(sql)[1:]] == ["id", "total", "kind"]

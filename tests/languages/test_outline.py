@@ -5,7 +5,7 @@ from snowpr.languages.cases import case_edits
 from snowpr.languages.registry import load_languages
 from snowpr.storage.data import Data
 
-LANGUAGES = {one.name: one for one in load_languages(Data())}
+LANGUAGES = {language.name: language for language in load_languages(Data())}
 
 JAVA = """import org.junit.Test;
 class ATest {
@@ -36,8 +36,8 @@ TEST(A, Second) { check(3); }
 
 
 def edits(name, old, new):
-    found = case_edits([FileEdit("t", old.encode(), new.encode(), LANGUAGES[name])])
-    return [[case.name for case in kind] for kind in (found.added, found.changed)]
+    result = case_edits([FileEdit("t", old.encode(), new.encode(), LANGUAGES[name])])
+    return [[case.name for case in kind] for kind in (result.added, result.changed)]
 
 
 @pytest.mark.parametrize(
@@ -56,8 +56,12 @@ def test_an_added_case_is_found_without_parsing_the_others(name, source, case, a
         + "\n"
         + "}\n" * (name != "go")
     )
-    found = LANGUAGES[name].differing(source.encode(), new.encode())
-    assert [one.count(b"check") for one in (found.old, found.new, found.heads)] == [0, 1, 0]
+    result = LANGUAGES[name].differing(source.encode(), new.encode())
+    assert [text.count(b"check") for text in (result.old, result.new, result.signatures)] == [
+        0,
+        1,
+        0,
+    ]
     assert edits(name, source, new) == [[added], []]
 
 
@@ -72,13 +76,13 @@ def test_an_edited_helper_still_changes_the_case_that_calls_it(name, source, cal
 def test_a_case_moved_to_a_new_file_under_another_name_is_not_added():
     case = "func TestSecond(t *testing.T) { check(3) }\n"
     moved = "package a\n" + case.replace("Second", "Other")
-    found = case_edits(
+    result = case_edits(
         [
             FileEdit("a", GO.encode(), GO.replace(case, "").encode(), LANGUAGES["go"]),
             FileEdit("b", b"", moved.encode(), LANGUAGES["go"]),
         ]
     )
-    assert (found.added, len(found.renamed)) == ((), 1)
+    assert (result.added, len(result.renamed)) == ((), 1)
 
 
 def test_a_member_keeps_its_class():

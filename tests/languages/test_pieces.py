@@ -62,12 +62,12 @@ def test_what_is_undone_or_mutated_still_builds_with_the_real_tool(suffix, tmp_p
         "splitEvenly": ["6"],
     }
     changed = mutants(edits, "", re.compile("raise|throw|panic"))[:3]
-    assert [one.does for one in changed] == [
+    assert [altered.does for altered in changed] == [
         "a condition flipped",
         "a statement dropped",
         "a message reworded",
     ]
-    assert [output(one.files)[:1] for one in changed] == [["6"]] * 3
+    assert [output(altered.files)[:1] for altered in changed] == [["6"]] * 3
     assert output(changed[0].files) == ["6"]
     assert b'"other other other"' in changed[2].files[edits[0].path]
 

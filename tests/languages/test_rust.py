@@ -115,8 +115,8 @@ HELPER, MACRO = (
 def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_path, real, other):
     need(shutil.which("rustc"), "needs rustc")
     real, other = (
-        repo.git("rev-parse", repo.commit("c", {"lib.rs": one}) + "^{tree}")
-        for one in (real, other)
+        repo.git("rev-parse", repo.commit("c", {"lib.rs": source}) + "^{tree}")
+        for source in (real, other)
     )
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
     graded = Grafter(store, Sides(tests=()), runner_named("pytest")).inject(other, real)

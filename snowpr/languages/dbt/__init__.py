@@ -1,6 +1,6 @@
-"""dbt as a language. What a file is depends on its place in a project, so no suffix tells.
+"""dbt as a language. A file's kind depends on its place in the project, not on its suffix.
 
-SQL with Jinja in it has no grammar, so these go by patterns.
+SQL with Jinja in it has no grammar, so it is read with patterns. sqlglot cannot parse most of it.
 """
 
 import re
@@ -22,13 +22,13 @@ _SELECTED = re.compile(r"\b([A-Za-z_]\w*)\"?\s*(?=,|\bfrom\b|\Z)", re.I)
 _MACRO = re.compile(r"\{%-?\s*macro\s+((\w+)\s*\([^)]*\))")
 _REF = re.compile(r"""\bref\(\s*\\?['"](\w+)""")
 _WORD = re.compile(r"[A-Za-z_]\w*")
-# The keys of dbt's own that a test holds say nothing of a model's columns.
-_OWN_KEYS = ("name", "description", "format", "input", "model", "config", "meta")
+# These keys in a test are dbt's own, and say nothing of a model's columns.
+_DBT_KEYS = ("name", "description", "format", "input", "model", "config", "meta")
 
 
 @dataclass(frozen=True)
-class Named:
-    """A definition with no more to it than its text."""
+class TextDefinition:
+    """A definition that has no syntax tree, only its text."""
 
     name: str
     kind: Kind
@@ -49,21 +49,21 @@ class Named:
 
 
 class Sql:
-    """A model, a snapshot or a file of macros."""
+    """Reads a model, a snapshot or a file of macros."""
 
     name = "dbt"
     suffixes = test_paths = manifests = ()
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
-        text, bare = _parts(source)
-        named = {one: Named(one, "value", one.encode(), signature=one) for one in _columns(bare)}
-        macros = (
-            Named(x, "function", x.encode(), signature=head) for head, x in _MACRO.findall(bare)
-        )
+        literals, code = _literals_and_code(source)
+        columns, macros = dict.fromkeys(_columns(code)), _MACRO.findall(code)
         return [
-            Named("the query", "function", source, Uses(literals=text)),
-            *named.values(),
-            *macros,
+            TextDefinition("the query", "function", source, Uses(literals=literals)),
+            *(TextDefinition(name, "value", name.encode(), signature=name) for name in columns),
+            *(
+                TextDefinition(name, "function", name.encode(), signature=head)
+                for head, name in macros
+            ),
         ]
 
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
@@ -86,38 +86,44 @@ class Sql:
 
 
 @dataclass(frozen=True)
-class Singular(Sql):
-    """A test that is a query. Its file names it."""
+class SingularTest(Sql):
+    """Reads a singular test, which is a query. The case is named after its file."""
 
     case: str
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
-        text, bare = _parts(source)
-        uses = Uses(names=frozenset(_WORD.findall(bare.lower())), literals=text)
-        return [Named(self.case, "case", self.code(source).bare, uses)] if bare.strip() else []
+        literals, code = _literals_and_code(source)
+        uses = Uses(names=frozenset(_WORD.findall(code.lower())), literals=literals)
+        return (
+            [TextDefinition(self.case, "case", self.code(source).bare, uses)]
+            if code.strip()
+            else []
+        )
 
 
-class Properties(Sql):
-    """A YAML file, in which tests stand beside the settings of what they test."""
+class PropertiesFile(Sql):
+    """Reads a YAML file, in which tests stand beside the settings of what they test."""
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
         tests = defaultdict(list)
         for name, test in documents.tests_in(documents.load(source) or {}):
             tests[name].append(test)
-        return [_case(name, own) for name, own in tests.items()]
+        return [_case(name, group) for name, group in tests.items()]
 
     def code(self, source: bytes) -> Code:
         return Code(source, (), (), {"idle": [Span(0, len(source))]}, None)
 
     def imports(self, path: str, source: bytes) -> set[str]:
-        tested = {one.name.partition(".")[0] for one in self.definitions(source)}
+        tested = {case.name.partition(".")[0] for case in self.definitions(source)}
         return tested | super().imports(path, source)
 
     def sides(self, source: bytes) -> tuple[bytes, bytes]:
         if (document := documents.load(source)) is None:
             return source, b""
-        rest, tests = documents.split(document)
-        return documents.dump(documents.essence(rest, ("description",))), documents.dump(tests)
+        production, tests = documents.split(document)
+        return documents.dump(documents.essence(production, ("description",))), documents.dump(
+            tests
+        )
 
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
         return documents.merge(production, tests)
@@ -129,7 +135,7 @@ class Properties(Sql):
 class Dbt:
     """Tells which files of a tree belong to a dbt project."""
 
-    sql, properties = Sql(), Properties()
+    sql, properties = Sql(), PropertiesFile()
 
     def __init__(self, projects: Projects) -> None:
         self._projects = projects
@@ -141,31 +147,33 @@ class Dbt:
             return None
         if path.endswith(YAML):
             return self.properties
-        return Singular(PurePosixPath(path).stem) if project.kind(path) == "test" else self.sql
+        return SingularTest(PurePosixPath(path).stem) if project.kind(path) == "test" else self.sql
 
     def is_test(self, path: str) -> bool:
         project = path.endswith((".sql", ".csv", *YAML)) and self._projects.of(path)
         return bool(project and project.kind(path) == "test")
 
-    def builder(self, path: str) -> str | None:
-        """The settings of the project that has this among its models or snapshots."""
+    def project_file(self, path: str) -> str | None:
+        """Returns the path of the dbt_project.yml that has this file as a model or a snapshot."""
         project = path.endswith((".sql", *YAML)) and self._projects.of(path)
         return project.path(SETTINGS) if project and project.kind(path) in BUILT else None
 
 
-def _parts(source: bytes) -> tuple[tuple[str, ...], str]:
-    """The strings of its SQL, and its text without strings and comments."""
+def _literals_and_code(source: bytes) -> tuple[tuple[str, ...], str]:
+    """Returns the SQL's string literals, and its text without strings and comments."""
     tokens = list(_TOKEN.finditer(source))
-    bare = blanked(source, (Span(*one.span()) for one in tokens)).decode(errors="replace")
+    code = blanked(source, (Span(*token.span()) for token in tokens)).decode(errors="replace")
     sql = _JINJA.sub(" ", source.decode(errors="replace")).encode()
-    strings = (one["literal"][1:-1].decode() for one in _TOKEN.finditer(sql) if one["literal"])
-    return tuple(dict.fromkeys(filter(None, strings))), bare
+    strings = (
+        token["literal"][1:-1].decode() for token in _TOKEN.finditer(sql) if token["literal"]
+    )
+    return tuple(dict.fromkeys(filter(None, strings))), code
 
 
-def _columns(bare: str) -> Iterator[str]:
-    """The names that end an item of a select list."""
+def _columns(code: str) -> Iterator[str]:
+    """Yields the names that end an item of a select list."""
     levels = [""]
-    for part in _BRACKET.split(_JINJA.sub("()", bare)):
+    for part in _BRACKET.split(_JINJA.sub("()", code)):
         if part == "(":
             levels.append("")
         elif part == ")" and levels[1:]:
@@ -179,24 +187,26 @@ def _columns(bare: str) -> Iterator[str]:
 def _selected(level: str) -> Iterator[str]:
     for items in re.split(r"(?i)\bselect\b", level)[1:]:
         listed = re.split(r"(?i)\b(?:from|union)\b", items)[0]
-        yield from (one.lower() for one in _SELECTED.findall(listed) if one.lower() != "end")
+        yield from (name.lower() for name in _SELECTED.findall(listed) if name.lower() != "end")
 
 
-def _case(name: str, tests: Sequence[object]) -> Named:
+def _case(name: str, tests: Sequence[object]) -> TextDefinition:
     values = [*_strings(tests)]
-    words = _WORD.findall(" ".join([name, *(key for key, _ in values), *(x for _, x in values)]))
+    words = _WORD.findall(
+        " ".join([name, *(key for key, _ in values), *(text for _, text in values)])
+    )
     literals = tuple(dict.fromkeys(text for _, text in values if text))
-    uses = Uses(names=frozenset(one.lower() for one in words), literals=literals)
+    uses = Uses(names=frozenset(word.lower() for word in words), literals=literals)
     # With the name, since two tests that are `unique` are not the same one moved.
     text = documents.text_of([name.partition(".")[2], *tests])
-    return Named(name, "case", text.encode(errors="replace"), uses)
+    return TextDefinition(name, "case", text.encode(errors="replace"), uses)
 
 
 def _strings(value: object, key: str = "", depth: int = 0) -> Iterator[tuple[str, str]]:
-    """Each key in a test, with the text that it holds."""
+    """Yields each key in a test, with the text that it holds."""
     if isinstance(value, dict):
         for name, inner in value.items():
-            if depth > 1 or name not in _OWN_KEYS:
+            if depth > 1 or name not in _DBT_KEYS:
                 yield from _strings(inner, str(name), depth + 1)
     elif isinstance(value, list | tuple):
         for inner in value:

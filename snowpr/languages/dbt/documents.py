@@ -7,29 +7,29 @@ from typing import Any
 
 Document = dict[str, Any]
 
-_MOST_NODES = 2_000_000
-_DEEPEST = 100
-_TESTS = ("tests", "data_tests")
-_OWN_SECTIONS = (*_TESTS, "unit_tests", "test-paths")
-_NESTED = ("models", "sources", "seeds", "snapshots", "tables", "columns", "versions")
-# An entry with no more than these only says where its tests belong.
-_NAMING = ("name", "v")
-_INCIDENTAL = ("version",)
+_MAX_NODES = 2_000_000
+_MAX_DEPTH = 100
+_TEST_KEYS = ("tests", "data_tests")
+_TEST_SECTIONS = (*_TEST_KEYS, "unit_tests", "test-paths")
+_NESTED_KEYS = ("models", "sources", "seeds", "snapshots", "tables", "columns", "versions")
+# An entry that has only these keys exists just to say where its tests belong.
+_NAME_KEYS = ("name", "v")
+_IGNORED_KEYS = ("version",)
 
 
 @lru_cache(512)
 def load(content: bytes) -> Document | None:
-    """None if it cannot be read. The result is shared, so it must not be changed."""
+    """Parses a YAML file, or returns None if it cannot. The result is cached: do not change it."""
     import yaml
 
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     try:
         if not _is_bounded(yaml.parse(content, loader)):
             return None
-        found = yaml.load(content, loader)
+        document = yaml.load(content, loader)
     except (yaml.YAMLError, ValueError, TypeError):
         return None
-    return {} if found is None else found if isinstance(found, dict) else None
+    return {} if document is None else document if isinstance(document, dict) else None
 
 
 def dump(document: Document) -> bytes:
@@ -41,123 +41,128 @@ def dump(document: Document) -> bytes:
 
 
 def _is_bounded(events: Iterator[Any]) -> bool:
-    """A submission's file is read outside the sandbox, and a few aliases can unfold to billions."""
+    """Returns whether a document is small enough to load.
+
+    A submission's file is read outside the sandbox, and a few aliases can expand to billions of
+    nodes.
+    """
     count = 0
     sizes: dict[str | None, int] = {}
-    opened: list[tuple[str | None, int]] = []
+    open_nodes: list[tuple[str | None, int]] = []
     for event in events:
         kind = type(event).__name__
         if kind == "AliasEvent":
-            count += sizes.get(event.anchor, _MOST_NODES)
+            count += sizes.get(event.anchor, _MAX_NODES)
         elif kind == "ScalarEvent":
             sizes[event.anchor] = 1 + len(event.value) // 100
             count += sizes[event.anchor]
         elif kind in ("MappingStartEvent", "SequenceStartEvent"):
-            opened.append((event.anchor, count := count + 1))
+            open_nodes.append((event.anchor, count := count + 1))
         elif kind in ("MappingEndEvent", "SequenceEndEvent"):
-            anchor, start = opened.pop()
+            anchor, start = open_nodes.pop()
             sizes[anchor] = 1 + count - start
-        if count > _MOST_NODES or len(opened) > _DEEPEST:
+        if count > _MAX_NODES or len(open_nodes) > _MAX_DEPTH:
             return False
     return True
 
 
 def split(node: Document) -> tuple[Document, Document]:
-    """Its production side and its test side. Each has the shape of the whole."""
-    rest: Document = {}
+    """Returns a document's production side and its test side. Each keeps the document's nesting."""
+    production: Document = {}
     tests: Document = {}
     for key, value in node.items():
-        if key in _OWN_SECTIONS:
+        if key in _TEST_SECTIONS:
             tests |= {key: value} if value else {}
-        elif key in _NESTED and _is_entries(value):
-            sides = [_split_entry(one) for one in value]
-            for whole, parts in zip((rest, tests), zip(*sides, strict=True), strict=True):
-                whole |= {key: kept} if (kept := [one for one in parts if one]) else {}
-        elif key not in _NESTED or value:
-            rest[key] = value
-    return rest, tests
+        elif key in _NESTED_KEYS and _is_entries(value):
+            sides = [_split_entry(entry) for entry in value]
+            for side, parts in zip((production, tests), zip(*sides, strict=True), strict=True):
+                side |= {key: entries} if (entries := list(filter(None, parts))) else {}
+        elif key not in _NESTED_KEYS or value:
+            production[key] = value
+    return production, tests
 
 
 def _split_entry(entry: Document) -> tuple[Document, Document]:
-    rest, tests = split(entry)
-    naming = {key: entry[key] for key in _NAMING if key in entry}
-    return rest, tests and naming | tests
+    production, tests = split(entry)
+    identity = {key: entry[key] for key in _NAME_KEYS if key in entry}
+    return production, tests and identity | tests
 
 
 def _is_entries(value: object) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(one, dict) for one in value)
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
 
 
-def _place(entry: Document) -> str:
+def _entry_name(entry: Document) -> str:
     return str(entry.get("name", entry.get("v")))
 
 
-def joined(rest: Document, tests: Document) -> Document:
-    whole = dict(rest)
+def joined(production: Document, tests: Document) -> Document:
+    """Puts a production side and a test side together. It is the inverse of `split`."""
+    document = dict(production)
     for key, value in tests.items():
-        if key not in _NESTED:
-            whole[key] = value
+        if key not in _NESTED_KEYS:
+            document[key] = value
             continue
-        waiting = {_place(one): one for one in value}
-        own = rest[key] if _is_entries(rest.get(key)) else []
-        whole[key] = [joined(one, waiting.pop(_place(one), {})) for one in own]
-        whole[key] += waiting.values()
-    return whole
+        unplaced = {_entry_name(entry): entry for entry in value}
+        entries = production[key] if _is_entries(production.get(key)) else []
+        document[key] = [joined(entry, unplaced.pop(_entry_name(entry), {})) for entry in entries]
+        document[key] += unplaced.values()
+    return document
 
 
 def merge(production: bytes | None, tests: bytes | None) -> bytes | None:
-    """As `Runner.merge`."""
+    """Returns the production side of one version of a file with the tests of another."""
     ours, theirs = load(production or b""), load(tests or b"")
     if ours is None or theirs is None:
-        # It stops dbt as it stands.
+        # A file that cannot be read stops dbt, whatever its tests are.
         return production
-    (our_rest, our_tests), (their_rest, their_tests) = split(ours), split(theirs)
+    (our_production, our_tests), (their_production, their_tests) = split(ours), split(theirs)
     if our_tests == their_tests:
         return production
-    if essence(our_rest) == essence(their_rest):
+    if essence(our_production) == essence(their_production):
         return tests
-    return dump(joined(our_rest, their_tests))
+    return dump(joined(our_production, their_tests))
 
 
-def essence(rest: Document, ignored: tuple[str, ...] = ()) -> Document:
-    """A production side without the entries that are only there to hold tests."""
-    kept: Document = {}
-    for key, value in rest.items():
-        if key in _NESTED and _is_entries(value):
-            entries = (essence(one, ignored) for one in value)
+def essence(production: Document, ignored: tuple[str, ...] = ()) -> Document:
+    """Returns a production side without the entries that are only there to hold tests."""
+    result: Document = {}
+    for key, value in production.items():
+        if key in _NESTED_KEYS and _is_entries(value):
+            entries = (essence(entry, ignored) for entry in value)
             # A source's table exists by being listed, and so does a version.
             is_listing = key in ("tables", "versions")
-            value = [one for one in entries if is_listing or one.keys() - {*_NAMING}]
-            kept |= {key: value} if value else {}
-        elif key not in (*_INCIDENTAL, *ignored):
-            kept[key] = value
-    return kept
+            value = [entry for entry in entries if is_listing or entry.keys() - {*_NAME_KEYS}]
+            result |= {key: value} if value else {}
+        elif key not in (*_IGNORED_KEYS, *ignored):
+            result[key] = value
+    return result
 
 
 def tests_in(node: Document, place: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
-    """Each data and unit test, by a name such as `orders.id.unique`."""
+    """Yields each data test and unit test, with a name such as `orders.id.unique`."""
     for key, value in node.items():
-        for one in value if isinstance(value, list) else ():
-            if key in _NESTED and isinstance(one, dict):
-                yield from tests_in(one, (*place, str(one["name"])) if "name" in one else place)
-            elif key == "unit_tests" and isinstance(one, dict):
-                yield unit_name(one), one
-            elif key in _TESTS and place:
-                yield ".".join((*place, *_generic(one))), one
+        for item in value if isinstance(value, list) else ():
+            if key in _NESTED_KEYS and isinstance(item, dict):
+                yield from tests_in(item, (*place, str(item["name"])) if "name" in item else place)
+            elif key == "unit_tests" and isinstance(item, dict):
+                yield unit_name(item), item
+            elif key in _TEST_KEYS and place:
+                yield ".".join((*place, *_generic_test_name(item))), item
 
 
 def unit_name(test: Document) -> str:
     return f"{test.get('model')}.{test.get('name')}"
 
 
-def _generic(test: object) -> tuple[str, ...]:
-    """The column, where the test itself names it, and the kind of test."""
+def _generic_test_name(test: object) -> tuple[str, ...]:
+    """Returns a generic test's column, if the test itself names it, and the kind of test."""
     if not (isinstance(test, dict) and test):
         return (str(test).rpartition(".")[2],)
-    kind, given = (test["test_name"], test) if "test_name" in test else next(iter(test.items()))
-    given = given if isinstance(given, dict) else {}
-    inner = given["arguments"] if isinstance(given.get("arguments"), dict) else {}
-    column = (given | inner).get("column_name")
+    kind, settings = (test["test_name"], test) if "test_name" in test else next(iter(test.items()))
+    settings = settings if isinstance(settings, dict) else {}
+    arguments = settings["arguments"] if isinstance(settings.get("arguments"), dict) else {}
+    column = (settings | arguments).get("column_name")
     return (*([str(column)] if column else []), str(kind).rpartition(".")[2])
 
 

@@ -1,4 +1,4 @@
-"""Where a dbt project keeps what."""
+"""The folders of a dbt project, and the project that a file belongs to."""
 
 import posixpath
 from collections.abc import Callable
@@ -9,8 +9,8 @@ from snowpr.languages.dbt.documents import Document, load
 
 SETTINGS = "dbt_project.yml"
 BUILT = ("model", "snapshot")
-"""Nothing in their folders is a test for its name, as `snapshots/` is elsewhere."""
-_USUAL_PATHS = {
+"""The kinds that dbt builds. Their files are source, even in a folder named `snapshots/`."""
+_DEFAULT_PATHS = {
     "model": "models",
     "test": "tests",
     "macro": "macros",
@@ -28,20 +28,22 @@ class Project:
         return posixpath.normpath(posixpath.join(self.folder, relative))
 
     def paths(self, kind: str) -> list[str]:
-        """The folders, from the top of the tree, for one of `_USUAL_PATHS`."""
-        named = self.settings.get(f"{kind}-paths")
-        return [
-            self.path(str(x)) for x in (named if isinstance(named, list) else [_USUAL_PATHS[kind]])
-        ]
+        """Returns the folders for a kind in `_DEFAULT_PATHS`, from the top of the tree."""
+        configured = self.settings.get(f"{kind}-paths")
+        folders = configured if isinstance(configured, list) else [_DEFAULT_PATHS[kind]]
+        return [self.path(str(folder)) for folder in folders]
 
     def kind(self, path: str) -> str | None:
-        """Tests may have their folder inside that of the models."""
-        around = [(x, k) for k in _USUAL_PATHS for x in self.paths(k) if path.startswith(f"{x}/")]
+        """Returns the kind of the innermost folder around a file: tests may lie among models."""
+        folders = ((folder, kind) for kind in _DEFAULT_PATHS for folder in self.paths(kind))
+        around = [(folder, kind) for folder, kind in folders if path.startswith(f"{folder}/")]
         return max(around, key=lambda pair: len(pair[0]))[1] if around else None
 
     def is_support(self, path: str, *names: str) -> bool:
-        """Whether it is in one of these folders among the tests."""
-        return path.startswith(tuple(f"{x}/{name}/" for x in self.paths("test") for name in names))
+        """Returns whether a file is in one of these subfolders of the tests."""
+        return path.startswith(
+            tuple(f"{root}/{name}/" for root in self.paths("test") for name in names)
+        )
 
 
 def read_project(read: Callable[[str], str], folder: str) -> Project | None:
@@ -50,15 +52,19 @@ def read_project(read: Callable[[str], str], folder: str) -> Project | None:
 
 
 class Projects:
-    """Asks only where one is likely, since each look is a call to git."""
+    """Finds a file's project. It looks only in likely folders, since each look is a call to git."""
 
     def __init__(self, read: Callable[[str], str]) -> None:
         self._at = cache(lambda folder: read_project(read, folder))
 
     def of(self, path: str) -> Project | None:
         parts = path.split("/")[:-1]
-        usual = (
-            n for n, part in enumerate(parts) if part in _USUAL_PATHS.values() or "test" in part
+        depths = (
+            depth
+            for depth, part in enumerate(parts)
+            if part in _DEFAULT_PATHS.values() or "test" in part
         )
-        folders = (*("/".join(parts[:n]) for n in usual), "")
-        return next((one for one in map(self._at, folders) if one and one.kind(path)), None)
+        folders = (*("/".join(parts[:depth]) for depth in depths), "")
+        return next(
+            (project for project in map(self._at, folders) if project and project.kind(path)), None
+        )

@@ -9,7 +9,7 @@ from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.python.definition import PythonDefinition
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.languages.queried import QueriedLanguage, Scope
-from snowpr.languages.syntax import Captures, captures, text_of
+from snowpr.languages.syntax import Captures, captures, field_text, text_of
 from snowpr.storage.data import Data
 
 
@@ -37,32 +37,36 @@ class Python(QueriedLanguage):
 
     def imports(self, path: str, source: bytes) -> set[str]:
         package = self.module(str(PurePosixPath(path).with_name("_"))).split(".")[:-1]
-        grammar, found = self.syntax.grammar, set()
+        grammar, modules = self.syntax.grammar, set()
         for node in captures(grammar.uses, grammar.parse(source).root_node).get("module", []):
-            start = text_of(node.child_by_field_name("module_name"))
+            start = field_text(node, "module_name")
             if dots := len(start) - len(start.lstrip(".")):
                 start = ".".join([*package[: len(package) - dots + 1], start[dots:]]).strip(".")
             for name in node.children_by_field_name("name"):
-                found.add(f"{start}.{text_of(name.child_by_field_name('name') or name)}".strip("."))
-            found.add(start)
-        return found - {""}
+                modules.add(
+                    f"{start}.{text_of(name.child_by_field_name('name') or name)}".strip(".")
+                )
+            modules.add(start)
+        return modules - {""}
 
-    def kind(self, found: Captures, name: str, scope: Scope) -> Kind | None:
-        node = found["whole"][-1]
-        if "function" in found:
+    def kind(self, captured: Captures, name: str, scope: Scope) -> Kind | None:
+        node = captured["whole"][-1]
+        if "function" in captured:
             may_be_case = bool(scope.suites or not scope.owner)
             if not (may_be_case and _matches(name, self.conventions.case_functions)):
                 return "function"
-            marks = (text_of(child) for child in node.children if child.type == "decorator")
-            is_fixture = any(mark.partition("(")[0].endswith("fixture") for mark in marks)
+            decorators = (text_of(child) for child in node.children if child.type == "decorator")
+            is_fixture = any(
+                decorator.partition("(")[0].endswith("fixture") for decorator in decorators
+            )
             return "function" if is_fixture else "case"
-        if "class" in found:
+        if "class" in captured:
             inner = node.child_by_field_name("definition") or node
-            parents = text_of(inner.child_by_field_name("superclasses"))
+            parents = field_text(inner, "superclasses")
             # unittest runs a class by its parent, which may be defined in another file.
             inherits = "Test" in parents or (bool(parents) and b"def test" in (node.text or b""))
             return "suite" if inherits or _matches(name, self.conventions.case_classes) else "class"
-        return super().kind(found, name, scope)
+        return super().kind(captured, name, scope)
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:

@@ -10,13 +10,13 @@ from tree_sitter import Node
 from snowpr.languages import HOLE
 from snowpr.languages.definition import SyntaxDefinition
 from snowpr.languages.python.strings import STRINGS, string_value, with_holes
-from snowpr.languages.syntax import text_of
+from snowpr.languages.syntax import field_text, text_of
 
-_LAYOUT = frozenset({"comment", "line_continuation", ",", "(", ")", ";"})
+_FORMATTING = frozenset({"comment", "line_continuation", ",", "(", ")", ";"})
 # What a formatter may swap for each other.
-_ALIKE = {"expression_list": "tuple", "pattern_list": "tuple", "tuple_pattern": "tuple"}
+_EQUIVALENT = {"expression_list": "tuple", "pattern_list": "tuple", "tuple_pattern": "tuple"}
 _RECEIVERS = ("self", "cls")
-_DECLARING = re.compile(
+_SIGNATURE_DECORATOR = re.compile(
     r"@(\w+\.)*(property|staticmethod|classmethod|dataclass|(async)?contextmanager|cached_property)\b"
 )
 
@@ -42,15 +42,17 @@ class PythonDefinition(SyntaxDefinition):
         if self._body is None:
             annotation = text_of(self._node.named_children[0].child_by_field_name("type"))
             return f"{name}: {annotation}" if annotation else name
-        marks = [mark for node in self._decorators if _DECLARING.match(mark := text_of(node))]
+        decorators = [
+            text for node in self._decorators if _SIGNATURE_DECORATOR.match(text := text_of(node))
+        ]
         if self.kind in ("class", "suite"):
-            head = f"class {name}{text_of(self._inner.child_by_field_name('superclasses'))}"
+            head = f"class {name}{text_of(self._undecorated.child_by_field_name('superclasses'))}"
         else:
-            keyword = "async def" if self._inner.children[0].type == "async" else "def"
+            keyword = "async def" if self._undecorated.children[0].type == "async" else "def"
             head = f"{keyword} {name}({', '.join(map(text_of, self._parameters))})"
-            if result := text_of(self._inner.child_by_field_name("return_type")):
+            if result := field_text(self._undecorated, "return_type"):
                 head += f" -> {result}"
-        one_line = " ".join(" ".join([*marks, head]).split())
+        one_line = " ".join(" ".join([*decorators, head]).split())
         return re.sub(r"(?<=[(\[]) |,? (?=[)\]])", "", one_line)
 
     @property
@@ -59,12 +61,12 @@ class PythonDefinition(SyntaxDefinition):
         return inspect.cleandoc(string_value(node).replace(HOLE, "")) if node else ""
 
     @property
-    def _inner(self) -> Node:
+    def _undecorated(self) -> Node:
         return self._node.child_by_field_name("definition") or self._node
 
     @property
     def _body(self) -> Node | None:
-        return self._inner.child_by_field_name("body")
+        return self._undecorated.child_by_field_name("body")
 
     @property
     def _decorators(self) -> list[Node]:
@@ -72,8 +74,12 @@ class PythonDefinition(SyntaxDefinition):
 
     @property
     def _parameters(self) -> list[Node]:
-        listed = self._inner.child_by_field_name("parameters")
-        return [node for node in listed.named_children if node.type != "comment"] if listed else []
+        parameters = self._undecorated.child_by_field_name("parameters")
+        return (
+            [node for node in parameters.named_children if node.type != "comment"]
+            if parameters
+            else []
+        )
 
     @property
     def _docstring(self) -> Node | None:
@@ -88,20 +94,22 @@ class PythonDefinition(SyntaxDefinition):
         if self._body is None:
             return [self._node]
         if self.kind in ("class", "suite"):
-            parents = self._inner.child_by_field_name("superclasses")
+            parents = self._undecorated.child_by_field_name("superclasses")
             return self._decorators + ([parents] if parents else [])
         defaults = (node.child_by_field_name("value") for node in self._parameters)
         statements = self._body.named_children[1 if self._docstring else 0 :]
         return self._decorators + [node for node in defaults if node] + statements
 
     @cached_property
-    def _captured(self) -> dict[str, list[str]]:
-        found = super()._captured
+    def _used_texts(self) -> dict[str, list[str]]:
+        texts = super()._used_texts
         # A case names its fixtures by its parameters.
-        return found | {"name": found.get("name", []) + self.parameters}
+        return texts | {"name": texts.get("name", []) + self.parameters}
 
-    def _values(self, strings: Sequence[Node]) -> Iterator[str]:
-        whole = (one for one in strings if one.parent and one.parent.type != "concatenated_string")
+    def _literal_values(self, strings: Sequence[Node]) -> Iterator[str]:
+        whole = (
+            node for node in strings if node.parent and node.parent.type != "concatenated_string"
+        )
         return map(with_holes, whole)
 
     def _tokens(self) -> Iterator[object]:
@@ -111,13 +119,13 @@ class PythonDefinition(SyntaxDefinition):
 
 
 def _tokens(root: Node) -> Iterator[str]:
-    """The tree in prefix order, without what a formatter changes."""
+    """Yields the tree in prefix order, without what a formatter changes."""
     pending: list[Node | str] = [root]
     while pending:
         node = pending.pop()
         if isinstance(node, str):
             yield node
-        elif node.type in _LAYOUT:
+        elif node.type in _FORMATTING:
             continue
         elif node.type in STRINGS:
             holes = (part for part in _descendants(node) if part.type == "interpolation")
@@ -127,7 +135,7 @@ def _tokens(root: Node) -> Iterator[str]:
         elif node.type == "parenthesized_expression":
             pending.extend(reversed(node.children))
         elif node.child_count:
-            yield _ALIKE.get(node.type, node.type)
+            yield _EQUIVALENT.get(node.type, node.type)
             pending.extend(["end", *reversed(node.children)])
         else:
             yield text_of(node).lower() if node.type in ("integer", "float") else text_of(node)

@@ -17,25 +17,28 @@ class PytestSettings:
 
     @property
     def test_paths(self) -> tuple[str, ...]:
-        """Projects that run doctests list their source here too, which must stay source."""
+        """The patterns of its tests, without the source that is listed only for its doctests."""
         files = (name for name in self.files if name.rpartition("/")[2] not in ("*.py", "*", ""))
         folders = (name.removeprefix("./").strip("/") for name in self.folders)
-        words = ("tests", "testsuite", "spec", "specs", "qa", "checks", "t")
-        own = (name for name in folders if name.rpartition("/")[2] in words)
-        return (*(name for name in files if name != "__init__.py"), *(f"/{name}/" for name in own))
+        test_folder_names = ("tests", "testsuite", "spec", "specs", "qa", "checks", "t")
+        test_folders = (name for name in folders if name.rpartition("/")[2] in test_folder_names)
+        return (
+            *(name for name in files if name != "__init__.py"),
+            *(f"/{name}/" for name in test_folders),
+        )
 
 
 def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
-    """Takes the first file that holds settings, in pytest's own order."""
+    """Reads the first file that holds settings, in pytest's own order."""
     tool = table(read_toml(read("pyproject.toml")), "tool", "pytest")
-    places = (
+    sections = (
         table(read_toml(read("pytest.toml") or read(".pytest.toml")), "pytest"),
         table(read_ini(read("pytest.ini") or read(".pytest.ini")), "pytest"),
         table(tool, "ini_options") or tool,
         table(read_ini(read("tox.ini")), "pytest"),
         table(read_ini(read("setup.cfg")), "tool:pytest"),
     )
-    settings: Mapping[str, Any] = next((place for place in places if place), {})
+    settings: Mapping[str, Any] = next((section for section in sections if section), {})
 
     def words(key: str) -> tuple[str, ...]:
         return tuple(word for line in strings(settings.get(key)) for word in line.split())
@@ -54,7 +57,8 @@ def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
 
 
 def read_toml(text: str) -> dict[str, Any]:
-    """Any commit may hold a broken file. It reads as empty here, and fails when tests run."""
+    """Parses TOML. Any commit may hold a broken file, which is empty here and fails in the
+    tests."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError):
@@ -72,14 +76,14 @@ def read_ini(text: str) -> dict[str, dict[str, str]]:
 
 
 def table(document: object, *keys: str) -> Mapping[str, Any]:
-    """The table at these keys, or an empty one."""
+    """Returns the table at these keys, or an empty one."""
     for key in keys:
         document = document.get(key) if isinstance(document, Mapping) else None
     return document if isinstance(document, Mapping) else {}
 
 
 def strings(value: object) -> list[str]:
-    """A list's strings, or the lines of a string."""
+    """Returns a list's strings, or the lines of a string."""
     items = value.splitlines() if isinstance(value, str) else value
     if not isinstance(items, list | tuple):
         return []

@@ -1,7 +1,6 @@
 """The values of Python's string literals."""
 
 import re
-import unicodedata
 
 from tree_sitter import Node
 
@@ -11,14 +10,14 @@ from snowpr.languages.syntax import text_of
 STRINGS = ("string", "concatenated_string")
 
 _ESCAPE = re.compile(
-    r"\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[0-7]{1,3}|N\{.*?\}|.)", re.S
+    r"""\\(x[\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[0-7]{1,3}|N\{.*?\}|[\n\\'"abfnrtv])""",
+    re.S,
 )
-_SIMPLE = dict(zip("\n\\'\"abfnrtv", ["", *"\\'\"\a\b\f\n\r\t\v"], strict=True))
 _PLACEHOLDER = re.compile(r"\{[\w.\[\]]*(![rsa])?(:[^{}\s]*)?\}|%(\(\w+\))?[-#0+.\d]*[sdrif]")
 
 
 def string_value(node: Node) -> str:
-    """With a `HOLE` for each interpolation."""
+    """Returns a literal's value, with a `HOLE` for each interpolation."""
     if node.type == "concatenated_string":
         return "".join(string_value(part) for part in node.children if part.type == "string")
     prefix = text_of(node.children[0]).lower()
@@ -35,19 +34,12 @@ def string_value(node: Node) -> str:
 
 
 def with_holes(node: Node) -> str:
-    """Also has holes where `format` or `%` would fill something in."""
+    """Returns a literal's value, with a `HOLE` also where `format` or `%` would fill one in."""
     return _PLACEHOLDER.sub(HOLE, string_value(node))
 
 
 def _unescape(match: re.Match[str]) -> str:
-    code = match[1]
     try:
-        if code[0] in "xuU" and len(code) > 1:
-            return chr(int(code[1:], 16))
-        if code[0] in "01234567":
-            return chr(int(code, 8))
-        if code.startswith("N{"):
-            return unicodedata.lookup(code[2:-1])
-    except (ValueError, KeyError):
+        return match[0].encode().decode("unicode_escape")
+    except UnicodeError:
         return match[0]
-    return _SIMPLE.get(code, match[0])
