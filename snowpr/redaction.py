@@ -18,6 +18,11 @@ _SENSITIVE = re.compile(
 )
 _USER_INFO = re.compile(r"(?<=://)(?:[^\s/\"<>:]*:[^\s/\"<>]+|[\w.%-]{16,})(?=@)")
 _TOKEN = re.compile(r"[\w+/=.-]{32,}")
+_URL_USER_OR_QUERY = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/]\?)[\w.-]+=[^\s\"']*")
+# A name before its value, as in `NAME=`, `Name: `, `"name":` and `--name value`.
+_NAME = re.compile(r"""(?<![\w.-])(?:([\w.-]+)(?:=|: |["']:)|(--[\w-]+) (?!-))""")
+_CARRIES_A_SECRET = re.compile(r"(?i)headers?$|cookie")
+_BEARER = re.compile(r"(?i)(?<=\bbearer )\S+")
 _LONG = 8
 _PIECE = 16
 
@@ -129,6 +134,34 @@ def secrets_among(variables: Mapping[str, str]) -> Iterator[Secret]:
 def without_credentials(log: str, variables: Mapping[str, str]) -> str:
     """The log of an installer that had these variables, and may have read more from files."""
     return _USER_INFO.sub("[secret]", Redactor(secrets_among(variables)).distinctive.text(log))
+
+
+def redact_arguments(arguments: Iterable[str]) -> Iterator[str]:
+    """Blanks what is a secret by its place in a command line, whatever its value.
+
+    That is a URL's user and query, and whatever follows a name such as `--api-key` or `TOKEN=`,
+    up to the end of that line of the argument.
+    """
+    follows_a_flag = False
+    for argument in arguments:
+        if follows_a_flag and not argument.startswith("--"):
+            yield "[secret]"
+        else:
+            blanked = _BEARER.sub("[secret]", _URL_USER_OR_QUERY.sub("[secret]", argument))
+            yield "\n".join(map(_without_named_secret, blanked.split("\n")))
+        is_flag = re.fullmatch(r"--?[\w-]+", argument)
+        follows_a_flag = bool(is_flag) and (argument == "-H" or _names_a_secret(argument))
+
+
+def _without_named_secret(line: str) -> str:
+    for match in _NAME.finditer(line):
+        if _names_a_secret(match[1] or match[2]):
+            return f"{line[: match.end()]}[secret]"
+    return line
+
+
+def _names_a_secret(name: str) -> bool:
+    return is_sensitive(name) or bool(_CARRIES_A_SECRET.search(name))
 
 
 def _in_base64(value: bytes) -> Iterator[bytes]:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from snowpr import logs
+
 _BY_NAME = re.compile(rb"#!\s*\S*/env\s+(?:-S\s+)?([^-\s][^\r\n]*)")
 _BY_PATH = re.compile(rb"#!\s*(/\S+)")
 # What pip writes where the path of its Python is too long for the first line.
@@ -51,8 +53,9 @@ def _which(name: str) -> Path | None:
         manager = path.parent.parent.name.lstrip(".")
         line = [shutil.which(manager) or str(path.parent.parent / "bin" / manager), "which", name]
         with suppress(OSError, subprocess.SubprocessError):
-            said = subprocess.check_output(line, text=True, timeout=_ASKING_SECONDS)
-            return Path(said.strip())
+            done = logs.run(line, timeout=_ASKING_SECONDS)
+            done.check_returncode()
+            return Path(os.fsdecode(done.stdout).strip())
     return path
 
 

@@ -8,11 +8,13 @@ from contextlib import AbstractContextManager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from snowpr import logs
 from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.shelves import ChangeShelf, OpinionShelf, TaskShelf
 from snowpr.benchmark.sites import Sites
 from snowpr.benchmark.trials import TrialShelf
 from snowpr.config import Config, load_config
+from snowpr.config.secrets import command_secrets
 from snowpr.errors import InputError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.git.repository import History, Repository
@@ -40,6 +42,8 @@ class Benchmark:
         self.config = config or load_config(home.config)
         if follow_link(home, root / Path(self.config.repo or "").expanduser()):
             self.home = home = open_home(root)
+        logs.hide(command_secrets(self.config))
+        logs.use_file(home.log)
         self.data = Data(self._folder("customize", self.config.customize, self.home.config.parent))
         # That of a linked worktree or a submodule is outside the work tree.
         hidden = (home.git_folder, home.state) if isinstance(home, LinkedHome) else ()

@@ -7,6 +7,7 @@ import gc
 import io
 import json
 import os
+import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -30,7 +31,9 @@ from snowpr.cli import (
     setting_up,
     trying,
 )
+from snowpr.cli.logs import add_verbose_option, command_log, only_reads
 from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
+from snowpr.logs import LOGGER, LogFile
 
 _INTERRUPTED = 130
 _SECTIONS = {
@@ -76,17 +79,27 @@ _SECTIONS = {
 }
 
 
-class Sections(click.Group):
+class MainGroup(click.Group):
+    """The `snowpr` command, whose help lists the commands in sections."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        # Parsing is resilient while the shell asks for completions.
+        if isinstance(ctx.obj, LogFile) and (ctx.resilient_parsing or only_reads(args)):
+            LOGGER.removeHandler(ctx.obj)
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, commands in _SECTIONS.items():
             with formatter.section(title):
                 formatter.write_dl(
-                    [(f"{one.name:<9}", one.get_short_help_str(70)) for one in commands]
+                    [(f"{command.name:<9}", command.get_short_help_str(70)) for command in commands]
                 )
 
 
 @click.group(
-    cls=Sections,
+    cls=MainGroup,
     commands=[command for commands in _SECTIONS.values() for command in commands],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -114,15 +127,21 @@ def snowpr(folder: Path | None, config: str | None) -> None:
         # So that it also holds for a trial's benchmark, and in worker processes.
         os.environ[CONFIG_VARIABLE] = str(path)
     # First, since an argument may be a path under `.snowpr/`.
-    _secure(start := Path(runfiles.users_folder() or "", folder or ""))
+    _protect_from_git_clean(start := Path(runfiles.users_folder() or "", folder or ""))
     if not start.is_dir():
         raise InputError(f"There is no folder {folder or start}.", "Check the path.")
     os.chdir(start)
-    click.get_current_context().call_on_close(partial(_secure, Path.cwd()))
+    click.get_current_context().call_on_close(partial(_protect_from_git_clean, Path.cwd()))
 
 
-def _secure(folder: Path) -> None:
-    """Undoes a `git clean`, and prepares for the next. A fault is told by whoever meets it."""
+add_verbose_option(snowpr)
+
+
+def _protect_from_git_clean(folder: Path) -> None:
+    """Undoes a `git clean`, and prepares for the next.
+
+    Errors are ignored here, since the command reports them if it needs the benchmark.
+    """
     from snowpr.git.state import find_root, open_home
     from snowpr.storage import CONFIG_NAME
 
@@ -148,9 +167,25 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _run(arguments: Sequence[str]) -> int:
+    """Runs one command with its log, and returns the exit code."""
+    with command_log() as log_file:
+        LOGGER.debug("[%d] %s", os.getpid(), shlex.join(["snowpr", *arguments]))
+        try:
+            code = _run_and_report(arguments, log_file)
+        except Exception:
+            LOGGER.debug("[%d] snowpr crashed", os.getpid(), exc_info=True)
+            raise
+        LOGGER.debug("[%d] snowpr exits with %d", os.getpid(), code)
+        return code
+
+
+def _run_and_report(arguments: Sequence[str], log_file: LogFile) -> int:
     failure: SnowPRError
     try:
-        return int(snowpr.main(arguments, prog_name="snowpr", standalone_mode=False) or 0)
+        code = snowpr.main(arguments, prog_name="snowpr", standalone_mode=False, obj=log_file)
+        if code == MachineError.exit_code and log_file.has_written:
+            click.echo(_where_to_look(log_file), err=True)
+        return int(code or 0)
     except click.ClickException as error:
         error.show()
         failure = InputError(error.format_message())
@@ -160,10 +195,19 @@ def _run(arguments: Sequence[str]) -> int:
         click.echo(str(failure), err=True)
     except (SnowPRError, OSError) as error:
         failure = error if isinstance(error, SnowPRError) else _from_system(error)
+        LOGGER.debug("[%d] Error: %s", os.getpid(), failure)
+        if isinstance(failure, MachineError):
+            failure.remedy = f"{failure.remedy} {_where_to_look(log_file)}".strip()
         click.echo(f"Error: {failure}", err=True)
     if "--json" in arguments:
         click.echo(json.dumps({"error": failure.message, "remedy": failure.remedy}))
     return failure.exit_code
+
+
+def _where_to_look(log_file: LogFile) -> str:
+    if log_file.has_written:
+        return f"The commands that ran are in {log_file.path}."
+    return "`--verbose` shows the commands that run."
 
 
 def _from_system(error: OSError) -> SnowPRError:

@@ -10,6 +10,7 @@ from datetime import timedelta
 
 import click
 
+from snowpr.logs import LOGGER
 from snowpr.progress import Advance, Progress, Rows
 
 _LONGEST_INDENTED = 200
@@ -111,6 +112,7 @@ class TerminalProgress(Progress):
             yield show
 
     def say(self, news: str) -> None:
+        LOGGER.debug("%s", news)
         # While a bar is shown, rich stands in for stderr and keeps the line above it.
         print(safe(news), file=sys.stderr, flush=True)
 

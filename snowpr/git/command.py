@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from snowpr import logs
 from snowpr.errors import DiskFull, MachineError
 
 # A hook or an alias sets these, and they would point our commands at the wrong repository.
@@ -55,15 +56,17 @@ class Git:
     def __call__(self, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         settings = [word for setting in self.settings for word in ("-c", setting)]
         try:
-            done = subprocess.run(
-                ["git", "-C", str(self.folder), *settings, *arguments],
-                input=feed,
-                capture_output=True,
-                env=self._environment(),
-                # Ctrl-C must reach us alone: a git that it kills would look like a damaged object.
-                start_new_session=True,
-                check=False,
-            )
+            with logs.command(["git", *settings, *arguments], self.folder) as outcome:
+                done = subprocess.run(
+                    ["git", "-C", str(self.folder), *settings, *arguments],
+                    input=feed,
+                    capture_output=True,
+                    env=self._environment(),
+                    # Ctrl-C must reach only us: a git that it kills looks like a damaged object.
+                    start_new_session=True,
+                    check=False,
+                )
+                outcome.code = done.returncode
         except FileNotFoundError as error:
             raise MachineError("git is not installed, or not on PATH.", "Install git.") from error
         if done.returncode not in ok:

@@ -6,6 +6,7 @@
 import errno
 import os
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ from snowpr.config import load_config
 from snowpr.errors import InputError
 from snowpr.git.command import Git
 from snowpr.git.repository import Repository
+from snowpr.logs import older_file
 from snowpr.storage import CONFIG_NAME, Home
 from snowpr.storage.copying import add_missing, differing, move_into, point
 from snowpr.storage.files import lock, remove_folder, staged, write_atomically
@@ -198,15 +200,15 @@ class _Storage:
         target, git_folder = self.target, self.repository.git_folder
         main = git_folder.parent if git_folder.name == ".git" else git_folder
         twin = Home(main / self.root.relative_to(self.repository.top)).state
-        if _is_folder(twin) or any(differing(self.link, target)):
+        if _is_folder(twin) or any(_conflicts(self.link, target)):
             target = self._own
-        for name in differing(self.link, target):
+        for name in _conflicts(self.link, target):
             raise self._clash(f"their {name} differs")
         move_into(self.link, target)
 
     def _take_backup(self) -> None:
         """The folder that it was made of no longer has committed files, and may be a link again."""
-        if any(differing(self._backup, self._own)):
+        if any(_conflicts(self._backup, self._own)):
             self._own.rename(self._backup.with_name(f"superseded-{uuid.uuid4().hex}"))
         move_into(self._backup, self._own)
 
@@ -258,6 +260,12 @@ class _Storage:
             exclude.parent.mkdir(exist_ok=True)
             with exclude.open("ab") as file:
                 file.write(b"\n%b\n" % _IGNORED)
+
+
+def _conflicts(source: Path, target: Path) -> Iterator[Path]:
+    """Yields the files that differ, other than the logs: even two copies have their own."""
+    log = Path(Home(source).log.name)
+    return (name for name in differing(source, target) if name not in (log, older_file(log)))
 
 
 def _is_folder(path: Path) -> bool:

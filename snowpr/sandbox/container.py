@@ -7,13 +7,13 @@ import resource
 import shlex
 import shutil
 import signal
-import subprocess
 import uuid
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from snowpr import logs
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox, StandIn
 from snowpr.sandbox.supervised import supervised
@@ -44,7 +44,7 @@ class Container:
                 "Install it, or choose another `kind` under [sandbox].",
             )
         self._policy, self._engine = policy, found
-        done = subprocess.run([found, "image", "inspect", image], capture_output=True, check=False)
+        done = logs.run([found, "image", "inspect", image])
         if done.returncode:
             said = done.stderr.decode(errors="replace").strip().rpartition("\n")[2].rstrip(".")
             raise MachineError(
@@ -119,16 +119,9 @@ class Container:
     @contextmanager
     def _running(self, options: list[str], folder: Path) -> Iterator[None]:
         line = [self._engine, "run", "--rm", "--interactive", "--entrypoint=sh", *options]
-        pipe = subprocess.PIPE
-        with subprocess.Popen(
-            [*line, self.image, "-c", _HOLD],
-            # podman leaves a file there when memory runs out.
-            cwd=folder,
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
-            start_new_session=True,
-        ) as holder:
+        line += [self.image, "-c", _HOLD]
+        # podman leaves a file in its working folder when memory runs out.
+        with logs.started(line, cwd=folder, start_new_session=True) as holder:
             assert holder.stdout
             if not holder.stdout.readline():
                 log = holder.communicate()[1].decode(errors="replace")
@@ -160,7 +153,10 @@ class Inside:
         start = shlex.join(["env", "-i", *pairs, *command.arguments])
         folder = shlex.quote(str(command.folder))
         tidy = "" if command.lingers else self.tidy
-        ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{tidy}exit $code", command)
+        # The supervisor logs only the engine's `exec` of the script.
+        with logs.command(command.arguments, command.folder, command.variables) as outcome:
+            ended = self._sh(f"cd {folder} && {start}\ncode=$?\n{tidy}exit $code", command)
+            outcome.code, outcome.limit = ended.code, ended.limit
         if ended.limit or ended.code > 128:
             tidying = replace(command, timeout=_TIDYING_SECONDS, heartbeat=None, phase=None)
             self._sh(self.tidy, tidying)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from snowpr import logs
 from snowpr.errors import BrokenEnvironment, Stopped
 from snowpr.redaction import without_credentials
 from snowpr.sandbox import Command, Exit, Policy
@@ -34,6 +35,15 @@ class Supervised:
         return os.environ
 
     def run(self, command: Command) -> Exit:
+        with logs.command(command.arguments, command.folder, command.variables) as outcome:
+            ended = self._request(command)
+            outcome.code, outcome.limit = ended.code, ended.limit
+        if self._is_setup and (ended.code or ended.limit):
+            # It had the user's credentials, and the log of a failure is kept and shown.
+            return replace(ended, output=without_credentials(ended.output, command.variables))
+        return ended
+
+    def _request(self, command: Command) -> Exit:
         request = json.dumps(asdict(command) | self._limits, default=str)
         with suppress(BrokenPipeError):
             self._requests.write(request.encode() + b"\n")
@@ -47,11 +57,7 @@ class Supervised:
                 "Check that the machine has free memory and disk, then try again.",
                 self._errors.read().decode(errors="replace"),
             )
-        ended = Exit(**json.loads(reply))
-        if self._is_setup and (ended.code or ended.limit):
-            # It had the user's credentials, and the log of a failure is kept and shown.
-            return replace(ended, output=without_credentials(ended.output, command.variables))
-        return ended
+        return Exit(**json.loads(reply))
 
 
 @contextmanager
@@ -67,11 +73,8 @@ def supervised(
 
     Unless it `adopts`, it spares the daemons that a command starts.
     """
-    with subprocess.Popen(
+    with logs.started(
         [*inside, str(PYTHON), "-I", "-S", str(SUPERVISOR), "adopt" if adopts else "spare", *sweep],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
         bufsize=0,
         env={name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
         # A signal to our process group must spare the one process that cleans up after us.

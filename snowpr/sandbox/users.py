@@ -4,13 +4,13 @@ import os
 import pwd
 import shutil
 import stat
-import subprocess
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from snowpr import logs
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox import Access, Command, Exit, Policy, Sandbox
 from snowpr.sandbox.supervised import supervised
@@ -95,7 +95,7 @@ def _give(folders: Sequence[Path], user: str) -> None:
 
 
 def _call(*line: object) -> None:
-    done = subprocess.run([*map(str, line)], capture_output=True, check=False)
+    done = logs.run(line)
     if done.returncode:
         raise BrokenEnvironment(
             f"The tests cannot be given a user of their own, since {line[0]} failed.",

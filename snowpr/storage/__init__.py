@@ -66,6 +66,11 @@ class Home:
         return self.state / "calibration.jsonl"
 
     @property
+    def log(self) -> Path:
+        """The commands that SnowPR has run for this benchmark."""
+        return self.state / "snowpr.log"
+
+    @property
     def server_log(self) -> Path:
         return self.state / "server.log"
 

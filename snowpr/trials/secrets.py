@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from string import Template
 
 from snowpr.agents.events import Node, opened, parsed
 from snowpr.config import Config
 from snowpr.config.agents import Agent
+from snowpr.config.secrets import machine_secrets as machine_secrets
 from snowpr.redaction import Redactor, Secret, credentials, is_sensitive, secrets_among
 from snowpr.storage.files import named_path
 
@@ -20,17 +20,6 @@ _LIKE_A_KEY = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{8,}|\S{20,}")
 _SETTING = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*?)(?<!\\)"|'(.*?)'|([^"'\r\n]+))""")
 _NETRC = re.compile(r"\bpassword\s+(\S+)")
 _SHORTEST_IN_A_LOGIN = 6
-
-
-def machine_secrets(config: Config) -> Iterator[Secret]:
-    """The keys that the config names, and those that set-up may have left among the packages."""
-    names = [config.llm.key_variable, config.github.token_variable]
-    names += [agent.llm.key_variable for agent in config.agents.values()]
-    for header in config.bazel.headers.values():
-        names += Template(header).get_identifiers()
-    yield from (Secret(name, os.environ.get(name, "")) for name in names if name)
-    guessed = [*secrets_among(os.environ), *credentials("secret", " ".join(config.bazel.flags))]
-    yield from (secret for secret in guessed if not secret.is_plain)
 
 
 def agent_redactor(

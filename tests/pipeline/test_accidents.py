@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
@@ -115,4 +116,7 @@ def test_damage_to_any_record_gets_a_message_and_costs_no_other(built, monkeypat
                 or path.name == "manifest.json"
             )
             path.write_bytes(whole)
-    assert snapshot(state, "locks") == before
+    after = snapshot(state, "locks")
+    # `score` is the one of these commands that may run something, so it keeps a log.
+    del after[Path("snowpr.log")]
+    assert after == before

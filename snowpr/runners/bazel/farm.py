@@ -13,6 +13,7 @@ from string import Template
 from threading import Thread
 from urllib.parse import urlsplit
 
+from snowpr import logs
 from snowpr.config import Bazel
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox.sockets import join
@@ -96,14 +97,10 @@ class Farm:
         program = self._root / Path(helper).expanduser() if "/" in helper else helper
         request = json.dumps({"uri": self._config.remote_executor}).encode()
         try:
-            done = subprocess.run(
-                [program, "get"],
-                input=request,
-                capture_output=True,
-                cwd=self._root,
-                timeout=_HELPER_SECONDS,
-                check=True,
+            done = logs.run(
+                [program, "get"], input=request, cwd=self._root, timeout=_HELPER_SECONDS
             )
+            done.check_returncode()
             headers = json.loads(done.stdout).get("headers", {})
             return [(name, str(value)) for name in headers for value in headers[name]]
         except (
