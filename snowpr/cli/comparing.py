@@ -75,7 +75,7 @@ def compare(
     Exits with 1 if a gate fails, with 2 if the agents have too few tasks in common, and with 3 if
     errors keep it from deciding.
     """
-    from snowpr.pipeline.results.compare import Gates, compared, gated
+    from snowpr.pipeline.results.compare import Gates, apply_gates, compare_agents
     from snowpr.pipeline.results.report import benchmark_here
     from snowpr.reports.baselines import require_output
     from snowpr.reports.selection import select
@@ -87,10 +87,12 @@ def compare(
         require_output(save_baseline, sources)
     a, b = plain_name(a), plain_name(b)
     selection = select(benchmark_here(), sources, (a, b), release)
-    found = compared(a, b, selection, metric, detectors, gaps, progress)
+    found = compare_agents(a, b, selection, metric, detectors, gaps, progress)
     gates = Gates(fail_if, baseline, tolerance / 100, save_baseline)
-    failed, said = gated(found, (a, b), selection, detectors, gates)
-    document = found.figures.model_dump() | found.more | {"failed": failed, "notes": found.notes}
+    failed, said = apply_gates(found, (a, b), selection, detectors, gates)
+    document = (
+        found.figures.model_dump() | found.extra_keys | {"failed": failed, "notes": found.notes}
+    )
     step = "`snowpr report --html FILE` shows the tasks on which they differ."
     answer = Reply(document, lambda: [*found.lines, *said], step, found.notes, failed)
     return reply(answer, as_json)

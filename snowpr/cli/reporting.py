@@ -16,7 +16,7 @@ from snowpr.cli.options import (
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.results.report import Form
+    from snowpr.pipeline.results.report import ReportFormat
     from snowpr.records.report import Report
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
@@ -82,12 +82,12 @@ def report(
     A SOURCE is a folder of trials, a Harbor job, a SWE-bench report, or a table of `task`, `agent`
     and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
     """
-    from snowpr.pipeline.results.report import benchmark_here, rendered, require_outputs
+    from snowpr.pipeline.results.report import benchmark_here, render_report, require_outputs
     from snowpr.reports import study
     from snowpr.reports.selection import select
     from snowpr.storage.outputs import write_output
 
-    asked: dict[Form, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
+    asked: dict[ReportFormat, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
     printed = [form for form, path in asked.items() if str(path) in ("-", "/dev/stdout")]
     files = {form: path for form, path in asked.items() if path and form not in printed}
     if len(printed) + as_json > 1:
@@ -96,9 +96,9 @@ def report(
     selection = select(benchmark_here(), sources, agents, release)
     found = study(selection, k, gaps)
     for form, path in files.items():
-        write_output(path, rendered(form, found, selection, share))
+        write_output(path, render_report(form, found, selection, share))
     for form in printed:
-        sys.stdout.buffer.write(rendered(form, found, selection, share))
+        sys.stdout.buffer.write(render_report(form, found, selection, share))
         # A table has no room for them.
         for note in found.notes if form == "csv" else ():
             progress.say(f"Note: {note}")

@@ -1,1 +1,1 @@
-"""Judging: a model reads a candidate, and says whether it is worth building."""
+"""Screening: a model reads a candidate, and says whether it is worth building."""

@@ -12,7 +12,7 @@ _EASE: dict[Difficulty, int] = {"hard": 0, "medium": 1, "easy": 2}
 
 
 class Calibration(Record):
-    """To be kept is the positive class."""
+    """The judge's agreement with labels and with trials. "Keep" is the positive class."""
 
     labelled: int
     kept_rightly: int
@@ -37,7 +37,7 @@ def calibrate(
     labels: Mapping[str, bool],
     trials: Mapping[str, Sequence[bool]],
 ) -> Calibration:
-    """A label says whether to keep. What was not judged is left out."""
+    """Measures the judge. A label says whether to keep a task. Unjudged ones are left out."""
     pairs = {
         key: (judgements[key].verdict == "pass", label)
         for key, label in sorted(labels.items())
@@ -47,10 +47,12 @@ def calibrate(
     precision = share(counts[True, True], counts[True, True] + counts[True, False])
     recall = share(counts[True, True], counts[True, True] + counts[False, True])
     rates = [
-        (judgements[k].difficulty, fmean(trials[k])) for k in sorted(trials) if k in judgements
+        (judgements[key].difficulty, fmean(trials[key]))
+        for key in sorted(trials)
+        if key in judgements
     ]
-    found = spearman([_EASE[level] for level, _ in rates], [rate for _, rate in rates])
-    by_level = {one: [rate for level, rate in rates if level == one] for one in reversed(_EASE)}
+    correlation = spearman([_EASE[level] for level, _ in rates], [rate for _, rate in rates])
+    by_level = {level: [rate for own, rate in rates if own == level] for level in reversed(_EASE)}
     return Calibration(
         labelled=len(pairs),
         kept_rightly=counts[True, True],
@@ -63,7 +65,9 @@ def calibrate(
         recall_interval=recall and recall.interval,
         disagreements=tuple(key for key, (kept, label) in pairs.items() if kept != label),
         tried=len(rates),
-        spearman=found and found.value,
-        p_value=found and found.p_value,
-        pass_rates={level: fmean(some) for level, some in by_level.items() if some},
+        spearman=correlation and correlation.value,
+        p_value=correlation and correlation.p_value,
+        pass_rates={
+            level: fmean(level_rates) for level, level_rates in by_level.items() if level_rates
+        },
     )

@@ -26,7 +26,7 @@ class Quoted(Form):
 
 
 class Answer(Form):
-    # First, so that a model has thought before it scores.
+    # It comes first, so that a model has thought before it scores.
     reasoning: str
     objections: list[Quoted] = Field(max_length=5)
     hardness: int = Field(ge=1, le=5)
@@ -35,9 +35,10 @@ class Answer(Form):
 
 
 def inputs(model: Model, config: Config, change: Change) -> str:
+    """Returns a digest of all that an opinion of this change depends on."""
     origin = change.origin
-    told = (origin.title, origin.text, origin.issues)
-    return model.digest(origin.commit, origin.base, told, config.paths, sorted(config.services))
+    texts = (origin.title, origin.text, origin.issues)
+    return model.digest(origin.commit, origin.base, texts, config.paths, sorted(config.services))
 
 
 def judge(model: Model, config: Config, change: Change, change_context: ChangeContext) -> Judgement:
@@ -50,7 +51,7 @@ def judge(model: Model, config: Config, change: Change, change_context: ChangeCo
             gradeability=answer.gradeability,
             difficulty=answer.difficulty,
             reasoning=answer.reasoning.strip(),
-            objections=tuple(Objection(**vars(one)) for one in answer.objections),
+            objections=tuple(Objection(**vars(quoted)) for quoted in answer.objections),
             provenance=talk.provenance(inputs(model, config, change)),
         )
 
@@ -58,17 +59,17 @@ def judge(model: Model, config: Config, change: Change, change_context: ChangeCo
 
 
 def _with_true_quotes(answer: Answer, shown: Excerpt) -> Answer:
-    """Nothing is rejected on evidence that the model made up."""
+    """Drops the objections whose quote is not in the diff, since the model made them up."""
     if not answer.objections:
         return answer
     material = _LAYOUT.sub("", "".join(file.hunks for file in shown.files))
-    true = [
-        one
-        for one in answer.objections
-        if len(quote := _LAYOUT.sub("", one.quote)) >= _LEAST_QUOTE and quote in material
+    genuine = [
+        objection
+        for objection in answer.objections
+        if len(quote := _LAYOUT.sub("", objection.quote)) >= _LEAST_QUOTE and quote in material
     ]
-    if not true:
+    if not genuine:
         raise Unusable(
             "No objection quotes a whole line of the fix or the tests, letter for letter."
         )
-    return answer.model_copy(update={"objections": true})
+    return answer.model_copy(update={"objections": genuine})

@@ -1,4 +1,4 @@
-"""`calibrate`: gathering the labels and the trials that the judge is held against."""
+"""`calibrate`: compares the judge with reviewers' labels and with the results of trials."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -30,9 +30,9 @@ class Calibrated:
     judge: Calibration | None
     models: list[str]
     labelled_by: dict[str, int]
-    """By `person`, `model` or `file`."""
+    """How many labels came from a `person`, a `model` or a `file`."""
     rubrics: list[Standing]
-    """Of the judges of submissions."""
+    """How far each judge of submissions agrees with its labels."""
     notes: list[str]
 
 
@@ -47,49 +47,55 @@ def calibrate_judge(
             "No candidate has been judged.", "Run `snowpr judge` or `snowpr score` first."
         )
     ids = _ids(benchmark)
-    given = _from_file(labels, ids) if labels else _from_decisions(benchmark)
+    labelled = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
     attempts = attempts_at_tasks(sources, benchmark)
-    for result in attempts.outcomes:
-        trials[ids.get(result.task, result.task)].append(bool(result.passed))
-    found = calibrate(judgements, {key: keep for key, (keep, _) in given.items()}, trials)
+    for outcome in attempts.outcomes:
+        trials[ids.get(outcome.task, outcome.task)].append(bool(outcome.passed))
+    agreement = calibrate(judgements, {key: keep for key, (keep, _) in labelled.items()}, trials)
     notes = [
-        f"Left out, as unknown or not judged: {len(left)} of the {what}, such as {min(left)}."
-        for what, keys in (("labelled ids", given), ("tasks with trials", trials))
-        if (left := keys.keys() - judgements.keys())
+        f"Left out, as unknown or not judged: {len(unknown)} of the {what}, such as {min(unknown)}."
+        for what, keys in (("labelled ids", labelled), ("tasks with trials", trials))
+        if (unknown := keys.keys() - judgements.keys())
     ]
     notes += attempts.notes
-    if found.labelled and not found.rejected_rightly + found.rejected_wrongly:
+    if agreement.labelled and not agreement.rejected_rightly + agreement.rejected_wrongly:
         notes.append(
             "Nothing that the judge rejected has a label, so its recall is overstated. "
             "Label some in a file, or build them with `snowpr draft ID` and review them."
         )
-    used = [judgements[key].provenance for key in judgements.keys() & {*given, *trials}]
-    if len({(one.model, one.prompt_digest) for one in used}) > 1:
+    used = [judgements[key].provenance for key in judgements.keys() & {*labelled, *trials}]
+    if len({(provenance.model, provenance.prompt_digest) for provenance in used}) > 1:
         notes.append("These come from several models or prompts. `snowpr judge` renews them.")
-    authors = Counter(by for key, (_, by) in given.items() if key in judgements)
-    return Calibrated(found, sorted({one.model for one in used}), dict(authors), rubrics, notes)
+    authors = Counter(by for key, (_, by) in labelled.items() if key in judgements)
+    models = sorted({provenance.model for provenance in used})
+    return Calibrated(agreement, models, dict(authors), rubrics, notes)
 
 
 def _ids(benchmark: Benchmark) -> dict[str, str]:
-    """By PR number, where only one change has it."""
-    numbered = [one for one in benchmark.changes.all() if one.origin.pr is not None]
-    counts = Counter(one.origin.pr for one in numbered)
-    sole = (one for one in numbered if counts[one.origin.pr] == 1)
-    return {form.format(one.origin.pr): one.id for one in sole for form in ("{}", "#{}", "{}.0")}
+    """Returns the ids by PR number, in each way that a table may write it, if one change has it."""
+    numbered = [change for change in benchmark.changes.all() if change.origin.pr is not None]
+    counts = Counter(change.origin.pr for change in numbered)
+    unique = (change for change in numbered if counts[change.origin.pr] == 1)
+    return {
+        form.format(change.origin.pr): change.id
+        for change in unique
+        for form in ("{}", "#{}", "{}.0")
+    }
 
 
 def _from_decisions(benchmark: Benchmark) -> dict[str, tuple[bool, str]]:
-    last = {task.id: one for task in benchmark.tasks.all() if (one := task.decision)}
-    return {key: (one.action == "approve", one.by) for key, one in last.items()}
+    """Returns for each reviewed task whether it was approved, and by whom."""
+    decisions = {task.id: task.decision for task in benchmark.tasks.all() if task.decision}
+    return {key: (decision.action == "approve", decision.by) for key, decision in decisions.items()}
 
 
 def _from_file(path: Path, ids: Mapping[str, str]) -> dict[str, tuple[bool, str]]:
-    found: dict[str, tuple[bool, str]] = {}
+    labelled: dict[str, tuple[bool, str]] = {}
     table = read_table(path, _COLUMNS)
     labels = zip(table.filled("id"), table.meanings("label", _KEEP, "keep or reject"), strict=True)
     for row, (key, keep) in enumerate((ids.get(given, given), keep) for given, keep in labels):
-        if keep is not None and found.setdefault(key, (keep, "file"))[0] != keep:
+        if keep is not None and labelled.setdefault(key, (keep, "file"))[0] != keep:
             message = f"{table.place(row)} gives {key} another label than before."
             raise InputError(message, "Keep one.")
-    return found
+    return labelled

@@ -1,4 +1,4 @@
-"""`compare`: two agents by one metric, and the gates that CI sets on it."""
+"""`compare`: compares two agents by one metric, and applies the gates that CI sets on it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,23 +19,25 @@ from snowpr.rubrics.checklist import shared_checklist
 
 
 @dataclass(frozen=True)
-class Compared:
+class ComparisonResult:
     figures: Comparison | Paired
     lines: list[str]
     notes: list[str]
-    more: dict[str, object]
+    extra_keys: dict[str, object]
     """What the JSON document holds beside the figures."""
 
 
 @dataclass(frozen=True)
 class Gates:
+    """The options that make `compare` exit with 1 when an agent has become worse."""
+
     fail_if: str | None
     baseline: Path | None
     tolerance: float
     save_baseline: Path | None
 
 
-def compared(
+def compare_agents(
     a: str,
     b: str,
     selection: Selection,
@@ -43,79 +45,89 @@ def compared(
     detectors: Sequence[Detector],
     gaps: Sequence[float],
     progress: Progress,
-) -> Compared:
+) -> ComparisonResult:
     if metric == "pass":
-        found = _passes(a, b, selection, gaps)
+        result = _passes(a, b, selection, gaps)
     elif metric == "coverage":
-        found = _coverage(a, b, selection, detectors)
+        result = _coverage(a, b, selection, detectors)
     else:
-        found = _preference(a, b, selection, metric, progress)
-    notes = [*selection.notes, *caveats(selection.columns), *found.notes]
+        result = _preference(a, b, selection, metric, progress)
+    notes = [*selection.notes, *caveats(selection.columns), *result.notes]
     # Of the figures, only those of pass rates count the tasks that the two do not share.
-    if metric != "pass" and (left := words.left_out(contrast(a, b, selection))):
-        notes.append(f"Tasks left out: {left}.")
-    return replace(found, lines=[*found.lines, *selection.warnings], notes=notes)
+    if metric != "pass" and (left_out := words.left_out(contrast(a, b, selection))):
+        notes.append(f"Tasks left out: {left_out}.")
+    return replace(result, lines=[*result.lines, *selection.warnings], notes=notes)
 
 
-def gated(
-    found: Compared,
+def apply_gates(
+    result: ComparisonResult,
     agents: tuple[str, str],
     selection: Selection,
     detectors: Sequence[Detector],
     gates: Gates,
 ) -> tuple[bool, list[str]]:
-    """Whether a gate fails, and that in words."""
-    column, other = rivals(*agents, selection)
-    lines, said, failed, is_lower = [], "", False, False
+    """Returns whether a gate fails, and the lines that say so."""
+    column, rival = rivals(*agents, selection)
+    lines, verdict, failed, is_lower = [], "", False, False
     if gates.baseline:
-        own = baselines.baseline_of(column, detectors)
-        is_lower = baselines.held_against(gates.baseline, own, 0)[0]
-        failed, held = baselines.held_against(gates.baseline, own, gates.tolerance)
-        lines, said = [held], "The gate fails." if failed else "The gate passes."
+        current = baselines.baseline_of(column, detectors)
+        is_lower = baselines.held_against(gates.baseline, current, 0)[0]
+        failed, baseline_line = baselines.held_against(gates.baseline, current, gates.tolerance)
+        lines, verdict = [baseline_line], "The gate fails." if failed else "The gate passes."
     if gates.fail_if and not failed:
         try:
-            failed, said = gate(found.figures, column, other, gates.fail_if)
+            failed, verdict = gate(result.figures, column, rival, gates.fail_if)
         except SnowPRError as refusal:
-            # What it misses may be among the trials that were left out.
+            # What the gate lacks may be among the trials that were left out.
             refusal.message = " ".join([refusal.message, *selection.notes])
             raise
-    # Or the tolerance would let it sink a little with every run.
+    # A lower baseline is never saved, or the tolerance would let it sink with every run.
     if gates.save_baseline and not (failed or is_lower):
         lines.append(baselines.save(gates.save_baseline, column, detectors))
-    return failed, [*lines, *filter(None, [said])]
+    return failed, [*lines, *filter(None, [verdict])]
 
 
-def _passes(a: str, b: str, selection: Selection, gaps: Sequence[float]) -> Compared:
+def _passes(a: str, b: str, selection: Selection, gaps: Sequence[float]) -> ComparisonResult:
+    figures = contrast(a, b, selection)
+    needed = power([figures], gaps)
+    assert needed
+    lines = [*words.about(figures), words.about_power(needed)]
+    return ComparisonResult(
+        figures, lines, [], {"metric": "pass", "tasks_needed": needed.tasks_needed}
+    )
 
-    enough = power([found := contrast(a, b, selection)], gaps)
-    assert enough
-    lines = [*words.about(found), words.about_power(enough)]
-    return Compared(found, lines, [], {"metric": "pass", "tasks_needed": enough.tasks_needed})
 
-
-def _coverage(a: str, b: str, selection: Selection, detectors: Sequence[Detector]) -> Compared:
-
+def _coverage(
+    a: str, b: str, selection: Selection, detectors: Sequence[Detector]
+) -> ComparisonResult:
     if selection.benchmark:
         shared_checklist(selection.benchmark)
-    found = coverage.contrast(*rivals(a, b, selection), detectors)
+    figures = coverage.contrast(*rivals(a, b, selection), detectors)
     notes = [*coverage.warnings(selection, detectors)]
-    if bare := len(common_cells(*rivals(a, b, selection))) - found.tasks - found.unscored:
-        notes.append(f"Tasks that are left out, as they have no such concerns: {bare:,}.")
-    return Compared(found, [*words.about_coverage(found)], notes, {})
+    if (
+        without_concerns := len(common_cells(*rivals(a, b, selection)))
+        - figures.tasks
+        - figures.unscored
+    ):
+        notes.append(
+            f"Tasks that are left out, as they have no such concerns: {without_concerns:,}."
+        )
+    return ComparisonResult(figures, [*words.about_coverage(figures)], notes, {})
 
 
 def _preference(
     a: str, b: str, selection: Selection, aspect: Aspect, progress: Progress
-) -> Compared:
-    # It brings the model client, which the other metrics do without.
+) -> ComparisonResult:
+    # Importing it loads the model client, which the other metrics do not need.
     from snowpr.pipeline.results.pairwise import prefer
 
-    found = prefer(a, b, aspect, selection, progress)
-    notes = [coverage.same_family(found.judge, *one) for one in found.same_family.items()]
-    notes += [coverage.uncalibrated(found.judge, found.uncalibrated)] * bool(found.uncalibrated)
+    figures = prefer(a, b, aspect, selection, progress)
+    notes = [coverage.same_family(figures.judge, *pair) for pair in figures.same_family.items()]
+    if figures.uncalibrated:
+        notes.append(coverage.uncalibrated(figures.judge, figures.uncalibrated))
     cells = [cell for pair in common_cells(*rivals(a, b, selection)).values() for cell in pair]
-    judged = found.wins + found.losses + found.ties
+    judged = figures.wins + figures.losses + figures.ties
     if unjudged := sum(cell.trials for cell in cells) - 2 * judged:
         why = "they have no counterpart or no submission, or the judge failed on their task"
         notes.append(f"Trials that are left out, as {why}: {unjudged:,}.")
-    return Compared(found, [*words.about_preference(found)], notes, {})
+    return ComparisonResult(figures, [*words.about_preference(figures)], notes, {})

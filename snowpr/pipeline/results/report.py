@@ -1,4 +1,4 @@
-"""`report`: studying trials, and writing the files that were asked for."""
+"""`report`: renders a report in the formats that were asked for."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,19 +12,22 @@ from snowpr.reports.showing.files import as_markdown, is_report, scores_as_csv
 from snowpr.reports.sources import Source, split
 from snowpr.storage.outputs import require_writable
 
-Form = Literal["html", "markdown", "csv"]
+ReportFormat = Literal["html", "markdown", "csv"]
 
 
 def benchmark_here(folder: Path | str = ".") -> Benchmark | None:
-    """A table needs none."""
+    """Returns the benchmark that holds this folder, if any. A report on a table needs none."""
     return Benchmark(root) if (root := Benchmark.root_of(folder)) else None
 
 
 def require_outputs(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
+    """Raises if writing an output would overwrite a source, or a file that is no report."""
     require_writable(outputs, [split(source)[1] for source in sources], is_report)
 
 
-def rendered(form: Form, report: Report, selection: Selection, for_sharing: bool = False) -> bytes:
+def render_report(
+    form: ReportFormat, report: Report, selection: Selection, for_sharing: bool = False
+) -> bytes:
     data = selection.data
     if form == "html":
         from snowpr.reports.showing.page import as_page
@@ -34,14 +37,14 @@ def rendered(form: Form, report: Report, selection: Selection, for_sharing: bool
 
 
 def _funnel(report: Report, selection: Selection) -> Mapping[str, int]:
-    if not selection.benchmark or not (found := funnel(selection.benchmark)).changes:
+    if not selection.benchmark or not (totals := funnel(selection.benchmark)).changes:
         return {}
-    sound = found.states["draft"] + found.states["approved"]
+    sound = totals.states["draft"] + totals.states["approved"]
     return {
-        "merged changes": found.changes,
-        "candidates, after the rules": found.candidates,
-        "built into tasks": found.tasks,
+        "merged changes": totals.changes,
+        "candidates, after the rules": totals.candidates,
+        "built into tasks": totals.tasks,
         "passed the checks, and not rejected": sound,
-        "approved": found.states["approved"],
+        "approved": totals.states["approved"],
         "in this report": report.tasks,
     }

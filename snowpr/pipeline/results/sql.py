@@ -1,7 +1,7 @@
-"""`sql`: DuckDB over all records. It works in memory; the files stay the record."""
+"""`sql`: queries all records with DuckDB. The database is in memory, and is never stored."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import UTC, datetime
 from functools import partial
@@ -24,6 +24,7 @@ from snowpr.pipeline.run.summary import Result
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
 from snowpr.records.rubric import checklist_digest
+from snowpr.records.task import Task
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.outputs import require_writable, write_output
 from snowpr.storage.scratch import scratch_folder
@@ -65,13 +66,13 @@ TABLES = {
 
 
 @dataclass(frozen=True)
-class Answer:
+class QueryResult:
     columns: list[str]
     rows: list[Row]
     notes: list[str]
 
 
-def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
+def query(benchmark: Benchmark, text: str, out: Path | None = None) -> QueryResult:
     import duckdb
 
     if out:
@@ -98,14 +99,11 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> Answer:
             remedy = f"The tables are {', '.join(TABLES)}; `DESCRIBE tasks` lists one's columns."
             raise InputError(f"The query failed: {cause}.", remedy) from error
         table = database.table("answer")
-        answer = Answer(table.columns, _fetch(table), _notes(benchmark, text))
+        answer = QueryResult(table.columns, _fetch(table), _notes(benchmark, text))
         if out:
             content = as_file(table, answer.rows, out.suffix, scratch)
-            inputs, is_own = (
-                files_named_in(text, out.suffix),
-                partial(is_earlier_answer, database, content),
-            )
-            require_writable([out], [*inputs], is_own, benchmark.home)
+            is_own = partial(is_earlier_answer, database, content)
+            require_writable([out], [*files_named_in(text, out.suffix)], is_own, benchmark.home)
             write_output(out, content, benchmark.home)
     return answer
 
@@ -118,7 +116,7 @@ def _notes(benchmark: Benchmark, text: str) -> list[str]:
 
 
 def _fetch(table: "duckdb.DuckDBPyRelation") -> list[Row]:
-    """A time with a zone would need pytz to become a Python value."""
+    """Returns the rows. A time with a zone becomes text, since a Python value would need pytz."""
     pairs = enumerate(table.types, start=1)
     picks = (f"#{n}::TEXT" if "TIME ZONE" in str(kind) else f"#{n}" for n, kind in pairs)
     return table.project(", ".join(picks)).fetchall()
@@ -146,68 +144,77 @@ def _line(row: Mapping[str, object]) -> bytes:
 
 
 def _rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
-    for change in benchmark.changes.all():
-        drop, cases = change.drop, change.cases
-        names = [list(map(str, kind)) for kind in (cases.added, cases.changed)]
-        about = _about(change.origin, change.origin.title, change.area, change.traits)
-        yield "changes", (change.id, *about, drop and drop.rule, drop and drop.evidence, *names)
-    for key, judged in sorted(benchmark.judgements.all().items()):
-        scores = (judged.verdict, judged.hardness, judged.gradeability, judged.difficulty)
-        why = (judged.reasoning, [one.fault for one in judged.objections])
-        yield "judgements", (key, *scores, *why, *_source(judged.provenance))
-    for key, seen in sorted(benchmark.inspections.all().items()):
-        yield "inspections", (key, seen.verdict, seen.reasons, *_source(seen.provenance))
+    """Yields every row of every table, each with its table's name."""
+    yield from _candidate_rows(benchmark)
     for task in (tasks := benchmark.tasks.all()):
-        facts = (
-            task.state,
-            task.revision,
-            task.runner,
-            task.size.added_lines,
-            task.size.removed_lines,
-        )
-        texts = (task.description.text, task.problem and task.problem.cause)
-        yield (
-            "tasks",
-            (task.id, *_about(task.origin, task.title, task.area, task.traits), *facts, *texts),
-        )
-        for case in task.cases.new:
-            yield "cases", (task.id, case.id, "new", None)
-        for case in task.cases.regression:
-            yield "cases", (task.id, case.id, "borrowed" if case.borrowed else "regression", None)
-        for existing in task.existing_ids:
-            yield "cases", (task.id, existing, "borrowed", None)
-        for aside in task.cases.set_aside:
-            yield "cases", (task.id, aside.id, "set-aside", aside.reason)
-        for name, result in task.checks.results.items() if task.checks else ():
-            yield "checks", (task.id, name, result.status, result.detail, result.warnings)
-        for found in task.findings:
-            said = (found.kind, found.severity, found.summary)
-            yield "findings", (task.id, found.id, *said, found not in task.open_findings)
-        for one in task.decisions:
-            yield (
-                "decisions",
-                (task.id, one.action, one.revision, one.reviewer, one.by, one.at, one.reason),
-            )
-        for act in task.log:
-            who = (act.reviewer, act.by, act.at)
-            yield "log", (task.id, act.action, act.variant, act.revision, *who, act.detail)
-    shared = shared_checklist(benchmark)
-    checklists = {x.id: checklist_digest({**shared, **x.checklist}) for x in tasks}
+        yield from _task_rows(task)
     for manifest in manifests(benchmark.home):
         for entry in manifest.tasks:
             yield "releases", (manifest.version, manifest.created_at, entry.id, entry.revision)
-    for kept in (one for one in map(Kept.read, benchmark.trials.folders()) if one.grade):
-        more = (kept.work.definition, kept.trial.revision, kept.trial.started_at)
-        yield "trials", (*astuple(Result.of(kept)), *more)
-        card = kept.grade and card_in(kept.folder, kept.grade)
-        is_current = card and card.checklist == checklists.get(kept.trial.task, card.checklist)
+    yield from _trial_rows(benchmark, tasks)
+
+
+def _candidate_rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
+    for change in benchmark.changes.all():
+        drop, cases = change.drop, change.cases
+        names = [list(map(str, kind)) for kind in (cases.added, cases.changed)]
+        origin = _origin_columns(change.origin, change.origin.title, change.area, change.traits)
+        yield "changes", (change.id, *origin, drop and drop.rule, drop and drop.evidence, *names)
+    for key, judged in sorted(benchmark.judgements.all().items()):
+        scores = (judged.verdict, judged.hardness, judged.gradeability, judged.difficulty)
+        reasons = (judged.reasoning, [objection.fault for objection in judged.objections])
+        yield "judgements", (key, *scores, *reasons, *_provenance_columns(judged.provenance))
+    for key, inspection in sorted(benchmark.inspections.all().items()):
+        provenance = _provenance_columns(inspection.provenance)
+        yield "inspections", (key, inspection.verdict, inspection.reasons, *provenance)
+
+
+def _task_rows(task: Task) -> Iterator[tuple[str, Row]]:
+    origin = _origin_columns(task.origin, task.title, task.area, task.traits)
+    facts = (task.state, task.revision, task.runner, task.size.added_lines, task.size.removed_lines)
+    texts = (task.description.text, task.problem and task.problem.cause)
+    yield "tasks", (task.id, *origin, *facts, *texts)
+    for case in task.cases.new:
+        yield "cases", (task.id, case.id, "new", None)
+    for case in task.cases.regression:
+        yield "cases", (task.id, case.id, "borrowed" if case.borrowed else "regression", None)
+    for existing in task.existing_ids:
+        yield "cases", (task.id, existing, "borrowed", None)
+    for aside in task.cases.set_aside:
+        yield "cases", (task.id, aside.id, "set-aside", aside.reason)
+    for name, result in task.checks.results.items() if task.checks else ():
+        yield "checks", (task.id, name, result.status, result.detail, result.warnings)
+    for finding in task.findings:
+        claim = (finding.kind, finding.severity, finding.summary)
+        yield "findings", (task.id, finding.id, *claim, finding not in task.open_findings)
+    for decision in task.decisions:
+        who = (decision.reviewer, decision.by, decision.at)
+        yield "decisions", (task.id, decision.action, decision.revision, *who, decision.reason)
+    for act in task.log:
+        who = (act.reviewer, act.by, act.at)
+        yield "log", (task.id, act.action, act.variant, act.revision, *who, act.detail)
+
+
+def _trial_rows(benchmark: Benchmark, tasks: Sequence[Task]) -> Iterator[tuple[str, Row]]:
+    shared = shared_checklist(benchmark)
+    checklists = {task.id: checklist_digest({**shared, **task.checklist}) for task in tasks}
+    for stored in map(Kept.read, benchmark.trials.folders()):
+        if not stored.grade:
+            continue
+        trial, work = stored.trial, stored.work
+        yield (
+            "trials",
+            (*astuple(Result.of(stored)), work.definition, trial.revision, trial.started_at),
+        )
+        card = card_in(stored.folder, stored.grade)
+        is_current = card and card.checklist == checklists.get(trial.task, card.checklist)
         for mark in card.marks if card and is_current else ():
             scored = (mark.concern, mark.detector, mark.met, mark.evidence, mark.why, mark.model)
-            yield "marks", (kept.trial.task, kept.work.agent, kept.work.number, *scored)
+            yield "marks", (trial.task, work.agent, work.number, *scored)
 
 
-def _about(origin: Origin | None, title: str, area: str, traits: Traits | None) -> Row:
-    """The columns of `_ORIGIN` and `_TRAITS`."""
+def _origin_columns(origin: Origin | None, title: str, area: str, traits: Traits | None) -> Row:
+    """Returns the columns of `_ORIGIN` and `_TRAITS`."""
     where = ("pr", "commit", "base", "merged_at")
     what = ("languages", "source_files", "modules", "depth", "tests_far")
     return (
@@ -219,5 +226,6 @@ def _about(origin: Origin | None, title: str, area: str, traits: Traits | None) 
     )
 
 
-def _source(one: Provenance) -> Row:
-    return one.model, one.prompt_digest, one.usage.input_tokens, one.usage.output_tokens, one.cut
+def _provenance_columns(provenance: Provenance) -> Row:
+    tokens = (provenance.usage.input_tokens, provenance.usage.output_tokens)
+    return provenance.model, provenance.prompt_digest, *tokens, provenance.cut

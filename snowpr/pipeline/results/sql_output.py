@@ -1,4 +1,4 @@
-"""`sql --out`: an answer as a file, and the files that a query reads."""
+"""`sql --out`: writes a query's result as a file, without overwriting a file of the user's."""
 
 import csv
 import io
@@ -20,8 +20,8 @@ Row = tuple[object, ...]
 
 _WORD = re.compile(r"""'([^']*)'|"([^"]*)"|([\w./-]+)""")
 _VERDICTS = frozenset(("passed", "pass", "verdict", "resolved", "label"))
-# Nobody comes by chance on so many of a query's names.
-_TELLING_COLUMNS = 10
+# A file that has this many of a query's column names does not have them by chance.
+_DISTINCTIVE_COLUMNS = 10
 
 
 def require_format(out: Path) -> None:
@@ -30,7 +30,7 @@ def require_format(out: Path) -> None:
 
 
 def files_named_in(query: str, suffix: str) -> Iterator[Path]:
-    """DuckDB reads a file by its name or by a pattern, with or without quotes."""
+    """Yields the files that a query may read: by name or by pattern, with or without quotes."""
     for word in map("".join, _WORD.findall(query)):
         if word.endswith(suffix):
             yield Path(word)
@@ -45,7 +45,7 @@ def as_file(table: "DuckDBPyRelation", rows: list[Row], suffix: str, scratch: Pa
 
 
 def is_earlier_answer(database: "DuckDBPyConnection", content: bytes, path: Path) -> bool:
-    """Whether a file with no receipt is what the same query wrote, or has nothing to lose."""
+    """Tells whether an unrecorded file came from the same query, or would lose no row."""
     import duckdb
 
     table = database.table("answer")
@@ -67,7 +67,7 @@ def is_earlier_answer(database: "DuckDBPyConnection", content: bytes, path: Path
 
 
 def _is_heading_of(earlier: Sequence[str], columns: Sequence[str]) -> bool:
-    """A few columns with a verdict may as well be the user's own table of results."""
-    if len(earlier) >= _TELLING_COLUMNS:
+    """Tells whether a heading is ours. A short one with a verdict may be the user's own table."""
+    if len(earlier) >= _DISTINCTIVE_COLUMNS:
         return {*earlier} <= {*columns}
     return [*earlier] == [*columns] and _VERDICTS.isdisjoint(map(str.lower, earlier))

@@ -1,4 +1,4 @@
-"""`init`: a commented config, from what the repository shows."""
+"""`init`: writes a commented config, from what the repository shows."""
 
 import json
 import os
@@ -19,6 +19,8 @@ _MOST_TESTS = 200
 
 @dataclass(frozen=True)
 class Detected:
+    """What the newest commit shows about the repository's tests."""
+
     runner: str | None
     source_files: int
     test_files: int
@@ -40,21 +42,21 @@ def detect(benchmark: Benchmark) -> Detected:
 
 
 def init(folder: Path, repo: Path | None = None) -> tuple[Path, Detected]:
-    """With `repo`, the benchmark lives in `folder`, apart from the repository."""
+    """Writes the config. With `repo`, the benchmark lives in `folder`, outside the repository."""
     home = Home(folder.resolve()) if repo else Benchmark.open(folder).home
     if home.config.exists():
         raise InputError(f"{home.config} exists.", "Edit it, or move it away to start afresh.")
-    named = None
+    repo_path = None
     if repo:
         repository = Repository.find(repo.resolve()) if repo.is_dir() else None
         if repository is None:
             raise InputError(f"{repo} is not a git repository.", "Give --repo the path of a clone.")
         if repository.top != home.root:
-            named = str(
+            repo_path = str(
                 repository.top if repo.is_absolute() else os.path.relpath(repository.top, home.root)
             )
-    detected = detect(Benchmark(home.root, Config(repo=named)))
-    quoted = named and json.dumps(named, ensure_ascii=False)
+    detected = detect(Benchmark(home.root, Config(repo=repo_path)))
+    quoted = repo_path and json.dumps(repo_path, ensure_ascii=False)
     text = Data().render("task_templates/snowpr.toml.j2", repo=quoted, detected=detected)
     write_atomically(home.config, text.encode())
     return home.config, detected

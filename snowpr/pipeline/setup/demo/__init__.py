@@ -1,4 +1,4 @@
-"""`demo`: the real stages, on a sample repository."""
+"""`demo`: runs the real stages on a sample repository."""
 
 import tempfile
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError, MachineError
 from snowpr.pipeline.build import build
 from snowpr.pipeline.results.funnel import Funnel, funnel
-from snowpr.pipeline.results.report import rendered
+from snowpr.pipeline.results.report import render_report
 from snowpr.pipeline.run import run
 from snowpr.pipeline.setup.demo.sample import Sample, apply, write_repository
 from snowpr.progress import Progress
@@ -29,7 +29,7 @@ from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial
 
 _VERSION = "v1"
-_FREE = """echo '{"cost_usd": 0}' >"$1"\n"""
+_REPORT_NO_COST = """echo '{"cost_usd": 0}' >"$1"\n"""
 _MARK = ".snowpr-demo"
 
 
@@ -49,7 +49,7 @@ def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> De
     root = folder.resolve() if folder else Path(tempfile.mkdtemp(prefix="snowpr-demo-"))
     sample = Sample.load("monorepo" if bazel else "library")
     repository, trials = root / sample.name, root / "trials"
-    _claim(root, repository, trials)
+    _prepare_folder(root, repository, trials)
     write_repository(sample, repository)
 
     benchmark = Benchmark.open(repository)
@@ -67,23 +67,23 @@ def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> De
     grades = {}
     with progress("Grading", len(sample.attempts)) as advance:
         for attempt in sample.attempts:
-            place = start_trial(benchmark, str(attempt.pr), trials / attempt.name, _VERSION).folder
-            apply(attempt, place.workspace)
-            grades[attempt.name] = grade_trial(place.root)
+            trial = start_trial(benchmark, str(attempt.pr), trials / attempt.name, _VERSION).folder
+            apply(attempt, trial.workspace)
+            grades[attempt.name] = grade_trial(trial.root)
             advance(f"{attempt.name}: {grades[attempt.name].verdict}")
 
     if sample.agents:
         _run_agents(sample, repository, progress)
-    named = () if sample.agents else [f"{name}={trials / name}" for name in grades]
-    report = study(selection := select(benchmark, named, (), _VERSION))
-    write_atomically(page := root / "report.html", rendered("html", report, selection))
-    made = (built.mined.changes[::-1], benchmark.tasks.all(), _VERSION, funnel(benchmark))
-    return Demo(repository, *made, grades, report, page)
+    sources = () if sample.agents else [f"{name}={trials / name}" for name in grades]
+    report = study(selection := select(benchmark, sources, (), _VERSION))
+    write_atomically(page := root / "report.html", render_report("html", report, selection))
+    changes, tasks = built.mined.changes[::-1], benchmark.tasks.all()
+    return Demo(repository, changes, tasks, _VERSION, funnel(benchmark), grades, report, page)
 
 
 def _run_agents(sample: Sample, repository: Path, progress: Progress) -> None:
     agents = {
-        name: {"command": ["sh", "-c", script + _FREE, "sh", "{usage}"]}
+        name: {"command": ["sh", "-c", script + _REPORT_NO_COST, "sh", "{usage}"]}
         for name, script in sample.agents.items()
     }
     write_atomically(repository / CONFIG_NAME, tomlkit.dumps({"agents": agents}).encode())
@@ -93,8 +93,8 @@ def _run_agents(sample: Sample, repository: Path, progress: Progress) -> None:
     run(benchmark, list(agents), trials=1, sandbox=is_sealed, progress=progress)
 
 
-def _claim(root: Path, *own: Path) -> None:
-    """Takes a new or empty folder, or an earlier demo's."""
+def _prepare_folder(root: Path, *own: Path) -> None:
+    """Makes sure that the folder is new, empty or an earlier demo's, which it clears."""
     if (root / _MARK).exists():
         for folder in own:
             remove_folder(folder)

@@ -1,4 +1,4 @@
-"""Writing a sample repository that a TOML file here describes."""
+"""Writes a sample repository that a TOML file in this folder describes."""
 
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,11 +16,15 @@ class Edits(Record):
 
 
 class Step(Edits):
+    """One commit, merge or revert in the sample's history."""
+
     message: str = ""
     how: Literal["push", "merge", "revert"] = "push"
 
 
 class Attempt(Edits):
+    """A submission for the task of one PR, which the demo grades."""
+
     name: str
     pr: int
 
@@ -50,12 +54,12 @@ def apply(edits: Edits, folder: Path) -> None:
 
 
 def write_repository(sample: Sample, folder: Path) -> None:
-    """One step a day, up to yesterday."""
+    """Creates the repository, with one step a day up to yesterday."""
     folder.mkdir(parents=True)
-    for name, places in sample.borrowed.items():
-        if (found := next(filter(Path.is_file, places), None)) is None:
-            raise MachineError(f"The sample needs {places[0]}.", sample.install)
-        write_atomically(folder / name, found.read_bytes())
+    for name, paths in sample.borrowed.items():
+        if (source := next(filter(Path.is_file, paths), None)) is None:
+            raise MachineError(f"The sample needs {paths[0]}.", sample.install)
+        write_atomically(folder / name, source.read_bytes())
     own_git(folder)("init", "--template=", "--initial-branch=main")
     for age, step in zip(range(len(sample.steps), 0, -1), sample.steps, strict=True):
         date = (datetime.now(UTC) - timedelta(days=age)).isoformat(timespec="seconds")
