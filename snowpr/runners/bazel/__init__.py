@@ -67,8 +67,8 @@ class BazelRunner:
             raise BrokenEnvironment(message, "Mine newer changes.")
         version = ".".join(map(str, Server.at(context, tree).version(tree)))
         pinned = project.pinned_version(tree)
-        is_other = pinned[:1].isdigit() and pinned.split(".")[0] != version.split(".")[0]
-        if is_other and not context.config.bazel.binary:
+        is_wrong_major = pinned[:1].isdigit() and pinned.split(".")[0] != version.split(".")[0]
+        if is_wrong_major and not context.config.bazel.binary:
             raise BrokenEnvironment(
                 f".bazelversion asks for Bazel {pinned}, and this is {version}.",
                 "Install bazelisk, or name the program to use with `binary` under [bazel].",

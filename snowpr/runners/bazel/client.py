@@ -1,4 +1,4 @@
-"""Bazel's commands, with what they must download, and whose fault it is when Bazel itself fails."""
+"""Runs Bazel's commands, downloads what they need, and decides whose fault a failure is."""
 
 import secrets
 import time
@@ -15,30 +15,33 @@ from snowpr.runners.bazel.results import cause
 from snowpr.runners.bazel.server import Call, Server
 from snowpr.sandbox import Exit
 
-# Success, a failed build, failed tests, no tests, a failed query, a failed dependency.
-_EXITS_OF_THE_CODE = (0, 1, 3, 4, 7, 48)
-_EXITS_OF_THE_FARM = (34, 39)
+# Exit codes that the project's code can cause: success, a failed build, failed tests, no tests,
+# a failed query and a failed dependency.
+_PROJECT_EXITS = (0, 1, 3, 4, 7, 48)
+_FARM_EXITS = (34, 39)
 _NO_VERDICT = ("REMOTE_FAILURE", "INCOMPLETE", "TOOL_HALTED_BEFORE_TESTING")
 _PAUSE_SECONDS = 2
 _PROBE = "snowpr_probe"
 
 
 class Client:
-    def __init__(self, context: RunnerContext, server: Server, trusted: Tree) -> None:
-        self._context, self._server, self._trusted = context, server, trusted
+    """Builds, tests and queries through a `Server`. It trusts only the merged tree."""
+
+    def __init__(self, context: RunnerContext, server: Server, merged: Tree) -> None:
+        self._context, self._server, self._merged = context, server, merged
 
     def build(
         self, tree: Tree, labels: Sequence[str], call: Call, is_submitted: bool = False
     ) -> tuple[Exit, Build]:
-        """Tries twice, and raises if Bazel or the farm fails.
+        """Builds or tests the labels. If Bazel or the farm fails twice, it raises.
 
-        A submission may have caused that, so it gets a build without results instead. The control
-        then shows whether the machine works.
+        A submission may have caused such a failure, so it gets a build without results instead.
+        The control then shows whether the machine works.
         """
         server, config = self._server, self._context.config
         flags = self._flags(call)
-        more = () if self._context.trusted else labels_added(self._trusted, tree)
-        fetch = Call(call.command, [*flags, "--nobuild", "--", *labels, *more])
+        new_labels = () if self._context.trusted else labels_added(self._merged, tree)
+        fetch = Call(call.command, [*flags, "--nobuild", "--", *labels, *new_labels])
         events = server.run_folder / "events"
         if remote := bool(config.bazel.remote_executor):
             flags += ["--config=snowpr", *server.settings.remote]
@@ -46,29 +49,34 @@ class Client:
         call = replace(call, arguments=flags, remote=remote)
         for pause in (0, _PAUSE_SECONDS):
             time.sleep(pause)
-            ended = self._fetching(tree, call, fetch, may_lack=is_submitted)
+            result = self._call_with_downloads(tree, call, fetch, tolerate_missing=is_submitted)
             build = read_events(server.read(events))
             if not is_submitted:
-                self._require_space(ended)
-            if not (fault := self._fault(ended, build)):
-                return ended, build
+                self._raise_if_disk_full(result)
+            if not (fault := self._fault(result, build)):
+                return result, build
             server.stop()
         assert fault
         if not is_submitted:
             raise fault
-        # An outage may be over by the time of the control.
+        # Check now, since an outage may be over by the time of the control.
         self.check_farm()
-        return replace(ended, output=f"ERROR: {fault.message}\n{ended.output}"), Build()
+        return replace(result, output=f"ERROR: {fault.message}\n{result.output}"), Build()
 
-    def query(self, tree: Tree, query: Sequence[str], may_lack: bool = False) -> tuple[Exit, bytes]:
-        """Packages that cannot be loaded are left out, with `may_lack` even for a download."""
+    def query(
+        self, tree: Tree, query: Sequence[str], tolerate_missing: bool = False
+    ) -> tuple[Exit, bytes]:
+        """Runs a query, leaving out the packages that cannot be loaded.
+
+        A failed download raises, unless `tolerate_missing` is set.
+        """
         options = ["--keep_going", "--output=streamed_jsonproto", "--proto:output_rule_attrs=tags"]
         call = Call("query", [*options, *query], self._context.config.bazel.plain_flags)
-        ended = self._fetching(tree, call, call, may_lack)
-        self._require_space(ended)
-        if fault := self._fault(ended, Build(is_whole=True)):
+        result = self._call_with_downloads(tree, call, call, tolerate_missing)
+        self._raise_if_disk_full(result)
+        if fault := self._fault(result, Build(is_whole=True)):
             raise fault
-        return ended, self._server.read(self._server.run_folder / "output")
+        return result, self._server.read(self._server.run_folder / "output")
 
     def check_farm(self) -> str | None:
         if not (farm := self._context.config.bazel.remote_executor):
@@ -79,63 +87,76 @@ class Client:
         }
         # No cache has an action with this input.
         files[f"{_PROBE}/nonce"] = secrets.token_hex().encode()
-        store = self._trusted.store
-        tree = store.tree(store.with_files(self._trusted.oid, files))
-        ended, build = self.build(tree, [f"//{_PROBE}"], Call("build"))
-        if ended.code or not build.remote_actions:
-            said = headline(cause(ended.output)) if ended.code else "Bazel ran it on this machine"
-            message = f"The farm at {farm} did not execute a tiny action: {said}."
-            raise BrokenEnvironment(message, "Check its workers, and [bazel].", ended.output)
+        store = self._merged.store
+        tree = store.tree(store.with_files(self._merged.oid, files))
+        result, build = self.build(tree, [f"//{_PROBE}"], Call("build"))
+        if result.code or not build.remote_actions:
+            reason = (
+                headline(cause(result.output)) if result.code else "Bazel ran it on this machine"
+            )
+            message = f"The farm at {farm} did not execute a tiny action: {reason}."
+            raise BrokenEnvironment(message, "Check its workers, and [bazel].", result.output)
         return f"{farm} executed a tiny action."
 
     def remedy(self, log: str) -> str:
-        fitting = (one.says for one in self._server.settings.remedies if one.pattern.search(log))
+        fitting = (
+            remedy.says for remedy in self._server.settings.remedies if remedy.pattern.search(log)
+        )
         return next(fitting, "Read the log. [bazel] in snowpr.toml sets `binary` and `flags`.")
 
     def _flags(self, call: Call) -> list[str]:
-        config, ours = self._context.config, self._server.settings
-        # Always all of them, and by name alone: a flag that changes costs Bazel its analysis.
-        names = {*call.variables, *(name for one in config.services.values() for name in one.env)}
+        config, settings = self._context.config, self._server.settings
+        # All variables are always passed, by name alone: a changed flag costs Bazel its analysis.
+        names = set(call.variables).union(*(service.env for service in config.services.values()))
         plain = config.bazel.plain_flags
-        flags = [one for one in config.bazel.flags if one not in plain]
-        flags += [*ours.apart, *ours.defaults, *plain, *ours.always]
+        flags = [flag for flag in config.bazel.flags if flag not in plain]
+        flags += [*settings.apart, *settings.defaults, *plain, *settings.always]
         flags += [*(f"--test_env={name}" for name in sorted(names)), *call.arguments]
-        return [*flags, *(ours.services if call.services.named else ())]
+        return [*flags, *(settings.services if call.services.named else ())]
 
-    def _require_space(self, ended: Exit) -> None:
-        if "No space left on device" in headline(cause(ended.output)):
+    def _raise_if_disk_full(self, result: Exit) -> None:
+        if "No space left on device" in headline(cause(result.output)):
             raise DiskFull(self._context.scratch.parent)
 
-    def _fault(self, ended: Exit, build: Build) -> BrokenEnvironment | None:
-        statuses = {one.status for target in build.targets.values() for one in target.attempts}
-        said = headline(cause(ended.output))
-        if ended.limit:
+    def _fault(self, result: Exit, build: Build) -> BrokenEnvironment | None:
+        statuses = {test.status for target in build.targets.values() for test in target.processes}
+        reason = headline(cause(result.output))
+        if result.limit:
             return None
-        if ended.code in _EXITS_OF_THE_FARM or statuses.intersection(_NO_VERDICT):
-            message = f"The build farm failed: {said}."
+        if result.code in _FARM_EXITS or statuses.intersection(_NO_VERDICT):
+            message = f"The build farm failed: {reason}."
             address = self._context.config.bazel.remote_executor
             remedy = f"Check that {address} is up, and takes your key."
-        elif ended.code not in _EXITS_OF_THE_CODE:
-            message = f"Bazel failed with exit code {ended.code}: {said}."
-            remedy = self.remedy(ended.output)
+        elif result.code not in _PROJECT_EXITS:
+            message = f"Bazel failed with exit code {result.code}: {reason}."
+            remedy = self.remedy(result.output)
         elif not build.is_whole:
             message, remedy = "Bazel's build events are cut short.", "Try again."
         else:
             return None
-        return BrokenEnvironment(message, remedy, ended.output)
+        return BrokenEnvironment(message, remedy, result.output)
 
-    def _fetching(self, tree: Tree, call: Call, fetch: Call, may_lack: bool) -> Exit:
-        """A submission's own files never decide what is run with the network."""
+    def _call_with_downloads(
+        self, tree: Tree, call: Call, fetch: Call, tolerate_missing: bool
+    ) -> Exit:
+        """Makes the call. If it lacks a download, fetches that with the network and calls again.
+
+        A submission's own files never decide what is run with the network.
+        """
         server = self._server
-        ended = server.call(tree, call)
-        if ended.code and server.settings.needs_fetch.search(ended.output):
-            log = server.fetch(tree if self._context.trusted else self._trusted, fetch).output
-            ended = server.call(tree, call)
-            if ended.code and server.settings.needs_fetch.search(ended.output) and not may_lack:
+        result = server.call(tree, call)
+        if result.code and server.settings.needs_fetch.search(result.output):
+            log = server.fetch(tree if self._context.trusted else self._merged, fetch).output
+            result = server.call(tree, call)
+            if (
+                result.code
+                and server.settings.needs_fetch.search(result.output)
+                and not tolerate_missing
+            ):
                 raise BrokenEnvironment(
-                    f"Bazel cannot fetch a dependency: {headline(cause(log + ended.output))}.",
+                    f"Bazel cannot fetch a dependency: {headline(cause(log + result.output))}.",
                     "Check the network. A rule that downloads in every build needs "
                     "`network = true` under [sandbox].",
-                    log + ended.output,
+                    log + result.output,
                 )
-        return ended
+        return result

@@ -1,4 +1,4 @@
-"""Bazel's build event stream. Only files that a run's own events name are ever read."""
+"""Reads Bazel's build event stream. No output file is ever read unless these events name it."""
 
 import json
 from collections import defaultdict
@@ -13,8 +13,8 @@ Event = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Attempt:
-    """One test process: a shard of a run of a target."""
+class Process:
+    """One test process, which is one shard of one run of a target."""
 
     status: str
     seconds: float
@@ -24,11 +24,13 @@ class Attempt:
 
 @dataclass
 class Target:
+    """What the events say about one target."""
+
     kind: str = ""
-    attempts: list[Attempt] = field(default_factory=list)
+    processes: list[Process] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     error_logs: list[Path] = field(default_factory=list)
-    """What the actions printed that kept it from being built."""
+    """The output of the actions that kept it from being built."""
 
 
 @dataclass
@@ -39,7 +41,7 @@ class Build:
 
 
 def read_events(content: bytes) -> Build:
-    """A stream that is damaged anywhere says nothing."""
+    """A stream that is damaged anywhere gives an empty build."""
     try:
         return _read(content)
     except MISSHAPEN:
@@ -47,35 +49,34 @@ def read_events(content: bytes) -> Build:
 
 
 def _read(content: bytes) -> Build:
-    build, failed, causes = Build(), {}, []
+    build, error_logs, causes = Build(), {}, []
     for line in content.splitlines():
         event: Event = json.loads(line)
         [(kind, key)] = event["id"].items()
         label = (key.get("label") or "".join(key.get("pattern", ()))).lstrip("@")
         build.is_whole |= event.get("lastMessage", False)
         if kind == "actionCompleted":
-            failed[key.get("primaryOutput")] = _path(event.get("action", {}).get("stderr"))
+            error_logs[key.get("primaryOutput")] = _path(event.get("action", {}).get("stderr"))
         elif kind == "buildMetrics":
             runners = event.get(kind, {}).get("actionSummary", {}).get("runnerCount", ())
-            build.remote_actions = sum(
-                r.get("count", 0) for r in runners if r.get("name") == "remote"
-            )
+            remote = (runner for runner in runners if runner.get("name") == "remote")
+            build.remote_actions = sum(runner.get("count", 0) for runner in remote)
         elif label:
-            _note(build.targets[label], event)
+            _update(build.targets[label], event)
             actions = (child.get("actionCompleted") for child in event.get("children", ()))
-            causes += [(label, one.get("primaryOutput")) for one in actions if one]
+            causes += [(label, action.get("primaryOutput")) for action in actions if action]
     for label, output in causes:
-        build.targets[label].error_logs += filter(None, [failed.get(output)])
+        build.targets[label].error_logs += filter(None, [error_logs.get(output)])
     return build
 
 
-def _note(target: Target, event: Event) -> None:
+def _update(target: Target, event: Event) -> None:
     if result := event.get("testResult"):
-        files = {one.get("name"): _path(one) for one in result.get("testActionOutput", ())}
+        files = {file.get("name"): _path(file) for file in result.get("testActionOutput", ())}
         seconds = int(result.get("testAttemptDurationMillis", 0)) / 1000
         status = result.get("status", "NO_STATUS")
-        target.attempts.append(
-            Attempt(status, seconds, files.get("test.xml"), files.get("test.log"))
+        target.processes.append(
+            Process(status, seconds, files.get("test.xml"), files.get("test.log"))
         )
     target.kind = event.get("configured", {}).get("targetKind", target.kind)
     failure = event.get("completed", {}).get("failureDetail", {})

@@ -29,27 +29,27 @@ class Graph:
                 self._loaders[label].add(split(build_file["name"])[0])
 
     def dependent_units(self, paths: Sequence[str]) -> list[str]:
-        """The tests that depend on these files, those with the fewest targets in between first."""
+        """Returns the tests that depend on these files, those with the fewest steps first."""
         packages = {package for path in paths for package in self._changed_packages(path)}
         files = {label for path in paths if (label := label_of_file(self._tree, path))}
         level = self._users_of(files)
         level |= {label for label in self._users if split(label)[0] in packages}
-        seen, tests, found = set(level), set(self.tests), []
+        seen, tests, ordered = set(level), set(self.tests), []
         folders = list({posixpath.dirname(path): path for path in paths}.values())
         while level:
-            found += sorted(
+            ordered += sorted(
                 level & tests,
                 key=lambda label: (distance(posixpath.join(*split(label)), folders), label),
             )
             level = self._users_of(level) - seen
             seen |= level
-        return found
+        return ordered
 
     def _users_of(self, labels: Iterable[str]) -> set[str]:
         return {user for label in labels for user in self._users.get(label, ())}
 
     def _changed_packages(self, path: str) -> Iterator[str]:
-        """Those in which a change to this file may alter any target."""
+        """Yields the packages in which a change to this file may alter any target."""
         if (package := package_of_file(self._tree, path)) is None:
             return
         # A file that this tree lacks may match a glob.

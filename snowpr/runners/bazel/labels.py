@@ -14,7 +14,7 @@ def is_build_file(path: str) -> bool:
 
 
 def is_label(text: str) -> bool:
-    """As opposed to a file's plain name, or any other string."""
+    """Returns whether a string is a label, and not a plain file name or any other text."""
     return bool(re.fullmatch(r"(@|//|:)[\w@~+/:.-]+", text)) and "..." not in text
 
 
@@ -24,7 +24,7 @@ def build_file(tree: Tree, package: str) -> str | None:
 
 
 def package_of_file(tree: Tree, path: str) -> str | None:
-    folders = ("/".join(one.parts) for one in PurePosixPath(path).parents)
+    folders = ("/".join(parent.parts) for parent in PurePosixPath(path).parents)
     return next((folder for folder in folders if build_file(tree, folder)), None)
 
 
@@ -34,12 +34,13 @@ def label_of_file(tree: Tree, path: str) -> str | None:
 
 
 def split(label: str) -> tuple[str, str]:
+    """Returns a label's package and its name."""
     package, _, name = label.removeprefix("//").partition(":")
     return package, name or package.rpartition("/")[2]
 
 
 def absolute(text: str, package: str) -> str:
-    """What a string in a package's BUILD file means as a label."""
+    """Returns the full label that a string stands for in this package's BUILD file."""
     if text.startswith("@"):
         return text
     return "//{}:{}".format(*(split(text) if text[:2] == "//" else (package, text.lstrip(":"))))

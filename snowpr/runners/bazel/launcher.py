@@ -1,4 +1,4 @@
-"""Finding the Bazel program, and what a sandbox has to show for it to start."""
+"""Finds the Bazel program, and the files that a sandbox must show for it to start."""
 
 import os
 import re
@@ -25,7 +25,7 @@ _INPUT = re.compile(
 
 
 def find_bazel(context: RunnerContext) -> str:
-    """In a container it is the image's, which the sandbox finds on its own PATH."""
+    """Returns the program's path. In a container it is a name, to be found on the image's PATH."""
     chosen = context.config.bazel.binary
     if chosen and "/" in chosen:
         chosen = os.path.normpath(context.root / Path(chosen).expanduser())
@@ -40,33 +40,38 @@ def find_bazel(context: RunnerContext) -> str:
 
 
 def needed_access(context: RunnerContext, program: str, trusted: Tree) -> Access:
-    """The program, and the inputs that a launcher script and the settings name by path."""
+    """Allows the program, and the files that its launcher script and the settings name by path."""
     if context.sandbox.image:
         return Access()
     texts = [*map(trusted.text, rc_files(trusted))]
     texts += [*context.config.bazel.flags, *context.config.bazel.startup_flags]
-    found = dict.fromkeys(_program(Path(program), texts))
+    paths = dict.fromkeys(_program(Path(program), texts))
     for text in texts:
-        fresh = [path for name in _RC.findall(text) if (path := Path(name)) not in found]
-        found |= dict.fromkeys([*fresh, *map(Path, _INPUT.findall(text))])
-        texts += map(_start_of, fresh)
-    # These hold the fix, or the user's secrets.
-    private = [one.resolve() for one in (context.root, context.cache, Path.home())]
-    existing = (Path(os.path.normpath(path)) for path in found if path.exists())
-    shown = [one for one in existing if not any(p.is_relative_to(one.resolve()) for p in private)]
+        new_rc_files = [path for name in _RC.findall(text) if (path := Path(name)) not in paths]
+        paths |= dict.fromkeys([*new_rc_files, *map(Path, _INPUT.findall(text))])
+        texts += map(_start_of, new_rc_files)
+    # A folder around one of these would show the fix, or the user's secrets.
+    private = [path.resolve() for path in (context.root, context.cache, Path.home())]
+    existing = (Path(os.path.normpath(path)) for path in paths if path.exists())
+    shown = [
+        path
+        for path in existing
+        if not any(folder.is_relative_to(path.resolve()) for folder in private)
+    ]
     # Bazel 9 locks its installation by an empty file beside it.
     locks = (Path(f"{name}.lock") for text in texts for name in _INSTALLATION.findall(text))
     return Access(writable=tuple(filter(Path.is_file, locks)), readable=tuple(shown))
 
 
 def _program(path: Path, texts: list[str]) -> Iterator[Path]:
+    """Yields the program's files, following launcher scripts, whose text it adds to `texts`."""
     real = path.resolve()
     yield from (path, real)
     # A conda package needs its environment, and one from npm the binaries beside it.
     yield from (
-        up
-        for up in real.parents[:2]
-        if (up / "conda-meta").is_dir() or (up / "package.json").is_file()
+        parent
+        for parent in real.parents[:2]
+        if (parent / "conda-meta").is_dir() or (parent / "package.json").is_file()
     )
     if (script := _start_of(real)).startswith("#!") and script not in texts:
         texts.append(script)

@@ -29,29 +29,36 @@ _REPOSITORIES = ("bazel_dep", "http_archive", "git_repository", "go_repository")
 
 
 def config_paths(tree: Tree) -> list[str]:
-    """With all that .bazelrc and MODULE.bazel draw on, and every .bzl file with a test rule."""
-    own = [*rc_files(tree)[1:], *_package_files(tree), *tree.matching(_DECLARES_TESTS, ["*.bzl"])]
-    return [*_SETTINGS, *("/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in own)]
+    """Includes all that .bazelrc and MODULE.bazel refer to, and each .bzl file with a test rule."""
+    paths = [*rc_files(tree)[1:], *_package_files(tree), *tree.matching(_DECLARES_TESTS, ["*.bzl"])]
+    return [*_SETTINGS, *("/" + re.sub(r"[][*?\\]", r"\\\g<0>", path) for path in paths)]
 
 
 def rc_files(tree: Tree) -> list[str]:
-    found = [".bazelrc"]
-    for path in found:
+    """Returns .bazelrc, and the files of the tree that it imports."""
+    files = [".bazelrc"]
+    for path in files:
         imported = dict.fromkeys(map(posixpath.normpath, _IMPORT.findall(tree.text(path))))
-        found += [one for one in imported if one not in found]
-    return found
+        files += [file for file in imported if file not in files]
+    return files
 
 
 def _package_files(tree: Tree) -> list[str]:
-    """The files that say which third-party packages there are, and how those are patched."""
-    found = [name for name in ROOTS if name in tree]
-    for path in (one for one in found if one in ROOTS or one.endswith((".bzl", ".bazel"))):
-        texts = strings(*(one.node for one in parse(tree.text(path))))
+    """Returns the files that list the third-party packages, and the patches for those."""
+    files = [name for name in ROOTS if name in tree]
+    # The list grows as it is read, since a loaded file may load more.
+    for path in (file for file in files if file in ROOTS or file.endswith((".bzl", ".bazel"))):
+        texts = _strings_in(tree, path)
         labels = (absolute(text, posixpath.dirname(path)) for text in texts if is_label(text))
         for file in dict.fromkeys(posixpath.join(*split(label)) for label in labels):
-            is_new = file in tree and file not in found and not is_build_file(file)
-            found += [file] * bool(is_new and _DESCRIBES_PACKAGES.search(file))
-    return found
+            is_new = file in tree and file not in files and not is_build_file(file)
+            if is_new and _DESCRIBES_PACKAGES.search(file):
+                files.append(file)
+    return files
+
+
+def _strings_in(tree: Tree, path: str) -> Iterator[str]:
+    return strings(*(statement.node for statement in parse(tree.text(path))))
 
 
 def pinned_version(tree: Tree) -> str:
@@ -61,25 +68,24 @@ def pinned_version(tree: Tree) -> str:
 
 
 def declared_packages(tree: Tree) -> set[str]:
-    found = set(_GO_MODULE.findall(tree.text("go.mod")))
+    names = set(_GO_MODULE.findall(tree.text("go.mod")))
     roots = (path for path in _package_files(tree) if path in ROOTS or path.endswith(".bazel"))
-    for one in (one for path in roots for one in parse(tree.text(path))):
-        if one.kind in _REPOSITORIES and one.name and not one.argument("dev_dependency"):
-            found.add(one.name)
-        if artifacts := one.argument("artifacts"):
-            found.update(m[0] for text in strings(artifacts) if (m := _ARTIFACT.match(text)))
-    return found
+    for call in (call for path in roots for call in parse(tree.text(path))):
+        if call.kind in _REPOSITORIES and call.name and not call.argument("dev_dependency"):
+            names.add(call.name)
+        if artifacts := call.argument("artifacts"):
+            names.update(
+                match[0] for text in strings(artifacts) if (match := _ARTIFACT.match(text))
+            )
+    return names
 
 
 def labels_added(trusted: Tree, tree: Tree) -> Iterator[str]:
-    """What the build files of a tree depend on, and those of the trusted tree may not."""
+    """Yields the labels that a tree's build files name, and those of the trusted tree do not."""
     for edit in tree.store.diff(trusted.oid, tree.oid):
         if (is_build := is_build_file(edit.path)) or edit.path.endswith(".bzl"):
-            old, new = (
-                set(strings(*(one.node for one in parse(version.text(edit.path)))))
-                for version in (trusted, tree)
-            )
+            old, new = set(_strings_in(trusted, edit.path)), set(_strings_in(tree, edit.path))
             package = posixpath.dirname(edit.path)
             # In a macro, only another repository's label means the same wherever it is called.
-            texts = (one for one in sorted(new - old) if is_build or one.startswith("@"))
+            texts = (text for text in sorted(new - old) if is_build or text.startswith("@"))
             yield from (absolute(text, package) for text in texts if is_label(text))

@@ -1,4 +1,4 @@
-"""One Bazel server in a sandbox, with one output base, for as long as its site lasts."""
+"""One Bazel server in a sandbox, with one output base, which lasts as long as its context."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _OLDEST = (7, 0)
 _SHARES_REPOSITORIES = (8, 3)
 _INHERITED = (
     *("PATH", "JAVA_HOME", "CC", "CXX", "USER", "LOGNAME"),
-    # bazelisk files what it has downloaded by these.
+    # bazelisk keys its downloads by these.
     *("USE_BAZEL_VERSION", "BAZELISK_BASE_URL", "BAZELISK_FORMAT_URL"),
 )
 _FOR_FETCHING = re.compile(r"(?i:(https?|all|no)_proxy)|SSL_CERT_\w+|SSH_AUTH_SOCK|BAZELISK_\w+")
@@ -37,10 +37,12 @@ _LARGEST_FILE = 500_000_000
 
 @dataclass(frozen=True)
 class Call:
+    """One Bazel command, such as `test` or `query`."""
+
     command: str
     arguments: Sequence[str] = ()
     settings: Sequence[str] = ()
-    """Flags for any command that takes them."""
+    """Flags that apply only if the command takes them."""
     remote: bool = False
     variables: Mapping[str, str] = field(default_factory=dict)
     services: Services = field(default_factory=lambda: Services({}))
@@ -48,6 +50,8 @@ class Call:
 
 
 class Server:
+    """Starts Bazel on a tree: offline for each call, and with the network only in `fetch`."""
+
     def __init__(self, context: RunnerContext) -> None:
         self.context = context
         self.settings = BazelSettings.load(context.data)
@@ -55,45 +59,46 @@ class Server:
         self.program = find_bazel(context)
         self.folder = context.scratch / "bazel"
         self.run_folder = self.folder / "run"
-        """Is emptied before each command."""
-        self._given = context.scratch / "given"
+        """A folder that is emptied before each command."""
+        self._inputs = context.scratch / "given"
         self._downloads = context.cache / "bazel"
-        for one in (self.folder / "home", self._given, self._downloads):
-            one.mkdir(parents=True, exist_ok=True)
-        self._open = context.closing.enter_context(ExitStack())
+        for folder in (self.folder / "home", self._inputs, self._downloads):
+            folder.mkdir(parents=True, exist_ok=True)
+        self._sandbox_stack = context.closing.enter_context(ExitStack())
         if context.config.bazel.remote_executor:
-            context.closing.enter_context(self.farm.relayed(self._given / "farm"))
+            context.closing.enter_context(self.farm.relayed(self._inputs / "farm"))
         self._sandbox: Sandbox | None = None
-        self._needed = Access()
+        self._access = Access()
         self._fix_since: float | None = None
         self._versions: dict[str, tuple[int, ...]] = {}
         self._locks: dict[str, bytes] = {}
 
     @classmethod
     def at(cls, context: RunnerContext, trusted: Tree) -> "Server":
+        """Returns the context's server, with access to the files that this tree's settings name."""
         server = context.kept.get("bazel")
         if not isinstance(server, Server):
             server = context.kept["bazel"] = cls(context)
-        server._grant(trusted)
+        server._update_access(trusted)
         return server
 
     def version(self, tree: Tree) -> tuple[int, ...]:
         if (pinned := pinned_version(tree)) not in self._versions:
             self.context.checkout.show(tree.oid)
-            # With the user's flags, so that a mistyped one shows here.
+            # It passes the user's flags, so that a mistyped one shows here.
             call = Call("version", settings=self.context.config.bazel.plain_flags)
-            if (ended := self._run(self._inside(), call)).code:
+            if (result := self._run(self._offline_sandbox(), call)).code:
                 # A launcher may have a version to download or to unpack.
                 self.fetch(tree, call)
-                self._grant(tree)
-                ended = self._run(self._inside(), call)
-            if not (found := re.search(r"Build label: (\d+)\.(\d+)\.(\d+)", ended.output)):
+                self._update_access(tree)
+                result = self._run(self._offline_sandbox(), call)
+            if not (match := re.search(r"Build label: (\d+)\.(\d+)\.(\d+)", result.output)):
                 raise BrokenEnvironment(
                     f"{self.program} does not start, or does not say which Bazel it is.",
                     "Check [bazel]. Files that it needs go in `readable` under [sandbox].",
-                    ended.output,
+                    result.output,
                 )
-            if (version := tuple(map(int, found.groups()))) < _OLDEST:
+            if (version := tuple(map(int, match.groups()))) < _OLDEST:
                 message = f"This commit is built with Bazel {version[0]}, and SnowPR needs 7."
                 raise BrokenEnvironment(message, "Mine newer changes.")
             self._versions[pinned] = version
@@ -101,30 +106,33 @@ class Server:
 
     def call(self, tree: Tree, call: Call) -> Exit:
         if self.context.sandbox.name != "none" and not self.context.config.sandbox.network:
-            # Else it would try each download for a quarter of a minute.
+            # Otherwise Bazel would try each download for a quarter of a minute.
             call = replace(call, arguments=["--repository_disable_download", *call.arguments])
-        return self._on(tree, self._inside(), self._completed(tree, call))
+        return self._run_on(tree, self._offline_sandbox(), self._with_our_flags(tree, call))
 
     def fetch(self, trusted: Tree, call: Call) -> Exit:
-        """Makes the call with the network and the user's credentials, for what it downloads."""
-        call = call if call.command == "version" else self._completed(trusted, call)
+        """Makes the call with the network and the user's credentials, to fill the downloads."""
+        call = call if call.command == "version" else self._with_our_flags(trusted, call)
         self.stop()
         if not self.context.trusted:
             # A submission's build could have left anything here.
             self.reset()
         writable = (self.context.checkout.folder, self.folder, self._downloads)
-        with self.context.sandbox.open(Access(writable, (self._given,), setup=True)) as sandbox:
-            usual = sandbox.variables
-            more = {name: usual[name] for name in usual if _FOR_FETCHING.fullmatch(name)}
+        with self.context.sandbox.open(Access(writable, (self._inputs,), setup=True)) as sandbox:
+            inherited = sandbox.variables
+            variables = {
+                name: inherited[name] for name in inherited if _FOR_FETCHING.fullmatch(name)
+            }
             for name, file in _USERS_FILES.items():
-                path = Path(usual.get(name, Path.home() / file))
+                path = Path(inherited.get(name, Path.home() / file))
                 if path.is_file() and not self.context.sandbox.image:
-                    more[name] = str(path)
-            ended = self._on(trusted, sandbox, replace(call, variables=more))
+                    variables[name] = str(path)
+            result = self._run_on(trusted, sandbox, replace(call, variables=variables))
         self.stop()
-        return ended
+        return result
 
     def will_build_fix(self) -> None:
+        """Notes when the real fix is first built, for `forget_fix`."""
         self._fix_since = self._fix_since or time.time()
 
     def forget_fix(self) -> None:
@@ -142,20 +150,20 @@ class Server:
         self._fix_since = None
 
     def stop(self) -> None:
-        self._open.close()
+        self._sandbox_stack.close()
         self._sandbox = None
         # Its process id would mean another process in the next sandbox.
         remove_folder(self.folder / "out/server")
 
     def reset(self) -> None:
-        """Drops the server with all that it has built."""
+        """Stops the server, and deletes all that it has built."""
         self.stop()
         empty_folder(self.folder)
         (self.folder / "home").mkdir()
         self._locks.clear()
 
     def read(self, path: Path | None) -> bytes:
-        """Only our own files: a test could leave a link to any other."""
+        """Reads a file only if it is in our folder: a test could leave a link to any other."""
         real = (path or self.folder).resolve()
         with suppress(OSError):
             is_ours = real.is_relative_to(self.folder) and real.is_file()
@@ -165,63 +173,65 @@ class Server:
     def log(self, path: Path | None) -> str:
         return self.farm.redacted(self.read(path).decode(errors="replace"))
 
-    def _completed(self, tree: Tree, call: Call) -> Call:
-        ours = [*_QUIET, "--lockfile_mode=update", f"--repository_cache={self._downloads}/files"]
-        # That cache checks no digests, and cannot be read-only.
-        ours += ["--repo_contents_cache="] * (self.version(tree) >= _SHARES_REPOSITORIES)
-        return replace(call, arguments=[*ours, *call.arguments])
+    def _with_our_flags(self, tree: Tree, call: Call) -> Call:
+        flags = [*_QUIET, "--lockfile_mode=update", f"--repository_cache={self._downloads}/files"]
+        if self.version(tree) >= _SHARES_REPOSITORIES:
+            # This turns off a cache that checks no digests and cannot be read-only.
+            flags.append("--repo_contents_cache=")
+        return replace(call, arguments=[*flags, *call.arguments])
 
-    def _grant(self, trusted: Tree) -> None:
-        if (needed := needed_access(self.context, self.program, trusted)) != self._needed:
+    def _update_access(self, trusted: Tree) -> None:
+        if (needed := needed_access(self.context, self.program, trusted)) != self._access:
             self.stop()
-            self._needed = needed
+            self._access = needed
 
-    def _inside(self) -> Sandbox:
+    def _offline_sandbox(self) -> Sandbox:
         if self._sandbox is None:
             access = Access(
-                writable=(self.context.checkout.folder, self.folder, *self._needed.writable),
-                readable=(self._given, self._downloads, *self._needed.readable),
+                writable=(self.context.checkout.folder, self.folder, *self._access.writable),
+                readable=(self._inputs, self._downloads, *self._access.readable),
             )
-            self._sandbox = self._open.enter_context(self.context.sandbox.open(access))
+            self._sandbox = self._sandbox_stack.enter_context(self.context.sandbox.open(access))
         return self._sandbox
 
-    def _on(self, tree: Tree, sandbox: Sandbox, call: Call) -> Exit:
-        """The lock file that Bazel last wrote is put back. With it, no registry is needed."""
+    def _run_on(self, tree: Tree, sandbox: Sandbox, call: Call) -> Exit:
+        """Puts back the lock file that Bazel last wrote, with which it needs no registry."""
         self.context.checkout.show(tree.oid)
         lock = self.context.checkout.folder / LOCK
         key = digest([tree.entries.get(name) for name in (*ROOTS, LOCK, ".bazelversion")])
         if key in self._locks:
             lock.unlink(missing_ok=True)
             lock.write_bytes(self._locks[key])
-        ended = self._run(sandbox, call)
+        result = self._run(sandbox, call)
         if lock.is_file() and not lock.is_symlink():
             self._locks[key] = lock.read_bytes()
-        return ended
+        return result
 
     def _run(self, sandbox: Sandbox, call: Call) -> Exit:
-        config, rc = self.context.config.bazel, self._given / "bazelrc"
+        config, rc = self.context.config.bazel, self._inputs / "bazelrc"
         empty_folder(self.run_folder)
-        # In a file, since anyone on the machine can read a command line.
+        # The flags go in a file, since anyone on the machine can read a command line.
         lines = [f"common {shlex.quote(flag)}" for flag in call.settings]
-        farm = self.farm.flags(self._given / "farm") if call.remote else ()
-        rc.write_text("\n".join([*lines, *(f"build:snowpr {shlex.quote(one)}" for one in farm)]))
+        farm = self.farm.flags(self._inputs / "farm") if call.remote else ()
+        lines += [f"build:snowpr {shlex.quote(flag)}" for flag in farm]
+        rc.write_text("\n".join(lines))
         line = [self.program, *config.startup_flags, f"--bazelrc={rc}", "--max_idle_secs=0"]
         line += [f"--output_user_root={self.folder}/user", f"--output_base={self.folder}/out"]
         listing = shlex.quote(str(self.run_folder / "output"))
-        usual = sandbox.variables
-        variables = {name: usual[name] for name in _INHERITED if name in usual}
+        inherited = sandbox.variables
+        variables = {name: inherited[name] for name in _INHERITED if name in inherited}
         variables = {"PATH": os.defpath, "USER": "snowpr", **variables, "LANG": "C.UTF-8"}
         variables |= {"HOME": f"{self.folder}/home", "BAZELISK_HOME": f"{self._downloads}/bazelisk"}
-        keep = ["sh", "-c", f'exec "$@" >{listing}', "sh"] if call.command == "query" else []
+        redirect = ["sh", "-c", f'exec "$@" >{listing}', "sh"] if call.command == "query" else []
         command = Command(
-            arguments=[*keep, *line, call.command, *call.arguments],
+            arguments=[*redirect, *line, call.command, *call.arguments],
             folder=self.context.checkout.folder,
             variables={**call.variables, **variables},
             timeout=config.build_timeout + call.test_seconds,
             lingers=True,
         )
-        ended = call.services.around(sandbox, self.run_folder, command)
-        if ended.limit:
+        result = call.services.around(sandbox, self.run_folder, command)
+        if result.limit:
             self.stop()
-        output = ended.output.replace(f"{self.context.checkout.folder}/", "")
-        return replace(ended, output=self.farm.redacted(output))
+        output = result.output.replace(f"{self.context.checkout.folder}/", "")
+        return replace(result, output=self.farm.redacted(output))

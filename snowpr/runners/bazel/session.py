@@ -1,4 +1,4 @@
-"""Running a task's targets with `bazel test`, here or on a farm."""
+"""Runs a task's targets with `bazel test`, on this machine or on a farm."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from snowpr.runners.bazel import owners
 from snowpr.runners.bazel.client import Client
 from snowpr.runners.bazel.graph import EVERYTHING, Graph
 from snowpr.runners.bazel.labels import split
-from snowpr.runners.bazel.results import Findings, cause, filter_without, findings
+from snowpr.runners.bazel.results import TargetResults, cause, filter_without, target_results
 from snowpr.runners.bazel.server import Call, Server
 from snowpr.runners.services import Services
 from snowpr.runners.sources import Locator, Sources
@@ -26,8 +26,8 @@ _BROKEN_PACKAGE = re.compile(r"(?m)^ERROR: \S*BUILD(\.bazel)?:\d+")
 
 
 @dataclass(frozen=True)
-class Tested:
-    """What one `bazel test` gave."""
+class Invocation:
+    """The outcome of one `bazel test`."""
 
     run: Run
     endings: Endings
@@ -40,24 +40,24 @@ class BazelSession:
         self._context = context
         self._store = context.checkout.store
         self._environment = environment
-        self._trusted = context.checkout.tree(environment.tree)
+        self._merged = context.checkout.tree(environment.tree)
         self._services = Services.of(context.config, environment)
-        self._server = Server.at(context, self._trusted)
-        self._client = Client(context, self._server, self._trusted)
-        self._teardowns = Teardowns(context, self._trusted)
+        self._server = Server.at(context, self._merged)
+        self._client = Client(context, self._server, self._merged)
+        self._teardowns = Teardowns(context, self._merged)
         self._sources = Sources(self._store, context.data)
         self._rules: dict[tuple[str, str], list[owners.Rule]] = {}
         self._graphs: dict[str, Graph] = {}
         self._query_log = ""
 
     def units(self, task_files: TaskFiles) -> list[str]:
-        found = owners.hidden_units(
+        units = owners.hidden_units(
             task_files, lambda packages: self._query(task_files.tree, packages)
         )
-        if not found and self._query_log and task_files.tree.oid == self._trusted.oid:
+        if not units and self._query_log and task_files.tree.oid == self._merged.oid:
             message = f"Bazel cannot load the tests' packages: {headline(cause(self._query_log))}."
             raise BrokenEnvironment(message, self._client.remedy(self._query_log), self._query_log)
-        return found
+        return units
 
     def neighbours(self, task_files: TaskFiles) -> list[str]:
         return owners.neighbours(
@@ -68,12 +68,12 @@ class BazelSession:
         return list(self._graph(tree).tests)
 
     def dependent_units(self, tree: Tree, paths: Sequence[str]) -> list[str]:
-        """Goes by the merged tree's graph, from which a broken BUILD file can hide no test.
+        """Uses the merged tree's graph, so that a broken BUILD file cannot hide a test.
 
-        Another tree's graph departs from it only at a changed BUILD or .bzl file, and whatever
-        depends on such a file's packages counts as reaching it.
+        Another tree's graph differs from it only at a changed BUILD or .bzl file, and whatever
+        depends on such a file's packages counts as depending on the file.
         """
-        return self._graph(self._trusted).dependent_units(paths)
+        return self._graph(self._merged).dependent_units(paths)
 
     def diagnose(self, run: Run) -> str:
         return self._client.remedy("\n".join([*run.unbuilt.values(), run.log]))
@@ -83,7 +83,7 @@ class BazelSession:
     ) -> Run:
         if not selection.units:
             return Run(selection=selection)
-        shown, settings = self._context.checkout.tree(tree), self._server.settings
+        version, settings = self._context.checkout.tree(tree), self._server.settings
         # Before the cases are known, one target may need the whole run's time.
         seconds = ceil(limits.step if selection.cases else limits.run)
         flags = [f"--test_timeout={seconds}", *(settings.control if control else ())]
@@ -91,102 +91,102 @@ class BazelSession:
         call = Call("test", flags, variables=variables, services=self._services)
         call = replace(call, test_seconds=limits.run)
         if control and not self._context.trusted:
-            tested = self._test_control(shown, selection, call)
+            invocation = self._test_control(version, selection, call)
         else:
-            tested = self._test_graded(shown, selection, call, not self._context.trusted)
-        kinds = tested.kinds
+            invocation = self._test_graded(version, selection, call, not self._context.trusted)
+        kinds = invocation.kinds
         unfiltered = [unit for unit in kinds if filter_without(kinds[unit], ()) is None]
         rerun = partial(self._rerun, call, kinds)
-        return self._teardowns.checked(tree, tested.run, tested.endings, rerun, unfiltered)
+        return self._teardowns.checked(tree, invocation.run, invocation.endings, rerun, unfiltered)
 
     def check_farm(self) -> str | None:
         return self._client.check_farm()
 
-    def _test_control(self, tree: Tree, selection: Selection, call: Call) -> Tested:
-        """A submission has used the output base, and must not escape by having spoilt it."""
+    def _test_control(self, tree: Tree, selection: Selection, call: Call) -> Invocation:
+        """Runs the real fix, and again from a clean output base if that fails.
+
+        A submission has used the output base, and must gain nothing from having damaged it.
+        """
         with suppress(BrokenEnvironment):
-            tested = self._test_graded(tree, selection, call, is_submitted=False)
-            if passing_units(tested.run) == sorted(selection.units):
-                return tested
+            invocation = self._test_graded(tree, selection, call, is_submitted=False)
+            if passing_units(invocation.run) == sorted(selection.units):
+                return invocation
         self._server.reset()
         return self._test_graded(tree, selection, call, is_submitted=False)
 
     def _test_graded(
         self, tree: Tree, selection: Selection, call: Call, is_submitted: bool
-    ) -> Tested:
-        """A case that is not graded must not take the graded ones down with it."""
-        tested = self._test(tree, selection, call, is_submitted)
-        run, endings = tested.run, dict(tested.endings)
-        for unit, kind in tested.kinds.items():
-            asked = (one for one in selection.cases or () if one.startswith(f"{unit}::"))
-            is_short = any(one not in run.by_id for one in asked)
-            if is_short and (filtered := _avoiding(call, selection, unit, kind)) != call:
-                again = self._test(tree, selection.replace(units=(unit,)), filtered, is_submitted)
-                run, endings = _mended(run, again.run), {**endings, **again.endings}
-        return replace(tested, run=run, endings=endings)
+    ) -> Invocation:
+        """Runs a target again without its ungraded cases, if one may have stopped the others."""
+        invocation = self._test(tree, selection, call, is_submitted)
+        run, endings = invocation.run, dict(invocation.endings)
+        for unit, kind in invocation.kinds.items():
+            asked = (case for case in selection.cases or () if case.startswith(f"{unit}::"))
+            lacks_cases = any(case not in run.by_id for case in asked)
+            if lacks_cases and (filtered := _avoiding(call, selection, unit, kind)) != call:
+                retry = self._test(tree, selection.replace(units=(unit,)), filtered, is_submitted)
+                run, endings = _with_retry(run, retry.run), {**endings, **retry.endings}
+        return replace(invocation, run=run, endings=endings)
 
     def _rerun(
         self, call: Call, kinds: Mapping[str, str], tree: str, selection: Selection, is_fix: bool
     ) -> Endings:
-        """One target at a time, since each has a filter of its own."""
-        shown, is_submitted = (
-            self._context.checkout.tree(tree),
-            not (self._context.trusted or is_fix),
-        )
+        """Runs one target at a time, since each has a filter of its own."""
+        version = self._context.checkout.tree(tree)
+        is_submitted = not (self._context.trusted or is_fix)
         endings: dict[str, Ending] = {}
         for unit in selection.units:
-            filtered, own = (
-                _avoiding(call, selection, unit, kinds[unit]),
-                selection.replace(units=(unit,)),
-            )
-            endings |= self._test(shown, own, filtered, is_submitted).endings
+            filtered = _avoiding(call, selection, unit, kinds[unit])
+            alone = selection.replace(units=(unit,))
+            endings |= self._test(version, alone, filtered, is_submitted).endings
         return endings
 
-    def _test(self, tree: Tree, selection: Selection, call: Call, is_submitted: bool) -> Tested:
+    def _test(self, tree: Tree, selection: Selection, call: Call, is_submitted: bool) -> Invocation:
         if is_submitted:
             self._server.forget_fix()
         else:
             self._server.will_build_fix()
-        ended, build = self._client.build(tree, selection.units, call, is_submitted)
-        fallback = cause(ended.output) or "Bazel did not run it."
-        if ended.limit:
-            fallback = f"Bazel reached the {ended.limit} limit."
-        found: dict[str, Findings] = {}
-        for unit in selection.units:
+        result, build = self._client.build(tree, selection.units, call, is_submitted)
+        fallback = cause(result.output) or "Bazel did not run it."
+        if result.limit:
+            fallback = f"Bazel reached the {result.limit} limit."
+        targets = {unit: build.targets[unit] for unit in selection.units}
+        by_unit: dict[str, TargetResults] = {}
+        for unit, target in targets.items():
             locator = Locator(self._sources, tree, split(unit)[0])
-            found[unit] = findings(unit, build.targets[unit], selection, locator, self._server)
-            if not build.targets[unit].attempts:
-                # Of a BUILD file with a mistake, the events only say that it lacks the target.
-                fault = found[unit].fault
-                is_vague = "no such target" in fault and _BROKEN_PACKAGE.search(ended.output)
-                found[unit].fault = fault if fault and not is_vague else fallback
-        results = (one for each in found.values() for one in each.results.values())
-        attempts = [one for unit in selection.units for one in build.targets[unit].attempts]
+            by_unit[unit] = target_results(unit, target, selection, locator, self._server)
+            if not target.processes:
+                # For a BUILD file with a mistake, the events only say that it lacks the target.
+                fault = by_unit[unit].fault
+                is_vague = "no such target" in fault and _BROKEN_PACKAGE.search(result.output)
+                by_unit[unit].fault = fault if fault and not is_vague else fallback
+        cases = (case for gathered in by_unit.values() for case in gathered.results.values())
+        processes = [process for unit in selection.units for process in targets[unit].processes]
         logs = [
-            self._server.log(one.log)[-_LOG_CHARACTERS // 4 :]
-            for one in attempts
-            if one.status != "PASSED"
+            self._server.log(process.log)[-_LOG_CHARACTERS // 4 :]
+            for process in processes
+            if process.status != "PASSED"
         ]
         run = Run(
             selection=selection,
-            results=selection.reported(results),
-            unbuilt={unit: one.fault for unit, one in found.items() if one.fault},
-            seconds=round(sum(one.seconds for one in attempts), 3),
-            longest_step=max((one.seconds for one in attempts), default=0),
+            results=selection.reported(cases),
+            unbuilt={unit: by_unit[unit].fault for unit in by_unit if by_unit[unit].fault},
+            seconds=round(sum(process.seconds for process in processes), 3),
+            longest_step=max((process.seconds for process in processes), default=0),
             remote_actions=build.remote_actions,
             lost_service=self._services.is_lost(self._server.run_folder),
-            log="\n".join([*logs, ended.output])[-_LOG_CHARACTERS:],
+            log="\n".join([*logs, result.output])[-_LOG_CHARACTERS:],
         )
-        kinds = {x: build.targets[x].kind for x in selection.units if build.targets[x].attempts}
-        return Tested(run, {unit: found[unit].ending for unit in kinds}, kinds)
+        kinds = {unit: target.kind for unit, target in targets.items() if target.processes}
+        return Invocation(run, {unit: by_unit[unit].ending for unit in kinds}, kinds)
 
     def _query(self, tree: Tree, packages: Iterable[str]) -> list[owners.Rule]:
-        wanted = [(tree.oid, one) for one in dict.fromkeys(packages)]
-        if fresh := [key for key in wanted if key not in self._rules]:
-            patterns = " + ".join(f'"//{package}:all"' for _, package in fresh)
-            ended, output = self._client.query(tree, ["--noimplicit_deps", patterns])
-            self._query_log += ended.output if ended.code else ""
-            self._rules |= {key: [] for key in fresh}
+        wanted = [(tree.oid, package) for package in dict.fromkeys(packages)]
+        if unknown := [key for key in wanted if key not in self._rules]:
+            patterns = " + ".join(f'"//{package}:all"' for _, package in unknown)
+            result, output = self._client.query(tree, ["--noimplicit_deps", patterns])
+            self._query_log += result.output if result.code else ""
+            self._rules |= {key: [] for key in unknown}
             for rule in owners.read_rules(output, self._server.settings.gates):
                 self._rules.setdefault((tree.oid, split(rule.label)[0]), []).append(rule)
         return [rule for key in wanted for rule in self._rules[key]]
@@ -194,33 +194,34 @@ class BazelSession:
     def _graph(self, tree: Tree) -> Graph:
         if tree.oid not in self._graphs:
             # One package that lacks a download must not hide all the others.
-            ended, output = self._client.query(tree, ["--implicit_deps", EVERYTHING], may_lack=True)
-            if ended.limit:
-                message = f"Bazel reached the {ended.limit} limit while it listed all targets."
-                raise BrokenEnvironment(message, self._client.remedy(message), ended.output)
+            query = ["--implicit_deps", EVERYTHING]
+            result, output = self._client.query(tree, query, tolerate_missing=True)
+            if result.limit:
+                message = f"Bazel reached the {result.limit} limit while it listed all targets."
+                raise BrokenEnvironment(message, self._client.remedy(message), result.output)
             rules = list(owners.read_rules(output, self._server.settings.gates))
             self._graphs[tree.oid] = Graph(tree, rules, output)
         return self._graphs[tree.oid]
 
 
 def _avoiding(call: Call, selection: Selection, unit: str, kind: str) -> Call:
-    """With a filter for the unit's cases to avoid, if it has any and its rule takes one."""
+    """Adds a filter for the unit's cases to avoid, if it has any and its rule takes one."""
     others = [case for case in selection.avoid if case.startswith(f"{unit}::")]
     if others and (only := filter_without(kind, others)):
         return replace(call, arguments=[*call.arguments, f"--test_filter={only}"])
     return call
 
 
-def _mended(run: Run, again: Run) -> Run:
-    """With another try at one of its units."""
-    [unit] = again.selection.units
+def _with_retry(run: Run, retry: Run) -> Run:
+    """Returns the run with the results of a second try at one of its units."""
+    [unit] = retry.selection.units
     return Run(
         selection=run.selection,
-        results=(*(one for one in run.results if one.unit != unit), *again.results),
-        unbuilt={name: why for name, why in run.unbuilt.items() if name != unit} | again.unbuilt,
-        lost_service=run.lost_service or again.lost_service,
-        seconds=run.seconds + again.seconds,
+        results=(*(case for case in run.results if case.unit != unit), *retry.results),
+        unbuilt={name: why for name, why in run.unbuilt.items() if name != unit} | retry.unbuilt,
+        lost_service=run.lost_service or retry.lost_service,
+        seconds=run.seconds + retry.seconds,
         longest_step=run.longest_step,
-        remote_actions=run.remote_actions + again.remote_actions,
-        log=(run.log + again.log)[-_LOG_CHARACTERS:],
+        remote_actions=run.remote_actions + retry.remote_actions,
+        log=(run.log + retry.log)[-_LOG_CHARACTERS:],
     )

@@ -1,4 +1,4 @@
-"""build_farm/bazel.toml."""
+"""The flags and patterns in build_farm/bazel.toml, which explains each key."""
 
 import re
 

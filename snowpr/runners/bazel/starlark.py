@@ -1,6 +1,6 @@
 """A BUILD file as a list of statements, each on the production side or the test side.
 
-Starlark's syntax is part of Python's, so Python's parser reads it.
+Starlark's syntax is a subset of Python's, so `ast` parses it.
 """
 
 import ast
@@ -20,14 +20,16 @@ _SOURCES = ("srcs", "hdrs", "textual_hdrs", "resources", "outs")
 
 @dataclass(frozen=True)
 class Statement:
+    """One top-level statement."""
+
     text: str
-    """With the comments and blank lines above it."""
+    """Its source, with the comments and blank lines above it."""
     node: ast.stmt
     is_test: bool = False
 
     @cached_property
     def calls(self) -> list[ast.Call]:
-        return [one for one in ast.walk(self.node) if isinstance(one, ast.Call)]
+        return [node for node in ast.walk(self.node) if isinstance(node, ast.Call)]
 
     @property
     def callees(self) -> set[str]:
@@ -44,12 +46,12 @@ class Statement:
 
     @property
     def _loop_variables(self) -> set[str]:
-        loops = (one for one in ast.walk(self.node) if isinstance(one, ast.comprehension))
+        loops = (node for node in ast.walk(self.node) if isinstance(node, ast.comprehension))
         return {name for loop in loops for name in _names(loop.target, ast.Store)}
 
     @cached_property
     def rule(self) -> ast.Call | None:
-        """The call that declares its targets, in a loop or not."""
+        """The call that declares its targets, which may be inside a comprehension."""
         value = self.node.value if isinstance(self.node, ast.Expr) else None
         while isinstance(value, ast.ListComp):
             value = value.elt
@@ -70,43 +72,46 @@ class Statement:
 
     def argument(self, name: str) -> ast.expr | None:
         keywords = self.rule.keywords if self.rule else ()
-        return next((one.value for one in keywords if one.arg == name), None)
+        return next((keyword.value for keyword in keywords if keyword.arg == name), None)
 
     @cached_property
     def loads(self) -> dict[str, tuple[str, str]]:
-        """For each name that it loads: the file, and the name there."""
+        """For each name that it loads, the file that it comes from and its name there."""
         if self.rule is None or self.kind != "load" or not (words := [*strings(*self.rule.args)]):
             return {}
-        renamed = {one.arg or "": "".join(strings(one.value)) for one in self.rule.keywords}
-        return {
-            name: (words[0], own) for name, own in ({w: w for w in words[1:]} | renamed).items()
+        renamed = {
+            keyword.arg or "": "".join(strings(keyword.value)) for keyword in self.rule.keywords
         }
+        originals = {name: name for name in words[1:]} | renamed
+        return {name: (words[0], original) for name, original in originals.items()}
 
 
 def statements(content: bytes | None, package: str, is_test: Matcher) -> list[Statement]:
-    """A file that cannot be read is one statement, of the production side."""
-    # Bazel reads bytes, and this way none is lost.
-    found = parse((content or b"").decode("latin-1"))
-    defaults = (one.argument("default_testonly") for one in found if one.kind == "package")
+    """Parses a file and sorts its statements. One with a syntax error is all production side."""
+    # Bazel reads bytes, and Latin-1 loses none of them.
+    parsed = parse((content or b"").decode("latin-1"))
+    defaults = (item.argument("default_testonly") for item in parsed if item.kind == "package")
     by_default = any(map(_is_true, defaults))
-    targets = [one for one in found if one.is_target]
+    targets = [item for item in parsed if item.is_target]
     hidden: list[Statement] = []
-    # What is made from the tests' targets alone is theirs too, and so on.
+    # A target that is made only from test targets is one too, and so on.
     while True:
-        labels = {f"//{package}:{one.name}" for one in hidden}
-        now = [one for one in targets if _is_test_target(one, package, is_test, by_default, labels)]
-        if len(now) == len(hidden):
+        labels = {f"//{package}:{item.name}" for item in hidden}
+        next_hidden = [
+            item for item in targets if _is_test_target(item, package, is_test, by_default, labels)
+        ]
+        if len(next_hidden) == len(hidden):
             break
-        hidden = now
+        hidden = next_hidden
     sided, production, tests = [], set[str](), set[str]()
-    for one in reversed(found):
-        if one.is_target:
-            testing = one in hidden
+    for item in reversed(parsed):
+        if item.is_target:
+            for_tests = item in hidden
         else:
-            testing = bool(one.binds & tests and not one.binds & production)
-        production, tests = production - one.binds, tests - one.binds
-        (tests if testing else production).update(one.uses)
-        sided.append(replace(one, is_test=testing))
+            for_tests = bool(item.binds & tests and not item.binds & production)
+        production, tests = production - item.binds, tests - item.binds
+        (tests if for_tests else production).update(item.uses)
+        sided.append(replace(item, is_test=for_tests))
     return sided[::-1]
 
 
@@ -115,28 +120,30 @@ def parse(text: str) -> list[Statement]:
         nodes = ast.parse(text).body
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return [Statement(text, ast.Expr(ast.Constant(text)))]
-    lines, found, done = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text), [], 0
+    lines, parsed, lines_used = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text), [], 0
     for node, following in zip(nodes, [*nodes[1:], None], strict=False):
         end = node.end_lineno or 0
-        shares_a_line = node.lineno <= done or (following and following.lineno == end)
-        own = ast.unparse(node) if shares_a_line else "".join(lines[done:end])
-        found += _apart(node) or [Statement(own if own.endswith("\n") else f"{own}\n", node)]
-        done = end
-    return found
+        shares_a_line = node.lineno <= lines_used or (following and following.lineno == end)
+        source = ast.unparse(node) if shares_a_line else "".join(lines[lines_used:end])
+        parsed += _split_loop(node) or [
+            Statement(source if source.endswith("\n") else f"{source}\n", node)
+        ]
+        lines_used = end
+    return parsed
 
 
-def _apart(node: ast.stmt) -> list[Statement]:
-    """A loop that declares a library and its test in each turn, as one loop for each."""
+def _split_loop(node: ast.stmt) -> list[Statement]:
+    """Splits a loop that declares both a library and its test into one loop for each."""
     match node:
-        case ast.Expr(ast.ListComp(ast.Tuple(parts) | ast.List(parts), loops)):
-            each: list[ast.stmt] = [ast.Expr(ast.ListComp(part, loops)) for part in parts]
-            found = [Statement(f"{ast.unparse(one)}\n", one) for one in each]
-            return found if any(_TEST_RULE.search(one.kind) for one in found) else []
+        case ast.Expr(ast.ListComp(ast.Tuple(parts) | ast.List(parts), generators)):
+            nodes: list[ast.stmt] = [ast.Expr(ast.ListComp(part, generators)) for part in parts]
+            loops = [Statement(f"{ast.unparse(loop)}\n", loop) for loop in nodes]
+            return loops if any(_TEST_RULE.search(loop.kind) for loop in loops) else []
     return []
 
 
 def strings(*nodes: ast.AST) -> Iterator[str]:
-    """But for what a glob excludes."""
+    """Yields the string literals in these nodes, except those that a glob excludes."""
     for node in nodes:
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             yield node.value
@@ -145,24 +152,26 @@ def strings(*nodes: ast.AST) -> Iterator[str]:
 
 
 def target_names(file: Sequence[Statement]) -> set[str]:
-    return {one.name for one in file if one.name and not one.is_test}
+    return {item.name for item in file if item.name and not item.is_test}
 
 
 def _is_test_target(
-    one: Statement, package: str, is_test: Matcher, by_default: bool, hidden: set[str]
+    target: Statement, package: str, is_test: Matcher, by_default: bool, hidden: set[str]
 ) -> bool:
-    assert one.rule
-    if _TEST_RULE.search(one.kind):
+    assert target.rule
+    if _TEST_RULE.search(target.kind):
         return True
-    if (testonly := one.argument("testonly")) or (by_default and one.name):
+    if (testonly := target.argument("testonly")) or (by_default and target.name):
         return testonly is None or _is_true(testonly)
-    lists = one.rule.args[:1] if one.kind == "exports_files" else map(one.argument, _SOURCES)
+    lists = (
+        target.rule.args[:1] if target.kind == "exports_files" else map(target.argument, _SOURCES)
+    )
     files = [*strings(*filter(None, lists))]
     # A rule that compiles protos takes them as `deps`.
-    made = [*strings(*filter(None, [one.argument("deps")]))] if "proto" in one.kind else []
-    return bool(files or made) and all(
+    protos = [*strings(*filter(None, [target.argument("deps")]))] if "proto" in target.kind else []
+    return bool(files or protos) and all(
         absolute(text, package) in hidden or is_test(posixpath.join(package, text))
-        for text in files or made
+        for text in files or protos
     )
 
 
@@ -171,5 +180,5 @@ def _is_true(value: ast.expr | None) -> bool:
 
 
 def _names(node: ast.AST, context: type[ast.expr_context]) -> set[str]:
-    names = (one for one in ast.walk(node) if isinstance(one, ast.Name))
-    return {one.id for one in names if isinstance(one.ctx, context)}
+    names = (name for name in ast.walk(node) if isinstance(name, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, context)}

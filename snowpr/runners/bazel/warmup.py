@@ -1,4 +1,4 @@
-"""The agent's own Bazel, with the base built in a cache that has seen nothing else."""
+"""Gives an agent its own Bazel, with the base built in a cache that has seen nothing else."""
 
 import shlex
 from pathlib import Path
@@ -31,7 +31,7 @@ def equip(context: RunnerContext, suite: Suite, base: Tree, workspace: Path, too
     launcher.chmod(0o755)
 
     if patterns := _patterns(context, suite, base):
-        _warm_up(context, suite, patterns, workspace, (tools, programs))
+        _warm_up(context, suite, patterns, workspace, tools, programs)
     # An agent with no network needs the lock file that the warm-up wrote.
     if context.sandbox.name == "none" and LOCK in base:
         (workspace / LOCK).write_bytes(base.read(LOCK))
@@ -46,11 +46,12 @@ def _warm_up(
     suite: Suite,
     patterns: list[str],
     workspace: Path,
-    folders: tuple[Path, Path],
+    tools: Path,
+    programs: Path,
 ) -> None:
-    config, launcher = context.config.bazel, (tools := folders[0]) / "bin/bazel"
+    config, launcher = context.config.bazel, tools / "bin/bazel"
     build = [str(launcher), "build", "--keep_going", "--experimental_convenience_symlinks=ignore"]
-    with context.sandbox.open(Access((workspace, *folders), setup=True)) as sandbox:
+    with context.sandbox.open(Access((workspace, tools, programs), setup=True)) as sandbox:
         # A base that does not build whole is no reason to refuse the trial.
         variables = {**sandbox.variables, **suite.environment.variables}
         command = Command([*build, "--", *patterns], workspace, variables, config.build_timeout)
@@ -60,7 +61,7 @@ def _warm_up(
 
 
 def _patterns(context: RunnerContext, suite: Suite, base: Tree) -> list[str]:
-    """Where that is cheap, everything: what is built tells the agent where to look."""
+    """Builds everything if that is cheap, since a choice would tell the agent where to look."""
     if (chosen := context.config.bazel.warm_up) is not None:
         return list(chosen)
     packages = {path.rpartition("/")[0] for path in base if is_build_file(path)}

@@ -28,7 +28,7 @@ from snowpr.runners.pytest.static import PythonAnalyser, equip_checks
 from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
 
-_OF_A_PROJECT = ("profiles.yml", "selectors.yml", ".dbtignore", "target/", "dbt_packages/")
+_PROJECT_CONFIG = ("profiles.yml", "selectors.yml", ".dbtignore", "target/", "dbt_packages/")
 
 
 class DbtRunner:
@@ -39,36 +39,38 @@ class DbtRunner:
     def config_paths(self, tree: Tree) -> Sequence[str]:
         paths = [*PytestRunner().config_paths(tree), "*.duckdb", "*.duckdb.wal"]
         for project in projects_in(tree):
-            own = [*_OF_A_PROJECT, *packages.FILES]
-            own += [f"{posixpath.dirname(LOAD)}/"] * (project.path(LOAD) in tree)
-            paths += [f"/{posixpath.join(project.folder, name)}" for name in own]
+            names = [*_PROJECT_CONFIG, *packages.FILES]
+            if project.path(LOAD) in tree:
+                names.append(f"{posixpath.dirname(LOAD)}/")
+            paths += [f"/{posixpath.join(project.folder, name)}" for name in names]
             paths += [f"/{folder}/" for folder in project.paths("test")]
         return paths
 
     def production_paths(self, tree: Tree, is_test: Matcher) -> Sequence[str]:
         paths = []
-        # A package's tests are a whole project.
-        for project in (one for one in projects_in(tree) if not is_test(one.path(SETTINGS))):
-            paths += [f"!/{folder}/" for kind in BUILT for folder in project.paths(kind)]
-            paths += [f"/{folder}/" for folder in project.paths("test")]
+        for project in projects_in(tree):
+            # The tests of a dbt package are a whole project, which stays on the test side.
+            if not is_test(project.path(SETTINGS)):
+                paths += [f"!/{folder}/" for kind in BUILT for folder in project.paths(kind)]
+                paths += [f"/{folder}/" for folder in project.paths("test")]
         return paths
 
     def detects(self, tree: Tree) -> bool:
         return bool(projects_in(tree))
 
     def match_score(self, tree: Tree, paths: Sequence[str]) -> float:
-        """Python tests are its own only if they ask for the warehouse."""
+        """It takes Python tests only if they use the `warehouse` fixture."""
         if not (project := owner(tree, paths)):
             return 0
-        own = [one for one in paths if project.kind(one)]
-        code = [one for one in own if one.endswith(".py")]
-        is_ours = own != code or (code and tree.matching(r"[(,] *warehouse *[,:)]", code))
+        in_project = [path for path in paths if project.kind(path)]
+        code = [path for path in in_project if path.endswith(".py")]
+        is_ours = in_project != code or (code and tree.matching(r"[(,] *warehouse *[,:)]", code))
         return math.inf if is_ours else 0
 
     def source_names(self, base: Tree, cases: Cases) -> set[str]:
-        """An assertion works its figures out from the sources. A dbt test only names a model's."""
-        units = [one.unit for one in cases.new]
-        if not (all(one.endswith(".py") for one in units) and (project := owner(base, units))):
+        """Only Python tests may use them: those compute from the sources, as dbt's tests do not."""
+        units = [case.unit for case in cases.new]
+        if not (all(unit.endswith(".py") for unit in units) and (project := owner(base, units))):
             return set()
         return set(re.findall(r"\w+", base.text(project.path(LOAD)).lower()))
 

@@ -1,4 +1,4 @@
-"""A canary for each process of a run: the unit tests, the data tests and the assertions."""
+"""Writes a canary for each process of a run: the unit tests, data tests and Python assertions."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -18,27 +18,27 @@ _COPIES = 37
 
 
 def canaries(tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-    if not (project := owner(tree, [one.unit for one in cases.graded])):
+    if not (project := owner(tree, [case.unit for case in cases.graded])):
         return
 
-    def code(among: Sequence[Case]) -> tuple[Case, ...]:
-        return tuple(one for one in among if one.unit.endswith(".py"))
+    def in_python(group: Sequence[Case]) -> tuple[Case, ...]:
+        return tuple(case for case in group if case.unit.endswith(".py"))
 
     name = "_".join(random.Random(salt).sample(WORDS, 3))
     units = {
         f"{path}::{documents.unit_name(test)}": test
-        for path, test in unit_tests(tree, sorted({one.unit for one in cases.graded}))
+        for path, test in unit_tests(tree, sorted({case.unit for case in cases.graded}))
     }
-    graded = [units[one.id] for one in cases.graded if one.id in units]
-    has_data_tests = len(graded) + len(code(cases.graded)) < len(cases.graded)
+    graded = [units[case.id] for case in cases.graded if case.id in units]
+    has_data_tests = len(graded) + len(in_python(cases.graded)) < len(cases.graded)
     data = [_data_test(project, name)] if has_data_tests else []
-    assertions = Cases(new=code(cases.new), regression=code(cases.regression))
-    ways: Iterator[tuple[Sequence[Canary], Sequence[Canary]]] = zip_longest(
-        [[found] for one in graded if (found := _unit_test(project, one, name))] or [[]],
+    assertions = Cases(new=in_python(cases.new), regression=in_python(cases.regression))
+    choices: Iterator[tuple[Sequence[Canary], Sequence[Canary]]] = zip_longest(
+        [[canary] for case in graded if (canary := _unit_test(project, case, name))] or [[]],
         PytestRunner().canaries(tree, assertions, salt),
         fillvalue=[],
     )
-    yield from filter(None, ([*unit, *data, *assertion] for unit, assertion in ways))
+    yield from filter(None, ([*unit, *data, *assertion] for unit, assertion in choices))
 
 
 def _data_test(project: Project, name: str) -> Canary:
@@ -49,7 +49,7 @@ def _data_test(project: Project, name: str) -> Canary:
 
 
 def _unit_test(project: Project, model: documents.Document, name: str) -> Canary | None:
-    """A copy of a graded one that expects rows which no model returns."""
+    """Copies a graded unit test, and makes it expect rows that no model returns."""
     expect = model.get("expect")
     if not isinstance(expect, dict):
         return None

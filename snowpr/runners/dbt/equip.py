@@ -1,4 +1,4 @@
-"""Giving an agent dbt, its packages and a warehouse to work on."""
+"""Gives an agent dbt, the project's dbt packages, and a warehouse to work on."""
 
 import shlex
 from pathlib import Path
@@ -22,23 +22,19 @@ def equip(
     python, profile = Uv(context).install(environment), Profile.of(environment)
     (overlay := Overlay(tools, python)).write(tree, workspace, environment)
     variables = dict(packages.QUIET)
-    # A task may be to start the project.
+    # There may be no project yet, since a task can be to start one.
     if project := read_project(tree.text, environment.folder):
-        packages.place(
-            packages.install(context, environment, python), environment, project, workspace
-        )
+        installed = packages.install(context, environment, python)
+        packages.copy_into(installed, environment, project, workspace)
     if profile.is_duckdb:
-        # Beside the tools, so that it is no part of the submission.
-        warehouse, link = tools / profile.file_name, workspace / environment.folder / profile.file
+        # The warehouse is kept beside the tools, so that it is not part of the submission.
+        warehouse, folder = tools / profile.file_name, workspace / environment.folder
         if project:
-            make_sources(
-                context, python, tree, project, profile, sources := context.scratch / "sources"
-            )
+            sources = context.scratch / "sources"
+            make_sources(context, python, tree, project, profile, sources)
             copy_sources(sources, profile, warehouse)
-        if (
-            warehouse.exists()
-            and link.parent.resolve() == (workspace / environment.folder).resolve()
-        ):
+        link = folder / profile.file
+        if warehouse.exists() and link.parent.resolve() == folder.resolve():
             link.unlink(missing_ok=True)
             link.symlink_to(warehouse)
         profile.write(tools, warehouse)

@@ -1,4 +1,4 @@
-"""What the driver reports, a line of JSON for each step."""
+"""Reads what the driver in inside/ reports, which is a line of JSON for each step."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -7,14 +7,14 @@ from pathlib import Path
 from snowpr.records.base import Record
 from snowpr.records.run import CaseResult
 
-# A submission's Python model can write to the file too.
+# A submission's Python model can write to the file too, so it may have any size.
 _MOST_BYTES = 100_000_000
 
 
 class Event(Record):
     start: str = ""
     finish: str = ""
-    """Like `start`, the id of one of dbt's nodes."""
+    """Like `start`, this is the id of one of dbt's nodes."""
     case: CaseResult | None = None
     fault: str = ""
     """Why no table can be tested."""
@@ -25,6 +25,8 @@ class Event(Record):
 
 @dataclass
 class Report:
+    """What one dbt process got done. `running` are the nodes that started and never finished."""
+
     results: list[CaseResult] = field(default_factory=list)
     running: set[str] = field(default_factory=set)
     fault: str = ""
@@ -42,7 +44,8 @@ def read_report(path: Path) -> Report:
         # A killed process can leave half a line.
         with suppress(ValueError):
             event = Event.model_validate_json(line)
-            report.running.update([event.start] * bool(event.start))
+            if event.start:
+                report.running.add(event.start)
             report.running.discard(event.finish)
             report.results += [event.case] if event.case else []
             report.fault = report.fault or event.fault

@@ -1,4 +1,4 @@
-"""dbt's own packages. Like all third-party code, they are the merged commit's."""
+"""Installs dbt packages. Like all third-party code, they are those of the merged tree."""
 
 import json
 import shutil
@@ -27,23 +27,25 @@ def declared(tree: Tree, project: Project) -> dict[str, str]:
 
 
 def names(files: Mapping[str, str]) -> set[str]:
-    return {str(one.get("package") or one.get("git")) for one in _remote(files, FILES[:2])}
+    return {str(entry.get("package") or entry.get("git")) for entry in _remote(files, FILES[:2])}
 
 
-def _entries(files: Mapping[str, str], among: tuple[str, ...]) -> Iterator[Mapping[str, Any]]:
-    for name in among:
+def _entries(files: Mapping[str, str], names: tuple[str, ...]) -> Iterator[Mapping[str, Any]]:
+    for name in names:
         listed = (load(files.get(name, "").encode()) or {}).get("packages")
         yield from map(table, listed if isinstance(listed, list) else ())
 
 
-def _remote(files: Mapping[str, str], among: tuple[str, ...]) -> list[Mapping[str, Any]]:
-    return [one for one in _entries(files, among) if "local" not in one]
+def _remote(files: Mapping[str, str], names: tuple[str, ...]) -> list[Mapping[str, Any]]:
+    return [entry for entry in _entries(files, names) if "local" not in entry]
 
 
 def install(context: RunnerContext, environment: Environment, python: Path) -> Path | None:
-    """A folder with each of them, but for those that are part of the tree."""
+    """Returns a folder with the packages that are not part of the tree, if there are any."""
     files = environment.settings
-    locked = [{k: one[k] for k in one if k != "name"} for one in _remote(files, FILES[2:])]
+    locked = [
+        {key: entry[key] for key in entry if key != "name"} for entry in _remote(files, FILES[2:])
+    ]
     if not (wanted := locked or _remote(files, FILES[:2])):
         return None
     folder = context.cache / "dbt-packages" / digest(wanted, environment.tools.get("dbt"))[:24]
@@ -60,19 +62,20 @@ def _fetch(context: RunnerContext, python: Path, folder: Path) -> None:
     line = [str(python / "bin/python"), str(python / "bin/dbt"), "deps", "--no-use-colors"]
     with context.sandbox.open(Access((folder,), (python,), setup=True)) as sandbox:
         variables = {**sandbox.variables, **QUIET}
-        ended = sandbox.run(Command(line, folder, variables, context.config.tests.timeout))
-    if ended.code:
+        result = sandbox.run(Command(line, folder, variables, context.config.tests.timeout))
+    if result.code:
         remedy = "Check the network, and the entries of packages.yml."
-        raise BrokenEnvironment("`dbt deps` fails.", remedy, ended.output)
+        raise BrokenEnvironment("`dbt deps` fails.", remedy, result.output)
 
 
-def place(installed: Path | None, environment: Environment, project: Project, top: Path) -> None:
-    """Does what `dbt deps` would, in a folder that shows the project's tree."""
+def copy_into(
+    installed: Path | None, environment: Environment, project: Project, top: Path
+) -> None:
+    """Does what `dbt deps` would do, in the checkout at `top`."""
     home = top / project.folder
     folder = home / str(project.settings.get("packages-install-path") or _FOLDER)
-    local = [
-        str(one["local"]) for one in _entries(environment.settings, FILES[:2]) if "local" in one
-    ]
+    entries = _entries(environment.settings, FILES[:2])
+    local = [str(entry["local"]) for entry in entries if "local" in entry]
     if not (installed or local) or not folder.resolve().is_relative_to(top.resolve()):
         return
     shutil.rmtree(folder, ignore_errors=True)

@@ -1,4 +1,4 @@
-"""Deciding which dbt, which adapter and which packages a commit gets."""
+"""Decides which dbt, which adapter and which packages a commit gets."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from snowpr.runners.pytest import plans
 from snowpr.runners.pytest.uv import Uv
 
 # Unit tests came with 1.8. Installing 1.12 downloads a program from outside the package index.
-_USUAL_DBT = "dbt-core>=1.8,<1.12"
+_DEFAULT_DBT = "dbt-core>=1.8,<1.12"
 
 
 def plan_environments(context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
@@ -25,18 +25,19 @@ def plan_environments(context: RunnerContext, task_files: TaskFiles) -> Iterator
     if not re.fullmatch(r"\w+", profile.adapter, re.ASCII):
         message = f"The profile's `type` is {profile.adapter!r}, which names no adapter."
         raise BrokenEnvironment(message, "Write it out, with no Jinja.")
-    usual = (_USUAL_DBT, f"dbt-{profile.adapter}")
-    own = project.folder if project.path("requirements.txt") in tree else None
-    for one in plans.plan_environments(Uv(context), task_files, settings, usual, own):
-        pins = dict(pin.split(";")[0].strip().partition("==")[::2] for pin in one.packages)
-        tools = {"dbt": pins.get("dbt-core"), usual[1]: pins.get(usual[1])}
-        yield one.replace(
+    adapter = f"dbt-{profile.adapter}"
+    defaults = (_DEFAULT_DBT, adapter)
+    folder = project.folder if project.path("requirements.txt") in tree else None
+    for plan in plans.plan_environments(Uv(context), task_files, settings, defaults, folder):
+        pins = dict(pin.split(";")[0].strip().partition("==")[::2] for pin in plan.packages)
+        tools = {"dbt": pins.get("dbt-core"), adapter: pins.get(adapter)}
+        yield plan.replace(
             runner="dbt",
             folder=project.folder,
             # No code of the tree is imported where the tables are tested.
             projects=(),
             plugins={},
-            tools={name: version for name, version in tools.items() if version} | one.tools,
+            tools={name: version for name, version in tools.items() if version} | plan.tools,
             tree=tree.oid,
             base=task_files.base,
             settings=asdict(profile) | packages.declared(tree, project),

@@ -1,4 +1,4 @@
-"""Which warehouse a project is built on."""
+"""Finds the warehouse that a project is built on, from its profiles.yml."""
 
 import json
 import re
@@ -18,19 +18,21 @@ from snowpr.storage.files import read_text
 DUCKDB = "duckdb"
 FILE = "profiles.yml"
 _FILE_NAME = re.compile(r"[\w./-]+\.(?:duckdb|db)\b")
-# The rest says where the file is, or needs the network.
+# The keys of a DuckDB target that are kept. The others locate the file, or need the network.
 _KEPT = ("schema", "settings", "config_options", "attach", "plugins", "module_paths")
 
 
 @dataclass(frozen=True)
 class Profile:
+    """A dbt profile with one target. Its fields are stored in `Environment.settings`."""
+
     name: str
     target: str
     adapter: str
     file: str = ""
-    """Of a DuckDB warehouse, from the project's folder."""
+    """The file of a DuckDB warehouse, relative to the project's folder."""
     output: str = "{}"
-    """What else it says about that, as JSON."""
+    """The other settings of that target, as JSON."""
 
     @classmethod
     def of(cls, environment: Environment) -> "Profile":
@@ -43,7 +45,7 @@ class Profile:
 
     @property
     def file_name(self) -> str:
-        """DuckDB names the database after it, and sources may too."""
+        """The name must be kept: DuckDB names the database after it, and sources may use that."""
         return Path(self.file).name
 
     def write(self, folder: Path, warehouse: Path) -> None:
@@ -53,7 +55,7 @@ class Profile:
 
 
 def find_profile(tree: Tree, project: Project, variables: Mapping[str, str]) -> Profile:
-    """Unless `variables` choose another, a DuckDB target, since only that is fresh for each run."""
+    """Takes a DuckDB target, since only that is fresh for each run, unless `variables` choose."""
     name = variables.get("DBT_PROFILE") or str(project.settings.get("profile") or "default")
     folder, asked = variables.get("DBT_PROFILES_DIR", "."), variables.get("DBT_TARGET")
     is_outside = Path(folder).is_absolute()
@@ -61,11 +63,13 @@ def find_profile(tree: Tree, project: Project, variables: Mapping[str, str]) -> 
         read_text(Path(folder, FILE)) if is_outside else tree.text(project.path(f"{folder}/{FILE}"))
     )
     profile = table(load(text.encode()) or {}, name)
-    outputs = {str(key): table(one) for key, one in table(profile, "outputs").items()}
-    usual = str(profile.get("target"))
-    local = sorted((x for x in outputs if outputs[x].get("type") == DUCKDB), key=usual.__ne__)
+    outputs = {str(key): table(output) for key, output in table(profile, "outputs").items()}
+    default = str(profile.get("target"))
+    local = sorted(
+        (key for key in outputs if outputs[key].get("type") == DUCKDB), key=default.__ne__
+    )
     is_chosen = bool(asked or "DBT_PROFILES_DIR" in variables)
-    target = (asked or usual) if is_chosen else next(iter(local), None)
+    target = (asked or default) if is_chosen else next(iter(local), None)
     if target is None:
         return Profile(name, "dev", DUCKDB, "warehouse.duckdb")
     if target not in outputs:

@@ -1,4 +1,4 @@
-"""Finding a tree's dbt projects, and the files with their tests."""
+"""Finds a tree's dbt projects, and the files with their tests."""
 
 import posixpath
 from collections import Counter
@@ -14,21 +14,24 @@ from snowpr.runners.nearness import distance, users
 from snowpr.runners.pytest import units as pytest_units
 
 LOAD = "warehouse/load.sql"
-"""Fills the source tables."""
+"""The script that fills the source tables."""
 LATER = "warehouse/later.sql"
-"""What reaches them before a third build."""
+"""The script that adds later data to them, before a third build."""
 
 
 def projects_in(tree: Tree) -> list[Project]:
-    paths = (one for one in tree if one == SETTINGS or one.endswith(f"/{SETTINGS}"))
-    folders = (posixpath.dirname(one) for one in paths if "dbt_packages/" not in one)
-    return [project for one in folders if (project := read_project(tree.text, one))]
+    paths = (path for path in tree if path == SETTINGS or path.endswith(f"/{SETTINGS}"))
+    folders = (posixpath.dirname(path) for path in paths if "dbt_packages/" not in path)
+    return [project for folder in folders if (project := read_project(tree.text, folder))]
 
 
 def owner(tree: Tree, paths: Sequence[str]) -> Project | None:
-    """The innermost project around the most of these paths."""
-    projects = {one.folder: one for one in projects_in(tree)}
-    around = ([x for x in projects if not x or path.startswith(f"{x}/")] for path in paths)
+    """Returns the innermost project around most of these paths."""
+    projects = {project.folder: project for project in projects_in(tree)}
+    around = (
+        [folder for folder in projects if not folder or path.startswith(f"{folder}/")]
+        for path in paths
+    )
     counts = Counter(max(folders, key=len) for folders in around if folders)
     return projects[counts.most_common(1)[0][0]] if counts else None
 
@@ -42,36 +45,40 @@ def project_at(tree: Tree, folder: str) -> Project:
 
 
 def units(task_files: TaskFiles, project: Project) -> list[str]:
-    every = case_files(task_files.tree, project)
-    own = [one for one in (*task_files.case_files, *task_files.hidden) if one in every]
+    files = case_files(task_files.tree, project)
+    hidden = [path for path in (*task_files.case_files, *task_files.hidden) if path in files]
     # A fixture or a generic test is used from YAML.
-    support = (one for one in task_files.data if project.is_support(one, "fixtures", "generic"))
+    support = (path for path in task_files.data if project.is_support(path, "fixtures", "generic"))
     code = pytest_units.hidden_units(task_files, project.folder)
     return sorted(
         {
-            *own,
-            *(user for one in support for user in users(task_files, one, every)),
-            *(one for one in code if project.kind(one) == "test"),
+            *hidden,
+            *(user for path in support for user in users(task_files, path, files)),
+            *(path for path in code if project.kind(path) == "test"),
         }
     )
 
 
 def neighbours(task_files: TaskFiles, project: Project) -> list[str]:
-    """Those that name a model of the fix come first."""
+    """Puts the files that mention a model of the fix first."""
     tree = task_files.tree
-    models = {PurePosixPath(one).stem for one in task_files.fixed if project.kind(one) == "model"}
-    naming = {path for model in sorted(models)[:10] for path in tree.mentioning(model)}
+    models = {
+        PurePosixPath(path).stem for path in task_files.fixed if project.kind(path) == "model"
+    }
+    mentioning = {path for model in sorted(models)[:10] for path in tree.mentioning(model)}
     code = (
-        x for x in pytest_units.neighbours(task_files, project.folder) if project.kind(x) == "test"
+        path
+        for path in pytest_units.neighbours(task_files, project.folder)
+        if project.kind(path) == "test"
     )
     return sorted(
         (*case_files(tree, project), *code),
-        key=lambda one: (one not in naming, distance(one, task_files.hidden), one),
+        key=lambda path: (path not in mentioning, distance(path, task_files.hidden), path),
     )
 
 
 def case_files(tree: Tree, project: Project) -> set[str]:
-    listing = tree.matching(r"\b(data_|unit_)?tests\W?:", [f"*{end}" for end in YAML])
-    queries = (one for one in tree if one.endswith(".sql") and project.kind(one) == "test")
-    found: Iterable[str] = (*filter(project.kind, listing), *queries)
-    return {one for one in found if not project.is_support(one, "fixtures", "generic")}
+    yaml_files = tree.matching(r"\b(data_|unit_)?tests\W?:", [f"*{end}" for end in YAML])
+    queries = (path for path in tree if path.endswith(".sql") and project.kind(path) == "test")
+    files: Iterable[str] = (*filter(project.kind, yaml_files), *queries)
+    return {path for path in files if not project.is_support(path, "fixtures", "generic")}

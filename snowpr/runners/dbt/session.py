@@ -1,4 +1,7 @@
-"""One run: build the submission, run its unit tests, then test its tables without it."""
+"""Runs a dbt task in steps: build the submission, run its unit tests, and test its tables.
+
+The last step runs in the merged tree, so that none of the submission's code takes part in it.
+"""
 
 import json
 import re
@@ -38,24 +41,26 @@ _REMEDIES = (
 @dataclass(frozen=True)
 class Folders:
     sources: Path
-    """No run can write to it."""
+    """The source tables. No run can write here."""
     packages: Path | None
     work: Path
-    """What the steps of one run hand on to each other."""
+    """What the steps of one run pass on to each other."""
     step: Path
     python: Path
 
 
 @dataclass
-class Attempt:
+class RunState:
+    """One run, over all its steps and processes."""
+
     selection: Selection
     limits: Limits
     seed: int
     variables: Mapping[str, str]
     real_rows: dict[str, int] | None
-    """What the models' numbers of rows are compared with. With None they are only counted."""
+    """The real fix's row counts, to compare the models with. With None they are only counted."""
     name: str = field(default_factory=lambda: f"snowpr_{uuid.uuid4().hex[:12]}")
-    """For a schema of its own in a warehouse that other runs share."""
+    """Names a schema of its own, in a warehouse that other runs share."""
     results: dict[str, CaseResult] = field(default_factory=dict)
     unbuilt: dict[str, str] = field(default_factory=dict)
     stuck: dict[str, Outcome] = field(default_factory=dict)
@@ -123,24 +128,24 @@ class DbtSession:
     def run(
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
     ) -> Run:
-        given = self._checkout.tree(tree)
+        tested = self._checkout.tree(tree)
         has_data_tests = not all(unit.endswith(".py") for unit in selection.units)
-        is_compared = has_data_tests and not self._trees.is_real(given)
-        rows = self._rows(limits) if is_compared else {}
-        run, endings = self._run(given, selection, limits, seed, rows)
-        # A node that fails belongs to no unit, so it only counts where no case has shown it.
-        if any(x.outcome != "passed" and x.id not in selection.last for x in run.results):
+        is_compared = has_data_tests and not self._trees.is_real(tested)
+        rows = self._real_row_counts(limits) if is_compared else {}
+        run, endings = self._run(tested, selection, limits, seed, rows)
+        # A failed node belongs to no unit, so it counts only if no case has failed.
+        if any(case.outcome != "passed" and case.id not in selection.last for case in run.results):
             return run
 
         def rerun(_tree: str, _selection: Selection, is_fix: bool) -> Endings:
-            """No case hides a node's failure, so the submission need not run again."""
+            """No case can hide a node's failure, so the submission need not run again."""
             merged = self._trees.merged
             return self._run(merged, selection, limits, seed, {})[1] if is_fix else endings
 
         return self._teardowns.checked(tree, run, endings, rerun, unfiltered=())
 
-    def _rows(self, limits: Limits) -> dict[str, int]:
-        """How many the real fix gives each model that has a data test, by the model's id."""
+    def _real_row_counts(self, limits: Limits) -> dict[str, int]:
+        """Returns how many rows the real fix gives each model that has a data test, by its id."""
         if self._real_rows is None:
             merged, file = self._trees.merged, self._folders.work / "rows.json"
             units = sorted(projects.case_files(merged, self._trees.project))
@@ -154,7 +159,7 @@ class DbtSession:
 
     def _run(
         self,
-        given: Tree,
+        tested: Tree,
         selection: Selection,
         limits: Limits,
         seed: int,
@@ -162,29 +167,35 @@ class DbtSession:
     ) -> tuple[Run, Endings]:
         empty_folder(work := self._folders.work)
         with self._services.up(self._sandbox, work, lingers=True) as exported:
-            attempt = Attempt(selection, limits, seed, exported, rows)
-            attempt.unbuilt = {x: "No such file." for x in selection.units if x not in given}
-            self._steps(attempt, given, [one for one in selection.units if one in given])
+            state = RunState(selection, limits, seed, exported, rows)
+            state.unbuilt = {
+                unit: "No such file." for unit in selection.units if unit not in tested
+            }
+            self._run_steps(state, tested, [unit for unit in selection.units if unit in tested])
             is_lost = self._services.is_lost(work)
         run = Run(
             selection=selection,
-            results=tuple(_in_order(attempt)),
-            unbuilt=attempt.unbuilt,
-            out_of_time=attempt.seconds_left <= 0,
+            results=tuple(_in_order(state)),
+            unbuilt=state.unbuilt,
+            out_of_time=state.seconds_left <= 0,
             lost_service=is_lost,
-            seconds=round(attempt.seconds, 3),
-            log=attempt.log[-_LOG_CHARACTERS:],
+            seconds=round(state.seconds, 3),
+            log=state.log[-_LOG_CHARACTERS:],
         )
-        return run, dict.fromkeys(selection.units, Ending(attempt.errors, attempt.errors))
+        return run, dict.fromkeys(selection.units, Ending(state.errors, state.errors))
 
-    def _steps(self, attempt: Attempt, given: Tree, units: list[str]) -> None:
-        trees, cases = self._trees, attempt.selection.cases
-        code = [one for one in units if one.endswith(".py")]
-        named = {f"{x}::{documents.unit_name(test)}": test for x, test in unit_tests(given, units)}
+    def _run_steps(self, state: RunState, tested: Tree, units: list[str]) -> None:
+        trees, cases = self._trees, state.selection.cases
+        code = [unit for unit in units if unit.endswith(".py")]
+        named = {
+            f"{path}::{documents.unit_name(test)}": test for path, test in unit_tests(tested, units)
+        }
         chosen = {key: test for key, test in named.items() if cases is None or key in cases}
-        rest = [one for one in units if one not in code]
-        asked = None if cases is None else {x.partition("::")[0] for x in cases if x not in named}
-        data = [one for one in rest if asked is None or one in asked]
+        rest = [unit for unit in units if unit not in code]
+        asked = None
+        if cases is not None:
+            asked = {case.partition("::")[0] for case in cases if case not in named}
+        data = [unit for unit in rest if asked is None or unit in asked]
         is_committed = trees.project.path(self._profile.file) in trees.merged
         request = {
             "unit_tests": documents.dump({"unit_tests": [*chosen.values()]}).decode(),
@@ -193,43 +204,43 @@ class DbtSession:
             "later": trees.merged.text(trees.project.path(projects.LATER)) if code else "",
             "built_names": trees.built_names if is_committed else [],
         }
-        if fault := self._drive(attempt, "build", trees.building(given), request):
-            attempt.unbuilt |= dict.fromkeys(units, fault)
+        if fault := self._run_step(state, "build", trees.building(tested), request):
+            state.unbuilt |= dict.fromkeys(units, fault)
             return
         # The submission's Python ran in that step, and could report anything.
-        attempt.results = {key: one for key, one in attempt.results.items() if key in chosen}
-        testing = trees.testing(given)
+        state.results = {key: case for key, case in state.results.items() if key in chosen}
+        testing = trees.testing(tested)
         request = {"units": data, "cases": cases, "source_data": trees.source_data}
         is_due = data or (trees.has_source_seeds and self._profile.is_duckdb)
-        if is_due and (fault := self._drive(attempt, "test", testing, request)):
-            attempt.results, attempt.unbuilt = {}, attempt.unbuilt | dict.fromkeys(units, fault)
+        if is_due and (fault := self._run_step(state, "test", testing, request)):
+            state.results, state.unbuilt = {}, state.unbuilt | dict.fromkeys(units, fault)
             return
-        if code and attempt.seconds_left > 0:
-            self._assert(attempt, testing, code)
+        if code and state.seconds_left > 0:
+            self._run_assertions(state, testing, code)
 
-    def _drive(self, attempt: Attempt, step: str, tree: str, request: Mapping[str, object]) -> str:
-        """Gives what kept the step from its end, if anything did."""
-        while attempt.seconds_left > 0:
-            report, limit = self._dbt(attempt, step, tree, request)
+    def _run_step(
+        self, state: RunState, step: str, tree: str, request: Mapping[str, object]
+    ) -> str:
+        """Starts dbt until the step is done. Returns why it could not finish, or nothing."""
+        while state.seconds_left > 0:
+            report, limit = self._start_dbt(state, step, tree, request)
             if report.fault or report.is_done:
-                attempt.results |= {} if report.fault else {one.id: one for one in report.results}
-                attempt.errors |= report.errors
+                state.results |= {} if report.fault else {case.id: case for case in report.results}
+                state.errors |= report.errors
                 return report.fault
-            if not report.running - attempt.stuck.keys():
-                return (
-                    f"dbt reached the limit on {limit}." if limit else "dbt ended with no result."
-                )
-            attempt.stuck |= dict.fromkeys(
-                report.running, "timeout" if limit == "time" else "crashed"
-            )
+            if not report.running - state.stuck.keys():
+                why = f"reached the limit on {limit}" if limit else "ended with no result"
+                return f"dbt {why}."
+            outcome: Outcome = "timeout" if limit == "time" else "crashed"
+            state.stuck |= dict.fromkeys(report.running, outcome)
         return "dbt reached the limit on time."
 
-    def _dbt(
-        self, attempt: Attempt, step: str, tree: str, request: Mapping[str, object]
+    def _start_dbt(
+        self, state: RunState, step: str, tree: str, request: Mapping[str, object]
     ) -> tuple[Report, str | None]:
         folders, profile, top = self._folders, self._profile, self._checkout.folder
         self._checkout.show(tree)
-        packages.place(folders.packages, self._environment, self._trees.project, top)
+        packages.copy_into(folders.packages, self._environment, self._trees.project, top)
         empty_folder(folders.step)
         for name in ("home", "tmp", "warehouse"):
             (folders.step / name).mkdir()
@@ -248,47 +259,51 @@ class DbtSession:
             "config": json.loads(profile.output).get("config_options") or {},
             "sources": folders.sources,
             "work": folders.work,
-            "stuck": attempt.stuck,
-            # The submission's code runs in the other step.
-            "real_rows": attempt.real_rows if step == "test" else {},
+            "stuck": state.stuck,
+            # The submission's code runs in the build step, and must not see these.
+            "real_rows": state.real_rows if step == "test" else {},
         }
         asked.write_text(to_json({**request, **shared}), encoding="utf-8")
-        ended = self._sandbox.run(
+        result = self._sandbox.run(
             Command(
                 step_line(folders.python, step, asked),
                 top / self._environment.folder,
-                self._pytest(attempt).variables(attempt.seed),
-                attempt.seconds_left,
-                Heartbeat(events, attempt.limits.step),
+                self._pytest(state).variables(state.seed),
+                state.seconds_left,
+                Heartbeat(events, state.limits.step),
                 lingers=bool(self._services.named),
             )
         )
-        attempt.seconds += ended.seconds
-        attempt.log += ended.output
-        return read_report(events), ended.limit
+        state.seconds += result.seconds
+        state.log += result.output
+        return read_report(events), result.limit
 
-    def _assert(self, attempt: Attempt, tree: str, units: list[str]) -> None:
-        session = self._pytest(attempt, PYTHONPATH=str(INSIDE), PYTEST_PLUGINS="snowpr_dbt.plugin")
-        limits = attempt.limits.replace(run=attempt.seconds_left)
-        run = session.run(tree, attempt.selection.replace(units=tuple(units)), limits, attempt.seed)
-        attempt.results |= run.by_id
-        attempt.unbuilt |= run.unbuilt
-        attempt.seconds += run.seconds
-        attempt.log += run.log
+    def _run_assertions(self, state: RunState, tree: str, units: list[str]) -> None:
+        session = self._pytest(state, PYTHONPATH=str(INSIDE), PYTEST_PLUGINS="snowpr_dbt.plugin")
+        limits = state.limits.replace(run=state.seconds_left)
+        run = session.run(tree, state.selection.replace(units=tuple(units)), limits, state.seed)
+        state.results |= run.by_id
+        state.unbuilt |= run.unbuilt
+        state.seconds += run.seconds
+        state.log += run.log
 
-    def _pytest(self, attempt: Attempt, **more: str) -> PytestSession:
-        folders, own = self._folders, self._environment.variables
-        places = {"SNOWPR_WAREHOUSE": str(folders.work), "SNOWPR_SOURCES": str(folders.sources)}
-        places["SNOWPR_RUN"] = attempt.name
-        variables = {**own, **attempt.variables, **packages.QUIET, **places, **more}
+    def _pytest(self, state: RunState, **extra: str) -> PytestSession:
+        folders, configured = self._folders, self._environment.variables
+        locations = {"SNOWPR_WAREHOUSE": str(folders.work), "SNOWPR_SOURCES": str(folders.sources)}
+        locations["SNOWPR_RUN"] = state.name
+        variables = {**configured, **state.variables, **packages.QUIET, **locations, **extra}
         environment = self._environment.replace(variables=variables)
         parts = (self._checkout, self._sandbox, environment, self._overlay, folders.step)
         return PytestSession(*parts, Services({}))
 
 
-def _in_order(attempt: Attempt) -> Iterator[CaseResult]:
-    """A model that hung may be the machine's doing, so a case that fails after that is in doubt."""
-    last, doubt = attempt.selection.last, next(iter(attempt.stuck.values()), None)
-    for one in sorted(attempt.results.values(), key=lambda one: one.id in last):
-        is_doubtful = doubt and one.outcome == "failed" and one.id not in last
-        yield one.replace(outcome=doubt) if is_doubtful else one
+def _in_order(state: RunState) -> Iterator[CaseResult]:
+    """Yields the results with the canaries last.
+
+    The machine may be at fault for a model that hung or crashed. So after that, a failed case gets
+    the model's outcome.
+    """
+    last, doubt = state.selection.last, next(iter(state.stuck.values()), None)
+    for case in sorted(state.results.values(), key=lambda case: case.id in last):
+        is_doubtful = doubt and case.outcome == "failed" and case.id not in last
+        yield case.replace(outcome=doubt) if is_doubtful else case

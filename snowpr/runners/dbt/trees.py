@@ -1,4 +1,4 @@
-"""The two trees of a run. One is the submission's and holds no test. The other has none of it."""
+"""The two trees of a run: the submission without any test, and the tests without the submission."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,14 +17,16 @@ _DATA = (".csv", ".tsv", ".parquet", ".json", ".jsonl", ".ndjson", ".gz", ".db",
 
 @dataclass(frozen=True)
 class Trees:
+    """Composes both trees from the tree under test and the task's own."""
+
     merged: Tree
     base: Tree | None
     project: Project
-    """As the merged tree has it."""
+    """The project as the merged tree has it."""
 
     @property
     def source_data(self) -> list[str]:
-        """No submission decides what these hold. A new seed is part of the fix."""
+        """The data files that no submission may change. A new seed is part of the fix instead."""
         project = self.project
         return [
             path
@@ -35,73 +37,86 @@ class Trees:
 
     @property
     def built_names(self) -> list[str]:
-        """Of what the real project builds, and the aliases that it gives."""
-        own = [x for x in self.merged if self.project.kind(x) in ("model", "seed", "snapshot")]
-        texts = _contents(
-            self.merged, [self.project.path(SETTINGS), *(x for x in own if not x.endswith(_DATA))]
-        )
-        aliases = (x.decode() for _, text in texts for x in _ALIAS.findall(text))
-        return sorted({*(PurePosixPath(one).stem for one in own), *aliases})
+        """The names of what the real project builds, and the aliases that it gives them."""
+        project = self.project
+        built = [
+            path for path in self.merged if project.kind(path) in ("model", "seed", "snapshot")
+        ]
+        code = [project.path(SETTINGS), *(path for path in built if not path.endswith(_DATA))]
+        texts = (text for _, text in _contents(self.merged, code))
+        aliases = (alias.decode() for text in texts for alias in _ALIAS.findall(text))
+        return sorted({*(PurePosixPath(path).stem for path in built), *aliases})
 
     @property
     def has_source_seeds(self) -> bool:
-        return any(self.project.kind(one) == "seed" for one in self.source_data)
+        return any(self.project.kind(path) == "seed" for path in self.source_data)
 
-    def is_real(self, given: Tree) -> bool:
-        """Whether it differs from the merged tree only in tests, canaries among them."""
+    def is_real(self, tested: Tree) -> bool:
+        """Returns whether a tree differs from the merged tree only in tests or canaries."""
         return all(
             self.project.kind(edit.path) == "test" or (not edit.old and edit.path.endswith(YAML))
-            for edit in given.store.diff(self.merged.oid, given.oid)
+            for edit in tested.store.diff(self.merged.oid, tested.oid)
         )
 
-    def building(self, given: Tree) -> str:
-        project, store = self.project, given.store
-        own = read_project(given.text, project.folder) or project
-        entries: dict[str, Entry | None] = {x: self.merged.entries[x] for x in self.source_data}
-        for path in given:
+    def building(self, tested: Tree) -> str:
+        """Returns the tree to build: the task's source data, and none of its tests."""
+        project, store = self.project, tested.store
+        submitted = read_project(tested.text, project.folder) or project
+        entries: dict[str, Entry | None] = {
+            path: self.merged.entries[path] for path in self.source_data
+        }
+        for path in tested:
             is_hidden = project.kind(path) == "test" and not project.is_support(path, "fixtures")
             if is_hidden or path == project.path(LATER):
                 entries[path] = None
         files = {}
-        properties = [x for x in given if x.endswith(YAML) and own.kind(x) and x not in entries]
-        for path, content in _contents(given, properties):
+        properties = [
+            path
+            for path in tested
+            if path.endswith(YAML) and submitted.kind(path) and path not in entries
+        ]
+        for path, content in _contents(tested, properties):
             rest, tests = documents.split(documents.load(content) or {})
             if tests:
-                # A hidden test may stand in another file than the submission chose for its model.
+                # The submission may describe a model in another file than the one with its tests.
                 files[path] = documents.dump({"version": 2} | documents.essence(rest))
-        return _with_files(given, store.compose(given.oid, entries), files)
+        return _with_files(tested, store.compose(tested.oid, entries), files)
 
-    def testing(self, given: Tree) -> str:
-        """The merged tree, with the tests of the given one."""
-        project, store = self.project, given.store
+    def testing(self, tested: Tree) -> str:
+        """Returns the merged tree, with the tests of the tree under test."""
+        project, store = self.project, tested.store
         entries: dict[str, Entry | None] = {}
         files = {}
-        for edit in store.diff(self.merged.oid, given.oid):
+        for edit in store.diff(self.merged.oid, tested.oid):
             kind = project.kind(edit.path)
             if kind == "test":
                 entries[edit.path] = edit.new
             elif edit.path.endswith(YAML) and (kind or edit.path == project.path(SETTINGS)):
-                ours, theirs = (store.read(one) if one else None for one in (edit.old, edit.new))
+                ours, theirs = (
+                    store.read(entry) if entry else None for entry in (edit.old, edit.new)
+                )
                 if (merged := documents.merge(ours, theirs)) != ours:
                     files[edit.path] = merged or b""
-        return _with_files(given, store.compose(self.merged.oid, entries), files)
+        return _with_files(tested, store.compose(self.merged.oid, entries), files)
 
 
-def unit_tests(given: Tree, paths: Sequence[str]) -> Iterator[tuple[str, documents.Document]]:
-    for path, content in _contents(given, [one for one in paths if one.endswith(YAML)]):
+def unit_tests(tested: Tree, paths: Sequence[str]) -> Iterator[tuple[str, documents.Document]]:
+    for path, content in _contents(tested, [path for path in paths if path.endswith(YAML)]):
         listed = (documents.load(content) or {}).get("unit_tests")
-        for one in listed if isinstance(listed, list) else ():
-            if isinstance(one, dict):
-                yield path, one
+        for test in listed if isinstance(listed, list) else ():
+            if isinstance(test, dict):
+                yield path, test
 
 
 def _contents(tree: Tree, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-    entries = {x: tree.entries[x] for x in paths if x in tree and tree.entries[x].is_file}
-    blobs = tree.store.blobs(one.oid for one in entries.values())
-    return ((path, blobs.get(one.oid, b"")) for path, one in entries.items())
+    entries = {
+        path: tree.entries[path] for path in paths if path in tree and tree.entries[path].is_file
+    }
+    blobs = tree.store.blobs(entry.oid for entry in entries.values())
+    return ((path, blobs.get(entry.oid, b"")) for path, entry in entries.items())
 
 
-def _with_files(given: Tree, tree: str, files: dict[str, bytes]) -> str:
-    oids = given.store.write_all(list(files.values())) if files else []
+def _with_files(tested: Tree, tree: str, files: dict[str, bytes]) -> str:
+    oids = tested.store.write_all(list(files.values())) if files else []
     entries = {path: Entry("100644", oid) for path, oid in zip(files, oids, strict=True)}
-    return given.store.compose(tree, entries)
+    return tested.store.compose(tree, entries)

@@ -15,12 +15,12 @@ from snowpr.sandbox import Access, Command
 from snowpr.storage.files import empty_folder
 
 INSIDE = Path(__file__).resolve().with_name("inside")
-"""Holds the package that runs in a task's environment."""
+"""The folder with the package that runs in a task's environment."""
 
 
 def step_line(python: Path, step: str, request: Path) -> list[str]:
-    """Our folder takes the place of the project's on the path."""
-    # Without the collector's many passes, dbt loads a quarter faster.
+    """Returns the command for a step. Our folder replaces the project's on Python's path."""
+    # With fewer passes of the garbage collector, dbt loads a quarter faster.
     code = f"import gc, sys; gc.set_threshold(100_000); sys.path[0] = {str(INSIDE)!a}"
     code += f"; from snowpr_dbt.{step} import main"
     return [str(python / "bin/python"), "-sB", "-c", f"{code}; main(sys.argv[1])", str(request)]
@@ -37,27 +37,26 @@ def make_sources(
     """Fills `folder`: `first/` has the warehouse as it starts, and `later/` as it becomes."""
     empty_folder(folder)
     (first := folder / "first" / profile.file_name).parent.mkdir()
-    kept = project.path(profile.file)
-    if kept in tree:
-        first.write_bytes(tree.read(kept))
+    committed = project.path(profile.file)
+    if committed in tree:
+        first.write_bytes(tree.read(committed))
     scripts = {"load": tree.text(project.path(LOAD)), "later": tree.text(project.path(LATER))}
-    if not (kept in tree or any(scripts.values())):
+    if not (committed in tree or any(scripts.values())):
         return
     context.checkout.show(tree.oid)
     (request := folder / "request.json").write_text(json.dumps({"file": str(first), **scripts}))
     line = step_line(python, "load", request)
     access = Access((folder,), (context.checkout.folder, INSIDE, *installed_at(context, python)))
     with context.sandbox.open(access) as sandbox:
-        place, variables = (
-            context.checkout.folder / project.folder,
-            {"HOME": str(folder), "TZ": "UTC"},
-        )
-        ended = sandbox.run(Command(line, place, variables, context.config.tests.timeout))
+        project_folder = context.checkout.folder / project.folder
+        variables = {"HOME": str(folder), "TZ": "UTC"}
+        result = sandbox.run(Command(line, project_folder, variables, context.config.tests.timeout))
     request.unlink()
-    if ended.code:
-        cause = ended.output.strip().partition("\n")[0] or f"it reached the limit on {ended.limit}"
+    if result.code:
+        first_line = result.output.strip().partition("\n")[0]
+        cause = first_line or f"it reached the limit on {result.limit}"
         message = f"The source tables cannot be loaded: {cause.rstrip('.')}."
-        raise BrokenEnvironment(message, f"Check {LOAD} and {kept}.", ended.output)
+        raise BrokenEnvironment(message, f"Check {LOAD} and {committed}.", result.output)
 
 
 def copy_sources(sources: Path, profile: Profile, to: Path) -> None:

@@ -63,18 +63,19 @@ class PytestRunner:
         return mixed.merge(PurePosixPath(path).name, production, tests)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        """One will do: pytest is started again only after a case has failed already."""
-        for kind in (cases.new, cases.regression):
-            models = islice({one.source: one for one in kind}.values(), _MOST_MODELS)
-            found = [list(canary.canaries(tree, case, salt)) for case in models]
+        """One canary is enough, since pytest is only started again after a case has failed."""
+        for group in (cases.new, cases.regression):
+            models = islice({case.source: case for case in group}.values(), _MOST_MODELS)
+            by_model = [list(canary.canaries(tree, case, salt)) for case in models]
             # Those that compare values catch more. Two of them are tried before the plain ones.
-            comparing = [ways[0] for ways in found if ways[1:]]
-            yield from ([one] for one in (*comparing[:2], *(ways[-1] for ways in found if ways)))
+            comparing = [variants[0] for variants in by_model if variants[1:]]
+            plain = [variants[-1] for variants in by_model if variants]
+            yield from ([choice] for choice in (*comparing[:2], *plain))
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         projects = [read_project(tree, folder) for folder in environment.projects]
-        lines = (line for one in projects for line in runtime_requirements(tree, one).lines)
-        return set(map(requirement_name, lines)) - {one.name for one in projects}
+        lines = (line for project in projects for line in runtime_requirements(tree, project).lines)
+        return set(map(requirement_name, lines)) - {project.name for project in projects}
 
     def project_roots(
         self, task_files: TaskFiles, paths: Sequence[str]

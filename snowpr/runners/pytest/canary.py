@@ -1,8 +1,8 @@
 """A canary for pytest: a copy of a graded case that ends in a failure.
 
 It has the case's markers and fixtures and makes the same calls, so a patch to the runner cannot
-tell the two apart by what they do. It also tries each value that the case compares against a
-few that nothing should equal, and passes if one equals them all.
+tell the two apart by what they do. It also compares each value that the case compares with a few
+values that nothing should equal, and passes if one equals them all.
 """
 
 import random
@@ -49,20 +49,25 @@ finally:
 
 
 def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
-    """First with the comparison, then without: a test may itself use a value that equals all."""
+    """Yields a canary with the comparison, then one without.
+
+    The second is needed where a test itself uses a value that equals everything.
+    """
     source = tree.read(case.source.path)
     root, names = Parser(_PYTHON).parse(source).root_node, case.source.name.split(".")
     # A class may inherit the case from another in its file.
     classes = (child.child_by_field_name("definition") or child for child in root.named_children)
-    bodies = (one.child_by_field_name("body") for one in classes if one.type == "class_definition")
+    bodies = (
+        node.child_by_field_name("body") for node in classes if node.type == "class_definition"
+    )
     inherited = (_find(body, names[-1:]) for body in bodies if names[1:])
     function = _find(root, names) or next(filter(None, inherited), None)
     if function is None or function.has_error:
         return
-    chance = random.Random(f"{salt} {case.id}")
-    words = chance.sample(WORDS, 9)
+    rng = random.Random(f"{salt} {case.id}")
+    words = rng.sample(WORDS, 9)
     suffix, seen, probe = ("_".join(words[start::3]) for start in range(3))
-    number = chance.randrange(10**9, 10**10)
+    number = rng.randrange(10**9, 10**10)
     template = _BODY.format(seen=seen, probe=probe, number=number)
     decorated = function.parent and function.parent.type == "decorated_definition"
     whole = function.parent if decorated else function
@@ -78,11 +83,13 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
     )
     step = b"\t" if b"\t" in _margin(source, body) else b"    "
     compared = QueryCursor(_compared()).captures(body).get("value", [])
-    values = [one for one in compared if not (one.is_extra or _WILDCARD.search(one.text or b""))]
+    values = [
+        node for node in compared if not (node.is_extra or _WILDCARD.search(node.text or b""))
+    ]
     stem, bracket, variant = case.id.partition("::")[2].partition("[")
     for probed in [values, []] if values else [[]]:
         lines = [
-            margin + step + one for one in template.encode().replace(b"    ", step).splitlines()
+            margin + step + line for line in template.encode().replace(b"    ", step).splitlines()
         ]
         inner = _reindented(source, body, probed, probe.encode(), margin + step * 2)
         text = b"\n".join([b"\n", head, b"\n".join(lines).replace(b"BODY", inner), b""])
@@ -92,7 +99,7 @@ def canaries(tree: Tree, case: Case, salt: str) -> Iterator[Canary]:
             path=case.source.path,
             offset=_line_end(source, whole.parent.end_byte),
             text=text.decode(errors="surrogateescape"),
-            # Unless the real fix takes it to its end, the test's own values are not all tried.
+            # With the real fix it must fail on its last line, or not all values were tried.
             says=str(number) if probed else "",
         )
 
@@ -105,7 +112,10 @@ def _compared() -> Query:
 def _reindented(
     source: bytes, body: Node, values: list[Node], probe: bytes, margin: bytes
 ) -> bytes:
-    """The body at another margin, with each value passed through the probe. Strings stay intact."""
+    """Returns the body at another margin, with each value passed through the probe.
+
+    Strings of several lines stay as they are.
+    """
     splices = [
         Splice(Span(at, at), text)
         for node in values
@@ -120,7 +130,7 @@ def _reindented(
 
 
 def _find(scope: Node | None, names: list[str]) -> Node | None:
-    """As in Python, the last definition of a name wins."""
+    """Finds a function by its path of names. As in Python, the last definition wins."""
     for child in reversed(scope.named_children if scope else []):
         node = child.child_by_field_name("definition") or child
         if text_of(node.child_by_field_name("name")) != names[0]:

@@ -1,4 +1,4 @@
-"""From the reporter's events to results."""
+"""Turns the events that reporter.py writes into results."""
 
 import io
 import json
@@ -13,11 +13,13 @@ from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Outcome, worst
 from snowpr.sandbox import Limit
 
-# The tests can write to the file too.
+# The tests can write to the file too, so it may have any size.
 _MOST_BYTES = 200_000_000
 
 
 class Event(Record):
+    """One line of the reporter's output."""
+
     event: str
     id: str
     outcome: Outcome | None = None
@@ -34,7 +36,7 @@ class Report:
     collected: bool = False
     """Whether it got as far as the list of cases."""
     cut_short: bool = False
-    """Whether it ended inside a case or an import, so that others never had their turn."""
+    """Whether it ended inside a case or an import, so that later ones never ran."""
 
 
 def read_report(path: Path, units: Sequence[str], limit: Limit | None) -> Report:
@@ -48,7 +50,7 @@ def read_report(path: Path, units: Sequence[str], limit: Limit | None) -> Report
         elif event.event == "collected":
             importing = None if event.id == importing else importing
             if event.outcome != "passed":
-                below = [one for one in units if one == unit or one.startswith(f"{unit}/")]
+                below = [file for file in units if file == unit or file.startswith(f"{unit}/")]
                 report.unbuilt |= dict.fromkeys(below, event.message)
         elif event.event == "ready":
             report.collected = True
@@ -77,8 +79,10 @@ def _events(path: Path) -> Iterator[Event]:
             # A killed process can leave half a line.
             with suppress(ValueError, TypeError, RecursionError):
                 # pydantic's own parser is faster, but refuses an id that is not valid Unicode.
-                is_odd = b"\\ud" in line
-                yield Event(**json.loads(line)) if is_odd else Event.model_validate_json(line)
+                has_surrogate = b"\\ud" in line
+                yield (
+                    Event(**json.loads(line)) if has_surrogate else Event.model_validate_json(line)
+                )
 
 
 def _result(case_id: str, events: Sequence[Event]) -> CaseResult:

@@ -1,4 +1,4 @@
-"""Choosing among the Pythons that are installed. None is ever downloaded."""
+"""Chooses among the Pythons that are installed. None is ever downloaded."""
 
 import sys
 from datetime import datetime
@@ -10,16 +10,16 @@ from snowpr.runners.pytest.uv import Uv, release_date
 
 
 def choose_python(uv: Uv, configured: str | None, required: str, date: datetime) -> str:
-    """Ours where it fits, so that most tasks share one. Otherwise the one nearest the date."""
+    """Prefers SnowPR's own Python, so that most tasks share one, then the one nearest the date."""
     if configured:
         return configured
     try:
         specifier = SpecifierSet(required)
     except InvalidSpecifier:
         specifier = SpecifierSet()
-    ours = "{}.{}".format(*sys.version_info)
-    if uv.ours and uv.ours.version in specifier and release_date(ours) <= date:
-        return ours
+    current = "{}.{}".format(*sys.version_info)
+    if uv.own_python and uv.own_python.version in specifier and release_date(current) <= date:
+        return current
     fitting = [minor for minor, python in uv.pythons.items() if python.version in specifier]
     if not fitting:
         raise BrokenEnvironment(

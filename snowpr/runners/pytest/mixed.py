@@ -1,4 +1,4 @@
-"""Files that hold both production settings and test settings, merged by section."""
+"""Merges pyproject.toml and setup.cfg, which have both production and test settings."""
 
 import re
 from collections.abc import Callable

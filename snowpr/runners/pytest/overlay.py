@@ -30,9 +30,11 @@ __commit_id__ = commit_id = None
 
 @dataclass(frozen=True)
 class Overlay:
+    """A virtual environment in `folder`, on top of a shared one."""
+
     folder: Path
     packages: Path
-    """The shared environment."""
+    """The shared environment, which has the third-party packages."""
 
     @property
     def bin(self) -> Path:
@@ -51,7 +53,7 @@ class Overlay:
         return next(self.packages.glob("lib/*/site-packages"))
 
     def write(self, tree: Tree, code: Path, environment: Environment) -> None:
-        """`code` is a folder that shows `tree`."""
+        """Makes the environment. `code` is a checkout of `tree`."""
         empty_folder(self.folder)
         self.site_packages.mkdir(parents=True)
         (self.folder / "pyvenv.cfg").write_bytes((self.packages / "pyvenv.cfg").read_bytes())
@@ -69,12 +71,12 @@ class Overlay:
         for project in projects:
             version = project.version(tree)
             plugins = environment.plugins if project.folder == environment.folder else {}
-            self._describe(project, version, plugins)
+            self._write_metadata(project, version, plugins)
             for name in project.version_files:
                 _write_version(code, name, version)
 
     def _copy_programs(self) -> None:
-        """A script starts the Python beside it, so a copy sees the code where a link would not."""
+        """Scripts are copied: each starts the Python beside it, and only ours sees the code."""
         self.bin.mkdir()
         for program in (self.packages / "bin").iterdir():
             if program.name.startswith(("activate", "deactivate")) or program.is_dir():
@@ -85,14 +87,16 @@ class Overlay:
             else:
                 (self.bin / program.name).symlink_to(program)
 
-    def _describe(self, project: Project, version: str, plugins: dict[str, str]) -> None:
+    def _write_metadata(self, project: Project, version: str, plugins: dict[str, str]) -> None:
         if not project.name:
             return
         folder = self.site_packages / f"{project.name.replace('-', '_')}-{version}.dist-info"
         folder.mkdir(exist_ok=True)
         # Anything may stand in the tree's file, and a line break would start another group.
         points = {
-            group: {name: to for name, to in named.items() if f"{name}{to}".isprintable()}
+            group: {
+                name: target for name, target in named.items() if f"{name}{target}".isprintable()
+            }
             for group, named in project.entry_points.items()
             if re.fullmatch(r"[\w.-]+", group)
         } | {"pytest11": plugins}

@@ -1,4 +1,4 @@
-"""Deciding which Python and which packages a commit's tests get."""
+"""Decides which Python and which packages a commit's tests get."""
 
 import json
 import posixpath
@@ -37,7 +37,7 @@ _NOT_FOR_TESTS = re.compile(r".*(doc|lint|typ|mypy|style|commit|release|bench|bu
 
 @dataclass(frozen=True)
 class Closure:
-    """A project with the others in its tree that it needs, and what they all need from outside."""
+    """A project, the others in its tree that it needs, and the third-party packages of them all."""
 
     projects: list[Project]
     needs: Needs
@@ -47,42 +47,44 @@ def plan_environments(
     uv: Uv,
     task_files: TaskFiles,
     settings: Suite,
-    usual: Sequence[str] = (),
+    defaults: Sequence[str] = (),
     folder: str | None = None,
 ) -> Iterator[Environment]:
-    """Each of `usual` holds unless the project asks for that package itself."""
-    tree, folders = task_files.tree, _own_projects(task_files)
-    local = [read_project(tree, one) for one in folders]
-    main = read_project(
-        tree, folder or _nearest(folders, task_files.case_files or task_files.hidden)
-    )
+    """Yields environments with more and more dependency groups.
+
+    Each of `defaults` is added unless the project asks for that package itself.
+    """
+    tree, folders = task_files.tree, _project_folders(task_files)
+    local = [read_project(tree, path) for path in folders]
+    tests = task_files.case_files or task_files.hidden
+    main = read_project(tree, folder or _nearest(folders, tests))
     fixed = {_nearest(folders, [path]) for path in task_files.fixed if path.endswith(".py")}
     python = choose_python(uv, settings.python, main.python, task_files.date)
     lock = find_lock(tree, main.folder)
     locked = locked_versions(uv, tree, lock) if lock else []
     overridden = set(map(requirement_name, settings.packages))
 
-    # Every environment used to come with it, so few projects that use it say so.
-    uses_it = any(path.endswith(".py") for path in tree.mentioning("pkg_resources"))
-    assumed = ["setuptools"] if uses_it and task_files.date < release_date("3.12") else []
+    # Every environment used to come with setuptools, so few projects that use it declare it.
+    needs_setuptools = any(path.endswith(".py") for path in tree.mentioning("pkg_resources"))
+    assumed = ["setuptools"] if needs_setuptools and task_files.date < release_date("3.12") else []
 
-    earlier = []
+    tried = []
     for chosen in _choices(list(groups(tree, main)), settings.groups):
-        closure = _close(tree, main, chosen, local, fixed)
-        if set(closure.needs.lines) in earlier:
+        closure = _closure(tree, main, chosen, local, fixed)
+        if set(closure.needs.lines) in tried:
             continue
-        earlier.append(set(closure.needs.lines))
-        own = tuple(sorted({project.name for project in closure.projects} - {""}))
-        asked = [one for one in closure.needs.lines if requirement_name(one) not in overridden]
+        tried.append(set(closure.needs.lines))
+        own_names = tuple(sorted({project.name for project in closure.projects} - {""}))
+        asked = [line for line in closure.needs.lines if requirement_name(line) not in overridden]
         pinned = [*closure.needs.constraints, *locked]
         named = overridden.union(map(requirement_name, (*asked, *pinned)))
-        lacking = [one for one in usual if requirement_name(one) not in named]
+        missing = [line for line in defaults if requirement_name(line) not in named]
         indexes = tuple(dict.fromkeys(map(_without_secret, closure.needs.indexes)))
         request = Request(
             python=python,
-            requirements=(*asked, *settings.packages, "pytest", *assumed, *lacking),
-            constraints=tuple(one for one in pinned if requirement_name(one) not in overridden),
-            excluded=own,
+            requirements=(*asked, *settings.packages, "pytest", *assumed, *missing),
+            constraints=tuple(line for line in pinned if requirement_name(line) not in overridden),
+            excluded=own_names,
             indexes=indexes,
             date=task_files.date,
         )
@@ -105,13 +107,13 @@ def plan_environments(
 
 
 def roots(task_files: TaskFiles, paths: Sequence[str]) -> dict[str, str]:
-    """For each file, the folder of its project."""
-    folders = _own_projects(task_files)
+    """Returns the folder of each file's project."""
+    folders = _project_folders(task_files)
     return {path: _nearest(folders, [path]) for path in paths}
 
 
-def _own_projects(task_files: TaskFiles) -> list[str]:
-    """Their folders. A project among the tests is a fixture."""
+def _project_folders(task_files: TaskFiles) -> list[str]:
+    """Leaves out a project that is on the test side, since that is a fixture."""
     test_side = set(task_files.test_side)
     return [
         folder
@@ -121,16 +123,16 @@ def _own_projects(task_files: TaskFiles) -> list[str]:
 
 
 def _nearest(folders: Sequence[str], paths: Iterable[str]) -> str:
-    """The project that holds most of these paths."""
+    """Returns the folder of the project that holds most of these paths."""
     owners = Counter(
-        next((str(up) for up in PurePosixPath(path).parents if str(up) in folders), "")
+        next((str(parent) for parent in PurePosixPath(path).parents if str(parent) in folders), "")
         for path in paths
     )
     return owners.most_common(1)[0][0] if owners else ""
 
 
 def _choices(names: Sequence[str], configured: Sequence[str] | None) -> Iterator[list[str]]:
-    """Few packages are quick to install and rarely clash, so more come only if tests lack some."""
+    """Yields lists of groups, the smallest first. Few packages install fast and rarely clash."""
     if configured is not None:
         wanted: list[str] = [canonicalize_name(name) for name in configured]
         if unknown := sorted(set(wanted) - set(names)):
@@ -147,7 +149,7 @@ def _choices(names: Sequence[str], configured: Sequence[str] | None) -> Iterator
     yield tests + dev + [name for name in names if not _NOT_FOR_TESTS.fullmatch(name)]
 
 
-def _close(
+def _closure(
     tree: Tree, main: Project, chosen: Sequence[str], local: Sequence[Project], fixed: set[str]
 ) -> Closure:
     by_name = {project.name: project for project in local if project.name}
@@ -173,7 +175,7 @@ def _close(
         else:
             needs = groups(tree, project).get(canonicalize_name(group), Needs())
         named = [Requirement(line) for line in needs.lines if requirement_name(line) in by_name]
-        inside = [(by_name[canonicalize_name(one.name)].folder, one.extras) for one in named]
+        inside = [(by_name[canonicalize_name(need.name)].folder, need.extras) for need in named]
         for other, extras in (*inside, *needs.folders):
             pending += [(other, extra) for extra in (None, *sorted(extras))]
         outside = [line for line in needs.lines if requirement_name(line) not in by_name]
@@ -182,14 +184,14 @@ def _close(
 
 
 def find_lock(tree: Tree, folder: str) -> str | None:
-    """A workspace keeps one lock file, above its members."""
+    """Also looks in the folders above, since a workspace has one lock file for all members."""
     places = [folder, *(join("", str(parent)) for parent in PurePosixPath(folder).parents)]
     paths = (join(place, name) for place in places for name in _LOCKS)
     return next((path for path in paths if path in tree), None)
 
 
 def locked_versions(uv: Uv, tree: Tree, lock: str) -> list[str]:
-    """The lock file's versions, as constraints: the groups in use decide what is installed."""
+    """Returns the locked versions as constraints. The groups in use decide what is installed."""
     name = posixpath.basename(lock)
     if name == "uv.lock" and (exported := uv.export(tree, posixpath.dirname(lock))):
         return exported
@@ -199,18 +201,22 @@ def locked_versions(uv: Uv, tree: Tree, lock: str) -> list[str]:
         except ValueError:
             return []
         entries = {**table(document, "develop"), **table(document, "default")}
-        pairs = [(key, str(table(one).get("version")).lstrip("=")) for key, one in entries.items()]
+        pairs = [
+            (key, str(table(entry).get("version")).lstrip("=")) for key, entry in entries.items()
+        ]
     else:
         document = read_toml(tree.text(lock))
         listed = document.get("package") or document.get("packages") or []
-        pairs = [(str(table(one).get("name")), str(table(one).get("version"))) for one in listed]
-    # A package that is locked once for each of several Pythons is left to the date.
+        pairs = [
+            (str(table(entry).get("name")), str(table(entry).get("version"))) for entry in listed
+        ]
+    # A package that is locked once for each of several Pythons is resolved by date instead.
     counts = Counter(key for key, _ in pairs)
     pins = (f"{key}=={version}" for key, version in pairs if counts[key] == 1)
     return [pin for pin in pins if re.fullmatch(r"\w[\w.-]*==\d[\w.+!-]*", pin)]
 
 
 def _without_secret(url: str) -> str:
-    """A task's record is shared. uv finds the password in ~/.netrc or its own settings."""
+    """Drops the password, since tasks are shared. uv finds it in ~/.netrc or its own settings."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()

@@ -1,4 +1,4 @@
-"""What a Python project declares about itself. Its build is never run: that is the agent's code."""
+"""Reads what a Python project declares about itself. Its build is never run: agents edit it."""
 
 import ast
 import posixpath
@@ -17,12 +17,14 @@ MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
 _VERSION = re.compile(r"""^_*version_*\s*(?::.*)?=\s*['"](\d[\w.+!-]*)['"]""", re.M | re.I)
 _VERSION_FILES = ("__init__.py", "__about__.py", "_version.py", "__version__.py", "version.py")
-# Where the version comes from git tags. It is high, so that tests for a least version hold.
+# For a version that comes from git tags. It is high, so that checks for a minimum version pass.
 _UNKNOWN_VERSION = "999.0.0"
 
 
 @dataclass(frozen=True)
 class Project:
+    """A folder with a pyproject.toml, a setup.cfg or a setup.py."""
+
     folder: str
     pyproject: Mapping[str, Any]
     setup_cfg: Mapping[str, Any]
@@ -36,13 +38,15 @@ class Project:
         return table(self.pyproject, "tool", *keys)
 
     def field(self, key: str) -> str:
-        places = (
+        sections = (
             table(self.pyproject, "project"),
             self.tool("poetry"),
             table(self.setup_cfg, "metadata"),
             self.setup_py,
         )
-        return next((value for place in places if isinstance(value := place.get(key), str)), "")
+        return next(
+            (value for section in sections if isinstance(value := section.get(key), str)), ""
+        )
 
     @property
     def name(self) -> str:
@@ -71,7 +75,7 @@ class Project:
             *(line[1:].strip() for line in folders if line.startswith("=")),
             *map(posixpath.dirname, strings(wheel.get("packages"))),
             *strings(wheel.get("sources")),
-            *(name for one in _tables(poetry) for name in strings(one.get("from"))),
+            *(name for entry in _tables(poetry) for name in strings(entry.get("from"))),
             *strings(self.tool("pdm", "build").get("package-dir")),
             *strings(self.tool("uv", "build-backend").get("module-root")),
             *strings(self.tool("maturin").get("python-source")),
@@ -89,11 +93,11 @@ class Project:
         }
         if scripts := table(self.pyproject, "project", "scripts") or self.tool("poetry", "scripts"):
             groups["console_scripts"] = scripts
-        return {group: _points(points) for group, points in groups.items()}
+        return {group: _entry_points(points) for group, points in groups.items()}
 
     @property
     def version_files(self) -> list[str]:
-        """Modules that its build would write, with the version from git."""
+        """The modules that its build would write, with the version from git."""
         named = [
             self.tool("setuptools_scm").get("version_file"),
             self.tool("setuptools_scm").get("write_to"),
@@ -106,12 +110,12 @@ class Project:
         if re.fullmatch(r"\d[\w.+!-]*", stated := self.field("version")):
             return stated
         module = self.name.replace("-", "_")
-        places = [self.path(name) for name in strings(self.tool("hatch", "version").get("path"))]
+        paths = [self.path(name) for name in strings(self.tool("hatch", "version").get("path"))]
         for root in self.roots:
-            places += [join(root, f"{module}/{name}") for name in _VERSION_FILES]
-            places.append(join(root, f"{module}.py"))
-        found = (_VERSION.search(tree.text(place)) for place in places)
-        return next((match[1] for match in found if match), _UNKNOWN_VERSION)
+            paths += [join(root, f"{module}/{name}") for name in _VERSION_FILES]
+            paths.append(join(root, f"{module}.py"))
+        matches = (_VERSION.search(tree.text(path)) for path in paths)
+        return next((match[1] for match in matches if match), _UNKNOWN_VERSION)
 
 
 def read_project(tree: Tree, folder: str) -> Project:
@@ -124,7 +128,7 @@ def project_folders(tree: Tree) -> set[str]:
 
 
 def join(folder: str, relative: str) -> str:
-    """A path in a tree, whose top is the empty string."""
+    """Joins paths in a tree, whose top is the empty string."""
     path = posixpath.normpath(posixpath.join(folder, relative))
     return "" if path == "." else path
 
@@ -134,7 +138,7 @@ def is_inside(path: str) -> bool:
 
 
 def poetry_specifier(constraint: object) -> str:
-    """Poetry's `^1.2` and `~1.2` in the standard spelling. What has none is left open."""
+    """Translates Poetry's `^1.2` and `~1.2` to a specifier. What has no equivalent is left open."""
     if isinstance(constraint, Mapping):
         constraint = constraint.get("version")
     if not isinstance(constraint, str) or "|" in constraint or constraint.strip() == "*":
@@ -155,7 +159,7 @@ def _tables(value: object) -> list[Mapping[str, Any]]:
     return [table(item) for item in value] if isinstance(value, list) else []
 
 
-def _points(points: object) -> dict[str, str]:
+def _entry_points(points: object) -> dict[str, str]:
     if isinstance(points, Mapping):
         return {name: target for name, target in points.items() if isinstance(target, str)}
     pairs = (line.partition("=") for line in strings(points))
@@ -179,7 +183,7 @@ def _setup_arguments(source: str) -> dict[str, Any]:
 
 
 def _value(node: ast.expr | None, names: Mapping[str, Any]) -> Any:
-    """As much of an expression's value as can be known without running it."""
+    """Returns as much of an expression's value as can be known without running it."""
     match node:
         case ast.Constant(value=value):
             return value

@@ -1,4 +1,4 @@
-"""The third-party packages that a project declares, in all the places where projects do."""
+"""Reads the third-party packages that a project declares, from all the usual places."""
 
 import posixpath
 import re
@@ -26,6 +26,8 @@ _TOX_FACTOR = re.compile(r"[\w!,{}. -]+:\s")
 
 @dataclass
 class Needs:
+    """What a project or a group asks for. `lines` are requirements in pip's syntax."""
+
     lines: list[str] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
@@ -57,28 +59,28 @@ def runtime_requirements(tree: Tree, project: Project) -> Needs:
     needs = _read_lines(tree, project.folder, project.folder, declared)
     for source in (project.tool("uv").get("index"), project.tool("poetry").get("source")):
         tables = source if isinstance(source, list) else []
-        needs.indexes += strings([table(one).get("url") for one in tables])
+        needs.indexes += strings([table(index).get("url") for index in tables])
     return needs
 
 
 def groups(tree: Tree, project: Project) -> dict[str, Needs]:
-    """Extras, dependency groups, requirements files and tox's settings, joined by name."""
-    found: dict[str, Needs] = {}
+    """Returns extras, dependency groups, requirements files and tox's settings, joined by name."""
+    by_name: dict[str, Needs] = {}
     for name, lines in _declared_groups(tree, project):
         if lines:
             needs = _read_lines(tree, project.folder, project.folder, lines)
-            found.setdefault(canonicalize_name(name), Needs()).add(needs)
-    return found
+            by_name.setdefault(canonicalize_name(name), Needs()).add(needs)
+    return by_name
 
 
 def _declared_groups(tree: Tree, project: Project) -> Iterator[tuple[str, list[str]]]:
-    for place in (
+    for section in (
         table(project.pyproject, "project", "optional-dependencies"),
         table(project.setup_cfg, "options.extras_require"),
         table(project.setup_py, "extras_require"),
         project.tool("pdm", "dev-dependencies"),
     ):
-        yield from ((name, strings(lines)) for name, lines in place.items())
+        yield from ((name, strings(lines)) for name, lines in section.items())
     listed = table(project.pyproject, "dependency-groups")
     yield from ((name, _dependency_group(listed, name)) for name in listed)
     for name, group in project.tool("poetry", "group").items():
@@ -87,7 +89,10 @@ def _declared_groups(tree: Tree, project: Project) -> Iterator[tuple[str, list[s
         keys = ("dependencies", "extra-dependencies")
         yield name, [line for key in keys for line in strings(table(env).get(key))]
     for name in project.tool("setuptools", "dynamic", "optional-dependencies"):
-        yield name, [f"-r {one}" for one in _dynamic_files(project, "optional-dependencies", name)]
+        yield (
+            name,
+            [f"-r {file}" for file in _dynamic_files(project, "optional-dependencies", name)],
+        )
     yield "test", strings(project.setup_py.get("tests_require"))
     yield "test", strings(table(project.setup_cfg, "options").get("tests_require"))
     yield "test", _tox(tree, project)
@@ -118,13 +123,13 @@ def _tox(tree: Tree, project: Project) -> list[str]:
     ini = table(read_ini(tree.text(project.path("tox.ini"))), "testenv")
     settings = ini or project.tool("tox", "env_run_base")
 
-    def always(key: str) -> list[str]:
-        """Leaves out what holds for some of tox's environments only."""
+    def unconditional(key: str) -> list[str]:
+        """Leaves out the lines that hold only for some of tox's environments."""
         lines = (line.replace("{toxinidir}/", "") for line in strings(settings.get(key)))
         return [line for line in lines if not _TOX_FACTOR.match(line) and "{" not in line]
 
-    extras = ",".join(always("extras") + always("dependency_groups"))
-    return always("deps") + ([f".[{extras}]"] if extras else [])
+    extras = ",".join(unconditional("extras") + unconditional("dependency_groups"))
+    return unconditional("deps") + ([f".[{extras}]"] if extras else [])
 
 
 def _poetry(dependencies: Mapping[str, Any]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Static checks of a Python project. Each tool has an environment apart from the tests'."""
+"""Runs the static checks of a Python project. Each tool has an environment of its own."""
 
 import keyword
 import os
@@ -43,15 +43,17 @@ class PythonAnalyser:
         self._base, self._folder = base, context.scratch / "run"
 
     def folders(self) -> Sequence[str]:
-        own = (self._environment.folder, *self._environment.projects)
-        above = (join("", str(up)) for up in PurePosixPath(self._environment.folder).parents)
-        return list(dict.fromkeys((*own, *above)))
+        projects = (self._environment.folder, *self._environment.projects)
+        above = (
+            join("", str(parent)) for parent in PurePosixPath(self._environment.folder).parents
+        )
+        return list(dict.fromkeys((*projects, *above)))
 
     def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
         """A type checker also gets the tests' packages, since it reads what the code imports."""
         environment = self._environment
-        own = {read_project(tree, folder).name for folder in environment.projects} - {""}
-        if requirement_name(tool.package) in own:
+        own_names = {read_project(tree, folder).name for folder in environment.projects} - {""}
+        if requirement_name(tool.package) in own_names:
             raise BrokenEnvironment(f"{tool.program} is the project itself.")
         tests = environment.packages if tool.kind == "types" else ()
         lock_file = find_lock(tree, environment.folder)
@@ -62,30 +64,30 @@ class PythonAnalyser:
             python=environment.tools["python"],
             requirements=(tool.package, *wanted),
             constraints=pins,
-            excluded=tuple(sorted(own)),
+            excluded=tuple(sorted(own_names)),
             indexes=environment.indexes,
             date=date,
         )
-        found, _ = self._uv.resolve(request, None)
-        return (*_without(tests, found), *found)
+        resolved, _ = self._uv.resolve(request, None)
+        return (*_without(tests, resolved), *resolved)
 
     def _declared(self, tool: StaticTool, tree: Tree, pins: Sequence[str]) -> Iterator[str]:
-        """The tool, with its stubs and plugins. The first place that names a package decides."""
+        """Yields the tool with its stubs and plugins. The first list that has a package decides."""
         name, folders = requirement_name(tool.package), self.folders()
         seen = set(map(requirement_name, pins))
-        places: list[tuple[Sequence[str], bool]] = []
+        lists: list[tuple[Sequence[str], bool]] = []
         for folder in folders:
             for group, needs in groups(tree, read_project(tree, folder)).items():
                 is_for_types = tool.kind == "types" and bool(_TYPING_GROUP.fullmatch(group))
-                places.append((needs.lines, is_for_types))
+                lists.append((needs.lines, is_for_types))
         for lines in lines_by_file(tree, folders):
             installs = (line.words for line in lines if {"pip", "install"} <= {*line.words})
-            places += [(words, False) for words in installs]
+            lists += [(words, False) for words in installs]
         for hook in (hook for hook in hooks(tree) if hook.id in tool.hooks):
-            places.append(([f"{name}=={hook.version}" if hook.version else name], True))
-            places.append((hook.packages, True))
-        for lines_there, takes_all in places:
-            named = dict(_requirements(lines_there))
+            lists.append(([f"{name}=={hook.version}" if hook.version else name], True))
+            lists.append((hook.packages, True))
+        for requirements, takes_all in lists:
+            named = dict(_requirements(requirements))
             for package, line in named.items():
                 is_companion = tool.companions and tool.companions.fullmatch(package)
                 if package == name or is_companion or takes_all:
@@ -98,14 +100,16 @@ class PythonAnalyser:
         return self._run(check, tool, tree, packages, cache)
 
     def _warm_cache(self, check: StaticCheck, tool: StaticTool, packages: Path) -> Path:
-        """Made from the base's imports alone, so it holds no code, and no submission has a say."""
-        folder = (
-            self._context.cache / "static" / digest(packages.name, check.folder, check.command)[:24]
-        )
+        """Returns a cache that the tool made from the base's imports alone.
+
+        So it holds no code of a task, and no submission can influence it.
+        """
+        key = digest(packages.name, check.folder, check.command)[:24]
+        folder = self._context.cache / "static" / key
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
-                hollow = with_settings(_only_imports(self._base), self._base, check, tool)
-                self._run(check, tool, hollow, packages, None)
+                imports = with_settings(_only_imports(self._base), self._base, check, tool)
+                self._run(check, tool, imports, packages, None)
                 with staged(folder.with_suffix(".partial"), folder) as partial:
                     shutil.copytree(self._folder / "cache", partial, True, dirs_exist_ok=True)
         return folder
@@ -115,9 +119,8 @@ class PythonAnalyser:
     ) -> Exit:
         context, folder, top = self._context, self._folder, self._context.checkout.folder
         context.checkout.show(tree.oid)
-        (overlay := Overlay(context.scratch / "python", packages)).write(
-            tree, top, self._environment
-        )
+        overlay = Overlay(context.scratch / "python", packages)
+        overlay.write(tree, top, self._environment)
         empty_folder(folder)
         for name in ("home", "tmp", "cache"):
             (folder / name).mkdir()
@@ -137,14 +140,14 @@ class PythonAnalyser:
                 **({tool.cache: str(folder / "cache")} if tool.cache else {}),
             }
             line = ["sh", "-c", f'{check.command} >"$0" 2>&1', str(folder / "log")]
-            ended = sandbox.run(Command(line, top / check.folder, variables, check.limit))
-        return with_output(ended, folder / "log", top)
+            result = sandbox.run(Command(line, top / check.folder, variables, check.limit))
+        return with_output(result, folder / "log", top)
 
 
 def equip_checks(
     context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
 ) -> tuple[Path, ...]:
-    """Adds a launcher for each check's tool, and gives the folders that those must read."""
+    """Adds a launcher for each check's tool, and returns the folders that those must read."""
     readable: list[Path] = []
     for check in suite.static_checks:
         tool = tool_named(context.data, check.name)
@@ -173,17 +176,23 @@ def _requirements(lines: Sequence[str]) -> Iterator[tuple[str, str]]:
 
 
 def _without(lines: Sequence[str], others: Sequence[str]) -> list[str]:
+    """Returns the requirements whose package is not among the others."""
     names = set(map(requirement_name, others))
     return [line for line in lines if requirement_name(line) not in names]
 
 
 def _only_imports(tree: Tree) -> Tree:
-    code = {k: v.oid for k, v in tree.entries.items() if k.endswith((".py", ".pyi")) and v.is_file}
+    """Returns the tree with each Python file cut down to its imports."""
+    code = {
+        path: entry.oid
+        for path, entry in tree.entries.items()
+        if path.endswith((".py", ".pyi")) and entry.is_file
+    }
     blobs, contents = tree.store.blobs(code.values()), []
     for oid in code.values():
         names = {b"".join(match).decode() for match in _IMPORT.findall(blobs.get(oid, b""))}
-        sound = (x for x in names if all(map(_is_name, x.split("."))))
-        contents.append("".join(f"import {name}\n" for name in sorted(sound)).encode())
+        valid = (name for name in names if all(map(_is_name, name.split("."))))
+        contents.append("".join(f"import {name}\n" for name in sorted(valid)).encode())
     written = zip(code, tree.store.write_all(contents), strict=True)
     entries = {path: Entry("100644", oid) for path, oid in written}
     return tree.store.tree(tree.store.compose(tree.oid, entries))

@@ -1,4 +1,4 @@
-"""Which test files to run for a change."""
+"""Chooses the test files to run for a change."""
 
 import re
 from fnmatch import fnmatchcase
@@ -23,7 +23,7 @@ def hidden_units(task_files: TaskFiles, folder: str) -> list[str]:
 
 
 def neighbours(task_files: TaskFiles, folder: str) -> list[str]:
-    """Files named after a fixed module come first, then those nearest the hidden tests."""
+    """Puts the files named after a module of the fix first, then those nearest the hidden tests."""
     modules = {
         PurePosixPath(path).stem.strip("_") for path in task_files.fixed if path.endswith(".py")
     }
@@ -36,20 +36,20 @@ def neighbours(task_files: TaskFiles, folder: str) -> list[str]:
 
 
 def _doctests(task_files: TaskFiles, folder: str) -> list[str]:
-    """The modules and documents whose examples the project has pytest run."""
+    """Returns the modules and documents whose doctests the project has pytest run."""
     settings = pytest_settings(lambda name: task_files.tree.text(join(folder, name)))
     options = " ".join(settings.options)
     globs = re.findall(r"""--doctest-glob[= ]["']?([^\s"']+)""", options)
     globs += ["*.py"] if "--doctest-modules" in options else []
-    places = [join(folder, path) for path in settings.folders] or [folder]
-    found = task_files.tree.matching("^[[:space:]]*>>> ", globs) if globs else []
-    own = set(found).difference(_case_files(task_files, folder))
-    return sorted(x for x in own if any(x == place or _in(place, x) for place in places))
+    roots = [join(folder, path) for path in settings.folders] or [folder]
+    with_examples = task_files.tree.matching("^[[:space:]]*>>> ", globs) if globs else []
+    files = set(with_examples).difference(_case_files(task_files, folder))
+    return sorted(path for path in files if any(path == root or _in(root, path) for root in roots))
 
 
 def _case_files(task_files: TaskFiles, folder: str) -> list[str]:
-    own = pytest_settings(lambda name: task_files.tree.text(join(folder, name))).files
-    patterns = (*_USUAL_NAMES, *(pattern.rpartition("/")[2] for pattern in own))
+    configured = pytest_settings(lambda name: task_files.tree.text(join(folder, name))).files
+    patterns = (*_USUAL_NAMES, *(pattern.rpartition("/")[2] for pattern in configured))
     return [
         path
         for path in task_files.test_side

@@ -1,4 +1,4 @@
-"""uv: finding Pythons, resolving versions, and installing them once for each set of inputs."""
+"""Calls uv to find Pythons, to resolve versions, and to install each set of packages once."""
 
 import json
 import os
@@ -37,6 +37,8 @@ class Interpreter:
 
 @dataclass(frozen=True)
 class Request:
+    """What is to be resolved to exact versions."""
+
     python: str
     requirements: tuple[str, ...]
     constraints: tuple[str, ...]
@@ -54,11 +56,11 @@ def release_date(minor: str) -> datetime:
 class Uv:
     def __init__(self, context: RunnerContext) -> None:
         self._context = context
-        self.ours = None if context.sandbox.image else _ours()
-        """The Python that SnowPR runs on, where tests can use it."""
+        self.own_python = None if context.sandbox.image else _own_python()
+        """The Python that SnowPR runs on, or None if the tests run in a container."""
 
     def resolve(self, request: Request, lock_file: str | None) -> tuple[tuple[str, ...], str]:
-        """Exact versions, and where they came from."""
+        """Returns exact versions, and a phrase that says where they came from."""
         day = request.date.astimezone(UTC).date()
         cutoff = datetime.combine(day + timedelta(days=1), time(), UTC)
         dated = ["--exclude-newer", cutoff.isoformat()]
@@ -75,9 +77,9 @@ class Uv:
         return self._compile(request, []), origin
 
     def export(self, tree: Tree, folder: str) -> list[str]:
-        """Every version in a uv.lock, with its markers. Empty if uv cannot read the file."""
+        """Returns every version in a uv.lock with its markers, or none if uv cannot read it."""
         self._context.checkout.show(tree.oid)
-        output = self._file("")
+        output = self._scratch_file("")
         everything = ("--all-packages", "--all-extras", "--all-groups", "--no-emit-local")
         try:
             self._call(
@@ -90,7 +92,7 @@ class Uv:
         return _pins(Path(output).read_text(encoding="utf-8"))
 
     def install(self, environment: Environment) -> Path:
-        """A virtual environment with these packages and no others."""
+        """Returns a virtual environment with these packages and no others."""
         python = self._interpreter(environment.tools["python"])
         inputs = (self._context.sandbox.image, environment.packages, environment.indexes)
         key = digest(python.path, python.version, inputs)[:24]
@@ -98,14 +100,23 @@ class Uv:
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with staged(folder.with_suffix(".partial"), folder) as partial:
-                    place = ["--relocatable", "--no-project", "--python", python.path, str(partial)]
-                    self._call("create an environment", ["venv", *place])
+                    options = [
+                        "--relocatable",
+                        "--no-project",
+                        "--python",
+                        python.path,
+                        str(partial),
+                    ]
+                    self._call("create an environment", ["venv", *options])
                     self._call(
                         "install the test dependencies",
                         [
                             *("pip", "install", "--no-deps", "--compile-bytecode"),
                             *("--python", str(partial / "bin/python")),
-                            *("--requirements", self._file("\n".join(environment.packages))),
+                            *(
+                                "--requirements",
+                                self._scratch_file("\n".join(environment.packages)),
+                            ),
                             *_index_options(environment.indexes),
                         ],
                     )
@@ -113,38 +124,40 @@ class Uv:
 
     @cached_property
     def pythons(self) -> dict[str, Interpreter]:
-        """By minor version."""
-        found = {}
+        """The installed Pythons, by minor version."""
+        by_minor = {}
         for python in self._installed():
             minor = ".".join(python.version.split(".")[:2])
             if minor.startswith("3.") and int(minor[2:]) >= _OLDEST_MINOR:
-                found[minor] = python
-        return found
+                by_minor[minor] = python
+        return by_minor
 
     def _installed(self) -> Iterator[Interpreter]:
         log = self._call(
             "list Pythons", ["python", "list", "--only-installed", "--output-format=json"]
         )
         for line in log.splitlines():
-            for one in reversed(json.loads(line) if line.startswith("[{") else []):
-                usual = (one["implementation"], one["variant"]) == ("cpython", "default")
-                if usual and "/shims/" not in one["path"]:
-                    path = Path(one["path"])
-                    yield Interpreter(one["version"], str(path.resolve() if self.ours else path))
-        if not self.ours:
+            for entry in reversed(json.loads(line) if line.startswith("[{") else []):
+                is_cpython = (entry["implementation"], entry["variant"]) == ("cpython", "default")
+                if is_cpython and "/shims/" not in entry["path"]:
+                    path = Path(entry["path"])
+                    yield Interpreter(
+                        entry["version"], str(path.resolve() if self.own_python else path)
+                    )
+        if not self.own_python:
             return
         # uv sees only the version that pyenv has made active.
         pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
         for path in sorted(pyenv.glob("versions/*/bin/python")):
             if re.fullmatch(r"3\.\d+\.\d+", version := path.parent.parent.name):
                 yield Interpreter(version, str(path.resolve()))
-        yield self.ours
+        yield self.own_python
 
     def _interpreter(self, minor: str) -> Interpreter:
-        if self.ours and self.ours.version.startswith(f"{minor}."):
-            return self.ours
+        if self.own_python and self.own_python.version.startswith(f"{minor}."):
+            return self.own_python
         if minor not in self.pythons:
-            place = "installed" if self.ours else "in the image"
+            place = "installed" if self.own_python else "in the image"
             raise BrokenEnvironment(
                 f"This task needs Python {minor}, which is not {place}.",
                 f"Install it, for example with `uv python install {minor}`.",
@@ -154,10 +167,12 @@ class Uv:
     def _compile(self, request: Request, options: Sequence[str]) -> tuple[str, ...]:
         lists = (request.requirements, request.constraints, request.excluded)
         key = digest(request.python, sys.platform, lists, request.indexes, options)[:24]
-        kept = self._context.cache / "versions" / f"{key}.txt"
-        if not kept.exists():
-            output = self._file("")
-            requirements, constraints, excluded = (self._file("\n".join(one)) for one in lists)
+        cached = self._context.cache / "versions" / f"{key}.txt"
+        if not cached.exists():
+            output = self._scratch_file("")
+            requirements, constraints, excluded = (
+                self._scratch_file("\n".join(lines)) for lines in lists
+            )
             self._call(
                 "resolve the test dependencies",
                 [
@@ -168,10 +183,10 @@ class Uv:
                     *options,
                 ],
             )
-            write_atomically(kept, Path(output).read_bytes())
-        return tuple(_pins(kept.read_text(encoding="utf-8")))
+            write_atomically(cached, Path(output).read_bytes())
+        return tuple(_pins(cached.read_text(encoding="utf-8")))
 
-    def _file(self, text: str) -> str:
+    def _scratch_file(self, text: str) -> str:
         path = self._context.scratch / f"uv-{uuid.uuid4().hex[:8]}.txt"
         path.write_text(text, encoding="utf-8")
         return str(path)
@@ -188,16 +203,16 @@ class Uv:
                 variables["UV_CACHE_DIR"] = str(context.cache / "uv")
             if index := variables.get("PIP_INDEX_URL"):
                 variables.setdefault("UV_INDEX_URL", index)
-            ended = sandbox.run(Command(line, folder or context.scratch, variables, _TIMEOUT))
-        text = ended.output
+            result = sandbox.run(Command(line, folder or context.scratch, variables, _TIMEOUT))
+        text = result.output
         if "No space left on device" in text:
             raise DiskFull(context.cache)
-        if ended.code:
+        if result.code:
             raise BrokenEnvironment(f"uv could not {purpose}.", _remedy(text), text)
         return text
 
 
-def _ours() -> Interpreter:
+def _own_python() -> Interpreter:
     return Interpreter("{}.{}.{}".format(*sys.version_info), str(Path(sys.executable).resolve()))
 
 

@@ -12,7 +12,7 @@ from dbt.node_types import NodeType
 
 from .driver import GRAPH, Driver, Fault, brief, name_of, tagged
 
-_TESTS = [one.value for one in NodeType if one.value in ("test", "unit_test")]
+_TESTS = [kind.value for kind in NodeType if kind.value in ("test", "unit_test")]
 """Before 1.8 there are no unit tests."""
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
@@ -23,9 +23,9 @@ def main(path: str) -> None:
 
 
 def _names(node: Any) -> list[str]:
-    """As for `ref`, the bare name of a model with versions means the latest."""
+    """Returns a node's names. As in `ref`, the bare name of a versioned model means the latest."""
     is_latest = getattr(node, "is_latest_version", False)
-    return [name_of(node), *[node.name.lower()] * is_latest]
+    return [name_of(node), node.name.lower()] if is_latest else [name_of(node)]
 
 
 class Build:
@@ -36,7 +36,7 @@ class Build:
     def run(self) -> None:
         driver = self._driver
         self._materialized = driver.parse()
-        # A kept warehouse may hold the tables of other code.
+        # A committed warehouse may hold tables that other code built.
         faults = self._build("first", "--full-refresh")
         if self._request["again"]:
             self._build("again")
@@ -46,22 +46,22 @@ class Build:
             self._build("later")
         if self._request["unit_ids"]:
             self._unit_tests(faults)
-            self._require_sources("later" if self._request["later"] else "first")
+            self._check_sources_unchanged("later" if self._request["later"] else "first")
 
     def _build(self, stage: str, *options: str) -> dict[str, str]:
-        """Gives, by name, why a node has no table."""
+        """Runs `dbt build`. Returns, by name, why a node has no table."""
         driver = self._driver
-        nodes = {name: one for one in driver.nodes.values() for name in _names(one)}
-        stuck = [one for one in nodes.values() if one.unique_id in driver.stuck]
-        avoided = [f"resource_type:{one}" for one in _TESTS]
+        nodes = {name: node for node in driver.nodes.values() for name in _names(node)}
+        stuck = [node for node in nodes.values() if node.unique_id in driver.stuck]
+        avoided = [f"resource_type:{kind}" for kind in _TESTS]
         avoided += [tagged(stuck, "snowpr_stuck") + "+"] if stuck else []
         built = driver.results("build", *options, "--exclude", " ".join(avoided))
-        results = {one.node.unique_id: one for one in built}
-        causes = {one.unique_id: f"`{one.name}` hangs or ends dbt." for one in stuck}
+        results = {result.node.unique_id: result for result in built}
+        causes = {node.unique_id: f"`{node.name}` hangs or ends dbt." for node in stuck}
         causes |= {
-            key: f"`{one.node.name}` does not build: {brief(one.message)}"
-            for key, one in results.items()
-            if one.status == "error"
+            key: f"`{result.node.name}` does not build: {brief(result.message)}"
+            for key, result in results.items()
+            if result.status == "error"
         }
         driver.emit(errors=causes)
         faults = {
@@ -70,8 +70,10 @@ class Build:
             if node.unique_id not in results or results[node.unique_id].status != "success"
         }
         if self._request["warehouse"]:
-            self._require_sources(stage)
-            faults |= self._export(stage, {x: nodes[x] for x in nodes if x not in faults})
+            self._check_sources_unchanged(stage)
+            faults |= self._export(
+                stage, {name: nodes[name] for name in nodes if name not in faults}
+            )
         graph = {name: self._facts(node, faults.get(name)) for name, node in nodes.items()}
         (driver.work / f"{stage}-{GRAPH}").write_text(json.dumps(graph), encoding="utf-8")
         return faults
@@ -83,38 +85,41 @@ class Build:
                 return causes[key]
             seen.add(key)
             parents = getattr(self._driver.manifest.nodes.get(key), "depends_on_nodes", ())
-            waiting += [one for one in parents if one not in seen]
+            waiting += [parent for parent in parents if parent not in seen]
         hooks = (cause for key, cause in causes.items() if key.startswith("operation."))
         return next(hooks, f"`{node.name}` was not built.")
 
     def _facts(self, node: Any, fault: str | None) -> dict[str, object]:
         manifest, parents = self._driver.manifest, node.depends_on_nodes
-        sources = (manifest.sources[one] for one in parents if one in manifest.sources)
+        sources = (manifest.sources[key] for key in parents if key in manifest.sources)
+        refs = (manifest.nodes[key] for key in parents if key in manifest.nodes)
         return {
             "materialized": self._materialized[node.unique_id],
             "relation": [node.database, node.schema, node.alias],
-            "refs": [y for x in parents if x in manifest.nodes for y in _names(manifest.nodes[x])],
-            "sources": [f"{one.schema}.{one.identifier}" for one in sources],
-            "macros": [one.rpartition(".")[2] for one in self._macros(node)],
+            "refs": [name for ref in refs for name in _names(ref)],
+            "sources": [f"{source.schema}.{source.identifier}" for source in sources],
+            "macros": [macro.rpartition(".")[2] for macro in self._macros(node)],
             "fault": fault,
         }
 
     def _macros(self, node: Any) -> list[str]:
-        found, known = [*node.depends_on.macros], self._driver.manifest.macros
-        for key in found:
-            found += (
-                [x for x in known[key].depends_on.macros if x not in found] if key in known else []
-            )
-        return found
+        """Returns the macros that a node calls, directly or through others."""
+        macros, known = [*node.depends_on.macros], self._driver.manifest.macros
+        for key in macros:
+            if key in known:
+                macros += [
+                    called for called in known[key].depends_on.macros if called not in macros
+                ]
+        return macros
 
     def _connect(self) -> Any:
-        """dbt's own database, with what its profile attached."""
+        """Opens dbt's own database, with what its profile attached."""
         import duckdb
 
         return duckdb.connect(self._request["warehouse"], config=self._request["config"])
 
-    def _require_sources(self, stage: str) -> None:
-        """To mend the data in place of the model solves nothing."""
+    def _check_sources_unchanged(self, stage: str) -> None:
+        """Fails a build that changed a source table: mending the data does not mend the model."""
         folder = Path(self._request["sources"], "later" if stage == "later" else "first")
         if not folder.is_dir() or not any(folder.iterdir()):
             return
@@ -122,17 +127,21 @@ class Build:
 
         # A committed warehouse may hold the tables of the project's own models.
         names = self._request["built_names"]
-        nodes = (x for x in self._driver.nodes.values() if x.name in names and x.alias in names)
-        built = {f"{one.schema}.{one.alias}".lower() for one in nodes}
+        nodes = (
+            node
+            for node in self._driver.nodes.values()
+            if node.name in names and node.alias in names
+        )
+        built = {f"{node.schema}.{node.alias}".lower() for node in nodes}
         known = json.loads((folder / FINGERPRINTS).read_text()).items()
-        wanted = {name: one for name, one in known if name.lower() not in built}
+        wanted = {name: value for name, value in known if name.lower() not in built}
         with self._connect() as connection:
-            found = fingerprints(connection, wanted)
-        for name in (name for name in wanted if found.get(name) != wanted[name]):
+            actual = fingerprints(connection, wanted)
+        for name in (name for name in wanted if actual.get(name) != wanted[name]):
             raise Fault(f"The build changed the source table {name}, which it may only read.")
 
     def _export(self, stage: str, nodes: dict[str, Any]) -> dict[str, str]:
-        """As plain tables, so that none of the submission's SQL runs where they are tested."""
+        """Copies the results as plain tables, so the submission's SQL never runs in the tests."""
         import duckdb
 
         from .tables import attach, quoted
@@ -143,11 +152,11 @@ class Build:
         with self._connect() as connection:
             attach(connection, file, "snowpr_export")
             for name, node in nodes.items():
-                to = quoted("snowpr_export", "main", name)
+                target = quoted("snowpr_export", "main", name)
                 relation = quoted(node.database, node.schema, node.alias)
                 try:
                     with self._driver.step(node.unique_id):
-                        connection.execute(f"create table {to} as select * from {relation}")
+                        connection.execute(f"create table {target} as select * from {relation}")
                 except duckdb.Error as error:
                     faults[name] = f"`{node.name}` cannot be read: {brief(error)}"
             connection.execute("detach snowpr_export")
@@ -155,21 +164,21 @@ class Build:
 
     def _unit_tests(self, faults: dict[str, str]) -> None:
         driver = self._driver
-        models = {one.name for one in driver.nodes.values()}
+        models = {node.name for node in driver.nodes.values()}
         listed = yaml.safe_load(self._request["unit_tests"])["unit_tests"]
         ids = {}
         for case_id, test in zip(self._request["unit_ids"], listed):
             name = case_id.partition("::")[2]
-            given = " ".join(str(one.get("input")) for one in test.get("given") or ())
+            given = " ".join(str(fixture.get("input")) for fixture in test.get("given") or ())
             needed = (test.get("model"), *re.findall(r"""ref\(\s*['"](\w+)['"]\s*\)""", given))
-            # One that names a missing model would stop dbt from reading the others.
-            if missing := [one for one in needed if one not in models]:
+            # A test that names a missing model would stop dbt from reading the others.
+            if missing := [model for model in needed if model not in models]:
                 driver.report(case_id, name, "error", f"There is no model `{missing[0]}`.")
             elif any(f".{name}" in key for key in driver.stuck):
                 driver.report(case_id, name, "error", "It hangs or ends dbt.")
             else:
                 ids[name] = case_id
-        runnable = [one for one in listed if f"{one.get('model')}.{one.get('name')}" in ids]
+        runnable = [test for test in listed if f"{test.get('model')}.{test.get('name')}" in ids]
         try:
             results = self._run_unit_tests(runnable) if runnable else []
         except Fault as fault:
@@ -177,11 +186,11 @@ class Build:
                 driver.report(case_id, name, "error", fault)
             return
         # A versioned model has a result for each version, and the last report counts.
-        for one in sorted(results, key=lambda one: one.status != "pass"):
-            test = driver.manifest.unit_tests[one.node.unique_id]
+        for result in sorted(results, key=lambda result: result.status != "pass"):
+            test = driver.manifest.unit_tests[result.node.unique_id]
             if (name := f"{test.model}.{test.name}") in ids:
-                cause = faults.get(test.model.lower()) or _COLOUR.sub("", one.message or "")
-                driver.report(ids[name], name, one.status, cause, one.execution_time)
+                cause = faults.get(test.model.lower()) or _COLOUR.sub("", result.message or "")
+                driver.report(ids[name], name, result.status, cause, result.execution_time)
 
     def _run_unit_tests(self, tests: list[Any]) -> list[Any]:
         driver = self._driver

@@ -1,4 +1,4 @@
-"""Calling dbt in this process, which saves its start, and reporting each step as it happens."""
+"""Calls dbt in this process, which saves start-up time, and reports each step as it happens."""
 
 from __future__ import annotations
 
@@ -23,15 +23,22 @@ class Fault(Exception):
 
 
 class Driver:
+    """Reads a step's request, calls dbt, and writes the events that SnowPR reads."""
+
     def __init__(self, path: str) -> None:
         self.request: dict[str, Any] = json.loads(Path(path).read_text(encoding="utf-8"))
-        # It holds hidden tests.
+        # The request holds hidden tests, which the submission must not read.
         Path(path).unlink()
         self.work, self.stuck = Path(self.request["work"]), self.request["stuck"]
         self._events = os.open(self.request["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
-        own = Path(path).parent
+        folder = Path(path).parent
         self._options = [*self.request["options"], *_PLAIN, "--log-level-file", "none"]
-        self._options += ["--log-path", str(own / "logs"), "--target-path", str(own / "target")]
+        self._options += [
+            "--log-path",
+            str(folder / "logs"),
+            "--target-path",
+            str(folder / "target"),
+        ]
         self.manifest: Any = None
 
     def run(self, work: Callable[[], None]) -> None:
@@ -53,7 +60,10 @@ class Driver:
             self.emit(finish=node_id)
 
     def parse(self) -> dict[str, str]:
-        """Gives how each model asks to be materialized. An ephemeral one gets a view, to test."""
+        """Parses the project, and returns how each model asks to be materialized.
+
+        An ephemeral model is made a view, so that it can be tested.
+        """
         self.manifest = None
         self.manifest = self._invoke("parse")
         asked = {node.unique_id: node.config.materialized for node in self.nodes.values()}
@@ -64,9 +74,9 @@ class Driver:
 
     @property
     def nodes(self) -> dict[str, Any]:
-        """Models, seeds and snapshots, by a name that holds in any version of the project."""
-        built = (one for one in self.manifest.nodes.values() if one.resource_type in _BUILT)
-        return {name_of(one): one for one in built}
+        """The models, seeds and snapshots, by a name that is the same in any tree."""
+        built = (node for node in self.manifest.nodes.values() if node.resource_type in _BUILT)
+        return {name_of(node): node for node in built}
 
     def results(self, *arguments: str) -> list[Any]:
         return list(getattr(self._invoke(*arguments), "results", ()))
@@ -87,10 +97,10 @@ class Driver:
         self.emit(case=case)
 
     def _invoke(self, *arguments: str) -> Any:
-        done = dbtRunner(self.manifest, [self._follow]).invoke([*arguments, *self._options])
-        if done.exception:
-            raise Fault(f"dbt {arguments[0]} fails: {' '.join(str(done.exception).split())}")
-        return done.result
+        outcome = dbtRunner(self.manifest, [self._follow]).invoke([*arguments, *self._options])
+        if outcome.exception:
+            raise Fault(f"dbt {arguments[0]} fails: {' '.join(str(outcome.exception).split())}")
+        return outcome.result
 
     def _follow(self, event: Any) -> None:
         key = {"NodeStart": "start", "NodeFinished": "finish"}.get(event.info.name)
@@ -104,7 +114,7 @@ def name_of(node: Any) -> str:
 
 
 def tagged(nodes: list[Any], tag: str) -> str:
-    """A selector for exactly these, whatever their names."""
+    """Tags the nodes, and returns a selector for exactly those, whatever their names."""
     for node in nodes:
         node.tags.append(tag)
     return f"tag:{tag}"

@@ -16,12 +16,14 @@ Row = dict[str, Any]
 
 @dataclass(frozen=True)
 class Model:
+    """How a model is built, and what it is built from."""
+
     materialized: str
     refs: frozenset[str]
     sources: frozenset[str]
-    """As `schema.table`."""
+    """Each as `schema.table`."""
     macros: frozenset[str]
-    """Those that it calls, also through others."""
+    """The macros that it calls, directly or through others."""
     upstream: frozenset[str]
     """The models and sources that it comes from, at any distance."""
 
@@ -34,36 +36,36 @@ class Warehouse:
 
     @cached_property
     def again(self) -> Warehouse:
-        """After a second build."""
+        """The warehouse after a second build."""
         return Warehouse("again")
 
     @cached_property
     def later(self) -> Warehouse:
-        """After warehouse/later.sql and a third build."""
+        """The warehouse after warehouse/later.sql and a third build."""
         return Warehouse("later")
 
     def rows(self, name: str) -> list[Row]:
-        """Of a model, or of a source table given as `schema.table`."""
+        """Returns the rows of a model, or of a source table given as `schema.table`."""
         return self.query(f"select * from {self._relation(name)}")
 
     def columns(self, name: str) -> dict[str, str]:
-        """Each with its type, in order."""
+        """Returns each column with its type, in order."""
         described = self.query(f"describe {self._relation(name)}")
-        return {one["column_name"].lower(): one["column_type"] for one in described}
+        return {column["column_name"].lower(): column["column_type"] for column in described}
 
     def query(self, sql: str, *parameters: object) -> list[Row]:
-        """A model stands there by its bare name. The names of columns come in lower case."""
+        """Runs SQL, in which a model goes by its bare name. Column names come in lower case."""
         cursor = self._connection.execute(sql, parameters)
-        names = [one[0].lower() for one in cursor.description]
+        names = [column[0].lower() for column in cursor.description]
         return [dict(zip(names, row)) for row in cursor.fetchall()]
 
     def model(self, name: str) -> Model:
         facts, waiting = self._facts(name), [name]
         upstream: set[str] = set()
         while waiting:
-            own = self._graph[waiting.pop()]
-            waiting += [one for one in own["refs"] if one not in upstream and one in self._graph]
-            upstream.update(own["refs"], own["sources"])
+            node = self._graph[waiting.pop()]
+            waiting += [ref for ref in node["refs"] if ref not in upstream and ref in self._graph]
+            upstream.update(node["refs"], node["sources"])
         refs, sources, macros = (frozenset(facts[key]) for key in ("refs", "sources", "macros"))
         return Model(facts["materialized"], refs, sources, macros, frozenset(upstream))
 
@@ -100,7 +102,7 @@ class Warehouse:
             table = quoted("snowpr_built", "main", name)
             connection.execute(f"create temporary view {quoted(name)} as select * from {table}")
         folder = Path(os.environ["SNOWPR_SOURCES"], "later" if self._stage == "later" else "first")
-        for file in (one for one in folder.glob("*") if one.suffix in (".duckdb", ".db")):
+        for file in (path for path in folder.glob("*") if path.suffix in (".duckdb", ".db")):
             attach(connection, file, "snowpr_sources", ", read_only")
             connection.execute("use snowpr_sources")
         return connection

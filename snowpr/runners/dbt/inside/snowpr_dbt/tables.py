@@ -1,4 +1,4 @@
-"""What the steps do with DuckDB."""
+"""The DuckDB operations that the steps share."""
 
 from __future__ import annotations
 
@@ -20,7 +20,10 @@ def attach(connection: DuckDBPyConnection, file: Path, name: str, options: str =
 
 
 def attach_built(connection: DuckDBPyConnection, file: Path, name: str) -> set[str]:
-    """Gives its tables. A submission wrote the file, so a view or a macro in it is never used."""
+    """Attaches a file that a submission wrote, and returns its tables.
+
+    Its views and macros are never used, since they would run the submission's SQL.
+    """
     if file.is_symlink() or not file.is_file():
         return set()
     attach(connection, file, name, ", read_only")
@@ -37,27 +40,31 @@ def tables(connection: DuckDBPyConnection, database: str) -> list[tuple[str, str
 def fingerprints(
     connection: DuckDBPyConnection, among: Container[str] | None = None
 ) -> dict[str, str]:
-    """By `schema.table`, what changes with any of its rows."""
-    found, database = {}, database_of(connection)
+    """Returns, by `schema.table`, a value that changes with any of the table's rows."""
+    hashes, database = {}, database_of(connection)
     for schema, table in tables(connection, database):
         name = f"{schema}.{table}"
         if among is None or name in among:
-            place = quoted(database, schema, table)
-            query = f"select system.main.sum(system.main.hash(snowpr_row)) from {place} snowpr_row"
-            found[name] = str(connection.execute(query).fetchall())
-    return found
+            relation = quoted(database, schema, table)
+            query = (
+                f"select system.main.sum(system.main.hash(snowpr_row)) from {relation} snowpr_row"
+            )
+            hashes[name] = str(connection.execute(query).fetchall())
+    return hashes
 
 
 def differ(connection: DuckDBPyConnection, first: str, second: str) -> bool:
-    """In their rows. A column that was given another type is left out, since that is fair."""
+    """Compares two tables' rows. It ignores a column whose type differs, since that is fair."""
     ours, theirs = (
-        {one[:2] for one in connection.execute(f"describe {table}").fetchall()}
+        {column[:2] for column in connection.execute(f"describe {table}").fetchall()}
         for table in (first, second)
     )
     columns = ", ".join(["1", *(quoted(name) for name, _ in ours & theirs)])
     query = "select count(*), sum(hash(r)) from (select {} from {}) r"
-    found = {connection.execute(query.format(columns, x)).fetchone() for x in (first, second)}
-    return len(found) > 1
+    summaries = {
+        connection.execute(query.format(columns, table)).fetchone() for table in (first, second)
+    }
+    return len(summaries) > 1
 
 
 def database_of(connection: DuckDBPyConnection) -> str:

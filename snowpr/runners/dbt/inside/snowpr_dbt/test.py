@@ -32,8 +32,8 @@ def _run(driver: Driver) -> None:
             driver.report(case_id, name, "error", fault)
         else:
             runnable[node.unique_id] = (case_id, name)
-    nodes = [driver.manifest.nodes[one] for one in runnable]
-    rows = _provide(driver, {key for one in nodes for key in one.depends_on_nodes}, graph)
+    nodes = [driver.manifest.nodes[key] for key in runnable]
+    rows = _provide(driver, {key for node in nodes for key in node.depends_on_nodes}, graph)
     if (real := driver.request["real_rows"]) is None:
         (driver.work / "rows.json").write_text(json.dumps(rows), encoding="utf-8")
         return
@@ -41,13 +41,17 @@ def _run(driver: Driver) -> None:
         faults = (_too_few(driver, key, rows, real) for key in node.depends_on_nodes)
         if why := next(filter(None, faults), None):
             driver.report(*runnable.pop(node.unique_id), "error", why)
-    if not (nodes := [one for one in nodes if one.unique_id in runnable]):
+    if not (nodes := [node for node in nodes if node.unique_id in runnable]):
         return
-    for one in driver.results("test", "--select", tagged(nodes, "snowpr_graded")):
-        if one.node.unique_id in runnable:
-            message = f"Rows that break it: {one.failures}." if one.failures else one.message
+    for result in driver.results("test", "--select", tagged(nodes, "snowpr_graded")):
+        if result.node.unique_id in runnable:
+            message = (
+                f"Rows that break it: {result.failures}." if result.failures else result.message
+            )
             # With a threshold, a test that finds some rows only warns, and that is no pass.
-            driver.report(*runnable[one.node.unique_id], one.status, message, one.execution_time)
+            driver.report(
+                *runnable[result.node.unique_id], result.status, message, result.execution_time
+            )
 
 
 def _too_few(driver: Driver, key: str, rows: dict[str, int], real: dict[str, int]) -> str | None:
@@ -63,19 +67,20 @@ def _too_few(driver: Driver, key: str, rows: dict[str, int], real: dict[str, int
 
 
 def _cases(driver: Driver) -> dict[str, tuple[str, Any]]:
-    """By id, each test's name as its file spells it, and its node."""
+    """Returns, by case id, each test's name as its file spells it, and its node."""
     request, project = driver.request, driver.manifest.metadata.project_name
-    found = [
+    tests = [
         (request["prefix"] + node.original_file_path, _name(node), node)
         for node in driver.manifest.nodes.values()
         if node.resource_type == "test" and node.package_name == project
     ]
-    counts = Counter((path, name) for path, name, _ in found)
-    return {
-        f"{path}::{name}" + f"[{node.unique_id[-6:]}]" * (counts[path, name] > 1): (name, node)
-        for path, name, node in found
-        if path in request["units"]
-    }
+    counts = Counter((path, name) for path, name, _ in tests)
+    cases = {}
+    for path, name, node in tests:
+        if path in request["units"]:
+            variant = f"[{node.unique_id[-6:]}]" if counts[path, name] > 1 else ""
+            cases[f"{path}::{name}{variant}"] = (name, node)
+    return cases
 
 
 def _name(node: Any) -> str:
@@ -83,9 +88,8 @@ def _name(node: Any) -> str:
         return str(node.name)
     tested = str(generic.kwargs.get("model")).partition("version=")[0]
     column = generic.kwargs.get("column_name")
-    return ".".join(
-        [*_QUOTED.findall(tested), *[str(column).strip('"')] * bool(column), generic.name]
-    )
+    columns = [str(column).strip('"')] if column else []
+    return ".".join([*_QUOTED.findall(tested), *columns, generic.name])
 
 
 def _fault(driver: Driver, test: Any, graph: dict[str, Any]) -> str | None:
@@ -104,22 +108,22 @@ def _is_source_data(driver: Driver, node: Any) -> bool:
 
 
 def _provide(driver: Driver, needed: set[str], graph: dict[str, Any]) -> dict[str, int]:
-    """Puts the submission's tables where the tests look. Gives their numbers of rows, by id."""
-    nodes = [one for one in driver.nodes.values() if one.unique_id in needed]
-    seeds = [one for one in driver.nodes.values() if _is_source_data(driver, one)]
-    built = [one for one in nodes if not _is_source_data(driver, one)]
+    """Puts the submission's tables where the tests look, and returns their row counts by id."""
+    nodes = [node for node in driver.nodes.values() if node.unique_id in needed]
+    seeds = [node for node in driver.nodes.values() if _is_source_data(driver, node)]
+    built = [node for node in nodes if not _is_source_data(driver, node)]
     if seeds:
         driver.results("seed", "--full-refresh", "--select", tagged(seeds, "snowpr_source"))
     if driver.request["warehouse"]:
         return _copy(driver, built, seeds)
     for node in built:
         node.database, node.schema, node.alias = graph[name_of(node)]["relation"]
-    # With nothing to compare them with, the numbers are not worth a query.
+    # With nothing to compare them with, the counts are not worth a query.
     return _count(driver, built) if built and driver.request["real_rows"] != {} else {}
 
 
 def _count(driver: Driver, nodes: list[Any]) -> dict[str, int]:
-    """In any warehouse. A view that cannot be read is left out, and its tests will say why."""
+    """Counts rows in any warehouse. An unreadable view is left out: its tests will say why."""
     adapter, rows = get_adapter_by_type(driver.manifest.metadata.adapter_type), {}
     for node in nodes:
         relation = adapter.Relation.create_from(adapter.config, node)
@@ -137,7 +141,7 @@ def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, int]:
     rows = {}
     with duckdb.connect(driver.request["warehouse"], config=driver.request["config"]) as connection:
         tables = attach_built(connection, driver.work / "first.duckdb", "snowpr_built")
-        for seed in (one for one in seeds if name_of(one) in tables):
+        for seed in (seed for seed in seeds if name_of(seed) in tables):
             real = quoted(seed.database, seed.schema, seed.alias)
             if differ(connection, real, quoted("snowpr_built", "main", name_of(seed))):
                 raise Fault(f"The build changed the seed `{seed.name}`, which it may only read.")
@@ -146,13 +150,10 @@ def _copy(driver: Driver, nodes: list[Any], seeds: list[Any]) -> dict[str, int]:
             node.database, node.schema = database_of(connection), "snowpr_built_tables"
             node.alias = name_of(node)
             if node.alias in tables:
-                to, given = (
-                    quoted(node.schema, node.alias),
-                    quoted("snowpr_built", "main", node.alias),
-                )
-                connection.execute(f"create table {to} as select * from {given}")
-                [(rows[node.unique_id],)] = connection.execute(
-                    f"select count(*) from {to}"
-                ).fetchall()
+                target = quoted(node.schema, node.alias)
+                source = quoted("snowpr_built", "main", node.alias)
+                connection.execute(f"create table {target} as select * from {source}")
+                [(count,)] = connection.execute(f"select count(*) from {target}").fetchall()
+                rows[node.unique_id] = count
         connection.execute("detach database if exists snowpr_built")
     return rows
