@@ -1,4 +1,4 @@
-"""Which commits are changes: merged PRs and direct pushes, but no merges between branches."""
+"""Finds the commits that are changes: merged PRs and direct pushes, not merges between branches."""
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ _SLACK = 200
 
 @dataclass(frozen=True)
 class Landing:
-    """The commit with which a change arrived."""
+    """The commit with which a change landed on the branch."""
 
     commit: Commit
     message: Message
     inner: tuple[Commit, ...] = ()
     """For a merge, the commits that it brought, oldest first."""
     base: str | None = None
-    """Where it is not the commit's first parent, as after a rebase merge."""
+    """It is set only where the base is not the commit's first parent, as after a rebase merge."""
     pull: Pull | None = None
 
     def origin(self, forges: Forges) -> Origin:
@@ -42,7 +42,9 @@ class Landing:
 
 @dataclass(frozen=True)
 class Walk:
-    chosen: list[Landing]
+    """The landings that one walk of the history found."""
+
+    in_window: list[Landing]
     """Those in the window, oldest first."""
     seen: list[Landing]
     """Also those after the window, which may revert it."""
@@ -53,42 +55,50 @@ class Walk:
 def walk(
     history: History, tip: str, window: Window, forges: Forges, merged: Container[str]
 ) -> Walk:
-    """`merged` has the commits that the forge knows to be PRs."""
+    """Walks back from `tip` until the window is covered. The forge knows `merged` to be PRs."""
     since = window.since.timestamp() if window.since else 0
     depth = (window.count or 0) + 2 * _SLACK
-    line: list[tuple[str, int]] = []
+    mainline: list[tuple[str, int]] = []
     while True:
-        last = line.pop()[0] if line else tip
-        line += history.mainline(last, depth - len(line))
-        whole = len(line) < depth
-        oldest = max((n for n, (_, seconds) in enumerate(line) if seconds >= since), default=-1)
+        last = mainline.pop()[0] if mainline else tip
+        mainline += history.mainline(last, depth - len(mainline))
+        is_whole = len(mainline) < depth
+        oldest = max(
+            (index for index, (_, seconds) in enumerate(mainline) if seconds >= since), default=-1
+        )
         # Some commits before the window are read too, to name the newest change of an empty one.
         end = oldest + 1 + _SLACK
-        covered = whole or end < len(line)
+        covered = is_whole or end < len(mainline)
         if covered or window.count:
-            start = None if whole and end >= len(line) else line[min(end, len(line) - 1)][0]
-            graph = {one.oid: one for one in history.between(start, tip)}
-            seen = landings(graph, tip, forges, merged)
+            start = (
+                None
+                if is_whole and end >= len(mainline)
+                else mainline[min(end, len(mainline) - 1)][0]
+            )
+            graph = {commit.oid: commit for commit in history.between(start, tip)}
+            seen = find_landings(graph, tip, forges, merged)
             seen.sort(key=lambda landing: landing.commit.date)
-            chosen = choose(seen, window)
-            if (full := len(chosen) == window.count) or covered:
-                return Walk(chosen, seen, not full and whole and oldest == len(line) - 1)
+            in_window = select_window(seen, window)
+            if (full := len(in_window) == window.count) or covered:
+                return Walk(in_window, seen, not full and is_whole and oldest == len(mainline) - 1)
         depth *= 4
 
 
-def choose(seen: Sequence[Landing], window: Window) -> list[Landing]:
-    chosen = [landing for landing in seen if window.holds(landing.commit.date)]
-    return chosen[-window.count :] if window.count else chosen
+def select_window(seen: Sequence[Landing], window: Window) -> list[Landing]:
+    in_window = [landing for landing in seen if window.contains(landing.commit.date)]
+    return in_window[-window.count :] if window.count else in_window
 
 
-def landings(
+def find_landings(
     graph: Mapping[str, Commit], tip: str, forges: Forges, merged: Container[str]
 ) -> list[Landing]:
-    """Visits first parents first, so what a merge then finds behind its others is what it brought.
+    """Returns the landings in a graph of commits.
 
-    That is read as a branch of its own. If it holds PRs they are the changes; if not, the merge is.
+    First parents are visited first, so what is then found behind a merge's other parents is what it
+    brought. That is read as a branch of its own. If it holds PRs, they are the changes. If not, the
+    merge is.
     """
-    found: list[Landing] = []
+    result: list[Landing] = []
     visited: set[str] = set()
     marks: dict[str, int] = {}
     steps = [("enter", tip)]
@@ -100,17 +110,21 @@ def landings(
                 parents = [("enter", parent) for parent in graph[oid].parents]
                 steps += [("leave", oid), *parents[:0:-1], ("mark", oid), *parents[:1]]
         elif step == "mark":
-            marks[oid] = len(found)
+            marks[oid] = len(result)
         else:
-            commit, brought = graph[oid], found[marks[oid] :]
+            commit, brought = graph[oid], result[marks[oid] :]
             message = forges.read(commit.message)
             if len(commit.parents) < 2:
-                found.append(Landing(commit, message))
+                result.append(Landing(commit, message))
             elif brought and not _brings_prs(commit, message, brought, forges, merged):
-                inner = tuple(one for each in brought for one in (*each.inner, each.commit))
-                found[marks[oid] :] = [Landing(commit, message, inner)]
+                inner = tuple(
+                    inner_commit
+                    for landing in brought
+                    for inner_commit in (*landing.inner, landing.commit)
+                )
+                result[marks[oid] :] = [Landing(commit, message, inner)]
     # A root commit is no change, and where a shallow clone ends, commits look like roots.
-    return [landing for landing in found if landing.commit.parents]
+    return [landing for landing in result if landing.commit.parents]
 
 
 def _brings_prs(
@@ -120,25 +134,26 @@ def _brings_prs(
     forges: Forges,
     merged: Container[str],
 ) -> bool:
+    """Returns whether a merge brought several changes, rather than being one change itself."""
     numbered = [
-        one
-        for one in brought
-        if one.message.pr not in (None, message.pr) or one.commit.oid in merged
+        landing
+        for landing in brought
+        if landing.message.pr not in (None, message.pr) or landing.commit.oid in merged
     ]
-    if any(one.inner for one in numbered):
+    if any(landing.inner for landing in numbered):
         return True
     if message.pr is None and forges.is_a_sync(merge.message):
         return True
     if forges.merges_a_branch(merge.message):
         # A PR from a fork's own main branch looks like this too, and may have pulled on the way.
-        has_merges = any(len(one.commit.parents) != 1 for one in brought)
+        has_merges = any(len(landing.commit.parents) != 1 for landing in brought)
         return bool(numbered) or (has_merges and message.pr is None)
     # A plain commit that ends in (#N) may be a squashed PR, or may only name an issue.
     if any(
-        one.message.is_certain
-        or one.commit.committer in forges.committers
-        or one.commit.oid in merged
-        for one in numbered
+        landing.message.is_certain
+        or landing.commit.committer in forges.committers
+        or landing.commit.oid in merged
+        for landing in numbered
     ):
         return len(numbered) * 2 >= len(brought)
     return message.pr is None and len(numbered) == len(brought)

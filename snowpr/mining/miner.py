@@ -1,4 +1,4 @@
-"""Judging changes, each by itself, on every core."""
+"""Applies the rules that need only one change, on every core."""
 
 import gc
 import multiprocessing
@@ -16,22 +16,24 @@ from snowpr.git.repository import History
 from snowpr.grading.lookalikes import Lookalikes
 from snowpr.languages.layout import Layout
 from snowpr.languages.usage import SourceFile
-from snowpr.mining.diff import Blobs, Diff, Unreadable
+from snowpr.mining.diff import Blobs, Diff, UnreadableBlob
 from snowpr.mining.rules import Rules, by_content, by_count, by_paths, by_sizes
-from snowpr.mining.traits import Modules
+from snowpr.mining.traits import ModuleMap
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Edit, Origin
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 20, 700
-_MOST_PREFETCHED_BYTES = 32_000_000
+_MAX_PREFETCHED_BYTES = 32_000_000
 
 
 class Miner:
+    """Turns origins into changes, each with its cases or the rule that drops it."""
+
     def __init__(
         self,
         history: History,
         layout: Layout,
-        modules: Modules,
+        modules: ModuleMap,
         rules: Rules,
         settings: str,
         tip: str,
@@ -41,15 +43,19 @@ class Miner:
         self._modules = modules
         self._rules = rules
         self._settings = settings
-        self._newest = self._lookalikes_at(tip)
+        self._tip_lookalikes = self._lookalikes_at(tip)
 
-    def judge(self, origins: Sequence[Origin]) -> list[Change]:
-        """The changes have no id yet."""
+    def mine_batch(self, origins: Sequence[Origin]) -> list[Change]:
+        """Mines a batch of origins. The changes have no id yet."""
         # Newest first, since git packs an old tree as a delta from a newer one.
-        edits = self._history.edits([(one.commit, one.base) for one in reversed(origins)])
-        diffs = {commit: Diff.of(found, self._layout) for commit, found in edits.items()}
+        edits = self._history.edits([(origin.commit, origin.base) for origin in reversed(origins)])
+        diffs = {
+            commit: Diff.of(commit_edits, self._layout) for commit, commit_edits in edits.items()
+        }
         with_tests = [
-            one for one in diffs.values() if one.may_hold_cases and not by_count(one, self._rules)
+            diff
+            for diff in diffs.values()
+            if diff.may_hold_cases and not by_count(diff, self._rules)
         ]
         oids = {entry.oid for diff in with_tests for _, entry in diff.blobs}
         self._history.fetch_blobs(oids)
@@ -57,11 +63,11 @@ class Miner:
         blobs = Blobs(self._history.store, sizes)
         fitting = (diff for diff in with_tests if not by_sizes(diff, sizes, self._rules))
         blobs.prefetch(
-            (oid for diff in fitting for oid in diff.needed(sizes)), _MOST_PREFETCHED_BYTES
+            (oid for diff in fitting for oid in diff.to_prefetch(sizes)), _MAX_PREFETCHED_BYTES
         )
-        return [self._judge(origin, diffs.get(origin.commit), sizes, blobs) for origin in origins]
+        return [self._mine(origin, diffs.get(origin.commit), sizes, blobs) for origin in origins]
 
-    def _judge(
+    def _mine(
         self, origin: Origin, diff: Diff | None, sizes: Mapping[str, int], blobs: Blobs
     ) -> Change:
         change = Change(id="", origin=origin, settings=self._settings)
@@ -74,9 +80,9 @@ class Miner:
             return change.replace(own_drop=by_paths(diff))
         if drop := by_sizes(diff, sizes, self._rules):
             return change.replace(own_drop=drop)
-        # The rules say what cannot be read.
-        with suppress(GitError, Unreadable):
-            if any(self._is_doubtful(edit, diff, blobs) for edit in diff.tests):
+        # If something cannot be read, `by_content` reports it.
+        with suppress(GitError, UnreadableBlob):
+            if any(self._may_be_source(edit, diff, blobs) for edit in diff.tests):
                 lookalikes = self._lookalikes_at(origin.commit).existing()
                 diff = Diff.of(diff.edits, self._layout, lookalikes)
         diff, cases, drop = by_content(diff, blobs, self._layout, self._rules)
@@ -88,9 +94,10 @@ class Miner:
             traits=None if drop else self._modules.traits(diff, cases),
         )
 
-    def _is_doubtful(self, edit: Edit, diff: Diff, blobs: Blobs) -> bool:
-        """Whether it may be production code. To find out takes a search of the whole tree."""
-        if not self._newest.may_be(edit.path):
+    def _may_be_source(self, edit: Edit, diff: Diff, blobs: Blobs) -> bool:
+        """Returns whether a test file may be production code. To be sure takes a search of the
+        tree."""
+        if not self._tip_lookalikes.may_be(edit.path):
             return False
         if language := self._layout.language(edit.path):
             content = blobs.read(edit.path, edit.entries[-1])
@@ -102,29 +109,29 @@ class Miner:
 
 
 def _fingerprint(diff: Diff, sizes: Mapping[str, int]) -> str:
-    """Equal for two changes that may repeat or undo each other. It needs no file's content."""
-    growths = (
-        (
-            edit.path,
-            abs(sum(sign * sizes[one.oid] for sign, one in ((-1, edit.old), (1, edit.new)) if one)),
-        )
-        for edit in diff.counted
-    )
+    """Returns a key that is equal for changes that may repeat or undo each other. It reads no
+    file."""
+    growths = []
+    for edit in diff.source_and_tests:
+        old, new = (sizes[entry.oid] if entry else 0 for entry in (edit.old, edit.new))
+        growths.append((edit.path, abs(new - old)))
     return digest(sorted(growths))[:16]
 
 
 @contextmanager
-def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iterator[list[Change]]]:
-    """Gives the changes in order, a batch at a time. Parsing holds the GIL, so it forks."""
+def mine_in_batches(
+    miner: Miner, origins: Sequence[Origin], jobs: int
+) -> Iterator[Iterator[list[Change]]]:
+    """Gives the changes in order, a batch at a time. It forks, since parsing holds the GIL."""
     batches = list(_batches(origins, jobs))
     if jobs == 1 or len(batches) < 2:
-        yield map(miner.judge, batches)
+        yield map(miner.mine_batch, batches)
         return
     # Forked workers share the miner, and a script that calls us needs no guard around its code.
     others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _adopt, (miner,))
+    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (miner,))
     try:
-        yield pool.map(_judge_batch, batches)
+        yield pool.map(_mine_in_worker, batches)
     except BrokenExecutor as error:
         raise MachineError(
             "A mining process was killed, perhaps for want of memory.",
@@ -138,30 +145,30 @@ def judging(miner: Miner, origins: Sequence[Origin], jobs: int) -> Iterator[Iter
 
 
 def _batches(origins: Sequence[Origin], jobs: int) -> Iterator[Sequence[Origin]]:
-    """Large at first, as each git starts with a cold cache. Then smaller, to end together."""
+    """Yields large batches first, since git starts cold, then smaller ones to finish together."""
     while origins:
         size = min(max(len(origins) // (3 * jobs), _SMALLEST_BATCH), _LARGEST_BATCH)
         yield origins[:size]
         origins = origins[size:]
 
 
-_miners: list[Miner] = []
+_worker_miner: list[Miner] = []
 
 
-def _adopt(miner: Miner) -> None:
-    _miners.append(miner)
+def _start_worker(miner: Miner) -> None:
+    _worker_miner.append(miner)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    # Collecting what the parent made would only copy its memory.
+    # Garbage collection of the parent's objects would only copy its memory.
     gc.freeze()
-    Thread(target=_follow_parent, daemon=True).start()
+    Thread(target=_exit_with_parent, daemon=True).start()
 
 
-def _follow_parent() -> None:
-    """After kill -9 nobody else would end this worker."""
+def _exit_with_parent() -> None:
+    """Ends this worker when its parent ends. After `kill -9` nothing else would."""
     if parent := multiprocessing.parent_process():
         wait([parent.sentinel])
         os._exit(1)
 
 
-def _judge_batch(origins: Sequence[Origin]) -> list[Change]:
-    return _miners[0].judge(origins)
+def _mine_in_worker(origins: Sequence[Origin]) -> list[Change]:
+    return _worker_miner[0].mine_batch(origins)

@@ -1,4 +1,4 @@
-"""Adding to the changes what only the forge knows: a PR's text, and which commits were one PR."""
+"""Adds to the changes what only the forge knows: a PR's text, and which commits were one PR."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -23,14 +23,14 @@ class GitHubSource:
         self.notes: list[str] = []
 
     def list_pulls(self, landings: Sequence[Landing]) -> None:
-        dates = [one.date for landing in landings for one in (landing.commit, *landing.inner)]
+        dates = [commit.date for landing in landings for commit in (landing.commit, *landing.inner)]
         if dates:
             self._ask(lambda fetcher: fetcher.list_back_to(min(dates)))
 
     def add_subjects(self, landings: Sequence[Landing]) -> None:
         pulls = read_pulls(self._path).by_commit
-        found = ((one, pulls.get(one.commit.oid)) for one in reversed(landings))
-        due = [pull for one, pull in found if pull and _may_be_rebased(one, pull)]
+        pairs = ((landing, pulls.get(landing.commit.oid)) for landing in reversed(landings))
+        due = [pull for landing, pull in pairs if pull and _may_be_rebased(landing, pull)]
         self._for_each("Asking GitHub for commits", due, Fetcher.add_subjects)
 
     def add_issues(self, commits: Iterable[str]) -> None:
@@ -61,24 +61,26 @@ class GitHubSource:
 
 
 def with_pulls(landings: Sequence[Landing], pulls: Pulls) -> tuple[list[Landing], dict[str, int]]:
-    """The landings with their PRs, and the PR of each commit that turned out to be part of one."""
+    """Returns the landings with their PRs, and the PR of each commit that proved part of one."""
     by_commit = pulls.by_commit
-    plain = {one.commit.oid: one for one in landings if len(one.commit.parents) == 1}
+    non_merges = {
+        landing.commit.oid: landing for landing in landings if len(landing.commit.parents) == 1
+    }
     joined = []
     parts: dict[str, int] = {}
     for landing in landings:
         if pull := by_commit.get(landing.commit.oid):
-            earlier = _rebased_with(landing, pull, plain, by_commit)
-            parts |= {one.commit.oid: pull.number for one in earlier}
+            earlier = _rebased_with(landing, pull, non_merges, by_commit)
+            parts |= {part.commit.oid: pull.number for part in earlier}
             landing = replace(
                 landing,
                 message=Message(pull.number, pull.title, pull.text),
-                inner=(*landing.inner, *(one.commit for one in earlier)),
+                inner=(*landing.inner, *(part.commit for part in earlier)),
                 base=earlier[0].commit.parents[0] if earlier else None,
                 pull=pull,
             )
         joined.append(landing)
-    return [one for one in joined if one.commit.oid not in parts], parts
+    return [landing for landing in joined if landing.commit.oid not in parts], parts
 
 
 def _may_be_rebased(landing: Landing, pull: Pull) -> bool:
@@ -86,15 +88,19 @@ def _may_be_rebased(landing: Landing, pull: Pull) -> bool:
 
 
 def _rebased_with(
-    last: Landing, pull: Pull, plain: dict[str, Landing], by_commit: dict[str, Pull]
+    last: Landing, pull: Pull, non_merges: dict[str, Landing], by_commit: dict[str, Pull]
 ) -> list[Landing]:
-    """No field tells how a PR was merged. A rebase keeps its subjects, less any emptied commits."""
-    subjects, found = list(pull.subjects or ()), []
+    """Returns the earlier commits of a PR that was merged by a rebase.
+
+    No field tells how a PR was merged. A rebase keeps the PR's subjects, less those of any commits
+    that became empty.
+    """
+    subjects, commits = list(pull.subjects or ()), []
     landing: Landing | None = last
     while landing and (subject := landing.commit.message.partition("\n")[0].strip()) in subjects:
         if landing is not last and landing.commit.oid in by_commit:
             break
         del subjects[len(subjects) - 1 - subjects[::-1].index(subject) :]
-        found.append(landing)
-        landing = plain.get(landing.commit.parents[0])
-    return found[:0:-1]
+        commits.append(landing)
+        landing = non_merges.get(landing.commit.parents[0])
+    return commits[:0:-1]

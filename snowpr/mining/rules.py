@@ -1,4 +1,4 @@
-"""The rules that judge one change by itself, from the cheapest to the dearest."""
+"""The rules that need only the change itself, from the cheapest to the costliest."""
 
 import re
 from collections import Counter
@@ -10,7 +10,7 @@ from snowpr.git.diffs import line_edits
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
-from snowpr.mining.diff import LONGEST_LFS_POINTER, Blobs, Diff, Unreadable
+from snowpr.mining.diff import MAX_LFS_POINTER_BYTES, Blobs, Diff, UnreadableBlob
 from snowpr.records.base import Record
 from snowpr.records.change import CaseEdits, Drop, Edit
 from snowpr.storage.data import Data
@@ -42,6 +42,8 @@ class Revert(Record):
 
 
 class Rules(Record):
+    """The schema of mining/rules.toml."""
+
     too_large: TooLarge
     sweep: Sweep
     generated: Generated
@@ -60,9 +62,8 @@ class Rules(Record):
 
 def by_count(diff: Diff, rules: Rules) -> Drop | None:
     if (count := len(diff.edits)) > rules.too_large.files:
-        return Drop(
-            rule="too-large", evidence=f"It edits {count} files; limit {rules.too_large.files}."
-        )
+        evidence = f"It edits {count} files; limit {rules.too_large.files}."
+        return Drop(rule="too-large", evidence=evidence)
     return None
 
 
@@ -83,11 +84,11 @@ def by_paths(diff: Diff) -> Drop | None:
 
 def by_sizes(diff: Diff, sizes: Mapping[str, int], rules: Rules) -> Drop | None:
     limit = rules.too_large.file_bytes
-    counted = {edit.path for edit in diff.counted}
+    limited = {edit.path for edit in diff.source_and_tests}
     for path, entry in diff.blobs:
         if entry.oid not in sizes:
-            return Unreadable(path, entry).drop
-        if path in counted and sizes[entry.oid] > limit:
+            return UnreadableBlob(path, entry).drop
+        if path in limited and sizes[entry.oid] > limit:
             evidence = f"{path} has {sizes[entry.oid]:,} bytes; limit {limit:,}."
             return Drop(rule="too-large", evidence=evidence)
     return None
@@ -96,7 +97,10 @@ def by_sizes(diff: Diff, sizes: Mapping[str, int], rules: Rules) -> Drop | None:
 def by_content(
     diff: Diff, blobs: Blobs, layout: Layout, rules: Rules
 ) -> tuple[Diff, CaseEdits, Drop | None]:
-    """The diff comes back with each inline file on the sides that were really edited."""
+    """Applies the rules that read files, and returns the diff, its cases and any drop.
+
+    In the returned diff, a file with inline tests is only on the sides that were really edited.
+    """
 
     def load(edit: Edit) -> FileEdit:
         old, new = (blobs.read(edit.path, entry) for entry in (edit.old, edit.new))
@@ -112,18 +116,20 @@ def by_content(
                 tests.append(replace(file, old=old_tests, new=new_tests))
                 diff = replace(diff, tests=[*diff.tests, edit])
             if old_code == new_code:
-                diff = replace(diff, source=[one for one in diff.source if one is not edit])
+                diff = replace(
+                    diff, source=[source for source in diff.source if source is not edit]
+                )
         cases = case_edits(tests)
         drop = by_paths(diff) or _lfs(diff, blobs) or _no_case_change(diff, cases)
         drop = drop or _generated(diff, blobs, rules) or _sweep(diff, map(load, diff.source), rules)
-    except Unreadable as error:
+    except UnreadableBlob as error:
         return diff, CaseEdits(), error.drop
     return diff, cases, drop
 
 
 def _lfs(diff: Diff, blobs: Blobs) -> Drop | None:
-    for edit in diff.counted:
-        is_small = edit.new and blobs.sizes[edit.new.oid] <= LONGEST_LFS_POINTER
+    for edit in diff.source_and_tests:
+        is_small = edit.new and blobs.sizes[edit.new.oid] <= MAX_LFS_POINTER_BYTES
         if is_small and blobs.read(edit.path, edit.new).startswith(_LFS_POINTER):
             evidence = f"{edit.path} is a Git LFS pointer, so git does not hold its content."
             return Drop(rule="lfs", evidence=evidence)
@@ -149,13 +155,15 @@ def _generated(diff: Diff, blobs: Blobs, rules: Rules) -> Drop | None:
 
 
 def _sweep(diff: Diff, source: Iterable[FileEdit], rules: Rules) -> Drop | None:
-    """Files are edited alike if they lose and gain the same words."""
+    """Drops a change that edits many files alike, which means by the same words lost and gained."""
     if len(diff.edits) <= rules.sweep.files or "sweep" in rules.disabled:
         return None
 
     def words_edited(file: FileEdit) -> frozenset[bytes]:
         edits = line_edits(file.old, file.new)
-        old, new = (set(re.findall(rb"\w+", b" ".join(s))) for s in (edits.removed, edits.added))
+        old, new = (
+            set(re.findall(rb"\w+", b" ".join(lines))) for lines in (edits.removed, edits.added)
+        )
         return frozenset(old ^ new)
 
     counts = Counter(map(words_edited, source))

@@ -1,4 +1,4 @@
-"""Giving each candidate its area, and narrowing them. Neither needs mining again."""
+"""Gives each candidate its area, and filters the candidates. Neither needs mining again."""
 
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -12,7 +12,7 @@ from snowpr.records.change import Change, Drop
 
 
 class Scope:
-    """Each option of the command replaces the config's setting of the same name."""
+    """The filters by language, path and area. A command's option replaces the config's setting."""
 
     def __init__(self, window: Window, settings: Mining, layout: Layout, areas: Areas) -> None:
         self._languages = [name.lower() for name in window.languages or settings.languages]
@@ -35,8 +35,8 @@ class Scope:
                 message = f"There is no language {name!r}. The nearest is {nearest}."
                 raise InputError(message, f"SnowPR reads: {', '.join(known)}.")
 
-    def place(self, change: Change) -> Change:
-        """The change with its area, and dropped if it is not what was asked for."""
+    def apply(self, change: Change) -> Change:
+        """Returns the change with its area, and dropped if a filter leaves it out."""
         if change.traits is None:
             return change
         area = self._areas.of(change.source)
@@ -50,16 +50,14 @@ class Scope:
             evidence = f"Its fix is in {_listed(languages)}, not {_listed(self._languages)}."
             return Drop(rule="other-language", evidence=evidence)
         if self._paths and not any(map(self._is_wanted, change.source)):
-            return Drop(
-                rule="other-path", evidence=f"Its fix has no file in {_listed(self._paths)}."
-            )
+            evidence = f"Its fix has no file in {_listed(self._paths)}."
+            return Drop(rule="other-path", evidence=evidence)
         wanted = self._wanted_areas
         if wanted and not any(f"{area}/".startswith(f"{name}/") for name in wanted):
             return Drop(rule="other-area", evidence=f"Its area is {area!r}, not {_listed(wanted)}.")
         if self._strict and not change.cases.added:
-            return Drop(
-                rule="no-added-case", evidence="It changes cases or their data, but adds none."
-            )
+            evidence = "It changes cases or their data, but adds none."
+            return Drop(rule="no-added-case", evidence=evidence)
         return None
 
 

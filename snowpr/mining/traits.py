@@ -8,7 +8,9 @@ from snowpr.mining.diff import Diff
 from snowpr.records.change import CaseEdits, Traits
 
 
-class Modules:
+class ModuleMap:
+    """Maps files to the modules of a repository."""
+
     def __init__(self, paths: Iterable[str], layout: Layout) -> None:
         """`paths` are the newest commit's files. Listing each change's own would cost too much."""
         self._layout = layout
@@ -16,7 +18,7 @@ class Modules:
         self._folders = {folder for folder, _, name in places if name in layout.manifests}
 
     def of(self, path: str) -> str:
-        """The folder that holds the file's `src`, or else the nearest with a build file."""
+        """Returns the folder that holds the file's `src`, or else the nearest with a build file."""
         folder, has_src, _ = path.partition("/src/")
         if not has_src:
             folder = posixpath.dirname(path)
@@ -29,7 +31,9 @@ class Modules:
         tests = {case.path for case in cases.touched} or set(cases.data)
         modules = set(map(self.of, source))
         near = (
-            f"/{path}".startswith(f"/{one}/" if one else "/") for path in tests for one in modules
+            f"/{path}".startswith(f"/{module}/" if module else "/")
+            for path in tests
+            for module in modules
         )
         return Traits(
             languages=self._languages(source),
@@ -41,4 +45,6 @@ class Modules:
         )
 
     def _languages(self, paths: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted({one.name for one in map(self._layout.language, paths) if one}))
+        return tuple(
+            sorted({language.name for language in map(self._layout.language, paths) if language})
+        )

@@ -14,6 +14,8 @@ _AGE = re.compile(r"(\d+) ?(h|hours?|d|days?|w|weeks?|m|mo|months?|y|years?)( ag
 
 @dataclass(frozen=True)
 class Window:
+    """The range of commits to mine, and the filters on their changes."""
+
     since: datetime | None = None
     until: datetime | None = None
     last: int | None = None
@@ -37,8 +39,10 @@ class Window:
         strict: bool = False,
     ) -> "Window":
         """Takes ages such as `30d`, and ISO dates. A date covers its whole day, in UTC."""
-        start = None if since is None else _moment("--since", since, timedelta())
-        end = None if until is None else _moment("--until", until, timedelta(days=1, seconds=-1))
+        start = None if since is None else _parse_time("--since", since, timedelta())
+        end = (
+            None if until is None else _parse_time("--until", until, timedelta(days=1, seconds=-1))
+        )
         if start and end and start > end:
             raise InputError(f"--since {since} is later than --until {until}.", "Swap them.")
         return cls(start, end, last, branch, tuple(languages), tuple(paths), tuple(areas), strict)
@@ -49,13 +53,14 @@ class Window:
 
     @property
     def chosen(self) -> bool:
+        """Whether the user chose a range, rather than taking the default."""
         return any((self.since, self.until, self.last, self.branch))
 
-    def holds(self, moment: datetime) -> bool:
+    def contains(self, moment: datetime) -> bool:
         return (self.since or moment) <= moment <= (self.until or moment)
 
 
-def _moment(option: str, text: str, into_day: timedelta) -> datetime:
+def _parse_time(option: str, text: str, into_day: timedelta) -> datetime:
     text = text.strip()
     try:
         if age := _AGE.fullmatch(text):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from snowpr.mining import ledger, miner
+from snowpr.mining import index, miner
 from snowpr.storage.files import remove_folder
 from tests.mining.helpers import feature, mined
 from tests.shop import SNOWPR, ask
@@ -18,7 +18,7 @@ def test_workers_give_what_one_process_gives(repo, monkeypatch):
     alone = mined(repo.path)
     remove_folder((repo.path / ".snowpr").resolve())
     monkeypatch.setattr(miner, "_SMALLEST_BATCH", 2)
-    monkeypatch.setattr(ledger, "cores", lambda: 3)
+    monkeypatch.setattr(index, "cores", lambda: 3)
     assert mined(repo.path) == alone
     assert sum(not change.drop for change in alone) == 4
 
@@ -26,7 +26,7 @@ def test_workers_give_what_one_process_gives(repo, monkeypatch):
 @pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT, "worker"])
 def test_a_stopped_mine_leaves_no_worker_and_resumes(repo, stop):
-    need(ledger.cores() > 1 and Path("/proc/self/task").exists(), "needs Linux and two cores")
+    need(index.cores() > 1 and Path("/proc/self/task").exists(), "needs Linux and two cores")
     cases = "".join(f"def test_{n}():\n    assert f({n})\n" for n in range(800))
     for number in range(90):
         repo.commit(

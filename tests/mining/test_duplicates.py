@@ -67,7 +67,7 @@ def start_again(repo):
         ("Count gaps (#1)", "Count gaps (#1)", FIX),
         ("Count gaps", "Treat None as zero", AMENDED),
         ("Count gaps (#1)", "Count gaps (#1)", AMENDED | {TESTS: FIX[TESTS].replace("gap", "no")}),
-        ("Count gaps", "Move and mend", {f"lib/{x}": FIX[x] for x in FIX}),
+        ("Count gaps", "Move and mend", {f"lib/{path}": FIX[path] for path in FIX}),
     ],
     ids=["rebased", "reworded", "amended", "moved"],
 )
@@ -119,7 +119,9 @@ def test_a_branch_that_still_holds_the_old_commit_changes_nothing(repo):
     assert Benchmark.open(repo.path).changes.find("1").id == "shop-1"
     repo.git("branch", "-D", "backup")
     repo.commit("Later", {"NOTICE": "y"})
-    assert [(x.id, x.origin.commit) for x in mined(repo) if not x.drop] == [("shop-1", commit)]
+    assert [(change.id, change.origin.commit) for change in mined(repo) if not change.drop] == [
+        ("shop-1", commit)
+    ]
 
 
 @pytest.mark.parametrize("files", [FIX, AMENDED], ids=["picked", "adapted"])

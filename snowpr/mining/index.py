@@ -1,4 +1,4 @@
-"""The stored changes, while mining adds to them."""
+"""The stored changes, indexed by commit while mining adds to them."""
 
 import time
 from collections.abc import Sequence
@@ -9,9 +9,9 @@ from snowpr.benchmark.machine import cores
 from snowpr.forges import Forges
 from snowpr.languages.layout import Layout
 from snowpr.mining.landings import Landing
-from snowpr.mining.miner import Miner, judging
+from snowpr.mining.miner import Miner, mine_in_batches
 from snowpr.mining.rules import Rules
-from snowpr.mining.traits import Modules
+from snowpr.mining.traits import ModuleMap
 from snowpr.progress import Progress
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Origin
@@ -20,8 +20,8 @@ from snowpr.storage.files import bulk
 _SAVE_EVERY_SECONDS = 10
 
 
-class Ledger:
-    """Hold the lock of the changes while it is in use."""
+class ChangeIndex:
+    """Adds and updates changes, and gives them ids. Hold the changes' lock while it is in use."""
 
     def __init__(self, benchmark: Benchmark, layout: Layout) -> None:
         self._benchmark = benchmark
@@ -29,8 +29,8 @@ class Ledger:
         self.rules = Rules.load(benchmark.data, benchmark.config.mining)
         self.stored = benchmark.changes.all()
         self.changed = any(not change.related for change in self.stored)
-        self._known = {change.origin.commit: change for change in reversed(self.stored)}
-        self._taken = {change.id for change in self.stored}
+        self._by_commit = {change.origin.commit: change for change in reversed(self.stored)}
+        self._used_ids = {change.id for change in self.stored}
         data, paths = benchmark.data.digest("mining"), benchmark.config.paths
         self._settings = digest(
             data, paths, layout.sides, self.rules.too_large, self.rules.disabled
@@ -38,14 +38,15 @@ class Ledger:
 
     @property
     def oldest_first(self) -> list[Change]:
-        return sorted(self._known.values(), key=lambda change: change.origin.merged_at)
+        return sorted(self._by_commit.values(), key=lambda change: change.origin.merged_at)
 
-    def enter(
+    def add(
         self, landings: Sequence[Landing], tip: str, forges: Forges, progress: Progress
     ) -> None:
+        """Mines the landings that are new or stale. If it is stopped, it saves what is done."""
         due = []
         for landing in landings:
-            earlier = self._known.get(landing.commit.oid)
+            earlier = self._by_commit.get(landing.commit.oid)
             if earlier is None or not self._is_current(earlier, landing):
                 due.append(landing.origin(forges))
             elif landing.pull and (origin := landing.origin(forges)) != earlier.origin:
@@ -53,11 +54,11 @@ class Ledger:
         if not due:
             return
         history = self._benchmark.history
-        modules = Modules(history.paths(tip), self._layout)
+        modules = ModuleMap(history.paths(tip), self._layout)
         miner = Miner(history, self._layout, modules, self.rules, self._settings, tip)
         saved_at = time.monotonic()
         with (
-            judging(miner, due, cores()) as batches,
+            mine_in_batches(miner, due, cores()) as batches,
             progress("Mining", len(due)) as advance,
             bulk(),
         ):
@@ -73,19 +74,20 @@ class Ledger:
                 self._save()
                 raise
 
-    def is_fit(self, landing: Landing) -> bool:
-        return self._known[landing.commit.oid].own_drop is None
+    def passes_own_rules(self, landing: Landing) -> bool:
+        return self._by_commit[landing.commit.oid].own_drop is None
 
     def _save(self) -> None:
-        self._benchmark.changes.save(reversed(self._known.values()))
+        self._benchmark.changes.save(reversed(self._by_commit.values()))
 
-    def join(self, parts: dict[str, int]) -> None:
-        """Commits that were mined one by one keep their ids when they prove to be one PR."""
+    def drop_rebased(self, parts: dict[str, int]) -> None:
+        """Drops commits that were mined singly and prove to be part of a PR. They keep their
+        ids."""
         for commit, pr in parts.items():
             drop = Drop(
                 rule="part-of-pr", evidence=f"It is one of the rebased commits of PR #{pr}."
             )
-            if (change := self._known.get(commit)) and change.own_drop != drop:
+            if (change := self._by_commit.get(commit)) and change.own_drop != drop:
                 self._put(change.replace(own_drop=drop, fingerprint="", patch=None))
 
     def _is_current(self, change: Change, landing: Landing) -> bool:
@@ -95,15 +97,15 @@ class Ledger:
         return change.settings == self._settings and same_base and not unreadable
 
     def _put(self, change: Change) -> None:
-        earlier = self._known.get(change.origin.commit)
+        earlier = self._by_commit.get(change.origin.commit)
         change_id = earlier.id if earlier else self._new_id(change.origin)
-        self._taken.add(change_id)
-        self._known[change.origin.commit] = change.replace(id=change_id, related=False)
+        self._used_ids.add(change_id)
+        self._by_commit[change.origin.commit] = change.replace(id=change_id, related=False)
         self.changed = True
 
     def _new_id(self, origin: Origin) -> str:
         name = self._benchmark.identity.name
-        if origin.pr is not None and f"{name}-{origin.pr}" not in self._taken:
+        if origin.pr is not None and f"{name}-{origin.pr}" not in self._used_ids:
             return f"{name}-{origin.pr}"
         # Not the commit's hash: an agent sees the id, and could look the commit up.
         return f"{name}-{digest(name, origin.commit)[:12]}"

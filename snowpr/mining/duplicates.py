@@ -1,4 +1,4 @@
-"""One task for each change, however many commits it has had."""
+"""Keeps one task for each change, however many commits it has had."""
 
 from collections.abc import Container, Sequence
 from functools import partial
@@ -9,7 +9,7 @@ from snowpr.records.change import Change, Drop
 from snowpr.records.task import Task
 
 
-def without_repeats(
+def without_duplicates(
     changes: Sequence[Change], benchmark: Benchmark, disabled: Container[str]
 ) -> list[Change]:
     """Gives a rewritten task's id to its new commit, and drops a change's other commits.
@@ -29,19 +29,23 @@ def without_repeats(
 
     for group in twins(benchmark, versions):
         ids = [version.id for version in group]
-        tasks = {key: task for key in ids if (task := benchmark.tasks.get(key))}
+        tasks = {change_id: task for change_id in ids if (task := benchmark.tasks.get(change_id))}
         rank = partial(_rank, by_id, tasks)
-        heir = next((key for key in ids if key not in tasks), None)
-        if heir and tasks and is_rewritten(by_id[best := max(tasks, key=rank)]):
-            by_id[best] = by_id.pop(heir).replace(id=best)
-            ids.remove(heir)
-        first = max(ids, key=rank)
-        if _has_rule(by_id[first], "duplicate"):
-            by_id[first] = by_id[first].replace(history_drop=None)
-        drop = Drop(rule="duplicate", evidence=f"It is the same change as {first}.")
-        for key in ids:
-            if key != first and _is_standing(by_id[key]) and drop.rule not in disabled:
-                by_id[key] = by_id[key].replace(history_drop=drop)
+        successor = next((change_id for change_id in ids if change_id not in tasks), None)
+        if successor and tasks and is_rewritten(by_id[best := max(tasks, key=rank)]):
+            by_id[best] = by_id.pop(successor).replace(id=best)
+            ids.remove(successor)
+        winner = max(ids, key=rank)
+        if _has_rule(by_id[winner], "duplicate"):
+            by_id[winner] = by_id[winner].replace(history_drop=None)
+        drop = Drop(rule="duplicate", evidence=f"It is the same change as {winner}.")
+        for change_id in ids:
+            if (
+                change_id != winner
+                and _is_kept_or_duplicate(by_id[change_id])
+                and drop.rule not in disabled
+            ):
+                by_id[change_id] = by_id[change_id].replace(history_drop=drop)
     return sorted(by_id.values(), key=lambda change: change.origin.merged_at)
 
 
@@ -49,18 +53,18 @@ def is_rewritten(change: Change) -> bool:
     return _has_rule(change, "rewritten")
 
 
-def _rank(changes: dict[str, Change], tasks: dict[str, Task], key: str) -> tuple[bool, ...]:
-    """A reviewer's work counts most. Among equals `max` takes the oldest."""
-    task, change = tasks.get(key), changes[key]
+def _rank(changes: dict[str, Change], tasks: dict[str, Task], change_id: str) -> tuple[bool, ...]:
+    """Ranks the versions of a change. Reviewed work counts most, and `max` prefers the oldest."""
+    task, change = tasks.get(change_id), changes[change_id]
     return (
         bool(task and task.decision and task.decision.action == "approve"),
         bool(task and (task.decisions or task.log)),
-        _is_standing(change) and not change.own_drop,
+        _is_kept_or_duplicate(change) and not change.own_drop,
         task is not None,
     )
 
 
-def _is_standing(change: Change) -> bool:
+def _is_kept_or_duplicate(change: Change) -> bool:
     return change.history_drop is None or _has_rule(change, "duplicate")
 
 
