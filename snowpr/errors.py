@@ -1,10 +1,12 @@
 """The failures that a user can meet. Each names its cause, a remedy and an exit code."""
 
 MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
-"""What reading JSON raises where it is not what its writer promises."""
+"""The exceptions that come from reading JSON which lacks the expected shape."""
 
 
 class SnowPRError(Exception):
+    """The base of all errors that are shown to a user as a message, with no traceback."""
+
     exit_code = 2
 
     def __init__(self, message: str, remedy: str = "") -> None:
@@ -16,18 +18,18 @@ class SnowPRError(Exception):
         return f"{self.message} {self.remedy}".strip()
 
     def __reduce__(self) -> tuple[object, ...]:
-        """For the way back from a cluster. Subclasses take other arguments than they keep."""
+        """Lets a cluster's worker pickle it. A subclass's arguments differ from its attributes."""
         return Exception.__new__, (type(self),), vars(self)
 
 
 class GateError(SnowPRError):
-    """A gate that protects the benchmark said no."""
+    """A rule that protects the benchmark refused the action, such as approving a failed task."""
 
     exit_code = 1
 
 
 class Conflict(GateError):
-    """A task is no longer as its reviewer saw it."""
+    """A task has changed since its reviewer saw it."""
 
 
 class InputError(SnowPRError):
@@ -53,7 +55,7 @@ class BrokenEnvironment(MachineError):
 
 
 class NoAnswer(MachineError):
-    """A model gave no usable answer about one thing, for all the retries. Others may get one."""
+    """A model gave no usable reply to one request, even on retries. Others may still work."""
 
 
 class DiskFull(MachineError):

@@ -1,4 +1,4 @@
-"""How long work reports itself, without knowing who is watching."""
+"""How long-running work reports its progress, to a terminal or to nobody."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ Rows = Sequence[Sequence[object]]
 
 
 class Progress:
-    """Reports nothing. A front end overrides it."""
+    """Reports nothing. A front end subclasses it, and shows a bar for each call."""
 
     @contextmanager
     def __call__(self, label: str, total: int) -> Iterator[Advance]:
@@ -17,11 +17,11 @@ class Progress:
 
     @contextmanager
     def board(self) -> Iterator[Callable[[Rows], None]]:
-        """A table that is shown anew each time, with its heading first."""
+        """Yields a function that redraws a live table. The first row is its heading."""
         yield lambda rows: None
 
     def say(self, news: str) -> None:
-        """For what a user should know at once, such as the reason for a wait."""
+        """Tells the user something at once, such as the reason for a wait."""
 
 
 SILENT = Progress()

@@ -1,4 +1,4 @@
-"""Merging one folder into another, in steps that are safe to repeat. Hold a lock."""
+"""Merges one folder into another, in steps that are safe to repeat. The caller holds a lock."""
 
 import errno
 import filecmp
@@ -12,7 +12,7 @@ from snowpr.storage.files import remove_folder
 
 
 def differing(source: Path, target: Path) -> Iterator[Path]:
-    """The files that both folders have, with other content."""
+    """Yields the files that both folders have, but with different content."""
     for name in _contents(source):
         ours, theirs = source / name, target / name
         if ours.is_file() and theirs.is_file() and not filecmp.cmp(ours, theirs, shallow=False):
@@ -20,7 +20,7 @@ def differing(source: Path, target: Path) -> Iterator[Path]:
 
 
 def add_missing(source: Path, target: Path, without: Container[Path] = ()) -> None:
-    """Gives `target` whatever only `source` has. On one disk the files are hard links."""
+    """Copies to `target` whatever only `source` has. On one disk the copies are hard links."""
     target.mkdir(parents=True, exist_ok=True)
     for name in _contents(source):
         old, new = source / name, target / name
@@ -33,11 +33,14 @@ def add_missing(source: Path, target: Path, without: Container[Path] = ()) -> No
             elif old.is_dir():
                 new.mkdir()
             else:
-                _duplicate(old, new)
+                _link_or_copy(old, new)
 
 
 def move_into(source: Path, target: Path) -> None:
-    """Removes `source` only once `target` has all of it. Check first that no file differs."""
+    """Moves the contents of `source` into `target`. The caller first checks that no file differs.
+
+    `source` is removed only once `target` has all of it.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
     for child in source.iterdir():
         # A part may have been put on another disk, with a link that starts from this folder.
@@ -53,8 +56,8 @@ def move_into(source: Path, target: Path) -> None:
 
 
 def point(link: Path, target: Path) -> None:
-    """Makes a symbolic link, or replaces one in a single step."""
-    partial = _beside(link)
+    """Creates a symbolic link, or replaces one atomically."""
+    partial = _partial_path(link)
     partial.symlink_to(target)
     try:
         partial.replace(link)
@@ -63,20 +66,20 @@ def point(link: Path, target: Path) -> None:
 
 
 def _contents(folder: Path) -> Iterator[Path]:
-    """Relative paths, with each folder before what it holds. Links are not followed."""
-    for parent, folders, files in os.walk(folder, onerror=_unless_gone):
+    """Yields relative paths, with each folder before its contents. Links are not followed."""
+    for parent, folders, files in os.walk(folder, onerror=_ignore_missing):
         yield from (Path(parent, name).relative_to(folder) for name in (*folders, *files))
 
 
-def _unless_gone(error: OSError) -> None:
+def _ignore_missing(error: OSError) -> None:
     if not isinstance(error, FileNotFoundError):
         raise error
 
 
-def _duplicate(old: Path, new: Path) -> None:
+def _link_or_copy(old: Path, new: Path) -> None:
     with suppress(OSError):
         return new.hardlink_to(old)
-    partial = _beside(new)
+    partial = _partial_path(new)
     try:
         shutil.copy2(old, partial)
         with partial.open("rb") as file:
@@ -86,8 +89,11 @@ def _duplicate(old: Path, new: Path) -> None:
         partial.unlink(missing_ok=True)
 
 
-def _beside(path: Path) -> Path:
-    """Always the same name, so that the next try removes what a killed one left."""
+def _partial_path(path: Path) -> Path:
+    """Returns a temporary name beside `path`.
+
+    It is always the same name, so that the next try removes what a killed one left.
+    """
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)
     return partial

@@ -1,4 +1,4 @@
-"""The files that a team can tune without touching Python: rules, queries, templates, advice."""
+"""The data files that a team can override with no Python: rules, queries, templates and advice."""
 
 import re
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ _FOLDERS = ("build_farm", "checks", "harnesses", "mining", "runners", "task_temp
 
 @dataclass(frozen=True)
 class Data:
+    """Finds a data file by its relative path: the team's override, or else the shipped one."""
+
     customize: Path | None = None
     """A folder whose files override the shipped ones, by path."""
 
@@ -31,21 +33,27 @@ class Data:
         return _SHIPPED / name
 
     def names(self, pattern: str) -> list[str]:
+        """Returns the relative paths of the shipped and overriding files that match a glob."""
         roots = [_SHIPPED, *([self.customize] if self.customize else [])]
-        found = ((root, path) for root in roots for path in root.glob(pattern) if path.is_file())
-        return sorted({path.relative_to(root).as_posix() for root, path in found if _is_own(path)})
+        matches = ((root, path) for root in roots for path in root.glob(pattern) if path.is_file())
+        return sorted(
+            {path.relative_to(root).as_posix() for root, path in matches if _is_data_file(path)}
+        )
 
     def overrides(self) -> dict[str, bytes]:
-        """For a machine that cannot read them."""
+        """Returns the team's overrides by path, for a machine that cannot read the folder."""
         if not (top := self.customize):
             return {}
         paths = (path for folder in _FOLDERS for path in (top / folder).rglob("*"))
-        return {one.relative_to(top).as_posix(): one.read_bytes() for one in paths if one.is_file()}
+        return {
+            path.relative_to(top).as_posix(): path.read_bytes() for path in paths if path.is_file()
+        }
 
     def text(self, name: str) -> str:
         return read_text(self.path(name))
 
     def record(self, name: str, kind: type[R]) -> R:
+        """Reads a TOML file as a record."""
         path = self.path(name)
         try:
             return kind.model_validate(read_toml(path))
@@ -55,6 +63,7 @@ class Data:
             ) from error
 
     def render(self, name: str, **values: object) -> str:
+        """Renders a Jinja template."""
         import jinja2
 
         environment = jinja2.Environment(
@@ -71,13 +80,13 @@ class Data:
         return digest([self.text(name) for name in self.names(f"{folder}/**/*.*")])
 
 
-def _is_own(path: Path) -> bool:
-    """An installer compiles every Python file that it finds, those of a task too."""
+def _is_data_file(path: Path) -> bool:
+    """Leaves out hidden files and bytecode. An installer also compiles a task's Python files."""
     return path.name[0] != "." and path.parent.name != "__pycache__"
 
 
 def markdown(text: object) -> str:
-    """One line that shows as this text, also in a table, and neither links nor mentions."""
+    """Escapes text as one line of Markdown that is safe in a table, and has no link or mention."""
     return re.sub(
         r"[\\`*_\[\]<>|&~@#$]|:(?=//)",
         lambda mark: f"&#{ord(mark[0])};",

@@ -1,4 +1,4 @@
-"""Reading and writing files such that nothing half-written is ever read."""
+"""File helpers: atomic writes, records as JSON, text that people wrote, locks and folders."""
 
 import codecs
 import errno
@@ -23,7 +23,7 @@ from snowpr.records.base import FORMAT, Document, to_json
 D = TypeVar("D", bound=Document)
 
 MAX_TEXT_BYTES = 1_000_000
-_PLAINER = {
+_PLAINER_MESSAGES = {
     "too_short": "it has too few items",
     "model_type": "it must be a table of keys",
     "tuple_type": "it must be a list",
@@ -37,6 +37,7 @@ _BOMS = (
 
 
 def write_atomically(path: Path, content: bytes) -> None:
+    """Writes a file by a rename, so that no reader sees it half-written."""
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,14 +64,14 @@ def write_record(path: Path, record: Document) -> None:
 
 
 def write_records(path: Path, records: Iterable[Document]) -> None:
-    """Leaves out default values, which makes a long file quicker to read."""
+    """Writes JSON lines. Default values are left out, which makes a long file quicker to read."""
     start = f'{{"format":{FORMAT},'
     with bulk():
-        lines = (f"{start}{_brief(record)[1:]}\n" for record in records)
+        lines = (f"{start}{_json_without_defaults(record)[1:]}\n" for record in records)
         write_atomically(path, "".join(lines).encode())
 
 
-def _brief(record: Document) -> str:
+def _json_without_defaults(record: Document) -> str:
     try:
         return record.model_dump_json(exclude_defaults=True)
     except ValueError:
@@ -79,7 +80,7 @@ def _brief(record: Document) -> str:
 
 @contextmanager
 def bulk() -> Iterator[None]:
-    """For making many records, where looking for cycles again and again would double the time."""
+    """Pauses the garbage collector, which would double the time of making many records."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -90,13 +91,14 @@ def bulk() -> Iterator[None]:
 
 
 def read_record(path: Path, kind: type[D], remedy: str) -> D:
+    """Reads a stored record. If it is damaged, the error ends with `remedy`."""
     return _parse(path.read_bytes(), kind, str(path), remedy)
 
 
-def read_records(path: Path, kind: type[D], remedy: str, holding: bytes = b"") -> list[D]:
-    """With `holding`, reads only the lines that hold these bytes."""
+def read_records(path: Path, kind: type[D], remedy: str, containing: bytes = b"") -> list[D]:
+    """Reads JSON lines. With `containing`, it parses only the lines that have these bytes."""
     lines = enumerate(path.read_bytes().splitlines(), start=1)
-    wanted = ((number, line) for number, line in lines if holding in line and line.strip())
+    wanted = ((number, line) for number, line in lines if containing in line and line.strip())
     with bulk():
         return [_parse(line, kind, f"{path}, line {number},", remedy) for number, line in wanted]
 
@@ -124,14 +126,19 @@ def _parse(content: bytes, kind: type[D], place: str, remedy: str) -> D:
 
 
 def first_fault(error: ValidationError) -> str:
+    """Describes the first of pydantic's errors, as `key: what is wrong`."""
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
-    message = _PLAINER.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+    message = _PLAINER_MESSAGES.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
     return f"{key}: {message[:1].lower()}{message[1:]}".removeprefix(": ")
 
 
 def decode(content: bytes) -> str:
-    """Text as editors save it: with any BOM, in UTF-8 or Windows-1252, with any line ends."""
+    """Decodes text by its BOM, or as UTF-8, or else as Windows-1252, and unifies its line ends.
+
+    No single codec reads all of these, and a detector guesses: charset-normalizer, limited to the
+    same encodings, took 3 of 156 lines of valid UTF-8 for Windows-1252.
+    """
     encoding = next((name for bom, name in _BOMS if content.startswith(bom)), "utf-8-sig")
     try:
         text = content.decode(encoding)
@@ -140,15 +147,15 @@ def decode(content: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path, most: int = MAX_TEXT_BYTES) -> str:
-    """Reads a file that a person wrote."""
+def read_text(path: Path, max_bytes: int = MAX_TEXT_BYTES) -> str:
+    """Reads a file that a person wrote, and refuses one that is too large or is not text."""
     try:
         with path.open("rb") as file:
-            content = file.read(most + 1)
+            content = file.read(max_bytes + 1)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from error
-    if len(content) > most:
-        limit = f"{most // 1_000_000} MB"
+    if len(content) > max_bytes:
+        limit = f"{max_bytes // 1_000_000} MB"
         raise InputError(f"{path} is over the limit of {limit}.", "Check the path, or shorten it.")
     text = decode(content)
     if "\0" in text:
@@ -164,32 +171,35 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def named_path(root: Path, name: str) -> Path:
-    """As a config in `root` names it. A link stays one, since a sandbox shows it by this name."""
+    """Returns the path that a config in `root` means by `name`.
+
+    Links are not resolved, since a sandbox mounts the path under this name.
+    """
     return Path(os.path.normpath(root / Path(name).expanduser()))
 
 
 def lock(path: Path) -> FileLock:
-    """A lock that the system frees when its holder dies."""
+    """Returns a lock that the system frees when its holder dies."""
     path.parent.mkdir(parents=True, exist_ok=True)
     return FileLock(path)
 
 
 @contextmanager
 def turn(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
-    """Holds the lock, and tells if that takes waiting."""
-    held = lock(path)
+    """Holds a lock, and first calls `on_wait` if another process has it."""
+    file_lock = lock(path)
     try:
-        holding = held.acquire(timeout=0)
+        holding = file_lock.acquire(timeout=0)
     except Timeout:
         on_wait()
-        holding = held.acquire()
+        holding = file_lock.acquire()
     with holding:
         yield
 
 
 @contextmanager
 def staged(partial: Path, final: Path) -> Iterator[Path]:
-    """Yields an empty folder, which becomes `final` if the block succeeds. Hold a lock."""
+    """Yields an empty folder that is renamed to `final` on success. The caller holds a lock."""
     remove_folder(partial)
     partial.mkdir(parents=True)
     try:
@@ -201,7 +211,7 @@ def staged(partial: Path, final: Path) -> Iterator[Path]:
 
 
 def empty_folder(folder: Path) -> None:
-    """It stays the same folder, which an open sandbox goes on seeing."""
+    """Removes a folder's contents and keeps the folder, so that an open sandbox still sees it."""
     folder.mkdir(parents=True, exist_ok=True)
     folder.chmod(stat.S_IRWXU)
     for child in folder.iterdir():
@@ -212,7 +222,7 @@ def empty_folder(folder: Path) -> None:
 
 
 def remove_folder(folder: Path) -> None:
-    """Also removes what tests and build tools have made read-only."""
+    """Removes a folder, including what tests and build tools have made read-only."""
     shutil.rmtree(folder, ignore_errors=True)
     if not folder.is_dir() or folder.is_symlink():
         return

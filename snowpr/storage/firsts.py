@@ -1,7 +1,8 @@
-"""Noticing that another program or server now does the work that is kept under a key.
+"""Changes a cache key when another program or server starts to do the cached work.
 
-The first one is noted beside the work, and only a later one becomes part of the key. So work that
-was kept before any was noted stays in use, and going back to the first finds its work again.
+The first one is noted in a file beside the cache, and only a later one becomes part of the key. So
+work that was cached before any was noted stays in use, and going back to the first finds its work
+again.
 """
 
 from pathlib import Path
@@ -10,10 +11,11 @@ from snowpr.storage.files import write_atomically
 
 
 def note_first(note: Path, value: str) -> None:
+    """Stores `value` in the file `note`, unless an earlier value is there."""
     if value and not note.exists():
         write_atomically(note, value.encode())
 
 
 def unless_first(note: Path, value: str) -> str:
-    """What to add to a key: nothing for the first value."""
+    """Returns what to add to a key: `value`, or nothing if it is the first that was noted."""
     return value if note.exists() and note.read_bytes() != value.encode() else ""

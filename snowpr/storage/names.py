@@ -1,4 +1,4 @@
-"""Names of agents and tasks, as they come from files that people and other programs write."""
+"""Normalises the names of agents and tasks in files that people and other programs write."""
 
 import re
 import unicodedata
@@ -12,7 +12,7 @@ _INVISIBLE = re.compile(
 )
 _JOINERS = r"[\u200c\u200d\ufe00-\ufe0f]"
 # They shape emoji and some scripts, and do nothing after a Latin letter.
-_IDLE_JOINERS = re.compile(rf"(?<![^\x00-\u024f]){_JOINERS}+")
+_JOINERS_WITHOUT_EFFECT = re.compile(rf"(?<![^\x00-\u024f]){_JOINERS}+")
 _DASHES = re.compile(r"[\u2010-\u2015\u2212]")
 # The Cyrillic and Greek letters that are drawn as Latin ones.
 _AS_LATIN = str.maketrans(
@@ -25,17 +25,17 @@ _AS_LATIN = str.maketrans(
 
 @lru_cache(100_000)
 def plain_name(name: str) -> str:
-    """The name without what nobody can see: in NFC, with single spaces and nothing invisible."""
-    visible = _IDLE_JOINERS.sub("", _INVISIBLE.sub("", name))
+    """Returns the name in NFC, with single spaces and no invisible characters."""
+    visible = _JOINERS_WITHOUT_EFFECT.sub("", _INVISIBLE.sub("", name))
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
 def likeness(name: str) -> str:
-    """The same for names that differ only in case, width, kind of dash or a letter's alphabet."""
+    """Returns a key shared by names that differ only in case, width, dashes or look-alikes."""
     bare = re.sub(_JOINERS, "", unicodedata.normalize("NFKC", plain_name(name)))
     return _DASHES.sub("-", bare).translate(_AS_LATIN).casefold()
 
 
 def spelt_out(name: str, other: str) -> str:
-    """The name in quotes, with escapes where a reader could not tell it from `other` without."""
+    """Quotes the name, with escapes if a reader could not otherwise tell it from `other`."""
     return repr(name) if name.casefold() == other.casefold() else ascii(name)

@@ -1,4 +1,4 @@
-"""Files that a user names for a command to write. None replaces what SnowPR did not write."""
+"""Writes the files that a user names as outputs, and never replaces one that SnowPR did not."""
 
 import hashlib
 import os
@@ -11,7 +11,7 @@ from snowpr.errors import InputError
 from snowpr.storage import Home, cache_folder
 from snowpr.storage.files import write_atomically
 
-_OTHER = "Name another file to write."
+_REMEDY = "Name another file to write."
 
 
 def require_writable(
@@ -20,20 +20,21 @@ def require_writable(
     is_own: Callable[[Path], bool],
     home: Home | None = None,
 ) -> None:
-    """Takes a stream, a new or empty file, or an earlier output that is none of the `inputs`.
+    """Raises unless each output is a stream, a new or empty file, or an earlier output.
 
-    An earlier output is one that has a receipt, or that `is_own` knows by its content.
+    An earlier output is one that has a receipt, or that `is_own` knows by its content. No output
+    may be one of the `inputs`.
     """
     taken = [*inputs]
     for path in outputs:
         if path.is_dir():
-            raise InputError(f"{path} is a folder.", _OTHER)
+            raise InputError(f"{path} is a folder.", _REMEDY)
         if _is_stream(path):
             continue
         if any(parent.is_file() for parent in path.parents):
-            raise InputError(f"A part of {path} is a file, not a folder.", _OTHER)
-        if any(_is_same(path, other) for other in taken):
-            raise InputError(f"{path} is named twice, and would be overwritten.", _OTHER)
+            raise InputError(f"A part of {path} is a file, not a folder.", _REMEDY)
+        if any(_is_same(path, used) for used in taken):
+            raise InputError(f"{path} is named twice, and would be overwritten.", _REMEDY)
         if path.exists() and path.stat().st_size and not (_has_receipt(path, home) or is_own(path)):
             message = f"{path} is no earlier output of SnowPR's, and would be overwritten."
             raise InputError(message, "Name another file to write, or delete this one first.")
@@ -41,7 +42,7 @@ def require_writable(
 
 
 def write_output(path: Path, content: bytes, home: Home | None = None) -> None:
-    """Writes through a link, and leaves a receipt in the cache and in `home`."""
+    """Writes an output, following a link, and leaves a receipt in the cache and in `home`."""
     if str(path) == "/dev/stdout":
         # Opened anew, a redirected file would be written over by what is printed next.
         sys.stdout.buffer.write(content)
@@ -58,7 +59,7 @@ def write_output(path: Path, content: bytes, home: Home | None = None) -> None:
 
 
 def _is_stream(path: Path) -> bool:
-    """A pipe, a device, or an open descriptor, whatever that leads to."""
+    """Whether the path is a pipe, a device, or an open descriptor of any kind of file."""
     is_descriptor = path.match("/dev/std*") or path.match("/dev/fd/*") or path.match("/proc/*/fd/*")
     return is_descriptor or (path.exists() and not path.is_file())
 
@@ -76,6 +77,9 @@ def _has_receipt(path: Path, home: Home | None) -> bool:
 
 
 def _receipts(digest: str, home: Home | None) -> list[Path]:
-    """A table has no room for a mark of its own. CI may keep either place, and lose the other."""
+    """Returns the paths of an output's receipts, since a table has no room for a mark of its own.
+
+    There are two, because CI may keep either the cache or the benchmark, and lose the other.
+    """
     homes = [Home(cache_folder()), *([home] if home and home.state.is_dir() else [])]
-    return [place.receipt(digest) for place in homes]
+    return [folder.receipt(digest) for folder in homes]

@@ -1,16 +1,16 @@
-"""What differs when SnowPR is itself a target, started with `bazel run`."""
+"""Finds files when SnowPR is itself a Bazel target, started with `bazel run`."""
 
 import os
 from pathlib import Path
 
 
 def users_folder() -> str | None:
-    """Bazel starts a program among its runfiles, and says where the user was."""
+    """Returns the folder that the user ran Bazel in. The program starts among its runfiles."""
     return os.environ.get("BUILD_WORKING_DIRECTORY")
 
 
 def find(name: str) -> Path:
-    """A runfile, as `$(rlocationpath …)` names it, or else an ordinary path."""
+    """Returns a runfile, as `$(rlocationpath …)` names it, or else an ordinary path."""
     if (
         users_folder()
         and not Path(name).is_absolute()
@@ -20,8 +20,8 @@ def find(name: str) -> Path:
         from runfiles import Runfiles
 
         # Not every launcher says where they are, but all start in their main repository.
-        found = Runfiles.Create() or Runfiles.CreateDirectoryBased(str(Path.cwd().parent))
-        if (place := found.Rlocation(name, source_repo="")) and Path(place).exists():
+        runfiles = Runfiles.Create() or Runfiles.CreateDirectoryBased(str(Path.cwd().parent))
+        if (location := runfiles.Rlocation(name, source_repo="")) and Path(location).exists():
             # Never resolved: the files that belong with it stand beside the link.
-            return Path(place).absolute()
+            return Path(location).absolute()
     return Path(users_folder() or "", name).absolute()

@@ -1,4 +1,7 @@
-"""Temporary folders outside the repository and the benchmark, which even kill -9 cannot leak."""
+"""Temporary folders, outside the repository and the benchmark.
+
+Each is locked while in use, so a later command can remove those that `kill -9` left behind.
+"""
 
 import os
 import shutil
@@ -15,17 +18,17 @@ from snowpr.storage.files import remove_folder
 SCRATCH_PREFIX = "snowpr-run-"
 _LOCK = "lock"
 _IN_USE = "in-use"
-_LEAST_FREE_BYTES = 4_000_000
+_MIN_FREE_BYTES = 4_000_000
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    _sweep()
+    _remove_abandoned()
     folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
     with FileLock(folder / _LOCK, thread_local=False):
         try:
             require_space(folder)
-            # Made after the lock is taken, so that a sweep never takes a folder being born.
+            # Made after the lock is taken, so that no other command takes it for abandoned.
             (folder / _IN_USE).touch()
             yield folder
         finally:
@@ -33,12 +36,12 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def require_space(folder: Path) -> None:
-    """On a full disk tests fail for no fault of the code, and such results must not count."""
-    if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+    """Raises on a full disk, where tests fail for no fault of the code and must not count."""
+    if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
         raise DiskFull(folder.parent)
 
 
-def _sweep() -> None:
+def _remove_abandoned() -> None:
     """Removes the folders of commands that were killed."""
     for folder in Path(tempfile.gettempdir()).glob(f"{SCRATCH_PREFIX}*"):
         with suppress(OSError, Timeout):
