@@ -1,4 +1,4 @@
-"""A model that uses tools before it answers, under a budget."""
+"""A tool loop, in which a model calls tools within a budget and then gives a typed answer."""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -7,42 +7,54 @@ from dataclasses import dataclass
 from typing import Any, Generic
 
 from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Form, Message, schema, size, size_of
-from snowpr.llm.model import F, OutOfBudget, Talk, Unusable, filled
+from snowpr.llm.model import F, OutOfBudget, Talk, Unusable, parse_json_reply
 from snowpr.llm.prompts import fence
 
-_MOST_CALLS = 8
-_LONGEST_RESULT = 12_000
-_LEAST_RESULT = 600
+_MAX_CALLS = 8
+_MAX_RESULT_BYTES = 12_000
+_MIN_RESULT_BYTES = 600
 # For the closing request, and for an answer that has to be asked again.
 _SPARE_BYTES = 1500
 
 
 @dataclass(frozen=True)
 class Tool(Generic[F]):
+    """A function that a model may call."""
+
     name: str
     form: type[F]
-    """Its arguments. The model is shown its docstring."""
+    """The model is shown its schema, and its docstring as the tool's description."""
     run: Callable[[F], str]
 
 
-def offer(name: str, form: type[Form]) -> Body:
-    """A tool, as a request lists it."""
-    parameters = {key: value for key, value in schema(form).items() if key != "description"}
-    about = {"name": name, "description": inspect.getdoc(form)}
-    return {"type": "function", "function": about | {"parameters": parameters}}
+def offer(name: str, arguments_type: type[Form]) -> Body:
+    """Returns a tool's definition, as a chat request lists it."""
+    parameters = {
+        key: value for key, value in schema(arguments_type).items() if key != "description"
+    }
+    function = {"name": name, "description": inspect.getdoc(arguments_type)}
+    return {"type": "function", "function": function | {"parameters": parameters}}
 
 
 def first_room(room: int, tokens: int) -> int:
-    """For the opening, which every step repeats. The rest is for what the tools return."""
+    """Returns the bytes that the opening messages may take, which every step sends again.
+
+    The rest of the request is left for what the tools return.
+    """
     return min(room * 2 // 3, max(tokens * BYTES_A_TOKEN // 16, 16_000))
 
 
-def explore(talk: Talk, tools: Sequence[Tool[Any]], form: type[F], steps: int, tokens: int) -> F:
-    """When the steps, the tokens or the context run out, it must answer with what it has seen."""
-    offered = [offer(tool.name, tool.form) for tool in tools]
-    overhead = size(str(offered)) + _SPARE_BYTES
+def explore(
+    talk: Talk, tools: Sequence[Tool[Any]], answer_type: type[F], steps: int, tokens: int
+) -> F:
+    """Lets the model call tools until it answers.
 
-    def free() -> int:
+    When the steps, the tokens or the context run out, it must answer with what it has seen.
+    """
+    definitions = [offer(tool.name, tool.form) for tool in tools]
+    overhead = size(str(definitions)) + _SPARE_BYTES
+
+    def free_bytes() -> int:
         """The bytes by which the history may grow, if it is then sent twice more."""
         affordable = (tokens - talk.usage.tokens) * BYTES_A_TOKEN // 2
         return min(talk.room, affordable) - size_of(talk.messages) - overhead
@@ -51,35 +63,38 @@ def explore(talk: Talk, tools: Sequence[Tool[Any]], form: type[F], steps: int, t
     for _ in range(steps):
         message = None
         with suppress(OutOfBudget):
-            message = talk.step(offered) if free() >= _LEAST_RESULT else None
+            message = talk.step(definitions) if free_bytes() >= _MIN_RESULT_BYTES else None
         if message is None:
             talk.out_of_budget = True
             break
         if not message.calls:
             with suppress(Unusable):
-                return filled(form, message.text)
+                return parse_json_reply(answer_type, message.text)
             break
-        share = min(_LONGEST_RESULT, max(free() // len(message.calls[:_MOST_CALLS]), _LEAST_RESULT))
+        result_bytes = min(
+            _MAX_RESULT_BYTES,
+            max(free_bytes() // len(message.calls[:_MAX_CALLS]), _MIN_RESULT_BYTES),
+        )
         for position, call in enumerate(message.calls):
-            result = f"Not run: a step may make {_MOST_CALLS} calls."
-            if position < _MOST_CALLS:
-                result = _result(call, tools, share)
+            result = f"Not run: a step may make {_MAX_CALLS} calls."
+            if position < _MAX_CALLS:
+                result = _run_tool(call, tools, result_bytes)
             talk.messages.append(Message(role="tool", text=result, answers=call.id))
     else:
         talk.out_of_budget = True
     talk.say("conclude")
-    return talk.ask(form)
+    return talk.ask(answer_type)
 
 
-def _result(call: Call, tools: Sequence[Tool[Any]], most: int) -> str:
+def _run_tool(call: Call, tools: Sequence[Tool[Any]], max_bytes: int) -> str:
     try:
-        tool = next((one for one in tools if one.name == call.tool), None)
-        if tool is None:
-            raise Unusable(f"The tools are {', '.join(one.name for one in tools)}.")
-        result = tool.run(filled(tool.form, call.arguments))
+        by_name = {tool.name: tool for tool in tools}
+        if (tool := by_name.get(call.tool)) is None:
+            raise Unusable(f"The tools are {', '.join(by_name)}.")
+        result = tool.run(parse_json_reply(tool.form, call.arguments))
     except Unusable as error:
         result = f"The call failed. {error}"
-    if size(result) > most:
-        start = result.encode(errors="replace")[:most].decode(errors="ignore")
+    if size(result) > max_bytes:
+        start = result.encode(errors="replace")[:max_bytes].decode(errors="ignore")
         result = f"{start}\n[The rest is left out. Ask for less.]"
     return fence(result, "result")

@@ -1,4 +1,4 @@
-"""Reading what a server answers to a chat request."""
+"""Parses a server's response to a chat request."""
 
 import json
 from contextlib import suppress
@@ -10,11 +10,11 @@ from snowpr.records.opinion import Usage
 
 # DeepSeek, OpenRouter and Gemini refuse a history whose tool calls have lost these.
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
-_BROKEN_OFF = ("error", "insufficient_system_resource", "aborted")
+_ABORT_REASONS = ("error", "insufficient_system_resource", "aborted")
 
 
-def reply_in(completion: Any, request: Body) -> Reply:
-    """Raises one of `MISSHAPEN` if it is no chat completion."""
+def parse_completion(completion: Any, request: Body) -> Reply:
+    """Returns the reply in a completion, or raises one of `MISSHAPEN` if it is none."""
     choice, counts = completion["choices"][0], completion.get("usage") or {}
     message = choice["message"]
     if read := counts.get("prompt_tokens"):
@@ -35,26 +35,26 @@ def reply_in(completion: Any, request: Body) -> Reply:
     )
 
 
-def failure_in(answer: Any) -> str | None:
-    """Why the provider broke off, where it says so in the body and not by its status."""
+def failure_in_body(body: Any) -> str | None:
+    """Returns why the provider aborted, if it says so in the body and not by its status."""
     with suppress(*MISSHAPEN):
-        choice = (answer.get("choices") or [{}])[0]
+        choice = (body.get("choices") or [{}])[0]
         # A call that cannot be parsed is the model's own mistake.
         if str(choice.get("native_finish_reason")).startswith("MALFORMED"):
             return None
-        if error := answer.get("error") or choice.get("error"):
+        if error := body.get("error") or choice.get("error"):
             return str(error.get("message", error) if isinstance(error, dict) else error)
-        if (reason := choice.get("finish_reason")) in _BROKEN_OFF:
+        if (reason := choice.get("finish_reason")) in _ABORT_REASONS:
             return f"its reply ended with `{reason}`"
     return None
 
 
 def _call(call: Any, keeps_id: bool) -> Call:
-    given = call["function"].get("arguments") or "{}"
+    arguments = call["function"].get("arguments") or "{}"
     return Call(
         id=call.get("id", "") if keeps_id else "",
         tool=call["function"]["name"],
-        arguments=given if isinstance(given, str) else json.dumps(given),
+        arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
         echo=_echo(call),
     )
 

@@ -1,4 +1,4 @@
-"""The chat protocol's parts, and their size."""
+"""The messages of the chat protocol, their size, and the JSON Schema of a typed answer."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,7 @@ from snowpr.records.base import Document, Record
 from snowpr.records.opinion import Usage
 
 BYTES_A_TOKEN = 3
-"""Code has about 3.5 with today's tokenizers. Where it has fewer, the server says so."""
+"""A low estimate: code has about 3.5. Where it has fewer, the server reports an overflow."""
 THOUGHTS = "reasoning_content"
 
 Body = Mapping[str, object]
@@ -24,6 +24,8 @@ class Form(BaseModel):
 
 
 class Call(Record):
+    """A model's call of a tool."""
+
     id: str
     tool: str
     arguments: str
@@ -36,11 +38,10 @@ class Message(Record):
     text: str
     calls: tuple[Call, ...] = ()
     answers: str | None = None
-    """The id of a call."""
+    """In a tool's result, the id of the call."""
     echo: dict[str, Any] = {}
 
-    @property
-    def wire(self) -> Body:
+    def as_json(self) -> Body:
         fields: dict[str, object] = {"role": self.role, "content": _encodable(self.text)}
         fields |= _echoed(self.echo)
         if self.answers:
@@ -48,36 +49,43 @@ class Message(Record):
         if self.calls:
             fields["tool_calls"] = [
                 {
-                    "id": one.id,
+                    "id": call.id,
                     "type": "function",
-                    "function": {"name": _encodable(one.tool), "arguments": _object(one.arguments)},
-                    **_echoed(one.echo),
+                    "function": {
+                        "name": _encodable(call.tool),
+                        "arguments": _valid_arguments(call.arguments),
+                    },
+                    **_echoed(call.echo),
                 }
-                for one in self.calls
+                for call in self.calls
             ]
         return fields
 
 
 class Reply(Document):
+    """A model's reply, as the cache stores it."""
+
     text: str
     calls: tuple[Call, ...] = ()
     echo: dict[str, Any] = {}
     is_cut_off: bool = False
     usage: Usage
 
-    def heard(self, place: int) -> Message:
-        """As the message at this place of a history.
+    def heard(self, position: int) -> Message:
+        """Returns the reply as the message at this position of a conversation.
 
-        A server's ids are random, and would keep the next request out of the cache.
+        Calls get ids from their position. A server's ids are random, and would keep the next
+        request out of the cache.
         """
         calls = tuple(
-            call.replace(id=call.id or f"c{place:04}{number:04}")
+            call.replace(id=call.id or f"c{position:04}{number:04}")
             for number, call in enumerate(self.calls)
         )
         return Message(role="assistant", text=self.text, calls=calls, echo=self.echo)
 
 
 def size(text: str) -> int:
+    """Returns the length of a text in UTF-8 bytes."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
@@ -91,9 +99,9 @@ def size_of(messages: Sequence[Message]) -> int:
 
 
 @cache
-def schema(form: type[Form]) -> Body:
-    """With no references, which not every server follows."""
-    whole = form.model_json_schema()
+def schema(model_class: type[Form]) -> Body:
+    """Returns a class's JSON Schema with no titles, and no `$ref`, which some servers ignore."""
+    whole = model_class.model_json_schema()
     definitions = whole.pop("$defs", {})
 
     def plain(node: Any) -> Any:
@@ -102,8 +110,8 @@ def schema(form: type[Form]) -> Body:
         if "$ref" in node:
             return plain(definitions[node["$ref"].rpartition("/")[2]])
         closed = {"additionalProperties": False} if node.get("type") == "object" else {}
-        kept = (pair for pair in node.items() if pair[0] != "title" or isinstance(pair[1], dict))
-        return {key: plain(value) for key, value in kept} | closed
+        fields = (pair for pair in node.items() if pair[0] != "title" or isinstance(pair[1], dict))
+        return {key: plain(value) for key, value in fields} | closed
 
     return dict(plain(whole))
 
@@ -116,7 +124,7 @@ def _echoed(echo: Body) -> Body:
     return {key: _encodable(part) if isinstance(part, str) else part for key, part in echo.items()}
 
 
-def _object(arguments: str) -> str:
+def _valid_arguments(arguments: str) -> str:
     """A server refuses a history with arguments that it cannot parse, even its own model's."""
     try:
         return _encodable(arguments) if isinstance(json.loads(arguments), dict) else "{}"

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -24,13 +25,13 @@ F = TypeVar("F", bound=Form)
 _CALL_AS_TEXT = re.compile(
     r'(?s)(?!\s*\{).*(<tool_call>|<function=|\[TOOL_CALLS\])|\s*\{\s*"name":'
 )
-_MOST_HALVINGS = 4
-_LEAST_OUTPUT = 400
-_LONGEST_REPEATED = 1500
+_MAX_HALVINGS = 4
+_MIN_OUTPUT_TOKENS = 400
+_MAX_QUOTED_LENGTH = 1500
 
 
 class Unusable(Exception):
-    """A reply, or a call of a tool, that the model must mend. The message is for the model."""
+    """A reply, or a call of a tool, that the model must correct. The message is for the model."""
 
     def __init__(self, message: str, remedy: str = "If it stays so, try another model.") -> None:
         super().__init__(message)
@@ -44,36 +45,43 @@ class OutOfBudget(NoAnswer):
 
 @dataclass(frozen=True)
 class Model:
+    """A stage's model, with its prompt, its client and its cache."""
+
     settings: Endpoint
     prompt: Prompt
     client: Client
     replies: Replies
 
     def digest(self, *inputs: object) -> str:
-        """Of all that an answer depends on. It takes no request."""
-        own = self.settings
-        budgets = own.model_dump(exclude=set(Endpoint.model_fields))
-        sampling = (own.context, own.temperature, own.extra)
-        return digest(own.model, self.prompt.digest, sampling, budgets, inputs, *self.replies.salt)[
-            :16
-        ]
+        """Returns a digest of all that an answer depends on, without contacting the server."""
+        settings = self.settings
+        budgets = settings.model_dump(exclude=set(Endpoint.model_fields))
+        sampling = (settings.context, settings.temperature, settings.extra)
+        parts = (settings.model, self.prompt.digest, sampling, budgets, inputs)
+        return digest(*parts, *self.replies.salt)[:16]
 
     def room(self, context: int) -> int:
-        """The bytes that a request may have."""
+        """Returns how many bytes a request may have, in a context of so many tokens."""
         return (context - self.client.most_output(context)) * BYTES_A_TOKEN
 
     def probe(self, with_tools: bool) -> None:
         """Raises unless the server takes a request of the kind that the stage sends."""
         tool = {"type": "function", "function": {"name": "wait", "parameters": schema(Form)}}
-        options = {"tools": [tool]} if with_tools else _shaped(Form)
-        body = self.client.body([Message(role="user", text="Reply with {}.")], options, most=16)
+        options = {"tools": [tool]} if with_tools else _response_format(Form)
+        body = self.client.body(
+            [Message(role="user", text="Reply with {}.")], options, max_tokens=16
+        )
         if self.client.complete(body) is None:
             raise NoAnswer("The model server's reply is no chat completion.", "Check `url`.")
 
     def consult(self, work: Callable[["Talk"], T]) -> T:
-        """Sizes are estimates, so where the server says "too long" it starts over with less."""
+        """Runs `work` in a new conversation.
+
+        Sizes are estimates. If the server finds a request too long, `work` starts over with half
+        the room.
+        """
         talk = Talk(self, self.room(self.client.context))
-        for _ in range(_MOST_HALVINGS + 1):
+        for _ in range(_MAX_HALVINGS + 1):
             try:
                 return work(talk)
             except Overflow:
@@ -90,12 +98,18 @@ def too_small() -> NoAnswer:
 
 
 class Talk:
+    """The messages exchanged with a model about one question, and the tokens that they cost.
+
+    `room` is how many bytes a request may have.
+    """
+
     def __init__(self, model: Model, room: int, usage: Usage | None = None) -> None:
         self.model, self.room, self.usage = model, room, usage or Usage()
         self.messages: list[Message] = []
         self.cut: tuple[str, ...] = ()
+        """The files whose diff was shortened to fit."""
         self.budget: int | None = None
-        """For the tokens of all requests and replies together."""
+        """The limit on the tokens of all requests and replies together."""
         self.out_of_budget = False
 
     def provenance(self, inputs: str) -> Provenance:
@@ -109,27 +123,35 @@ class Talk:
         )
 
     def say(self, block: str, **values: object) -> None:
+        """Appends a block of the stage's prompt as a message from the user."""
         self.messages.append(Message(role="user", text=self.model.prompt.render(block, **values)))
 
-    def ask(self, form: type[F], check: Callable[[F], F] = lambda answer: answer) -> F:
-        """`check` may raise `Unusable`."""
-        return self._exchange(_shaped(form), lambda one: check(filled(form, one.text)))
+    def ask(self, answer_type: type[F], check: Callable[[F], F] = lambda answer: answer) -> F:
+        """Asks for a JSON answer of this type, and asks again if `check` raises `Unusable`."""
+        return self._exchange(
+            _response_format(answer_type),
+            lambda reply: check(parse_json_reply(answer_type, reply.text)),
+        )
 
     def step(self, tools: Sequence[Body]) -> Message:
+        """Asks for the next message, which may call these tools."""
         self._exchange({"tools": tools}, require_content)
         return self.messages[-1]
 
     def _exchange(self, options: Body, read: Callable[[Reply], T]) -> T:
-        """Only a usable reply is kept, as the answer to the first request."""
+        """Returns what `read` makes of a reply, from the cache or else from the server.
+
+        An unusable reply is sent back with its fault. Only a usable one is cached, as the reply to
+        the first request.
+        """
         model, start, body = self.model, self.usage, self._body(self.messages, options)
         key = digest(body, *model.replies.salt)[:32]
-        if kept := model.replies.get(key):
-            try:
-                value = read(kept)
-                self.usage += kept.usage
-                return self._heard(kept, value)
-            except Unusable:
-                pass
+        if cached := model.replies.get(key):
+            with suppress(Unusable):
+                value = read(cached)
+                self.usage += cached.usage
+                self._append_reply(cached)
+                return value
         spent, fault = Usage(), Unusable("It is no chat completion.", "Check `url` under [llm].")
         for _ in range(model.settings.retries + 1):
             if (reply := model.client.complete(body)) is None:
@@ -142,15 +164,16 @@ class Talk:
                 fault = error
                 # Where tools are offered, DeepSeek wants the field on each of its messages.
                 echo = {THOUGHTS: "…"} if THOUGHTS in reply.echo and "tools" in options else {}
-                text = reply.text[:_LONGEST_REPEATED] or "…"
-                said = Message(role="assistant", text=text, echo=echo)
+                text = reply.text[:_MAX_QUOTED_LENGTH] or "…"
+                rejected = Message(role="assistant", text=text, echo=echo)
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))
-                body = self._body([*self.messages, said, again], options, is_retry=True)
+                body = self._body([*self.messages, rejected, again], options, is_retry=True)
             else:
                 model.replies.put(key, reply.replace(usage=spent))
-                return self._heard(reply, value)
-        said_last = f"No reply of {model.settings.model} could be used. The last: {fault}"
-        raise NoAnswer(said_last, fault.remedy)
+                self._append_reply(reply)
+                return value
+        message = f"No reply of {model.settings.model} could be used. The last: {fault}"
+        raise NoAnswer(message, fault.remedy)
 
     def _body(self, messages: Sequence[Message], options: Body, is_retry: bool = False) -> Body:
         client = self.model.client
@@ -160,48 +183,49 @@ class Talk:
         shares = 2 if "tools" in options else 1
         sent = (size_of(messages) + len(str(options.get("tools", "")))) // BYTES_A_TOKEN
         left = (self.budget - self.usage.tokens) // shares - sent
-        if left < _LEAST_OUTPUT and (is_retry or shares > 1):
+        if left < _MIN_OUTPUT_TOKENS and (is_retry or shares > 1):
             raise OutOfBudget
-        most = min(max(left, _LEAST_OUTPUT), client.most_output(client.context))
-        return client.body(messages, options, most)
+        max_tokens = min(max(left, _MIN_OUTPUT_TOKENS), client.most_output(client.context))
+        return client.body(messages, options, max_tokens)
 
     def _read(self, reply: Reply, read: Callable[[Reply], T]) -> T:
         if not reply.is_cut_off:
             return read(reply)
         context, usage = self.model.client.context, reply.usage
-        most = self.model.client.most_output(context)
+        max_tokens = self.model.client.most_output(context)
         # vLLM shortens a reply to what the request leaves of the context, and does not say so.
-        if usage.tokens >= context - 1 and usage.output_tokens < most:
+        if usage.tokens >= context - 1 and usage.output_tokens < max_tokens:
             raise Overflow
         raise Unusable(
             "It was cut off at the limit of its length.", "Raise `max_tokens` under [llm]."
         )
 
-    def _heard(self, reply: Reply, value: T) -> T:
+    def _append_reply(self, reply: Reply) -> None:
         message = reply.heard(len(self.messages))
         self.messages.append(message if message.calls else message.replace(echo={}))
-        return value
 
 
-def filled(form: type[F], text: str) -> F:
+def parse_json_reply(answer_type: type[F], text: str) -> F:
+    """Parses the JSON object in a model's text, or raises `Unusable` with what is wrong."""
     if not text.lstrip().startswith("{"):
         # Not every server sets a model's thoughts apart, or holds it to the schema.
         text = text.split("</think>", 1)[-1]
         text = text[max(text.find("{"), 0) : text.rfind("}") + 1 or None]
     try:
-        return form.model_validate(json.loads(text, strict=False))
+        return answer_type.model_validate(json.loads(text, strict=False))
     except ValidationError as error:
         raise Unusable(f"Its JSON is wrong at {first_fault(error)}.") from error
     except (ValueError, RecursionError) as error:
         raise Unusable("It is not one JSON object." if text.strip() else "It is empty.") from error
 
 
-def _shaped(form: type[Form]) -> Body:
-    shape = {"name": "answer", "schema": schema(form)}
+def _response_format(answer_type: type[Form]) -> Body:
+    shape = {"name": "answer", "schema": schema(answer_type)}
     return {"response_format": {"type": "json_schema", "json_schema": shape}}
 
 
 def require_content(reply: Reply) -> None:
+    """Raises `Unusable` for a reply that is empty, or that writes a tool call as plain text."""
     if not (reply.calls or reply.text.strip()):
         raise Unusable("It is empty.")
     if not reply.calls and _CALL_AS_TEXT.match(reply.text.split("</think>", 1)[-1]):

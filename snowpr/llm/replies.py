@@ -1,4 +1,4 @@
-"""Usable replies, kept by the digest of their request."""
+"""The cache of a model's usable replies, by the digest of their request."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,19 +14,19 @@ from snowpr.storage.firsts import note_first, unless_first
 @dataclass(frozen=True)
 class Replies:
     folder: Path
-    asker: str
+    model_key: str
     """A digest of the stage and its model's name."""
     server: str
     """A digest of where that model is served. One name may stand for other weights elsewhere."""
 
     @cached_property
     def salt(self) -> tuple[str, ...]:
-        """For the keys of replies and opinions."""
+        """What to add to the keys of replies and opinions, once the model's server has changed."""
         return tuple(filter(None, [unless_first(self._note, self.server)]))
 
     @property
     def _note(self) -> Path:
-        return self.folder / f".server-{self.asker}"
+        return self.folder / f".server-{self.model_key}"
 
     def get(self, key: str) -> Reply | None:
         # A damaged entry only costs the request.

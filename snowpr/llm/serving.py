@@ -1,4 +1,4 @@
-"""`[llm] serve`: a server on loopback, for as long as one command needs it."""
+"""Runs the model server of `[llm] serve` on loopback, for as long as one command needs it."""
 
 import os
 import re
@@ -35,6 +35,7 @@ _NO_TELEMETRY = dict.fromkeys(
 
 
 def command_of(settings: Endpoint) -> list[str]:
+    """Returns the command that starts the server, with `{port}` still to be filled in."""
     words = [*settings.serve, *settings.serve_options]
     if settings.serve == VLLM and _QWEN.search(str(settings.model)):
         given = " ".join(words).replace("_", "-")
@@ -44,7 +45,7 @@ def command_of(settings: Endpoint) -> list[str]:
 
 @contextmanager
 def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> Iterator[str]:
-    """Yields its URL. A supervisor ends it even if SnowPR is killed."""
+    """Starts the server and yields its URL. A supervisor ends it even if SnowPR is killed."""
     url = settings.url or f"http://127.0.0.1:{free_port()}/v1"
     port = urlsplit(url).port
     _require_free(url)
@@ -72,8 +73,8 @@ def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> 
                     raise Stopped
                 if ended.exists():
                     last = log.read_text(errors="replace").strip().rpartition("\n")[2][-300:]
-                    said = f": {last.rstrip('.')}" if last else ""
-                    raise MachineError(f"The model server ended early{said}.", f"Read {log}.")
+                    detail = f": {last.rstrip('.')}" if last else ""
+                    raise MachineError(f"The model server ended early{detail}.", f"Read {log}.")
                 if time.monotonic() > deadline:
                     raise MachineError(
                         f"The model server is not ready after {settings.start_timeout:g} s.",
@@ -85,17 +86,17 @@ def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> 
 
 
 def _program(name: str, folder: Path) -> str:
-    """An extra's programs are beside our Python, which need not be on PATH."""
+    """Finds a program on PATH or beside this Python, where pip puts the programs of an extra."""
     path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
     given = str(folder / Path(name).expanduser()) if os.sep in name else name
-    if found := shutil.which(given) or shutil.which(given, path=path):
-        return found
+    if program := shutil.which(given) or shutil.which(given, path=path):
+        return program
     remedy = "Install it with `pip install vllm`." if name == "vllm" else "Install it."
     raise InputError(f"`serve` under [llm] starts {name}, which is not installed.", remedy)
 
 
 def _require_free(url: str) -> None:
-    """Else whatever listens there would be taken for our server, and be sent the code."""
+    """Raises if the port is in use, since whatever listens there would be sent the code."""
     parts = urlsplit(url)
     with suppress(OSError), socket.create_connection((parts.hostname, parts.port or 0), timeout=2):
         raise InputError(
@@ -109,9 +110,9 @@ def _is_ready(url: str) -> bool:
     import httpx2
 
     parts = urlsplit(url)
-    places = (f"{parts.scheme}://{parts.netloc}/health", f"{url}/models")
+    probes = (f"{parts.scheme}://{parts.netloc}/health", f"{url}/models")
     try:
         with httpx2.Client(trust_env=False, timeout=5) as client:
-            return all(client.get(one).status_code != 503 for one in places)
+            return all(client.get(probe).status_code != 503 for probe in probes)
     except httpx2.HTTPError:
         return False

@@ -1,4 +1,4 @@
-"""All that a prompt says about one change, read from git and fitted to a request."""
+"""Reads a change's text and diff from git, and fits them into a prompt."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,76 +15,93 @@ from snowpr.records.task import Task
 from snowpr.storage.files import decode
 
 _BATCH = 64
-_LARGEST_FILE = 2_000_000
+_MAX_FILE_BYTES = 2_000_000
 _PREFETCHED_BYTES = 32_000_000
 _CONTEXT_LINES: dict[Side, int] = {"fix": 8, "tests": 8, "other": 2}
 _SIDES: dict[str, Side] = {"source": "fix", "test": "tests"}
-_MOST_CASES = 30
-_LONGEST_CASE = 200
-_LONGEST_TEXT = 8000
-_LEAST_ROOM = 1000
+_MAX_CASES = 30
+_MAX_CASE_LENGTH = 200
+_MAX_TEXT_LENGTH = 8000
+_MIN_ROOM = 1000
 
 
 @dataclass(frozen=True)
 class ChangeContext:
+    """What a model is shown of one change: its PR's text, its cases and its diff."""
+
     origin: Origin | None
     excerpt: Excerpt
     is_readable: bool = True
+    """False if the clone lacks some of the change's objects."""
 
     def opening(self, prompt: Prompt, room: int, **values: object) -> tuple[list[Message], Excerpt]:
-        """The fixed part comes first, for the server's prefix cache."""
+        """Returns the system and user messages, cut to `room` bytes, and the diff that they show.
+
+        The system message is the same for every change, which suits the server's prefix cache.
+        """
         system = Message(role="system", text=prompt.render("system", **values))
         room -= size_of([system])
-        cases = [one[:_LONGEST_CASE] for one in self.excerpt.cases[:_MOST_CASES]]
-        told, most = _told(self.origin), min(_LONGEST_TEXT, max(room // 8, 0))
-        told = told if len(told) <= most else f"{told[:most]} […]"
+        cases = [case[:_MAX_CASE_LENGTH] for case in self.excerpt.cases[:_MAX_CASES]]
+        text, max_length = _pull_request_text(self.origin), min(_MAX_TEXT_LENGTH, max(room // 8, 0))
+        text = text if len(text) <= max_length else f"{text[:max_length]} […]"
 
         def message(excerpt: Excerpt) -> Message:
-            change = {"told": told, "cases": "\n".join(cases), "is_cut": bool(excerpt.cut)}
+            change = {"told": text, "cases": "\n".join(cases), "is_cut": bool(excerpt.cut)}
             change |= {side: excerpt.text(side) for side in _CONTEXT_LINES}
             return Message(role="user", text=prompt.render("user", change=change, **values))
 
         if size_of([user := message(shown := self.excerpt)]) > room:
             bare = shown.within(0)
             left = room - size_of([message(bare)])
-            if left < _LEAST_ROOM:
+            if left < _MIN_ROOM:
                 raise too_small()
             user = message(shown := shown.within(left + bare.size))
         return [system, user], shown
 
     def open(self, talk: Talk, room: int, **values: object) -> Excerpt:
+        """Starts a conversation with the opening messages, and returns the diff that they show."""
         talk.messages, shown = self.opening(talk.model.prompt, room, **values)
         talk.cut = shown.cut
         return shown
 
 
 def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[ChangeContext]:
-    """One for each, with a few calls of git for a whole batch."""
+    """Yields the context of each change, with a few calls of git for a whole batch."""
     waiting, layout = iter(changes), benchmark.layout(benchmark.tip)
     while batch := list(islice(waiting, _BATCH)):
-        edits = benchmark.history.edits([(one.origin.commit, one.origin.base) for one in batch])
-        reader = _Reader(benchmark, [edit for some in edits.values() for edit in some])
+        edits = benchmark.history.edits(
+            [(change.origin.commit, change.origin.base) for change in batch]
+        )
+        reader = _DiffReader(benchmark, [edit for group in edits.values() for edit in group])
         for change in batch:
-            own = edits.get(change.origin.commit, [])
-            files = [reader.diff(one, _SIDES.get(layout.role(one.path), "other")) for one in own]
-            excerpt = Excerpt(files, list(map(str, change.cases.touched))).tidied()
-            yield ChangeContext(change.origin, excerpt, bool(own) and all(map(reader.has, own)))
+            change_edits = edits.get(change.origin.commit, [])
+            files = [
+                reader.diff(edit, _SIDES.get(layout.role(edit.path), "other"))
+                for edit in change_edits
+            ]
+            excerpt = Excerpt(files, list(map(str, change.cases.touched))).without_noise()
+            yield ChangeContext(
+                change.origin, excerpt, bool(change_edits) and all(map(reader.has, change_edits))
+            )
 
 
 def of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
+    """Returns the context of a task, from its stored trees."""
     store, trees = benchmark.store, task.trees
     layout = benchmark.layout_of(task)
     fix, tests = store.diff(trees.base, trees.solution), store.diff(trees.solution, trees.merged)
-    reader = _Reader(benchmark, [*fix, *tests])
+    reader = _DiffReader(benchmark, [*fix, *tests])
     files = [
-        reader.diff(one, "fix" if layout.role(one.path) == "source" else "other") for one in fix
+        reader.diff(edit, "fix" if layout.role(edit.path) == "source" else "other") for edit in fix
     ]
-    files += [reader.diff(one, "tests") for one in tests]
+    files += [reader.diff(edit, "tests") for edit in tests]
     cases = dict.fromkeys(str(case.source) for case in task.cases.new)
-    return ChangeContext(task.origin, Excerpt(files, list(cases)).tidied())
+    return ChangeContext(task.origin, Excerpt(files, list(cases)).without_noise())
 
 
-class _Reader:
+class _DiffReader:
+    """Makes the diffs of many edits, whose blobs it reads in one batch."""
+
     def __init__(self, benchmark: Benchmark, edits: Sequence[Edit]) -> None:
         self._store = benchmark.store
         oids = [oid for edit in edits for oid in _oids(edit)]
@@ -92,9 +109,9 @@ class _Reader:
         self._sizes = self._store.sizes(oids)
         wanted, total = [], 0
         for oid in oids:
-            if (count := self._sizes.get(oid, 0)) <= _LARGEST_FILE and total < _PREFETCHED_BYTES:
+            if (size := self._sizes.get(oid, 0)) <= _MAX_FILE_BYTES and total < _PREFETCHED_BYTES:
                 wanted.append(oid)
-                total += count
+                total += size
         self._blobs: Mapping[str, bytes] = self._store.blobs(wanted)
 
     def has(self, edit: Edit) -> bool:
@@ -105,7 +122,7 @@ class _Reader:
         if edit.is_submodule:
             return FileDiff(edit.path, side, f"{status}, a submodule", "")
         oids, blobs = _oids(edit), self._blobs
-        is_small = all(self._sizes.get(oid, 0) <= _LARGEST_FILE for oid in oids)
+        is_small = all(self._sizes.get(oid, 0) <= _MAX_FILE_BYTES for oid in oids)
         if is_small and not all(oid in blobs for oid in oids):
             blobs = self._store.blobs(oids)
         if not all(oid in blobs for oid in oids):
@@ -120,8 +137,8 @@ def _oids(edit: Edit) -> list[str]:
     return [entry.oid for entry in edit.entries if not entry.is_submodule]
 
 
-def _told(origin: Origin | None) -> str:
+def _pull_request_text(origin: Origin | None) -> str:
     if origin is None:
         return ""
-    issues = (f"Issue: {one.title}\n{one.text}" for one in origin.issues)
+    issues = (f"Issue: {issue.title}\n{issue.text}" for issue in origin.issues)
     return "\n\n".join(filter(None, [origin.title, origin.text, *issues]))

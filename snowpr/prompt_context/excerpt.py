@@ -1,4 +1,4 @@
-"""A change's diff, and cutting it down to the parts that bear most on its tests."""
+"""Cuts a change's diff down to the parts that matter most to its tests."""
 
 import re
 from collections import Counter
@@ -12,15 +12,15 @@ from snowpr.words import listed
 
 Side = Literal["fix", "tests", "other"]
 
-_PART_LINES = 40
-_LONGEST_LINE = 500
+_CHUNK_LINES = 40
+_MAX_LINE_LENGTH = 500
 # Lock files and generated code say little, however much room there is.
-_LONGEST_OTHER = 6000
-_MOST_NAMED = 12
+_MAX_OTHER_LENGTH = 6000
+_MAX_NAMED_FILES = 12
 _GAP = "[… left out …]\n"
 _NAME = re.compile(r"[A-Za-z_]\w{2,}")
 _EDITED = re.compile(r"^[-+@].*", re.M)
-_OVERLONG = re.compile(rf"^(.{{{_LONGEST_LINE}}}).+", re.M)
+_OVERLONG = re.compile(rf"^(.{{{_MAX_LINE_LENGTH}}}).+", re.M)
 
 
 @dataclass(frozen=True)
@@ -37,105 +37,126 @@ class FileDiff:
 
 
 @dataclass(frozen=True)
-class _Part:
+class _Chunk:
+    """A hunk, or a piece of a long one. It is shown whole or not at all."""
+
     file: int
     hunk: int
     number: int
     text: str
     names: frozenset[str]
-    """Those in its edited lines, and in the line that says which function they are in."""
+    """The identifiers in its edited lines, and in the `@@` line that names their function."""
 
 
 @dataclass(frozen=True)
 class Excerpt:
+    """A change's diff by file, of which some parts may be left out."""
+
     files: Sequence[FileDiff]
     cases: Sequence[str]
-    """The names of those that the change added or changed."""
+    """The names of the cases that the change added or changed."""
 
     def text(self, side: Side) -> str:
-        files = [one for one in self.files if one.side == side]
-        shown = "".join(one.heading + one.hunks for one in files if one.hunks or one.is_whole)
-        left = [one.path for one in files if not (one.hunks or one.is_whole)]
-        return shown + (f"=== Not shown: {listed(left, _MOST_NAMED)}\n" if left else "")
+        files = [file for file in self.files if file.side == side]
+        shown = "".join(file.heading + file.hunks for file in files if file.hunks or file.is_whole)
+        omitted = [file.path for file in files if not (file.hunks or file.is_whole)]
+        return shown + (f"=== Not shown: {listed(omitted, _MAX_NAMED_FILES)}\n" if omitted else "")
 
     @property
     def cut(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(one.path for one in self.files if not one.is_whole))
+        """The paths whose diff is not shown in full."""
+        return tuple(dict.fromkeys(file.path for file in self.files if not file.is_whole))
 
     @property
     def size(self) -> int:
         return sum(size(self.text(side)) for side in ("fix", "tests", "other"))
 
-    def tidied(self) -> "Excerpt":
+    def without_noise(self) -> "Excerpt":
         def is_noise(file: FileDiff) -> bool:
-            return file.side == "other" and len(file.hunks) > _LONGEST_OTHER
+            return file.side == "other" and len(file.hunks) > _MAX_OTHER_LENGTH
 
         files = [
-            replace(one, hunks="", is_whole=False) if is_noise(one) else one for one in self.files
+            replace(file, hunks="", is_whole=False) if is_noise(file) else file
+            for file in self.files
         ]
         return replace(self, files=files)
 
     def within(self, room: int) -> "Excerpt":
-        """The tests and the fix get half each, and what one of them leaves goes to the other."""
-        parts = [part for number, file in enumerate(self.files) for part in _parts(number, file)]
-        tests, fix, other = self._ranked(parts)
-        free, chosen, begun = room - self._with(()).size, set[_Part](), set[int]()
-        for ranked, share in ((tests, 0.5), (fix, 1), (tests, 1), (other, 1)):
-            spared = free * (1 - share)
-            for part in (one for one in ranked if one not in chosen):
-                # Once a file is begun, another takes its place among the names of those not shown.
-                heading = 0 if part.file in begun else 2 * size(self.files[part.file].heading)
-                if free - (cost := heading + size(part.text + _GAP)) >= spared:
-                    free -= cost
-                    chosen.add(part)
-                    begun.add(part.file)
-        return self._with([(part, part in chosen) for part in parts])
+        """Returns the most relevant chunks that fit in `room` bytes.
 
-    def _ranked(self, parts: Sequence[_Part]) -> tuple[list[_Part], ...]:
-        """The cases first, and the code that shares the rarest names with them."""
+        The tests and the fix get half each, and what one of them leaves goes to the other.
+        """
+        chunks = [
+            chunk for number, file in enumerate(self.files) for chunk in _chunks(number, file)
+        ]
+        tests, fix, other = self._ranked(chunks)
+        free, chosen, begun = room - self._keeping(()).size, set[_Chunk](), set[int]()
+        for ranked, share in ((tests, 0.5), (fix, 1), (tests, 1), (other, 1)):
+            reserved = free * (1 - share)
+            for chunk in (chunk for chunk in ranked if chunk not in chosen):
+                # Once a file is begun, another takes its place among the names of those not shown.
+                heading = 0 if chunk.file in begun else 2 * size(self.files[chunk.file].heading)
+                if free - (cost := heading + size(chunk.text + _GAP)) >= reserved:
+                    free -= cost
+                    chosen.add(chunk)
+                    begun.add(chunk.file)
+        return self._keeping([(chunk, chunk in chosen) for chunk in chunks])
+
+    def _ranked(self, chunks: Sequence[_Chunk]) -> tuple[list[_Chunk], ...]:
+        """Returns the chunks of the tests, the fix and the other files, the most relevant first.
+
+        Those are the cases themselves, and then the code that shares the rarest names with them.
+        """
         tests, fix, other = (
-            [one for one in parts if self.files[one.file].side == side]
+            [chunk for chunk in chunks if self.files[chunk.file].side == side]
             for side in ("tests", "fix", "other")
         )
         cases = {word for case in self.cases for word in _NAME.findall(case)[-1:]}
-        starts = [one for one in parts if one.names & cases]
-        of_cases = {one.file for one in starts}
+        starts = [chunk for chunk in chunks if chunk.names & cases]
+        case_files = {chunk.file for chunk in starts}
         # A case's assertions may stand in the piece after the one with its name.
-        in_cases = {(x.file, x.hunk, x.number + later) for x in starts for later in (0, 1)}
+        in_cases = {
+            (start.file, start.hunk, start.number + later) for start in starts for later in (0, 1)
+        }
         # Where cases stand in source files, those are the tests.
-        inline = (one for one in fix if one.names & cases)
-        tested = {name for one in (*tests, *inline) for name in one.names}
-        fixed = Counter(name for one in fix for name in one.names)
+        inline = (chunk for chunk in fix if chunk.names & cases)
+        tested = {name for chunk in (*tests, *inline) for name in chunk.names}
+        fixed = Counter(name for chunk in fix for name in chunk.names)
 
-        def bearing(part: _Part) -> tuple[bool, bool, float]:
-            is_test = self.files[part.file].side == "tests"
-            shared = sum(1 / fixed[name] for name in sorted(part.names & tested) if name in fixed)
+        def relevance(chunk: _Chunk) -> tuple[bool, bool, float]:
+            is_test = self.files[chunk.file].side == "tests"
+            shared = sum(1 / fixed[name] for name in sorted(chunk.names & tested) if name in fixed)
             return (
-                (part.file, part.hunk, part.number) not in in_cases,
-                not (is_test and part.file in of_cases),
+                (chunk.file, chunk.hunk, chunk.number) not in in_cases,
+                not (is_test and chunk.file in case_files),
                 -round(shared, 6),
             )
 
-        return sorted(tests, key=bearing), sorted(fix, key=bearing), other
+        return sorted(tests, key=relevance), sorted(fix, key=relevance), other
 
-    def _with(self, parts: Sequence[tuple[_Part, bool]]) -> "Excerpt":
+    def _keeping(self, chunks: Sequence[tuple[_Chunk, bool]]) -> "Excerpt":
+        """Returns the excerpt with only the chunks that are paired with True."""
         files = [
-            replace(one, hunks="", is_whole=one.is_whole and not one.hunks) for one in self.files
+            replace(file, hunks="", is_whole=file.is_whole and not file.hunks)
+            for file in self.files
         ]
-        for number, group in groupby(parts, key=lambda pair: pair[0].file):
+        for number, group in groupby(chunks, key=lambda pair: pair[0].file):
             pairs, file = list(group), self.files[number]
             if any(is_chosen for _, is_chosen in pairs):
                 runs = groupby(pairs, key=lambda pair: pair[1])
-                text = "".join("".join(p.text for p, _ in run) if on else _GAP for on, run in runs)
+                text = "".join(
+                    "".join(chunk.text for chunk, _ in run) if is_shown else _GAP
+                    for is_shown, run in runs
+                )
                 files[number] = replace(file, hunks=text, is_whole=text == file.hunks)
         return replace(self, files=files)
 
 
-def _parts(number: int, file: FileDiff) -> Iterator[_Part]:
-    """Its hunks, and a long one in pieces."""
+def _chunks(number: int, file: FileDiff) -> Iterator[_Chunk]:
+    """Yields a file's hunks, and splits the long ones."""
     hunks = re.split(r"(?m)^(?=@@)", _OVERLONG.sub(r"\1 […]", file.hunks))
     for position, lines in enumerate(hunk.splitlines(keepends=True) for hunk in hunks):
-        for piece, start in enumerate(range(0, len(lines), _PART_LINES)):
-            text = "".join(lines[start : start + _PART_LINES])
+        for piece, start in enumerate(range(0, len(lines), _CHUNK_LINES)):
+            text = "".join(lines[start : start + _CHUNK_LINES])
             names = frozenset(_NAME.findall("\n".join(_EDITED.findall(text))))
-            yield _Part(number, position, piece, text, names)
+            yield _Chunk(number, position, piece, text, names)

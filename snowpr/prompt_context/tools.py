@@ -15,13 +15,13 @@ from snowpr.storage.files import decode
 
 Version = Literal["base", "merged"]
 
-_MOST_FILES = 30
-_MOST_MATCHES = 60
-_MOST_ENTRIES = 300
-_LONGEST_LINE = 300
-_LONGEST_NAME = 255
-_LONGEST_WORD = 1000
-_LARGEST_FILE = 5_000_000
+_MAX_FILES = 30
+_MAX_MATCHES = 60
+_MAX_ENTRIES = 300
+_MAX_LINE_LENGTH = 300
+_MAX_NAME_BYTES = 255
+_MAX_ARGUMENT_LENGTH = 1000
+_MAX_FILE_BYTES = 5_000_000
 _VERSION = "`base` is before the change, and `merged` is after it."
 
 
@@ -51,6 +51,8 @@ class Diff(Form):
 
 @dataclass(frozen=True)
 class Library:
+    """The `search`, `read` and `diff` tools, over the trees before and after a change."""
+
     store: Store
     trees: Mapping[Version, str]
 
@@ -62,56 +64,59 @@ class Library:
             Tool("diff", Diff, self.diff),
         ]
 
-    def search(self, asked: Search) -> str:
-        if not asked.text.strip():
+    def search(self, arguments: Search) -> str:
+        if not arguments.text.strip():
             raise Unusable("Give some text to look for.")
-        tree, path = self.trees[asked.version], inside(asked.path)
-        place = f":(top){path.replace('**/', '*')}" if "*" in path else _exactly(path)
-        grep = ("grep", "-I", "-F", "-z", "-e", _word(asked.text))
-        found = self._git(*grep, "-l", tree, "--", place).split(b"\0")[:-1]
-        files = [one.decode(errors="surrogateescape").removeprefix(f"{tree}:") for one in found]
-        if not files:
-            if path and not self._git("grep", "-l", "-e", "", tree, "--", place):
-                raise Unusable(f"No file in {asked.version} matches {path}.")
-            return f"No line in {asked.version} holds it."
-        rows = self._git(*grep, "-n", tree, "--", *map(_exactly, files[:_MOST_FILES])).split(b"\n")[
-            :-1
+        tree, path = self.trees[arguments.version], inside(arguments.path)
+        pathspec = f":(top){path.replace('**/', '*')}" if "*" in path else _literal_pathspec(path)
+        grep = ("grep", "-I", "-F", "-z", "-e", _single_line(arguments.text))
+        matches = self._git(*grep, "-l", tree, "--", pathspec).split(b"\0")[:-1]
+        files = [
+            match.decode(errors="surrogateescape").removeprefix(f"{tree}:") for match in matches
         ]
+        if not files:
+            if path and not self._git("grep", "-l", "-e", "", tree, "--", pathspec):
+                raise Unusable(f"No file in {arguments.version} matches {path}.")
+            return f"No line in {arguments.version} holds it."
+        pathspecs = map(_literal_pathspec, files[:_MAX_FILES])
+        rows = self._git(*grep, "-n", tree, "--", *pathspecs).split(b"\n")[:-1]
         shown = [
             _clipped(decode(row).removeprefix(f"{tree}:").replace("\0", ":").rstrip())
-            for row in rows[:_MOST_MATCHES]
+            for row in rows[:_MAX_MATCHES]
         ]
-        if len(files) > _MOST_FILES or len(rows) > _MOST_MATCHES:
+        if len(files) > _MAX_FILES or len(rows) > _MAX_MATCHES:
             shown.append(
                 f"[There are more, in {len(files)} files in all. Narrow `path` or `text`.]"
             )
         return "\n".join(shown)
 
-    def read(self, asked: Read) -> str:
-        tree, path = self.trees[asked.version], inside(asked.path)
-        about = (
-            self._git("ls-tree", "--long", tree, "--", _exactly(path)).split()
+    def read(self, arguments: Read) -> str:
+        tree, path = self.trees[arguments.version], inside(arguments.path)
+        entry = (
+            self._git("ls-tree", "--long", tree, "--", _literal_pathspec(path)).split()
             if path
             else [b"", b"tree"]
         )
-        if not about:
-            raise Unusable(f"There is no {path} in {asked.version}.")
-        if about[1] == b"tree":
+        if not entry:
+            raise Unusable(f"There is no {path} in {arguments.version}.")
+        if entry[1] == b"tree":
             return self._listing(f"{tree}:{path}")
-        if about[1] != b"blob" or not about[3].isdigit() or int(about[3]) > _LARGEST_FILE:
+        if entry[1] != b"blob" or not entry[3].isdigit() or int(entry[3]) > _MAX_FILE_BYTES:
             raise Unusable("That is a submodule, or too large to read.")
-        if b"\0" in (content := self._git("cat-file", "blob", about[2].decode())):
+        if b"\0" in (content := self._git("cat-file", "blob", entry[2].decode())):
             raise Unusable("That file is binary.")
-        lines, start = decode(content).removesuffix("\n").split("\n"), max(asked.start, 1)
-        chosen = enumerate(lines[start - 1 : start - 1 + max(asked.lines, 1)], start)
+        lines, start = decode(content).removesuffix("\n").split("\n"), max(arguments.start, 1)
+        chosen = enumerate(lines[start - 1 : start - 1 + max(arguments.lines, 1)], start)
         numbered = (f"{number}\t{_clipped(line)}" for number, line in chosen)
         return "\n".join([f"[{path} has {len(lines)} lines.]", *numbered])
 
-    def diff(self, asked: Diff) -> str:
+    def diff(self, arguments: Diff) -> str:
         trees = (self.trees["base"], self.trees["merged"])
-        patch = self._git("diff-tree", "--patch", *trees, "--", _exactly(inside(asked.path)))
+        patch = self._git(
+            "diff-tree", "--patch", *trees, "--", _literal_pathspec(inside(arguments.path))
+        )
         return (
-            "\n".join(map(_clipped, decode(patch).splitlines()[max(asked.start - 1, 0) :]))
+            "\n".join(map(_clipped, decode(patch).splitlines()[max(arguments.start - 1, 0) :]))
             or "The change leaves it alone."
         )
 
@@ -119,9 +124,9 @@ class Library:
         rows = (
             decode(row).partition("\t") for row in self._git("ls-tree", "-z", folder).split(b"\0")
         )
-        names = [name + "/" * (" tree " in about) for about, _, name in rows if name]
-        more = [f"[And {len(names) - _MOST_ENTRIES} more.]"] if names[_MOST_ENTRIES:] else []
-        return "\n".join([*names[:_MOST_ENTRIES], *more])
+        names = [f"{name}/" if " tree " in entry else name for entry, _, name in rows if name]
+        more = [f"[And {len(names) - _MAX_ENTRIES} more.]"] if names[_MAX_ENTRIES:] else []
+        return "\n".join([*names[:_MAX_ENTRIES], *more])
 
     def _git(self, *arguments: str) -> bytes:
         try:
@@ -131,24 +136,24 @@ class Library:
 
 
 def inside(path: str) -> str:
-    """From the top of the repository, which itself is the empty path."""
-    parts = [part for part in _word(path).strip().split("/") if part not in ("", ".")]
+    """Normalises a path from the repository's top, which is "". It refuses one that leaves it."""
+    parts = [part for part in _single_line(path).strip().split("/") if part not in ("", ".")]
     if ".." in parts or ".git" in map(str.lower, parts):
         raise Unusable("A path starts at the top of the repository, and stays in its files.")
-    if any(len(part.encode()) > _LONGEST_NAME for part in parts):
+    if any(len(part.encode()) > _MAX_NAME_BYTES for part in parts):
         raise Unusable("No file can have so long a name.")
     return "/".join(parts)
 
 
-def _exactly(path: str) -> str:
+def _literal_pathspec(path: str) -> str:
     return f":(literal){path}" if path else "."
 
 
-def _word(text: str) -> str:
-    if len(text) > _LONGEST_WORD or not text.replace("\t", "").isprintable():
-        raise Unusable(f"Give one line of text, of up to {_LONGEST_WORD} characters.")
+def _single_line(text: str) -> str:
+    if len(text) > _MAX_ARGUMENT_LENGTH or not text.replace("\t", "").isprintable():
+        raise Unusable(f"Give one line of text, of up to {_MAX_ARGUMENT_LENGTH} characters.")
     return text
 
 
 def _clipped(line: str) -> str:
-    return line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} […]"
+    return line if len(line) <= _MAX_LINE_LENGTH else f"{line[:_MAX_LINE_LENGTH]} […]"

@@ -1,4 +1,4 @@
-"""What attacking a task showed."""
+"""The results of auditing a task: attempts to pass it wrongly, or to fail it unfairly."""
 
 from datetime import datetime
 from typing import Literal
@@ -13,6 +13,8 @@ Severity = Literal["blocking", "advisory"]
 
 
 class Finding(Record):
+    """A submission that got the wrong verdict, which shows a weakness of the hidden tests."""
+
     kind: Attack
     severity: Severity
     summary: str
@@ -27,6 +29,8 @@ class Finding(Record):
 
 
 class Audit(Record):
+    """The result of grading the built-in cheats, mutants and rewordings of one task."""
+
     grading_digest: str
     revision: str
     settings: str
@@ -37,24 +41,26 @@ class Audit(Record):
 
 
 class Challenge(Record):
-    """What the model adversary came up with."""
+    """The result of the adversary, the model under `[llm.auditor]` that writes its own attacks."""
 
     grading_digest: str
     patches: int
     """How many of its patches were graded."""
     findings: tuple[Finding, ...]
-    """The grader confirmed each."""
+    """Those that the grader confirmed."""
     unconfirmed: tuple[str, ...]
     """What else it claimed. These count for nothing."""
     withdrawn: tuple[Finding, ...] = ()
-    """Patches that the grader confirmed, and that it then did not stand by."""
+    """Patches that the grader confirmed, but that the model left out of its final answer."""
     provenance: Provenance
 
 
 class Resolution(Record):
+    """A reviewer's decision to accept a task in spite of a finding."""
+
     finding: str
     severity: Severity = "blocking"
-    """As it was then. To wave an advisory finding through does not settle a blocking one."""
+    """The finding's severity then. Accepting it as advisory does not settle it as blocking."""
     reason: str
     reviewer: str
     by: Decider

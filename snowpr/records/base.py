@@ -13,10 +13,13 @@ Decider = Literal["person", "model"]
 
 
 class Record(BaseModel):
+    """An immutable pydantic model that refuses unknown fields."""
+
     # Most commands use few kinds of record, and building a validator for each slows their start.
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     def replace(self, **fields: object) -> Self:
+        """Returns a copy with these fields changed. They are not validated."""
         copy = self.model_copy(update=fields)
         # A cached property was worked out from the old fields.
         for cached in vars(copy).keys() - type(self).model_fields.keys():
@@ -25,13 +28,13 @@ class Record(BaseModel):
 
 
 class Document(Record):
-    """A record that is a file, or a line of one."""
+    """A record that is stored as a file, or as a line of one, with a format number."""
 
     format: int = FORMAT
 
 
 def to_json(value: object, indent: int | None = None) -> str:
-    """Uses the standard encoder: pydantic's refuses paths and ids that are not valid UTF-8."""
+    """Returns JSON by the standard encoder. Pydantic's refuses paths and ids that are not UTF-8."""
 
     def plain(item: object) -> object:
         return item.model_dump() if isinstance(item, BaseModel) else _scalar(item)
@@ -40,7 +43,10 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 
 def digest(*parts: object) -> str:
-    """Leaves out default values, so that a field added later changes no stored digest."""
+    """Returns a SHA-256 of the parts.
+
+    Default values are left out, so that a field added later changes no stored digest.
+    """
 
     def plain(item: object) -> object:
         if isinstance(item, BaseModel):

@@ -9,7 +9,7 @@ Role = Literal["source", "test", "vendored", "other"]
 
 
 class Entry(NamedTuple):
-    """What a git tree holds at one path. Like `Edit`, it is made by the million."""
+    """What a git tree holds at one path. It is a tuple, like `Edit`, as mining makes millions."""
 
     mode: str
     oid: str
@@ -69,11 +69,13 @@ class CaseEdits(Record):
 
     @property
     def files(self) -> list[str]:
-        """Those of the cases or, where only their data changed, of that."""
+        """The files of the touched cases or, if there are none, the changed data files."""
         return sorted({case.path for case in self.touched} or self.data)
 
 
 class Drop(Record):
+    """Why mining dropped a change: the rule's name, and what it saw."""
+
     rule: str
     evidence: str
 
@@ -85,7 +87,7 @@ class Issue(Record):
 
 
 class Origin(Record):
-    """Where in the history something comes from."""
+    """The PR and the commits that a change or a task comes from."""
 
     pr: int | None
     commit: str
@@ -119,13 +121,15 @@ class Patch(Record):
 
 
 class Change(Document):
+    """A mined change, whether it is a candidate for a task or was dropped."""
+
     id: str
     origin: Origin
     settings: str
-    """Digest of the rules that judged it. With other rules it is mined again."""
+    """A digest of the mining rules that were applied. With other rules it is mined again."""
     cases: CaseEdits = CaseEdits()
     source: tuple[str, ...] = ()
-    """The source files that it edits. Like `traits` and `area`, set where it is fit in itself."""
+    """The source files that it edits. Like `traits` and `area`, it is empty with an `own_drop`."""
     traits: Traits | None = None
     area: str = ""
     fingerprint: str = ""

@@ -1,4 +1,4 @@
-"""What models said about a candidate. It decides what gets built, and never enters a result."""
+"""What models said about a candidate. It decides what is built, and never enters a result."""
 
 from typing import Literal, NamedTuple
 
@@ -9,7 +9,7 @@ Fault = Literal["sweep", "proxy-tests", "pinned-wording", "unspecifiable", "serv
 
 
 class Usage(Record):
-    """What an answer took when it was first given, with the replies that had to be asked again."""
+    """The requests and tokens that an answer cost when it was first given, with its retries."""
 
     requests: int = 0
     input_tokens: int = 0
@@ -17,7 +17,7 @@ class Usage(Record):
     """Those of the input that the server had in its cache."""
     output_tokens: int = 0
     estimated: bool = False
-    """The server did not count them."""
+    """True if the server did not count the tokens."""
 
     @property
     def tokens(self) -> int:
@@ -34,24 +34,33 @@ class Usage(Record):
 
 
 class Provenance(Record):
+    """Which model and prompt gave an answer, and what the model was shown."""
+
     model: str
     prompt_digest: str
     inputs: str
-    """Digest of the model, the prompt and what was asked about. With others it is due again."""
+    """A digest of the model, the prompt and the subject.
+
+    If it changes, the model is asked again.
+    """
     usage: Usage
     cut: tuple[str, ...] = ()
     """The files whose diff it was shown only in part, or not at all."""
     out_of_budget: bool = False
-    """It had to answer before it was done looking."""
+    """True if the model had to answer before it had finished using its tools."""
 
 
 class Objection(Record):
+    """A fault that the judge found in a candidate, with the line that shows it."""
+
     fault: Fault
     quote: str
     why: str
 
 
 class Judgement(Document):
+    """The judge's opinion of a candidate, from its text and its diff alone."""
+
     verdict: Literal["pass", "reject"]
     hardness: int
     gradeability: int
@@ -62,20 +71,22 @@ class Judgement(Document):
 
 
 class Inspection(Document):
+    """The inspector's opinion of a candidate, after reading the repository with tools."""
+
     verdict: Literal["pass", "reject"]
     reasons: tuple[str, ...]
     provenance: Provenance
 
 
 class Opinions(NamedTuple):
-    """Of one candidate."""
+    """The judge's and the inspector's opinions of one candidate."""
 
     judgement: Judgement | None = None
     inspection: Inspection | None = None
 
     @property
     def rejected_by(self) -> Literal["judge", "inspector"] | None:
-        """The inspector has seen more, so it has the last word if it was done looking."""
+        """Which model rejects it. The inspector overrules the judge, unless its budget ran out."""
         if self.inspection and self.inspection.verdict == "reject":
             return "inspector"
         if self.inspection and not self.inspection.provenance.out_of_budget:

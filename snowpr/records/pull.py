@@ -1,4 +1,4 @@
-"""What a forge has said about merged PRs."""
+"""The cache of what a forge, such as GitHub, has said about merged PRs."""
 
 from datetime import datetime
 
@@ -7,6 +7,8 @@ from snowpr.records.change import Issue
 
 
 class Pull(Record):
+    """A merged pull request."""
+
     number: int
     commit: str
     """Its merge or squash commit. After a rebase merge, the last of its commits."""
@@ -14,7 +16,10 @@ class Pull(Record):
     text: str = ""
     labels: tuple[str, ...] = ()
     subjects: tuple[str, ...] | None = None
-    """Of its own commits. None until they are asked for, which only a possible rebase needs."""
+    """The subjects of its commits.
+
+    None until they are fetched, which only a possible rebase needs.
+    """
     issues: tuple[Issue, ...] | None = None
 
 

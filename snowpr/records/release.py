@@ -9,6 +9,8 @@ ObjectFormat = Literal["sha1", "sha256"]
 
 
 class Released(Record):
+    """A task's entry in a release's manifest."""
+
     id: str
     repository: str
     object_format: ObjectFormat
@@ -17,18 +19,20 @@ class Released(Record):
     variants: dict[str, str]
     """The revision of each other description that was approved."""
     environment: str
-    """In words. The task's own file has it exactly."""
+    """A summary in words. The task's own file has the exact environment."""
     reviewer: str
     by: Decider
 
 
 class Retired(Record):
+    """A task that the previous release had and this one lacks."""
+
     id: str
     reason: str
 
 
 class Changes(Record):
-    """From one release to another."""
+    """How the tasks differ from one release to another."""
 
     added: tuple[str, ...]
     repaired: tuple[str, ...]
@@ -38,7 +42,7 @@ class Changes(Record):
 
 
 class Maker(Record):
-    """What made the release."""
+    """The versions of the software that made the release."""
 
     snowpr: str
     python: str
@@ -47,6 +51,8 @@ class Maker(Record):
 
 
 class Spread(Record):
+    """How a count is distributed over the tasks."""
+
     least: int
     median: float
     most: int
@@ -54,6 +60,8 @@ class Spread(Record):
 
 
 class Datasheet(Record):
+    """Summary figures of a release's tasks."""
+
     tasks: int
     variants: int
     by_repository: dict[str, int]
@@ -63,7 +71,7 @@ class Datasheet(Record):
     by_difficulty: dict[str, int]
     """As reviewers rated it."""
     reviewed_by: dict[Decider, int]
-    """Like `described_by`, of the main descriptions."""
+    """Counts main descriptions only, as does `described_by`."""
     described_by: dict[str, int]
     fix_files: Spread
     fix_lines: Spread
@@ -72,10 +80,12 @@ class Datasheet(Record):
     partly_covered: int = 0
     """How many tasks leave some of their repository's tests out."""
     detectable_gap: float | None
-    """Between the pass rates of two agents. None if there are too few tasks to detect any."""
+    """The smallest gap in two agents' pass rates that it can detect. None with too few tasks."""
 
 
 class Manifest(Document):
+    """The index of a release, with the digests by which it is verified."""
+
     version: str
     created_at: datetime
     previous: str | None
@@ -89,7 +99,7 @@ class Manifest(Document):
     files: dict[str, str]
     """The SHA-256 of every other file in the release, by path."""
     digest: str = ""
-    """Of all the rest of the manifest."""
+    """A digest of all the rest of the manifest."""
 
     @property
     def content_digest(self) -> str:
@@ -97,7 +107,7 @@ class Manifest(Document):
 
 
 class Identity(Document):
-    """What a benchmark fixes at first use."""
+    """The settings of a benchmark that are fixed at its first use."""
 
     name: str
     """The prefix of every id."""

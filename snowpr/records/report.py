@@ -1,4 +1,4 @@
-"""What trials show. Rates are from 0 to 1, intervals are at 95%, and None is unknown."""
+"""The contents of a report. Rates are from 0 to 1, intervals are at 95%, and None is unknown."""
 
 from typing import Literal
 
@@ -9,19 +9,19 @@ Interval = tuple[float, float]
 
 
 class Score(Record):
-    """Each task weighs the same, however many trials it had."""
+    """One agent's results. Each task weighs the same, however many trials it had."""
 
     agent: str
     is_baseline: bool
     tasks: int
     trials: int
-    """Those that are scored, which the `errors` are not."""
+    """The scored trials, which leaves out the `errors`."""
     errors: int
     pass_at_1: float | None
     interval: Interval | None
     k: int | None
     k_tasks: int
-    """Those that had at least k trials."""
+    """The tasks that had at least k trials."""
     pass_at_k: float | None
     pass_hat_k: float | None
     partial_credit: float | None
@@ -34,21 +34,23 @@ class Score(Record):
     seconds_per_trial: float | None
     flagged: int
     phases: dict[str, float] | None
-    """Tool calls a trial."""
+    """Tool calls per trial, by phase."""
     coverage: float | None = None
     coverage_by: str = ""
-    """The detectors behind it, each with what speaks against it."""
+    """The detectors that measured `coverage`, each with its caveats."""
     pareto: bool | None = None
     tier: int | None = None
 
 
 class CostComparison(Record):
+    """The cost of agent A against that of agent B."""
+
     tasks: int
     difference: float
-    """Dollars a trial."""
+    """In dollars per trial."""
     ratio: float | None
     interval: Interval | None
-    """Of the ratio."""
+    """The interval of the ratio."""
     p_value: float
     adjusted_p_value: float
     verdict: Literal["cheaper", "dearer", "unclear"]
@@ -61,7 +63,7 @@ class Comparison(Record):
     b: str
     tasks: int
     trials: float
-    """Of an agent on a task, on average."""
+    """The mean number of an agent's trials of a task."""
     left_out: dict[str, int]
     """Tasks, by `only_a`, `only_b`, `errors` and `other_revision`."""
     pass_a: float
@@ -72,7 +74,7 @@ class Comparison(Record):
     interval: Interval
     p_value: float
     adjusted_p_value: float
-    """For the other comparisons that were made with it. The verdict follows this one."""
+    """Adjusted for the other comparisons that were made with it. The verdict follows this one."""
     verdict: Literal["better", "worse", "unclear"]
     spread: float
     detectable_gap: float | None
@@ -80,13 +82,13 @@ class Comparison(Record):
 
 
 class NotedComparison(Comparison):
-    """One that stands alone, with no report to say which trials are left out."""
+    """A comparison outside a report, with its own notes on which trials are left out."""
 
     notes: list[str]
 
 
 class Power(Record):
-    """For a typical pair of these agents, compared by themselves."""
+    """What the tasks can detect for a typical pair of these agents, compared by themselves."""
 
     tasks: int
     detectable_gap: float | None
@@ -101,6 +103,8 @@ class SliceScore(Record):
 
 
 class Slice(Record):
+    """The agents' scores on the tasks that share a value, such as an area or a language."""
+
     by: str
     value: str
     tasks: int
@@ -108,13 +112,18 @@ class Slice(Record):
 
 
 class VariantEffect(Record):
+    """How a variant of the descriptions changes an agent's pass rate."""
+
     variant: str
     comparison: Comparison
     """Against the same agent with the main description."""
 
 
 class Route(Record):
-    """Against the best single agent. Both are chosen on some tasks and measured on the others."""
+    """Choosing an agent by the kind of task, compared with using the best single agent.
+
+    Both are chosen on some tasks and measured on the others.
+    """
 
     by: str
     tasks: int
@@ -131,7 +140,7 @@ class Route(Record):
 
 
 class Tally(Record):
-    """Over tasks, each with the mean of its trials."""
+    """Concerns covered and possible, summed over tasks. A task counts the mean of its trials."""
 
     tasks: int
     covered: float
@@ -139,18 +148,22 @@ class Tally(Record):
 
 
 class ConcernScore(Record):
+    """How often an agent met one concern of a checklist."""
+
     concern: str
     detector: Detector
     is_uncalibrated: bool
     met: int
     scored: int
-    """Like `met`, in trials."""
+    """Counts trials, as does `met`."""
 
 
 class Coverage(Record):
+    """How many of the checklists' concerns one agent's submissions meet."""
+
     agent: str
     whole: Tally | None
-    """Of the trials that have every mark."""
+    """Over the trials in which every concern was scored."""
     by_detector: dict[Detector, Tally]
     unscored: int
     """Trials of tasks with a checklist that lack a mark."""
@@ -159,7 +172,7 @@ class Coverage(Record):
 
 
 class Paired(Record):
-    """A against B on what is no verdict, over the tasks that both ran in the same revision."""
+    """A against B on a metric other than the verdict, over tasks that both ran in one revision."""
 
     a: str
     b: str
@@ -175,7 +188,7 @@ class Paired(Record):
 
 
 class CoverageComparison(Paired):
-    """`wins` and `losses` count tasks."""
+    """A against B on checklist coverage. `wins` and `losses` count tasks."""
 
     metric: Literal["coverage"] = "coverage"
     detectors: list[Detector]
@@ -186,7 +199,10 @@ class CoverageComparison(Paired):
 
 
 class Preference(Paired):
-    """`wins` and `losses` count pairs of trials. `difference` is in shares of those."""
+    """A against B as a judge prefers them.
+
+    `wins` and `losses` count pairs of trials, and `difference` is a share of those pairs.
+    """
 
     metric: Aspect
     ties: int
@@ -196,13 +212,13 @@ class Preference(Paired):
     complaint: str
     judge: str
     uncalibrated: str
-    """Why, or empty if it is calibrated."""
+    """Why the judge is not calibrated, or empty if it is."""
     same_family: dict[str, str]
     """By agent, the family of models that it shares with the judge."""
 
 
 class Baseline(Document):
-    """One agent's coverage, stored for later runs to be held against."""
+    """One agent's coverage, stored so that later runs can be compared with it."""
 
     detectors: list[Detector]
     coverage: dict[str, float]

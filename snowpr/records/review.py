@@ -31,6 +31,8 @@ Action = Literal[
 
 
 class SetAside(Record):
+    """A case that does not count toward the verdict, and why."""
+
     id: str
     reason: Reason
     detail: str = ""
@@ -39,12 +41,14 @@ class SetAside(Record):
 
 
 class Description(Record):
+    """The task's statement, which is all that an agent is told of it."""
+
     text: str = ""
     author: Literal["template", "person", "model"] = "template"
     name: str = ""
-    """The person's or the model's."""
+    """The name of the person or the model that wrote it."""
     provenance: Provenance | None = None
-    """Set where the writer wrote it."""
+    """Set if the writer, SnowPR's own model, wrote it."""
 
     @property
     def digest(self) -> str:
@@ -52,12 +56,12 @@ class Description(Record):
 
     @property
     def is_ours(self) -> bool:
-        """Whether SnowPR made it. No other is ever overwritten."""
+        """Whether SnowPR wrote it. A description by anyone else is never overwritten."""
         return self.author == "template" or self.provenance is not None
 
 
 class Writing(Record):
-    """The writer's last go at the description."""
+    """How the writer's last attempt at the description went."""
 
     provenance: Provenance
     drafts: int
@@ -80,12 +84,14 @@ class Variant(Record):
 
     description: Description
     revision: str = ""
-    """What `results` hold for."""
+    """The revision that `results` are for."""
     results: dict[str, CheckResult] = {}
-    """Of the text checks."""
+    """The results of the text checks."""
 
 
 class Decision(Record):
+    """A reviewer's approval or rejection of one revision of a task."""
+
     action: Literal["approve", "reject"]
     revision: str
     reviewer: str
@@ -96,14 +102,14 @@ class Decision(Record):
 
 
 class Labels(Record):
-    """They outrank what was mined, and are no part of a revision."""
+    """A reviewer's labels. They override what was mined, and are no part of a revision."""
 
     area: str = ""
     difficulty: Difficulty | None = None
 
 
 class Earlier(Record):
-    """What an edit replaced. None is what it left alone."""
+    """The values that an edit replaced, for undoing it. A field that it left alone is None."""
 
     description: Description | None = None
     variants: dict[str, Variant] | None = None
@@ -115,7 +121,7 @@ class Earlier(Record):
 
 
 class Act(Record):
-    """One line of a task's log, from which nothing is ever taken."""
+    """One entry of a task's review log. Entries are never removed."""
 
     action: Action
     detail: str
@@ -124,8 +130,8 @@ class Act(Record):
     at: datetime
     variant: str
     revision: str
-    """As it was afterwards."""
+    """The task's revision after the action."""
     text: str = ""
     """The description that was handed in, whether it was taken or met a conflict."""
     earlier: Earlier | None = None
-    """Until it is undone."""
+    """What an undo would restore. None once it is undone."""

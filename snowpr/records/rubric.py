@@ -1,4 +1,4 @@
-"""What a submission is scored on beside its tests. None of it enters a verdict."""
+"""Checklists and their scores, which rate a submission beside its tests and enter no verdict."""
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
@@ -12,7 +12,7 @@ Asked = Literal["concern", Aspect]
 
 
 class Concern(Record):
-    """It has one of `keywords`, `structure` and `rubric`."""
+    """One question of a checklist. It is decided by one of `keywords`, `structure` and `rubric`."""
 
     question: str
     files: tuple[str, ...] = ()
@@ -38,9 +38,11 @@ def checklist_digest(checklist: Checklist) -> str:
 
 
 class Mark(Record):
+    """Whether one submission meets one concern."""
+
     concern: str
     digest: str
-    """Of the concern."""
+    """A digest of the concern."""
     detector: Detector
     met: bool | None
     """None where the judge gave no answer."""
@@ -57,12 +59,17 @@ class Count(NamedTuple):
 
 
 def counted(marks: Sequence[Mark], detectors: Collection[str] = ()) -> Count | None:
-    """None if one is empty: to leave it out, or to take it for unmet, would make up a figure."""
-    met = [one.met for one in marks if not detectors or one.detector in detectors]
+    """Counts the concerns that are met, or returns None if one has no answer.
+
+    To leave that one out, or to take it for unmet, would make up a figure.
+    """
+    met = [mark.met for mark in marks if not detectors or mark.detector in detectors]
     return None if None in met else Count(met.count(True), len(met))
 
 
 class Scorecard(Document):
+    """One submission's marks on its task's checklist."""
+
     task: str
     submission: str
     checklist: str
@@ -73,7 +80,7 @@ class Scorecard(Document):
 
 
 class Probe(Record):
-    """What the audit's answers earn: the real fix, an author's samples and a stuffed one."""
+    """A checklist's marks for known answers: the real fix, samples, and one full of keywords."""
 
     inputs: str
     marks: dict[str, tuple[Mark, ...]]
@@ -96,12 +103,15 @@ class Example(Document):
 
     @property
     def key(self) -> str:
-        """A label outlasts any change to the judge or the rubric."""
+        """Identifies the question alone, so that its label outlasts a change of judge or rubric."""
         return digest(self.asked, self.task, self.question, self.shown)[:20]
 
     @property
     def is_held_out(self) -> bool:
-        """By the submission, so that nothing which is tuned on is also tested on."""
+        """Whether it is in the test split.
+
+        The split is by submission, so that nothing which is tuned on is also tested on.
+        """
         return int(digest(self.task, self.shown)[:8], 16) % 3 > 0
 
     @property
@@ -110,6 +120,8 @@ class Example(Document):
 
 
 class Label(Document):
+    """A reviewer's answer to an example."""
+
     answer: str
     reviewer: str
     by: Decider
@@ -128,7 +140,7 @@ class Standing(Document):
     kappa: float | None
     labelled_by: dict[str, int]
     concerns: tuple[str, ...]
-    """The digests of those that have such a label."""
+    """The digests of the concerns that have a held-out label."""
     lacks: str
     """Why it is not calibrated, if it is not."""
     tuning: int

@@ -8,8 +8,8 @@ from snowpr.records.base import Document, Record
 from snowpr.records.change import CaseName
 
 NO_SUCH_FILE = "No such file."
-"""Why a unit is unbuilt that the tree does not have."""
-_HEADLINE = 200
+"""The reason in `Run.unbuilt` for a unit that the tree does not have."""
+_MAX_HEADLINE_LENGTH = 200
 
 Outcome = Literal[
     "passed", "deselected", "xfail", "skipped", "missing", "error", "failed", "crashed", "timeout"
@@ -22,9 +22,13 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def headline(message: str) -> str:
-    """A runner's message starts with its cause."""
+    """Returns the first line of a runner's message, shortened. That line names the cause."""
     line = message.strip().partition("\n")[0].rstrip(".")
-    return line if len(line) <= _HEADLINE else line[:_HEADLINE].rsplit(" ", 1)[0] + "…"
+    return (
+        line
+        if len(line) <= _MAX_HEADLINE_LENGTH
+        else line[:_MAX_HEADLINE_LENGTH].rsplit(" ", 1)[0] + "…"
+    )
 
 
 class Environment(Record):
@@ -46,7 +50,7 @@ class Environment(Record):
     definitions: str = ""
     """A digest of how they are started and of what they tell the tests."""
     tree: str = ""
-    """Where the build files declare the third-party packages: the tree whose word counts."""
+    """If build files declare the third-party packages, the tree whose files are used."""
     base: str = ""
     """The base, where its build files differ: a submission may keep the versions that they name."""
     settings: dict[str, str] = {}
@@ -69,6 +73,8 @@ class Environment(Record):
 
 
 class Selection(Record):
+    """Which tests a run is to execute."""
+
     units: tuple[str, ...]
     """What the test tool is asked to run: files, packages or targets."""
     cases: tuple[str, ...] | None = None
@@ -78,12 +84,15 @@ class Selection(Record):
     last: tuple[str, ...] = ()
     """Those of `cases` that run after all the others."""
     avoid: tuple[str, ...] = ()
-    """Other cases in the units, which may fail. A tool that runs units whole must mind them."""
+    """Other cases in the units, which may fail.
+
+    A tool that runs whole units must allow for them.
+    """
     other_variants: bool = False
     """Also runs and reports the variants of these cases that are neither named nor avoided."""
 
     def reported(self, results: Iterable["CaseResult"]) -> tuple["CaseResult", ...]:
-        """Of what a tool ran, the results that were asked for."""
+        """Returns the results that were asked for, out of all that a tool ran."""
         if self.cases is None:
             return tuple(results)
         asked, avoided = set(self.cases), set(self.avoid)
@@ -114,6 +123,8 @@ class CaseResult(Record):
 
 
 class Run(Document):
+    """The results of running a selection of tests once."""
+
     selection: Selection
     results: tuple[CaseResult, ...] = ()
     unbuilt: dict[str, str] = {}
@@ -123,7 +134,7 @@ class Run(Document):
     lost_service: bool = False
     """A service ended before the tests did, which may be nobody's fault."""
     seconds: float = 0
-    """What the limits hold for. A build that has a limit of its own is left out."""
+    """The time that the limits apply to. A build that has a limit of its own is left out."""
     wall_seconds: float = 0
     """With the checkout and the build."""
     longest_step: float = 0
@@ -141,6 +152,7 @@ class Run(Document):
         return result.outcome if result else "missing"
 
     def covers(self, case_id: str, unit: str) -> bool:
+        """Whether this run was meant to run the case, and did not end before its turn."""
         if self.out_of_time and case_id not in self.by_id and unit not in self.unbuilt:
             return False
         if self.selection.cases is None:

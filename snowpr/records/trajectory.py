@@ -7,27 +7,27 @@ from pydantic import ConfigDict
 from snowpr.records.base import Record
 
 
-class _Part(Record):
+class _AtifRecord(Record):
     # Other writers use more of the format.
     model_config = ConfigDict(extra="ignore")
 
 
-class ToolCall(_Part):
+class ToolCall(_AtifRecord):
     tool_call_id: str
     function_name: str
     arguments: dict[str, Any]
 
 
-class ToolResult(_Part):
+class ToolResult(_AtifRecord):
     source_call_id: str | None = None
     content: str | list[dict[str, Any]] | None = None
 
 
-class Observation(_Part):
+class Observation(_AtifRecord):
     results: list[ToolResult]
 
 
-class Metrics(_Part):
+class Metrics(_AtifRecord):
     prompt_tokens: int | None = None
     """With the cached ones."""
     cached_tokens: int | None = None
@@ -35,7 +35,7 @@ class Metrics(_Part):
     cost_usd: float | None = None
 
 
-class Step(_Part):
+class Step(_AtifRecord):
     step_id: int
     source: Literal["system", "user", "agent"]
     message: str | list[dict[str, Any]]
@@ -47,7 +47,7 @@ class Step(_Part):
     extra: dict[str, Any] | None = None
 
 
-class Totals(_Part):
+class Totals(_AtifRecord):
     total_prompt_tokens: int | None = None
     total_cached_tokens: int | None = None
     total_completion_tokens: int | None = None
@@ -55,13 +55,13 @@ class Totals(_Part):
     total_steps: int | None = None
 
 
-class Actor(_Part):
+class Actor(_AtifRecord):
     name: str
     version: str
     model_name: str | None = None
 
 
-class Trajectory(_Part):
+class Trajectory(_AtifRecord):
     schema_version: str = "ATIF-v1.8"
     agent: Actor
     steps: list[Step]

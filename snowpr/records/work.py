@@ -21,6 +21,8 @@ Ending = Literal[
 
 
 class Tokens(Record):
+    """Counts of the tokens that an agent's model read and wrote."""
+
     input: int = 0
     """With those that were read from a cache or written to one."""
     cached: int = 0
@@ -33,8 +35,10 @@ class Tokens(Record):
 
     @classmethod
     def total(cls, parts: Iterable["Tokens"]) -> "Tokens":
-        every = list(parts)
-        return cls(**{key: sum(getattr(one, key) for one in every) for key in cls.model_fields})
+        counts = list(parts)
+        return cls(
+            **{key: sum(getattr(tokens, key) for tokens in counts) for key in cls.model_fields}
+        )
 
 
 class Cost(Record):
@@ -44,39 +48,41 @@ class Cost(Record):
 
 
 class Fault(Record):
-    """What kept an agent from its work, and was not its own doing."""
+    """A failure that kept an agent from its work, and was not its own doing."""
 
     kind: Literal["environment", "start", "outage"]
     message: str
 
 
 class Work(Document):
+    """The record of one attempt by an agent, which is stored as work.json."""
+
     agent: str
     definition: str
     """A digest of the agent, with the files that it names, its limits, sandbox and instruction."""
     family: str = ""
     """The same digest, without the variant."""
     number: int
-    """Among this agent's trials of the task, from 1."""
+    """Its number among this agent's trials of the task, from 1."""
     attempt: int = 1
     harness: str
     version: str = ""
-    """Of the harness, where it says."""
+    """The harness's version, if it reports one."""
     model: str | None = None
     sandbox: str = ""
     base: str
     description: str
-    """A digest of the one that the agent was given."""
+    """A digest of the description that the agent was given."""
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
-    """Like `added`, the context files."""
+    """The context files that were removed from its workspace, as `added` has those put in."""
 
     submission: str | None = None
     """Its git tree. None if the agent never started."""
     ending: Ending = "finished"
     exit_code: int | None = None
     complaint: str = ""
-    """Its last words, if it crashed."""
+    """The end of its output, if it crashed."""
     fault: Fault | None = None
     timeout: float
     seconds: float = 0
@@ -89,7 +95,7 @@ class Work(Document):
     """Its tool calls, by the part of the work that they serve."""
     cost: Cost = Cost()
     probe_usd: float = 0
-    """What it is known to have cost to find out, after this attempt, whether the agent works."""
+    """The known cost of checking, after this attempt, whether the agent works at all."""
     wasted_usd: float = 0
     """What the attempts before it, and all probes, are known to have cost."""
     warning: str = ""

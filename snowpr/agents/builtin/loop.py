@@ -10,7 +10,7 @@ from snowpr.agents.result import Turn
 from snowpr.llm.agent import offer
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, size, size_of
-from snowpr.llm.model import Unusable, filled, require_content
+from snowpr.llm.model import Unusable, parse_json_reply, require_content
 from snowpr.records.work import Ending
 
 _FORGOTTEN = "[This result was dropped to make room. Ask again if you need it.]"
@@ -91,7 +91,7 @@ class Loop:
                 raise Unusable(f"The tools are {', '.join(tools)}.")
             if self.bench.seconds_left <= 0:
                 raise Unusable("The time is up.")
-            result = self.bench.call(call.tool, filled(tools[call.tool], call.arguments))
+            result = self.bench.call(call.tool, parse_json_reply(tools[call.tool], call.arguments))
         except Unusable as error:
             result = f"The call failed. {error}"
         turn.result(call.id, result)
