@@ -1,13 +1,13 @@
 """A small Python project with ten passing cases, and ways to get tasks from it."""
 
 import json
-import subprocess
 import sys
 
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.build import build
 from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial
+from tests.forking import run_forked
 from tests.support import Repo, write
 
 PYPROJECT = '[project]\nname = "shop"\nversion = "1.2"\n'
@@ -97,8 +97,7 @@ SNOWPR = [sys.executable, "-m", "snowpr"]
 
 
 def snowpr(folder, *arguments, code=0, **options):
-    line = [*SNOWPR, *map(str, arguments)]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True, **options)
+    done = run_forked([*map(str, arguments)], folder, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == code, done.stdout + done.stderr
     return done
