@@ -123,10 +123,11 @@ def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
     monkeypatch.syspath_prepend(tmp_path / "tests")
     sources = Sources(files["warehouse/load.sql"].decode())
     sources.later = Sources((files["warehouse/load.sql"] + files["warehouse/later.sql"]).decode())
-    lacking = []
+    rare_cases, has_rows = set(), {}
 
     def agrees(self, *_, where=lambda row: True, within=0):
-        lacking.extend([] if any(map(where, self.rows)) else [where.__qualname__])
+        test = inspect.currentframe().f_back.f_code.co_name
+        has_rows[test] = has_rows.get(test, True) and any(map(where, self.rows))
 
     monkeypatch.setattr(import_module("expected").Expected, "agrees", agrees)
     for path in Path("tests").resolve().glob("test_*.py"):
@@ -134,11 +135,12 @@ def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
         for name, one in names.items():
             is_fixture = type(one).__name__ == "FixtureFunctionDefinition"
             if is_fixture or (name.startswith("test_") and "where=" in inspect.getsource(one)):
+                rare_cases |= set() if is_fixture else {name}
                 function = inspect.unwrap(one)
                 values[name] = function(
                     *(values[x] for x in inspect.signature(function).parameters)
                 )
-    assert lacking == []
+    assert len(rare_cases) > 50 and has_rows == dict.fromkeys(rare_cases, True)
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from threading import Event
 from typing import Literal
@@ -15,7 +15,7 @@ from snowpr.config.llm import Llm
 from snowpr.errors import NoAnswer
 from snowpr.llm import Models
 from snowpr.llm.agent import Tool, explore, offer
-from snowpr.llm.client import Overflow
+from snowpr.llm.client import Client, Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
 from snowpr.pipeline.build.screening import inspect
@@ -131,21 +131,30 @@ def with_short_prompts(folder, url):
     )
 
 
-def test_the_server_takes_the_requests_of_the_judges_of_submissions(url, tmp_path):
+def test_the_server_takes_the_requests_of_the_judges_of_submissions(url, tmp_path, monkeypatch):
     questions(tmp_path, checklist=JUDGED)
     with_short_prompts(tmp_path, url)
     benchmark = Benchmark.open(tmp_path)
     for agent in "ab":
-        answered(benchmark, GROUNDED + agent, f"{agent}/trial")
-    [card] = score(benchmark, [tmp_path / "a"]).cards.values()
-    assert card.coverage is not None or card.marks[0].why.startswith("No reply of tiny")
-    try:
-        found = prefer(
-            "a", "b", "design", select(benchmark, [tmp_path / "a", tmp_path / "b"], (), None)
-        )
-        assert found.wins + found.losses + found.ties == 1
-    except NoAnswer as error:
-        assert "No reply of tiny" in str(error)
+        answered(benchmark, f"{GROUNDED} answer-{agent}", f"{agent}/trial")
+    exchanges, complete = [], Client.complete
+
+    def overheard(client, body):
+        exchanges.append((json.dumps(body["messages"]), reply := complete(client, body)))
+        return reply
+
+    monkeypatch.setattr(Client, "complete", overheard)
+    score(benchmark, [tmp_path / "a"])
+    [(scoring, _)] = exchanges
+    # The tiny model may run out of tokens before its answer is whole.
+    with suppress(NoAnswer):
+        prefer("a", "b", "design", select(benchmark, [tmp_path / "a", tmp_path / "b"], (), None))
+    comparing = exchanges[1][0]
+    assert ("answer-a" in scoring, "answer-b" in scoring) == (True, False)
+    assert "answer-a" in comparing and "answer-b" in comparing
+    for _, reply in exchanges:
+        assert re.match(r'\s*\{\s*"reasoning"\s*:', reply.text)
+        assert reply.usage.input_tokens > 100 and not reply.usage.estimated
 
 
 def test_the_server_takes_the_requests_of_every_stage(url, built):
