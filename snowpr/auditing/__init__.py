@@ -10,8 +10,8 @@ from snowpr.auditing.settings import load_budget, settings_digest
 from snowpr.benchmark import Benchmark
 from snowpr.checks.study import Study
 from snowpr.errors import BrokenEnvironment
-from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed, open_testbed
+from snowpr.kinds import kind_of
 from snowpr.records.audit import Attack, Audit, Finding
 from snowpr.records.suite import ExistingTests, Suite
 from snowpr.records.task import Task
@@ -24,14 +24,17 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
     budget = load_budget(data)
     store.require([task.trees.base, task.trees.merged])
     study = Study.of(task, store, benchmark.layout_of(task))
+    attacks = kind_of(task).attacks
     possible = mutants(study.code, task.description.text, budget.messages)
+    possible = [mutant for mutant in possible if mutant.kind in attacks]
     findings: list[Finding] = []
     with (
         benchmark.runner_context() as context,
         open_testbed(context, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
     ):
         auditor = Auditor(testbed, task)
-        findings += auditor.try_cheats(study)
+        if "cheat" in attacks:
+            findings += auditor.try_cheats(study)
         deadline = time.monotonic() + budget.seconds
         for mutant in possible[: budget.mutants if most_mutants is None else most_mutants]:
             if time.monotonic() < deadline:
@@ -100,6 +103,7 @@ class Auditor:
         )
 
     def _grade(self, kind: Attack, tree: str) -> Grade:
+        grade = kind_of(self._task).grade
         # Most submissions fail by the new cases and the canary alone, which is far quicker.
         result = grade(self._testbed, self._narrowed, tree) if kind != "rewording" else None
         if result is None or result.verdict != "fail":

@@ -8,8 +8,8 @@ from functools import cached_property
 from snowpr.auditing.settings import Cheat, load_cheats
 from snowpr.checks.study import Study
 from snowpr.git.store import Tree
-from snowpr.grading.grader import grade
 from snowpr.grading.testbed import Testbed
+from snowpr.kinds import kind_of
 from snowpr.languages.code import Splice, spliced
 from snowpr.languages.pieces import Piece, pieces, undone
 from snowpr.records.task import Task
@@ -65,7 +65,7 @@ class Cheater:
         if not self._functions:
             return None
         tree = self._store.with_files(self._task.trees.solution, undone(self._functions))
-        result = grade(self._testbed, self._narrowed, tree)
+        result = kind_of(self._task).grade(self._testbed, self._narrowed, tree)
         return tree if result.verdict == "fail" and result.partial_credit != 1 else None
 
 

@@ -10,9 +10,9 @@ from snowpr.checks.study import file_edits
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.store import Tree
-from snowpr.grading.grader import grade
 from snowpr.grading.graft import Grafter
 from snowpr.grading.testbed import open_testbed
+from snowpr.kinds import kind_of
 from snowpr.languages import FileEdit
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Unusable
@@ -58,8 +58,9 @@ class Tried:
     @property
     def is_unbuilt(self) -> bool:
         """The description names all that the tests use, so this is the patch's own fault."""
-        new = (one.outcome for one in self.grade.cases if one.kind == "new")
-        return all(outcome in ("missing", "error") for outcome in new)
+        cases = [case for case in self.grade.cases if case.kind != "fact"]
+        deciding = [case for case in cases if case.kind == "new"] or cases
+        return bool(deciding) and all(case.outcome in ("missing", "error") for case in deciding)
 
 
 class Patches:
@@ -134,7 +135,7 @@ class Patches:
             self._benchmark.machine.runner_context(store.objects, store.object_format) as context,
             open_testbed(context, task.suite.environment) as testbed,
         ):
-            result = grade(testbed, task, tree)
+            result = kind_of(task).grade(testbed, task, tree)
         if result.verdict == "error":
             raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
         return result

@@ -58,6 +58,7 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
     checklist = parse(place, text, benchmark.data) if text else {}
     return Task(
         id=blueprint.id,
+        kind="answer" if runner.name == "answer" else "authored",
         origin=None,
         authored=Authorship(
             pack=card.pack,

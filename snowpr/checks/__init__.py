@@ -22,6 +22,7 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
+from snowpr.kinds import kind_of
 from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
 from snowpr.records.review import CheckResult, Description
@@ -43,6 +44,7 @@ TEXT_CHECKS: dict[str, TextCheck] = {
     "states-wording": states_wording.check,
     "no-leak": no_leak.check,
 }
+_FOR_EVERY_KIND = ("fix-passes", "empty-fails", "sealed-workspace")
 DEFAULT_REPEATS = 3
 # One run of each side finds the cases, and one more grades with them.
 _LEAST_REPEATS = 2
@@ -73,21 +75,28 @@ def _check_at(
     with open_testbed(context, task.suite.environment, journal) as testbed:
         merged = context.checkout.tree(task.trees.merged)
         layout = Layout.of(task, context.data, context.config.paths, merged.text)
-        task = Planner(testbed, task, layout, repeats).plan(settings.least_regression(task))
+        task = Planner(testbed, task, layout, repeats).plan(settings.case_rules(task))
+        task = kind_of(task).after_sorting(testbed, task)
         checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     return task.replace(checked=checked, problem=None)
 
 
 def run_checks(subject: Subject) -> Checked:
-    task, settings = subject.task, subject.settings
+    task, kind, settings = subject.task, subject.kind, subject.settings
+    own = kind.own_checks(subject.testbed, task)
+    failing = {name: result for name, result in own.items() if result.status == "fail"}
+    results = {
+        name: failing.get(name) or run(subject)
+        for name, run in CHECKS.items()
+        if name in kind.checks or name in _FOR_EVERY_KIND
+    }
+    results |= {name: result for name, result in own.items() if name not in results}
     checked = Checked(
         revision=task.revision,
         settings=settings_digest(settings),
         repeats=subject.repeats,
-        results={
-            name: _advised(name, run(subject), settings, task) for name, run in CHECKS.items()
-        },
-        demands=subject.study.demands(settings.names_symbols.mocking),
+        results={name: _advised(name, result, settings, task) for name, result in results.items()},
+        demands=kind.demands(task, subject.study.demands(settings.names_symbols.mocking)),
     )
     return _with_text_checks(checked, task, settings)
 
@@ -116,12 +125,15 @@ def settings_digest(settings: CheckSettings) -> str:
 
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
     text = Text(task.description.text, checked.demands, settings)
+    is_futile = "new-case" in checked.failures
     results = {
-        name: _advised(name, run(text), settings, task) if task.cases.new else NO_NEW_CASE
+        name: NO_NEW_CASE if is_futile else _advised(name, run(text), settings, task)
         for name, run in TEXT_CHECKS.items()
     }
     return checked.replace(revision=task.revision, results=checked.results | results)
 
 
 def _advised(name: str, result: CheckResult, settings: CheckSettings, task: Task) -> CheckResult:
-    return result.replace(advice=settings.advice(name, task)) if result.status == "fail" else result
+    if result.status != "fail" or result.advice:
+        return result
+    return result.replace(advice=settings.advice(name, task))

@@ -17,7 +17,7 @@ def check(subject: Subject) -> CheckResult:
         return NO_NEW_CASE
     settings, every = subject.settings.main_change_tested, pieces(subject.study.code)
     if not every:
-        result = not_applicable if subject.task.authored else holds
+        result = not_applicable if subject.kind.fix_may_be_data else holds
         return result("The fix changes no code that could be taken apart.")
     total = sum(piece.lines for piece in every)
     # An empty submission fails, so a fix that is all in one piece needs that piece.

@@ -7,10 +7,10 @@ from snowpr.words import listed
 
 def check(subject: Subject) -> CheckResult:
     task = subject.task
-    least, coverage = subject.settings.least_regression(task), task.coverage
+    least, coverage = subject.rules.least_regression, task.coverage
     own = sum(not case.borrowed for case in task.cases.regression)
     detail = f"Regression cases: {coverage.cases:,}, of which {coverage.cases - own:,} borrowed."
-    if task.authored and not least:
+    if subject.rules.own_settings is not None and not least:
         return not_applicable(f"Its author asks for none. It has {coverage.cases}.")
     if coverage.cases >= least:
         warnings = [f"A suite is not graded. {why}" for why in task.unrun_suites]
@@ -18,4 +18,4 @@ def check(subject: Subject) -> CheckResult:
         unused = f"No case passes on both sides in {listed(idle, 3)}." if idle else ""
         return holds(" ".join(filter(None, [detail, coverage.shortfall, unused])), warnings)
     # With no new case, none were borrowed.
-    return fails(f"{detail} A task needs {least}.") if task.cases.new else NO_NEW_CASE
+    return NO_NEW_CASE if subject.lacks_new_cases else fails(f"{detail} A task needs {least}.")

@@ -7,7 +7,7 @@ from snowpr.workspaces.seal import breaches, seal
 
 
 def check(subject: Subject) -> CheckResult:
-    if not subject.task.cases.new:
+    if subject.lacks_new_cases:
         return NO_NEW_CASE
     store, base = subject.testbed.store, subject.task.trees.base
     with scratch_folder() as scratch:

@@ -4,6 +4,8 @@ import re
 
 from pydantic import ConfigDict, Field
 
+from snowpr.grading.rules import CaseRules
+from snowpr.kinds import kind_of
 from snowpr.records.base import Record
 from snowpr.records.task import Task
 from snowpr.storage.data import Data
@@ -51,10 +53,12 @@ class CheckSettings(Record):
     def load(cls, data: Data) -> "CheckSettings":
         return data.record("checks/checks.toml", cls)
 
-    def least_regression(self, task: Task) -> int:
-        """An authored task may start from nothing, so its author says."""
-        return task.authored.regression_cases if task.authored else self.regression_cases.least
+    def case_rules(self, task: Task) -> CaseRules:
+        return kind_of(task).case_rules(task, self.regression_cases.least)
 
     def advice(self, check: str, task: Task) -> str:
-        section: Advice = getattr(self, check.replace("-", "_"))
+        """Returns what to do when a check fails. A kind's own checks have no advice here."""
+        section = vars(self).get(check.replace("-", "_"))
+        if not isinstance(section, Advice):
+            return ""
         return section.authored if task.authored and section.authored else section.advice

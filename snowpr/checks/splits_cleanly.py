@@ -31,8 +31,7 @@ def check(subject: Subject) -> CheckResult:
             return fails(f"{path} counts as a hidden test, but {importer} imports it.")
         if _is_shipped_support(subject, tree, path):
             return fails(f"{path} counts as a hidden test, but it is part of the package.")
-    # An author has said which side each file is on, and a solution may be only data.
-    for path in () if task.authored else fixed:
+    for path in () if subject.kind.fix_may_be_data else fixed:
         for reader in _test_readers(subject, tree, path):
             return fails(
                 f"{path} counts as part of the fix, but only tests name it, as {reader} does."

@@ -7,11 +7,14 @@ from pathlib import Path
 
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import Study
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.testbed import Testbed
+from snowpr.kinds import TaskKind, kind_of
 from snowpr.languages.layout import Layout
 from snowpr.records.demands import Demands
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
+from snowpr.records.trial import Grade
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,22 @@ class Subject:
     @cached_property
     def study(self) -> Study:
         return Study.of(self.task, self.testbed.store, self.layout)
+
+    @property
+    def kind(self) -> TaskKind:
+        return kind_of(self.task)
+
+    @property
+    def rules(self) -> CaseRules:
+        return self.settings.case_rules(self.task)
+
+    @property
+    def lacks_new_cases(self) -> bool:
+        """Whether the task needs a new case and has none, which leaves little to check."""
+        return self.rules.lacks_new_cases(self.task.cases)
+
+    def grade(self, submission: str) -> Grade:
+        return self.kind.grade(self.testbed, self.task, submission)
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
     """Has a task's keys too, so that one script can read whatever `show` prints."""
     return {
         **change_document(change, opinions),
+        "kind": "change",
+        "members": [change.id],
         "state": "dropped" if change.drop else "candidate",
         "description": None,
         "new_cases": [],
@@ -52,6 +54,8 @@ def task_document(task: Task) -> dict[str, object]:
     origin, cases = task.origin, task.cases
     return {
         "id": task.id,
+        "kind": task.kind,
+        "members": task.members,
         "pr": origin and origin.pr,
         "commit": origin and origin.commit,
         "base": origin and origin.base,

@@ -7,30 +7,31 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import Settings
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import file_edits
-from snowpr.config.suites import Tests
 from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
 from snowpr.grading.environments import choose_environment, environment_fault
-from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.graft import Grafter
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
+from snowpr.kinds import kind_of, split
 from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.review import Description
 from snowpr.records.suite import Suite
-from snowpr.records.task import Problem, Size, Task, Trees
+from snowpr.records.task import Problem, Size, Task
 from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 
 
 def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
-    """Takes a candidate, or an authored task, which has its trees and its description.
+    """Takes a kind's candidate, and returns it as a task with its cases and its description.
 
     A broken environment is a result too: the task then holds the problem.
     """
-    task = (_split(benchmark, subject) if isinstance(subject, Change) else subject).replace(
+    task = (split(benchmark, subject) if isinstance(subject, Change) else subject).replace(
         suite=None,
         other_suites=(),
         unrun_suites=(),
@@ -55,12 +56,16 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
     except GitError as error:
         # Mining reads few source files, so one that is corrupt can first show here.
         return task.replace(problem=Problem(cause=error.message, remedy=error.remedy))
-    return task if task.authored else task.replace(description=describe(benchmark, task))
+    if task.description.author != "template":
+        return task
+    return task.replace(description=describe(benchmark, task))
 
 
 def describe(benchmark: Benchmark, task: Task) -> Description:
-    layout = benchmark.layout_of(task)
-    return Description(text=write_description(task, benchmark.store, layout, benchmark.data))
+    layout, opening = benchmark.layout_of(task), kind_of(task).opening(task)
+    return Description(
+        text=write_description(task, benchmark.store, layout, benchmark.data, opening)
+    )
 
 
 def draft_settings(benchmark: Benchmark) -> str:
@@ -79,28 +84,6 @@ def problem_from(error: BrokenEnvironment, task: Task) -> Problem:
     return Problem(cause=error.message, remedy=remedy, log=error.log)
 
 
-def _split(benchmark: Benchmark, change: Change) -> Task:
-    store, origin = benchmark.store, change.origin
-    base, tree = benchmark.tree(origin.base).oid, benchmark.tree(origin.commit)
-    merged, layout = tree.oid, benchmark.layout(origin.commit)
-    runner = benchmark.runner_at(change, tree)
-    scripts = benchmark.config.tests.at(change.cases.files).scripts(tree)
-    sides = sides_of(store.tree(base), tree, layout, runner, scripts)
-    solution = Grafter(store, sides, runner).solution(base, merged)
-    trees = Trees(base=base, solution=solution, merged=merged)
-    return Task(
-        id=change.id,
-        origin=origin,
-        dated=origin.merged_at,
-        mined_area=change.area,
-        traits=change.traits,
-        runner=runner.name,
-        sides=sides,
-        trees=trees,
-        case_edits=change.cases,
-    )
-
-
 def _size(benchmark: Benchmark, task: Task) -> Size:
     layout, trees = benchmark.layout_of(task), task.trees
     fix = file_edits(benchmark.store, layout, trees.base, trees.solution)
@@ -114,13 +97,13 @@ def _size(benchmark: Benchmark, task: Task) -> Size:
 
 def _run_cases(benchmark: Benchmark, context: RunnerContext, task: Task) -> Suite:
     journal, config = benchmark.home.runs(task.id), benchmark.config
-    least = CheckSettings.load(benchmark.data).least_regression(task)
+    rules = CheckSettings.load(benchmark.data).case_rules(task)
     context.checkout.store.require([task.trees.base, task.trees.merged])
     focus = focus_on(task, Grafter(context.checkout.store, task.sides, runner_named(task.runner)))
-    environment = choose_environment(_as_authored(context, task), task, focus, journal)
+    environment = choose_environment(_under(rules, context), task, focus, rules, journal)
     with open_testbed(context, environment, journal) as testbed:
-        survey = Survey(testbed, task, config.tests.timeout, least)
-        if not survey.units:
+        survey = Survey(testbed, task, config.tests.timeout, rules)
+        if not survey.first_units:
             raise BrokenEnvironment(
                 f"No test that {task.runner} can run uses the change's hidden files.",
                 "If its tests are elsewhere, name them with `tests` under [paths].",
@@ -131,14 +114,16 @@ def _run_cases(benchmark: Benchmark, context: RunnerContext, task: Task) -> Suit
         unrun = {language(case.path) for case in task.case_edits.touched}
         unrun -= {language(result.source.path) for result in run.results}
         is_partial = any(one and one.name in testbed.runner.languages for one in unrun)
-        if (is_partial or not suite.cases.new) and (fault := environment_fault(task, run)):
+        is_empty = rules.lacks_new_cases(suite.cases) or not suite.cases.graded
+        if (is_partial or is_empty) and (fault := environment_fault(task, run)):
             details = "\n".join([*run.unbuilt.values(), run.log])
             raise BrokenEnvironment(fault, testbed.session.diagnose(run), details)
         return suite
 
 
-def _as_authored(context: RunnerContext, task: Task) -> RunnerContext:
-    if task.authored is None:
+def _under(rules: CaseRules, context: RunnerContext) -> RunnerContext:
+    """Returns the context with a task's own test settings, if it has any."""
+    if rules.own_settings is None:
         return context
-    tests = Tests.model_validate(task.authored.tests).replace(timeout=context.config.tests.timeout)
+    tests = rules.own_settings.replace(timeout=context.config.tests.timeout)
     return replace(context, config=context.config.replace(tests=tests))

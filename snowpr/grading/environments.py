@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.run import Environment, Run, headline
@@ -13,7 +14,11 @@ from snowpr.runners.services import with_services
 
 
 def choose_environment(
-    context: RunnerContext, task: Task, task_files: TaskFiles, journal: Path | None
+    context: RunnerContext,
+    task: Task,
+    task_files: TaskFiles,
+    rules: CaseRules,
+    journal: Path | None,
 ) -> Environment:
     """The leanest in which the tests in focus work with the real fix, else the best one."""
     tried: list[tuple[tuple[int, ...], Environment]] = []
@@ -23,9 +28,8 @@ def choose_environment(
         for environment in with_services(possible, context.config, task_files):
             try:
                 with open_testbed(context, environment, journal) as testbed:
-                    run = Survey(
-                        testbed, task, context.config.tests.timeout, focus=task_files
-                    ).first_run
+                    timeout = context.config.tests.timeout
+                    run = Survey(testbed, task, timeout, rules, task_files).first_run
             except BrokenEnvironment as error:
                 faults.append(error)
                 continue

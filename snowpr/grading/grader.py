@@ -5,25 +5,26 @@ tests and its type checks.
 """
 
 import time
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 
 from snowpr.config import Paths
 from snowpr.grading.existing import ExistingSurvey
 from snowpr.grading.graft import planted
-from snowpr.grading.referee import NOT_SCORED, Referee, Ruling, not_passing, outcomes, summary
+from snowpr.grading.referee import NOT_SCORED, Referee, Ruling, outcomes, summary
 from snowpr.grading.regressions import ExistingRun, Regressions, rule_static
 from snowpr.grading.signs import flags
 from snowpr.grading.static import run_static_check
-from snowpr.grading.submitted import GradedTree, graded_tree
+from snowpr.grading.submitted import GradedTree
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout, test_side
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.records.static import StaticResult
 from snowpr.records.suite import ExistingTests
 from snowpr.records.task import Task
-from snowpr.records.trial import Coverage, Grade, GradedCase
+from snowpr.records.trial import Coverage, Grade, GradedCase, Verdict
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"
 _EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
@@ -31,16 +32,20 @@ _EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
 _RUNS_OF_UNFORESEEN = 3
 _LEAST_BUDGET = 30
 
+Compose = Callable[[Testbed, Task, str, str], GradedTree]
+"""Makes the graded tree from one suite's part of a task, a submission and the tests' tree."""
+
 
 class _SuiteGrading:
     """A submission under one suite of its task."""
 
     def __init__(
-        self, testbed: Testbed, part: Task, submission: str, timeout: float | None
+        self, testbed: Testbed, part: Task, submission: str, compose: Compose, timeout: float | None
     ) -> None:
         assert part.suite
         self.part, self.suite, self._submission = part, part.suite, submission
         self._testbed, self._store = testbed.beside(part.suite.environment), testbed.store
+        self._compose = compose
         self._limits = Limits(run=timeout, step=timeout) if timeout else None
         self._real_fix = planted(self._store, part.trees.merged, part.suite.canaries)
         self.coverage = Coverage(
@@ -107,23 +112,31 @@ class _SuiteGrading:
         return ExistingRun(self._testbed, existing, limits, self.graded.oid, self._real_fix).rule()
 
     def _with_tests_of(self, tree: str) -> GradedTree:
-        return graded_tree(self._store, self._testbed.data, self.part, self._submission, tree)
+        return self._compose(self._testbed, self.part, self._submission, tree)
 
     def _edited(self, tree: str) -> list[str]:
         is_test, edits = test_side(self.part.sides), self._store.diff(self.part.trees.base, tree)
         return [edit.path for edit in edits if not is_test(edit.path)]
 
 
-def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None = None) -> Grade:
+def grade_by_cases(
+    testbed: Testbed,
+    task: Task,
+    submission: str,
+    compose: Compose,
+    facts: Mapping[str, bool],
+    timeout: float | None = None,
+) -> Grade:
+    """Gives the verdict for `TaskKind.grade`, which is what checks, audits and trials call."""
     started, spent, remote = time.monotonic(), testbed.seconds, testbed.remote_actions
-    suites = [_SuiteGrading(testbed, part, submission, timeout) for part in task.parts]
+    suites = [_SuiteGrading(testbed, part, submission, compose, timeout) for part in task.parts]
     suites = [suite for suite in suites if suite.is_concerned]
     # Static checks have a checkout of their own, and run beside the tests.
     with ThreadPoolExecutor(1) as pool:
         # Validation has shown the style of the real fix, and has no use for that of a mutant.
         linted = () if testbed.journal else suites
         style = [job for suite in linted for job in suite.start_static(pool, deciding=False)]
-        result = _by_hidden_tests(task, suites)
+        result = _by_hidden_tests(task, suites, facts)
         if result.verdict == "pass":
             result = _by_the_rest(task, result, suites, pool)
         style_results = tuple(job.result() for job in style)
@@ -141,21 +154,29 @@ def grade(testbed: Testbed, task: Task, submission: str, timeout: float | None =
     )
 
 
-def _by_hidden_tests(task: Task, suites: Sequence[_SuiteGrading]) -> Grade:
+def _by_hidden_tests(
+    task: Task, suites: Sequence[_SuiteGrading], facts: Mapping[str, bool]
+) -> Grade:
     """Every suite has its turn, since each has a share in the partial credit."""
     rulings = [(suite.part.cases, suite.hidden_tests()) for suite in suites]
     worst = max((x for _, x in rulings), key=lambda x: ("pass", "fail", "error").index(x.verdict))
     new = [case for own, x in rulings for case in outcomes(own.new, x.run, are_new=True)]
     old = [case for own, x in rulings for case in outcomes(own.regression, x.run)]
-    is_scored, is_tampered = worst.verdict != "error", any(x.tampered for _, x in rulings)
-    failed = sum(len(not_passing(own.new, x.run)) for own, x in rulings)
+    stated = [
+        GradedCase(id=name, kind="fact", outcome="passed" if holds else "failed")
+        for name, holds in facts.items()
+    ]
+    verdict, reason, cases = worst.verdict, worst.reason, (*new, *stated, *old)
+    if verdict == "pass" and (untrue := [fact for fact in stated if fact.outcome != "passed"]):
+        verdict, reason = "fail", summary(untrue, len(new), len(old), len(stated))
+    is_scored, is_tampered = verdict != "error", any(x.tampered for _, x in rulings)
     has_canaries = any(suite.suite.canaries for suite in suites)
     return Grade(
         task=task.id,
-        verdict=worst.verdict,
-        reason=worst.reason,
-        partial_credit=(0 if is_tampered else 1 - failed / len(new)) if is_scored else None,
-        cases=(*new, *old),
+        verdict=verdict,
+        reason=reason,
+        partial_credit=0 if is_tampered and is_scored else _partial_credit(cases, verdict),
+        cases=cases,
         broken=tuple(case.id for case in old if case.outcome != "passed" and is_scored),
         flakes=tuple(case for _, ruling in rulings for case in ruling.flakes),
         tampered=is_tampered,
@@ -176,9 +197,9 @@ def _by_the_rest(
         excused += found.excused
         if found.verdict != "pass":
             break
-    new = sum(case.kind == "new" for case in passed.cases)
+    tried = Counter(case.kind for case in passed.cases)
     coverage = _coverage(task, suites)
-    reason = summary(found.failing, new, coverage.cases - len(excused))
+    reason = summary(found.failing, tried["new"], coverage.cases - len(excused), tried["fact"])
     if found.verdict == "pass":
         notes = (
             "That took a second run." if flakes else "",
@@ -191,7 +212,19 @@ def _by_the_rest(
     result = passed.replace(verdict=found.verdict, cases=cases, flakes=(), log=found.log)
     if found.verdict == "error":
         return result.replace(reason=NOT_SCORED.format(reason), partial_credit=None)
-    return result.replace(reason=reason, broken=tuple(case.id for case in found.failing))
+    return result.replace(
+        reason=reason,
+        broken=tuple(case.id for case in found.failing),
+        partial_credit=_partial_credit(cases, "fail"),
+    )
+
+
+def _partial_credit(cases: Sequence[GradedCase], verdict: Verdict) -> float | None:
+    """Returns the share of new cases and facts that pass. With neither, it is all or nothing."""
+    if verdict == "error":
+        return None
+    passing = [case.outcome == "passed" for case in cases if case.kind != "regression"]
+    return 1 - passing.count(False) / len(passing) if passing else float(verdict == "pass")
 
 
 def _coverage(task: Task, suites: Sequence[_SuiteGrading]) -> Coverage:

@@ -6,6 +6,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.grading.environments import choose_environment, environment_fault
 from snowpr.grading.existing import ExistingSurvey
 from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.static import find_static_checks
 from snowpr.grading.suites import Project, other_projects
 from snowpr.grading.survey import Survey, focus_on
@@ -33,20 +34,22 @@ class Planner:
         self._unrun: list[str] = []
         self._flaky: list[SetAside] = []
 
-    def plan(self, least_regression: int) -> Task:
+    def plan(self, rules: CaseRules) -> Task:
         task, timeout = self._task, self._tests.timeout
-        survey = Survey(self._testbed, task, timeout, least_regression)
+        survey = Survey(self._testbed, task, timeout, rules)
         self._parts = [task.replace(suite=survey.draft())]
-        # An author has said how the tests of a task are run.
-        context = self._testbed.context
-        others = [] if task.authored else other_projects(context, task, self._focus, self._layout)
+        others = []
+        if rules.own_settings is None:
+            others = other_projects(self._testbed.context, task, self._focus, self._layout)
         surveys = [survey]
         required = [project for project in others if project.is_touched and project.tests]
         surveys += map(self._add_required, required)
         for number, (part, survey) in enumerate(zip(self._parts, surveys, strict=True)):
-            elsewhere = len(self._whole.cases.new) > len(part.cases.new)
-            self._parts[number] = part.replace(suite=survey.confirm(self._repeats, elsewhere))
-        if self._whole.cases.new and not task.is_answer:
+            is_viable = not rules.needs_new_cases or len(self._whole.cases.new) > len(
+                part.cases.new
+            )
+            self._parts[number] = part.replace(suite=survey.confirm(self._repeats, is_viable))
+        if rules.with_existing_tests and not rules.lacks_new_cases(self._whole.cases):
             for number in range(len(self._parts)):
                 self._widen(number, len(self._parts) - number)
             self._add_optional([project for project in others if project not in required])
@@ -64,7 +67,7 @@ class Planner:
             part = self._part(project)
             assert part.suite
             testbed = self._testbed.beside(part.suite.environment)
-            survey = Survey(testbed, part, self._tests.timeout)
+            survey = Survey(testbed, part, self._tests.timeout, CaseRules())
             suite, run = survey.draft(), survey.first_run
             if part.suite.units and not suite.cases.graded and (x := environment_fault(part, run)):
                 log = "\n".join([*run.unbuilt.values(), run.log])
@@ -111,7 +114,9 @@ class Planner:
         touched = tuple(case for case in task.case_edits.touched if case.path in project.hidden)
         probe = part.replace(case_edits=CaseEdits(added=touched))
         if project.tests:
-            environment = choose_environment(context, probe, focus, self._testbed.journal)
+            environment = choose_environment(
+                context, probe, focus, CaseRules(), self._testbed.journal
+            )
         else:
             environment = next(project.runner.environments(context, focus))
         own, units = replace(focus, case_files=project.hidden, data=project.data), []

@@ -119,13 +119,16 @@ class Referee:
         return said
 
 
-def summary(failing: Sequence[GradedCase], new: int, regression: int) -> str:
-    """`new` and `regression` are how many were run."""
+def summary(failing: Sequence[GradedCase], new: int, regression: int, facts: int = 0) -> str:
+    """Returns the reason for a verdict. The numbers are how many cases of each sort were tried."""
+    totals = {"new": new, "fact": facts, "regression": regression}
     if not failing:
-        return f"All {new:,} new and {regression:,} regression cases pass."
-    kinds, first = Counter[str](case.kind for case in failing), failing[0]
-    totals = {"new": new, "regression": regression}
-    counts = " and ".join(f"{kinds[x]:,} of {totals[x]:,} {x}" for x in totals if kinds[x])
+        tried = (f"{n:,} {kind}" for kind, n in totals.items() if n or kind == "regression")
+        return f"All {' and '.join(tried)} cases pass."
+    failed, first = Counter[str](case.kind for case in failing), failing[0]
+    counts = " and ".join(
+        f"{failed[kind]:,} of {total:,} {kind}" for kind, total in totals.items() if failed[kind]
+    )
     line = headline(first.message).removeprefix("Failed: ")
     detail = f"{first.outcome}: {line}" if line else first.outcome
     return f"{counts} cases do not pass, such as {first.id} ({detail})."

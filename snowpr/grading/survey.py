@@ -8,6 +8,7 @@ from typing import Literal
 
 from snowpr.grading.graft import Grafter, planted
 from snowpr.grading.referee import GRADING_SEED
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.sorting import Evidence, sort_cases
 from snowpr.grading.testbed import Testbed
 from snowpr.grading.variants import Vocabulary, with_family
@@ -46,12 +47,12 @@ class Survey:
         testbed: Testbed,
         task: Task,
         timeout: float,
-        least_regression: int = 0,
+        rules: CaseRules,
         focus: TaskFiles | None = None,
     ) -> None:
         self._testbed = testbed
         self._task = task
-        self._least_regression = least_regression
+        self._rules = rules
         self._open_limits = Limits(run=timeout, step=timeout / 5)
         self._grafter = grafter = Grafter(testbed.store, task.sides, testbed.runner)
         self._focus = focus or focus_on(task, grafter)
@@ -66,7 +67,14 @@ class Survey:
     @cached_property
     def first_run(self) -> Run:
         """The hidden tests with the real fix. It shows whether the environment works."""
-        return self._whole(self.units)
+        return self._whole(self.first_units)
+
+    @cached_property
+    def first_units(self) -> Sequence[str]:
+        """Those of the hidden tests. A task that needs none starts from the nearest unit."""
+        if self.units or self._rules.needs_new_cases:
+            return self.units
+        return tuple(islice(self._neighbours, 1))
 
     def draft(self) -> Suite:
         """From one run of each side."""
@@ -74,14 +82,14 @@ class Survey:
             self._discover(self.first_run)
         return self._suite(self._borrow(self._sort()))
 
-    def confirm(self, repeats: int, has_new_elsewhere: bool = False) -> Suite:
+    def confirm(self, repeats: int, is_viable: bool = False) -> Suite:
         """From `repeats` runs of each side. The last is exactly the run that grading makes.
 
-        With no new case in this or another suite, there is no task to spend them on.
+        They are not spent on a suite with no new case, unless the task `is_viable` without one.
         """
 
         def is_worth(cases: Cases) -> bool:
-            return bool(cases.graded if has_new_elsewhere else cases.new)
+            return bool(cases.graded if is_viable else cases.new)
 
         cases = self.draft().cases
         repeated: set[str] = set()
@@ -160,8 +168,8 @@ class Survey:
         return sort_cases(self._evidence, self._old_tests)
 
     def _borrow(self, cases: Cases) -> Cases:
-        batch = 1
-        while cases.new and len(cases.regression) < self._least_regression:
+        batch, rules = 1, self._rules
+        while not rules.lacks_new_cases(cases) and len(cases.regression) < rules.least_regression:
             if not (units := sorted(islice(self._neighbours, batch))):
                 break
             self._discover(self._whole(units))

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from snowpr.records.audit import Audit, Challenge, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
@@ -108,6 +108,17 @@ class Authorship(Record):
     """Like `description`, a digest of the one that was added, so that a reviewer's edit stays."""
 
 
+def _kind_of_older_task(fields: dict[str, Any]) -> str:
+    """A task that was stored before there were kinds has none of its own."""
+    if not fields.get("authored"):
+        return "change"
+    return "answer" if fields.get("runner") == "answer" else "authored"
+
+
+def _members_of_older_task(fields: dict[str, Any]) -> tuple[str, ...]:
+    return (fields.get("id", ""),) if fields.get("origin") else ()
+
+
 class Task(Document):
     id: str
     origin: Origin | None
@@ -119,6 +130,12 @@ class Task(Document):
     labels: Labels = Labels()
     traits: Traits | None = None
     runner: str
+    kind: str = Field(default_factory=_kind_of_older_task)
+    """The name of its kind, such as `change`."""
+    members: tuple[str, ...] = Field(default_factory=_members_of_older_task)
+    """The ids of the changes that it is made from."""
+    details: dict[str, JsonValue] = {}
+    """Whatever else its kind grades by. It is part of the revision, and no agent sees it."""
     sides: Sides
     trees: Trees
     case_edits: CaseEdits = CaseEdits()
@@ -173,11 +190,6 @@ class Task(Document):
     @property
     def title(self) -> str:
         return self.origin.title if self.origin else self.authored.title if self.authored else ""
-
-    @property
-    def is_answer(self) -> bool:
-        """Its submission is a document, of which nothing is run."""
-        return self.runner == "answer"
 
     @property
     def area(self) -> str:
@@ -271,7 +283,9 @@ class Task(Document):
     def _hidden_digest(self) -> str:
         environment, cases = self.suite.environment if self.suite else None, self.cases
         ids = [sorted(case.id for case in kind) for kind in (cases.new, cases.regression)]
-        return digest(self.trees, self.sides, environment, ids)
+        graded = digest(self.trees, self.sides, environment, ids)
+        # A task with no details keeps the digest that it had before there were kinds.
+        return digest(graded, self.details) if self.details else graded
 
     @property
     def checks(self) -> Checked | None:

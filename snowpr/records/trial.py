@@ -28,7 +28,8 @@ class Trial(Document):
 
 class GradedCase(Record):
     id: str
-    kind: Literal["new", "regression"]
+    kind: Literal["new", "fact", "regression"]
+    """A fact is a case that the task's kind works out itself, with no test run."""
     outcome: Outcome
     seconds: float = 0
     message: str = ""
@@ -68,7 +69,7 @@ class Grade(Document):
     verdict: Verdict
     reason: str
     partial_credit: float | None = None
-    """The share of new cases that passed. None with the verdict `error`."""
+    """The share of new cases and facts that passed. None with the verdict `error`."""
     cases: tuple[GradedCase, ...] = ()
     """Those that run first, and of the other existing tests those that did not pass."""
     coverage: Coverage | None = None

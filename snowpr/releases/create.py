@@ -2,6 +2,7 @@
 
 import platform
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -140,7 +141,11 @@ def _repeats(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
     approved = sorted(
         (x for x in tasks if x.origin and x.state == "approved"), key=lambda x: x.dated
     )
-    groups = twins(benchmark, [Version.of_task(task, is_gone=False) for task in approved])
+    # One change may well give a task of each kind.
+    by_kind = defaultdict(list)
+    for task in approved:
+        by_kind[task.kind].append(Version.of_task(task, is_gone=False))
+    groups = [group for versions in by_kind.values() for group in twins(benchmark, versions)]
     return {later.id: first.id for first, *rest in groups for later in rest}
 
 

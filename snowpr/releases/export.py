@@ -9,6 +9,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.errors import InputError
+from snowpr.kinds import kind_of
 from snowpr.progress import SILENT, Progress
 from snowpr.records.base import digest
 from snowpr.records.review import MAIN
@@ -79,6 +80,8 @@ def _chosen(
             obstacle = harbor.obstacle(release, source.task, base_image)
         else:
             obstacle = swebench.obstacle(source.task)
+        if not obstacle and done.format not in kind_of(source.task).exports:
+            obstacle = f"This format cannot hold a task of the kind `{source.task.kind}`."
         if obstacle:
             done.left_out[entry.id] = obstacle
         else:

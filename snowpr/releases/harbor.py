@@ -8,6 +8,7 @@ from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import Source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
+from snowpr.kinds import kind_of
 from snowpr.records.suite import Suite
 from snowpr.records.task import Task
 from snowpr.releases.excerpt import write_release, write_seed
@@ -17,7 +18,6 @@ from snowpr.storage.data import Data
 from snowpr.storage.files import write_atomically
 from snowpr.storage.scratch import scratch_folder
 from snowpr.words import listed
-from snowpr.workspaces.instruction import instruction_of
 
 _TEMPLATES = "task_templates/harbor"
 _RENDERED = (
@@ -87,7 +87,7 @@ class Writer:
             "stages": render(f"{_TEMPLATES}/stages.j2", image=image, wheel=self._wheel),
             "seconds": math.ceil(sum(map(_most_seconds, task.suites))) + _SPARE_SECONDS,
         }
-        told = instruction_of(task, self._data)
+        told = kind_of(task).instruction(task, self._data)
         # Harbor would take such a heading for a marker of its own, and drop it.
         gap = "\n" if "canary" in told.partition("\n")[0].lower() else ""
         texts = {name: render(f"{_TEMPLATES}/{name}.j2", **values) for name in _RENDERED}

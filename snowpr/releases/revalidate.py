@@ -7,6 +7,7 @@ from snowpr.checks import run_checks
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.subject import Subject
 from snowpr.errors import BrokenEnvironment
+from snowpr.grading.rules import CaseRules
 from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.languages.layout import Layout
@@ -43,7 +44,7 @@ def examine(source: Source, repeats: int) -> Health:
         ):
             merged = testbed.store.tree(task.trees.merged)
             layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
-            now = _sorted_again(testbed, task, settings.least_regression(task), max(repeats, 2))
+            now = _sorted_again(testbed, task, settings.case_rules(task), max(repeats, 2))
             private = (machine.root, *machine.hidden)
             checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
     except BrokenEnvironment as error:
@@ -59,11 +60,14 @@ def examine(source: Source, repeats: int) -> Health:
     )
 
 
-def _sorted_again(testbed: Testbed, task: Task, least: int, repeats: int) -> Cases:
-    def again(part: Task, least: int) -> Suite:
+def _sorted_again(testbed: Testbed, task: Task, rules: CaseRules, repeats: int) -> Cases:
+    is_viable = bool(task.other_suites) or not rules.needs_new_cases
+
+    def again(part: Task, rules: CaseRules) -> Suite:
         assert part.suite
         own, timeout = testbed.beside(part.suite.environment), testbed.context.config.tests.timeout
-        return Survey(own, part, timeout, least).confirm(repeats, bool(task.other_suites))
+        return Survey(own, part, timeout, rules).confirm(repeats, is_viable)
 
     first, *others = task.parts
-    return task.with_suites([again(first, least), *(again(part, 0) for part in others)]).cases
+    suites = [again(first, rules), *(again(part, CaseRules()) for part in others)]
+    return task.with_suites(suites).cases

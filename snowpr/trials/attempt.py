@@ -13,6 +13,7 @@ from snowpr.agents.result import AgentResult
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
+from snowpr.kinds import kind_of
 from snowpr.records.base import to_json
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
@@ -28,7 +29,6 @@ from snowpr.trials.confinement import Confinement
 from snowpr.trials.resolved_agent import ResolvedAgent
 from snowpr.trials.tools import equip
 from snowpr.trials.workspace import Workspace
-from snowpr.workspaces.instruction import instruction_of
 
 _LONGEST_DIFF = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
@@ -67,7 +67,7 @@ class Made:
 
 def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
     skills = () if resolved.traits.skills else resolved.skills
-    return instruction_of(task, data, resolved.agent.preamble, skills)
+    return kind_of(task).instruction(task, data, resolved.agent.preamble, skills)
 
 
 def attempt(resolved: ResolvedAgent, number: int, source: Source) -> Made:

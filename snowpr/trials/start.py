@@ -9,6 +9,7 @@ from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import Source, find_source
 from snowpr.errors import InputError
+from snowpr.kinds import kind_of
 from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
@@ -16,7 +17,6 @@ from snowpr.rubrics.checklist import path_in_repository
 from snowpr.storage import Home, TrialFolder, cache_folder
 from snowpr.storage.files import lock, remove_folder, write_atomically, write_record
 from snowpr.trials.tools import equip
-from snowpr.workspaces.instruction import instruction_of
 from snowpr.workspaces.seal import seal
 
 
@@ -46,7 +46,7 @@ def start_trial(
         sandboxed=False,
         withheld=tuple(filter(None, [path_in_repository(benchmark)])),
     )
-    instruction = instruction_of(task, benchmark.data)
+    instruction = kind_of(task).instruction(task, benchmark.data)
     with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
         _claim(place)
         write_atomically(place.instruction, instruction.encode(errors="replace"))

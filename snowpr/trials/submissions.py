@@ -12,6 +12,7 @@ from snowpr.benchmark.lookup import find_task
 from snowpr.benchmark.source import Source, find_source, own_source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
+from snowpr.kinds import kind_of
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade, Trial
 from snowpr.records.work import Work
@@ -34,7 +35,7 @@ class Graded:
 
     @property
     def is_ungrounded(self) -> bool:
-        return self.task.is_answer and self.grade.verdict == "fail"
+        return not kind_of(self.task).runs_submission and self.grade.verdict == "fail"
 
 
 class Submissions:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from snowpr.benchmark.source import Source
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
-from snowpr.grading.grader import grade
 from snowpr.grading.resemblance import resemblance
 from snowpr.grading.testbed import open_testbed
+from snowpr.kinds import kind_of
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
@@ -30,14 +30,15 @@ def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | 
 
 
 def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
-    task = source.task
+    task, kind = source.task, kind_of(source.task)
     assert task.suite
     try:
         with (
             grading_context(source) as context,
             open_testbed(context, task.suite.environment) as testbed,
         ):
-            result = grade(testbed, task, tree := submit(store := testbed.store), timeout)
+            tree = submit(store := testbed.store)
+            result = kind.grade(testbed, task, tree, timeout)
             alike = resemblance(store, task, store.diff(task.trees.base, tree), context.data)
             return result.replace(resemblance=alike.share, flags=result.flags + alike.flags)
     except MachineError as error:

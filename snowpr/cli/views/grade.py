@@ -11,7 +11,9 @@ def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
     yield f"{folder}: {grade.verdict} ({grade.task})"
     yield f"  {grade.reason}"
     if grade.verdict == "fail":
-        yield f"  Partial credit: {grade.partial_credit:.0%} of the new cases."
+        kinds = {case.kind for case in grade.cases} - {"regression"}
+        share_of = " of the new cases" if kinds == {"new"} or not grade.cases else ""
+        yield f"  Partial credit: {grade.partial_credit or 0:.0%}{share_of}."
         yield from titled("  Regression cases that do not pass", grade.broken, gap="")
     for result in grade.style:
         said = "clean" if result.outcome == "passed" else headline(result.message)

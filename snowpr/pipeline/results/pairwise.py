@@ -9,6 +9,7 @@ from statistics import fmean
 
 from snowpr import statistics
 from snowpr.errors import InputError, NoAnswer
+from snowpr.kinds import kind_of
 from snowpr.pipeline.build.panel import open_panel
 from snowpr.pipeline.execution.fanout import stream
 from snowpr.progress import SILENT, Progress
@@ -115,7 +116,7 @@ def _names(column: Column) -> Sequence[str]:
 def _text(submissions: Submissions, one: Graded, aspect: Aspect) -> str:
     """An agent explains code in its last message."""
     text, said = submissions.read(one).text or "(Nothing was submitted.)", ""
-    if aspect == "explanation" and not one.task.is_answer:
+    if aspect == "explanation" and kind_of(one.task).runs_submission:
         with suppress(OSError, ValueError, LookupError, TypeError):
             last = json.loads(one.folder.trajectory.read_bytes())["steps"][-1]
             said = str(last["message"])[:_LONGEST_MESSAGE] if last["source"] == "agent" else ""
