@@ -1,4 +1,5 @@
-"""Packs. A task's words and tests are in task_templates/packs/. Its data is made here."""
+"""Built-in packs of tasks. Their text and tests are in task_templates/packs/, and their data is
+generated here."""
 
 from collections.abc import Sequence
 from itertools import product
@@ -9,8 +10,8 @@ from snowpr.authoring.packs.templates import blueprint
 from snowpr.errors import InputError
 from snowpr.storage.data import Data
 
-PACKS = {one.name: one for one in (concerns.PACK, dataops.PACK, warehouse.PACK)}
-USUAL_SEED = 1
+PACKS = {pack.name: pack for pack in (concerns.PACK, dataops.PACK, warehouse.PACK)}
+DEFAULT_SEED = 1
 
 
 def generate(
@@ -20,25 +21,25 @@ def generate(
     scales: Sequence[int] = (),
     only: Sequence[str] = (),
 ) -> list[Blueprint]:
-    """The same arguments give the same bytes, on any machine."""
+    """Returns a pack's tasks for each seed and scale. They are the same bytes on any machine."""
     if not (pack := PACKS.get(name)):
         raise InputError(f"There is no pack `{name}`.", f"The packs are {', '.join(PACKS)}.")
-    tasks = [*dict.fromkeys(one.removeprefix(f"{name}-") for one in only or pack.tasks)]
-    for task in (one for one in tasks if one not in pack.tasks):
+    tasks = [*dict.fromkeys(task.removeprefix(f"{name}-") for task in only or pack.tasks)]
+    for task in (task for task in tasks if task not in pack.tasks):
         raise InputError(f"The pack has no task `{task}`.", f"It has {', '.join(pack.tasks)}.")
-    if not (has_dials := pack.most_scale > 1) and (seeds or scales):
+    if not (is_seeded := pack.max_scale > 1) and (seeds or scales):
         raise InputError(f"The {name} pack has no seed and no scale.", "Leave those out.")
-    for scale in (one for one in scales if not 1 <= one <= pack.most_scale):
+    for scale in (scale for scale in scales if not 1 <= scale <= pack.max_scale):
         message = f"The {name} pack has no scale {scale:,}."
-        raise InputError(message, f"Give one from 1 to {pack.most_scale:,}.")
-    dials = product(dict.fromkeys(seeds or [USUAL_SEED]), dict.fromkeys(scales or [pack.scale]))
-    found = []
-    for (seed, scale), task in product(dials, tasks):
-        suffix = f"-x{scale}" * (scale != pack.scale) + f"-s{seed}" * (seed != USUAL_SEED)
-        card = {
-            "pack": name,
-            "name": task + suffix,
-            **({"seed": seed, "scale": scale} if has_dials else {}),
-        }
-        found.append(blueprint(data, name, task, card, pack.tasks[task](seed, scale)))
-    return found
+        raise InputError(message, f"Give one from 1 to {pack.max_scale:,}.")
+    combinations = product(
+        dict.fromkeys(seeds or [DEFAULT_SEED]), dict.fromkeys(scales or [pack.scale])
+    )
+    blueprints = []
+    for (seed, scale), task in product(combinations, tasks):
+        suffix = f"-x{scale}" if scale != pack.scale else ""
+        suffix += f"-s{seed}" if seed != DEFAULT_SEED else ""
+        parameters = {"seed": seed, "scale": scale} if is_seeded else {}
+        card = {"pack": name, "name": task + suffix, **parameters}
+        blueprints.append(blueprint(data, name, task, card, pack.tasks[task](seed, scale)))
+    return blueprints

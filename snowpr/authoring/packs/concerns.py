@@ -1,4 +1,4 @@
-"""Small tasks whose tests say little, and whose checklists say the rest."""
+"""The concerns pack: small tasks whose tests check little, and whose checklists check the rest."""
 
 from snowpr.authoring.packs.pack import Generated, Pack
 
@@ -9,6 +9,6 @@ PACK = Pack(
     name="concerns",
     tasks={
         **dict.fromkeys(_CODE, lambda seed, scale: Generated({})),
-        **dict.fromkeys(_ANSWERS, lambda seed, scale: Generated({}, shares=["_platform"])),
+        **dict.fromkeys(_ANSWERS, lambda seed, scale: Generated({}, shared_folders=["_platform"])),
     },
 )

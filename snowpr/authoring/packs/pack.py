@@ -16,18 +16,19 @@ class Generated:
     solution: Texts = field(default_factory=dict)
     hidden: Texts = field(default_factory=dict)
     wrong: Mapping[str, Texts] = field(default_factory=dict)
-    shares: Sequence[str] = ()
-    """Folders of the pack whose files it has too."""
+    shared_folders: Sequence[str] = ()
+    """Folders of the pack's templates whose files the task has too."""
 
 
 @dataclass(frozen=True)
 class Pack:
     name: str
     tasks: Mapping[str, Callable[[int, int], Generated]]
-    """Each takes the seed and the scale."""
+    """The generator of each task, which takes the seed and the scale."""
     scale: int = 1
-    most_scale: int = 1
-    """With 1, its tasks are all written, and have neither a seed nor a scale."""
+    """The default scale."""
+    max_scale: int = 1
+    """If it is 1, the tasks have no generated data, and so neither a seed nor a scale."""
 
 
 def as_csv(header: Sequence[str], rows: Iterable[Sequence[object]], delimiter: str = ",") -> str:

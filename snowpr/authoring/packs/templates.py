@@ -1,4 +1,4 @@
-"""A pack's written files, put together with its generated ones."""
+"""Puts a task's template files together with its generated ones."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -15,43 +15,47 @@ _MISTAKES = "mistakes.toml"
 
 
 def blueprint(
-    data: Data, pack: str, task: str, card: Mapping[str, object], made: Generated
+    data: Data, pack: str, task: str, card: Mapping[str, object], generated: Generated
 ) -> Blueprint:
     files: dict[str, str] = {}
     settings: dict[str, object] = {}
     folder = TaskFolder(Path())
-    for name in ("_all", *made.shares, task):
-        top = f"task_templates/packs/{pack}/{name}/"
-        files |= {one.removeprefix(top): data.text(one) for one in data.names(f"{top}**/*")}
+    for name in ("_all", *generated.shared_folders, task):
+        prefix = f"task_templates/packs/{pack}/{name}/"
+        files |= {
+            path.removeprefix(prefix): data.text(path) for path in data.names(f"{prefix}**/*")
+        }
         settings |= tomllib.loads(files.pop(str(folder.card), ""))
 
     def under(part: Path) -> dict[str, str]:
-        top = f"{part}/"
-        return {x.removeprefix(top): text for x, text in files.items() if x.startswith(top)}
+        prefix = f"{part}/"
+        return {
+            path.removeprefix(prefix): text
+            for path, text in files.items()
+            if path.startswith(prefix)
+        }
 
-    start, solution = (
-        {**under(folder.start), **made.start},
-        {**under(folder.solution), **made.solution},
-    )
-    wrong = {**dict(_mistakes(files.get(_MISTAKES, ""), start | solution)), **made.wrong}
+    start = {**under(folder.start), **generated.start}
+    solution = {**under(folder.solution), **generated.solution}
+    wrong = {**dict(_mistakes(files.get(_MISTAKES, ""), start | solution)), **generated.wrong}
     samples = {path.partition("/")[0] for path in under(folder.samples)}
     return Blueprint(
         Card.model_validate({**settings, **card}),
         "\n".join(filter(None, (files[str(folder.description)], files.get("footer.md")))),
         as_files(start),
         as_files(solution),
-        as_files({**under(folder.hidden), **made.hidden}),
-        {name: as_files(own) for name, own in wrong.items()},
+        as_files({**under(folder.hidden), **generated.hidden}),
+        {name: as_files(texts) for name, texts in wrong.items()},
         {name: as_files(under(folder.samples / name)) for name in sorted(samples)},
         files.get(str(folder.checklist), ""),
     )
 
 
-def _mistakes(text: str, right: Texts) -> Iterator[tuple[str, Texts]]:
+def _mistakes(text: str, solved: Texts) -> Iterator[tuple[str, Texts]]:
     for name, edits in tomllib.loads(text).items():
         files: dict[str, str] = {}
         for edit in edits:
-            before = files.get(path := edit["path"], right.get(path, ""))
+            before = files.get(path := edit["path"], solved.get(path, ""))
             if edit["old"] not in before:
                 message = f"The mistake `{name}` replaces text that {path} does not have."
                 raise InputError(message, f"Correct {_MISTAKES}.")

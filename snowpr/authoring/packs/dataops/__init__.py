@@ -1,4 +1,4 @@
-"""Seeded defects, with gates that compare a submission's findings with the truth."""
+"""The dataops pack: seeded defects, and gates that compare what a submission finds with them."""
 
 from snowpr.authoring.packs.dataops import currencies, drift, loads, references, rename
 from snowpr.authoring.packs.pack import Pack
@@ -14,5 +14,5 @@ PACK = Pack(
         "metric-drift": drift.generate,
     },
     scale=40,
-    most_scale=20_000,
+    max_scale=20_000,
 )

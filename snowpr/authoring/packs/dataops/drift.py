@@ -14,32 +14,32 @@ _NOISE, _GAPS = (0, 0, 0.001, -0.003), (0.008, -0.01, 0.04, -0.12, 0.5)
 
 
 def generate(seed: int, scale: int) -> Generated:
-    """`scale` of them agree."""
+    """Generates `scale` metrics that agree, and a few that do not."""
     random = Random(f"metric-drift {seed}")
-    count = scale + (odd := max(3, scale // 20))
-    gaps = {n: _GAPS[place % 5] for place, n in enumerate(random.sample(range(count), odd))}
-    finance, product, found = [], [], {}
+    count = scale + (drifting := max(3, scale // 20))
+    gaps = {n: _GAPS[index % 5] for index, n in enumerate(random.sample(range(count), drifting))}
+    finance, product, differences = [], [], {}
     for number in range(count):
         name, unit = f"M{number + 1:05}", random.choice([*_UNITS])
         stated = random.randrange(100, 9_000) * 100
-        other = round(stated * (1 + gaps.get(number, random.choice(_NOISE))))
+        measured = round(stated * (1 + gaps.get(number, random.choice(_NOISE))))
         title = f"{random.choice(_SUBJECTS)}, {random.choice(_PLACES)}"
         finance.append((name, title, f"{stated / _UNITS[unit]:g}", unit))
         # The product team restates a figure by adding a line.
-        values = [round(other * 1.3), other][random.random() > 0.15 :]
+        values = [measured] if random.random() > 0.15 else [round(measured * 1.3), measured]
         for revision, value in enumerate(values, start=1):
             product.append(json.dumps({"metric": name, "revision": revision, "value": value}))
         if number in gaps:
-            found[name] = stated - other
+            differences[name] = stated - measured
     random.shuffle(product)
-    coarse = {x: gap for x, gap in found.items() if abs(gaps[int(x[1:]) - 1]) > 0.02}
+    large = {name: gap for name, gap in differences.items() if abs(gaps[int(name[1:]) - 1]) > 0.02}
     return Generated(
         start={
             "sources/finance.csv": as_csv(("metric", "title", "value", "unit"), finance),
             "sources/product.jsonl": "\n".join(product) + "\n",
         },
-        solution=answer(found),
-        hidden=truth(found, tolerance=0.5),
-        wrong={"only-large-gaps": answer(coarse)},
-        shares=["_answer"],
+        solution=answer(differences),
+        hidden=truth(differences, tolerance=0.5),
+        wrong={"only-large-gaps": answer(large)},
+        shared_folders=["_answer"],
     )

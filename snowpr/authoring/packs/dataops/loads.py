@@ -13,28 +13,30 @@ _GATEWAYS = ("card", "bank", "wallet")
 _REGIONS = ("north", "south", "east", "west")
 
 Sample = tuple[dict[str, str], dict[str, float]]
-"""The tables, and what a right pipeline makes of them."""
+"""The input tables, and the figures that a correct pipeline computes from them."""
 
 
 def retried_load(seed: int, scale: int) -> Generated:
-    return _twice(_batches, f"retried-load {seed}", scale)
+    return _shown_and_hidden(_batches, f"retried-load {seed}", scale)
 
 
 def fan_out(seed: int, scale: int) -> Generated:
-    return _twice(_orders, f"fan-out {seed}", scale)
+    return _shown_and_hidden(_orders, f"fan-out {seed}", scale)
 
 
-def _twice(sample: Callable[[Random, int], Sample], seed: str, scale: int) -> Generated:
+def _shown_and_hidden(sample: Callable[[Random, int], Sample], seed: str, scale: int) -> Generated:
+    """Generates one sample that the agent sees, and another for grading."""
     (shown, _), (unseen, items) = (sample(Random(f"{seed} {use}"), scale) for use in "ab")
     return Generated(
         start={f"data/{name}.csv": text for name, text in shown.items()},
         hidden={f"tests/data/{name}.csv": text for name, text in unseen.items()} | truth(items),
-        shares=["_sql"],
+        shared_folders=["_sql"],
     )
 
 
 def _batches(random: Random, scale: int) -> Sample:
-    """A batch lands whole, or starts again, or goes on from a little before where it broke."""
+    """Generates batches that load whole, start again, or resume a little before where they
+    broke."""
     rows: list[tuple[object, ...]] = []
     items: dict[str, float] = {}
     for batch in range(scale + 3):
@@ -42,20 +44,20 @@ def _batches(random: Random, scale: int) -> Sample:
         payments = [(random.randrange(100, 900), random.randrange(5, 400) * 50) for _ in range(9)]
         # Someone pays the same sum twice in a day, and both count.
         payments.append(payments[0])
-        broke = random.randrange(4, 8)
-        story = batch if batch < 4 else random.randrange(6)
+        broke_at = random.randrange(4, 8)
+        scenario = batch if batch < 4 else random.randrange(6)
         attempts = {
-            1: [range(broke), range(10)],
-            2: [range(broke), range(broke - 2, 10)],
-            3: [range(2), range(broke), range(1, 10)],
-        }.get(story, [range(10)])
-        for attempt, places in enumerate(attempts, start=1):
-            for place in places:
-                account, cents = payments[place]
-                if attempt > 1 and place == broke - 1:
+            1: [range(broke_at), range(10)],
+            2: [range(broke_at), range(broke_at - 2, 10)],
+            3: [range(2), range(broke_at), range(1, 10)],
+        }.get(scenario, [range(10)])
+        for attempt, indexes in enumerate(attempts, start=1):
+            for index in indexes:
+                account, cents = payments[index]
+                if attempt > 1 and index == broke_at - 1:
                     cents += random.choice((-75, 125))
                 # Each gateway counts its payments from 1.
-                number = batch // 3 * 10 + place + 1
+                number = batch // 3 * 10 + index + 1
                 rows.append((batch + 1, attempt, gateway, number, account, day, cents))
                 items[f"{gateway}/{number}/{account}/{day}"] = cents
     random.shuffle(rows)
@@ -72,11 +74,11 @@ def _orders(random: Random, scale: int) -> Sample:
         tables["regions"].append((customer, before, _FIRST_DAY, moved))
         tables["regions"] += [(customer, after, moved, None)] if moved else []
         price = random.randrange(20, 300) * 100
-        for place in range(random.randrange(3, 6)):
+        for index in range(random.randrange(3, 6)):
             day = _FIRST_DAY + timedelta(random.randrange(365))
-            day = moved if moved and not place else day
+            day = moved if moved and not index else day
             # Orders of one size, and parcels of one cost, defeat `sum(distinct ...)`.
-            cents = price if place < 3 else random.randrange(20, 300) * 100
+            cents = price if index < 3 else random.randrange(20, 300) * 100
             tables["orders"].append((order := len(tables["orders"]) + 1, customer, day, cents))
             parcels = [random.choice((450, 450, 790)) for _ in range(order % 4)]
             for cost in parcels:

@@ -21,7 +21,7 @@ _OLD = {"region": "region", "amount": "amount"}
 _NEW = {"region": "sales_region", "amount": "gross_cents"}
 # Braces mark where a pipeline reads a renamed column. The first of each pair names the output too.
 _BROKEN = _OLD | {"region_as": "region", "amount_as": "amount", "all": "*"}
-_MENDED = _NEW | {
+_FIXED = _NEW | {
     "region_as": "sales_region as region",
     "amount_as": "gross_cents as amount",
     "all": "customer_id, sales_region as region, tier",
@@ -41,7 +41,7 @@ _AFFECTED = (
     "from orders o join refunds r using (order_id);\n"
     "create view report as select order_id, kept from net where kept > {n};\n",
 )
-_SOUND = (
+_UNAFFECTED = (
     "create view picked as select store_id, region from stores where size >= {k};\n"
     "create view report as select region, count(*) as stores from picked group by region;\n",
     "create view picked as select order_id, amount from refunds where amount < {n};\n"
@@ -62,14 +62,17 @@ def generate(seed: int, scale: int) -> Generated:
     with closing(_database(unseen)) as old:
         for number in range(1, scale + 1):
             is_affected = number == 1 or random.random() < 0.25
-            form = random.choice(_AFFECTED if is_affected else _SOUND)
-            dials = {"k": random.randrange(1, 4), "n": random.randrange(1000, 4000)}
+            template = random.choice(_AFFECTED if is_affected else _UNAFFECTED)
+            numbers = {"k": random.randrange(1, 4), "n": random.randrange(1000, 4000)}
             name = f"p{number:05}"
-            start[path := f"pipelines/{name}.sql"] = text = form.format_map(_BROKEN | dials)
+            start[path := f"pipelines/{name}.sql"] = text = template.format_map(_BROKEN | numbers)
             replaced[path] = text.replace("region", "sales_region").replace("amount", "gross_cents")
             digest, count = _output(old, text)
             if is_affected:
-                solution[path], items[f"{name}/{digest}"] = form.format_map(_MENDED | dials), count
+                solution[path], items[f"{name}/{digest}"] = (
+                    template.format_map(_FIXED | numbers),
+                    count,
+                )
             else:
                 before[name] = digest
     return Generated(
@@ -77,7 +80,7 @@ def generate(seed: int, scale: int) -> Generated:
         solution=solution,
         hidden=_files("tests/data", unseen) | truth(items, sound=before),
         wrong={"search-and-replace": replaced},
-        shares=["_sql"],
+        shared_folders=["_sql"],
     )
 
 
@@ -92,7 +95,7 @@ def _rows(random: Random) -> Rows:
 
 
 def _files(folder: str, tables: Rows) -> dict[str, str]:
-    headers = {name: one.format_map(_NEW).split(",") for name, one in _HEADERS.items()}
+    headers = {name: header.format_map(_NEW).split(",") for name, header in _HEADERS.items()}
     return {f"{folder}/{name}.csv": as_csv(headers[name], rows) for name, rows in tables.items()}
 
 
@@ -105,9 +108,13 @@ def _database(tables: Rows) -> sqlite3.Connection:
 
 
 def _output(connection: sqlite3.Connection, script: str) -> tuple[str, int]:
-    """As the scenario's conftest.py digests it."""
+    """Returns the digest of a pipeline's rows, as the task's conftest.py makes it, and their
+    count."""
     connection.executescript(f"begin; {script}")
     cursor = connection.execute("select * from report")
-    rows = [sorted(zip((x[0] for x in cursor.description), row, strict=True)) for row in cursor]
+    rows = [
+        sorted(zip((column[0] for column in cursor.description), row, strict=True))
+        for row in cursor
+    ]
     connection.rollback()
     return hashlib.sha256(repr(sorted(map(repr, rows))).encode()).hexdigest()[:12], len(rows)

@@ -1,11 +1,11 @@
-"""The files that the gates and the solvers read."""
+"""The files that hold a task's expected figures, and a solution's answer."""
 
 import json
 from collections.abc import Mapping
 
 
 def truth(items: Mapping[str, float], tolerance: float = 0, **more: object) -> dict[str, str]:
-    """Each item has a figure, which a submission may miss by the tolerance."""
+    """Returns the file of expected figures. A submission may miss each by the tolerance."""
     return {"tests/truth.json": _text({"items": items, "tolerance": tolerance, **more})}
 
 

@@ -1,4 +1,4 @@
-"""Customers, products and orders. An id's remainder plants each rare case, for any seed."""
+"""Customers, products and orders. Rare cases depend on ids, so that every seed has them all."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ CURRENCIES = {
     "JPY": (0, 0.0067),
     "KWD": (3, 3.25),
 }
-"""Each with its digits after the point, and about what it is worth."""
+"""Each currency's digits after the point, and its usual value in dollars."""
 _COUNTRIES = ("US", "US", "DE", "GB", "JP", "KW")
 _CATEGORIES = ("kitchen", "garden", "office", "toys", "sport")
 _STATUSES = ("delivered",) * 6 + ("shipped", "shipped", "cancelled", "pending")
@@ -38,7 +38,8 @@ class Order:
 
     @property
     def minor(self) -> int:
-        return sum(count * price - (off or 0) for _, count, price, off in self.lines)
+        """Its total, in the minor unit of its currency."""
+        return sum(count * price - (discount or 0) for _, count, price, discount in self.lines)
 
     @property
     def usd_cents(self) -> int:
@@ -73,7 +74,7 @@ def generate(random: Random, size: int) -> Shop:
             "catalog.products",
             "What is for sale.",
             "product_id integer, category varchar, list_price_cents integer",
-            [(n, random.choice(_CATEGORIES), x) for n, x in enumerate(prices, start=1)],
+            [(n, random.choice(_CATEGORIES), price) for n, price in enumerate(prices, start=1)],
         ),
         Table(
             "catalog.product_costs",
@@ -86,14 +87,21 @@ def generate(random: Random, size: int) -> Shop:
             "A guest's has no `customer_id`. `quoted_usd_cents` is the checkout's estimate.",
             "order_id integer, customer_id integer, ordered_at timestamp, status varchar, "
             "currency varchar, quoted_usd_cents integer",
-            [(x.id, x.customer, x.at, x.status, x.currency, x.usd_cents) for x in orders],
+            [
+                (order.id, order.customer, order.at, order.status, order.currency, order.usd_cents)
+                for order in orders
+            ],
         ),
         Table(
             "sales.order_lines",
             "In the minor unit of the order's currency. A discount is on the whole line.",
             "order_id integer, line_number integer, product_id integer, quantity integer, "
             "unit_price_minor integer, discount_minor integer",
-            [(x.id, n, *line) for x in orders for n, line in enumerate(x.lines, start=1)],
+            [
+                (order.id, n, *line)
+                for order in orders
+                for n, line in enumerate(order.lines, start=1)
+            ],
         ),
         Table(
             "sales.refunds",
@@ -132,8 +140,8 @@ def _order(random: Random, n: int, customers: int, prices: Sequence[int]) -> Ord
     lines = []
     for product in random.sample(range(len(prices)), random.randrange(1, 4)):
         price, count = round(prices[product] * 10**digits / 100 / rate), random.randrange(1, 4)
-        off = count * price if n % 53 == 0 else random.choice((None, None, 0, price // 10))
-        lines.append((product + 1, count, price, off))
+        discount = count * price if n % 53 == 0 else random.choice((None, None, 0, price // 10))
+        lines.append((product + 1, count, price, discount))
     at = random.choice(_QUARTERS[1:]) + timedelta(seconds=n) if n % 31 == 0 else moment(random)
     # Some buy often and some never. The last tenth have no order.
     customer = 1 + int(random.random() * random.uniform(0.3, 0.9) * customers)
@@ -143,12 +151,12 @@ def _order(random: Random, n: int, customers: int, prices: Sequence[int]) -> Ord
 
 
 def _refunds(random: Random, orders: Sequence[Order]) -> Iterator[Row]:
-    for order in (one for one in orders if one.minor and one.id % 7 == 0):
+    for order in (order for order in orders if order.minor and order.id % 7 == 0):
         for _ in range(1 + (order.id % 3 == 0)):
             yield order.id, order.at + random.randrange(1, 45) * DAY, order.minor // 4
 
 
 def _shipments(random: Random, orders: Sequence[Order]) -> Iterator[Row]:
-    for order in (one for one in orders if one.is_sale):
-        for place in range(order.id % 9 % 4):
-            yield order.id, random.choice((495, 495, 850)), (order.id + place) % 11 == 0
+    for order in (order for order in orders if order.is_sale):
+        for index in range(order.id % 9 % 4):
+            yield order.id, random.choice((495, 495, 850)), (order.id + index) % 11 == 0

@@ -1,4 +1,4 @@
-"""What arrives as a stream: marketing touches, changes of address and web events."""
+"""The tables that arrive as streams: marketing touches, changes of address and web events."""
 
 from collections.abc import Iterator
 from datetime import timedelta
@@ -38,7 +38,7 @@ def generate(random: Random, shop: Shop) -> list[Table]:
 
 
 def _touches(random: Random, shop: Shop) -> Iterator[Row]:
-    for order in (one for one in shop.orders if one.customer):
+    for order in (order for order in shop.orders if order.customer):
         ages = [random.randrange(60, 40 * 86_400) for _ in range(order.id % 6)]
         ages += {1: [30 * 86_400], 2: [0], 3: ages[:1]}.get(order.id % 13, [])
         for age in ages:
@@ -47,20 +47,27 @@ def _touches(random: Random, shop: Shop) -> Iterator[Row]:
 
 
 def _addresses(random: Random, shop: Shop) -> Iterator[Row]:
-    ordered = {one.customer: one.at for one in shop.orders}
+    ordered = {order.customer: order.at for order in shop.orders}
     for customer in (n for n in range(1, shop.customers + 1) if n % 19):
         a, b = ((city, f"{random.randrange(10**5):05}") for city in random.sample(_CITIES, 2))
-        bare, gone = (a[0], None), (None, None)
-        stories = (
-            *([a], [a, b], [a, b, a], [a, a, b], [bare, a, bare], [bare, bare, b]),
-            *([a, gone], [a, gone, a], [gone, a, gone, gone, b]),
+        no_postcode, deleted = (a[0], None), (None, None)
+        scenarios = (
+            *(
+                [a],
+                [a, b],
+                [a, b, a],
+                [a, a, b],
+                [no_postcode, a, no_postcode],
+                [no_postcode, no_postcode, b],
+            ),
+            *([a, deleted], [a, deleted, a], [deleted, a, deleted, deleted, b]),
         )
-        story = stories[customer % len(stories)]
-        times = [moment(random) - 40 * DAY for _ in story]
+        scenario = scenarios[customer % len(scenarios)]
+        times = [moment(random) - 40 * DAY for _ in scenario]
         if customer % 4 == 0:
             times[-1] = ordered.get(customer, times[-1])
-        for at, address in zip(sorted(times), story, strict=True):
-            yield customer, at, "delete" if address == gone else "upsert", *address
+        for at, address in zip(sorted(times), scenario, strict=True):
+            yield customer, at, "delete" if address == deleted else "upsert", *address
         if customer % 10 == 0:
             yield customer, times[0], "upsert", "Turin", "10121"
 

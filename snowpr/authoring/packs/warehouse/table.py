@@ -16,7 +16,7 @@ Row = tuple[object, ...]
 @dataclass(frozen=True)
 class Table:
     name: str
-    about: str
+    description: str
     columns: str
     """As `create table` takes them."""
     rows: Sequence[Row]
@@ -31,7 +31,7 @@ class Table:
 
     @property
     def text(self) -> str:
-        return as_csv([one.split()[0] for one in self.columns.split(", ")], self.rows)
+        return as_csv([column.split()[0] for column in self.columns.split(", ")], self.rows)
 
 
 def moment(random: Random, days: int = 365) -> datetime:
@@ -39,5 +39,5 @@ def moment(random: Random, days: int = 365) -> datetime:
 
 
 def numbered(random: Random, rows: Sequence[Row]) -> list[Row]:
-    """Each with an id in front, which says nothing of its time."""
+    """Shuffles the rows and gives each an id, so that an id says nothing of a row's time."""
     return [(n, *row) for n, row in enumerate(random.sample(rows, len(rows)), start=1)]

@@ -1,4 +1,4 @@
-"""Rates, the ledger, the processor's settlements and the stock."""
+"""The finance tables: exchange rates, the ledger, the processor's settlements and the stock."""
 
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -12,7 +12,7 @@ _CASH, _REVENUE = "1010", "4000"
 
 
 def generate(random: Random, shop: Shop) -> list[Table]:
-    paid = [one for one in shop.orders if one.is_sale and one.usd_cents]
+    paid = [order for order in shop.orders if order.is_sale and order.usd_cents]
     return [
         Table(
             "finance.currencies",
@@ -75,13 +75,13 @@ def _ledger(random: Random, orders: Sequence[Order]) -> list[Row]:
         return cash
 
     for order in orders:
-        story = order.id % 19
-        if story in (1, 2):
+        scenario = order.id % 19
+        if scenario in (1, 2):
             post(order, 1, -order.usd_cents * 10, post(order, -35, order.usd_cents * 10))
-        if story not in (2, 3):
-            post(order, 0, order.usd_cents + {4: 1, 5: -2, 6: 500}.get(story, 0))
-        if story in (7, 8):
-            post(order, 9, -(order.usd_cents // (story - 6)))
+        if scenario not in (2, 3):
+            post(order, 0, order.usd_cents + {4: 1, 5: -2, 6: 500}.get(scenario, 0))
+        if scenario in (7, 8):
+            post(order, 9, -(order.usd_cents // (scenario - 6)))
     for text in ("BANK FEE", None, "PAYROLL-12", "INV-7", "ORD-"):
         rows.append((len(rows) + 1, moment(random).date(), _CASH, text, None, 2500, None))
     return rows
@@ -89,11 +89,11 @@ def _ledger(random: Random, orders: Sequence[Order]) -> list[Row]:
 
 def _settlements(random: Random, orders: Sequence[Order]) -> Iterator[Row]:
     for order in orders:
-        story, cents = order.id % 19, order.usd_cents
-        charges = {9: [], 10: [], 11: [cents // 2] * 2, 12: [cents] * 2}.get(story, [cents])
-        rows = [(random.randrange(4), "charge", one, "settled") for one in charges]
-        rows += [(-33, "charge", cents, "failed")] if story in (10, 13) else []
-        rows += [(10, "refund", cents // (story - 6), "settled")] if story in (7, 8) else []
+        scenario, cents = order.id % 19, order.usd_cents
+        charges = {9: [], 10: [], 11: [cents // 2] * 2, 12: [cents] * 2}.get(scenario, [cents])
+        rows = [(random.randrange(4), "charge", amount, "settled") for amount in charges]
+        rows += [(-33, "charge", cents, "failed")] if scenario in (10, 13) else []
+        rows += [(10, "refund", cents // (scenario - 6), "settled")] if scenario in (7, 8) else []
         for days, *rest in rows:
             yield (order.at + days * DAY).date(), _reference(random, order), *rest
 
@@ -101,12 +101,12 @@ def _settlements(random: Random, orders: Sequence[Order]) -> Iterator[Row]:
 def _movements(random: Random, products: int) -> Iterator[Row]:
     for product in range(1, products + 1):
         for site in ("east", "west"):
-            story, at = (product + (site == "west")) % 7, moment(random, 30)
-            share = {0: 0, 1: 1, 2: 0.15}.get(story, 0.4)
+            scenario, at = (product + (site == "west")) % 7, moment(random, 30)
+            receipt_share = {0: 0, 1: 1, 2: 0.15}.get(scenario, 0.4)
             for _ in range(random.randrange(10, 20)):
                 at += timedelta(hours=random.choice((0, 30, 100, 400)))
                 is_void = random.random() < 0.06
-                if random.random() < share:
+                if random.random() < receipt_share:
                     count, cost = random.randrange(4, 30), random.randrange(200, 4000)
                     yield product, site, at, "receipt", count, cost, is_void
                 else:

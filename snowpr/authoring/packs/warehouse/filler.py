@@ -43,12 +43,12 @@ _ROWS = 400
 
 
 def generate(random: Random, shop: Shop, count: int) -> Iterator[Table]:
-    for facet, place, schema in islice(product(_FACETS, range(6), _SUBJECTS), max(count, 0)):
-        subject, (about, columns) = _SUBJECTS[schema].split()[place], _FACETS[facet]
-        about = about.format(subject.replace("_", " "))
-        about = "From a system that was switched off." if schema == "legacy" else about
+    for facet, index, schema in islice(product(_FACETS, range(6), _SUBJECTS), max(count, 0)):
+        subject, (description, columns) = _SUBJECTS[schema].split()[index], _FACETS[facet]
+        description = description.format(subject.replace("_", " "))
+        description = "From a system that was switched off." if schema == "legacy" else description
         rows = [(n, *_row(random, shop, facet, n)) for n in range(1, _ROWS + 1)]
-        yield Table(f"{schema}.{subject}{facet}", about, f"id integer, {columns}", rows)
+        yield Table(f"{schema}.{subject}{facet}", description, f"id integer, {columns}", rows)
 
 
 def _row(random: Random, shop: Shop, facet: str, n: int) -> Row:
