@@ -1,4 +1,4 @@
-# Once the project is read, turns each target's gates off, and lists the sources of each program.
+# Once the project is read, turns off each target's style checks, and lists each program's sources.
 include_guard(GLOBAL)
 
 function(snowpr_visit folder)

@@ -1,5 +1,6 @@
 # Prints the folder in which Maven can start: this one, or its place in a copy at $1 without the
-# project's gates. Their plugins were never fetched, and an agent's own files must stay as they are.
+# project's style and coverage checks. Their plugins were never fetched, and an agent's own files
+# must stay as they are.
 patch=$(dirname "$0")/gates.patch
 if [ -s "$patch" ]; then
   rm -rf "$1" && cp -Rp "$(git rev-parse --show-toplevel)" "$1" || exit

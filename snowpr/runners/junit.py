@@ -18,7 +18,7 @@ _MESSAGE_CHARACTERS = 4000
 
 
 @dataclass(frozen=True)
-class Reported:
+class ReportedCase:
     """One case as a test tool reported it."""
 
     classname: str
@@ -31,7 +31,7 @@ class Reported:
     """The name of the report's root element."""
 
 
-def read_junit(content: bytes) -> list[Reported] | None:
+def read_junit(content: bytes) -> list[ReportedCase] | None:
     """Returns the cases of a report, or None if it is not JUnit XML or is cut short."""
     text = content.decode("utf-8-sig", errors="replace")
     text = _FORBIDDEN.sub(lambda match: match[0] if _SPACE.match(match[0]) else "\ufffd", text)
@@ -44,7 +44,7 @@ def read_junit(content: bytes) -> list[Reported] | None:
     return [_case(element, root.get("name", "")) for element in root.iter("testcase")]
 
 
-def _case(element: Element, suite: str) -> Reported:
+def _case(element: Element, suite: str) -> ReportedCase:
     faults = [child for child in element if child.tag in ("failure", "error")]
     skips = element.findall("skipped")
     words = {element.get(key, "").lower() for key in ("status", "result")}
@@ -52,7 +52,7 @@ def _case(element: Element, suite: str) -> Reported:
     # Each message goes on one line, since the first line of googletest's is only a location.
     messages = (" ".join(child.get("message", "").split()) for child in faults or skips)
     texts = filter(None, [*messages, *(child.text for child in faults or skips)])
-    return Reported(
+    return ReportedCase(
         classname=element.get("classname", ""),
         name=element.get("name", ""),
         file=element.get("file", ""),

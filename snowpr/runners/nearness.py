@@ -14,7 +14,7 @@ def distance(path: str, others: Sequence[str]) -> int:
     return min((len(folders ^ set(PurePosixPath(other).parents)) for other in others), default=0)
 
 
-def users(task_files: TaskFiles, path: str, files: Collection[str]) -> list[str]:
+def likely_users(task_files: TaskFiles, path: str, files: Collection[str]) -> list[str]:
     """Returns those of `files` that probably use the fixture at `path`, the nearest first.
 
     They are the ones that mention its name or its folder. If none does, the nearest are a guess.

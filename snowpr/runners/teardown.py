@@ -1,7 +1,7 @@
-"""Failures that belong to no case, such as those of `afterAll`, `@AfterAll` or a leak check.
+"""Finds failures that belong to no case, such as those of `afterAll`, `@AfterAll` or a leak check.
 
-Often only the exit code shows one. A canary or a case that is set aside hides that, and some leak
-checks do not even start once a case has failed. So such a unit runs again without those cases.
+Often only the exit code shows one. A canary or a failing case that is set aside hides that, and
+some leak checks do not even start once a case has failed. So such a unit runs again without them.
 """
 
 from collections.abc import Callable, Collection, Mapping
@@ -12,97 +12,118 @@ from snowpr.languages.layout import Layout
 from snowpr.records.run import Run, Selection
 from snowpr.runners import RunnerContext
 
-_TRIES_OF_THE_FIX = 2
+_FIX_RUNS = 2
 
 
 @dataclass(frozen=True)
-class Ending:
-    """All that a unit's test process reported, whether or not it was asked for."""
+class UnitReport:
+    """All that a unit's test process reported, even for cases that were not asked for."""
 
     reported: Collection[str] = ()
     failures: Mapping[str, str] = field(default_factory=dict)
-    """Messages by id. Many tools report a hook that fails as one more case."""
+    """The message of each failed case, by id. Many tools report a failed hook as one more case."""
     fault: str = ""
     """Why the process failed, if nothing in its report did."""
 
-    def beyond(self, known: Collection[str], other: "Ending") -> str:
-        """Why it failed, apart from the known cases and those that the other run has too."""
-        own = (key for key in self.failures if key not in known and key not in other.reported)
+    def unexplained_failure(self, known: Collection[str], other: "UnitReport") -> str:
+        """Returns why the process failed, or nothing if it did not.
+
+        It disregards the known cases, and those that the other run reported too.
+        """
+        extra = (key for key in self.failures if key not in known and key not in other.reported)
         # A case that fails in the other run could hide the same fault there.
         fault = "" if other.failures else self.fault
-        return next((self.failures[key] or f"{key} failed." for key in own), fault)
+        return next((self.failures[key] or f"{key} failed." for key in extra), fault)
 
 
-Endings = Mapping[str, Ending]
+UnitReports = Mapping[str, UnitReport]
 """By unit."""
 
-Rerun = Callable[[str, Selection, bool], Endings]
+Rerun = Callable[[str, Selection, bool], UnitReports]
 """Runs a tree without the cases to avoid, as far as the tool can. The flag marks the real fix."""
 
 
-class Teardowns:
+class TeardownChecker:
+    """Takes the passes away from a unit that fails outside its cases, unless the real fix does."""
+
     def __init__(self, context: RunnerContext, merged: Tree) -> None:
         self._merged = merged
         self._layout = Layout(context.data, context.config.paths, merged.text)
 
-    def checked(
-        self, tree: str, run: Run, endings: Endings, rerun: Rerun, unfiltered: Collection[str]
+    def check(
+        self,
+        tree: str,
+        run: Run,
+        unit_reports: UnitReports,
+        rerun: Rerun,
+        unfiltered: Collection[str],
     ) -> Run:
-        """The run without the passes of each unit that fails outside its cases.
+        """Returns the run without the passes of such units.
 
-        What fails like that with the real fix too is held against nobody. `unfiltered` are the
-        units in which the tool cannot leave a case out.
+        `unfiltered` are the units in which the tool cannot leave a case out.
         """
-        units = [x for x in passing_units(run) if x in endings and endings[x].beyond((), Ending())]
+        units = [
+            unit
+            for unit in passing_units(run)
+            if unit in unit_reports and unit_reports[unit].unexplained_failure((), UnitReport())
+        ]
         if not units or self._is_real_fix(tree, run):
             return run
         asked = run.selection
         known = {*asked.avoid, *asked.last}
-        failed = {key for unit in units for key in endings[unit].failures}
+        failed = {key for unit in units for key in unit_reports[unit].failures}
         selection = Selection(
             units=tuple(units),
             cases=tuple(key for key in asked.cases or () if key not in known),
             avoid=tuple(sorted(known | failed)),
         )
-        originals = {path: self._merged.entries[path] for path in self._planted(run, unfiltered)}
-        ours = rerun(self._merged.store.compose(tree, originals), selection, False)
-        faults = {unit: why for unit in ours if (why := ours[unit].beyond(known, Ending()))}
+        canary_files = self._canary_files(run, unfiltered)
+        originals = {path: self._merged.entries[path] for path in canary_files}
+        tested = rerun(self._merged.store.compose(tree, originals), selection, False)
+        faults = {
+            unit: why
+            for unit in tested
+            if (why := tested[unit].unexplained_failure(known, UnitReport()))
+        }
         # A teardown that only sometimes fails with the real fix gets more chances to show it.
-        for _ in range(_TRIES_OF_THE_FIX):
+        for _ in range(_FIX_RUNS):
             if faults:
                 fix = rerun(self._merged.oid, selection.replace(units=tuple(faults)), True)
+                with_fix = {unit: fix.get(unit, UnitReport()) for unit in faults}
                 faults = {
                     unit: why
                     for unit in faults
-                    if (why := ours[unit].beyond(known, theirs := fix.get(unit, Ending())))
-                    and not theirs.beyond(known, ours[unit])
+                    if (why := tested[unit].unexplained_failure(known, with_fix[unit]))
+                    and not with_fix[unit].unexplained_failure(known, tested[unit])
                 }
         return without_passes(run, faults)
 
     def _is_real_fix(self, tree: str, run: Run) -> bool:
         edits = self._merged.store.diff(self._merged.oid, tree)
-        return {edit.path for edit in edits} <= self._planted(run, run.selection.units)
+        return {edit.path for edit in edits} <= self._canary_files(run, run.selection.units)
 
-    def _planted(self, run: Run, units: Collection[str]) -> set[str]:
-        """The files with these units' canaries, unless they also hold production code."""
+    def _canary_files(self, run: Run, units: Collection[str]) -> set[str]:
+        """Returns the files with these units' canaries, unless they also hold production code."""
         canaries = (run.by_id[key] for key in run.selection.last if key in run.by_id)
         paths = {canary.source.path for canary in canaries if canary.unit in units}
-        return {x for x in paths if x in self._merged and self._layout.role(x) == "test"}
+        return {
+            path for path in paths if path in self._merged and self._layout.role(path) == "test"
+        }
 
 
 def passing_units(run: Run) -> list[str]:
-    """Those in which no graded case failed. There are none until the cases are known."""
+    """Returns the units in which no graded case failed, or none if the cases are not known yet."""
     if run.selection.cases is None:
         return []
     graded = set(run.selection.cases).difference(run.selection.last)
     passing = {result.unit for result in run.results if result.outcome == "passed"}
-    failing = {x.unit for x in run.results if x.id in graded and x.outcome != "passed"}
+    failing = {case.unit for case in run.results if case.id in graded and case.outcome != "passed"}
     return sorted(passing - failing - run.unbuilt.keys())
 
 
 def without_passes(run: Run, faults: Mapping[str, str]) -> Run:
-    """A canary keeps its result, which may show tampering."""
+    """Marks these units as unbuilt. A canary keeps its result, which may show tampering."""
     last = set(run.selection.last)
-    said = {unit: f"Its cases passed, but its run failed: {why}" for unit, why in faults.items()}
-    results = tuple(x for x in run.results if x.unit not in faults or x.id in last)
-    return run.replace(results=results, unbuilt=run.unbuilt | said)
+    reasons = {unit: f"Its cases passed, but its run failed: {why}" for unit, why in faults.items()}
+    results = tuple(case for case in run.results if case.unit not in faults or case.id in last)
+    return run.replace(results=results, unbuilt=run.unbuilt | reasons)

@@ -33,7 +33,7 @@ class Bench:
         self.task_files = TaskFiles(tree, (), (), tests, (), tests, self.repo.clock)
 
     def replaced(self, files):
-        """Another project at the same site."""
+        """Another project in the same context."""
         self.repo.git("rm", "-rq", ".")
         self.tree = self.commit(files)
         self._look()
@@ -83,7 +83,7 @@ def bazel(tmp_path_factory, _apart_from_the_user):
 
 @pytest.fixture(scope="session")
 def warm(tmp_path_factory, _apart_from_the_user):
-    """One site for each runner, with its build output and its daemon, as in a build."""
+    """One context for each runner, with its build output and its daemon, as in a build."""
     benches = {}
 
     def bench_with(runner, files):

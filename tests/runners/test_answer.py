@@ -15,7 +15,7 @@ def benchmark(tmp_path_factory):
 
 def faults(place):
     grade = json.loads(place.grade.read_text())
-    found = [one["message"] for one in grade["cases"] if one["outcome"] != "passed"]
+    found = [case["message"] for case in grade["cases"] if case["outcome"] != "passed"]
     assert grade["verdict"] == ("fail" if found else "pass")
     return " ".join(found)
 
@@ -38,12 +38,12 @@ def test_a_grounded_answer_passes(benchmark, tmp_path, more):
     "text",
     [
         *(
-            f"A retry in `load.py`. Surplus{x}"
-            for x in (":1200", " was 1200: both", " _1,200_", " 1200/2400", " USD1200.")
+            f"A retry in `load.py`. Surplus{text}"
+            for text in (":1200", " was 1200: both", " _1,200_", " 1200/2400", " USD1200.")
         ),
         *(
-            f"A retry doubled 1200 rows: {x}"
-            for x in (
+            f"A retry doubled 1200 rows: {text}"
+            for text in (
                 "`jobs/load.py:1,4`",
                 "`load.py:4:80`",
                 "[x](jobs/load.py:4-5)",
@@ -87,7 +87,7 @@ def test_an_answer_as_an_editor_saves_it(benchmark, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "expected"),
     [
         (" \n", "ANSWER.md is missing or empty"),
         (GROUNDED.replace("retry", "job"), "It does not state this"),
@@ -109,8 +109,8 @@ def test_an_answer_as_an_editor_saves_it(benchmark, encoding):
         (GROUNDED + "word " * 100, "over the limit of 100 words"),
     ],
 )
-def test_what_the_gate_refuses(benchmark, tmp_path, text, said):
-    assert said in faults(answered(benchmark, text, tmp_path.name))
+def test_what_the_gate_refuses(benchmark, tmp_path, text, expected):
+    assert expected in faults(answered(benchmark, text, tmp_path.name))
 
 
 def test_a_submission_cannot_make_its_citations_true(benchmark):
@@ -124,13 +124,13 @@ def test_the_agent_is_told_the_rules_and_nothing_hidden(benchmark):
         "`ANSWER.md`" in place.instruction.read_text()
         and "100 words" in place.instruction.read_text()
     )
-    seen = b"".join(x.read_bytes() for x in (place.instruction, place.record))
+    seen = b"".join(path.read_bytes() for path in (place.instruction, place.record))
     assert not any(word in seen for word in (b"retr", b"alert", b"1200"))
     assert not [*place.workspace.rglob("*.toml")]
 
 
 @pytest.mark.parametrize(
-    ("files", "said"),
+    ("files", "expected"),
     [
         ({"hidden/grounds.toml": "#\n[fact]\na = 'b'"}, r"grounds.toml, line 2: `fact` is no key"),
         ({"hidden/grounds.toml": "most_words = 5"}, "any answer would pass"),
@@ -140,9 +140,9 @@ def test_the_agent_is_told_the_rules_and_nothing_hidden(benchmark):
         ({"samples/reference/ANSWER.md": "x"}, "a name that is taken"),
     ],
 )
-def test_an_author_s_mistakes(tmp_path, files, said):
+def test_an_author_s_mistakes(tmp_path, files, expected):
     write(tmp_path / "q", FILES | files)
-    with pytest.raises(SnowPRError, match=said):
+    with pytest.raises(SnowPRError, match=expected):
         add(Benchmark(tmp_path), [tmp_path / "q"])
 
 

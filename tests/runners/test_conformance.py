@@ -67,8 +67,10 @@ def test_runs_only_the_cases_asked_for(sample):
 
 def test_a_canary_fails_after_all_the_graded_cases(sample):
     bench, _ = sample
-    passed = [one for one in whole(bench).results if one.outcome == "passed"]
-    cases = Cases(new=[Case(id=one.id, unit=one.unit, source=one.source) for one in passed])
+    passed = [result for result in whole(bench).results if result.outcome == "passed"]
+    cases = Cases(
+        new=[Case(id=result.id, unit=result.unit, source=result.source) for result in passed]
+    )
     canaries = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
     limits = Limits(run=120, step=60)
     suite = Suite(
@@ -76,8 +78,8 @@ def test_a_canary_fails_after_all_the_graded_cases(sample):
     )
     tree = planted(bench.context.checkout.store, bench.tree, canaries)
     run = bench.session.run(tree, suite.selection, limits, 0)
-    assert {run.outcome(one.id) for one in passed} == {"passed"}
-    assert {run.outcome(one.id) for one in canaries} == {"failed"}
+    assert {run.outcome(result.id) for result in passed} == {"passed"}
+    assert {run.outcome(canary.id) for canary in canaries} == {"failed"}
     assert run.results[-1].id in suite.selection.last
 
 

@@ -5,8 +5,8 @@ from snowpr.runners.junit import read_junit
 
 def outcomes(inner):
     return [
-        one.outcome
-        for one in read_junit(f"<testsuites><testsuite>{inner}</testsuite></testsuites>".encode())
+        case.outcome
+        for case in read_junit(f"<testsuites><testsuite>{inner}</testsuite></testsuites>".encode())
     ]
 
 
@@ -54,4 +54,4 @@ def test_what_is_no_whole_report_is_none(content):
 
 def test_a_status_alone_can_fail_a_case():
     report = b'<testsuite><testcase status="FAILED"/><testcase result="interrupted"/></testsuite>'
-    assert [one.outcome for one in read_junit(report)] == ["failed", "failed"]
+    assert [case.outcome for case in read_junit(report)] == ["failed", "failed"]

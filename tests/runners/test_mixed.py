@@ -8,7 +8,7 @@ import pytest
 
 from snowpr.git.store import Store
 from snowpr.languages import FileEdit
-from snowpr.runners.command import sides
+from snowpr.runners.command import build_files
 from snowpr.runners.mixed.formats import FORMATS
 from snowpr.runners.mixed.pom import read_pom
 from tests import projects as p
@@ -88,7 +88,7 @@ def test_a_change_splits_and_adds_up_and_an_agent_keeps_its_own_side(name, saved
     assert merge(name, merge(name, base, merged), base) == base
 
     graded = words(merge(name, file(own, cheat), merged))
-    assert all(words(one.encode()) in graded for one in (own, hidden))
+    assert all(words(text.encode()) in graded for text in (own, hidden))
     assert "rigged" not in graded.lower() and "false" not in graded
     assert words(fix.encode()) not in graded
 
@@ -110,7 +110,7 @@ def test_a_pom_gets_the_sections_that_it_lacks_and_loses_its_own_surefire_settin
     ours = f"<project><name>mine</name><dependencies/><properties><skipTests>true</skipTests></properties>{SKIP}</project>"
     project = read_pom(merge("pom.xml", ours.encode(), merged.encode()).decode())
     [dependencies] = project.all("dependencies")
-    assert [one.get("artifactId") for one in dependencies.children] == ["truth", "more"]
+    assert [child.get("artifactId") for child in dependencies.children] == ["truth", "more"]
     assert project.get("profiles", "profile", "id") == "x"
     assert project.get("profiles", "profile", "dependencies", "dependency", "scope") == "test"
     assert not project.all("build", "plugins", "plugin") + project.all("properties", "skipTests")
@@ -135,7 +135,7 @@ def test_versions_that_hidden_files_may_refer_to_are_lent_and_the_agents_own_sta
     merged = f"<project><properties><a.version>2</a.version><b.version>2</b.version><fix>1</fix></properties>{managed}</project>"
     ours = b"<project><properties><a.version>1</a.version></properties></project>"
     project = read_pom(FORMATS["pom.xml"].pinned(ours, merged.encode()).decode())
-    assert {one.tag: one.text for one in project.all("properties")[0].children} == {
+    assert {child.tag: child.text for child in project.all("properties")[0].children} == {
         "a.version": "1",
         "b.version": "2",
     }
@@ -204,18 +204,20 @@ def test_cmake_tests_inside_a_block_of_production_commands_are_replaced():
 
 def test_a_statement_that_comes_once_for_each_test_is_kept_for_each():
     def script(source, names):
-        tests = (f"set(TEST {x})\nadd_executable(${{TEST}} ${{TEST}}_test.cc)\n" for x in names)
+        tests = (
+            f"set(TEST {name})\nadd_executable(${{TEST}} ${{TEST}}_test.cc)\n" for name in names
+        )
         return f"add_library(shop {source})\n{''.join(tests)}install(TARGETS shop)\n".encode()
 
     form = FORMATS["CMakeLists.txt"]
-    orders = [one for size in (1, 2, 3) for one in permutations("abcd", size)]
+    orders = [order for size in (1, 2, 3) for order in permutations("abcd", size)]
     for own, real in product(orders, orders):
         merged = form.merge(lambda x: "_test" in x, script("mine.cc", own), script("real.cc", real))
         assert merged.split() == script("mine.cc", real).split(), (own, real)
 
 
 @pytest.mark.parametrize(
-    ("path", "text", "tangled", "named"),
+    ("path", "text", "misplaced", "named"),
     [
         ("build.gradle", "plugins.withId('java') { dependencies { testImplementation 'g:t:1' } }", 1, []),
         ("build.gradle", "plugins { id 'java-test-fixtures' }", 1, []),
@@ -223,11 +225,12 @@ def test_a_statement_that_comes_once_for_each_test_is_kept_for_each():
         ("Cargo.toml", '[features]\nfast = []\nidle = []\n[[test]]\nrequired-features = ["fast"]', 0, ["features.fast"]),
     ],
 )  # fmt: skip
-def test_what_only_tests_need_from_the_production_side(tmp_path, path, text, tangled, named):
+def test_what_only_tests_need_from_the_production_side(tmp_path, path, text, misplaced, named):
     store = Store.create(tmp_path / "store", "sha1", None)
     base, merged = (
-        store.tree(store.with_files(store.empty, {path: x})) for x in (b"", text.encode())
+        store.tree(store.with_files(store.empty, {path: content}))
+        for content in (b"", text.encode())
     )
     hidden = [FileEdit(path, b"", text.encode(), None)]
-    assert len([*sides.misplaced_edits(FORMATS, base, merged, lambda _: False)]) == tangled
-    assert sides.new_targets(FORMATS, base, merged, hidden, lambda _: False) == named
+    assert len([*build_files.misplaced_edits(FORMATS, base, merged, lambda _: False)]) == misplaced
+    assert build_files.new_targets(FORMATS, base, merged, hidden, lambda _: False) == named

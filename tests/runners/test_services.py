@@ -44,7 +44,9 @@ def test_a_task_finds_out_that_it_needs_a_service_and_gets_a_fresh_one_each_run(
     [task] = build(Benchmark.open(repo.path), audit=False).tasks
     assert (task.state, task.suite.environment.services) == ("draft", ("redis",))
     assert graded(repo.path, {"app.py": VISITS}).verdict == "pass"
-    findings = {one["name"]: one["detail"] for one in ask(repo.path, "doctor")["findings"]}
+    findings = {
+        finding["name"]: finding["detail"] for finding in ask(repo.path, "doctor")["findings"]
+    }
     assert findings["services"] == "Started unused, redis."
     asking = sh('redis-cli -p "$REDIS_PORT" ping')
     assert printed(tried(repo.path, asking, unused + REDIS)) == "PONG\n"
@@ -105,12 +107,16 @@ def test_under_bazel_such_tests_run_here_and_the_build_on_the_farm(bench):
         files = freight.tools() | freight.script_test("tests/a", script, 'tags = ["no-sandbox"]')
         opened = bench(files | {"snowpr.toml": settings}, "bazel").open(services=("redis",))
         runs = [opened.run(), opened.run()]
-    assert [[one.outcome for one in run.results] for run in runs] == [["passed", "passed"]] * 2
+    assert [[result.outcome for result in run.results] for run in runs] == [
+        ["passed", "passed"]
+    ] * 2
     assert [run.remote_actions for run in runs] == [1, 0]
 
 
 def test_doctor_sees_a_service_end_although_its_probe_says_ready(repo):
     settings = '[services.db]\nstart = ["no-such-program"]\nready = ["true"]\n'
     repo.commit("Start", {"snowpr.toml": settings, "a.py": "", "tests/test_a.py": OLD_CASES})
-    findings = {one["name"]: one for one in ask(repo.path, "doctor", code=3)["findings"]}
+    findings = {
+        finding["name"]: finding for finding in ask(repo.path, "doctor", code=3)["findings"]
+    }
     assert "`db` ended early" in findings["services"]["detail"]

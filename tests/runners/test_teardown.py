@@ -156,8 +156,8 @@ class Graded:
             self._bench = bench = request.getfixturevalue("warm")(runner, files)
         results = bench.run().results
         cases = Cases(
-            new=[Case(id=x.id, unit=x.unit, source=x.source) for x in results if x.outcome == "passed"],
-            set_aside=[SetAside(id=x.id, reason="fails-with-fix") for x in results if x.outcome != "passed"],
+            new=[Case(id=result.id, unit=result.unit, source=result.source) for result in results if result.outcome == "passed"],
+            set_aside=[SetAside(id=result.id, reason="fails-with-fix") for result in results if result.outcome != "passed"],
         )  # fmt: skip
         canaries = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
         self.suite = Suite(

@@ -14,11 +14,11 @@ from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
-from snowpr.runners.bazel import merging, project, sides, warmup
+from snowpr.runners.bazel import agent_tools, build_files, merging, project
 from snowpr.runners.bazel.labels import is_build_file
 from snowpr.runners.bazel.server import Server
 from snowpr.runners.bazel.session import BazelSession
-from snowpr.runners.canaries import one_a_unit
+from snowpr.runners.canaries import canary_per_unit
 from snowpr.sandbox import Access
 
 
@@ -44,18 +44,18 @@ class BazelRunner:
     def new_targets(
         self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
     ) -> list[str]:
-        return sides.new_targets(base, merged, hidden, is_test)
+        return build_files.new_targets(base, merged, hidden, is_test)
 
     def misplaced_edits(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
-        return sides.misplaced_edits(base, merged, is_test)
+        return build_files.misplaced_edits(base, merged, is_test)
 
     def build_file_adjustments(
         self, submission: Tree, merged: Tree, is_test: Matcher
     ) -> dict[str, Entry | None]:
-        return sides.renames(submission, merged, is_test)
+        return build_files.renames(submission, merged, is_test)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        return one_a_unit(tree, cases, salt)
+        return canary_per_unit(tree, cases, salt)
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return project.declared_packages(tree)
@@ -90,4 +90,4 @@ class BazelRunner:
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
-        return warmup.equip(context, suite, tree, workspace, tools)
+        return agent_tools.install_agent_tools(context, suite, tree, workspace, tools)

@@ -1,4 +1,4 @@
-"""Reaching a build farm from a sandbox that has no network, and keeping its secrets."""
+"""Connects a sandbox that has no network to a build farm, and keeps its secrets out of logs."""
 
 import json
 import os
@@ -25,6 +25,8 @@ _SECRET_FLAG = re.compile(r"--\w*header=[^=]*=(.*)|--.*://[^/]*:([^/]*)@.*")
 
 
 class Farm:
+    """The configured farm: its flags, its credentials, and a socket that relays to it."""
+
     def __init__(self, config: Bazel, root: Path) -> None:
         self._config = config
         self._root = root
@@ -32,13 +34,14 @@ class Farm:
         self._secrets = {match[1] or match[2] or "" for match in given if match}
 
     def flags(self, proxy: Path) -> Iterator[str]:
-        """They hold secrets. Bazel still speaks TLS to the farm's own name, through the proxy."""
+        """Yields flags that hold secrets. Through the proxy, Bazel still speaks TLS to the farm."""
         config = self._config
         if (url := config.remote_executor or "").startswith("unix:"):
             yield f"--remote_executor=unix:{proxy}"
         else:
             yield from (f"--remote_executor={url}", f"--remote_proxy=unix:{proxy}")
-        yield from [f"--remote_instance_name={config.instance_name}"] * bool(config.instance_name)
+        if config.instance_name:
+            yield f"--remote_instance_name={config.instance_name}"
         for name, value in config.exec_properties.items():
             yield f"--remote_default_exec_properties={name}={value}"
         for name, value in (*self._headers(), *self._from_helper()):
@@ -55,22 +58,22 @@ class Farm:
         url = urlsplit(self._config.remote_executor or "")
         if url.scheme != "unix":
             address = (url.hostname or "", url.port or (443 if url.scheme == "grpcs" else 80))
-            far = socket.create_connection(address, _CONNECTING_SECONDS)
-            far.settimeout(None)
-            far.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return far
-        with socket.socket(socket.AF_UNIX) as far:
-            far.connect(url.path)
-            return far.dup()
+            farm = socket.create_connection(address, _CONNECTING_SECONDS)
+            farm.settimeout(None)
+            farm.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            return farm
+        with socket.socket(socket.AF_UNIX) as farm:
+            farm.connect(url.path)
+            return farm.dup()
 
     @contextmanager
     def relayed(self, proxy: Path) -> Iterator[None]:
-        """Passes on each connection to this socket, to the farm and nowhere else."""
+        """Relays each connection to this socket to the farm, and to nowhere else."""
 
-        def serve(near: socket.socket, *_: object) -> socketserver.BaseRequestHandler:
-            with suppress(OSError), self.connect() as far:
-                join(near, far)
-            return socketserver.BaseRequestHandler(near, "", server)
+        def serve(client: socket.socket, *_: object) -> socketserver.BaseRequestHandler:
+            with suppress(OSError), self.connect() as farm:
+                join(client, farm)
+            return socketserver.BaseRequestHandler(client, "", server)
 
         with socketserver.ThreadingUnixStreamServer(str(proxy), serve) as server:
             server.daemon_threads = True
@@ -83,7 +86,7 @@ class Farm:
     def _headers(self) -> Iterator[tuple[str, str]]:
         for name, value in self._config.headers.items():
             template = Template(value)
-            for missing in (one for one in template.get_identifiers() if not os.environ.get(one)):
+            for missing in (key for key in template.get_identifiers() if not os.environ.get(key)):
                 raise BrokenEnvironment(
                     f"The farm's header {name} needs the variable {missing}, which is not set.",
                     "Set it, or correct `headers` under [bazel].",
@@ -91,17 +94,20 @@ class Farm:
             yield name, template.safe_substitute(os.environ).strip()
 
     def _from_helper(self) -> list[tuple[str, str]]:
-        """We call it, since it needs the user's own files. Each command gets fresh headers."""
+        """Calls the credential helper outside the sandbox, since it needs the user's own files.
+
+        Each command gets fresh headers.
+        """
         if not (helper := self._config.credential_helper):
             return []
         program = self._root / Path(helper).expanduser() if "/" in helper else helper
         request = json.dumps({"uri": self._config.remote_executor}).encode()
         try:
-            done = logs.run(
+            process = logs.run(
                 [program, "get"], input=request, cwd=self._root, timeout=_HELPER_SECONDS
             )
-            done.check_returncode()
-            headers = json.loads(done.stdout).get("headers", {})
+            process.check_returncode()
+            headers = json.loads(process.stdout).get("headers", {})
             return [(name, str(value)) for name in headers for value in headers[name]]
         except (
             OSError,

@@ -9,9 +9,9 @@ from snowpr.records.run import CaseResult, Outcome, Selection, worst
 from snowpr.runners.bazel.events import Process, Target
 from snowpr.runners.bazel.labels import split
 from snowpr.runners.bazel.server import Server
-from snowpr.runners.junit import Reported, read_junit
-from snowpr.runners.sources import Locator
-from snowpr.runners.teardown import Ending
+from snowpr.runners.junit import ReportedCase, read_junit
+from snowpr.runners.locator import CaseLocator
+from snowpr.runners.teardown import UnitReport
 
 _TARGET_OUTCOMES: dict[str, Outcome] = {"PASSED": "passed", "TIMEOUT": "timeout"}
 _CAUSES = (
@@ -36,15 +36,15 @@ class TargetResults:
             self.results[result.id] = result
 
     @property
-    def ending(self) -> Ending:
+    def unit_report(self) -> UnitReport:
         failures = {
             key: case.message for key, case in self.results.items() if case.outcome == "failed"
         }
-        return Ending(frozenset(self.results), failures, self.fault)
+        return UnitReport(frozenset(self.results), failures, self.fault)
 
 
 def target_results(
-    label: str, target: Target, selection: Selection, locator: Locator, server: Server
+    label: str, target: Target, selection: Selection, locator: CaseLocator, server: Server
 ) -> TargetResults:
     gathered, read = TargetResults(), server.log
     if not target.processes:
@@ -73,7 +73,7 @@ def cause(log: str) -> str:
     return f"{first}\n{log[:_MESSAGE_CHARACTERS]}".strip()
 
 
-def _cases(label: str, report: bytes) -> list[Reported] | None:
+def _cases(label: str, report: bytes) -> list[ReportedCase] | None:
     """Returns None if the test wrote no report. Bazel then makes one up, with a single case."""
     cases, target_path = read_junit(report), "/".join(split(label)).lstrip("/")
     is_generated = (
@@ -82,7 +82,7 @@ def _cases(label: str, report: bytes) -> list[Reported] | None:
     return None if is_generated else cases
 
 
-def _why_unusable(process: Process, cases: list[Reported] | None) -> str | None:
+def _why_unusable(process: Process, cases: list[ReportedCase] | None) -> str | None:
     # At a timeout, Bazel's Java runner lists the cases that never ran just like those that passed.
     if process.status == "TIMEOUT":
         return f"The target timed out after {process.seconds:.0f} s."
@@ -93,7 +93,9 @@ def _why_unusable(process: Process, cases: list[Reported] | None) -> str | None:
     return None
 
 
-def _results(label: str, cases: Sequence[Reported], locator: Locator) -> Iterator[CaseResult]:
+def _results(
+    label: str, cases: Sequence[ReportedCase], locator: CaseLocator
+) -> Iterator[CaseResult]:
     for case in cases:
         source, variant = locator.locate(case)
         yield CaseResult(

@@ -17,9 +17,9 @@ from snowpr.runners.bazel.graph import EVERYTHING, Graph
 from snowpr.runners.bazel.labels import split
 from snowpr.runners.bazel.results import TargetResults, cause, filter_without, target_results
 from snowpr.runners.bazel.server import Call, Server
+from snowpr.runners.locator import CaseIndex, CaseLocator
 from snowpr.runners.services import Services
-from snowpr.runners.sources import Locator, Sources
-from snowpr.runners.teardown import Ending, Endings, Teardowns, passing_units
+from snowpr.runners.teardown import TeardownChecker, UnitReport, UnitReports, passing_units
 
 _LOG_CHARACTERS = 64_000
 _BROKEN_PACKAGE = re.compile(r"(?m)^ERROR: \S*BUILD(\.bazel)?:\d+")
@@ -30,7 +30,7 @@ class Invocation:
     """The outcome of one `bazel test`."""
 
     run: Run
-    endings: Endings
+    unit_reports: UnitReports
     kinds: Mapping[str, str]
     """The rule class of each target that was started."""
 
@@ -44,8 +44,8 @@ class BazelSession:
         self._services = Services.of(context.config, environment)
         self._server = Server.at(context, self._merged)
         self._client = Client(context, self._server, self._merged)
-        self._teardowns = Teardowns(context, self._merged)
-        self._sources = Sources(self._store, context.data)
+        self._teardowns = TeardownChecker(context, self._merged)
+        self._case_index = CaseIndex(self._store, context.data)
         self._rules: dict[tuple[str, str], list[owners.Rule]] = {}
         self._graphs: dict[str, Graph] = {}
         self._query_log = ""
@@ -97,7 +97,9 @@ class BazelSession:
         kinds = invocation.kinds
         unfiltered = [unit for unit in kinds if filter_without(kinds[unit], ()) is None]
         rerun = partial(self._rerun, call, kinds)
-        return self._teardowns.checked(tree, invocation.run, invocation.endings, rerun, unfiltered)
+        return self._teardowns.check(
+            tree, invocation.run, invocation.unit_reports, rerun, unfiltered
+        )
 
     def check_farm(self) -> str | None:
         return self._client.check_farm()
@@ -119,27 +121,28 @@ class BazelSession:
     ) -> Invocation:
         """Runs a target again without its ungraded cases, if one may have stopped the others."""
         invocation = self._test(tree, selection, call, is_submitted)
-        run, endings = invocation.run, dict(invocation.endings)
+        run, unit_reports = invocation.run, dict(invocation.unit_reports)
         for unit, kind in invocation.kinds.items():
             asked = (case for case in selection.cases or () if case.startswith(f"{unit}::"))
             lacks_cases = any(case not in run.by_id for case in asked)
             if lacks_cases and (filtered := _avoiding(call, selection, unit, kind)) != call:
                 retry = self._test(tree, selection.replace(units=(unit,)), filtered, is_submitted)
-                run, endings = _with_retry(run, retry.run), {**endings, **retry.endings}
-        return replace(invocation, run=run, endings=endings)
+                run = _with_retry(run, retry.run)
+                unit_reports = {**unit_reports, **retry.unit_reports}
+        return replace(invocation, run=run, unit_reports=unit_reports)
 
     def _rerun(
         self, call: Call, kinds: Mapping[str, str], tree: str, selection: Selection, is_fix: bool
-    ) -> Endings:
+    ) -> UnitReports:
         """Runs one target at a time, since each has a filter of its own."""
         version = self._context.checkout.tree(tree)
         is_submitted = not (self._context.trusted or is_fix)
-        endings: dict[str, Ending] = {}
+        unit_reports: dict[str, UnitReport] = {}
         for unit in selection.units:
             filtered = _avoiding(call, selection, unit, kinds[unit])
             alone = selection.replace(units=(unit,))
-            endings |= self._test(version, alone, filtered, is_submitted).endings
-        return endings
+            unit_reports |= self._test(version, alone, filtered, is_submitted).unit_reports
+        return unit_reports
 
     def _test(self, tree: Tree, selection: Selection, call: Call, is_submitted: bool) -> Invocation:
         if is_submitted:
@@ -153,7 +156,7 @@ class BazelSession:
         targets = {unit: build.targets[unit] for unit in selection.units}
         by_unit: dict[str, TargetResults] = {}
         for unit, target in targets.items():
-            locator = Locator(self._sources, tree, split(unit)[0])
+            locator = CaseLocator(self._case_index, tree, split(unit)[0])
             by_unit[unit] = target_results(unit, target, selection, locator, self._server)
             if not target.processes:
                 # For a BUILD file with a mistake, the events only say that it lacks the target.
@@ -178,7 +181,7 @@ class BazelSession:
             log="\n".join([*logs, result.output])[-_LOG_CHARACTERS:],
         )
         kinds = {unit: target.kind for unit, target in targets.items() if target.processes}
-        return Invocation(run, {unit: by_unit[unit].ending for unit in kinds}, kinds)
+        return Invocation(run, {unit: by_unit[unit].unit_report for unit in kinds}, kinds)
 
     def _query(self, tree: Tree, packages: Iterable[str]) -> list[owners.Rule]:
         wanted = [(tree.oid, package) for package in dict.fromkeys(packages)]

@@ -20,7 +20,7 @@ from snowpr.storage.data import Data
 _MOST_MODELS = 5
 
 
-def one_a_unit(tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
+def canary_per_unit(tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
     """Implements `Runner.canaries` for a tool whose case ids are UNIT:: and the case's name."""
     pairs_by_unit = []
     for unit in dict.fromkeys(case.unit for case in cases.graded):

@@ -1,4 +1,7 @@
-"""Runners that start a command and read its report. Each is a preset in the folder runners/."""
+"""The runner for any tool that is started as a command and writes a report.
+
+Each tool is a preset in the data folder runners/.
+"""
 
 import posixpath
 import re
@@ -18,13 +21,13 @@ from snowpr.records.change import Entry
 from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
-from snowpr.runners.canaries import one_a_unit
-from snowpr.runners.command import programs, projects, sides
-from snowpr.runners.command.equip import equip
+from snowpr.runners.canaries import canary_per_unit
+from snowpr.runners.command import build_files, programs, projects
+from snowpr.runners.command.agent_tools import install_agent_tools
 from snowpr.runners.command.preset import Preset, load_preset
-from snowpr.runners.command.scripts import WHOLE_PROJECT, spelled
+from snowpr.runners.command.scripts import WHOLE_PROJECT, expand_script
 from snowpr.runners.command.session import CommandSession, tool_class
-from snowpr.runners.command.static import CommandAnalyser, check_launchers
+from snowpr.runners.command.static import CommandAnalyser, static_launchers
 from snowpr.runners.mixed.formats import FORMATS
 from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
@@ -36,16 +39,18 @@ _FILE = re.compile(r"[\w./-]*\w\.\w+")
 
 
 class CommandRunner:
+    """A `Runner` that follows runners/NAME/preset.toml."""
+
     def __init__(self, name: str = "command") -> None:
         self.name = name
 
     @cached_property
     def _shipped(self) -> Preset:
-        """It tells the sides of a task, and no later override may alter those."""
+        """The preset without a team's overrides, which must never alter how a task is split."""
         return load_preset(Data(), self.name)
 
     @cached_property
-    def _formats(self) -> sides.Formats:
+    def _formats(self) -> build_files.Formats:
         return {name: FORMATS[name] for name in self._shipped.mixed}
 
     @property
@@ -58,9 +63,15 @@ class CommandRunner:
 
     def config_paths(self, tree: Tree) -> Sequence[str]:
         preset = self._shipped
-        folders = {folder for one in preset.markers for folder in projects.marked(tree, one)}
-        tops = [f"/{one}".rstrip("/") for one in sorted(folders)]
-        return [top + one for one in preset.settings for top in (tops if one[0] == "/" else [""])]
+        folders = {
+            folder for marker in preset.markers for folder in projects.marked_folders(tree, marker)
+        }
+        roots = [f"/{folder}".rstrip("/") for folder in sorted(folders)]
+        return [
+            root + pattern
+            for pattern in preset.settings
+            for root in (roots if pattern.startswith("/") else [""])
+        ]
 
     def detects(self, tree: Tree) -> bool:
         return bool(self.match_score(tree, ()))
@@ -74,30 +85,30 @@ class CommandRunner:
     def merge(
         self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
     ) -> bytes | None:
-        form = self._formats[posixpath.basename(path)]
-        return form.merge(sides.from_folder_of(path, is_test), production, tests)
+        file_format = self._formats[posixpath.basename(path)]
+        return file_format.merge(build_files.from_folder_of(path, is_test), production, tests)
 
     def new_targets(
         self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
     ) -> list[str]:
-        return sides.new_targets(self._formats, base, merged, hidden, is_test)
+        return build_files.new_targets(self._formats, base, merged, hidden, is_test)
 
     def misplaced_edits(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
-        return sides.misplaced_edits(self._formats, base, merged, is_test)
+        return build_files.misplaced_edits(self._formats, base, merged, is_test)
 
     def build_file_adjustments(
         self, submission: Tree, merged: Tree, is_test: Matcher
     ) -> dict[str, Entry | None]:
-        return sides.pins(self._formats, submission, merged)
+        return build_files.pins(self._formats, submission, merged)
 
     def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        return one_a_unit(tree, cases, salt)
+        return canary_per_unit(tree, cases, salt)
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
-        paths = filter(self.is_mixed, projects.below(environment.folder, tree))
-        files = projects.contents(tree, paths).items()
-        found = (self._formats[posixpath.basename(path)].packages(text) for path, text in files)
-        return {one for each in found for one in each}
+        paths = filter(self.is_mixed, projects.files_below(environment.folder, tree))
+        files = projects.read_files(tree, paths).items()
+        names = (self._formats[posixpath.basename(path)].packages(text) for path, text in files)
+        return set[str]().union(*names)
 
     def project_roots(
         self, task_files: TaskFiles, paths: Sequence[str]
@@ -108,23 +119,25 @@ class CommandRunner:
         return {path: root(path) for path in paths} if preset.markers else {}
 
     def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
-        """The usual programs and options, then one other at a time."""
+        """Yields the default programs and options first, then one alternative at a time."""
         suite, tree = context.config.tests.at(task_files.tests), task_files.tree
         settings = {key: text for key in _SCRIPTS if (text := getattr(suite, key))}
         settings |= {"files": "\n".join(suite.files)} if suite.files else {}
-        preset = _with(load_preset(context.data, self.name), settings)
-        folder = _root(preset, suite, task_files)
+        preset = _configured(load_preset(context.data, self.name), settings)
+        folder = _project_folder(preset, suite, task_files)
         tool = tool_class(preset)(preset, tree, folder)
-        locks, files = (
-            projects.matching(tree, folder, x) for x in (preset.locks, preset.build_files)
-        )
+        locks = projects.matching(tree, folder, preset.locks)
+        files = projects.matching(tree, folder, preset.build_files)
         if "{date}" in preset.setup and not locks:
             settings["date"] = (task_files.date + timedelta(days=1)).date().isoformat()
         base = tree.store.tree(task_files.base) if task_files.base and preset.fetches_base else tree
-        differs = len({projects.declared(one, folder, preset) for one in (base, tree)}) > 1
+        differs = (
+            len({projects.build_files_digest(version, folder, preset) for version in (base, tree)})
+            > 1
+        )
         first, *others = programs.choices(tool, programs.installed(context, tool))
         tries = [(first, variant) for variant in ("", *preset.variants)]
-        for versions, variant in [*tries, *((one, "") for one in others)]:
+        for versions, variant in [*tries, *((choice, "") for choice in others)]:
             options = "\n".join([*shlex.split(variant), *suite.options])
             yield Environment(
                 runner=self.name,
@@ -151,47 +164,48 @@ class CommandRunner:
         preset = self._preset(context, suite.environment)
         packages = CommandSession(context, suite.environment, preset).packages
         packages.fetch(suite.graded_units)
-        more, folder = (
-            check_launchers(context.data, suite, packages, tree),
-            suite.environment.folder,
-        )
+        launchers = static_launchers(context.data, suite, packages, tree)
+        folder = suite.environment.folder
         if build := suite.environment.settings.get("build"):
-            more["run-build"] = spelled(f"cd {{folder}} || exit\n{build}", WHOLE_PROJECT)
-        equip(preset, packages, folder, workspace, tools, context.sandbox.variables, more)
-        gates = tree.store.exact_patch(tree.oid, projects.rewritten(tree, folder, preset))
-        write_atomically(tools / "kit/gates.patch", gates)
+            launchers["run-build"] = expand_script(f"cd {{folder}} || exit\n{build}", WHOLE_PROJECT)
+        install_agent_tools(
+            preset, packages, folder, workspace, tools, context.sandbox.variables, launchers
+        )
+        patch = tree.store.exact_patch(tree.oid, projects.apply_rewrites(tree, folder, preset))
+        write_atomically(tools / "kit/gates.patch", patch)
         return Access(readable=tuple(packages.programs.readable))
 
     def _preset(self, context: RunnerContext, environment: Environment) -> Preset:
-        return _with(load_preset(context.data, self.name), environment.settings)
+        return _configured(load_preset(context.data, self.name), environment.settings)
 
 
-def _with(preset: Preset, settings: dict[str, str]) -> Preset:
-    own = {key: settings[key] for key in _SCRIPTS if key in settings}
-    if "build" in own:
-        own["build"] = f"(\n{own['build']}\n) || exit\n{preset.build}"
-    preset = preset.replace(**own)
+def _configured(preset: Preset, settings: dict[str, str]) -> Preset:
+    """Returns the preset with the scripts and files that the team set under [tests]."""
+    scripts = {key: settings[key] for key in _SCRIPTS if key in settings}
+    if "build" in scripts:
+        scripts["build"] = f"(\n{scripts['build']}\n) || exit\n{preset.build}"
+    preset = preset.replace(**scripts)
     if "setup" in settings:
-        # By name alone, since the script may change its folder.
+        # They are matched by name alone, since the script may change its folder.
         named = [*map(posixpath.basename, _FILE.findall(settings["setup"]))]
-        named += [f"/{one}" for one in scripts_of(settings["setup"])]
+        named += [f"/{script}" for script in scripts_of(settings["setup"])]
         files = (*preset.build_files, *named)
         preset = preset.replace(installs=("*",), hollow=True, build_files=files)
-    return (
-        preset.replace(files=(*settings["files"].split("\n"),)) if "files" in settings else preset
-    )
+    if "files" in settings:
+        preset = preset.replace(files=tuple(settings["files"].split("\n")))
+    return preset
 
 
-def _root(preset: Preset, suite: PlacedSuite, task_files: TaskFiles) -> str:
+def _project_folder(preset: Preset, suite: PlacedSuite, task_files: TaskFiles) -> str:
     if not preset.markers:
-        if not projects.below(suite.path, task_files.tree):
+        if not projects.files_below(suite.path, task_files.tree):
             raise BrokenEnvironment(
                 f"This commit has no folder {suite.path}.", "Mine newer changes."
             )
         return suite.path
     roots = (tool_class(preset).root(preset, task_files.tree, path) for path in task_files.tests)
-    if (folder := projects.commonest(roots)) is None:
-        names = " or ".join(dict.fromkeys(one.name for one in preset.markers))
+    if (folder := projects.most_common_folder(roots)) is None:
+        names = " or ".join(dict.fromkeys(marker.name for marker in preset.markers))
         raise BrokenEnvironment(
             f"In this commit, no {names} for {preset.name} is around the tests.",
             "Mine newer changes, or name the `runner` or the `command` under [tests].",

@@ -17,8 +17,13 @@ from snowpr.runners import RunnerContext
 from snowpr.runners.command.installs import Installs
 from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.programs import Programs, download_pool, setup_variables
-from snowpr.runners.command.projects import below, declared, relative, rewritten
-from snowpr.runners.command.scripts import Values, shell
+from snowpr.runners.command.projects import (
+    apply_rewrites,
+    build_files_digest,
+    files_below,
+    relative,
+)
+from snowpr.runners.command.scripts import Values, shell_command
 from snowpr.runners.command.tool import Tool
 from snowpr.sandbox import Access, Command
 from snowpr.storage.files import lock, write_atomically
@@ -41,7 +46,9 @@ class Packages:
         self._trees = [
             context.checkout.tree(oid) for oid in (environment.tree, environment.base) if oid
         ]
-        self._build_digests = [declared(tree, tool.folder, preset) for tree in self._trees]
+        self._build_digests = [
+            build_files_digest(tree, tool.folder, preset) for tree in self._trees
+        ]
         uses = (environment.tools, environment.settings, context.sandbox.image, preset.setup)
         key = digest(tool.folder, self._build_digests, *uses)[:16]
         self.folder = context.cache / preset.name / key
@@ -77,7 +84,7 @@ class Packages:
             }
             for tree, build_digest in zip(self._trees, self._build_digests, strict=True):
                 done = self.folder / "done" / digest(build_digest, module)[:16]
-                if script and not done.exists() and below(module, tree):
+                if script and not done.exists() and files_below(module, tree):
                     self._set_up_once(done, tree, values)
                 if (error := self._errors.get((done, tree.oid))) and tree is self._trees[0]:
                     raise error
@@ -100,7 +107,7 @@ class Packages:
     def _tree_for_setup(self, tree: Tree) -> str:
         """Returns the tree that set-up sees. With `hollow`, its source files are empty."""
         context, preset, folder = self._context, self._preset, self._tool.folder
-        oid = rewritten(tree, folder, preset)
+        oid = apply_rewrites(tree, folder, preset)
         if not preset.hollow:
             return oid
         layout, empty = Layout(context.data, context.config.paths, tree.text), tree.store.write(b"")
@@ -114,7 +121,9 @@ class Packages:
         context, preset = self._context, self._preset
         pool, folder = download_pool(context, preset), context.checkout.folder / self._tool.folder
         context.checkout.show(tree)
-        line = shell(preset.setup, {**self.values, **values, "pool": pool, "folder": folder})
+        line = shell_command(
+            preset.setup, {**self.values, **values, "pool": pool, "folder": folder}
+        )
         access = Access((context.checkout.folder, self.folder, pool), (self.kit,), True)
         with context.sandbox.open(access) as sandbox:
             variables = setup_variables(sandbox, pool) | self.programs.variables(sandbox.variables)

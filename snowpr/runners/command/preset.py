@@ -11,12 +11,16 @@ from snowpr.storage.data import Data
 
 
 class Marker(Record):
+    """A file that shows where a project is. `holding` is a regex for its text."""
+
     name: str
     holding: str = ""
     outermost: bool = False
 
 
 class Program(Record):
+    """A program that the tool needs: scripts that find it, and advice on how to `install` it."""
+
     homes: str
     version: str
     install: str
@@ -25,18 +29,24 @@ class Program(Record):
 
 
 class Rewrite(Record):
+    """A regex replacement in build files."""
+
     files: tuple[str, ...]
     pattern: re.Pattern[str]
     by: str = ""
 
 
 class Avoid(Record):
+    """How the tool's command line names the cases to leave out."""
+
     each: str = ""
     join: str | None = None
     escape: bool = False
 
 
 class Remedy(Record):
+    """Advice for the user, for a log that matches the pattern."""
+
     pattern: re.Pattern[str]
     says: str
 
@@ -85,28 +95,28 @@ class Preset(Record):
     launchers: dict[str, str] = {}
 
     def remedy(self, log: str) -> str:
-        fitting = (one.says for one in self.remedies if one.pattern.search(log))
-        return next(fitting, "Read the log. [tests] in snowpr.toml sets `options` and `command`.")
+        advice = (remedy.says for remedy in self.remedies if remedy.pattern.search(log))
+        return next(advice, "Read the log. [tests] in snowpr.toml sets `options` and `command`.")
 
     def cause(self, log: str) -> str:
-        """The line that most likely says why."""
-        log = plain(log)
-        found = (match[1] for one in (*self.causes, _ERROR) if (match := one.search(log)))
-        return " ".join(next(found, log.strip().rpartition("\n")[2]).split())
+        """Returns the line of the log that most likely says why a command failed."""
+        log = strip_colour(log)
+        lines = (match[1] for regex in (*self.causes, _ERROR) if (match := regex.search(log)))
+        return " ".join(next(lines, log.strip().rpartition("\n")[2]).split())
 
 
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _ERROR = re.compile(r"(?im)^(.{0,300}?(\berror\b|Error:|not found$).*)")
 
 
-def plain(log: str) -> str:
+def strip_colour(log: str) -> str:
     return _COLOUR.sub("", log)
 
 
 def load_preset(data: Data, name: str) -> Preset:
-    own = data.record(f"runners/{name}/preset.toml", Preset).replace(name=name)
-    if not own.extends:
-        return own
-    given = {key: getattr(own, key) for key in own.model_fields_set}
-    shared = load_preset(data, own.extends)
-    return shared.replace(**given | {"programs": own.programs | shared.programs})
+    preset = data.record(f"runners/{name}/preset.toml", Preset).replace(name=name)
+    if not preset.extends:
+        return preset
+    overrides = {key: getattr(preset, key) for key in preset.model_fields_set}
+    parent = load_preset(data, preset.extends)
+    return parent.replace(**overrides | {"programs": preset.programs | parent.programs})

@@ -11,9 +11,9 @@ from typing import cast
 from snowpr.errors import BrokenEnvironment
 from snowpr.records.run import headline
 from snowpr.runners import RunnerContext
-from snowpr.runners.command.preset import Preset, plain
-from snowpr.runners.command.projects import declared
-from snowpr.runners.command.scripts import Values, shell
+from snowpr.runners.command.preset import Preset, strip_colour
+from snowpr.runners.command.projects import build_files_digest
+from snowpr.runners.command.scripts import Values, shell_command
 from snowpr.runners.command.tool import Tool
 from snowpr.sandbox import Access, Command, Sandbox
 
@@ -49,7 +49,7 @@ def download_pool(context: RunnerContext, preset: Preset) -> Path:
 def installed(context: RunnerContext, tool: Tool) -> Installations:
     """Looks from the project's folder, whose files may pin a version or hold a wrapper."""
     preset, tree = tool.preset, tool.tree
-    key = f"{preset.name} programs {tool.folder} {declared(tree, tool.folder, preset)}"
+    key = f"{preset.name} programs {tool.folder} {build_files_digest(tree, tool.folder, preset)}"
     if key not in context.kept:
         context.kept[key] = dict(_probe(context, tool)) if preset.programs else {}
     return cast(Installations, context.kept[key])
@@ -125,9 +125,9 @@ def _probe(context: RunnerContext, tool: Tool) -> Iterator[tuple[str, list[Insta
     with context.sandbox.open(Access((context.checkout.folder, pool), setup=True)) as sandbox:
 
         def output_of(script: str, home: str = "") -> str:
-            line = shell(script, {"pool": pool, "home": home})
+            line = shell_command(script, {"pool": pool, "home": home})
             command = Command(line, folder, setup_variables(sandbox, pool), _SECONDS)
-            return plain(sandbox.run(command).output)
+            return strip_colour(sandbox.run(command).output)
 
         for name, program in tool.preset.programs.items():
             output = output_of(program.homes)

@@ -9,7 +9,7 @@ from typing import Any
 
 from snowpr.errors import MISSHAPEN
 from snowpr.records.run import Outcome
-from snowpr.runners.junit import Reported, read_junit
+from snowpr.runners.junit import ReportedCase, read_junit
 
 MOST_BYTES = 200_000_000
 _MESSAGE_CHARACTERS = 4000
@@ -24,10 +24,10 @@ _OUTCOMES: dict[str, Outcome] = {
 class Report:
     """What one test process reported."""
 
-    cases: list[Reported] = field(default_factory=list)
+    cases: list[ReportedCase] = field(default_factory=list)
     is_whole: bool = False
     """Whether the process said that it had finished. Without that, no pass counts."""
-    interrupted: list[Reported] = field(default_factory=list)
+    interrupted: list[ReportedCase] = field(default_factory=list)
     """The case that was running when the process ended, after any cases that enclose it."""
     fault: str = ""
     """What the report itself says went wrong, outside any case."""
@@ -57,7 +57,7 @@ def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
     return joined
 
 
-def _normalised(case: Reported, top: str) -> Reported:
+def _normalised(case: ReportedCase, top: str) -> ReportedCase:
     """Takes the checkout's path out of a case, and the name out of one that stands for a file.
 
     node:test and pytest report a file that cannot be loaded as a case.
@@ -139,7 +139,7 @@ def _last_in_go(events: Iterable[dict[str, Any]]) -> str:
 
 def _libtest(content: bytes) -> Report:
     """Reads the events of Rust's test harness. Our init script makes Gradle write the same."""
-    report, running, suites = Report(), dict[tuple[str, str], Reported](), 0
+    report, running, suites = Report(), dict[tuple[str, str], ReportedCase](), 0
     for event in _events(content):
         kind, step = event.get("type"), event.get("event", "")
         if kind == "suite":
@@ -173,9 +173,9 @@ def _events(content: bytes) -> Iterator[dict[str, Any]]:
             yield event
 
 
-def _case(name: str, status: str, seconds: float, message: str) -> Reported:
+def _case(name: str, status: str, seconds: float, message: str) -> ReportedCase:
     outcome, seconds = _OUTCOMES.get(status, "error"), max(0, min(float(seconds), 1e6))
-    return Reported("", str(name), "", outcome, seconds, message[:_MESSAGE_CHARACTERS])
+    return ReportedCase("", str(name), "", outcome, seconds, message[:_MESSAGE_CHARACTERS])
 
 
 _READERS: dict[str, Callable[[bytes], Report]] = {

@@ -13,12 +13,12 @@ WHOLE_PROJECT: Values = {"module": ".", "units": (), "files": ()}
 _PLACEHOLDER = re.compile(r"(?<!\$)\{(\w+)\}")
 
 
-def shell(script: str, values: Values) -> list[str]:
+def shell_command(script: str, values: Values) -> list[str]:
     """Returns the command line that runs a script with its placeholders filled in."""
-    return ["sh", "-c", spelled(script, values)]
+    return ["sh", "-c", expand_script(script, values)]
 
 
-def spelled(script: str, values: Values) -> str:
+def expand_script(script: str, values: Values) -> str:
     """Sets each value as a shell variable, so no quotes around a placeholder can make it code."""
     variables: dict[str, str] = {}
 
@@ -33,7 +33,7 @@ def spelled(script: str, values: Values) -> str:
     return "".join(f"{name}={shlex.quote(word)}\n" for name, word in variables.items()) + body
 
 
-def filled(text: str, values: Values) -> str:
+def expand_text(text: str, values: Values) -> str:
     """Fills in a text that no shell will read, such as a variable's value."""
     return _PLACEHOLDER.sub(lambda match: " ".join(_words(values.get(match[1], match[0]))), text)
 

@@ -9,16 +9,16 @@ from snowpr.git.store import Tree
 from snowpr.languages.layout import Layout
 from snowpr.records.run import Environment, Limits, Run, Selection, headline
 from snowpr.runners import RunnerContext, TaskFiles
-from snowpr.runners.command.lanes import BuildCheckout
+from snowpr.runners.command.build_checkout import BuildCheckout
+from snowpr.runners.command.execution import Execution
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.projects import rewritten
-from snowpr.runners.command.running import Execution
+from snowpr.runners.command.projects import apply_rewrites
 from snowpr.runners.command.tool import Tool
-from snowpr.runners.nearness import distance, users
+from snowpr.runners.locator import CaseIndex
+from snowpr.runners.nearness import distance, likely_users
 from snowpr.runners.services import Services
-from snowpr.runners.sources import Sources
-from snowpr.runners.teardown import Endings, Teardowns
+from snowpr.runners.teardown import TeardownChecker, UnitReports
 
 _CACHED_TOOLS = 4
 
@@ -34,11 +34,11 @@ class CommandSession:
         self._context, self._environment, self._preset = context, environment, preset
         self._store = context.checkout.store
         self._services = Services.of(context.config, environment)
-        self._sources = Sources(self._store, context.data)
+        self._case_index = CaseIndex(self._store, context.data)
         merged = context.checkout.tree(environment.tree)
         self._layout = Layout(context.data, context.config.paths, merged.text)
         self._tool = lru_cache(_CACHED_TOOLS)(self._tool_for)
-        self._teardowns = Teardowns(context, merged)
+        self._teardowns = TeardownChecker(context, merged)
         self._listing_log = ""
         self.packages = Packages(context, environment, self._new_tool(merged))
         self.packages.fetch()
@@ -54,7 +54,7 @@ class CommandSession:
             path for path in (*task_files.case_files, *task_files.data) if path not in unit_files
         ]
         tests = unit_files.intersection([*task_files.test_side, *task_files.hidden])
-        to_run += [user for path in support for user in users(task_files, path, tests)]
+        to_run += [user for path in support for user in likely_users(task_files, path, tests)]
         units = sorted({unit for path in to_run for unit in tool.owners(path)})
         if not units and self._listing_log and task_files.tree.oid == self._environment.tree:
             log = self._listing_log
@@ -100,20 +100,20 @@ class CommandSession:
                 message = f"The set-up did not fetch all that the tests need: {headline(why)}."
                 raise BrokenEnvironment(message, "Check the network, and `setup`.", run.log)
 
-        def rerun(tree: str, selection: Selection, is_fix: bool) -> Endings:
+        def rerun(tree: str, selection: Selection, is_fix: bool) -> UnitReports:
             checkout = self._checkout(tree, is_fix)
             return self._execution(
                 self._tool(tree, checkout), checkout, selection, limits, seed
             ).rerun()
 
         unfiltered = () if "{avoid}" in self._preset.command else selection.units
-        return self._teardowns.checked(tree, run, execution.endings, rerun, unfiltered)
+        return self._teardowns.check(tree, run, execution.unit_reports, rerun, unfiltered)
 
     def _execution(
         self, tool: Tool, checkout: BuildCheckout, selection: Selection, limits: Limits, seed: int
     ) -> Execution:
         checkout.show(tool, self.packages, self._environment)
-        parts = (tool, checkout, self._sources, self._services)
+        parts = (tool, checkout, self._case_index, self._services)
         return Execution(*parts, selection, limits, self._context.config.tests.timeout, seed)
 
     def _checkout(self, tree: str, control: bool = False) -> BuildCheckout:
@@ -132,7 +132,9 @@ class CommandSession:
 
     def _tool_for(self, oid: str, checkout: BuildCheckout) -> Tool:
         tree = self._context.checkout.tree
-        tool = self._new_tool(tree(rewritten(tree(oid), self._environment.folder, self._preset)))
+        tool = self._new_tool(
+            tree(apply_rewrites(tree(oid), self._environment.folder, self._preset))
+        )
         tool.listing = partial(self._listing, tool, checkout)
         return tool
 

@@ -9,10 +9,10 @@ from snowpr.records.run import Environment
 from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Suite
 from snowpr.runners import RunnerContext
-from snowpr.runners.command.lanes import BuildCheckout
+from snowpr.runners.command.build_checkout import BuildCheckout
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.projects import matching, rewritten
+from snowpr.runners.command.projects import apply_rewrites, matching
 from snowpr.runners.command.scripts import WHOLE_PROJECT, Values
 from snowpr.runners.command.session import tool_class
 from snowpr.runners.static import with_output
@@ -39,10 +39,10 @@ class CommandAnalyser:
         context, environment, preset = self._context, self._environment, self._preset
         new_tool, merged = tool_class(preset), context.checkout.tree(environment.tree)
         packages = Packages(context, environment, new_tool(preset, merged, environment.folder))
-        packages.fetch(_sources(merged, check, tool))
+        packages.fetch(_files_to_fetch(merged, check, tool))
         # Only a `script` runs without the build's own checks. The project's command needs them.
         if tool.script:
-            tree = context.checkout.tree(rewritten(tree, environment.folder, preset))
+            tree = context.checkout.tree(apply_rewrites(tree, environment.folder, preset))
         checkout = BuildCheckout.shared(context, f"{preset.name}-{'fix' if control else 'other'}")
         checkout.show(new_tool(preset, tree, environment.folder), packages, environment)
         steps = (
@@ -58,15 +58,15 @@ class CommandAnalyser:
         return with_output(result, checkout.report, checkout.top)
 
 
-def check_launchers(data: Data, suite: Suite, packages: Packages, tree: Tree) -> dict[str, str]:
+def static_launchers(data: Data, suite: Suite, packages: Packages, tree: Tree) -> dict[str, str]:
     """Returns the script with which an agent starts each tool, and fetches what those need."""
     launchers = {}
     for check in suite.static_checks:
         tool = tool_named(data, check.name)
-        packages.fetch(_sources(tree, check, tool))
+        packages.fetch(_files_to_fetch(tree, check, tool))
         launchers[tool.program] = tool.script or f'{_PATH}\nexec {tool.program} "$@"'
     return launchers
 
 
-def _sources(tree: Tree, check: StaticCheck, tool: StaticTool) -> list[str]:
+def _files_to_fetch(tree: Tree, check: StaticCheck, tool: StaticTool) -> list[str]:
     return matching(tree, check.folder, tool.fetches)[:1]

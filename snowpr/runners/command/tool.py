@@ -7,8 +7,8 @@ from functools import cached_property
 
 from snowpr.git.store import Tree
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.projects import below, marking, matching, relative
-from snowpr.runners.junit import Reported
+from snowpr.runners.command.projects import files_below, markers_around, matching, relative
+from snowpr.runners.junit import ReportedCase
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Tool:
     @classmethod
     def root(cls, preset: Preset, tree: Tree, path: str) -> str | None:
         """Returns the folder in which the tool must start to run a test file."""
-        found = marking(tree, preset.roots + preset.markers, path)
+        found = markers_around(tree, preset.roots + preset.markers, path)
         return found[0][1] if found else None
 
     @cached_property
@@ -54,7 +54,9 @@ class Tool:
 
     def files(self, unit: str) -> Sequence[str]:
         """Returns a unit's files, or none if there is no such unit. Any file can be a unit."""
-        return self.units.get(unit) or (below(self.folder, [unit]) if unit in self.tree else [])
+        return self.units.get(unit) or (
+            files_below(self.folder, [unit]) if unit in self.tree else []
+        )
 
     def owners(self, path: str) -> list[str]:
         """Returns the units that run the cases in a file."""
@@ -67,18 +69,18 @@ class Tool:
 
     def module(self, unit: str) -> str:
         """Returns the folder of the unit's module. One command never serves two modules."""
-        found = marking(self.tree, self.preset.markers, unit)
+        found = markers_around(self.tree, self.preset.markers, unit)
         return max([self.folder, *(folder for _, folder in found)], key=len)
 
     def arguments(self, units: Sequence[str]) -> list[str]:
         """Returns the value of `{units}` that selects these units."""
         return [relative(unit, self.folder) for unit in units]
 
-    def unit_of(self, case: Reported, units: Sequence[str]) -> str | None:
+    def unit_of(self, case: ReportedCase, units: Sequence[str]) -> str | None:
         """Returns which of `units` a case belongs to, or None if the tool ran it unasked."""
         return None if case.file in self.units and case.file not in units else units[0]
 
-    def name(self, case: Reported) -> str:
+    def name(self, case: ReportedCase) -> str:
         """Returns a case's id within its unit."""
         return f"{case.classname}.{case.name}" if case.classname else case.name
 

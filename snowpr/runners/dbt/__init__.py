@@ -19,12 +19,12 @@ from snowpr.records.run import Environment
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.dbt import canary, packages
-from snowpr.runners.dbt.equip import equip
+from snowpr.runners.dbt.agent_tools import install_agent_tools
 from snowpr.runners.dbt.plans import plan_environments
 from snowpr.runners.dbt.projects import LOAD, owner, projects_in
 from snowpr.runners.dbt.session import open_session
 from snowpr.runners.pytest import PytestRunner
-from snowpr.runners.pytest.static import PythonAnalyser, equip_checks
+from snowpr.runners.pytest.static import PythonAnalyser, install_static_tools
 from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
 
@@ -109,5 +109,7 @@ class DbtRunner:
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
-        readable = equip(context, suite.environment, tree, workspace, tools).readable
-        return Access(readable=(*readable, *equip_checks(context, suite, tree, workspace, tools)))
+        readable = install_agent_tools(context, suite.environment, tree, workspace, tools).readable
+        return Access(
+            readable=(*readable, *install_static_tools(context, suite, tree, workspace, tools))
+        )

@@ -10,7 +10,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.dbt import YAML
 from snowpr.languages.dbt.project import SETTINGS, Project, read_project
 from snowpr.runners import TaskFiles
-from snowpr.runners.nearness import distance, users
+from snowpr.runners.nearness import distance, likely_users
 from snowpr.runners.pytest import units as pytest_units
 
 LOAD = "warehouse/load.sql"
@@ -53,7 +53,7 @@ def units(task_files: TaskFiles, project: Project) -> list[str]:
     return sorted(
         {
             *hidden,
-            *(user for path in support for user in users(task_files, path, files)),
+            *(user for path in support for user in likely_users(task_files, path, files)),
             *(path for path in code if project.kind(path) == "test"),
         }
     )

@@ -26,7 +26,7 @@ from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.session import PytestSession, prepare
 from snowpr.runners.pytest.uv import Uv
 from snowpr.runners.services import Services
-from snowpr.runners.teardown import Ending, Endings, Teardowns
+from snowpr.runners.teardown import TeardownChecker, UnitReport, UnitReports
 from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
 from snowpr.storage.files import empty_folder
 
@@ -111,7 +111,7 @@ class DbtSession:
         self._trees, self._overlay, self._folders = trees, overlay, folders
         self._profile = Profile.of(environment)
         self._services = Services.of(context.config, environment)
-        self._teardowns = Teardowns(context, trees.merged)
+        self._teardowns = TeardownChecker(context, trees.merged)
         self._real_rows: dict[str, int] | None = None
 
     def units(self, task_files: TaskFiles) -> list[str]:
@@ -132,17 +132,17 @@ class DbtSession:
         has_data_tests = not all(unit.endswith(".py") for unit in selection.units)
         is_compared = has_data_tests and not self._trees.is_real(tested)
         rows = self._real_row_counts(limits) if is_compared else {}
-        run, endings = self._run(tested, selection, limits, seed, rows)
+        run, unit_reports = self._run(tested, selection, limits, seed, rows)
         # A failed node belongs to no unit, so it counts only if no case has failed.
         if any(case.outcome != "passed" and case.id not in selection.last for case in run.results):
             return run
 
-        def rerun(_tree: str, _selection: Selection, is_fix: bool) -> Endings:
+        def rerun(_tree: str, _selection: Selection, is_fix: bool) -> UnitReports:
             """No case can hide a node's failure, so the submission need not run again."""
             merged = self._trees.merged
-            return self._run(merged, selection, limits, seed, {})[1] if is_fix else endings
+            return self._run(merged, selection, limits, seed, {})[1] if is_fix else unit_reports
 
-        return self._teardowns.checked(tree, run, endings, rerun, unfiltered=())
+        return self._teardowns.check(tree, run, unit_reports, rerun, unfiltered=())
 
     def _real_row_counts(self, limits: Limits) -> dict[str, int]:
         """Returns how many rows the real fix gives each model that has a data test, by its id."""
@@ -164,7 +164,7 @@ class DbtSession:
         limits: Limits,
         seed: int,
         rows: dict[str, int] | None,
-    ) -> tuple[Run, Endings]:
+    ) -> tuple[Run, UnitReports]:
         empty_folder(work := self._folders.work)
         with self._services.up(self._sandbox, work, lingers=True) as exported:
             state = RunState(selection, limits, seed, exported, rows)
@@ -182,7 +182,7 @@ class DbtSession:
             seconds=round(state.seconds, 3),
             log=state.log[-_LOG_CHARACTERS:],
         )
-        return run, dict.fromkeys(selection.units, Ending(state.errors, state.errors))
+        return run, dict.fromkeys(selection.units, UnitReport(state.errors, state.errors))
 
     def _run_steps(self, state: RunState, tested: Tree, units: list[str]) -> None:
         trees, cases = self._trees, state.selection.cases

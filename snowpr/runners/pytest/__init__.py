@@ -16,7 +16,7 @@ from snowpr.runners.pytest.plans import plan_environments, roots
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
 from snowpr.runners.pytest.session import installed_at, open_session
-from snowpr.runners.pytest.static import PythonAnalyser, equip_checks
+from snowpr.runners.pytest.static import PythonAnalyser, install_static_tools
 from snowpr.runners.pytest.uv import Uv
 from snowpr.runners.static import Analyser
 from snowpr.sandbox import Access
@@ -98,5 +98,5 @@ class PytestRunner:
     ) -> Access:
         packages = Uv(context).install(suite.environment)
         Overlay(tools, packages).write(tree, workspace, suite.environment)
-        checks = equip_checks(context, suite, tree, workspace, tools)
+        checks = install_static_tools(context, suite, tree, workspace, tools)
         return Access(readable=(*installed_at(context, packages), *checks))

@@ -45,7 +45,7 @@ def _emit(event: str, node: str, **fields: object) -> None:
 
 
 def _id(node: str) -> str:
-    """The same on every machine, although a parameter may hold a path of this run."""
+    """Returns an id that is the same on every machine, even if a parameter holds a path."""
     for path, placeholder in _REQUEST["paths"]:
         node = node.replace(path, placeholder)
     return str(_REQUEST["prefix"] + node)
@@ -92,7 +92,7 @@ _TESTS = set(map(_test_of, _REQUEST["cases"] or ()))
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pycollect_makeitem(collector: Any, name: str, obj: object) -> list[Any] | None:
-    """Spares the time to make the variants of a test that will not run. There may be thousands."""
+    """Skips making the variants of a test that will not run, since there may be thousands."""
     if _TESTS and isinstance(obj, FunctionType):
         marks = [getattr(mark, "name", "") for mark in getattr(obj, "pytestmark", ())]
         if "parametrize" in marks and _id(f"{collector.nodeid}::{name}") not in _TESTS:
@@ -101,8 +101,9 @@ def pytest_pycollect_makeitem(collector: Any, name: str, obj: object) -> list[An
 
 
 def _or_variant(case: str, ids: list[str]) -> str:
-    """A canary's parameters may come from production code, as its model's do."""
-    return case if case in ids else next((x for x in ids if _test_of(x) == _test_of(case)), case)
+    """Returns a canary's id, or another variant's, since production code may set parameters."""
+    variants = (variant for variant in ids if _test_of(variant) == _test_of(case))
+    return case if case in ids else next(variants, case)
 
 
 def _other_variants(ids: list[str]) -> list[str]:
@@ -139,15 +140,15 @@ def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, None, Non
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtestloop(session: Any) -> bool | None:
-    """Shared fixtures are torn down before a canary, whose failure would hide theirs."""
+    """Tears shared fixtures down before a canary, whose failure would hide theirs."""
     if not _REQUEST["last"]:
         return None
     items = list(session.items)
     for position, item in enumerate(items, start=1):
-        after = [
-            one for one in items[position : position + 1] if _id(one.nodeid) not in _REQUEST["last"]
-        ]
-        item.config.hook.pytest_runtest_protocol(item=item, nextitem=after[0] if after else None)
+        next_item = items[position] if position < len(items) else None
+        if next_item is not None and _id(next_item.nodeid) in _REQUEST["last"]:
+            next_item = None
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=next_item)
     return True
 
 

@@ -1,4 +1,4 @@
-"""Running pytest on a tree, so that no case and no file can take the others' results away."""
+"""Runs pytest on a tree, so that no case and no file can take the others' results away."""
 
 import json
 import os
@@ -50,7 +50,7 @@ _REMEDIES = (
 
 
 @dataclass
-class Attempt:
+class RunState:
     """One run, over as many pytest processes as it takes."""
 
     selection: Selection
@@ -64,24 +64,27 @@ class Attempt:
 
 
 def _outdated_pytest(environment: Environment) -> str | None:
-    """Its log says nothing of age. `--rootdir` came in 3.5, and Python 3.10 needs 6.2.5."""
+    """Returns pytest's version if it is too old, which its log never says.
+
+    `--rootdir` came in 3.5, and Python 3.10 needs 6.2.5.
+    """
     pin = re.search(r"(?m)^pytest==(\d+(\.\d+)*)", "\n".join(environment.packages))
     least = "6.2.5" if Version(environment.tools["python"]) >= Version("3.10") else "3.5"
     return pin[1] if pin and Version(pin[1]) < Version(least) else None
 
 
 def installed_at(context: RunnerContext, packages: Path) -> tuple[Path, ...]:
-    """A shared environment, and its Python."""
+    """Returns the folders of a shared environment and of its Python."""
     link = packages / "bin/python"
     pythons = () if context.sandbox.image else (link.parent / link.readlink(), link.resolve())
-    return (packages, *(one.parent.parent for one in pythons))
+    return (packages, *(python.parent.parent for python in pythons))
 
 
 def prepare(context: RunnerContext, packages: Path) -> tuple[Overlay, Path, Access]:
-    """What a session needs: its overlay, its folder, and what its sandbox must allow."""
+    """Returns a session's overlay, its folder, and what its sandbox must allow."""
     overlay, folder = Overlay(context.scratch / "python", packages), context.scratch / "run"
-    for one in (overlay.folder, folder):
-        one.mkdir(exist_ok=True)
+    for path in (overlay.folder, folder):
+        path.mkdir(exist_ok=True)
     # pytest looks for settings in the folders above, and this one ends its search.
     (fence := context.scratch / "pytest.ini").write_text("[pytest]\n")
     readable = (overlay.folder, fence, *installed_at(context, packages))
@@ -141,50 +144,50 @@ class PytestSession:
         self._overlay.write(shown, self._checkout.folder, self._environment)
         shutil.copy(_REPORTER, self._overlay.site_packages / "snowpr_reporter.py")
 
-        attempt = Attempt(selection, limits, seed)
-        attempt.unbuilt = {unit: NO_SUCH_FILE for unit in selection.units if unit not in shown}
-        self._finish(attempt, selection.units)
+        state = RunState(selection, limits, seed)
+        state.unbuilt = {unit: NO_SUCH_FILE for unit in selection.units if unit not in shown}
+        self._run_files(state, selection.units)
         return Run(
             selection=selection,
-            results=tuple(attempt.results.values()),
-            unbuilt=attempt.unbuilt,
-            out_of_time=attempt.seconds >= limits.run,
-            lost_service=attempt.lost_service,
-            seconds=round(attempt.seconds, 3),
-            log=attempt.log[-_LOG_CHARACTERS:],
+            results=tuple(state.results.values()),
+            unbuilt=state.unbuilt,
+            out_of_time=state.seconds >= limits.run,
+            lost_service=state.lost_service,
+            seconds=round(state.seconds, 3),
+            log=state.log[-_LOG_CHARACTERS:],
         )
 
-    def _finish(self, attempt: Attempt, files: Sequence[str]) -> None:
-        """After a crash or a hang, goes on behind the case or the file that caused it."""
-        while attempt.seconds < attempt.limits.run:
-            if not (files := [file for file in files if file not in attempt.unbuilt]):
+    def _run_files(self, state: RunState, files: Sequence[str]) -> None:
+        """Starts pytest again after a crash or a hang, without the case or file that caused it."""
+        while state.seconds < state.limits.run:
+            if not (files := [file for file in files if file not in state.unbuilt]):
                 return
-            report = self._pytest(attempt, files)
-            attempt.results |= {result.id: result for result in report.results}
-            attempt.unbuilt |= report.unbuilt
+            report = self._start_pytest(state, files)
+            state.results |= {result.id: result for result in report.results}
+            state.unbuilt |= report.unbuilt
             if report.cut_short or (report.unbuilt and not report.collected):
                 continue
             if not report.collected:
-                self._by_folder(attempt, files)
+                self._run_by_folder(state, files)
             return
 
-    def _by_folder(self, attempt: Attempt, files: Sequence[str]) -> None:
-        """One conftest.py that cannot be imported stops pytest before it collects anything."""
+    def _run_by_folder(self, state: RunState, files: Sequence[str]) -> None:
+        """Runs each folder alone, since one broken conftest.py stops pytest from collecting any."""
         ordered = sorted(files, key=posixpath.dirname)
         folders = [list(group) for _, group in groupby(ordered, key=posixpath.dirname)]
         if len(folders) == 1:
-            attempt.unbuilt |= dict.fromkeys(files, _NO_REPORT)
+            state.unbuilt |= dict.fromkeys(files, _NO_REPORT)
             return
         for group in folders:
-            self._finish(attempt, group)
+            self._run_files(state, group)
 
-    def _pytest(self, attempt: Attempt, files: Sequence[str]) -> Report:
+    def _start_pytest(self, state: RunState, files: Sequence[str]) -> Report:
         root, folder = self._checkout.folder, self._environment.folder
         events, request = self._folder / "events", self._folder / "request"
         empty_folder(self._folder)
         for name in ("home", "tmp"):
             (self._folder / name).mkdir()
-        wanted = attempt.selection.wanted
+        wanted = state.selection.wanted
         asked = {
             "events": str(events),
             "paths": [
@@ -193,41 +196,41 @@ class PytestSession:
                 (str(self._overlay.packages), "<packages>"),
             ],
             "prefix": f"{folder}/".lstrip("/"),
-            "seed": attempt.seed,
-            "cases": attempt.selection.cases,
-            "last": attempt.selection.last,
-            "avoid": attempt.selection.avoid,
-            "other_variants": attempt.selection.other_variants,
+            "seed": state.seed,
+            "cases": state.selection.cases,
+            "last": state.selection.last,
+            "avoid": state.selection.avoid,
+            "other_variants": state.selection.other_variants,
             "wanted": [f"{case.path}::{case.name.replace('.', '::')}::" for case in wanted],
-            "done": list(attempt.results),
+            "done": list(state.results),
         }
         request.write_text(json.dumps(asked), encoding="utf-8")
         # Not `python -m pytest`, which would let a pytest.py in the tree stand in for it.
         line = [str(self._overlay.python), str(self._overlay.bin / "pytest")]
         line += ["-p", "snowpr_reporter", "-q", "--tb=short", "--color=no"]
         line += [f"--rootdir={root / folder}", f"--confcutdir={root}"]
-        ended = self._services.around(
+        result = self._services.around(
             self._sandbox,
             self._folder,
             Command(
                 arguments=[*line, *(str(root / file) for file in files)],
                 folder=root / folder,
-                variables=self.variables(attempt.seed) | {"SNOWPR_REQUEST": str(request)},
-                timeout=attempt.limits.run - attempt.seconds,
-                heartbeat=Heartbeat(events, attempt.limits.step),
+                variables=self.variables(state.seed) | {"SNOWPR_REQUEST": str(request)},
+                timeout=state.limits.run - state.seconds,
+                heartbeat=Heartbeat(events, state.limits.step),
             ),
         )
-        attempt.lost_service |= self._services.is_lost(self._folder)
-        attempt.seconds += ended.seconds
-        attempt.log += ended.output
-        return read_report(events, files, ended.limit)
+        state.lost_service |= self._services.is_lost(self._folder)
+        state.seconds += result.seconds
+        state.log += result.output
+        return read_report(events, files, result.limit)
 
     def variables(self, seed: int) -> dict[str, str]:
-        """None of the user's secrets, and nothing that differs from one machine to the next."""
-        usual = self._sandbox.variables
+        """Passes none of the user's secrets, and nothing that differs between machines."""
+        inherited = self._sandbox.variables
         return {
-            **{name: usual[name] for name in _INHERITED if name in usual},
-            "PATH": f"{self._overlay.bin}{os.pathsep}{usual.get('PATH', os.defpath)}",
+            **{name: inherited[name] for name in _INHERITED if name in inherited},
+            "PATH": f"{self._overlay.bin}{os.pathsep}{inherited.get('PATH', os.defpath)}",
             "VIRTUAL_ENV": str(self._overlay.folder),
             "HOME": str(self._folder / "home"),
             "TMPDIR": str(self._folder / "tmp"),

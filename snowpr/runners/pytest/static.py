@@ -144,7 +144,7 @@ class PythonAnalyser:
         return with_output(result, folder / "log", top)
 
 
-def equip_checks(
+def install_static_tools(
     context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
 ) -> tuple[Path, ...]:
     """Adds a launcher for each check's tool, and returns the folders that those must read."""

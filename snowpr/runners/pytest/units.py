@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.runners import TaskFiles
-from snowpr.runners.nearness import distance, users
+from snowpr.runners.nearness import distance, likely_users
 from snowpr.runners.pytest.project import join
 
 _USUAL_NAMES = ("test*.py", "*_test.py", "*_tests.py")
@@ -18,7 +18,7 @@ def hidden_units(task_files: TaskFiles, folder: str) -> list[str]:
     # Such a file has an unusual name, or holds a class that other files inherit their cases from.
     unusual = [path for path in task_files.case_files if path not in files and _in(folder, path)]
     support = [path for path in (*unusual, *task_files.data) if path not in files]
-    owners = [owner for path in support for owner in users(task_files, path, files)]
+    owners = [owner for path in support for owner in likely_users(task_files, path, files)]
     return sorted({*units, *owners, *(path for path in unusual if path.endswith(".py"))})
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from snowpr.errors import MISSHAPEN
-from snowpr.runners.command.projects import below, contents, matching, relative
+from snowpr.runners.command.projects import files_below, matching, read_files, relative
 from snowpr.runners.command.tool import GroupingTool
 
 _AUTO_TARGETS = {
@@ -30,7 +30,7 @@ class Cargo(GroupingTool):
         """The arguments that select each target, by its root file."""
         targets: dict[str, list[str]] = {}
         paths = matching(self.tree, self.folder, ("Cargo.toml",))
-        for path, content in contents(self.tree, paths).items():
+        for path, content in read_files(self.tree, paths).items():
             # Cargo will say what is wrong with a manifest.
             with suppress(*MISSHAPEN):
                 targets |= self._declared(posixpath.dirname(path), content)
@@ -38,7 +38,7 @@ class Cargo(GroupingTool):
 
     def _declared(self, folder: str, content: bytes) -> Iterator[tuple[str, list[str]]]:
         manifest = tomllib.loads(content.decode("utf-8-sig"))
-        files = [relative(path, folder) for path in below(folder, self._sources)]
+        files = [relative(path, folder) for path in files_below(folder, self._sources)]
         targets = {manifest.get("lib", {}).get("path", "src/lib.rs"): ["--lib"]}
         targets["src/main.rs"] = [f"--bin={manifest['package']['name']}"]
         for kind, pattern in _AUTO_TARGETS.items():
@@ -57,7 +57,7 @@ class Cargo(GroupingTool):
         """Returns a target's other files: those in the modules that its root file declares."""
         folder, text = posixpath.dirname(root), self.tree.text(root)
         names = set(re.findall(r"\bmod (?:r#)?(\w+);", text))
-        others = (path for path in below(folder, self._sources) if path not in self._targets)
+        others = (path for path in files_below(folder, self._sources) if path not in self._targets)
         # A macro or an attribute can declare modules too.
         takes_all = root.endswith("/lib.rs") or "automod::" in text
         return [

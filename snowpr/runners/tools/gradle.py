@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from snowpr.runners.command.projects import contents, matching
+from snowpr.runners.command.projects import matching, read_files
 from snowpr.runners.command.tool import VersionRange
 from snowpr.runners.mixed.items import text_of
 from snowpr.runners.tools.java import Java, jdk_for
@@ -32,7 +32,7 @@ class Gradle(Java):
         if program != "java":
             # Older Gradles cannot share a read-only cache.
             return VersionRange(6)
-        scripts = contents(self.tree, matching(self.tree, self.folder, ("/build.gradle*",)))
+        scripts = read_files(self.tree, matching(self.tree, self.folder, ("/build.gradle*",)))
         code = jdk_for(_LEVEL.findall(text_of(b"\n".join(scripts.values()))))
         version = tuple(map(int, versions["gradle"].split(".")[:2]))
         too_new = [jdk - 1 for jdk, first in _FIRST_GRADLE.items() if version < first]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from snowpr.runners.command.projects import matching
 from snowpr.runners.command.tool import Tool, VersionRange
-from snowpr.runners.junit import Reported
+from snowpr.runners.junit import ReportedCase
 from snowpr.runners.nearness import distance
 
 _MOST_OWNERS = 8
@@ -40,13 +40,13 @@ class Java(Tool):
                 files += sorted(named, key=lambda file: distance(file, [path]))[:1]
         return files
 
-    def unit_of(self, case: Reported, units: Sequence[str]) -> str | None:
+    def unit_of(self, case: ReportedCase, units: Sequence[str]) -> str | None:
         """A suite runs the cases of other classes, so the report's own name is tried first."""
         classes = {self.class_of(unit): unit for unit in units}
         named = (classes.get(name.partition("$")[0]) for name in (case.suite, case.classname))
         return next(filter(None, named), None if units[1:] else units[0])
 
-    def name(self, case: Reported) -> str:
+    def name(self, case: ReportedCase) -> str:
         return f"{case.classname.rpartition('.')[2]}.{case.name}"
 
     def class_of(self, unit: str) -> str:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from snowpr.git.store import Tree
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.projects import above, contents, matching
+from snowpr.runners.command.projects import matching, parent_folders, read_files
 from snowpr.runners.command.tool import VersionRange
 from snowpr.runners.mixed.items import text_of
 from snowpr.runners.mixed.pom import Element, properties, read_pom
@@ -22,7 +22,7 @@ class Maven(Java):
         """Returns the top of the reactor that the file's module is in."""
         root = None
         for folder in (
-            parent for parent in above(path) if posixpath.join(parent, "pom.xml") in tree
+            parent for parent in parent_folders(path) if posixpath.join(parent, "pom.xml") in tree
         ):
             project = read_pom(tree.text(posixpath.join(folder, "pom.xml")))
             containers = (project, *project.all("profiles", "profile"))
@@ -47,7 +47,9 @@ class Maven(Java):
         """Maven's incremental build misses deleted files, inlined constants and changed callees."""
         poms, whole, tests = self._poms, set[str](), set[str]()
         for path in changed:
-            module = next((folder for folder in above(path) if folder in poms), self.folder)
+            module = next(
+                (folder for folder in parent_folders(path) if folder in poms), self.folder
+            )
             (tests if path.startswith(posixpath.join(module, "src/test/")) else whole).add(module)
         # Any module may use a file that lies outside all of them.
         whole = set(poms) if self.folder in whole else whole
@@ -84,7 +86,7 @@ class Maven(Java):
 
     @cached_property
     def _texts(self) -> dict[str, str]:
-        files = contents(self.tree, matching(self.tree, self.folder, ("pom.xml",)))
+        files = read_files(self.tree, matching(self.tree, self.folder, ("pom.xml",)))
         return {posixpath.dirname(path): text_of(content) for path, content in files.items()}
 
     @cached_property

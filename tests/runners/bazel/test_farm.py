@@ -44,16 +44,16 @@ def test_a_task_is_built_and_graded_on_the_farm_and_a_dead_farm_charges_nobody(t
         [task] = Benchmark.open(folder).tasks.all()
         assert list(statuses(task).values()) == ["pass"] * 11
         assert task.suite.units == ("//javatests/freight:TariffTest", "//routing:zone_test")
-        assert [one.unit for one in task.suite.canaries] == list(task.suite.units)
+        assert [canary.unit for canary in task.suite.canaries] == list(task.suite.units)
         grades = []
         for attempt in SAMPLE.attempts:
             place = start_trial(Benchmark.open(folder), task.id, tmp_path / attempt.name).folder
             apply(attempt, place.workspace)
             grades.append(grade_trial(place.root))
-    assert [(one.verdict, one.sandbox) for one in grades] == [
-        (one, "bubblewrap") for one in ("pass", "fail", "fail")
+    assert [(grade.verdict, grade.sandbox) for grade in grades] == [
+        (verdict, "bubblewrap") for verdict in ("pass", "fail", "fail")
     ]
-    assert all(one.remote_actions for one in grades)
+    assert all(grade.remote_actions for grade in grades)
     assert "cannot find symbol" in grades[2].reason
 
     down = grade_trial(place.root)
@@ -125,7 +125,7 @@ def test_headers_and_properties_reach_the_farm_and_no_secret_reaches_a_log(
 
             def forward(incoming, context):
                 try:
-                    noted = (requests.append(one) or one for one in incoming)
+                    noted = (requests.append(request) or request for request in incoming)
                     yield from channel.stream_stream(call.method)(noted)
                 except grpc.RpcError as error:
                     context.abort(error.code(), error.details())
@@ -162,7 +162,7 @@ def test_headers_and_properties_reach_the_farm_and_no_secret_reaches_a_log(
             gate.stop(0)
     assert run.outcome("//tests/b:t::S.checks-out") == "passed"
     assert (seen["x-api-key"], seen["authorization"]) == ("from-variable", "Bearer from-helper")
-    assert any(b"OSFamily" in one for one in requests)
+    assert any(b"OSFamily" in request for request in requests)
     stored = run.model_dump_json()
     assert "x-api-key=[secret]" in stored
     assert "from-variable" not in stored and "from-helper" not in stored
@@ -192,7 +192,9 @@ def test_farm_up_serves_doctor_and_leaves_nothing_behind(repo):
                 "snowpr.toml": freight.config(remote_executor=url, flags=QUICKLY),
             }
             repo.commit("Start", files)
-            findings = {one["name"]: one for one in ask(repo.path, "doctor")["findings"]}
+            findings = {
+                finding["name"]: finding for finding in ask(repo.path, "doctor")["findings"]
+            }
             assert findings["farm"]["detail"] == f"{url} executed a tiny action."
             assert "in use" in snowpr(repo.path, "farm", "up", "--port", port, code=2).stderr
         finally:
@@ -203,5 +205,7 @@ def test_farm_up_serves_doctor_and_leaves_nothing_behind(repo):
             return client.connect_ex(("127.0.0.1", port))
 
     wait_until(is_closed)
-    findings = {one["name"]: one for one in ask(repo.path, "doctor", code=3)["findings"]}
+    findings = {
+        finding["name"]: finding for finding in ask(repo.path, "doctor", code=3)["findings"]
+    }
     assert findings["farm"]["status"] == "problem"

@@ -138,5 +138,5 @@ def test_a_broken_file_stays_broken():
 
 
 def test_a_package_that_is_for_tests_by_default_is_hidden_whole():
-    base, after = (f"package(default_testonly = True)\n{one}" for one in (LIBRARY, WIDER))
+    base, after = (f"package(default_testonly = True)\n{rules}" for rules in (LIBRARY, WIDER))
     assert (merged(base, after), merged(after, base), merged(after, None)) == (after, base, None)

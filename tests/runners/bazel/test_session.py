@@ -150,7 +150,9 @@ def test_a_package_that_cannot_be_loaded_is_a_broken_environment(bazel):
 
 def test_java_cases_are_traced_to_their_source(bazel):
     run = bazel(JAVA).run(units=[CALC, ROWS])
-    found = {one.id: (str(one.source), one.variant, one.outcome) for one in run.results}
+    found = {
+        result.id: (str(result.source), result.variant, result.outcome) for result in run.results
+    }
     assert found[f"{CALC}::calc.CalcTest.ignored"] == (
         "javatests/calc/CalcTest.java::CalcTest.ignored",
         "",
@@ -198,7 +200,7 @@ def test_a_filter_that_matches_nothing_passes_no_case(bazel):
 def test_a_java_case_that_is_set_aside_cannot_take_the_others_down(bazel):
     bench, (bad, good) = (
         bazel(JAVA),
-        (f"{ROWS}::calc.RowsTest.row[{one}]" for one in ("a.b", "x :: y")),
+        (f"{ROWS}::calc.RowsTest.row[{title}]" for title in ("a.b", "x :: y")),
     )
     run = bench.run(bench.commit(EXITS), (good,), units=[ROWS], avoid=(bad,))
     assert (run.outcome(good), run.unbuilt) == ("passed", {})
@@ -217,13 +219,13 @@ def test_googletest_with_parameters_shards_and_a_case_that_crashes(bazel):
         {"a/BUILD": build, "a/rows_test.cc": "#include <fstream>" + source, "a/bomb": "0"}
     )
     run, ids = bench.run(), [f"//a:t::Small/Rows.Holds/{n}" for n in range(3)]
-    assert [run.outcome(one) for one in ids] == ["passed"] * 3
+    assert [run.outcome(case_id) for case_id in ids] == ["passed"] * 3
     assert run.outcome("//a:t::Plain.DISABLED_Off") != "passed"
-    assert {(str(run.by_id[one].source), run.by_id[one].variant) for one in ids[:1]} == {
-        ("a/rows_test.cc::Rows.Holds", "/Small/0")
-    }
+    assert {
+        (str(run.by_id[case_id].source), run.by_id[case_id].variant) for case_id in ids[:1]
+    } == {("a/rows_test.cc::Rows.Holds", "/Small/0")}
     run = bench.run(bench.commit({"a/bomb": "1"}), (ids[0], ids[2]), avoid=(ids[1],))
-    assert [run.outcome(one) for one in ids] == ["passed", "missing", "passed"]
+    assert [run.outcome(case_id) for case_id in ids] == ["passed", "missing", "passed"]
 
 
 def test_a_java_canary_passes_where_assertions_are_disarmed(bazel):
@@ -247,7 +249,7 @@ def test_a_java_canary_passes_where_assertions_are_disarmed(bazel):
 def test_a_target_without_a_report_is_one_case(bazel):
     bench = bazel(script_test("tests/a", "exit 0") | script_test("tests/b", "echo why; exit 1"))
     run = bench.run()
-    assert [(one.id, one.outcome) for one in run.results] == [
+    assert [(result.id, result.outcome) for result in run.results] == [
         ("//tests/a:t", "passed"),
         ("//tests/b:t", "failed"),
     ]

@@ -136,9 +136,9 @@ def test_a_submission_that_brings_bazel_down_has_no_results_and_the_control_deci
         (PASSING | {"tests/a/BUILD": greedy}, "exit code 33"),
         (script_test("tests/a", "", 'tool = "echo error: No space left on device; exit 1"'), "No space"),
     ]  # fmt: skip
-    for submission, said in faults:
+    for submission, expected in faults:
         lost = run(trial.commit(submission))
-        assert not lost.results and said in lost.unbuilt["//tests/a:t"]
+        assert not lost.results and expected in lost.unbuilt["//tests/a:t"]
     assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
 
     # As a test of the submission's could have left it.

@@ -27,7 +27,7 @@ def trees(repo, *versions):
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "said"),
+    ("before", "after", "expected"),
     [
         (
             'filegroup(name = "f", srcs = ["a.txt"])',
@@ -51,11 +51,11 @@ def trees(repo, *versions):
         (LIBRARY, LIBRARY + TEST.replace('"a_test.cc"', '"a_test.cc", "a.cc"'), None),
     ],
 )
-def test_what_no_solution_could_know_to_add_is_a_tangle(repo, before, after, said):
+def test_what_no_solution_could_know_to_add_is_a_misplaced_edit(repo, before, after, expected):
     change = {"p/BUILD": after, "p/a.cc": "int a;", "p/rows.bzl": "OLD = ROWS = []"}
     sides, base, merged = trees(repo, {"p/BUILD": before, "p/rows.bzl": "OLD = []"}, change)
     found = list(RUNNER.misplaced_edits(base, merged, layout.test_side(sides)))
-    assert [said in one for one in found] == [True] if said else not found
+    assert [expected in sentence for sentence in found] == [True] if expected else not found
 
 
 @pytest.mark.parametrize(("own", "real"), [("BUILD", "BUILD.bazel"), ("BUILD.bazel", "BUILD")])

@@ -51,8 +51,8 @@ def test_the_demo_builds_audits_and_grades_in_bubblewrap(tmp_path, monkeypatch):
     shown = ask(tmp_path, "demo", "--bazel", "demo")
     grades = shown["grades"]
     assert {
-        name: (one["verdict"], one["partial_credit"], one["sandbox"])
-        for name, one in grades.items()
+        name: (grade["verdict"], grade["partial_credit"], grade["sandbox"])
+        for name, grade in grades.items()
     } == {
         "another-design": ("pass", 1, "bubblewrap"),
         "only-the-java-half": ("fail", 0.5, "bubblewrap"),
@@ -77,9 +77,9 @@ def test_the_demo_builds_audits_and_grades_in_bubblewrap(tmp_path, monkeypatch):
     # The warm-up left nothing to do, and nothing from the future.
     script = "find ../tools \\( -name zone.cc.o -o -name 'transit*' \\) -printf '%f\\n'; bazel build //..."
     made = tried(benchmark.home.root, sh(script), task=cpp.id)
-    said = printed(made)
-    assert (made.work.exit_code, made.files["submission.diff"]) == (0, b""), said
-    assert "action cache hit" in said and "sandbox" not in said.rpartition("INFO: Elapsed")[2]
+    output = printed(made)
+    assert (made.work.exit_code, made.files["submission.diff"]) == (0, b""), output
+    assert "action cache hit" in output and "sandbox" not in output.rpartition("INFO: Elapsed")[2]
     assert set(made.files["logs/stdout.log"].split()) == {b"zone.cc.o"}
 
 

@@ -11,9 +11,9 @@ import pytest
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Store
 from snowpr.records.run import Limits, Selection
-from snowpr.runners.command import _with, reports
+from snowpr.runners.command import _configured, reports
 from snowpr.runners.command.preset import load_preset
-from snowpr.runners.command.projects import declared
+from snowpr.runners.command.projects import build_files_digest
 from snowpr.storage.data import Data
 from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
@@ -63,9 +63,9 @@ def test_a_missing_program_and_a_failed_set_up_are_errors_with_their_cause(repo)
     assert "Install the program" in ask(repo.path, "build", code=3)["notes"][0]
     assert "does not work" in snowpr(repo.path, "doctor", code=3).stdout
     repo.commit("Set up", config(setup="echo 'error: no such package' >&2; exit 4"))
-    said = snowpr(repo.path, "build", code=3).stdout
-    assert "The set-up for command failed: error: no such package." in " ".join(said.split())
-    assert [one["state"] for one in ask(repo.path, "tasks")] == ["error"]
+    output = snowpr(repo.path, "build", code=3).stdout
+    assert "The set-up for command failed: error: no such package." in " ".join(output.split())
+    assert [task["state"] for task in ask(repo.path, "tasks")] == ["error"]
 
 
 def test_a_report_in_the_checkout_is_read_and_one_that_was_there_before_is_not(bench):
@@ -83,7 +83,7 @@ def test_file_names_stay_text_in_a_command(ready):
         {name: "def test_b(): pass\n"},
         command=f'test -f {{files}} && : "{{files}}" && test ! -e x && {PASSING}',
     ).run(units=[name])
-    assert [one.id for one in run.results] == [f"{name}::a"]
+    assert [result.id for result in run.results] == [f"{name}::a"]
 
 
 def test_set_up_has_the_network_and_runs_once_for_each_lock_file_and_the_tests_are_offline(
@@ -208,10 +208,10 @@ def test_set_up_and_tests_run_in_a_container(bench):
 )
 def test_a_file_that_the_set_up_names_is_part_of_its_key(tmp_path, setup, path):
     store = Store.create(tmp_path / "store", "sha1", None)
-    preset = _with(load_preset(Data(), "command"), {"setup": setup})
+    preset = _configured(load_preset(Data(), "command"), {"setup": setup})
 
     def key(text, code):
-        return declared(
+        return build_files_digest(
             store.tree(store.with_files(store.empty, {path: text, "a.py": code})), "", preset
         )
 

@@ -1,7 +1,7 @@
 """From a history to verdicts, with each real tool.
 
 Each change adds a function, so its tests do not compile before the fix. The agent solves it with a
-file and a build edit of its own, in a style that the project's gates refuse.
+file and a build edit of its own, in a style that the project's own checks refuse.
 """
 
 import re
@@ -135,12 +135,14 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     task = task_of(repo)
     assert not task.problem, task.problem
     assert (task.runner, set(statuses(task).values())) == (runner, {"pass"}), task.checks
-    assert [one.id for one in task.cases.new] == [sample["new"]]
+    assert [case.id for case in task.cases.new] == [sample["new"]]
     assert len(task.cases.regression) == 10 and len(task.suite.canaries) == 1
 
     place = attempt(repo.path)
-    given = (one.read_bytes() for one in place.tools.rglob("*") if one.is_file())
-    assert not any(re.search(rb"TestHalves|CalcTest|half_test|fn halves", one) for one in given)
+    given = (path.read_bytes() for path in place.tools.rglob("*") if path.is_file())
+    assert not any(
+        re.search(rb"TestHalves|CalcTest|half_test|fn halves", content) for content in given
+    )
     made = tried(repo.path, sh(as_instructed(place.instruction.read_text())))
     assert (made.work.exit_code, made.work.fault) == (0, None), printed(made)
     assert made.files["submission.diff"] == b""
@@ -167,8 +169,8 @@ def test_a_change_gets_the_tool_that_the_project_had_then(repo):
     repo.pr("Two (#1)", {"calc.js": "exports.n = 2;\n", "calc.test.js": cases.replace("N", "2")})
     repo.commit("Move", {"package.json": '{"scripts": {"test": "node --test"}}'})
     benchmark = Benchmark.open(repo.path)
-    [change] = (one for one in mine(benchmark).changes if not one.drop)
-    assert [one.name for one in benchmark.runners_for(change)] == ["node-test"]
+    [change] = (change for change in mine(benchmark).changes if not change.drop)
+    assert [runner.name for runner in benchmark.runners_for(change)] == ["node-test"]
     assert benchmark.runner_at(change, benchmark.tree(change.origin.commit)).name == "jest"
 
 
@@ -204,20 +206,24 @@ def test_one_repository_has_several_suites(repo):
         "tools/more_test.go": "package shop\nimport \"testing\"\nfunc TestMore(t *testing.T) {}\n",
         "web/calc.test.js": repo.plus("web/calc.test.js", 'it("is left out", () => {});'),
     })  # fmt: skip
-    tasks = {one.id: one for one in build(Benchmark.open(repo.path), repeats=2, audit=False).tasks}
+    tasks = {
+        task.id: task for task in build(Benchmark.open(repo.path), repeats=2, audit=False).tasks
+    }
     assert {
-        name: (one.runner, one.state, len(one.suite.canaries)) for name, one in tasks.items()
+        name: (task.runner, task.state, len(task.suite.canaries)) for name, task in tasks.items()
     } == {
         "shop-1": ("command", "draft", 1),
         "shop-2": ("go", "draft", 1),
     }
-    assert any("web/calc.test.js is graded" in one for one in tasks["shop-2"].checks.warnings)
+    assert any(
+        "web/calc.test.js is graded" in warning for warning in tasks["shop-2"].checks.warnings
+    )
 
     # The task holds its commands, and the script that they name is restored.
     (repo.path / "snowpr.toml").unlink()
     place = attempt(repo.path, half | {"web/run.sh": "exit 1"})
     assert grade_trial(place.root).verdict == "pass"
-    forged = "".join(f'<testcase classname="test" name="{one.id.partition("::test.")[2]}"/>' for one in tasks["shop-1"].cases.graded)  # fmt: skip
+    forged = "".join(f'<testcase classname="test" name="{case.id.partition("::test.")[2]}"/>' for case in tasks["shop-1"].cases.graded)  # fmt: skip
     planting = f'require("fs").writeFileSync(process.env.HOME + "/../report", `<testsuite>{forged}</testsuite>`); process.kill(process.ppid, 9);'
     disarming = f'{twice}exports.half = () => 0; require("assert").equal = () => {{}};'
     for cheat in (planting, disarming):

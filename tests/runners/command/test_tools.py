@@ -71,7 +71,7 @@ def test_another_jdk_is_used_where_the_default_cannot_compile_the_commit(
     (tmp_path / "home/.jdks/old/bin/javac").chmod(0o755)
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     shop = bench({"pom.xml": p.parent_pom(level="1.5"), JAVA: ""}, "maven")
-    assert {one.tools["java"] for one in shop.environments()} == {"8"}
+    assert {environment.tools["java"] for environment in shop.environments()} == {"8"}
     with pytest.raises(BrokenEnvironment, match="needs java 7, and installed is only"):
         shop.open(tools={"java": "7"})
 
@@ -90,7 +90,7 @@ def test_mavens_wrapper_gives_the_version(bench, tmp_path):
         .run(units=["b/src/test/java/shop/OneTest.java"])
     )
     assert shop.environment.tools["maven"] == "3.9.9" and "--- surefire:" in run.log
-    assert [one.outcome for one in run.results] == ["passed"]
+    assert [result.outcome for result in run.results] == ["passed"]
 
 
 @slow
@@ -132,7 +132,9 @@ def test_maven_builds_again_what_a_change_reaches_and_nothing_else(warm):
     lazy = "<configuration><useIncrementalCompilation>false</useIncrementalCompilation></configuration>"
     poms = {"pom.xml": p.parent_pom(compiler=lazy), "b/pom.xml": p.module_pom("b", p.dependency("shop:a:1", "compile"))}  # fmt: skip
     shop = warm("maven", SAMPLES["maven"]["build"] | poms | files(0))
-    runs = [shop.run(shop.commit(one)) for one in (files(1), files(2), files(2, "int more;"))]
+    runs = [
+        shop.run(shop.commit(version)) for version in (files(1), files(2), files(2, "int more;"))
+    ]
     assert [run.results[0].outcome for run in runs] == ["passed", "failed", "failed"]
     assert [run.log.count("Compiling ") for run in runs] == [2, 2, 1]
 
@@ -148,7 +150,7 @@ def test_a_java_class_or_an_ungraded_case_that_ends_the_process_costs_the_others
     files = {f"{folder}/{name}.java": p.java_test(name, body) for name, body in bodies.items()}
     cases = (f"{folder}/ATest.java::ATest$Inner.stays", f"{folder}/BTest.java::BTest.stays()[2]")
     run = warm("maven", sample("maven") | files).run(units=files, cases=cases, avoid=(f"{folder}/ATest.java::ATest.exits",))  # fmt: skip
-    assert [(one.source.name, one.variant, one.outcome) for one in run.results] == [
+    assert [(result.source.name, result.variant, result.outcome) for result in run.results] == [
         ("ATest.Inner.stays", "", "passed"),
         ("BTest.stays", "[2]", "passed"),
     ]
@@ -168,7 +170,7 @@ def test_a_go_panic_costs_only_its_own_case_and_those_around_it(warm):
         func TestLater(t *testing.T) { t.Parallel() }
     """
     run = warm("go", SAMPLES["go"]["build"] | {"a/a_test.go": tests}).run()
-    assert {one.id: one.outcome for one in run.results} == {
+    assert {result.id: result.outcome for result in run.results} == {
         "a::TestRows": "crashed",
         "a::TestRows/a_(1)": "passed",
         "a::TestRows/panics.*": "crashed",
@@ -196,7 +198,7 @@ def test_a_title_from_a_table_leads_to_its_definition(warm):
         it("of 1 and more", () => {});
     """
     run = warm("jest", SAMPLES["jest"]["build"] | {"a.test.js": tests}).run()
-    assert [(one.source.name, one.variant) for one in run.results] == [
+    assert [(result.source.name, result.variant) for result in run.results] == [
         ("sum.of %s", "sum of 1"),
         ("sum.of %s", "sum of 2"),
         ("sum.of 1 and more", ""),
@@ -255,8 +257,8 @@ def test_what_the_hidden_tests_need_from_the_build_files_is_named(bench):
         lambda path: "_test" in path,
     )
     assert shop.runner.new_targets(base, merged, hidden, is_test) == ["real.cc", "b"]
-    [tangle] = shop.runner.misplaced_edits(base, merged, is_test)
-    assert "names x_test.cc" in tangle
+    [sentence] = shop.runner.misplaced_edits(base, merged, is_test)
+    assert "names x_test.cc" in sentence
 
 
 @slow
@@ -302,7 +304,7 @@ def test_a_class_that_inherits_changed_cases_runs_them_too(warm):
     parent, heir = (f"b/src/test/java/shop/{name}Test.java" for name in ("One", "Heir"))
     shop = warm("maven", sample("maven") | {heir: p.java_test("HeirTest extends OneTest", "")})
     run = shop.run(units=shop.owners(parent))
-    assert [(one.unit, one.source.path, one.source.name) for one in run.results] == [
+    assert [(result.unit, result.source.path, result.source.name) for result in run.results] == [
         (heir, parent, "OneTest.same"),
         (parent, parent, "OneTest.same"),
     ]

@@ -94,7 +94,7 @@ def history(folder, change, start=None):
 )
 def test_a_changed_model_with_an_added_test_is_a_candidate(tmp_path, change, cases):
     [found] = mine(Benchmark.open(history(tmp_path, change).path)).changes
-    assert (None if found.drop else [one.name for one in found.cases.touched]) == cases
+    assert (None if found.drop else [case.name for case in found.cases.touched]) == cases
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +150,7 @@ class TestItsTask:
                 "models/numbers.sql": "{{ config(materialized='table', alias='orders', schema='raw') }} select 1 as id, 5 as cents",
                 "macros/m.sql": "{% macro generate_schema_name(own, node) %}{{ own or 'main' }}{% endmacro %}",
             },
-            *(one["files"] for one in CHEATS.values()),
+            *(cheat["files"] for cheat in CHEATS.values()),
         ],
         ids=["source files", "source tables", "tests", "alias", *CHEATS],
     )
@@ -213,7 +213,7 @@ SEEDED = {
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("files", "said"),
+    ("files", "expected"),
     [
         (
             {"dbt_project.yml": "seeds: {+post-hook: 'delete from {{ this }} where id = 1'}"},
@@ -233,12 +233,12 @@ SEEDED = {
     ],
     ids=["hook", "other file", "other types and a version"],
 )
-def test_a_seed_keeps_its_rows(bench, files, said):
+def test_a_seed_keeps_its_rows(bench, files, expected):
     own = bench(SEEDED, "dbt").open()
     settings = START["dbt_project.yml"] + files["dbt_project.yml"]
     run = own.run(own.commit(files | {"dbt_project.yml": settings}))
-    assert [one.outcome for one in run.results] == ([] if said else ["passed"]), run
-    assert said in " ".join(run.unbuilt.values())
+    assert [result.outcome for result in run.results] == ([] if expected else ["passed"]), run
+    assert expected in " ".join(run.unbuilt.values())
 
 
 @pytest.mark.slow

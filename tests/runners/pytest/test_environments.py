@@ -100,8 +100,8 @@ def test_wider_environments_follow_the_leanest(bench):
         '[dependency-groups]\ntest = ["six"]\ndev = ["mdurl"]\ncli = ["idna"]\ndocs = ["sphinx"]'
     )
     found = [
-        {pin.split("==")[0] for pin in one.packages}
-        for one in bench({"pyproject.toml": groups} | CASE).environments()
+        {pin.split("==")[0] for pin in environment.packages}
+        for environment in bench({"pyproject.toml": groups} | CASE).environments()
     ]
     assert [names & {"six", "mdurl", "idna", "sphinx"} for names in found] == [
         {"six"},

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from snowpr.records.run import CaseResult, Limits, Outcome, Run, Selection, worst
-from snowpr.runners.command.lanes import BuildCheckout
+from snowpr.runners.command.build_checkout import BuildCheckout
 from snowpr.runners.command.projects import relative
 from snowpr.runners.command.reports import Report, read_reports
 from snowpr.runners.command.scripts import Values
 from snowpr.runners.command.tool import Tool
-from snowpr.runners.junit import Reported
+from snowpr.runners.junit import ReportedCase
+from snowpr.runners.locator import CaseIndex, CaseLocator
 from snowpr.runners.services import Services
-from snowpr.runners.sources import Locator, Sources
-from snowpr.runners.teardown import Ending
+from snowpr.runners.teardown import UnitReport
 from snowpr.sandbox import Exit, Phase
 
 _BUILT = "snowpr: testing"
@@ -44,13 +44,13 @@ class Execution:
 
     tool: Tool
     checkout: BuildCheckout
-    sources: Sources
+    case_index: CaseIndex
     services: Services
     selection: Selection
     limits: Limits
     build_timeout: float
     seed: int
-    endings: dict[str, Ending] = field(default_factory=dict)
+    unit_reports: dict[str, UnitReport] = field(default_factory=dict)
     _results: dict[str, CaseResult] = field(default_factory=dict)
     _unbuilt: dict[str, str] = field(default_factory=dict)
     _invocations: list[Invocation] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Execution:
             log="\n".join(invocation.log for invocation in self._invocations)[-_LOG_CHARACTERS:],
         )
 
-    def rerun(self) -> dict[str, Ending]:
+    def rerun(self) -> dict[str, UnitReport]:
         """Runs the selection without the cases to avoid, and returns how each unit ended."""
         for units in self._batches():
             wanted, avoided = (
@@ -84,7 +84,7 @@ class Execution:
             if invocation := self._invoke(units, self.tool.avoiding(avoided, wanted)):
                 for unit in units:
                     self._record(invocation, unit, self._cases_of(invocation, unit, units))
-        return self.endings
+        return self.unit_reports
 
     def _batches(self) -> list[list[str]]:
         """Groups the units by the command that will run them."""
@@ -152,7 +152,9 @@ class Execution:
         self._invocations.append(Invocation(replace(result, output=output), report))
         return self._invocations[-1]
 
-    def _cases_of(self, invocation: Invocation, unit: str, units: Sequence[str]) -> list[Reported]:
+    def _cases_of(
+        self, invocation: Invocation, unit: str, units: Sequence[str]
+    ) -> list[ReportedCase]:
         cases = invocation.report.cases if invocation.report and invocation.report.is_whole else []
         return [case for case in cases if self.tool.unit_of(case, units) == unit]
 
@@ -168,14 +170,16 @@ class Execution:
         self._add(unit, cases)
         return [self.tool.name(case) for case in interrupted]
 
-    def _is_complete(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> bool:
+    def _is_complete(
+        self, invocation: Invocation, unit: str, cases: Sequence[ReportedCase]
+    ) -> bool:
         """Returns whether the unit ran without a fault, and has a result for each wanted case."""
         if self._fault(invocation, cases):
             return False
         seen = {f"{unit}::{self.tool.name(case)}" for case in cases} | self._results.keys()
         return all(f"{unit}::{name}" in seen for name in _names(unit, self.selection.cases))
 
-    def _fault(self, invocation: Invocation, cases: Sequence[Reported]) -> str:
+    def _fault(self, invocation: Invocation, cases: Sequence[ReportedCase]) -> str:
         """Returns why a unit has no cases, or nothing if all is well.
 
         An exit code is no fault by itself, since coverage and style checks set it too.
@@ -204,14 +208,16 @@ class Execution:
             missing = f"a report at {preset.report}"
         return f"The test process ended without {missing}: {cause}".removesuffix(": ")
 
-    def _record(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> None:
+    def _record(self, invocation: Invocation, unit: str, cases: Sequence[ReportedCase]) -> None:
         if fault := self._fault(invocation, cases):
             self._unbuilt[unit] = f"{fault}\n{invocation.log[-_MESSAGE_CHARACTERS:]}"
         else:
-            self.endings[unit] = self._ending(invocation, unit, cases)
+            self.unit_reports[unit] = self._unit_report(invocation, unit, cases)
         self._add(unit, [case for case in cases if case.name])
 
-    def _ending(self, invocation: Invocation, unit: str, cases: Sequence[Reported]) -> Ending:
+    def _unit_report(
+        self, invocation: Invocation, unit: str, cases: Sequence[ReportedCase]
+    ) -> UnitReport:
         by_id = [(f"{unit}::{self.tool.name(case)}", case) for case in cases]
         failures = {case_id: case.message for case_id, case in by_id if case.outcome == "failed"}
         result, report = invocation.exit, invocation.report or Report()
@@ -221,12 +227,12 @@ class Execution:
         if (result.code or result.limit) and not is_explained:
             log = invocation.log + report.fault
             fault = f"{self.tool.preset.cause(log)}\n{log[-_MESSAGE_CHARACTERS:]}"
-        return Ending({case_id for case_id, _ in by_id}, failures, fault)
+        return UnitReport({case_id for case_id, _ in by_id}, failures, fault)
 
-    def _add(self, unit: str, cases: Sequence[Reported]) -> None:
+    def _add(self, unit: str, cases: Sequence[ReportedCase]) -> None:
         """Records results. Reruns and teardowns can report a case again, and the worst counts."""
         tool = self.tool
-        locator = Locator(self.sources, tool.tree, tool.module(unit), tool.sources(unit))
+        locator = CaseLocator(self.case_index, tool.tree, tool.module(unit), tool.sources(unit))
         for case in cases:
             known = self._results.get(case_id := f"{unit}::{tool.name(case)}")
             if known is None or worst([known.outcome, case.outcome]) != known.outcome:

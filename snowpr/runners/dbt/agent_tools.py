@@ -16,7 +16,7 @@ from snowpr.runners.pytest.uv import Uv
 from snowpr.sandbox import Access
 
 
-def equip(
+def install_agent_tools(
     context: RunnerContext, environment: Environment, tree: Tree, workspace: Path, tools: Path
 ) -> Access:
     python, profile = Uv(context).install(environment), Profile.of(environment)

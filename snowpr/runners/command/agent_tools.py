@@ -8,11 +8,11 @@ from pathlib import Path
 from snowpr.runners.command.installs import copy, files_containing, relocate
 from snowpr.runners.command.packages import Packages
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.scripts import filled, spelled
+from snowpr.runners.command.scripts import expand_script, expand_text
 from snowpr.storage.files import write_atomically
 
 
-def equip(
+def install_agent_tools(
     preset: Preset,
     packages: Packages,
     folder: str,
@@ -39,13 +39,13 @@ def equip(
     paths = {name: tools / name for name in ("packages", "kit", "output", "home", "report")}
     values = {**packages.values, **paths, "folder": workspace / folder}
     variables = packages.programs.variables(sandbox_variables)
-    variables |= {name: filled(text, values) for name, text in preset.variables.items()}
+    variables |= {name: expand_text(text, values) for name, text in preset.variables.items()}
     exports = "".join(f"export {name}={shlex.quote(text)}\n" for name, text in variables.items())
     prelude = f"[ -d {{output}} ] || {{ mkdir {{output}}\n{preset.prepare or ':'}\n}}\n"
     (tools / "bin").mkdir(exist_ok=True)
     launchers = {**extra_launchers, **(preset.launchers or _default_launchers(preset))}
     for name, script in launchers.items():
-        text = f"#!/bin/sh\n{exports}{spelled(prelude + script, values)}\n"
+        text = f"#!/bin/sh\n{exports}{expand_script(prelude + script, values)}\n"
         write_atomically(tools / "bin" / name, text.encode(errors="surrogateescape"))
         (tools / "bin" / name).chmod(0o755)
 

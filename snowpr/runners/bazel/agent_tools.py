@@ -16,7 +16,9 @@ from snowpr.storage.files import remove_folder, write_atomically
 _MOST_PACKAGES = 50
 
 
-def equip(context: RunnerContext, suite: Suite, base: Tree, workspace: Path, tools: Path) -> Access:
+def install_agent_tools(
+    context: RunnerContext, suite: Suite, base: Tree, workspace: Path, tools: Path
+) -> Access:
     config, rc, launcher = context.config.bazel, tools / "bazelrc", tools / "bin/bazel"
     flags = [*config.build_flags, *(apart := BazelSettings.load(context.data).apart)]
     flags += [f"--test_env={name}" for name in suite.environment.variables]

@@ -13,8 +13,8 @@ from snowpr.records.base import digest
 from snowpr.records.run import Environment, headline
 from snowpr.runners import RunnerContext
 from snowpr.runners.command.packages import Packages
-from snowpr.runners.command.projects import declared
-from snowpr.runners.command.scripts import Values, filled, shell
+from snowpr.runners.command.projects import build_files_digest
+from snowpr.runners.command.scripts import Values, expand_text, shell_command
 from snowpr.runners.command.tool import Tool
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Phase
@@ -50,7 +50,9 @@ class BuildCheckout:
         """
         self._tool, self._packages, self._environment = tool, packages, environment
         tree, preset = tool.tree, tool.preset
-        key = digest(packages.folder, environment.variables, declared(tree, tool.folder, preset))
+        key = digest(
+            packages.folder, environment.variables, build_files_digest(tree, tool.folder, preset)
+        )
         if key != self._key:
             self._reset()
         else:
@@ -85,9 +87,9 @@ class BuildCheckout:
         variables = {"HOME": str(home), "TMPDIR": str(temporary), "LANG": "C.UTF-8", "TZ": "UTC"}
         variables |= {"CI": "true", "NO_COLOR": "1", "PYTHONHASHSEED": str(seed)}
         variables |= self._packages.programs.variables(self._sandbox.variables)
-        variables |= {name: filled(text, values) for name, text in preset.variables.items()}
+        variables |= {name: expand_text(text, values) for name, text in preset.variables.items()}
         variables |= self._environment.variables
-        command = Command(shell(script, values), folder, variables, timeout, phase=phase)
+        command = Command(shell_command(script, values), folder, variables, timeout, phase=phase)
         command = replace(command, lingers=preset.lingers)
         result = (services or Services({})).around(self._sandbox, self.run_folder, command)
         if result.limit and phase and result.phase_seconds is None:

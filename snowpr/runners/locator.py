@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from snowpr.git.store import Store, Tree
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import CaseName, Entry
-from snowpr.runners.junit import Reported
+from snowpr.runners.junit import ReportedCase
 from snowpr.storage.data import Data
 
 _CACHED_FILES = 4096
@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(r"\$\{[^{}]*\}|\$[\w.]+|%[a-z#]")
 _STEM = re.compile(r"[^\[(/]*")
 
 
-class Sources:
+class CaseIndex:
     """Lists the cases that a file defines. It parses each version of a file only once."""
 
     def __init__(self, store: Store, data: Data) -> None:
@@ -39,20 +39,20 @@ class Sources:
         return [definition.name for definition in definitions if definition.kind == "case"]
 
 
-class Locator:
+class CaseLocator:
     """Finds the definitions of the cases that one unit reported."""
 
     def __init__(
-        self, sources: Sources, tree: Tree, folder: str, files: Sequence[str] = ()
+        self, case_index: CaseIndex, tree: Tree, folder: str, files: Sequence[str] = ()
     ) -> None:
         """`folder` is where the unit is declared, and `files` are its own if they are known."""
         self._files = files
-        self._sources = sources
+        self._case_index = case_index
         self._tree = tree
         self._folder = folder
         self._by_class = lru_cache(None)(self._files_of_class)
 
-    def locate(self, case: Reported) -> tuple[CaseName, str]:
+    def locate(self, case: ReportedCase) -> tuple[CaseName, str]:
         """Returns the case's definition, and its variant, such as the parameters it ran with."""
         if self._files and not any(path.endswith(_BY_CLASS) for path in self._files):
             return self._by_words(case)
@@ -73,7 +73,7 @@ class Locator:
         path = next(iter(class_files or self._files), self._folder)
         return CaseName(path=path, name=f"{parts[-1]}.{stem}".removeprefix(".")), variant
 
-    def _by_words(self, case: Reported) -> tuple[CaseName, str]:
+    def _by_words(self, case: ReportedCase) -> tuple[CaseName, str]:
         """Matches by words, since tools join titles in their own ways and fill in placeholders."""
         full_name, title = _words(f"{case.classname} {case.name}"), _words(case.name)
 
@@ -103,7 +103,7 @@ class Locator:
 
     def _cases(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
         for path in paths or self._files or self._nearby:
-            yield from ((path, name) for name in self._sources.cases(self._tree, path))
+            yield from ((path, name) for name in self._case_index.cases(self._tree, path))
 
     def _files_of_class(self, classname: str) -> list[str]:
         name = classname.partition("$")[0].replace(".", "/") + ".java"

@@ -9,7 +9,7 @@ from snowpr.git.store import Tree
 from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
-from snowpr.runners.command.projects import below
+from snowpr.runners.command.projects import files_below
 from snowpr.runners.mixed import Format
 from snowpr.runners.mixed.cmake import libraries
 from snowpr.runners.mixed.items import text_of
@@ -53,7 +53,7 @@ def new_targets(
     for path, _ in _changed(formats, base, merged):
         if is_test(path):
             continue
-        if path not in base and below(dirname(path), paths):
+        if path not in base and files_below(dirname(path), paths):
             targets.append(path)
         new_names = libraries(merged.read(path)) - libraries(base.read(path))
         targets += sorted(name for name in new_names if _mentions(rules, name))
