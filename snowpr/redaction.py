@@ -1,4 +1,4 @@
-"""Blanking secrets in what SnowPR keeps or shows."""
+"""Removes secrets from the logs and records that SnowPR stores or shows."""
 
 import base64
 import json
@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 _SWITCH = re.compile(r"(?is).{0,2}|true|false|yes|off|none|null")
-_PLAIN = re.compile(r"[A-Za-z]{1,15}|[\d.]{1,15}")
+_WORD_OR_NUMBER = re.compile(r"[A-Za-z]{1,15}|[\d.]{1,15}")
 _SENSITIVE = re.compile(
     r"(?i)(keys?|token|secrets?|passw(or)?d|pass(phrase)?|_pwd|credentials?|auth(orization)?)"
     r"(?![a-z])"
@@ -23,55 +23,67 @@ _URL_USER_OR_QUERY = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/]\?)[\w.-]+=[^\s\
 _NAME = re.compile(r"""(?<![\w.-])(?:([\w.-]+)(?:=|: |["']:)|(--[\w-]+) (?!-))""")
 _CARRIES_A_SECRET = re.compile(r"(?i)headers?$|cookie")
 _BEARER = re.compile(r"(?i)(?<=\bbearer )\S+")
-_LONG = 8
-_PIECE = 16
+_MIN_DISTINCTIVE_LENGTH = 8
+_PIECE_LENGTH = 16
 
 
 @dataclass(frozen=True)
 class Secret:
     name: str
-    """What stands in its place, in brackets."""
+    """It replaces the value, in brackets."""
     value: str
 
     @property
     def is_plain(self) -> bool:
         """Whether it is a word or a number, which any text may hold by chance."""
-        return bool(_PLAIN.fullmatch(self.value))
+        return bool(_WORD_OR_NUMBER.fullmatch(self.value))
 
     def blank(self, content: bytes) -> bytes:
+        """Replaces each spelling of the value with the name."""
         mark = os.fsencode(f"[{self.name}]")
-        for form in self._forms:
-            if form not in content:
+        for spelling in self._spellings:
+            if spelling not in content:
                 continue
-            if len(form) < _LONG:
+            if len(spelling) < _MIN_DISTINCTIVE_LENGTH:
                 # Only as a word of its own, which in JSON may follow an escaped line break.
-                word = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%b(?![A-Za-z0-9])" % re.escape(form)
+                word = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))%b(?![A-Za-z0-9])" % re.escape(spelling)
                 content = re.sub(word, lambda _: mark, content)
             else:
-                content = content.replace(form, mark)
+                content = content.replace(spelling, mark)
         return content
 
     @cached_property
-    def _forms(self) -> list[bytes]:
-        """The ways in which programs print it, the longest first."""
+    def _spellings(self) -> list[bytes]:
+        """The quoted, escaped and encoded ways in which programs print it, the longest first."""
         value = self.value
-        lines = (line for line in map(str.strip, value.splitlines()) if len(line) >= _LONG)
+        lines = (
+            line
+            for line in map(str.strip, value.splitlines())
+            if len(line) >= _MIN_DISTINCTIVE_LENGTH
+        )
         texts = {value, *lines, repr(value)[1:-1], quote(os.fsencode(value), safe="")}
         texts |= {value.replace("'", "'\\''"), value.replace("'", "'\"'\"'")}
         texts.add(re.sub(r'["$`\\]', r"\\\g<0>", value))
         # An event of a harness is JSON, and may hold a tool's result that was JSON already.
         for _ in range(2):
-            texts |= {json.dumps(x, ensure_ascii=y)[1:-1] for x in texts for y in (True, False)}
+            texts |= {
+                json.dumps(text, ensure_ascii=is_ascii)[1:-1]
+                for text in texts
+                for is_ascii in (True, False)
+            }
         texts.add(value.replace("/", "\\/"))
         if _TOKEN.fullmatch(value):
             # A limit on length, or a terminal's width, can cut a key in two.
-            texts |= {value[at : at + _PIECE] for at in range(0, len(value) - _PIECE + 1, _PIECE)}
-        forms = {*map(os.fsencode, texts), *_in_base64(os.fsencode(value))}
-        return sorted(forms, key=lambda form: (-len(form), form))
+            texts |= {
+                value[start : start + _PIECE_LENGTH]
+                for start in range(0, len(value) - _PIECE_LENGTH + 1, _PIECE_LENGTH)
+            }
+        spellings = {*map(os.fsencode, texts), *_in_base64(os.fsencode(value))}
+        return sorted(spellings, key=lambda spelling: (-len(spelling), spelling))
 
 
 class Redactor:
-    """Replaces each of some secrets with its name."""
+    """Replaces each of its secrets with that secret's name."""
 
     def __init__(self, secrets: Iterable[Secret]) -> None:
         named: dict[str, Secret] = {}
@@ -94,15 +106,18 @@ class Redactor:
 
     @cached_property
     def distinctive(self) -> "Redactor":
-        """Without the secrets that a text may hold by chance."""
+        """A redactor without the plain words and numbers, which a text may hold by chance."""
         return Redactor(secret for secret in self.secrets if not secret.is_plain)
 
     def data(self, value: Any, fixed: Container[str] = ()) -> Any:
-        """A JSON value of the same shape. A plain word stays as a key, and under a `fixed` one."""
+        """Redacts every string in a JSON value, and keeps its shape.
+
+        A secret that is a plain word is left alone in keys, and in the values of the `fixed` keys.
+        """
         if isinstance(value, dict):
-            wary = self.distinctive
+            distinctive = self.distinctive
             return {
-                wary.text(key): (wary if key in fixed else self).data(item, fixed)
+                distinctive.text(key): (distinctive if key in fixed else self).data(item, fixed)
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
@@ -116,15 +131,15 @@ def is_sensitive(name: str) -> bool:
 
 
 def credentials(name: str, text: str) -> Iterator[Secret]:
-    """The passwords of the URLs in a text. A user's name with no password is often a token."""
-    for found in _USER_INFO.findall(text):
-        user, _, password = found.partition(":")
-        for part in (password, *([user] if len(user) >= _PIECE else [])):
+    """Yields the passwords of the URLs in a text, and long user names, which are often tokens."""
+    for user_info in _USER_INFO.findall(text):
+        user, _, password = user_info.partition(":")
+        for part in (password, *([user] if len(user) >= _PIECE_LENGTH else [])):
             yield from (Secret(name, part), Secret(name, unquote(part)))
 
 
 def secrets_among(variables: Mapping[str, str]) -> Iterator[Secret]:
-    """Those that a name or a URL gives away, where nobody said which are secret."""
+    """Yields the values that look secret by their variable's name, or as a URL's password."""
     for name, value in variables.items():
         yield from credentials(name, value)
         if is_sensitive(name):
@@ -132,7 +147,7 @@ def secrets_among(variables: Mapping[str, str]) -> Iterator[Secret]:
 
 
 def without_credentials(log: str, variables: Mapping[str, str]) -> str:
-    """The log of an installer that had these variables, and may have read more from files."""
+    """Redacts the log of an installer that had these variables, and may have read URLs in files."""
     return _USER_INFO.sub("[secret]", Redactor(secrets_among(variables)).distinctive.text(log))
 
 
@@ -165,7 +180,7 @@ def _names_a_secret(name: str) -> bool:
 
 
 def _in_base64(value: bytes) -> Iterator[bytes]:
-    """The part that is the same whatever surrounds it, for each offset in a group of three."""
-    for skipped in range(3) if len(value) >= _LONG else ():
+    """Yields the value's base64, as far as its neighbours cannot alter it, at each of 3 offsets."""
+    for skipped in range(3) if len(value) >= _MIN_DISTINCTIVE_LENGTH else ():
         rest = value[skipped:]
         yield base64.b64encode(rest[: len(rest) // 3 * 3])

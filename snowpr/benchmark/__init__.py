@@ -31,11 +31,14 @@ from snowpr.storage import CONFIG_NAME, cache_folder
 from snowpr.storage.data import Data
 from snowpr.storage.files import lock, read_record, staged, write_atomically, write_record
 
-_KEPT_LAYOUTS = 16
+_CACHED_LAYOUTS = 16
 
 
 class Benchmark:
-    """Creates nothing on disk until a stage needs it."""
+    """One benchmark's config, repository and stored records.
+
+    Opening it creates nothing on disk until a stage needs it.
+    """
 
     def __init__(self, root: Path, config: Config | None = None) -> None:
         self.home = home = open_home(root)
@@ -54,11 +57,11 @@ class Benchmark:
         self.tasks = TaskShelf(self.home, lambda: self.store)
         self.trials = TrialShelf(self.home)
         self.sites = Sites()
-        self.layout = lru_cache(_KEPT_LAYOUTS)(self._layout)
+        self.layout = lru_cache(_CACHED_LAYOUTS)(self._layout)
 
     @classmethod
     def open(cls, folder: Path | str = ".", *, own_config: bool = False) -> "Benchmark":
-        """The benchmark that this folder is in. With `own_config`, `--config` has no say."""
+        """Opens the benchmark that this folder is in. With `own_config`, `--config` is ignored."""
         if root := cls.root_of(folder):
             if own_config:
                 # It restores a config that was cleaned away.
@@ -90,16 +93,16 @@ class Benchmark:
 
     @cached_property
     def has_repository(self) -> bool:
-        """Authored tasks need none."""
+        """Whether there is a git repository. Authored tasks need none."""
         return bool(self.config.repo or Repository.find(self.home.root))
 
     @property
     def top(self) -> Path:
-        """Of the repository or, with none, of the benchmark."""
+        """The top folder of the repository or, with none, of the benchmark."""
         return self.repository.top if self.has_repository else self.home.root
 
     def ignore_state(self) -> None:
-        """Makes the folder for the benchmark's files, and `.snowpr` if that is a link to it."""
+        """Creates the folder for the stored files, with a .gitignore and the link `.snowpr`."""
         if not (self.home.state / ".gitignore").exists():
             write_atomically(self.home.state / ".gitignore", b"*\n")
             open_home(self.home.root)
@@ -119,16 +122,17 @@ class Benchmark:
 
     @cached_property
     def store(self) -> Store:
+        """SnowPR's own git object store, which borrows the repository's objects."""
         object_format = self.identity.object_format
-        lender = self.repository.objects if self.has_repository else None
+        repository_objects = self.repository.objects if self.has_repository else None
         with lock(self.home.lock("store")):
             if not self.home.store.exists():
                 with staged(self.home.staging / "store", self.home.store) as folder:
-                    Store.create(folder, object_format, lender)
+                    Store.create(folder, object_format, repository_objects)
             store = Store(self.home.store, object_format)
-            if lender:
+            if repository_objects:
                 # The repository may have moved since the last command.
-                store.borrow_from(lender)
+                store.borrow_from(repository_objects)
         return store
 
     @cached_property
@@ -145,32 +149,42 @@ class Benchmark:
 
     @cached_property
     def runners(self) -> list[Runner]:
-        """Outside the suites: the one that the config names, or those that the tip shows."""
+        """The runners outside any configured suite: the one in the config, or those detected."""
         if name := self.config.tests.at(()).runner:
             return [runner_named(name)]
         tree = self.store.tree(self.history.tree_of(self.tip))
-        return [one for one in runners().values() if one.detects(tree)]
+        return [runner for runner in runners().values() if runner.detects(tree)]
 
     def runners_for(self, change: Change) -> list[Runner]:
-        """By the language of a change's cases or, where it only changes their data, of its fix."""
+        """Returns the runners for the language of a change's cases or, with none, of its fix."""
         return self.fitting(change.cases.files, change.traits.languages if change.traits else ())
 
     def runner_at(self, change: Change, tree: Tree) -> Runner:
-        """A project may have had another tool then than it has now."""
-        fitting, tests = self.runners_for(change), change.cases.files
-        if not (self.config.tests.at(tests).runner or any(one.detects(tree) for one in fitting)):
-            then = [one for one in runners().values() if one.detects(tree)]
-            fitting = (by_languages(then, fitting[0].languages) if fitting else []) or fitting
-        return choose_runner(fitting, tree, tests)
+        """Chooses a change's runner by its own tree: the project may have switched tools since."""
+        candidates, tests = self.runners_for(change), change.cases.files
+        if not (
+            self.config.tests.at(tests).runner or any(runner.detects(tree) for runner in candidates)
+        ):
+            detected = [runner for runner in runners().values() if runner.detects(tree)]
+            candidates = (
+                by_languages(detected, candidates[0].languages) if candidates else []
+            ) or candidates
+        return choose_runner(candidates, tree, tests)
 
     def fitting(self, tests: Sequence[str], languages: Sequence[str] = ()) -> list[Runner]:
-        """The runner for the most of these files first. `languages` count where they have none."""
+        """Returns the runners for these test files, first the one that fits the most.
+
+        `languages` is used only if no file has a known language.
+        """
         if name := self.config.tests.at(tests).runner:
             return [runner_named(name)]
-        found = [one.name for one in map(self.layout(None).language, tests) if one] or languages
-        return by_languages(self.runners, found)
+        names = [
+            language.name for language in map(self.layout(None).language, tests) if language
+        ] or languages
+        return by_languages(self.runners, names)
 
     def layout_of(self, task: Task) -> Layout:
+        """Returns the roles of the paths in a task: source, test, vendored or other."""
         # A task's sides may also name production files that only look like tests.
         if task.origin and task.sides.source == self.config.paths.source:
             # The tree of its commit, which may itself be gone.
@@ -182,13 +196,13 @@ class Benchmark:
         return Opinions(self.judgements.get(change_id), self.inspections.get(change_id))
 
     def opinions(self) -> Mapping[str, Opinions]:
-        """Has an entry for any id."""
+        """Returns the opinions of all candidates by id, and empty ones for any other id."""
         judged, inspected = self.judgements.all(), self.inspections.all()
-        found = {one: Opinions(judged.get(one), inspected.get(one)) for one in judged | inspected}
-        return defaultdict(Opinions, found)
+        by_id = {key: Opinions(judged.get(key), inspected.get(key)) for key in judged | inspected}
+        return defaultdict(Opinions, by_id)
 
     def runner_context(self) -> AbstractContextManager[RunnerContext]:
-        """For validation."""
+        """Lends a checkout and a sandbox for validating tasks. Submissions never run in it."""
         store = self.store
         return self.sites.lend(
             self.machine.runner_context(store.objects, store.object_format, trusted=True)
@@ -204,7 +218,7 @@ class Benchmark:
 
     @property
     def user(self) -> str:
-        """Who is at the keyboard, as far as git knows."""
+        """The user's name, from git's config or else from the system."""
         name = Git(self.home.root).text("config", "--get", "user.name", ok=(0, 1))
         with suppress(KeyError, OSError):
             name = name or getpass.getuser()

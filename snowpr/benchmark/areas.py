@@ -1,4 +1,4 @@
-"""Areas: the parts of a repository, by the config, by CODEOWNERS or by its folders."""
+"""Assigns files to areas of a repository, by the config, by CODEOWNERS or by their folders."""
 
 import re
 from collections import Counter
@@ -13,6 +13,8 @@ _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/C
 
 
 class Areas:
+    """Maps paths to the names of areas. `read` gives the text of a file in the repository."""
+
     def __init__(self, configured: Mapping[str, Sequence[str]], read: Callable[[str], str]) -> None:
         rules = [(pattern, name) for name, patterns in configured.items() for pattern in patterns]
         rules = rules or list(_owners(next(filter(None, map(read, _CODEOWNERS)), "")))
@@ -21,7 +23,7 @@ class Areas:
         self._of_path = cache(self._find)
 
     def of(self, paths: Sequence[str]) -> str:
-        """The area that holds most of these paths."""
+        """Returns the area that holds most of these paths."""
         counts = Counter(map(self._of_path, paths))
         return max(counts, key=counts.__getitem__, default="")
 
@@ -35,7 +37,7 @@ class Areas:
 
 
 def _owners(text: str) -> Iterator[tuple[str, str]]:
-    """Each pattern with its first owner. One for the whole repository tells no areas apart."""
+    """Yields each pattern with its first owner, but no catch-all, which tells no areas apart."""
     section_owner = ""
     for line in text.splitlines():
         line = re.sub(r"(^|\s)#.*", "", line).strip()

@@ -1,4 +1,4 @@
-"""Reading a release. It needs nothing outside its own folder."""
+"""Reads a release, which needs nothing outside its own folder."""
 
 import hashlib
 from pathlib import Path
@@ -28,21 +28,28 @@ class Settings(Document):
         flags, image = tuple(config.bazel.build_flags), config.sandbox.image
         return cls(paths=config.paths, services=config.services, bazel_flags=flags, image=image)
 
-    def under(self, local: Config, is_for_today: bool) -> Config:
-        """A repository's config `is_for_today`, and must not alter what an older release grades.
+    def under(self, local: Config, is_repository_config: bool) -> Config:
+        """Returns the local config with the release's settings applied.
 
-        Any other was written for the release, and has the last word.
+        With `is_repository_config`, the local one describes the repository as it is today, and must
+        not alter what an older release grades. Any other config was written for the release, and
+        overrides it.
         """
-        dropped = local.bazel.build_flags if is_for_today else ()
-        flags = (*self.bazel_flags, *(one for one in local.bazel.flags if one not in dropped))
-        services, sandbox = self.services | ({} if is_for_today else local.services), local.sandbox
-        if sandbox.kind == "auto" or (is_for_today and (self.image or sandbox.image)):
+        dropped = local.bazel.build_flags if is_repository_config else ()
+        flags = (*self.bazel_flags, *(flag for flag in local.bazel.flags if flag not in dropped))
+        services, sandbox = (
+            self.services | ({} if is_repository_config else local.services),
+            local.sandbox,
+        )
+        if sandbox.kind == "auto" or (is_repository_config and (self.image or sandbox.image)):
             sandbox = sandbox.replace(kind="container" if self.image else "auto", image=self.image)
         bazel = local.bazel.replace(flags=flags)
         return local.replace(paths=self.paths, services=services, bazel=bazel, sandbox=sandbox)
 
 
 class FrozenRelease:
+    """A release on disk. Each file is checked against the manifest as it is read."""
+
     def __init__(self, folder: ReleaseFolder) -> None:
         self.folder = folder
         if not folder.manifest.is_file():
@@ -66,8 +73,8 @@ class FrozenRelease:
         return self._read(self.folder.settings(repository), Settings)
 
     def _read(self, path: Path, kind: type[D]) -> D:
-        frozen = self.manifest.files.get(path.relative_to(self.folder.root).as_posix())
-        if not path.is_file() or _sha256(path) != frozen:
+        expected = self.manifest.files.get(path.relative_to(self.folder.root).as_posix())
+        if not path.is_file() or _sha256(path) != expected:
             raise InputError(f"{path} is missing, or not what was released.", _REMEDY)
         return read_record(path, kind, _REMEDY)
 
@@ -76,21 +83,21 @@ def versions(home: Home) -> list[str]:
     return sorted(path.name for path in home.releases.glob("*") if path.is_dir())
 
 
-def manifests(home: Home, whole_only: bool = False) -> list[Manifest]:
-    """Oldest first."""
-    found = []
+def manifests(home: Home, skip_damaged: bool = False) -> list[Manifest]:
+    """Returns the manifests, oldest first. With `skip_damaged`, a damaged one is no error."""
+    readable = []
     for version in versions(home):
         try:
-            found.append(FrozenRelease(home.release(version)).manifest)
+            readable.append(FrozenRelease(home.release(version)).manifest)
         except InputError as error:
-            if not whole_only:
+            if not skip_damaged:
                 remedy = "Restore that release or move it away, or name the one that you mean."
                 raise InputError(error.message, remedy) from error
-    return sorted(found, key=lambda manifest: manifest.created_at)
+    return sorted(readable, key=lambda manifest: manifest.created_at)
 
 
 def release_folder(home: Home, version: str | None) -> ReleaseFolder:
-    """By its version, or the path of a copy. None is the newest."""
+    """Finds a release by its version or by the path of a copy. None means the newest."""
     known = versions(home)
     if version is None and known:
         version = manifests(home)[-1].version
@@ -103,13 +110,14 @@ def release_folder(home: Home, version: str | None) -> ReleaseFolder:
 
 
 def copy_at(path: str) -> ReleaseFolder | None:
+    """Returns the release folder at this path, if it looks like one."""
     folder = ReleaseFolder(Path(path).resolve())
-    signs = (folder.manifest, folder.datasheet)
-    return folder if any(one.is_file() for one in signs) else None
+    markers = (folder.manifest, folder.datasheet)
+    return folder if any(file.is_file() for file in markers) else None
 
 
 def file_digests(folder: ReleaseFolder) -> dict[str, str]:
-    """Of everything but the manifest."""
+    """Returns the SHA-256 of every file but the manifest, by path."""
     paths = (path for path in sorted(folder.root.rglob("*")) if path != folder.manifest)
     return {
         path.relative_to(folder.root).as_posix(): _sha256(path) if path.is_file() else ""

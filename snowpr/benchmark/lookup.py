@@ -1,4 +1,4 @@
-"""From the id that a user typed to a task or a change."""
+"""Finds the task or the change that a user means by an id, and explains why there is none."""
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.shelves import match_id, unknown_id
@@ -7,20 +7,20 @@ from snowpr.records.change import Change
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 
-_LISTED = "`snowpr tasks` and `snowpr changes` list the ids."
+_LIST_REMEDY = "`snowpr tasks` and `snowpr changes` list the ids."
 
 
 def find(benchmark: Benchmark, given: str) -> Task | Change:
-    """The task or, where there is none, the mined change."""
+    """Returns the task or, if there is none, the mined change."""
     task_ids = benchmark.tasks.ids()
-    # A number goes by way of the changes, of which several may have it.
+    # A PR number is looked up among the changes, since several may share it.
     if given in task_ids or not benchmark.changes.find(given):
         task_id = match_id(given, task_ids)
         if task_id and (task := benchmark.tasks.get(task_id)):
             return task
         if task_ids and not benchmark.changes.find(given):
-            known = [*task_ids, *(one.id for one in benchmark.changes.all())]
-            raise unknown_id("task or change", given, known, _LISTED)
+            known = [*task_ids, *(change.id for change in benchmark.changes.all())]
+            raise unknown_id("task or change", given, known, _LIST_REMEDY)
     change = find_change(benchmark, given)
     return benchmark.tasks.get(change.id) or change
 
@@ -29,7 +29,7 @@ def find_change(benchmark: Benchmark, given: str) -> Change:
     if change := benchmark.changes.find(given):
         return change
     changes = [change.id for change in benchmark.changes.all()]
-    remedy = _LISTED if changes else "Run `snowpr build`."
+    remedy = _LIST_REMEDY if changes else "Run `snowpr build`."
     raise unknown_id("task or change", given, changes, remedy)
 
 
@@ -62,6 +62,10 @@ def require_unrejected(task: Task) -> None:
 
 
 def require_sound(task: Task, verb: str) -> Task:
+    """Returns the task if it has passed its checks.
+
+    Otherwise the error says it cannot be `verb`.
+    """
     if task.soundness == "draft":
         return task
     remedy = f"`snowpr show {task.id}` says why."

@@ -1,4 +1,4 @@
-"""What this machine lends to a run: a cache, a sandbox and a temporary folder."""
+"""The resources that tests and agents run with: a cache, a sandbox and temporary folders."""
 
 import os
 import tempfile
@@ -24,51 +24,61 @@ from snowpr.storage.data import Data
 from snowpr.storage.files import named_path
 from snowpr.storage.scratch import scratch_folder
 
-_MOST_CORES = 8
-_INSTALL = "Install bubblewrap and allow it user namespaces, or set `kind` under [sandbox]."
+_MAX_CORES = 8
+_INSTALL_REMEDY = "Install bubblewrap and allow it user namespaces, or set `kind` under [sandbox]."
 
 
 def cores() -> int:
-    """How much to do at once, unless the user says."""
-    found = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(found or 1, _MOST_CORES)
+    """Returns the default number of parallel jobs."""
+    available = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(available or 1, _MAX_CORES)
 
 
 @dataclass(frozen=True)
 class Machine:
+    """Chooses the sandbox that this computer and the config allow, and opens runner contexts."""
+
     cache: Path
     config: Config
     data: Data
     root: Path
     """The benchmark's folder."""
     hidden: tuple[Path, ...] = ()
-    """More folders that hold fixes."""
+    """More folders that a sandbox must hide, since they hold fixes."""
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
-    _others: dict[str, "Machine"] = field(default_factory=dict, repr=False, compare=False)
+    _by_config: dict[str, "Machine"] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def sandbox(self) -> SandboxKind:
         return self._sandbox(self._policy)
 
     def agent_sandbox(self, is_wanted: bool) -> SandboxKind:
-        """It has no network and no shared folder to write to, whatever tests are granted."""
+        """Returns an agent's sandbox.
+
+        It has no network or shared writable folder, though tests may have.
+        """
         policy = self._policy
-        own = replace(policy, network=False, granted=Access(readable=policy.granted.readable))
-        kind = self._sandbox(own) if is_wanted else Local(own)
+        restricted = replace(
+            policy, network=False, granted=Access(readable=policy.granted.readable)
+        )
+        kind = self._sandbox(restricted) if is_wanted else Local(restricted)
         if is_wanted and kind.name == "none":
             is_off = self.config.sandbox.kind == "none"
             cause = 'its `kind` is "none"' if is_off else self._bubblewrap_fault
             raise InputError(
                 f"An agent needs a sandbox, and there is none: {cause}.",
-                f"{_INSTALL} Or give --no-sandbox, with which an agent can read the fix.",
+                f"{_INSTALL_REMEDY} Or give --no-sandbox, with which an agent can read the fix.",
             )
         return kind
 
     def under(self, config: Config, release: Path) -> "Machine":
-        """One for all the tasks that ask for the same, since it probes its sandbox."""
-        fresh = replace(self, config=config, hidden=(*self.hidden, release), _others={})
-        return self._others.setdefault(digest(config, release), fresh)
+        """Returns the machine for a release's config.
+
+        It is cached, since each probes its sandbox.
+        """
+        fresh = replace(self, config=config, hidden=(*self.hidden, release), _by_config={})
+        return self._by_config.setdefault(digest(config, release), fresh)
 
     @property
     def repository(self) -> Path:
@@ -81,14 +91,16 @@ class Machine:
         if settings.kind == "none":
             return Local(policy)
         if self._bubblewrap_fault and settings.kind == "bubblewrap":
-            raise MachineError(f"bubblewrap does not work: {self._bubblewrap_fault}.", _INSTALL)
+            raise MachineError(
+                f"bubblewrap does not work: {self._bubblewrap_fault}.", _INSTALL_REMEDY
+            )
         return Local(policy) if self._bubblewrap_fault else Bubblewrap(policy)
 
     @property
     def notes(self) -> list[str]:
-        """What a user must know who runs tests here."""
+        """Warnings for a user who runs tests here."""
         if self.config.sandbox.kind == "auto" and self._bubblewrap_fault:
-            return [f"Tests run with no sandbox, since {self._bubblewrap_fault}. {_INSTALL}"]
+            return [f"Tests run with no sandbox, since {self._bubblewrap_fault}. {_INSTALL_REMEDY}"]
         return []
 
     def without_sandbox(self) -> "Machine":
@@ -112,7 +124,7 @@ class Machine:
                 readable=tuple(map(self._granted, settings.readable)),
             ),
             hidden=tuple(
-                one.resolve() for one in (self.root, self.repository, *shared, *self.hidden)
+                folder.resolve() for folder in (self.root, self.repository, *shared, *self.hidden)
             ),
         )
 
@@ -126,7 +138,11 @@ class Machine:
     def runner_context(
         self, objects: Path, object_format: ObjectFormat, trusted: bool = False
     ) -> Iterator[RunnerContext]:
-        """A site whose store borrows from `objects`, so that no submission is left in those."""
+        """Opens a checkout in a temporary folder.
+
+        It has a git store of its own, which borrows from `objects`, so that no submission is left
+        there.
+        """
         with scratch_folder() as scratch, ExitStack() as closing:
             store = Store.create(scratch / "store", object_format, objects)
             checkout = Checkout(store, scratch / "tree")

@@ -1,4 +1,4 @@
-"""The stored changes, opinions and tasks of a benchmark."""
+"""Reads and writes a benchmark's stored changes, opinions and tasks."""
 
 import os
 import re
@@ -26,7 +26,7 @@ from snowpr.storage.files import (
     write_records,
 )
 
-_LOST = Problem(
+_OBJECTS_LOST = Problem(
     cause="Some of the task's files are gone from the repository, as after a force-push.",
     remedy="`snowpr build` drafts it again if the change is still in the history. If it is not, "
     "fetch its old commit from another clone, and run `snowpr check` on it.",
@@ -34,53 +34,55 @@ _LOST = Problem(
 
 
 class ChangeShelf:
+    """The mined changes, in changes.jsonl."""
+
     def __init__(self, home: Home) -> None:
         self._home = home
 
     def all(self) -> list[Change]:
-        """Newest first."""
+        """Returns every change, newest first."""
         return self._read(b"")
 
     def find(self, given: str) -> Change | None:
-        """By id, PR number or commit, without the cost of reading them all."""
+        """Finds a change by its id, PR number or commit, without the cost of parsing them all."""
         number = given.removeprefix("#")
-        changes = {one.id: one for one in self._read(os.fsencode(number))}
+        changes = {change.id: change for change in self._read(os.fsencode(number))}
         # Not every id ends in its number: that may have been taken, or have come later.
-        meant = [
-            one
-            for one in changes.values()
-            if str(one.origin.pr) == number
-            or (len(given) > 6 and one.origin.commit.startswith(given))
+        matches = [
+            change
+            for change in changes.values()
+            if str(change.origin.pr) == number
+            or (len(given) > 6 and change.origin.commit.startswith(given))
         ]
-        meant = [change for change in meant if not self._is_superseded(change)] or meant
-        if len(meant) > 1:
-            listed = "; ".join(f"{one.id} ({one.origin.title})" for one in meant)
+        matches = [change for change in matches if not self._is_superseded(change)] or matches
+        if len(matches) > 1:
+            listed = "; ".join(f"{change.id} ({change.origin.title})" for change in matches)
             raise InputError(f"{given} may mean any of: {listed}.", "Give the id.")
-        if meant:
-            return meant[0]
+        if matches:
+            return matches[0]
         return changes.get(match_id(given, changes) or "")
 
     def _is_superseded(self, change: Change) -> bool:
         rule = change.history_drop and change.history_drop.rule
         return rule in ("rewritten", "duplicate") and not self._home.task(change.id).exists()
 
-    def _read(self, holding: bytes) -> list[Change]:
+    def _read(self, containing: bytes) -> list[Change]:
         if not self._home.changes.exists():
             return []
         remedy = "Delete that line, and `snowpr mine` will write it again."
-        return read_records(self._home.changes, Change, remedy, holding)
+        return read_records(self._home.changes, Change, remedy, containing)
 
     def lock(self) -> FileLock:
         return lock(self._home.lock("changes"))
 
     def save(self, changes: Iterable[Change]) -> None:
-        """Replaces them all. Hold the lock from reading to saving."""
+        """Replaces all changes. The caller holds the lock from reading to saving."""
         newest_first = sorted(changes, key=lambda change: change.origin.merged_at, reverse=True)
         write_records(self._home.changes, newest_first)
 
 
 class OpinionShelf(Generic[D]):
-    """One file for each candidate, so that each is kept as soon as it is given."""
+    """One model's opinions, with a file for each candidate, so that each is stored at once."""
 
     def __init__(self, folder: Path, kind: type[D]) -> None:
         self._folder, self._kind = folder, kind
@@ -89,7 +91,7 @@ class OpinionShelf(Generic[D]):
         names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
         ids = (name.removesuffix(".json") for name in names if name.endswith(".json"))
         with bulk():
-            return {change_id: one for change_id in ids if (one := self.get(change_id))}
+            return {change_id: opinion for change_id in ids if (opinion := self.get(change_id))}
 
     def get(self, change_id: str) -> D | None:
         remedy = "Delete it, and the model will be asked again."
@@ -103,19 +105,19 @@ class OpinionShelf(Generic[D]):
 
 
 class TaskShelf:
-    """A task on it owns its git objects, so that nothing done to the history can break it."""
+    """The tasks. Storing one copies its git objects, so that no rewrite of history can break it."""
 
     def __init__(self, home: Home, store: Callable[[], Store]) -> None:
         self._home, self._store = home, store
 
     def ids(self) -> list[str]:
-        return sorted((path.stem for path in self._home.tasks.glob("*.json")), key=_natural)
+        return sorted((path.stem for path in self._home.tasks.glob("*.json")), key=_natural_order)
 
     def versions(self) -> dict[str, object]:
-        """By id, what differs each time that its file is written."""
-        with suppress(FileNotFoundError), os.scandir(self._home.tasks) as found:
-            files = (one for one in found if one.name.endswith(".json"))
-            return {one.name.removesuffix(".json"): version_of(one) for one in files}
+        """Returns, by id, a value that changes each time that the task's file is written."""
+        with suppress(FileNotFoundError), os.scandir(self._home.tasks) as entries:
+            files = (file for file in entries if file.name.endswith(".json"))
+            return {file.name.removesuffix(".json"): version_of(file) for file in files}
         return {}
 
     def all(self) -> list[Task]:
@@ -132,9 +134,9 @@ class TaskShelf:
         """Applies `make` to the stored task under a lock, so that no other edit is lost."""
         with lock(self._home.lock(f"edit-{task_id}")):
             task = make(stored := self.get(task_id))
-            is_new = stored is None or stored.trees != task.trees or stored.problem == _LOST
-            if is_new and self._hold([task]):
-                task = task.replace(problem=task.problem or _LOST)
+            is_new = stored is None or stored.trees != task.trees or stored.problem == _OBJECTS_LOST
+            if is_new and self._copy_objects([task]):
+                task = task.replace(problem=task.problem or _OBJECTS_LOST)
             write_record(self._home.task(task_id), task)
             return task
 
@@ -147,17 +149,18 @@ class TaskShelf:
         return self.put(task_id, make)
 
     def protect(self) -> None:
-        """Gives their objects to tasks that only borrow them, or marks them as broken."""
+        """Copies the git objects of tasks that still borrow them, or marks a task as broken."""
         borrowers = []
         for task_id in sorted(set(self.ids()).difference(held_in(self._home.store))):
-            # Whoever asks for a damaged one is told of it.
+            # A damaged task is reported by the command that asks for it.
             with suppress(InputError):
-                if (task := self.get(task_id)) and task.problem != _LOST:
+                if (task := self.get(task_id)) and task.problem != _OBJECTS_LOST:
                     borrowers.append(task)
-        for task_id in self._hold(borrowers) if borrowers else ():
-            self.update(task_id, lambda task: task.replace(problem=_LOST))
+        for task_id in self._copy_objects(borrowers) if borrowers else ():
+            self.update(task_id, lambda task: task.replace(problem=_OBJECTS_LOST))
 
-    def _hold(self, tasks: Iterable[Task]) -> list[str]:
+    def _copy_objects(self, tasks: Iterable[Task]) -> list[str]:
+        """Copies the tasks' objects into the store, and returns the ids whose objects are gone."""
         store = self._store()
         with lock(self._home.lock("objects")):
             return hold(store, {task.id: [tree for _, tree in task.trees] for task in tasks})
@@ -168,30 +171,30 @@ class TaskShelf:
 
 
 def version_of(path: os.PathLike[str]) -> object:
-    """Records are written by rename, so each version is another file."""
+    """Identifies a version of a file. Records are written by rename, so each has a new inode."""
     try:
-        found = os.stat(path)  # noqa: PTH116
+        status = os.stat(path)  # noqa: PTH116
     except FileNotFoundError:
         return None
-    return found.st_ino, found.st_mtime_ns, found.st_size
+    return status.st_ino, status.st_mtime_ns, status.st_size
 
 
 def match_id(given: str, known: Iterable[str]) -> str | None:
-    """Takes a whole id, or a PR number alone."""
+    """Returns the known id that is meant by a whole id, or by a PR number alone."""
     ids = list(known)
     if given in ids:
         return given
-    by_number = [one for one in ids if one.endswith(f"-{given.removeprefix('#')}")]
+    by_number = [known_id for known_id in ids if known_id.endswith(f"-{given.removeprefix('#')}")]
     return by_number[0] if len(by_number) == 1 else None
 
 
 def unknown_id(what: str, given: str, known: Iterable[str], remedy: str) -> InputError:
     names = list(known)
     nearest = get_close_matches(given, names, n=1, cutoff=0.8)
-    nearest += [one for one in names if f"-{given}-" in f"{one}-"]
+    nearest += [name for name in names if f"-{given}-" in f"{name}-"]
     hint = f" The nearest is {nearest[0]}." if nearest else ""
     return InputError(f"There is no {what} {given!r}.{hint}", remedy)
 
 
-def _natural(text: str) -> list[str]:
+def _natural_order(text: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]

@@ -1,4 +1,4 @@
-"""Passing a site on from task to task, with its checkout and its build tool's server."""
+"""Reuses runner contexts from task to task, with their checkout and their build tool's server."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -8,13 +8,15 @@ from snowpr.runners import RunnerContext
 
 
 class Sites:
+    """A pool of idle runner contexts."""
+
     def __init__(self) -> None:
         self._idle: list[tuple[RunnerContext, ExitStack]] = []
         self._users = 0
 
     @contextmanager
     def reused(self) -> Iterator[None]:
-        """Inside this block there are only as many sites as are in use at once."""
+        """Keeps contexts for reuse inside this block, and closes them at its end."""
         self._users += 1
         try:
             yield
@@ -25,22 +27,22 @@ class Sites:
 
     @contextmanager
     def lend(self, fresh: AbstractContextManager[RunnerContext]) -> Iterator[RunnerContext]:
-        """`fresh` is entered only if no site is idle."""
+        """Yields an idle context, or enters `fresh` if there is none."""
         try:
             context, stack = self._idle.pop()
         except IndexError:
             stack = ExitStack()
             context = stack.enter_context(fresh)
-        is_sound = False
+        is_reusable = False
         try:
             yield context
-            is_sound = True
+            is_reusable = True
         except BrokenEnvironment:
-            # One task's trouble is not worth a cold build for the next.
-            is_sound = True
+            # One task's broken environment is no reason for a cold build of the next.
+            is_reusable = True
             raise
         finally:
-            if is_sound and self._users:
+            if is_reusable and self._users:
                 self._idle.append((context, stack))
             else:
                 stack.close()

@@ -1,4 +1,4 @@
-"""Where a task and its trees come from: the benchmark, or a release."""
+"""Loads a task with its git objects, from the benchmark or from a release."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,6 +18,8 @@ from snowpr.runners import RunnerContext
 
 @dataclass(frozen=True)
 class Source:
+    """A task, the folder of its git objects, and the machine settings that it runs under."""
+
     task: Task
     objects: Path
     object_format: ObjectFormat
@@ -33,6 +35,7 @@ class Source:
 def find_source(
     benchmark: Benchmark, task_id: str, version: str | None, variant: str = MAIN
 ) -> Source:
+    """Finds a task in the release `version` or, with None, among the benchmark's checked tasks."""
     if version is None:
         task = require_sound(find_variant(find_task(benchmark, task_id), variant), "tried")
         return own_source(benchmark, task)
@@ -61,9 +64,9 @@ def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) 
 def benchmark_for(
     version: str | None, here: Path | str = ".", keeps_trials: bool = False
 ) -> Benchmark:
-    """Outside any benchmark, the copy of a release stands in for one.
+    """Opens the benchmark at `here`. Outside any, the copy of a release stands in for one.
 
-    Nothing is written to it, so a command that `keeps_trials` makes a benchmark of `here`.
+    Nothing is written to a release, so a command that `keeps_trials` makes a benchmark of `here`.
     """
     try:
         return Benchmark.open(here)

@@ -1,4 +1,4 @@
-"""The trials that `run` has kept."""
+"""Reads and writes the trials that `snowpr run` stores."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,11 +13,13 @@ from snowpr.records.work import Cost, Work
 from snowpr.storage import Home, TrialFolder
 from snowpr.storage.files import read_record, remove_folder, staged, write_atomically, write_record
 
-_LATEST = ".definition"
+_LATEST_DEFINITION_FILE = ".definition"
 
 
 @dataclass(frozen=True)
 class Kept:
+    """A stored trial: what the agent did, and its grade if it has one."""
+
     folder: TrialFolder
     trial: Trial
     work: Work
@@ -42,11 +44,12 @@ class Kept:
         return cls(folder, trial, work, grade)
 
     def costing(self, cost: Cost) -> "Kept":
+        """Stores a new cost, and returns the updated trial."""
         write_record(self.folder.work, work := self.work.replace(cost=cost))
         return Kept(self.folder, self.trial, work, self.grade)
 
     def graded(self, trial: Trial, grade: Grade) -> "Kept":
-        """The grade against another revision of the task is kept beside it."""
+        """Stores a new grade. A grade against another revision of the task is kept beside it."""
         if self.grade and self.grade.grading_digest != grade.grading_digest:
             write_record(self.folder.earlier_grade(self.grade.grading_digest), self.grade)
         if trial != self.trial:
@@ -56,7 +59,7 @@ class Kept:
 
 
 class TrialShelf:
-    """Hold the agent's lock to write."""
+    """The stored trials, by agent. A caller that writes holds that agent's lock."""
 
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -65,26 +68,30 @@ class TrialShelf:
         return TrialFolder(self._home.trials / agent / name)
 
     def folders(self, agent: str = "*") -> Iterator[TrialFolder]:
-        found = sorted(self._home.trials.glob(f"{agent}/*"))
-        return (TrialFolder(one) for one in found if one.is_dir())
+        paths = sorted(self._home.trials.glob(f"{agent}/*"))
+        return (TrialFolder(path) for path in paths if path.is_dir())
 
     def get(self, folder: TrialFolder) -> Kept | None:
         return Kept.read(folder) if folder.root.exists() else None
 
     def begin(self, folder: TrialFolder) -> Path:
-        """An empty folder for an attempt. One that stays empty was lost, with what it cost."""
-        places = (self._attempts(folder) / str(number) for number in count(1))
-        (place := next(one for one in places if not one.exists())).mkdir(parents=True)
-        return place
+        """Creates an empty folder for an attempt.
 
-    def put(self, kept: Kept, files: Mapping[str, bytes], begun: Path) -> None:
-        """The attempt that it replaces moves into the folder that `begin` gave."""
-        root = kept.folder.root
+        One that stays empty shows an attempt was lost.
+        """
+        paths = (self._attempts(folder) / str(number) for number in count(1))
+        unused = next(path for path in paths if not path.exists())
+        unused.mkdir(parents=True)
+        return unused
+
+    def put(self, stored: Kept, files: Mapping[str, bytes], begun: Path) -> None:
+        """Stores a trial. The attempt that it replaces moves into `begun`, which `begin` gave."""
+        root = stored.folder.root
         with staged(self._staging(root.parent.name) / root.name, root) as partial:
             for name, content in files.items():
                 write_atomically(partial / name, content)
-            write_record(TrialFolder(partial).record, kept.trial)
-            write_record(TrialFolder(partial).work, kept.work)
+            write_record(TrialFolder(partial).record, stored.trial)
+            write_record(TrialFolder(partial).work, stored.work)
             if root.exists():
                 root.rename(begun)
         for empty in (begun, begun.parent):
@@ -92,18 +99,18 @@ class TrialShelf:
                 empty.rmdir()
 
     def wasted(self, folder: TrialFolder) -> Iterator[Work | None]:
-        """The attempts before the one that is kept. None for one that was lost."""
-        for place in map(TrialFolder, sorted(self._attempts(folder).glob("*"))):
-            remedy = f"Delete {place.root}."
-            yield read_record(place.work, Work, remedy) if place.work.exists() else None
+        """Yields the attempts before the stored one, with None for each that was lost."""
+        for attempt in map(TrialFolder, sorted(self._attempts(folder).glob("*"))):
+            remedy = f"Delete {attempt.root}."
+            yield read_record(attempt.work, Work, remedy) if attempt.work.exists() else None
 
     def open(self, agent: str, definition: str) -> None:
-        """For a run, whose definition is from now on the one that the agent's name means."""
-        write_atomically(self._home.trials / agent / _LATEST, definition.encode())
+        """Starts a run. From now on the agent's name means this definition."""
+        write_atomically(self._home.trials / agent / _LATEST_DEFINITION_FILE, definition.encode())
         remove_folder(self._staging(agent))
 
     def backend(self, agent: str, family: str) -> Path:
-        """The file that names the program or server which this definition first had."""
+        """Returns the file that notes the first program or server that this definition used."""
         return self._home.trials / agent / f".backend-{family}"
 
     def _attempts(self, folder: TrialFolder) -> Path:
@@ -114,22 +121,29 @@ class TrialShelf:
 
 
 def trial_folders(folder: Path) -> list[Path]:
-    """A trial's folder, or those of an agent or of all agents."""
+    """Returns the trials in a folder, which may be one trial's, one agent's or all agents'."""
     if TrialFolder(folder).record.exists():
         return [folder]
-    found = (TrialFolder(one) for depth in ("*", "*/*") for one in sorted(folder.glob(depth)))
-    return [one.root for one in found if one.record.is_file()] or [folder]
+    candidates = (
+        TrialFolder(path) for depth in ("*", "*/*") for path in sorted(folder.glob(depth))
+    )
+    return [trial.root for trial in candidates if trial.record.is_file()] or [folder]
 
 
 def latest_definition(folder: Path) -> str | None:
-    """Of the agent whose trials are in this folder."""
-    return path.read_text(errors="replace") if (path := folder / _LATEST).is_file() else None
+    """Returns the latest definition of the agent whose trials are in this folder."""
+    return (
+        path.read_text(errors="replace")
+        if (path := folder / _LATEST_DEFINITION_FILE).is_file()
+        else None
+    )
 
 
-def card_in(place: TrialFolder, grade: Grade) -> Scorecard | None:
+def card_in(folder: TrialFolder, grade: Grade) -> Scorecard | None:
+    """Returns a trial's scorecard, unless it is missing or out of date for this grade."""
     # A damaged one only costs the scoring.
     with suppress(FileNotFoundError, InputError):
-        card = read_record(place.scores, Scorecard, "")
+        card = read_record(folder.scores, Scorecard, "")
         is_outdated = card.is_ungrounded and grade.verdict == "pass"
         return card if card.submission == grade.submission and not is_outdated else None
     return None

@@ -93,7 +93,7 @@ def list_releases(as_json: bool) -> int:
     """List the releases."""
     from snowpr.benchmark.frozen import manifests, versions
 
-    found = manifests(home := open_benchmark().home, whole_only=True)
+    found = manifests(home := open_benchmark().home, skip_damaged=True)
     damaged = sorted(set(versions(home)) - {one.version for one in found})
     rows = [
         (x.version, f"{x.created_at:%Y-%m-%d}", len(x.tasks), x.notes.partition("\n")[0])

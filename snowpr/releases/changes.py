@@ -1,4 +1,4 @@
-"""What differs between two releases."""
+"""Compares two releases."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,27 +9,33 @@ from snowpr.records.release import Changes, Released, Retired
 
 
 def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
-    before, after = (open_release(benchmark, one).manifest for one in (old, new))
+    """Returns the tasks that were added, repaired, retired or unchanged from `old` to `new`."""
+    before, after = (open_release(benchmark, version).manifest for version in (old, new))
     # A task may have been retired by a release that lies between the two.
-    passed = (
-        x
-        for x in manifests(benchmark.home, whole_only=True)
-        if before.created_at < x.created_at < after.created_at
+    intervening = (
+        manifest
+        for manifest in manifests(benchmark.home, skip_damaged=True)
+        if before.created_at < manifest.created_at < after.created_at
     )
-    reasons = {one.id: one.reason for each in (*passed, after) for one in each.changes.retired}
+    reasons = {
+        task.id: task.reason
+        for manifest in (*intervening, after)
+        for task in manifest.changes.retired
+    }
     return between(before.tasks, after.tasks, reasons)
 
 
 def between(
     old: Sequence[Released], new: Sequence[Released], reasons: Mapping[str, str]
 ) -> Changes:
-    before, after = ({one.id: one for one in side} for side in (old, new))
+    """Compares two lists of a manifest's entries. `reasons` says why each task was retired."""
+    before, after = ({entry.id: entry for entry in side} for side in (old, new))
 
     def is_same(key: str) -> bool:
         was, now = before[key], after[key]
         shared = was.variants.keys() & now.variants.keys()
         is_graded_alike = (was.revision, was.grading_digest) == (now.revision, now.grading_digest)
-        return is_graded_alike and all(was.variants[x] == now.variants[x] for x in shared)
+        return is_graded_alike and all(was.variants[name] == now.variants[name] for name in shared)
 
     gone = (key for key in before if key not in after)
     return Changes(

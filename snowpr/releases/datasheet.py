@@ -1,4 +1,4 @@
-"""What a release holds, in figures."""
+"""Computes the summary figures of a release."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,22 +10,24 @@ from snowpr.statistics import detectable_gap
 
 
 def datasheet(tasks: Sequence[Task], entries: Sequence[Released]) -> Datasheet:
-    gap, deciders = detectable_gap(len(tasks)), Counter(one.by for one in entries)
-    languages = ((one.traits and one.traits.languages) or ("none",) for one in tasks)
+    gap, deciders = detectable_gap(len(tasks)), Counter(entry.by for entry in entries)
+    languages = ((task.traits and task.traits.languages) or ("none",) for task in tasks)
     return Datasheet(
         tasks=len(tasks),
-        variants=sum(len(one.variants) for one in tasks),
-        by_repository=_counts(one.repository for one in entries),
-        by_area=_counts(one.area or "none" for one in tasks),
+        variants=sum(len(task.variants) for task in tasks),
+        by_repository=_counts(entry.repository for entry in entries),
+        by_area=_counts(task.area or "none" for task in tasks),
         by_language=_counts(name for names in languages for name in names),
-        by_difficulty=_counts(one.labels.difficulty or "unrated" for one in tasks),
+        by_difficulty=_counts(task.labels.difficulty or "unrated" for task in tasks),
         reviewed_by={"person": deciders["person"], "model": deciders["model"]},
-        described_by=_counts(one.description.author for one in tasks),
-        fix_files=_spread([one.size.files for one in tasks]),
-        fix_lines=_spread([one.size.added_lines + one.size.removed_lines for one in tasks]),
-        new_cases=_spread([len(one.cases.new) for one in tasks]),
+        described_by=_counts(task.description.author for task in tasks),
+        fix_files=_spread([task.size.files for task in tasks]),
+        fix_lines=_spread([task.size.added_lines + task.size.removed_lines for task in tasks]),
+        new_cases=_spread([len(task.cases.new) for task in tasks]),
         regression_cases=_spread([len(task.regression_ids) for task in tasks]),
-        partly_covered=sum(bool(x.coverage.units_left_out or x.unrun_suites) for x in tasks),
+        partly_covered=sum(
+            bool(task.coverage.units_left_out or task.unrun_suites) for task in tasks
+        ),
         detectable_gap=gap and round(gap, 3),
     )
 

@@ -1,4 +1,4 @@
-"""One task of a release, apart from the others: whole for a grader, and blank for an agent."""
+"""Writes one task of a release by itself: complete for a grader, and stripped for an agent."""
 
 from datetime import UTC, datetime
 
@@ -13,6 +13,7 @@ from snowpr.storage.files import write_record
 
 
 def write_release(release: FrozenRelease, task_id: str, store: Store, to: ReleaseFolder) -> None:
+    """Writes a release that holds only this task."""
     entry, task = release.entry(task_id), release.task(task_id)
     store.pack([tree for _, tree in task.trees], to.objects(entry.object_format))
     write_record(to.settings(entry.repository), release.settings(entry.repository))
@@ -29,7 +30,10 @@ def write_release(release: FrozenRelease, task_id: str, store: Store, to: Releas
 
 
 def write_seed(release: FrozenRelease, task: Task, store: Store, to: SeedFolder) -> None:
-    """Made from nothing, so that a field which tasks gain later cannot leak."""
+    """Writes what an agent's image needs.
+
+    The task is built up from nothing, so that a field which tasks gain later cannot leak.
+    """
     base = store.tree(task.trees.base)
     first, *others = (_blank(suite, base) for suite in task.suites)
     blank = Task(
@@ -53,8 +57,10 @@ def _blank(suite: Suite, base: Tree) -> Suite:
     if not environment.tree:
         return blank.replace(static_checks=checks)
     # Packages are fetched unit by unit, so it names those of the base's own tests.
-    own = (case.unit for case in suite.cases.regression if case.source.path in base)
-    units: dict[str, dict[str, tuple[str, ...]]] = {x: {} for x in {*own, *suite.existing.cases}}
+    base_units = (case.unit for case in suite.cases.regression if case.source.path in base)
+    units: dict[str, dict[str, tuple[str, ...]]] = {
+        unit: {} for unit in {*base_units, *suite.existing.cases}
+    }
     return blank.replace(
         # The merged tree's build files would give away some of the fix.
         environment=environment.replace(tree=base.oid, base=""),

@@ -5,18 +5,17 @@ import sys
 from pathlib import Path
 
 from snowpr.benchmark.frozen import Settings
+from snowpr.records.base import Record
 from snowpr.records.release import Manifest
 from snowpr.records.task import Task
 
 
 def schemas() -> dict[str, str]:
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    records: dict[str, type[Record]] = {"manifest": Manifest, "task": Task, "settings": Settings}
     return {
-        f"{kind.__name__.lower()}.schema.json": json.dumps(
-            dialect | kind.model_json_schema(), indent=1
-        )
-        + "\n"
-        for kind in (Manifest, Task, Settings)
+        f"{name}.schema.json": json.dumps(dialect | record.model_json_schema(), indent=1) + "\n"
+        for name, record in records.items()
     }
 
 

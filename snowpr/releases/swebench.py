@@ -1,4 +1,4 @@
-"""A task as a SWE-bench instance."""
+"""Exports a task as a SWE-bench instance."""
 
 import json
 
@@ -11,10 +11,12 @@ from snowpr.storage.scratch import scratch_folder
 
 
 def obstacle(task: Task) -> str:
+    """Returns why the task cannot be exported, or nothing if it can."""
     return "" if task.origin else "It comes from no history, so it has no base commit."
 
 
 def line(release: FrozenRelease, source: Source) -> bytes:
+    """Returns the instance as one line of JSON."""
     task, trees, version = source.task, source.task.trees, release.manifest.version
     assert task.origin
     with scratch_folder() as scratch:

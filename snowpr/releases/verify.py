@@ -1,4 +1,4 @@
-"""Showing that a release is what was frozen."""
+"""Verifies that a release has not changed since it was created."""
 
 from collections import defaultdict
 
@@ -11,17 +11,19 @@ from snowpr.storage.scratch import scratch_folder
 
 
 def verify_release(benchmark: Benchmark, version: str | None) -> list[str]:
-    """Its faults, each in a sentence. None means that it is whole."""
+    """Returns a sentence for each fault of the release. An empty list means that it is intact."""
     folder = release_folder(benchmark.home, version)
     try:
         release = FrozenRelease(folder)
     except InputError as error:
         return [error.message]
-    listed, found = release.manifest.files, file_digests(folder)
-    faults = [f"{path} is missing." for path in listed if path not in found]
-    faults += [f"{path} does not belong to the release." for path in found if path not in listed]
+    expected, actual = release.manifest.files, file_digests(folder)
+    faults = [f"{path} is missing." for path in expected if path not in actual]
+    faults += [f"{path} does not belong to the release." for path in actual if path not in expected]
     faults += [
-        f"{path} was changed." for path in listed if found.get(path) not in (None, listed[path])
+        f"{path} was changed."
+        for path in expected
+        if actual.get(path) not in (None, expected[path])
     ]
     if faults:
         return faults
@@ -29,11 +31,10 @@ def verify_release(benchmark: Benchmark, version: str | None) -> list[str]:
         trees: dict[ObjectFormat, list[str]] = defaultdict(list)
         for entry in release.manifest.tasks:
             trees[entry.object_format] += (tree for _, tree in release.task(entry.id).trees)
-        for object_format, some in trees.items():
+        for object_format, oids in trees.items():
             with scratch_folder() as scratch:
-                Store.create(
-                    scratch / "store", object_format, folder.objects(object_format)
-                ).require(some)
+                objects = folder.objects(object_format)
+                Store.create(scratch / "store", object_format, objects).require(oids)
     except (InputError, BrokenEnvironment) as error:
         return [error.message]
     return []

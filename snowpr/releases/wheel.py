@@ -1,4 +1,9 @@
-"""The running SnowPR as files that pip installs, since it is on no package index."""
+"""Packs the running SnowPR as a wheel for exported images, since it is on no package index.
+
+A build backend needs the source tree, which an installed copy lacks, and would leave out the team's
+overrides. `wheel pack` would only write RECORD for us, and by default gives other bytes each time,
+so that images share no layer.
+"""
 
 import base64
 import csv
@@ -16,9 +21,9 @@ from packaging.utils import canonicalize_name
 from snowpr.storage.data import Data
 
 _PACKAGE = Path(__file__).resolve().parent.parent
-_DATA = ("build_farm", "checks", "mining", "runners")
+_DATA_FOLDERS = ("build_farm", "checks", "mining", "runners")
 # They serve models, forges, reports and the review app, and would triple an image's download.
-_UNUSED = (
+_NOT_FOR_GRADING = (
     "duckdb",
     "flask",
     "ghapi",
@@ -34,14 +39,19 @@ _WHEEL = b"Wheel-Version: 1.0\nGenerator: snowpr\nRoot-Is-Purelib: true\nTag: py
 
 
 def wheel(data: Data) -> tuple[str, bytes]:
-    """Its name and content. It has the team's overrides, so that it grades as SnowPR does here."""
-    own = metadata.distribution("snowpr")
-    stem = f"snowpr-{own.version}"
-    about = f"Metadata-Version: 2.1\nName: snowpr\nVersion: {own.version}\n"
+    """Returns the wheel's name and content.
+
+    It has the team's overrides, so that it grades alike.
+    """
+    installed = metadata.distribution("snowpr")
+    stem = f"snowpr-{installed.version}"
+    core_metadata = f"Metadata-Version: 2.1\nName: snowpr\nVersion: {installed.version}\n"
     files = dict(_contents(data)) | {
-        f"{stem}.dist-info/METADATA": about.encode(),
+        f"{stem}.dist-info/METADATA": core_metadata.encode(),
         f"{stem}.dist-info/WHEEL": _WHEEL,
-        f"{stem}.dist-info/entry_points.txt": (own.read_text("entry_points.txt") or "").encode(),
+        f"{stem}.dist-info/entry_points.txt": (
+            installed.read_text("entry_points.txt") or ""
+        ).encode(),
     }
     record, listing, archive = f"{stem}.dist-info/RECORD", io.StringIO(), io.BytesIO()
     rows = [(name, _hash(content), len(content)) for name, content in files.items()]
@@ -54,12 +64,12 @@ def wheel(data: Data) -> tuple[str, bytes]:
 
 
 def requirements() -> str:
-    """What the grader needs, at the versions that are installed here."""
+    """Returns a requirements.txt of what the grader needs, at the versions installed here."""
     pins: dict[str, str] = {}
     waiting = [Requirement("snowpr")]
     while waiting:
-        one = waiting.pop()
-        if (name := canonicalize_name(one.name)) in (*pins, *_UNUSED):
+        requirement = waiting.pop()
+        if (name := canonicalize_name(requirement.name)) in (*pins, *_NOT_FOR_GRADING):
             continue
         # What cannot be pinned is left to pip, or fails the image's build.
         with suppress(metadata.PackageNotFoundError):
@@ -68,7 +78,9 @@ def requirements() -> str:
                 needed
                 for needed in map(Requirement, metadata.requires(name) or ())
                 if not needed.marker
-                or any(needed.marker.evaluate({"extra": x}) for x in ("", *one.extras))
+                or any(
+                    needed.marker.evaluate({"extra": extra}) for extra in ("", *requirement.extras)
+                )
             ]
     return "".join(f"{name}=={pins[name]}\n" for name in sorted(pins) if name != "snowpr")
 
@@ -77,7 +89,7 @@ def _contents(data: Data) -> Iterator[tuple[str, bytes]]:
     for path in sorted(_PACKAGE.rglob("*.py")):
         if (inner := path.relative_to(_PACKAGE)).parts[0] != "_data":
             yield f"snowpr/{inner.as_posix()}", path.read_bytes()
-    for name in (name for folder in _DATA for name in data.names(f"{folder}/**/*")):
+    for name in (name for folder in _DATA_FOLDERS for name in data.names(f"{folder}/**/*")):
         yield f"snowpr/_data/{name}", data.path(name).read_bytes()
 
 

@@ -1,4 +1,4 @@
-"""The one owner of every path that SnowPR keeps something at."""
+"""The layout of each folder that SnowPR stores files in. No other module spells these paths."""
 
 import os
 from dataclasses import dataclass
@@ -12,7 +12,10 @@ CONFIG_VARIABLE = "SNOWPR_CONFIG"
 
 @dataclass(frozen=True)
 class Home:
-    """A benchmark's folder: a repository's top, or a folder with a config that names one."""
+    """A benchmark's folder, with its config and, under `.snowpr/`, its stored files.
+
+    It is the top of a repository, or a folder whose config names one.
+    """
 
     root: Path
 
@@ -46,12 +49,12 @@ class Home:
 
     @property
     def replies(self) -> Path:
-        """The models' replies, by the digest of their request."""
+        """The cache of the models' replies, by the digest of their request."""
         return self.state / "replies"
 
     @property
     def examples(self) -> Path:
-        """What the judges of submissions were asked, and answered."""
+        """The questions that the judges of submissions were asked, with their answers."""
         return self.state / "examples"
 
     def example_text(self, key: str) -> Path:
@@ -92,7 +95,7 @@ class Home:
 
     @property
     def attempts(self) -> Path:
-        """Those that were made again, for their logs and their cost."""
+        """Attempts that a retry replaced. They are kept for their logs and their cost."""
         return self.state / "attempts"
 
     @property
@@ -110,7 +113,7 @@ class Home:
         return ReleaseFolder(self.releases / version)
 
     def receipt(self, digest: str) -> Path:
-        """An empty file, which says that an output with this digest was SnowPR's."""
+        """An empty file which records that SnowPR wrote an output with this digest."""
         return self.state / "receipts" / digest
 
     def lock(self, name: str) -> Path:
@@ -119,7 +122,7 @@ class Home:
 
 @dataclass(frozen=True)
 class TaskFolder:
-    """An authored task, as its author keeps it."""
+    """The files of an authored task, as its author lays them out."""
 
     root: Path
 
@@ -158,6 +161,8 @@ class TaskFolder:
 
 @dataclass(frozen=True)
 class ReleaseFolder:
+    """The files of one release."""
+
     root: Path
 
     @property
@@ -180,6 +185,12 @@ class ReleaseFolder:
 
 @dataclass(frozen=True)
 class TrialFolder:
+    """The files of one trial.
+
+    `snowpr start` makes one with a workspace. `snowpr run` makes one without, which has `work`,
+    `submission`, `diff`, `trajectory` and `logs` instead.
+    """
+
     root: Path
 
     @property
@@ -199,7 +210,7 @@ class TrialFolder:
         return self.root / "tools"
 
     def tools_of(self, suite: int) -> Path:
-        """Suites are numbered from 1. Two may need different programs of one name."""
+        """One suite's tools. Suites count from 1, and may need different programs of one name."""
         return self.tools / str(suite) if suite > 1 else self.tools
 
     @property
@@ -208,7 +219,7 @@ class TrialFolder:
 
     @property
     def unfinished(self) -> Path:
-        """Present until the folder is whole."""
+        """A marker that exists until the folder is complete."""
         return self.root / ".unfinished"
 
     @property
@@ -224,12 +235,11 @@ class TrialFolder:
 
     @property
     def work(self) -> Path:
-        """Like all below, only in a trial that `run` made. That has no workspace."""
         return self.root / "work.json"
 
     @property
     def submission(self) -> Path:
-        """A git pack of what the base lacks."""
+        """A git pack of the submission's objects that the base lacks."""
         return self.root / "submission.pack"
 
     @property
@@ -247,7 +257,7 @@ class TrialFolder:
 
 @dataclass(frozen=True)
 class SeedFolder:
-    """What an agent's image is built from: one task's base, and nothing newer."""
+    """The files that an agent's image is built from: one task's base, and nothing newer."""
 
     root: Path
 
@@ -265,6 +275,9 @@ class SeedFolder:
 
 
 def cache_folder() -> Path:
-    """Holds test environments. Benchmarks share it, and it can be deleted when none is at work."""
+    """Returns the folder for test environments.
+
+    All benchmarks share it, and it can be deleted while no command is running.
+    """
     chosen = os.environ.get("SNOWPR_CACHE_DIR")
     return Path(chosen).absolute() if chosen else platformdirs.user_cache_path("snowpr")
