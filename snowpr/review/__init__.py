@@ -1,29 +1,30 @@
-"""What reviewers do to tasks.
+"""What reviewers do to tasks: edit, approve, reject and undo.
 
-With `seen`, which is a task's stamp or its revision, an edit raises `Conflict` if that has changed.
+Each function takes `seen`: the task's stamp or revision as the reviewer read it. If the task has
+changed since, the edit raises `Conflict`. `by` says whether the reviewer is a person or a model.
 """
 
 from snowpr.review.decisions import approve, reject, resolve, undo
 from snowpr.review.edits import (
     describe,
     label,
+    normalize_text,
     remove_variant,
     set_aside,
     set_checklist,
     take_back,
-    tidy,
 )
 
 __all__ = [
     "approve",
     "describe",
     "label",
+    "normalize_text",
     "reject",
     "remove_variant",
     "resolve",
     "set_aside",
     "set_checklist",
     "take_back",
-    "tidy",
     "undo",
 ]

@@ -1,4 +1,4 @@
-"""Deciding on a task and on its findings."""
+"""Approving and rejecting tasks, and resolving the audit's findings."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -12,7 +12,7 @@ from snowpr.records.audit import Resolution
 from snowpr.records.base import Decider, now
 from snowpr.records.review import MAIN, Decision
 from snowpr.records.task import Task
-from snowpr.review.ledger import Editor, given_reason, hand_of
+from snowpr.review.editor import Editor, editor_for, require_reason
 
 
 def resolve(
@@ -25,24 +25,24 @@ def resolve(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Records that a finding was read and does not stand in the task's way."""
-    hand, reason = hand_of(benchmark, task_id, reviewer, by, seen), given_reason(reason)
+    """Records that a reviewer has read a finding, and that it need not block the task."""
+    editor, reason = editor_for(benchmark, task_id, reviewer, by, seen), require_reason(reason)
 
     def change(task: Task) -> Task:
-        if finding not in (known := {one.id: one for one in task.open_findings}):
+        if finding not in (open_findings := {entry.id: entry for entry in task.open_findings}):
             remedy = f"`snowpr show {task.id}` lists them."
-            raise unknown_id(f"open finding of {task.id} named", finding, known, remedy)
+            raise unknown_id(f"open finding of {task.id} named", finding, open_findings, remedy)
         resolution = Resolution(
             finding=finding,
-            severity=known[finding].severity,
+            severity=open_findings[finding].severity,
             reason=reason,
-            reviewer=hand.reviewer,
+            reviewer=editor.reviewer,
             by=by,
             at=now(),
         )
         return task.replace(resolutions=(*task.resolutions, resolution))
 
-    return hand.edit("resolve", f"{finding}: {reason}", change)
+    return editor.edit("resolve", f"{finding}: {reason}", change)
 
 
 def approve(
@@ -54,21 +54,21 @@ def approve(
     variant: str = MAIN,
     seen: str | None = None,
 ) -> list[Task]:
-    """Approves all of them or, if one cannot be approved, none."""
-    tasks = {task.id: task for task in (find_task(benchmark, one) for one in task_ids)}
+    """Approves all the tasks or, if one of them cannot be approved, none."""
+    tasks = {task.id: task for task in (find_task(benchmark, task_id) for task_id in task_ids)}
     if seen is not None and len(tasks) > 1:
         raise InputError("A revision belongs to one task.", "Approve them one at a time.")
     for task in tasks.values():
         _require_no_duplicate(benchmark, task)
     for task in tasks.values() if seen is None else ():
         _require_approvable(task, variant)
-    hands = (
-        hand_of(benchmark, one.id, reviewer, by, one.stamp if seen is None else seen, variant)
-        for one in tasks.values()
+    editors = (
+        editor_for(benchmark, task.id, reviewer, by, task.stamp if seen is None else seen, variant)
+        for task in tasks.values()
     )
     return [
-        one.edit("approve", "", partial(_decided, one, "approve", "")).told_as(variant)
-        for one in hands
+        editor.edit("approve", "", partial(_with_decision, editor, "approve", "")).told_as(variant)
+        for editor in editors
     ]
 
 
@@ -82,9 +82,14 @@ def reject(
     variant: str = MAIN,
     seen: str | None = None,
 ) -> Task:
-    """If the task was released, the next release records it as retired for this reason."""
-    hand, reason = hand_of(benchmark, task_id, reviewer, by, seen, variant), given_reason(reason)
-    return hand.edit("reject", reason, partial(_decided, hand, "reject", reason)).told_as(variant)
+    """Rejects a task. If it was released, the next release lists it as retired for this reason."""
+    editor, reason = (
+        editor_for(benchmark, task_id, reviewer, by, seen, variant),
+        require_reason(reason),
+    )
+    return editor.edit("reject", reason, partial(_with_decision, editor, "reject", reason)).told_as(
+        variant
+    )
 
 
 def undo(
@@ -95,12 +100,14 @@ def undo(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Takes back the reviewer's last edit to this task. Both stay in the log."""
-    return hand_of(benchmark, task_id, reviewer, by, seen).undo()
+    """Takes back the reviewer's last edit to this task. The edit and its undoing stay
+    in the log.
+    """
+    return editor_for(benchmark, task_id, reviewer, by, seen).undo()
 
 
 def _require_no_duplicate(benchmark: Benchmark, task: Task) -> None:
-    """It would get round what was decided on the other."""
+    """Refuses a duplicate of another task, which would get round the decision on that one."""
     change = benchmark.changes.find(task.id) if task.origin and task.state != "approved" else None
     if change and (drop := change.history_drop) and drop.rule == "duplicate":
         raise GateError(f"{task.id} cannot be approved. {drop.evidence}", "Review that one.")
@@ -116,16 +123,18 @@ def _require_approvable(task: Task, variant: str) -> None:
         )
 
 
-def _decided(hand: Editor, action: Literal["approve", "reject"], reason: str, task: Task) -> Task:
+def _with_decision(
+    editor: Editor, action: Literal["approve", "reject"], reason: str, task: Task
+) -> Task:
     if action == "approve":
-        _require_approvable(task, hand.variant)
+        _require_approvable(task, editor.variant)
     decision = Decision(
         action=action,
-        revision=find_variant(task, hand.variant).revision,
-        reviewer=hand.reviewer,
-        by=hand.by,
+        revision=find_variant(task, editor.variant).revision,
+        reviewer=editor.reviewer,
+        by=editor.by,
         at=now(),
         reason=reason,
-        variant=hand.variant,
+        variant=editor.variant,
     )
     return task.replace(decisions=(*task.decisions, decision))

@@ -1,4 +1,4 @@
-"""Editing what a task says, grades and is labelled with."""
+"""Editing a task's description, graded cases, labels and checklist."""
 
 import re
 from collections.abc import Sequence
@@ -13,11 +13,11 @@ from snowpr.records.base import Decider
 from snowpr.records.opinion import Difficulty
 from snowpr.records.review import MAIN, Description, Labels, SetAside, Variant
 from snowpr.records.task import Task
-from snowpr.review.ledger import given_reason, hand_of
+from snowpr.review.editor import editor_for, require_reason
 from snowpr.rubrics.checklist import parse
 from snowpr.storage.files import MAX_TEXT_BYTES, read_text
 
-_VARIANT = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
+_VARIANT_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,39}")
 
 
 def describe(
@@ -30,27 +30,31 @@ def describe(
     variant: str = MAIN,
     seen: str | None = None,
 ) -> Task:
-    """Replaces or adds a description, and runs the text checks. Its approval is then void."""
-    hand, text = hand_of(benchmark, task_id, reviewer, by, seen, variant), tidy(text)
+    """Replaces the description or adds a variant, and runs the text checks.
+
+    An approval of the earlier text no longer holds.
+    """
+    editor, text = editor_for(benchmark, task_id, reviewer, by, seen, variant), normalize_text(text)
     if not text.strip():
         raise InputError("The description is empty.", "Say what the agent should build.")
     if len(text) > MAX_TEXT_BYTES:
         raise InputError("The description is over the limit of 1 MB.", "Shorten it.")
-    if not _VARIANT.fullmatch(variant):
+    if not _VARIANT_NAME.fullmatch(variant):
         raise InputError(
             f"{variant!r} cannot name a variant.", "Use up to 40 small letters, digits and dashes."
         )
-    description = Description(text=text, author=by, name=hand.reviewer)
+    description = Description(text=text, author=by, name=editor.reviewer)
 
     def change(task: Task) -> Task:
         if variant == MAIN:
             return task.replace(description=description)
         return task.replace(variants=task.variants | {variant: Variant(description=description)})
 
-    return hand.edit("describe", "", change, text).told_as(variant)
+    return editor.edit("describe", "", change, text).told_as(variant)
 
 
-def tidy(text: str) -> str:
+def normalize_text(text: str) -> str:
+    """Returns a description with Unix line ends, and exactly one of them at its end."""
     return text.replace("\r\n", "\n").strip() + "\n"
 
 
@@ -63,15 +67,17 @@ def remove_variant(
     *,
     seen: str | None = None,
 ) -> Task:
+    """Removes a variant of the description, along with the decisions on it."""
+
     def change(task: Task) -> Task:
         if find_variant(task, variant) is task:
             raise InputError("The main description cannot be removed.", "Replace it.")
         return task.replace(
-            variants={name: one for name, one in task.variants.items() if name != variant},
-            decisions=tuple(one for one in task.decisions if one.variant != variant),
+            variants={name: kept for name, kept in task.variants.items() if name != variant},
+            decisions=tuple(decision for decision in task.decisions if decision.variant != variant),
         )
 
-    return hand_of(benchmark, task_id, reviewer, by, seen, variant).edit("remove", "", change)
+    return editor_for(benchmark, task_id, reviewer, by, seen, variant).edit("remove", "", change)
 
 
 def set_aside(
@@ -85,17 +91,17 @@ def set_aside(
     seen: str | None = None,
 ) -> Task:
     """Takes cases out of grading. The task then has to be checked again."""
-    detail = given_reason(reason)
+    detail = require_reason(reason)
 
     def change(task: Task) -> Task:
-        held = {one.id for one in task.withheld}
-        graded = [case for case in task.graded_ids if case not in held]
-        chosen = _matching(cases, graded, f"graded case of {task.id}")
-        added = (SetAside(id=one, reason="reviewer", detail=detail) for one in chosen)
+        withheld_ids = {case.id for case in task.withheld}
+        graded = [case for case in task.graded_ids if case not in withheld_ids]
+        chosen = _matching_ids(cases, graded, f"graded case of {task.id}")
+        added = (SetAside(id=case_id, reason="reviewer", detail=detail) for case_id in chosen)
         return task.replace(withheld=(*task.withheld, *added))
 
-    hand = hand_of(benchmark, task_id, reviewer, by, seen)
-    return hand.edit("set-aside", f"{', '.join(cases)}: {detail}", change)
+    editor = editor_for(benchmark, task_id, reviewer, by, seen)
+    return editor.edit("set-aside", f"{', '.join(cases)}: {detail}", change)
 
 
 def take_back(
@@ -107,14 +113,14 @@ def take_back(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Has cases that a reviewer set aside graded again."""
+    """Puts cases that a reviewer set aside back into grading."""
 
     def change(task: Task) -> Task:
         what = f"case of {task.id} that a reviewer set aside"
-        chosen = _matching(cases, [one.id for one in task.withheld], what)
-        return task.replace(withheld=tuple(one for one in task.withheld if one.id not in chosen))
+        chosen = _matching_ids(cases, [case.id for case in task.withheld], what)
+        return task.replace(withheld=tuple(case for case in task.withheld if case.id not in chosen))
 
-    return hand_of(benchmark, task_id, reviewer, by, seen).edit(
+    return editor_for(benchmark, task_id, reviewer, by, seen).edit(
         "take-back", ", ".join(cases), change
     )
 
@@ -129,20 +135,21 @@ def label(
     difficulty: Difficulty | Literal["unrated"] | None = None,
     seen: str | None = None,
 ) -> Task:
-    """None leaves one as it is. An empty area goes back to the one that was mined."""
+    """Sets the area or the difficulty.
+
+    None leaves a label as it is, and an empty area goes back to the one that was mined.
+    """
     given = {"area": area and " ".join(area.split()), "difficulty": difficulty}
     given = {key: value for key, value in given.items() if value is not None}
     if not given:
         raise InputError("There is nothing to set.", "Give an area or a difficulty.")
 
     def change(task: Task) -> Task:
-        values = (
-            vars(task.labels) | given | ({"difficulty": None} if difficulty == "unrated" else {})
-        )
-        return task.replace(labels=Labels(**values))
+        cleared = {"difficulty": None} if difficulty == "unrated" else {}
+        return task.replace(labels=Labels(**vars(task.labels) | given | cleared))
 
     detail = ", ".join(f"{key} {value or 'as mined'}" for key, value in given.items())
-    return hand_of(benchmark, task_id, reviewer, by, seen).edit("label", detail, change)
+    return editor_for(benchmark, task_id, reviewer, by, seen).edit("label", detail, change)
 
 
 def set_checklist(
@@ -154,19 +161,21 @@ def set_checklist(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Replaces the task's own concerns or, with None, removes them. An approval holds."""
-    own = parse(str(file), read_text(Path(file)), benchmark.data) if file else {}
-    hand = hand_of(benchmark, task_id, reviewer, by, seen)
-    return hand.edit("checklist", ", ".join(own), lambda task: task.replace(checklist=own))
+    """Replaces the task's own checklist or, with None, removes it. An approval still holds."""
+    checklist = parse(str(file), read_text(Path(file)), benchmark.data) if file else {}
+    editor = editor_for(benchmark, task_id, reviewer, by, seen)
+    return editor.edit(
+        "checklist", ", ".join(checklist), lambda task: task.replace(checklist=checklist)
+    )
 
 
-def _matching(names: Sequence[str], ids: Sequence[str], what: str) -> list[str]:
-    """A name is a whole id, or the end of ids, with or without their parameters."""
+def _matching_ids(names: Sequence[str], ids: Sequence[str], what: str) -> list[str]:
+    """Returns the ids that are named: whole, or by their end, with or without their parameters."""
     chosen = []
     for name in names:
         ending = re.compile(rf"(^|::|[./#]){re.escape(name)}(\[.*\])?$", re.S)
-        found = [name] if name in ids else [one for one in ids if ending.search(one)]
-        if not found:
+        matches = [name] if name in ids else [case_id for case_id in ids if ending.search(case_id)]
+        if not matches:
             raise unknown_id(f"{what} named", name, ids, "`snowpr show ID --json` lists the cases.")
-        chosen += found
+        chosen += matches
     return list(dict.fromkeys(chosen))

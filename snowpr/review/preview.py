@@ -15,10 +15,11 @@ from snowpr.records.task import Task
 class Preview:
     results: dict[str, CheckResult]
     additions: dict[str, str]
-    """For each missing name or wording, the description with it added."""
+    """For each name or wording that the tests need and it lacks, the description with it added."""
 
 
 def preview(benchmark: Benchmark, task: Task, description: str) -> Preview:
+    """Runs the text checks on a description, without saving it."""
     settings = CheckSettings.load(benchmark.data)
     checks = with_description(
         task.replace(variants={}), Description(text=description), settings
@@ -31,13 +32,16 @@ def preview(benchmark: Benchmark, task: Task, description: str) -> Preview:
         entry = name.entry if name.word in name.entry else f"`{name.word}` {name.entry}".strip()
         additions[name.word] = _with_entry(description, "Interface", entry)
     for wording in states_wording.unstated(text):
-        blank = ", in which {…} is a value that you fill in" * ("{…}" in wording)
-        additions[wording.strip("` ")] = _with_entry(description, "Wording", wording + blank)
+        hint = ", in which {…} is a value that you fill in" if "{…}" in wording else ""
+        additions[wording.strip("` ")] = _with_entry(description, "Wording", wording + hint)
     return Preview({name: checks.results[name] for name in TEXT_CHECKS}, additions)
 
 
 def _with_entry(description: str, heading: str, entry: str) -> str:
-    """Under the template's own headings it does not count as prose, so a thin text stays thin."""
+    """Adds a list item under one of the template's own headings.
+
+    Text there does not count as prose, so it cannot make a thin description pass for a full one.
+    """
     text = f"{description.strip()}\n"
     if section := re.search(rf"(?m)^## {heading}\n(?:(?!## ).*\n)*", text):
         return f"{text[: section.end()].rstrip()}\n- {entry}\n\n{text[section.end() :]}"

@@ -1,4 +1,4 @@
-"""The tasks in the order in which they need a reviewer."""
+"""The review queue: the tasks, in the order in which they need a reviewer."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -13,17 +13,19 @@ from snowpr.records.task import State, Task
 
 WAITING = "waiting"
 """Stands for every state in which a reviewer can do something."""
-_LAST_WAITING = 4
-_LONGEST_DOUBT = 200
-_REST: tuple[State, ...] = ("unchecked", "error", "failed", "approved", "rejected")
+_READY = 4
+"""The urgency of a task that only needs approving. Those after it wait for no reviewer."""
+_MAX_REASON_LENGTH = 200
+_OTHER_STATES: tuple[State, ...] = ("unchecked", "error", "failed", "approved", "rejected")
 
 
 @dataclass(frozen=True)
-class Row:
+class QueueRow:
     id: str
     title: str
     state: State
     urgency: int
+    """Zero is the most urgent."""
     why: str
     area: str = ""
     difficulty: str = ""
@@ -33,17 +35,17 @@ class Row:
 
     @property
     def is_waiting(self) -> bool:
-        return self.urgency <= _LAST_WAITING
+        return self.urgency <= _READY
 
 
 @dataclass(frozen=True)
-class Filter:
+class QueueFilter:
     state: str = WAITING
     area: str = ""
     language: str = ""
     text: str = ""
 
-    def admits(self, row: Row) -> bool:
+    def matches(self, row: QueueRow) -> bool:
         return (
             (row.is_waiting if self.state == WAITING else self.state in ("all", row.state))
             and self.area in ("", row.area)
@@ -53,41 +55,46 @@ class Filter:
 
 
 class Queue:
-    """Reads a file again only when it has changed, so that a page need not wait for them all."""
+    """The queue of one benchmark.
+
+    It reads a task's file again only when that has changed, so a page need not wait for them all.
+    """
 
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark, self._lock = benchmark, Lock()
-        self._rows: dict[str, tuple[object, Row]] = {}
+        self._rows: dict[str, tuple[object, QueueRow]] = {}
         self._mined: tuple[object, int, set[str]] = ((), 0, set())
         self._rejected: tuple[object, set[str]] = ((), set())
 
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[QueueRow]:
         with self._lock:
             tasks = self._benchmark.tasks
             versions = tasks.versions()
             if versions.keys() != self._rows.keys():
                 self._rows = {
-                    key: self._rows.get(key) or (versions.get(key), self._row(key))
-                    for key in tasks.ids()
+                    task_id: self._rows.get(task_id) or (versions.get(task_id), self._row(task_id))
+                    for task_id in tasks.ids()
                 }
-            for key, (version, _) in self._rows.items():
-                if version != versions.get(key):
-                    self._rows[key] = (versions.get(key), self._row(key))
+            for task_id, (version, _) in self._rows.items():
+                if version != versions.get(task_id):
+                    self._rows[task_id] = (versions.get(task_id), self._row(task_id))
             return sorted((row for _, row in self._rows.values()), key=lambda row: row.urgency)
 
-    def funnel(self, rows: Sequence[Row]) -> dict[str, int]:
+    def funnel(self, rows: Sequence[QueueRow]) -> dict[str, int]:
+        """Returns how many changes are left after each step from mining to approval."""
         benchmark, home = self._benchmark, self._benchmark.home
         with self._lock:
             if (version := version_of(home.changes)) != self._mined[0]:
                 changes = benchmark.changes.all()
-                self._mined = (version, len(changes), {one.id for one in changes if not one.drop})
-            if (
-                both := [version_of(home.judgements), version_of(home.inspections)]
-            ) != self._rejected[0]:
-                self._rejected = (
-                    both,
-                    {k for k, x in benchmark.opinions().items() if x.rejected_by},
+                self._mined = (
+                    version,
+                    len(changes),
+                    {change.id for change in changes if not change.drop},
                 )
+            versions = [version_of(home.judgements), version_of(home.inspections)]
+            if versions != self._rejected[0]:
+                opinions = benchmark.opinions()
+                self._rejected = (versions, {key for key in opinions if opinions[key].rejected_by})
             (_, count, candidates), (_, rejected) = self._mined, self._rejected
         rejected = (rejected & candidates) - {row.id for row in rows}
         states = Counter(row.state for row in rows)
@@ -100,18 +107,18 @@ class Queue:
             "approved": states["approved"],
         }
 
-    def _row(self, task_id: str) -> Row:
+    def _row(self, task_id: str) -> QueueRow:
         try:
             task = self._benchmark.tasks.get(task_id)
         except InputError:
             task = None
         if task is None:
-            return Row(task_id, "", "error", _LAST_WAITING + 1, "Its record is damaged")
-        return Row(
+            return QueueRow(task_id, "", "error", _READY + 1, "Its record is damaged")
+        return QueueRow(
             task.id,
             task.title,
             task.state,
-            *attention(task),
+            *urgency_of(task),
             area=task.area,
             difficulty=task.labels.difficulty or "",
             languages=task.traits.languages if task.traits else (),
@@ -121,20 +128,20 @@ class Queue:
 
 
 @dataclass(frozen=True)
-class Summary:
+class QueueSummary:
     funnel: dict[str, int]
-    waiting: list[Row]
-    broken: list[Row]
+    waiting: list[QueueRow]
+    broken: list[QueueRow]
 
 
-def summary(benchmark: Benchmark) -> Summary:
+def summary(benchmark: Benchmark) -> QueueSummary:
     rows = (queue := Queue(benchmark)).rows()
     broken = [row for row in rows if row.state in ("error", "unchecked")]
-    return Summary(queue.funnel(rows), [row for row in rows if row.is_waiting], broken)
+    return QueueSummary(queue.funnel(rows), [row for row in rows if row.is_waiting], broken)
 
 
-def attention(task: Task) -> tuple[int, str]:
-    """How soon, from 0, and why."""
+def urgency_of(task: Task) -> tuple[int, str]:
+    """Returns how soon the task needs a reviewer, counting from 0, and the reason to show."""
     state, checks = task.state, task.checks
     failures = checks.failures if checks else []
     if state == "draft" and task.blockers:
@@ -144,18 +151,23 @@ def attention(task: Task) -> tuple[int, str]:
     if state == "failed" and set(failures) <= set(TEXT_CHECKS):
         return 2, f"The description fails {', '.join(failures)}"
     if state == "draft":
-        doubts = [*(checks.warnings if checks else ()), *(x.summary for x in task.open_findings)]
-        if doubts:
-            return 3, f"(1 of {len(doubts)}) " * (len(doubts) > 1) + doubts[0][:_LONGEST_DOUBT]
-        return _LAST_WAITING, "Ready" if task.audit else "Ready, but not audited"
+        warnings = [
+            *(checks.warnings if checks else ()),
+            *(finding.summary for finding in task.open_findings),
+        ]
+        if warnings:
+            prefix = f"(1 of {len(warnings)}) " if len(warnings) > 1 else ""
+            return 3, prefix + warnings[0][:_MAX_REASON_LENGTH]
+        return _READY, "Ready" if task.audit else "Ready, but not audited"
     if state == "approved":
-        for one in (x for x in task.tellings if x.state in ("draft", "failed")):
-            return _LAST_WAITING, f"The variant {one.variant} awaits review"
-    why = {
+        for version in task.tellings:
+            if version.state in ("draft", "failed"):
+                return _READY, f"The variant {version.variant} awaits review"
+    reasons = {
         "unchecked": "Not checked yet",
         "error": task.problem.cause if task.problem else "",
         "failed": f"Fails {', '.join(failures)}",
         "approved": f"By {task.decision.reviewer}" if task.decision else "",
         "rejected": task.decision.reason if task.decision else "",
     }
-    return _LAST_WAITING + 1 + _REST.index(state), why[state]
+    return _READY + 1 + _OTHER_STATES.index(state), reasons[state]

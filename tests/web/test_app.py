@@ -9,7 +9,7 @@ from snowpr.pipeline.build.screening import inspect, judge
 from snowpr.records.task import Problem
 from snowpr.review.queue import Queue
 from snowpr.web import create_app
-from snowpr.web.desk import Desk
+from snowpr.web.context import AppContext
 from snowpr.web.diffs import Diffs
 from tests.llm.server import judged
 from tests.shop import SOURCE, snowpr
@@ -19,8 +19,8 @@ OWN = {"Origin": "http://localhost"}
 
 @pytest.fixture
 def client(benchmark):
-    desk = Desk(benchmark, Queue(benchmark), Diffs(benchmark), Checker(benchmark), "Ada")
-    return create_app(desk, "token").test_client()
+    context = AppContext(benchmark, Queue(benchmark), Diffs(benchmark), Checker(benchmark), "Ada")
+    return create_app(context, "token").test_client()
 
 
 def listed(client, query=""):

@@ -1,7 +1,7 @@
-// The pages work without this. It adds keys, live text checks, and care for what was typed.
+// The pages work without this. It adds keyboard shortcuts and live text checks, and keeps unsaved text.
 "use strict";
-const one = (selector) => document.querySelector(selector);
-const scrolled = () => [document.scrollingElement, ...document.querySelectorAll(".column")];
+const find = (selector) => document.querySelector(selector);
+const scrollables = () => [document.scrollingElement, ...document.querySelectorAll(".column")];
 const isField = (node) => node.matches("textarea, select, input:not([type=radio], [type=checkbox])");
 
 function moveInQueue(step) {
@@ -15,10 +15,10 @@ document.addEventListener("keydown", (event) => {
     return;
   }
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = [...document.querySelectorAll("[data-key]")].find((x) => x.dataset.key === event.key);
+  const control = [...document.querySelectorAll("[data-key]")].find((node) => node.dataset.key === event.key);
   // A key that is held down must not approve one task after another.
   if (control && !event.repeat) isField(control) ? control.focus() : control.click();
-  else if (one(".row") && "jk".includes(event.key)) moveInQueue(event.key === "j" ? 1 : -1);
+  else if (find(".row") && "jk".includes(event.key)) moveInQueue(event.key === "j" ? 1 : -1);
   else return;
   event.preventDefault();
 });
@@ -35,28 +35,28 @@ let isSent = false;
 document.addEventListener("submit", (event) => {
   if (isSent) event.preventDefault();
   isSent = true;
-  sessionStorage.setItem("scroll", JSON.stringify([one("main").dataset.here, scrolled().map((x) => x.scrollTop)]));
+  sessionStorage.setItem("scroll", JSON.stringify([find("main").dataset.here, scrollables().map((node) => node.scrollTop)]));
 });
 addEventListener("pageshow", () => (isSent = false));
 
-function edit(editor) {
+function setUpEditor(editor) {
   const field = editor.elements.text, key = `draft/${field.dataset.draft}`;
-  const saved = one("#saved pre").textContent;
+  const saved = find("#saved pre").textContent;
   const isDirty = () => field.value.trim() !== saved.trim();
-  // `base` is the text that the reviewer began from. While another is saved, both are shown.
-  let timer, asked = 0, base = saved;
+  // `base` is the text that the reviewer began from. If the saved text differs from it, both are shown.
+  let timer, latestRequest = 0, base = saved;
 
-  async function check() {
-    const number = ++asked;
+  async function runTextChecks() {
+    const number = ++latestRequest;
     const reply = await fetch(field.dataset.preview, { method: "POST", body: new URLSearchParams({ text: field.value }) });
     const html = await reply.text();
-    if (reply.ok && number === asked) one("#text-checks").innerHTML = html;
+    if (reply.ok && number === latestRequest) find("#text-checks").innerHTML = html;
   }
 
-  function follow() {
+  function syncDraft() {
     isDirty() ? sessionStorage.setItem(key, JSON.stringify([base, field.value])) : sessionStorage.removeItem(key);
-    one("#save").hidden = one("#discard").hidden = !isDirty();
-    const approve = one("#approve");
+    find("#save").hidden = find("#discard").hidden = !isDirty();
+    const approve = find("#approve");
     if (!("barred" in approve.dataset)) {
       approve.disabled = isDirty();
       approve.title = isDirty() ? "Save or discard the description first" : "";
@@ -71,33 +71,33 @@ function edit(editor) {
   if (draft !== undefined) {
     if (!isDirty()) field.value = draft;
     base = isDirty() ? earlier : saved;
-    one("#saved").open = base !== saved;
-    one("#saved").hidden = !one("#saved").open;
-    check();
+    find("#saved").open = base !== saved;
+    find("#saved").hidden = !find("#saved").open;
+    runTextChecks();
   }
-  follow();
+  syncDraft();
   field.addEventListener("input", () => {
-    follow();
+    syncDraft();
     clearTimeout(timer);
     timer = setTimeout(check, 200);
   });
   editor.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
-    if (event.target.id === "name") editor.requestSubmit(one("#copy"));
+    if (event.target.id === "name") editor.requestSubmit(find("#copy"));
     else if (event.ctrlKey || event.metaKey) isDirty() ? editor.requestSubmit() : field.blur();
     else return;
     event.preventDefault();
   });
-  one("#discard").addEventListener("click", () => {
+  find("#discard").addEventListener("click", () => {
     field.value = base = saved;
-    one("#saved").hidden = true;
+    find("#saved").hidden = true;
     field.dispatchEvent(new Event("input"));
   });
 }
 
-function watch({ dataset }) {
+function watchTask({ dataset }) {
   const [place, tops] = JSON.parse(sessionStorage.getItem("scroll")) ?? [];
-  if (place === dataset.here && !one("[role=alert]:not([hidden])")) scrolled().forEach((x, n) => (x.scrollTop = tops[n]));
+  if (place === dataset.here && !find("[role=alert]:not([hidden])")) scrollables().forEach((node, index) => (node.scrollTop = tops[index]));
   sessionStorage.removeItem("scroll");
   // After a refused form, reloading must not send it again.
   history.replaceState(null, "", location.pathname.includes("/do/") ? dataset.here : location.href);
@@ -107,13 +107,13 @@ function watch({ dataset }) {
     if (!reply?.ok || isSent) return;
     const now = await reply.json();
     if ("checking" in dataset) now.checking || location.reload();
-    else one("#stale").hidden = now.stamp === dataset.stamp;
+    else find("#stale").hidden = now.stamp === dataset.stamp;
   }, 1500);
 }
 
-if (one("#editor")) {
-  edit(one("#editor"));
-  watch(one("main"));
+if (find("#editor")) {
+  setUpEditor(find("#editor"));
+  watchTask(find("main"));
   // So that the arrow keys scroll the code.
-  one(".sides").focus({ preventScroll: true });
+  find(".sides").focus({ preventScroll: true });
 }

@@ -1,4 +1,6 @@
-"""The app serves private code to a browser, in which other sites are open too."""
+"""Keeps others out of the review app, which serves private code to a browser with other
+sites open.
+"""
 
 from secrets import compare_digest
 
@@ -15,13 +17,16 @@ _HEADERS = {
 }
 
 
-def guard(app: Flask, token: str, hosts: frozenset[str]) -> None:
-    """The token is in the path. A cookie would also be sent to every other port of this host."""
+def protect(app: Flask, token: str, hosts: frozenset[str]) -> None:
+    """Refuses any request with the wrong host, token or origin, and adds strict headers.
+
+    The token is in the path, since a cookie would also be sent to every other port of this host.
+    """
 
     @app.before_request
     def refuse() -> Response | None:
         host, origin = request.headers.get("Host", "").lower(), request.headers.get("Origin")
-        # Any port will do, for a tunnel.
+        # Any port is accepted, since a tunnel may change it.
         name = host.partition("]")[0][1:] if host.startswith("[") else host.partition(":")[0]
         if name not in hosts:
             return _refusal("This is not the host that `snowpr review` was started for.")
@@ -37,10 +42,10 @@ def guard(app: Flask, token: str, hosts: frozenset[str]) -> None:
     @app.after_request
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
-        is_ours = request.endpoint == "static" and response.status_code < 400
-        response.headers["Cache-Control"] = "private, max-age=86400" if is_ours else "no-store"
+        is_static = request.endpoint == "static" and response.status_code < 400
+        response.headers["Cache-Control"] = "private, max-age=86400" if is_static else "no-store"
         return response
 
 
-def _refusal(why: str) -> Response:
-    return Response(why, 403, mimetype="text/plain")
+def _refusal(reason: str) -> Response:
+    return Response(reason, 403, mimetype="text/plain")

@@ -1,4 +1,4 @@
-"""Every edit by a reviewer goes through here, so that it is logged and can be undone."""
+"""Applies a reviewer's edits. All of them go through here, so each is logged and can be undone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,12 +12,12 @@ from snowpr.records.base import Decider, now
 from snowpr.records.review import MAIN, Act, Action, Earlier
 from snowpr.records.task import Task
 
-_SHORTEST_REVISION = 6
+_MIN_REVISION_PREFIX = 6
 
 
 @dataclass(frozen=True)
 class Editor:
-    """Who edits what."""
+    """One reviewer's means of editing one task."""
 
     benchmark: Benchmark
     task_id: str
@@ -30,9 +30,14 @@ class Editor:
     def edit(
         self, action: Action, detail: str, change: Callable[[Task], Task], text: str = ""
     ) -> Task:
+        """Stores `change(task)` and logs it, or logs a conflict and raises `Conflict`.
+
+        `text` is a description that the reviewer handed in, which the log keeps either way.
+        """
+
         def apply(stored: Task) -> Task:
-            if not self._has_seen(stored):
-                return self._logged(stored, "conflict", f"{action} {detail}".strip(), text)
+            if not self._is_up_to_date(stored):
+                return self._with_log_entry(stored, "conflict", f"{action} {detail}".strip(), text)
             task = self._rechecked(stored, change(stored))
             names = (
                 name
@@ -40,12 +45,18 @@ class Editor:
                 if getattr(task, name) != getattr(stored, name)
             )
             earlier = Earlier(**{name: getattr(stored, name) for name in names})
-            return self._logged(task, action, detail, text, None if action == "undo" else earlier)
+            return self._with_log_entry(
+                task, action, detail, text, None if action == "undo" else earlier
+            )
 
         task = self.benchmark.tasks.update(self.task_id, apply)
         if task.log[-1].action == "conflict":
-            acts = [one for one in task.log if one.action != "conflict"]
-            last = f" Its last edit is `{acts[-1].action}`, by {acts[-1].reviewer}." if acts else ""
+            entries = [entry for entry in task.log if entry.action != "conflict"]
+            last = (
+                f" Its last edit is `{entries[-1].action}`, by {entries[-1].reviewer}."
+                if entries
+                else ""
+            )
             kept = " Your text is kept in its log." if text else ""
             raise Conflict(
                 f"{task.id} has changed since you read it, by a build or a reviewer, "
@@ -56,39 +67,48 @@ class Editor:
 
     def undo(self) -> Task:
         def change(task: Task) -> Task:
-            if (position := undoable(task)) is None:
+            if (position := last_undoable(task)) is None:
                 raise InputError(f"{task.id} has nothing to undo.")
-            act = task.log[position]
-            if act.reviewer != self.reviewer:
+            entry = task.log[position]
+            if entry.reviewer != self.reviewer:
                 raise InputError(
-                    f"The last edit to {task.id} is by {act.reviewer}, so it is not yours to undo.",
+                    f"The last edit to {task.id} is by {entry.reviewer}, "
+                    "so it is not yours to undo.",
                     "Make the edit that you want.",
                 )
-            assert act.earlier
-            log = (*task.log[:position], act.replace(earlier=None), *task.log[position + 1 :])
+            assert entry.earlier
+            log = (*task.log[:position], entry.replace(earlier=None), *task.log[position + 1 :])
             return task.replace(
-                **{key: was for key, was in act.earlier if was is not None}, log=log
+                **{key: value for key, value in entry.earlier if value is not None}, log=log
             )
 
         task = self.benchmark.tasks.get(self.task_id)
-        position = undoable(task) if task else None
+        position = last_undoable(task) if task else None
         last = task.log[position] if task and position is not None else None
-        hand = replace(self, variant=last.variant) if last else self
-        return hand.edit("undo", last.action if last else "", change)
+        editor = replace(self, variant=last.variant) if last else self
+        return editor.edit("undo", last.action if last else "", change)
 
-    def _has_seen(self, task: Task) -> bool:
+    def _is_up_to_date(self, task: Task) -> bool:
+        """Returns whether the reviewer saw the task as it is now."""
         if self.seen is None or self.seen == task.stamp:
             return True
-        told = self._told(task)
-        # A rejection leaves the revision as it was.
-        if told.state == "rejected" and told.decision and told.decision.reviewer != self.reviewer:
+        variant = self._as_variant(task)
+        # A rejection does not change the revision, so another reviewer's must be looked for.
+        if (
+            variant.state == "rejected"
+            and variant.decision
+            and variant.decision.reviewer != self.reviewer
+        ):
             return False
-        return len(self.seen) >= _SHORTEST_REVISION and told.revision.startswith(self.seen)
+        return len(self.seen) >= _MIN_REVISION_PREFIX and variant.revision.startswith(self.seen)
 
-    def _told(self, task: Task) -> Task:
+    def _as_variant(self, task: Task) -> Task:
         return task.told_as(self.variant) if self.variant in task.variants else task
 
     def _rechecked(self, stored: Task, task: Task) -> Task:
+        """Runs the text checks on a changed description. Other graded cases need all
+        checks again.
+        """
         if task.withheld != stored.withheld:
             return task.replace(checked=None)
         if (task.description, task.variants) == (stored.description, stored.variants):
@@ -98,29 +118,29 @@ class Editor:
             task.replace(description=stored.description), task.description, settings
         )
 
-    def _logged(
+    def _with_log_entry(
         self, task: Task, action: Action, detail: str, text: str, earlier: Earlier | None = None
     ) -> Task:
-        act = Act(
+        entry = Act(
             action=action,
             detail=detail,
             reviewer=self.reviewer,
             by=self.by,
             at=now(),
             variant=self.variant,
-            revision=self._told(task).revision,
+            revision=self._as_variant(task).revision,
             text=text,
             earlier=earlier,
         )
-        return task.replace(log=(*task.log, act))
+        return task.replace(log=(*task.log, entry))
 
 
-def undoable(task: Task) -> int | None:
-    """The position in the log of the last edit that still stands."""
-    return max((n for n, one in enumerate(task.log) if one.earlier), default=None)
+def last_undoable(task: Task) -> int | None:
+    """Returns the position in the log of the last edit that has not been undone."""
+    return max((index for index, entry in enumerate(task.log) if entry.earlier), default=None)
 
 
-def hand_of(
+def editor_for(
     benchmark: Benchmark,
     task_id: str,
     reviewer: str | None,
@@ -133,7 +153,7 @@ def hand_of(
     )
 
 
-def given_reason(reason: str) -> str:
+def require_reason(reason: str) -> str:
     if not reason.strip():
         raise InputError("The reason is empty.", "Say why, for the next reviewer.")
     return reason.strip()
