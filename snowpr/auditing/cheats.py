@@ -11,7 +11,7 @@ from snowpr.git.store import Tree
 from snowpr.grading.testbed import Testbed
 from snowpr.kinds import kind_of
 from snowpr.languages.code import Splice, spliced
-from snowpr.languages.pieces import Piece, pieces, undone
+from snowpr.languages.pieces import Piece, pieces, without_pieces
 from snowpr.records.task import Task
 
 
@@ -64,7 +64,7 @@ class Cheater:
         """The real fix with every function undone. None unless that is proven to solve nothing."""
         if not self._functions:
             return None
-        tree = self._store.with_files(self._task.trees.solution, undone(self._functions))
+        tree = self._store.with_files(self._task.trees.solution, without_pieces(self._functions))
         result = kind_of(self._task).grade(self._testbed, self._narrowed, tree)
         return tree if result.verdict == "fail" and result.partial_credit != 1 else None
 

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from snowpr.languages.code import Span, Splice, spliced
 from snowpr.languages.pieces import CodeEdit
-from snowpr.languages.wording import states
+from snowpr.languages.wording import has_words
 from snowpr.records.audit import Attack
 
 # A string's prefix, its escapes and what gets filled in must stay. `word` is what may change.
@@ -50,7 +50,7 @@ def _flipped(edit: CodeEdit) -> Iterator[Mutant]:
     assert edit.new.edits
     for span in _added(edit, "condition"):
         yield Mutant(
-            "mutant", "a condition flipped", edit, edit.new.filled(edit.new.edits.negate, span)
+            "mutant", "a condition flipped", edit, edit.new.splice(edit.new.edits.negate, span)
         )
 
 
@@ -58,7 +58,7 @@ def _dropped(edit: CodeEdit) -> Iterator[Mutant]:
     assert edit.new.edits
     for span in _added(edit, "statement"):
         yield Mutant(
-            "mutant", "a statement dropped", edit, edit.new.filled(edit.new.edits.nothing, span)
+            "mutant", "a statement dropped", edit, edit.new.splice(edit.new.edits.nothing, span)
         )
 
 
@@ -67,7 +67,7 @@ def _reworded(edit: CodeEdit, description: str, messages: re.Pattern[str]) -> It
     source = edit.new.source
 
     def other(part: re.Match[bytes]) -> bytes:
-        is_open = part["word"] and not states(description, part["word"].decode())
+        is_open = part["word"] and not has_words(description, part["word"].decode())
         return b"other" if is_open else part[0]
 
     spans = _added(edit, "literal")

@@ -12,7 +12,7 @@ from snowpr.errors import InputError
 from snowpr.git.store import Store, Tree
 from snowpr.grading.graft import Grafter, sides_of
 from snowpr.languages.cases import case_edits
-from snowpr.languages.layout import Layout, anchored, matcher, test_side
+from snowpr.languages.layout import Layout, exact_pattern, matcher, test_side
 from snowpr.records.base import now
 from snowpr.records.change import CaseEdits, Entry, Traits
 from snowpr.records.review import Description, Labels
@@ -136,12 +136,12 @@ def _sides(
     usual = (*sides.tests, *blueprint.card.hidden)
     is_test = test_side(Sides(tests=usual))
     others = [
-        anchored(path)
+        exact_pattern(path)
         for path in blueprint.hidden
         if not (is_test(path) or runner.is_mixed(path) or layout.inline_tests(path))
     ]
     is_named = matcher(blueprint.card.hidden)
-    hidden = {anchored(path) for path in tree if path in blueprint.hidden or is_named(path)}
+    hidden = {exact_pattern(path) for path in tree if path in blueprint.hidden or is_named(path)}
     return Sides(tests=(*usual, *others), source=tuple(x for x in sides.source if x not in hidden))
 
 

@@ -6,7 +6,7 @@ from snowpr.checks.subject import NO_NEW_CASE, Subject, fails, holds, not_applic
 from snowpr.git.diffs import line_edits
 from snowpr.grading.graft import Grafter
 from snowpr.grading.referee import GRADING_SEED
-from snowpr.languages.pieces import Piece, deleted_lines, pieces, undone
+from snowpr.languages.pieces import Piece, deleted_lines, pieces, without_pieces
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
 from snowpr.words import listed
@@ -60,7 +60,7 @@ def _needed_elsewhere(subject: Subject, every: Sequence[Piece], idle: Sequence[P
 
 def _are_needed(subject: Subject, chosen: Sequence[Piece]) -> bool:
     task, store = subject.task, subject.testbed.store
-    submission = store.with_files(task.trees.solution, undone(chosen))
+    submission = store.with_files(task.trees.solution, without_pieces(chosen))
 
     def fails_in(part: Task) -> bool:
         assert part.suite

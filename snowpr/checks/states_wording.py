@@ -3,7 +3,7 @@
 import re
 
 from snowpr.checks.subject import Text, fails, holds
-from snowpr.languages.wording import quoted, spells, states
+from snowpr.languages.wording import as_inline_code, has_exact_text, has_words
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
 
@@ -20,12 +20,14 @@ def check(text: Text) -> CheckResult:
             f"The description may be too thin to solve from: it has {count} different words of "
             "prose. Say what happens now, and what should."
         )
-    if unsaid := [quoted(one) for one in demands.expected if not states(description, one)]:
+    if unsaid := [
+        as_inline_code(one) for one in demands.expected if not has_words(description, one)
+    ]:
         warnings.append(f"The tests expect exactly {listed(unsaid)}. {_QUESTION}")
-    if errors := [f"`{name}`" for name in demands.errors if not states(description, name)]:
+    if errors := [f"`{name}`" for name in demands.errors if not has_words(description, name)]:
         warnings.append(f"The tests expect the error {listed(errors)}. {_QUESTION}")
-    stated = (one for one in demands.wording if states(description, one))
-    if loose := [quoted(one) for one in stated if not spells(description, one)]:
+    stated = (one for one in demands.wording if has_words(description, one))
+    if loose := [as_inline_code(one) for one in stated if not has_exact_text(description, one)]:
         warnings.append(
             f"The description has the words of {listed(loose)}, with other punctuation."
         )
@@ -37,7 +39,9 @@ def check(text: Text) -> CheckResult:
 
 
 def unstated(text: Text) -> list[str]:
-    return [quoted(one) for one in text.demands.wording if not states(text.description, one)]
+    return [
+        as_inline_code(one) for one in text.demands.wording if not has_words(text.description, one)
+    ]
 
 
 def _prose_words(description: str) -> int:

@@ -10,12 +10,18 @@ from snowpr.checks.leaks import secrets_of
 from snowpr.git.diffs import line_edits
 from snowpr.git.store import Store
 from snowpr.languages import FileEdit
+from snowpr.languages.case_usage import CaseUsage, case_usage
 from snowpr.languages.interface import Module, new_interface
 from snowpr.languages.layout import Layout, test_side
 from snowpr.languages.loose import loose_names
 from snowpr.languages.pieces import CodeEdit, code_edits
-from snowpr.languages.reach import Reach, reach
-from snowpr.languages.wording import Wording, expected_output, quoted, required_wording, states
+from snowpr.languages.wording import (
+    Wording,
+    as_inline_code,
+    expected_output,
+    has_words,
+    required_wording,
+)
 from snowpr.records.change import CaseName, Entry, Origin
 from snowpr.records.demands import Demands, Name, Secrets
 from snowpr.records.task import Task
@@ -88,14 +94,16 @@ class Study:
     @cached_property
     def modules(self) -> list[Module]:
         if not self.unbuilt_cases:
-            return new_interface(self.source, self._reach)
-        return new_interface(self.source, reach(self.tests, [*self.new_cases, *self.unbuilt_cases]))
+            return new_interface(self.source, self._usage)
+        return new_interface(
+            self.source, case_usage(self.tests, [*self.new_cases, *self.unbuilt_cases])
+        )
 
     @cached_property
     def wording(self) -> list[Wording]:
         data = (line_edits(file.old, file.new).added for file in self.tests if not file.language)
         rows = [decode(line).strip() for lines in data for line in lines if b"\0" not in line]
-        uses = replace(self._reach.uses, literals=(*self._reach.uses.literals, *rows))
+        uses = replace(self._usage.uses, literals=(*self._usage.uses.literals, *rows))
         named = {symbol.name for module in self.modules for symbol in module.symbols}
         return [one for one in required_wording(self.source, uses) if one.text not in named]
 
@@ -104,7 +112,7 @@ class Study:
         known = [one.signature for module in self.modules for one in module.symbols]
         known += [*(one.name for one in self.modules), *(one.text for one in self.wording)]
         words = set(re.findall(r"\w+", " ".join(known)))
-        found = (x for x in loose_names(self.source, self.code, self._reach.uses) if x not in words)
+        found = (x for x in loose_names(self.source, self.code, self._usage.uses) if x not in words)
         return [word for word in found if word not in self.given and not self.is_in_base(word)]
 
     @cached_property
@@ -113,7 +121,7 @@ class Study:
         names = [case.name.rpartition(".")[2] for case in self.new_cases]
         names += [PurePosixPath(one.path).stem for one in self.new_cases if one.path in new_files]
         required = [symbol.signature for module in self.modules for symbol in module.symbols]
-        required += [text for one in self.wording for text in (one.text, quoted(one.text))]
+        required += [text for one in self.wording for text in (one.text, as_inline_code(one.text))]
         required.append(", ".join(self.loose_names))
         return secrets_of(self.code, self.tests, names, required, self.origin)
 
@@ -129,8 +137,8 @@ class Study:
         )
 
     @cached_property
-    def _reach(self) -> Reach:
-        return reach(self.tests, self.new_cases)
+    def _usage(self) -> CaseUsage:
+        return case_usage(self.tests, self.new_cases)
 
     def _names(self) -> Iterator[Name]:
         yield from (
@@ -151,14 +159,14 @@ class Study:
                 yield from (Name(word=x, kind="parameter", entry=entry) for x in symbol.keywords)
 
     def _expected(self) -> Iterator[str]:
-        for text in expected_output(self.code, code_edits(self.tests), self._reach.code):
-            if not any(states(text, part) for one in self.wording for part in one.demanded):
+        for text in expected_output(self.code, code_edits(self.tests), self._usage.code):
+            if not any(has_words(text, part) for one in self.wording for part in one.demanded):
                 yield text
 
     def _errors(self) -> Iterator[str]:
         for edit in self.code:
             added = decode(b"".join(span.of(edit.new.bare) for span in edit.added_lines))
-            yield from (name for name in _RAISED.findall(added) if name in self._reach.uses.names)
+            yield from (name for name in _RAISED.findall(added) if name in self._usage.uses.names)
 
     def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:
         packages = {
@@ -167,7 +175,7 @@ class Study:
             if file.language
             for part in file.language.module(file.path).split(".")
         }
-        for match in (one for pattern in patterns for one in pattern.finditer(self._reach.code)):
+        for match in (one for pattern in patterns for one in pattern.finditer(self._usage.code)):
             target = match.groupdict().get("target")
             words = re.findall(r"\w+", target or "")
             is_private = any(word[0] == "_" and word[-2:] != "__" for word in words)

@@ -11,7 +11,7 @@ from snowpr.grading.clashes import reserved
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Symbol
 from snowpr.languages.layout import Layout
-from snowpr.languages.wording import quoted
+from snowpr.languages.wording import as_inline_code
 from snowpr.records.demands import Secrets
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
@@ -55,7 +55,7 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
         loose_names=study.loose_names,
         targets=study.targets,
         reserved=list(reserved(task, study.tests)),
-        wording=[quoted(one.text) for one in study.wording],
+        wording=[as_inline_code(one.text) for one in study.wording],
         dependencies=_new_dependencies(task, store),
     )
 

@@ -13,7 +13,7 @@ from snowpr.git.store import Store, Tree
 from snowpr.grading.moving import SUFFIX, moved
 from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.layout import test_side
-from snowpr.languages.names import Member, Names
+from snowpr.languages.names import FileNames, Member
 from snowpr.languages.queried import QueriedLanguage
 from snowpr.languages.registry import load_languages
 from snowpr.languages.usage import import_name
@@ -85,7 +85,7 @@ class Clashes:
                 planted = self._renamed(planted, name, tests, set(), "_of_tests")
         return planted
 
-    def _tests_around(self, path: str) -> list[tuple[Names, Names]]:
+    def _tests_around(self, path: str) -> list[tuple[FileNames, FileNames]]:
         """The test files in its scope, as they are graded and as the submission left them."""
         edits = self._store.diff(self._submission.oid, self._merged.oid)
         near = (edit.path for edit in edits if edit.new and _is_near(edit.path, path))
@@ -95,7 +95,7 @@ class Clashes:
             x for x in pairs if x[0].package == self._production(self._submission, path).package
         ]
 
-    def _hidden_members(self, tests: Sequence[tuple[Names, Names]]) -> set[Member]:
+    def _hidden_members(self, tests: Sequence[tuple[FileNames, FileNames]]) -> set[Member]:
         def of_tests(tree: Tree, path: str) -> set[Member]:
             """In Rust, a method for tests may stand among those of production code."""
             own = set() if self._is_test(path) else self._production(tree, path).members
@@ -107,7 +107,9 @@ class Clashes:
             for member in of_tests(self._merged, new.path) - of_tests(self._submission, new.path)
         }
 
-    def _is_taken(self, name: str, own: Names, tests: Sequence[tuple[Names, Names]]) -> bool:
+    def _is_taken(
+        self, name: str, own: FileNames, tests: Sequence[tuple[FileNames, FileNames]]
+    ) -> bool:
         language = own.language.name
         for new, seen in tests:
             # A Rust file is a scope of its own, and so are the imports of a Go file.
@@ -127,19 +129,19 @@ class Clashes:
         texts += [file.source for file in self._real(name, own)]
         return not any(re.search(rb"\b%b\b" % name.encode(), text) for text in texts)
 
-    def _may_import_all(self, own: Names) -> bool:
+    def _may_import_all(self, own: FileNames) -> bool:
         """Whether the real fix's version of a Rust file may have any name from elsewhere."""
         return b"::*" in self._production(self._merged, own.path).source
 
-    def _real(self, name: str, own: Names) -> list[Names]:
+    def _real(self, name: str, own: FileNames) -> list[FileNames]:
         """The real fix's production files in the same scope that mention this name."""
         near = (path for path in self._merged.mentioning(name) if _is_near(path, own.path))
         return [self._production(self._merged, x) for x in near if not self._is_test(x)]
 
-    def _users(self, name: str, own: Names) -> list[str]:
+    def _users(self, name: str, own: FileNames) -> list[str]:
         """The edited files in which this name means what `own` declares."""
 
-        def is_user(file: Names) -> bool:
+        def is_user(file: FileNames) -> bool:
             if own.package:
                 is_inside = _is_near(file.path, own.path) and file.package == own.package
                 return is_inside or f"{own.package}.{name}".encode() in file.source
@@ -163,31 +165,31 @@ class Clashes:
         now, files = self._store.tree(tree), {}
         for path in (path for path in self._edited if path in now):
             old = set(self._base.read(path).split(b"\n"))
-            files[path] = self._read(now, path).with_member(name, name + SUFFIX, old)
+            files[path] = self._read(now, path).with_member_renamed(name, name + SUFFIX, old)
         return self._store.with_files(tree, files)
 
-    def _production(self, tree: Tree, path: str) -> Names:
+    def _production(self, tree: Tree, path: str) -> FileNames:
         return self._names(tree, path, 0)
 
-    def _tests(self, tree: Tree, path: str) -> Names:
+    def _tests(self, tree: Tree, path: str) -> FileNames:
         return self._names(tree, path, None if self._is_test(path) else 1)
 
-    def _read(self, tree: Tree, path: str, side: int | None = None) -> Names:
+    def _read(self, tree: Tree, path: str, side: int | None = None) -> FileNames:
         language, content = _languages()[posixpath.splitext(path)[1]], tree.read(path)
         if side is not None and isinstance(language, InlineTests):
             content = language.sides(content)[side]
-        return Names(path, content, language)
+        return FileNames(path, content, language)
 
 
 def reserved(task: Task, hidden: Iterable[FileEdit]) -> Iterator[str]:
     """What the hidden tests add to production types, and a solution must leave to them."""
     for file in hidden:
         if (language := _language(file.path)) and language.name in ("rust", "cpp"):
-            old, new = (Names(file.path, text, language) for text in (file.old, file.new))
+            old, new = (FileNames(file.path, text, language) for text in (file.old, file.new))
             own = new
             if isinstance(language, InlineTests) and not test_side(task.sides)(file.path):
-                own = Names(file.path, language.sides(file.new)[1], language)
-            heads = sorted(new.nameless - old.nameless)
+                own = FileNames(file.path, language.sides(file.new)[1], language)
+            heads = sorted(new.unrenamable - old.unrenamable)
             yield from (head for head in heads if own.types.isdisjoint(re.findall(r"\w+", head)))
 
 
@@ -203,7 +205,7 @@ def _is_near(path: str, other: str) -> bool:
     return names in ({"rust"}, {"java"}) or names <= {"c", "cpp"}
 
 
-def _has(file: Names, name: str, own: Names) -> bool:
+def _has(file: FileNames, name: str, own: FileNames) -> bool:
     """Whether a file of the real fix gives this name to the scope in which `own` has it."""
     if own.language.name == "rust":
         return file.path == own.path and name in (*file.declared, *file.imported)
@@ -211,7 +213,7 @@ def _has(file: Names, name: str, own: Names) -> bool:
     return file.package == own.package and name in (file.used if file.is_header else file.shared)
 
 
-def _has_wildcards(tests: Names) -> bool:
+def _has_wildcards(tests: FileNames) -> bool:
     """Two of Rust's may bring the same name. One of Java's yields to the package's own class."""
     if tests.language.name == "rust":
         return tests.source.count(b"::*") > 1

@@ -9,7 +9,7 @@ from snowpr.git.store import Store, Tree
 from snowpr.grading.lookalikes import lookalikes_of
 from snowpr.languages import InlineTests
 from snowpr.languages.code import Span, Splice, spliced
-from snowpr.languages.layout import Layout, anchored, matcher, test_side
+from snowpr.languages.layout import Layout, exact_pattern, matcher, test_side
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import Edit, Entry
 from snowpr.records.suite import Canary
@@ -36,7 +36,7 @@ def sides_of(
     built = runner.production_paths(tree, is_test) if isinstance(runner, SupportsSourceData) else ()
     sides = layout.sides_with(settings, built)
     lookalikes = lookalikes_of(base, tree, layout, matcher(settings))
-    return sides.replace(source=(*sides.source, *map(anchored, lookalikes)))
+    return sides.replace(source=(*sides.source, *map(exact_pattern, lookalikes)))
 
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:

@@ -81,7 +81,7 @@ class Lookalikes:
 
         def is_sound(path: str) -> bool:
             """A function that asserts, and that no production code calls, is a test's helper."""
-            checks = files[path].checks if path in files else ()
+            checks = files[path].asserting_functions if path in files else ()
             return all(
                 files[path].count(name) > 1 or any(user.count(name) for user in production)
                 for name in checks
@@ -109,7 +109,7 @@ class Lookalikes:
     def _is_under_test(self, file: SourceFile, users: Sequence[SourceFile]) -> bool:
         """Only tests import a library's own interface. A helper would lie beside them."""
         folder, name = posixpath.split(file.path)
-        if self._test_folder(file.path) or file.checks:
+        if self._test_folder(file.path) or file.asserting_functions:
             return False
         tests = [x for x in users if x.uses(file.path, file.language) and x.has_cases]
         stem = re.escape(import_name(file.path))
@@ -166,7 +166,9 @@ def lookalikes_of(base: Tree, merged: Tree, layout: Layout, is_setting: Matcher)
 
 
 def _is_test_code(file: SourceFile) -> bool:
-    return file.has_framework or (file.has_cases and any(x.startswith("test") for x in file.checks))
+    return file.has_framework or (
+        file.has_cases and any(x.startswith("test") for x in file.asserting_functions)
+    )
 
 
 def _is_real_test(file: SourceFile) -> bool:

@@ -72,7 +72,7 @@ class Code:
         """The source with spaces in place of comments, docstrings, annotations and imports."""
         return blanked(self.source, self.spans.get("idle", ()))
 
-    def filled(self, template: str, span: Span) -> Splice:
+    def splice(self, template: str, span: Span) -> Splice:
         return Splice(span, template.encode().replace(b"CODE", span.of(self.source)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from snowpr.languages import Definition, FileEdit
-from snowpr.languages.reach import Reach
+from snowpr.languages.case_usage import CaseUsage
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Module:
     symbols: tuple[Symbol, ...]
 
 
-def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
+def new_interface(fix: Sequence[FileEdit], tests: CaseUsage) -> list[Module]:
     parsed = [
         (file, language, language.definitions(file.old), language.definitions(file.new))
         for file in fix
@@ -74,7 +74,7 @@ def new_interface(fix: Sequence[FileEdit], tests: Reach) -> list[Module]:
     return [module for module in modules if _is_header(module.path) or module.name not in headers]
 
 
-def _as_imported(module: str, path: str, tests: Reach) -> str:
+def _as_imported(module: str, path: str, tests: CaseUsage) -> str:
     """Returns a module's name as the tests import it. A path does not say where a package
     starts."""
     imports = [f"{name}." for name in tests.modules]
@@ -96,14 +96,14 @@ def _defined_names(definitions: Sequence[Definition]) -> set[str]:
     return {definition.name for definition in definitions if definition.kind != "import"}
 
 
-def _is_reached_through(module: str, name: str, is_new: bool, tests: Reach) -> bool:
+def _is_reached_through(module: str, name: str, is_new: bool, tests: CaseUsage) -> bool:
     if f"{module}.{name}" in tests.modules:
         return True
     return is_new and (module.rpartition(".")[2], name) in tests.pairs
 
 
 def _symbols(
-    before: Sequence[Definition], after: Sequence[Definition], tests: Reach
+    before: Sequence[Definition], after: Sequence[Definition], tests: CaseUsage
 ) -> Iterator[Symbol]:
     old = {definition.name: definition for definition in before}
     old_texts = {definition.text for definition in before}

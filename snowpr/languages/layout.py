@@ -27,7 +27,7 @@ def matcher(patterns: Iterable[str]) -> Matcher:
     return lambda path: spec.match_file(printable(path))
 
 
-def anchored(path: str) -> str:
+def exact_pattern(path: str) -> str:
     """Returns the gitignore pattern that matches this path alone."""
     return "/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", printable(path))
 

@@ -28,7 +28,7 @@ _NO_CLASH = {"", "_", "init", "main"}
 _GO_PACKAGE = re.compile(r"(?:go-)?([\w-]+)(?:\.v\d+|/v\d+|\.go)?$")
 
 
-class Names:
+class FileNames:
     """The names that one version of a file declares, imports and uses."""
 
     def __init__(self, path: str, source: bytes, language: QueriedLanguage) -> None:
@@ -102,7 +102,7 @@ class Names:
         return {field_text(node, "name") for node in types if not _is_forward_declaration(node)}
 
     @cached_property
-    def nameless(self) -> set[str]:
+    def unrenamable(self) -> set[str]:
         """The heads of Rust's trait impls and of C++'s free operators, which cannot be renamed."""
         impls = (node for node in _nodes(self._root) if node.type == "impl_item")
         trait_impls = (node for node in impls if node.child_by_field_name("trait"))
@@ -158,7 +158,7 @@ class Names:
                 splices.append(Splice(span, f"{new} {text_of(binder)}".encode()))
         return spliced(self.source, splices)
 
-    def with_member(self, old: str, new: str, known: Container[bytes]) -> bytes:
+    def with_member_renamed(self, old: str, new: str, known: Container[bytes]) -> bytes:
         """Returns the source with a field or a method renamed, except on the `known` lines."""
         lines = self.source.split(b"\n")
         uses = (

@@ -82,7 +82,7 @@ def deleted_lines(edits: Sequence[CodeEdit]) -> int:
     )
 
 
-def undone(chosen: Sequence[Piece]) -> dict[str, bytes]:
+def without_pieces(chosen: Sequence[Piece]) -> dict[str, bytes]:
     """Returns the content of these pieces' files with the pieces undone."""
     edits = {piece.edit.path: piece.edit for piece in chosen}
     return {
@@ -104,7 +104,7 @@ def _function_pieces(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Pi
     for earlier, function in _paired(*with_bodies):
         if earlier is None:
             if new.edits and (function.name.rpartition(".")[2], function.shape()) not in moved:
-                throw = new.filled(new.edits.throw, function.body)
+                throw = new.splice(new.edits.throw, function.body)
                 yield Piece(
                     edit, function, _count_changed(b"", function.body.of(new.bare)), (throw,)
                 )

@@ -51,7 +51,7 @@ class SourceFile:
         )
 
     @cached_property
-    def checks(self) -> set[str]:
+    def asserting_functions(self) -> set[str]:
         """The names of its functions that assert and return nothing, as cases and helpers do."""
         if not _ASSERTS.search(self._production):
             return set()

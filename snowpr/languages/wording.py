@@ -108,7 +108,7 @@ def _new_strings(edit: CodeEdit, capture: str) -> list[str]:
     return [text.decode(errors="replace") for text in texts if text not in edit.old.source]
 
 
-def states(text: str, phrase: str) -> bool:
+def has_words(text: str, phrase: str) -> bool:
     """Returns whether the text has each fixed part of the phrase, word for word."""
     if re.fullmatch(r"[!-~]+", phrase) and not (phrase[0].isalnum() and phrase[-1].isalnum()):
         return phrase in text
@@ -116,14 +116,14 @@ def states(text: str, phrase: str) -> bool:
     return all(f" {' '.join(run)} " in words for run in _runs(_WORD.findall(phrase)) if run)
 
 
-def spells(text: str, phrase: str) -> bool:
+def has_exact_text(text: str, phrase: str) -> bool:
     """Returns whether the text has each fixed part of the phrase, punctuation included."""
     squeezed = "".join(text.split())
-    parts = ((part, quoted(part).strip("`")) for part in map(str.strip, phrase.split(HOLE)))
+    parts = ((part, as_inline_code(part).strip("`")) for part in map(str.strip, phrase.split(HOLE)))
     return all(any("".join(form.split()) in squeezed for form in forms) for forms in parts)
 
 
-def quoted(phrase: str) -> str:
+def as_inline_code(phrase: str) -> str:
     """Returns the phrase as inline Markdown code, with `{…}` for each variable part."""
     shown = "".join(
         "{…}" if letter == HOLE else letter if letter.isprintable() else repr(letter)[1:-1]

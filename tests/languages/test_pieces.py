@@ -9,7 +9,7 @@ import pytest
 
 from snowpr.auditing.mutants import mutants
 from snowpr.languages import FileEdit
-from snowpr.languages.pieces import code_edits, pieces, undone
+from snowpr.languages.pieces import code_edits, pieces, without_pieces
 from tests.languages.samples import FIXES, LANGUAGES
 from tests.support import need, write
 
@@ -56,7 +56,7 @@ def test_what_is_undone_or_mutated_still_builds_with_the_real_tool(suffix, tmp_p
 
     found = named(pieces(edits))
     assert output({edits[0].path: edits[0].new.source}) == ["6", "4"]
-    assert {name: output(undone([piece])) for name, piece in found.items()} == {
+    assert {name: output(without_pieces([piece])) for name, piece in found.items()} == {
         "price": ["2", "4"],
         "rest": ["4", "4"],
         "splitEvenly": ["6"],
@@ -101,7 +101,7 @@ def test_what_is_no_piece(old, new):
 def test_a_signature_is_kept_unless_it_is_all_that_changed():
     old = "def f(a):\n    return a\ndef g(n=1):\n    return n\n"
     new = "def f(a, b):\n    return a + b\ndef g(n=2):\n    return n\n"
-    restored = undone(pieces(edits_of(".py", old, new)))["shop.py"].decode()
+    restored = without_pieces(pieces(edits_of(".py", old, new)))["shop.py"].decode()
     assert restored == old.replace("f(a)", "f(a, b)")
 
 

@@ -10,7 +10,7 @@ from snowpr.records.change import CaseName
 
 
 @dataclass(frozen=True)
-class Reach:
+class CaseUsage:
     """What some cases and their helpers use."""
 
     uses: Uses
@@ -22,7 +22,7 @@ class Reach:
     """The source of the cases and their helpers."""
 
 
-def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
+def case_usage(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> CaseUsage:
     """Returns what `cases` use. `files` hold them, and the shared test code that the change
     edits."""
     wanted = set(cases)
@@ -95,6 +95,6 @@ def reach(files: Sequence[FileEdit], cases: Iterable[CaseName]) -> Reach:
         for definition in reached.values()
         if definition.kind in ("case", "function")
     )
-    return Reach(
+    return CaseUsage(
         uses, frozenset(dotted.union(*imported)), pairs, functions.decode(errors="replace")
     )
