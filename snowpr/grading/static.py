@@ -17,9 +17,9 @@ from snowpr.records.run import Outcome
 from snowpr.records.static import StaticCheck, StaticResult
 from snowpr.records.task import Task
 from snowpr.runners import RunnerContext
-from snowpr.runners.nearness import distance
-from snowpr.runners.static import Analysable, Analyser
-from snowpr.runners.static.commands import attempts
+from snowpr.runners.proximity import distance
+from snowpr.runners.static import StaticChecker, SupportsStaticChecks
+from snowpr.runners.static.commands import command_candidates
 from snowpr.runners.static.scripts import lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import StaticTool, load_tools, tool_named
@@ -46,7 +46,7 @@ class _Apart:
 
 def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
     """Those that the base uses, that can run here, and that the base and the merged tree pass."""
-    if not isinstance(testbed.runner, Analysable):
+    if not isinstance(testbed.runner, SupportsStaticChecks):
         return ()
     base, is_test = testbed.store.tree(task.trees.base), test_side(task.sides)
     with _analyser(testbed, task) as analyser:
@@ -65,7 +65,7 @@ def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
             limit = testbed.context.config.tests.timeout
             blank = StaticCheck(name=name, kind=tool.kind, command="", limit=limit, folder=folder)
             with suppress(BrokenEnvironment):
-                tries = attempts(tool, base, folder, files, is_test)
+                tries = command_candidates(tool, base, folder, files, is_test)
                 found += _passing(testbed, task, blank, tool, tries)
     return tuple(found)
 
@@ -97,7 +97,9 @@ def _folders(task: Task, base: Tree, tool: StaticTool, usual: Sequence[str]) -> 
     if not tool.nested:
         return list(usual)
     is_test, is_foreign = test_side(task.sides), matcher(_NOT_OWN)
-    inside = {x for x in tool.marked(base) if x and x.startswith(f"{usual[0]}/".lstrip("/"))}
+    inside = {
+        x for x in tool.marked_folders(base) if x and x.startswith(f"{usual[0]}/".lstrip("/"))
+    }
     own = sorted(x for x in inside if not (is_test(f"{x}/") or is_foreign(f"{x}/")))
     fixed = [edit.path for edit in base.store.diff(task.trees.base, task.trees.solution)]
 
@@ -184,18 +186,18 @@ def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
 
 
 @contextmanager
-def _analyser(testbed: Testbed, task: Task) -> Iterator[Analyser]:
+def _analyser(testbed: Testbed, task: Task) -> Iterator[StaticChecker]:
     context, runner = testbed.context, testbed.runner
-    assert isinstance(runner, Analysable)
-    apart = cast(_Apart, context.kept.setdefault("static", _Apart()))
+    assert isinstance(runner, SupportsStaticChecks)
+    apart = cast(_Apart, context.resources.setdefault("static", _Apart()))
     with apart.turn:
         if not apart.context:
             (scratch := context.scratch / "static").mkdir()
             checkout = Checkout(testbed.store, scratch / "tree")
             closing = context.closing.enter_context(ExitStack())
             apart.context = replace(
-                context, checkout=checkout, scratch=scratch, closing=closing, kept={}
+                context, checkout=checkout, scratch=scratch, closing=closing, resources={}
             )
-        yield runner.analyser(
+        yield runner.static_checker(
             apart.context, testbed.environment, testbed.store.tree(task.trees.base)
         )

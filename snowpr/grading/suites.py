@@ -10,7 +10,7 @@ from snowpr.config.suites import Tests
 from snowpr.languages.layout import Layout
 from snowpr.records.task import Task
 from snowpr.runners import Runner, RunnerContext, SupportsSubprojects, TaskFiles
-from snowpr.runners.nearness import distance
+from snowpr.runners.proximity import distance
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
 Key = tuple[str, str, str]

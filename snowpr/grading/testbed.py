@@ -47,7 +47,7 @@ class Testbed:
         self.context = context
         self.journal = journal
         self._spent = _Spent()
-        self._open = cast(_OpenSession, context.kept.setdefault("session", _OpenSession()))
+        self._open = cast(_OpenSession, context.resources.setdefault("session", _OpenSession()))
 
     @property
     def seconds(self) -> float:

@@ -59,7 +59,7 @@ class RunnerContext:
     """Whether it only runs the project's own history, and never a submission."""
     closing: ExitStack
     """Is closed with the context. A runner registers its clean-up here."""
-    kept: dict[str, object] = field(default_factory=dict)
+    resources: dict[str, object] = field(default_factory=dict)
     """What outlives a session, such as a server, under a key that the runner chooses."""
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.records.static import StaticCheck
-from snowpr.runners.static.commands import attempts
+from snowpr.runners.static.commands import command_candidates
 from snowpr.runners.static.scripts import hooks, lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import load_tools
@@ -42,7 +42,9 @@ def tree_of(repo, files):
 
 def tried(tree, name, folder=""):
     files = lines_by_file(tree, [folder])
-    return list(attempts(TOOLS[name], tree, folder, files, lambda path: path.startswith("tests/")))
+    return list(
+        command_candidates(TOOLS[name], tree, folder, files, lambda path: path.startswith("tests/"))
+    )
 
 
 @pytest.mark.parametrize(("name", "files", "first"), FIRST)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from snowpr.git.store import Tree
 from snowpr.runners.bazel.labels import is_build_file, label_of_file, package_of_file, split
 from snowpr.runners.bazel.owners import Rule, read_targets
-from snowpr.runners.nearness import distance
+from snowpr.runners.proximity import distance
 
 EVERYTHING = r'//...:all + filter(":BUILD(\.bazel)?$", //...:*)'
 """A query for each rule and BUILD file. Unlike `rdeps`, it loads no package of a third party."""

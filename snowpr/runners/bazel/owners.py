@@ -13,7 +13,7 @@ from typing import Any
 
 from snowpr.runners import TaskFiles
 from snowpr.runners.bazel.labels import BUILD_NAMES, label_of_file, package_of_file, split
-from snowpr.runners.nearness import distance
+from snowpr.runners.proximity import distance
 
 _DEEPEST = 6
 _MOST_PACKAGES = 20

@@ -76,9 +76,9 @@ class Server:
     @classmethod
     def at(cls, context: RunnerContext, trusted: Tree) -> "Server":
         """Returns the context's server, with access to the files that this tree's settings name."""
-        server = context.kept.get("bazel")
+        server = context.resources.get("bazel")
         if not isinstance(server, Server):
-            server = context.kept["bazel"] = cls(context)
+            server = context.resources["bazel"] = cls(context)
         server._update_access(trusted)
         return server
 

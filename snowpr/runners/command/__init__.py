@@ -27,9 +27,9 @@ from snowpr.runners.command.agent_tools import install_agent_tools
 from snowpr.runners.command.preset import Preset, load_preset
 from snowpr.runners.command.scripts import WHOLE_PROJECT, expand_script
 from snowpr.runners.command.session import CommandSession, tool_class
-from snowpr.runners.command.static import CommandAnalyser, static_launchers
+from snowpr.runners.command.static import CommandChecker, static_launchers
 from snowpr.runners.mixed.formats import FORMATS
-from snowpr.runners.static import Analyser
+from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 from snowpr.storage.data import Data
 from snowpr.storage.files import write_atomically
@@ -155,8 +155,10 @@ class CommandRunner:
     ) -> AbstractContextManager[Session]:
         return nullcontext(CommandSession(context, environment, self._preset(context, environment)))
 
-    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
-        return CommandAnalyser(context, environment, self._preset(context, environment))
+    def static_checker(
+        self, context: RunnerContext, environment: Environment, base: Tree
+    ) -> StaticChecker:
+        return CommandChecker(context, environment, self._preset(context, environment))
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path

@@ -38,9 +38,9 @@ class BuildCheckout:
     @classmethod
     def shared(cls, context: RunnerContext, name: str) -> "BuildCheckout":
         """Returns the context's checkout of this name, which is made on first use."""
-        if name not in context.kept:
-            context.kept[name] = cls(context, context.scratch / name)
-        return cast(BuildCheckout, context.kept[name])
+        if name not in context.resources:
+            context.resources[name] = cls(context, context.scratch / name)
+        return cast(BuildCheckout, context.resources[name])
 
     def show(self, tool: Tool, packages: Packages, environment: Environment) -> None:
         """Checks out the tool's tree.

@@ -56,7 +56,7 @@ class Packages:
         self.installs = Installs(self.folder / "installs")
         self.kit = _copy_kit(context, preset)
         # A set-up that failed on a tree is tried again by the next command, not by each run.
-        self._errors = cast(SetupErrors, context.kept.setdefault("set-ups", {}))
+        self._errors = cast(SetupErrors, context.resources.setdefault("set-ups", {}))
         self.is_partial = False
         """Whether the base's own packages could not be fetched."""
 

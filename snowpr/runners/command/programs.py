@@ -50,9 +50,9 @@ def installed(context: RunnerContext, tool: Tool) -> Installations:
     """Looks from the project's folder, whose files may pin a version or hold a wrapper."""
     preset, tree = tool.preset, tool.tree
     key = f"{preset.name} programs {tool.folder} {build_files_digest(tree, tool.folder, preset)}"
-    if key not in context.kept:
-        context.kept[key] = dict(_probe(context, tool)) if preset.programs else {}
-    return cast(Installations, context.kept[key])
+    if key not in context.resources:
+        context.resources[key] = dict(_probe(context, tool)) if preset.programs else {}
+    return cast(Installations, context.resources[key])
 
 
 def choices(tool: Tool, installations: Installations) -> Iterator[dict[str, str]]:

@@ -16,7 +16,7 @@ from snowpr.runners.command.preset import Preset
 from snowpr.runners.command.projects import apply_rewrites
 from snowpr.runners.command.tool import Tool
 from snowpr.runners.locator import CaseIndex
-from snowpr.runners.nearness import distance, likely_users
+from snowpr.runners.proximity import distance, likely_users
 from snowpr.runners.services import Services
 from snowpr.runners.teardown import TeardownChecker, UnitReports
 

@@ -24,7 +24,7 @@ from snowpr.storage.data import Data
 _PATH = "PATH=$PWD/node_modules/.bin:{folder}/node_modules/.bin:{folder}/.venv/bin:$PATH"
 
 
-class CommandAnalyser:
+class CommandChecker:
     def __init__(self, context: RunnerContext, environment: Environment, preset: Preset) -> None:
         self._context, self._environment, self._preset = context, environment, preset
 

@@ -24,8 +24,8 @@ from snowpr.runners.dbt.plans import plan_environments
 from snowpr.runners.dbt.projects import LOAD, owner, projects_in
 from snowpr.runners.dbt.session import open_session
 from snowpr.runners.pytest import PytestRunner
-from snowpr.runners.pytest.static import PythonAnalyser, install_static_tools
-from snowpr.runners.static import Analyser
+from snowpr.runners.pytest.static import PythonChecker, install_static_tools
+from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 
 _PROJECT_CONFIG = ("profiles.yml", "selectors.yml", ".dbtignore", "target/", "dbt_packages/")
@@ -103,8 +103,10 @@ class DbtRunner:
     ) -> AbstractContextManager[Session]:
         return open_session(context, environment)
 
-    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
-        return PythonAnalyser(context, environment, base)
+    def static_checker(
+        self, context: RunnerContext, environment: Environment, base: Tree
+    ) -> StaticChecker:
+        return PythonChecker(context, environment, base)
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path

@@ -10,7 +10,7 @@ from snowpr.git.store import Tree
 from snowpr.languages.dbt import YAML
 from snowpr.languages.dbt.project import SETTINGS, Project, read_project
 from snowpr.runners import TaskFiles
-from snowpr.runners.nearness import distance, likely_users
+from snowpr.runners.proximity import distance, likely_users
 from snowpr.runners.pytest import units as pytest_units
 
 LOAD = "warehouse/load.sql"

@@ -83,12 +83,12 @@ def open_session(context: RunnerContext, environment: Environment) -> Iterator[S
     trees = Trees(merged, base, projects.project_at(merged, environment.folder))
     sources, work = context.scratch / "sources", context.scratch / "warehouse"
     # Drafting and checking each open sessions, and loading a large warehouse takes seconds.
-    if context.kept.get("dbt") != (key := digest(environment)):
-        context.kept["dbt"] = None
+    if context.resources.get("dbt") != (key := digest(environment)):
+        context.resources["dbt"] = None
         empty_folder(sources)
         if profile.is_duckdb:
             make_sources(context, python, merged, trees.project, profile, sources)
-        context.kept["dbt"] = key
+        context.resources["dbt"] = key
     work.mkdir(exist_ok=True)
     overlay, step, access = prepare(context, python)
     folders = Folders(sources, packages.install(context, environment, python), work, step, python)

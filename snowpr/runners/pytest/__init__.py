@@ -16,9 +16,9 @@ from snowpr.runners.pytest.plans import plan_environments, roots
 from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import requirement_name, runtime_requirements
 from snowpr.runners.pytest.session import installed_at, open_session
-from snowpr.runners.pytest.static import PythonAnalyser, install_static_tools
+from snowpr.runners.pytest.static import PythonChecker, install_static_tools
 from snowpr.runners.pytest.uv import Uv
-from snowpr.runners.static import Analyser
+from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 
 _MOST_MODELS = 5
@@ -90,8 +90,10 @@ class PytestRunner:
     ) -> AbstractContextManager[Session]:
         return open_session(context, environment, Uv(context).install(environment))
 
-    def analyser(self, context: RunnerContext, environment: Environment, base: Tree) -> Analyser:
-        return PythonAnalyser(context, environment, base)
+    def static_checker(
+        self, context: RunnerContext, environment: Environment, base: Tree
+    ) -> StaticChecker:
+        return PythonChecker(context, environment, base)
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path

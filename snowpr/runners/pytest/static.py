@@ -37,7 +37,7 @@ _TYPING_GROUP = re.compile(r".*(typ|mypy|pyright).*")
 _IMPORT = re.compile(rb"(?m)^[ \t]*(?:from +([A-Za-z_][\w.]*) +import|import +([A-Za-z_][\w.]*))")
 
 
-class PythonAnalyser:
+class PythonChecker:
     def __init__(self, context: RunnerContext, environment: Environment, base: Tree) -> None:
         self._context, self._environment, self._uv = context, environment, Uv(context)
         self._base, self._folder = base, context.scratch / "run"

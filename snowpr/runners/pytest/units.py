@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.runners import TaskFiles
-from snowpr.runners.nearness import distance, likely_users
+from snowpr.runners.proximity import distance, likely_users
 from snowpr.runners.pytest.project import join
 
 _USUAL_NAMES = ("test*.py", "*_test.py", "*_tests.py")

@@ -14,7 +14,7 @@ from snowpr.runners.static.tools import StaticTool
 from snowpr.sandbox import Exit
 
 
-class Analyser(Protocol):
+class StaticChecker(Protocol):
     """Runs static checks with an environment's packages, offline and in the sandbox."""
 
     def folders(self) -> Sequence[str]:
@@ -31,12 +31,12 @@ class Analyser(Protocol):
 
 
 @runtime_checkable
-class Analysable(Protocol):
+class SupportsStaticChecks(Protocol):
     """A runner that can run static checks. Its `install_agent_tools` installs their tools too."""
 
-    def analyser(
+    def static_checker(
         self, context: RunnerContext, environment: Environment, base: Tree
-    ) -> Analyser: ...
+    ) -> StaticChecker: ...
 
 
 def with_output(result: Exit, log: Path, top: Path) -> Exit:

@@ -19,7 +19,7 @@ _LAUNCHER = re.compile(
 _NOT_SOURCES = ("docs", "doc", "examples", "example", "benchmarks", "scripts", "setup.py")
 
 
-def attempts(
+def command_candidates(
     tool: StaticTool,
     tree: Tree,
     folder: str,
@@ -30,7 +30,7 @@ def attempts(
 
     First come the sets that the project's files spell out, one for each file, and then guesses.
     """
-    is_used, options = folder in tool.marked(tree), [""]
+    is_used, options = folder in tool.marked_folders(tree), [""]
     for lines in files:
         parsed = (_arguments(tool, line.words) for line in lines if line.folder == folder)
         named = [shlex.join(arguments) for arguments in parsed if arguments is not None]

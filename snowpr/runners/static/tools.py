@@ -74,7 +74,7 @@ class StaticTool(Record):
     def program(self) -> str:
         return self.starts[0]
 
-    def marked(self, tree: Tree) -> Iterator[str]:
+    def marked_folders(self, tree: Tree) -> Iterator[str]:
         """Yields the folders that have one of its markers."""
         for marker in self.markers:
             named = fnmatch.filter(tree, f"*{marker.name}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from snowpr.runners.command.projects import matching
 from snowpr.runners.command.tool import Tool, VersionRange
 from snowpr.runners.junit import ReportedCase
-from snowpr.runners.nearness import distance
+from snowpr.runners.proximity import distance
 
 _MOST_OWNERS = 8
 # The last JDK that compiles for each old language level.

@@ -299,7 +299,7 @@ def test_a_report_that_is_a_link_is_not_followed(bazel, tmp_path):
     (secret := tmp_path / "secret").write_text(
         '<testsuite><testcase classname="S" name="x"/></testsuite>'
     )
-    server = bazel({}).context.kept["bazel"]
+    server = bazel({}).context.resources["bazel"]
     (link := server.folder / "link").symlink_to(secret)
     assert server.read(link) == b""
 

@@ -142,7 +142,7 @@ def test_a_submission_that_brings_bazel_down_has_no_results_and_the_control_deci
     assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
 
     # As a test of the submission's could have left it.
-    (server := trial.context.kept["bazel"]).stop()
+    (server := trial.context.resources["bazel"]).stop()
     remove_folder(server.folder / "out")
     (server.folder / "out").write_text("")
     assert run(trial.tree, control=True).outcome("//tests/a:t::S.x") == "passed"
