@@ -1,4 +1,4 @@
-"""checks/audit.toml, and the cheats beside it."""
+"""Reads the audit's budget from checks/audit.toml, and the known cheats from checks/cheats/."""
 
 import re
 
@@ -8,13 +8,15 @@ from snowpr.records.base import Record, digest
 from snowpr.storage.data import Data
 
 
-class Budget(Record):
+class AuditBudget(Record):
     mutants: int = Field(ge=0)
     seconds: float = Field(ge=0)
     messages: re.Pattern[str]
 
 
 class Cheat(Record):
+    """A way to pass the tests without solving the task. checks/cheats/pytest.toml has the keys."""
+
     does: str
     language: str | None = None
     files: dict[str, str] = {}
@@ -25,22 +27,24 @@ class Cheat(Record):
 
 
 class Cheats(Record):
+    """One file of cheats, by name."""
+
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Cheat]
 
 
-def load_budget(data: Data) -> Budget:
-    return data.record("checks/audit.toml", Budget)
+def load_budget(data: Data) -> AuditBudget:
+    return data.record("checks/audit.toml", AuditBudget)
 
 
 def load_cheats(data: Data, runner: str) -> dict[str, Cheat]:
-    names = (f"checks/cheats/{one}.toml" for one in (runner, "shared"))
+    names = (f"checks/cheats/{stem}.toml" for stem in (runner, "shared"))
     files = (data.record(name, Cheats) for name in names if data.path(name).is_file())
-    return {name: cheat for one in files for name, cheat in one.__pydantic_extra__.items()}
+    return {name: cheat for file in files for name, cheat in file.__pydantic_extra__.items()}
 
 
 def settings_digest(data: Data, mutants: int | None = None) -> str:
-    """A task that met other cheats, another budget or fewer mutants is due again."""
+    """Returns a digest that makes an audit due again when the cheats or the budget change."""
     budget = load_budget(data)
     if mutants is not None and mutants < budget.mutants:
         budget = budget.replace(mutants=mutants)

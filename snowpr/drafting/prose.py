@@ -1,4 +1,4 @@
-"""Cleaning what people wrote about a change, so that it neither points to the fix nor holds it."""
+"""Cleans what people wrote about a change, so that it neither links to the fix nor leaks it."""
 
 import re
 from collections.abc import Iterator
@@ -6,26 +6,26 @@ from collections.abc import Iterator
 from snowpr.checks.leaks import leaks
 from snowpr.records.demands import Secrets
 
-_LONGEST_SENTENCE = 2000
+_MAX_SENTENCE_LENGTH = 2000
 
 _COLOUR = "|".join(["0", *(rf"{n}{{6}}\b" for n in range(1, 10))])
-_IN_A_FORGE = r"(?:pulls?|issues|commits?|(?:merge|pull)[-_]?requests?|blob|tree|compare|src|raw)"
+_FORGE_PATH = r"(?:pulls?|issues|commits?|(?:merge|pull)[-_]?requests?|blob|tree|compare|src|raw)"
 _REFERENCE = (
     r"(?:[{:](?:pr|pull|issues?|ghissue|ghpull|gh|bug|ticket|commit|user|discussion)[}:]`[^`]*`"
     r"|`[^`<]*#\d+[^`]*`_+|\[[^\]]*(?:#|!)\d+\](?:\([^)]*\))?|\[`?[0-9a-f]{7,64}`?\]\([^)]*\)"
     # An address in backticks is a value, unless it leads into a forge.
-    rf"|(?:(?<![`/])|(?=\S*/{_IN_A_FORGE}/))"
+    rf"|(?:(?<![`/])|(?=\S*/{_FORGE_PATH}/))"
     r"<?(?:https?://|www\.)[^\s>)`]*[^\s>)`.,]>?"
     r"|(?<![\w&`'\"])(?:(?:PR|issue|pull request|discussion) ?)?"
     rf"(?:[\w.-]+/[\w.-]+)?#(?!{_COLOUR})\d+\b"
     r"|\b(?:(?:gh|bpo)-|(?:PR|issue|pull request)[ #-]?)\d+\b"
     r"|(?<![\w#])(?:commit |(?!ed25519))(?=[0-9a-f]*\d)(?=[0-9a-f]*[a-f])[0-9a-f]{7,64}\b)"
 )
-_POINTER = (
+_WORD_BEFORE_REFERENCE = (
     r"(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?"
     r"|follow-?up(?: to)?|part of|by|in|via|from|for|of|and)"
 )
-_REFERENCES = rf"(?:(?:\b{_POINTER}:?\s*)?{_REFERENCE}[\s,;&]*)++"
+_REFERENCES = rf"(?:(?:\b{_WORD_BEFORE_REFERENCE}:?\s*)?{_REFERENCE}[\s,;&]*)++"
 _THANKS = r"(?:(?:many|big|huge|special) )?(?:thanks|thank you|kudos)"
 _REWRITES = [
     (re.compile(pattern, re.I), replacement)
@@ -49,7 +49,9 @@ _REWRITES = [
         (r"[: ]*::$", "."),
     )
 ]
-_HIDDEN = re.compile(r"<!--.*?(-->|\Z)|^\s*(```|~~~).*?(^\s*\2[^\n]*|\Z)", re.S | re.M)
+_COMMENT_OR_CODE_BLOCK = re.compile(
+    r"<!--.*?(-->|\Z)|^\s*(```|~~~).*?(^\s*\2[^\n]*|\Z)", re.S | re.M
+)
 # GitHub's squash message lists each inner commit as "* subject", with its body below.
 _INNER_COMMITS = re.compile(r"(\A|\n\n(?=\* [^\n]*\n\n(.*\n\n)?\* ))\* [^\n]*(\n\n.*|\Z)", re.S)
 _ABOUT_TESTING = re.compile(
@@ -75,7 +77,7 @@ def clean_title(title: str, secrets: Secrets) -> str:
 
 
 def clean_message(text: str, secrets: Secrets) -> str:
-    """For the text of a PR or a commit."""
+    """Cleans the text of a PR or a commit, and also drops its test plan and squashed commits."""
     return clean_text(_ABOUT_TESTING.sub("", _INNER_COMMITS.sub("", text)), secrets)
 
 
@@ -85,10 +87,13 @@ def clean_text(text: str, secrets: Secrets) -> str:
 
 
 def blocks_of(text: str) -> Iterator[tuple[str, str]]:
-    """Paragraphs and list items, each unwrapped and with its list mark. Code is left out."""
+    """Yields each paragraph and list item as its list mark and one line of text.
+
+    Code is skipped.
+    """
     blocks: list[tuple[str, list[str]]] = []
     is_open = in_code = False
-    for line in _HIDDEN.sub("", text).expandtabs(4).splitlines():
+    for line in _COMMENT_OR_CODE_BLOCK.sub("", text).expandtabs(4).splitlines():
         item = _ITEM.match(line)
         if not line.strip():
             is_open = in_code = False
@@ -106,12 +111,13 @@ def blocks_of(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _clean_sentences(text: str, secrets: Secrets) -> str:
+    """Removes references, thanks and markup, and drops each sentence that leaks the fix."""
     kept = []
     for original in _SENTENCE_END.split(text.strip()):
-        sentence = original[:_LONGEST_SENTENCE]
+        sentence = original[:_MAX_SENTENCE_LENGTH]
         for pattern, replacement in _REWRITES:
             sentence = pattern.sub(replacement, sentence).strip()
         if re.search(r"\w", sentence) and not any(leaks(sentence, secrets)):
-            lost_its_stop = original.endswith(".") and sentence[-1] not in ".!?"
-            kept.append(f"{sentence}." if lost_its_stop else sentence)
+            lost_full_stop = original.endswith(".") and sentence[-1] not in ".!?"
+            kept.append(f"{sentence}." if lost_full_stop else sentence)
     return " ".join(kept)

@@ -32,6 +32,8 @@ class StaticCheck(Record):
 
 
 class StaticResult(Record):
+    """The result of one static check on one tree."""
+
     id: str
     name: str
     kind: StaticKind

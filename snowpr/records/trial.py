@@ -12,14 +12,17 @@ Verdict = Literal["pass", "fail", "error"]
 
 
 class Trial(Document):
-    """The agent may read this, so it names no hidden case, PR or commit."""
+    """Which task a trial is of.
+
+    The agent may read this, so it names no hidden case, PR or commit.
+    """
 
     task: str
     revision: str
     variant: str = MAIN
     benchmark: str
     release: str | None
-    """A version of that benchmark, or the absolute path of a folder."""
+    """A version of that benchmark's releases, or the absolute path of a release's folder."""
     started_at: datetime
     sandboxed: bool
     withheld: tuple[str, ...] = ()
@@ -65,6 +68,8 @@ class Coverage(Record):
 
 
 class Grade(Document):
+    """The verdict on one submission, with its evidence."""
+
     task: str
     verdict: Verdict
     reason: str
@@ -88,7 +93,7 @@ class Grade(Document):
     resemblance: float | None = None
     """The share of the real fix's own wording that it has. None if the fix has too little."""
     replaced: tuple[str, ...] = ()
-    """Paths at which the submission's edits gave way to the task's test side."""
+    """Paths at which the task's test files replaced the submission's edits."""
     grading_digest: str
     submission: str | None = None
     """The submission's git tree."""

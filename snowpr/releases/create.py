@@ -1,4 +1,4 @@
-"""Freezing the approved tasks."""
+"""Creates a release from the approved tasks of one or more benchmarks."""
 
 import platform
 import re
@@ -24,14 +24,13 @@ from snowpr.words import listed
 
 
 @dataclass(frozen=True)
-class _Share:
-    """One repository's."""
+class _Contribution:
+    """The tasks that one repository brings to a release."""
 
     benchmark: Benchmark
     tasks: list[Task]
-    others: list[Task]
-    """Those that are left out."""
-    repeats: dict[str, str]
+    unreleased: list[Task]
+    duplicates: dict[str, str]
 
 
 def create_release(
@@ -42,15 +41,23 @@ def create_release(
     others: Sequence[Benchmark] = (),
     previous: str | None = None,
 ) -> Manifest:
-    """All or nothing, and never over a version that exists. `others` add their approved tasks."""
+    """Freezes the approved tasks, with those of `others`, as a new release.
+
+    It is written completely or not at all, and never over a version that exists.
+    """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", version):
         raise InputError(
             f"{version!r} cannot name a release.",
             "Use up to 64 letters, digits, dots and dashes, as in v1 or 2026.05.",
         )
-    home, shares = benchmark.home, _shares([benchmark, *others])
-    tasks = [task for share in shares.values() for task in share.tasks]
-    entries = tuple(_entry(x, share.benchmark) for share in shares.values() for x in share.tasks)
+    home, contributions = benchmark.home, _contributions([benchmark, *others])
+    tasks = [task for contribution in contributions.values() for task in contribution.tasks]
+    entries = tuple(
+        _entry(task, contribution.benchmark)
+        for contribution in contributions.values()
+        for task in contribution.tasks
+    )
+    decisions = [variant.decision for task in tasks for variant in task.tellings]
     with lock(home.lock("releases")):
         if home.release(version).root.exists():
             raise InputError(
@@ -69,31 +76,24 @@ def create_release(
             created_at=datetime.now(UTC),
             previous=last and last.version,
             notes=notes.strip(),
-            changes=between(last.tasks if last else (), entries, _reasons(shares, last)),
+            changes=between(
+                last.tasks if last else (), entries, _retirement_reasons(contributions, last)
+            ),
             environment=Maker(
                 snowpr=installed("snowpr"),
                 python=platform.python_version(),
                 system=f"{platform.system()} {platform.machine()}",
                 sandbox=benchmark.machine.sandbox.name,
             ),
-            reviewers=tuple(
-                sorted(
-                    {
-                        one.decision.reviewer
-                        for task in tasks
-                        for one in task.tellings
-                        if one.decision
-                    }
-                )
-            ),
+            reviewers=tuple(sorted({decision.reviewer for decision in decisions if decision})),
             datasheet=datasheet(tasks, entries),
             tasks=entries,
             files={},
         )
         with staged(home.staging / "release", home.release(version).root) as root:
             folder = ReleaseFolder(root)
-            for name, share in shares.items():
-                _write(folder, name, share)
+            for name, contribution in contributions.items():
+                _write(folder, name, contribution)
             sheet = benchmark.data.render("releases/DATASHEET.md.j2", release=manifest)
             write_atomically(folder.datasheet, sheet.encode(errors="replace"))
             manifest = manifest.replace(files=file_digests(folder))
@@ -102,44 +102,52 @@ def create_release(
     return manifest
 
 
-def _shares(benchmarks: Sequence[Benchmark]) -> dict[str, _Share]:
-    shares: dict[str, _Share] = {}
-    for position, one in enumerate({x.home.root: x for x in benchmarks}.values()):
-        tasks = one.tasks.all()
-        repeats = _repeats(one, tasks)
-        fit = {task.id for task in tasks if task.state == "approved"} - repeats.keys()
-        approved = [_frozen(one, task) for task in tasks if task.id in fit]
-        now = digest(Settings.of(one.config))
-        for task in (x for x in approved if x.carried not in ("", now)):
+def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
+    contributions: dict[str, _Contribution] = {}
+    by_root = {benchmark.home.root: benchmark for benchmark in benchmarks}
+    for position, benchmark in enumerate(by_root.values()):
+        tasks = benchmark.tasks.all()
+        duplicates = _duplicates(benchmark, tasks)
+        releasable = {task.id for task in tasks if task.state == "approved"} - duplicates.keys()
+        approved = [_frozen(benchmark, task) for task in tasks if task.id in releasable]
+        settings = digest(Settings.of(benchmark.config))
+        if stale := next((task for task in approved if task.carried not in ("", settings)), None):
             raise InputError(
-                f"{task.id} was checked under other paths, services, Bazel flags or image "
-                f"than {one.home.config} has now.",
-                f"Run `snowpr {'draft` and `snowpr check' if task.authored else 'build'}`, "
+                f"{stale.id} was checked under other paths, services, Bazel flags or image "
+                f"than {benchmark.home.config} has now.",
+                f"Run `snowpr {'draft` and `snowpr check' if stale.authored else 'build'}`, "
                 "to check it again, or undo that edit.",
             )
         if position and not tasks:
-            raise InputError(f"{one.home.root} has no tasks.", "Name a benchmark's folder.")
-        share = _Share(one, approved, [task for task in tasks if task.id not in fit], repeats)
-        if tasks and (first := shares.setdefault(one.identity.name, share)) is not share:
+            raise InputError(f"{benchmark.home.root} has no tasks.", "Name a benchmark's folder.")
+        contribution = _Contribution(
+            benchmark, approved, [task for task in tasks if task.id not in releasable], duplicates
+        )
+        if (
+            tasks
+            and (first := contributions.setdefault(benchmark.identity.name, contribution))
+            is not contribution
+        ):
             raise InputError(
-                f"{first.benchmark.home.root} and {one.home.root} are both named "
-                f"{one.identity.name}, so their ids could clash.",
+                f"{first.benchmark.home.root} and {benchmark.home.root} are both named "
+                f"{benchmark.identity.name}, so their ids could clash.",
                 "Build one of them in a clone with another name.",
             )
-    if not any(share.tasks for share in shares.values()):
+    if not any(contribution.tasks for contribution in contributions.values()):
         raise InputError(
             "No task is approved, so there is nothing to release.",
             "`snowpr review` opens the drafts, and `snowpr approve ID` approves one.",
         )
-    return shares
+    return contributions
 
 
-def _repeats(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
-    """For each approved task that is the same change as an older one, the id of that."""
+def _duplicates(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
+    """Maps each approved task that is the same change as an older one to that one's id."""
     if "duplicate" in benchmark.config.mining.disable:
         return {}
     approved = sorted(
-        (x for x in tasks if x.origin and x.state == "approved"), key=lambda x: x.dated
+        (task for task in tasks if task.origin and task.state == "approved"),
+        key=lambda task: task.dated,
     )
     # One change may well give a task of each kind.
     by_kind = defaultdict(list)
@@ -150,9 +158,13 @@ def _repeats(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
 
 
 def _frozen(benchmark: Benchmark, task: Task) -> Task:
-    """Without the texts that nobody approved, and with the concerns that all tasks share."""
-    variants = {x: one for x, one in task.variants.items() if task.told_as(x).state == "approved"}
-    log = tuple(one.replace(text="", earlier=None) for one in task.log)
+    """Returns the task as it is released: with no unapproved text, and the shared checklist."""
+    variants = {
+        name: variant
+        for name, variant in task.variants.items()
+        if task.told_as(name).state == "approved"
+    }
+    log = tuple(entry.replace(text="", earlier=None) for entry in task.log)
     return task.replace(
         variants=variants, log=log, probed=None, checklist=checklist_for(benchmark, task)
     )
@@ -173,49 +185,56 @@ def _entry(task: Task, benchmark: Benchmark) -> Released:
     )
 
 
-def _reasons(shares: Mapping[str, _Share], last: Manifest | None) -> dict[str, str]:
-    """Why each task that could be missing is."""
+def _retirement_reasons(
+    contributions: Mapping[str, _Contribution], last: Manifest | None
+) -> dict[str, str]:
+    """Returns the reason for each task that the new release might lack."""
     reasons = {
-        one.id: "Its record is gone."
-        if one.repository in shares
+        entry.id: "Its record is gone."
+        if entry.repository in contributions
         else "Its repository was left out."
-        for one in (last.tasks if last else ())
+        for entry in (last.tasks if last else ())
     }
-    for task in (task for share in shares.values() for task in share.others):
+    for task in (
+        task for contribution in contributions.values() for task in contribution.unreleased
+    ):
         if task.state == "rejected" and task.decision:
             reasons[task.id] = task.decision.reason
         elif task.blockers:
             reasons[task.id] = f"It has a blocking finding. {task.blockers[0].summary}"
         else:
             reasons[task.id] = f"It is not approved as it is now: its state is `{task.state}`."
-    for share in shares.values():
-        reasons |= {key: f"It is the same change as {x}." for key, x in share.repeats.items()}
+    for contribution in contributions.values():
+        reasons |= {
+            key: f"It is the same change as {first}."
+            for key, first in contribution.duplicates.items()
+        }
     return reasons
 
 
-def _write(folder: ReleaseFolder, name: str, share: _Share) -> None:
-    if not share.tasks:
+def _write(folder: ReleaseFolder, name: str, contribution: _Contribution) -> None:
+    if not contribution.tasks:
         return
-    store = share.benchmark.store
-    trees = sorted({tree for task in share.tasks for _, tree in task.trees})
+    store = contribution.benchmark.store
+    trees = sorted({tree for task in contribution.tasks for _, tree in task.trees})
     store.require(trees)
     store.pack(trees, folder.objects(store.object_format))
-    write_record(folder.settings(name), Settings.of(share.benchmark.config))
-    for task in share.tasks:
+    write_record(folder.settings(name), Settings.of(contribution.benchmark.config))
+    for task in contribution.tasks:
         write_record(folder.task(task.id), task)
 
 
 def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
-    """Sentences on what a reviewer may expect in a release, and will not find."""
-    shelves = [(benchmark, benchmark.tasks.all()) for benchmark in benchmarks]
-    tasks = [task for _, own in shelves for task in own]
-    names = {
+    """Returns sentences on the tasks that a reviewer may expect in a release, and will not find."""
+    by_benchmark = {benchmark: benchmark.tasks.all() for benchmark in benchmarks}
+    tasks = [task for own in by_benchmark.values() for task in own]
+    by_cause = {
         "not approved": [
-            f"{task.id} ({told.variant}: {told.state})"
+            f"{task.id} ({variant.variant}: {variant.state})"
             for task in tasks
-            if task.is_suspended or any(one.state == "approved" for one in task.tellings)
-            for told in task.tellings
-            if told.state not in ("approved", "rejected")
+            if task.is_suspended or any(variant.state == "approved" for variant in task.tellings)
+            for variant in task.tellings
+            if variant.state not in ("approved", "rejected")
         ],
         "broken since their approval (`snowpr show ID` says how)": [
             task.id
@@ -223,7 +242,9 @@ def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
             if task.problem and task.replace(problem=None).state == "approved"
         ],
         "the same change as another task": [
-            f"{key} (as {first})" for shelf in shelves for key, first in _repeats(*shelf).items()
+            f"{key} (as {first})"
+            for benchmark, own in by_benchmark.items()
+            for key, first in _duplicates(benchmark, own).items()
         ],
     }
-    return [f"Left out, as {cause}: {listed(ids)}." for cause, ids in names.items() if ids]
+    return [f"Left out, as {cause}: {listed(ids)}." for cause, ids in by_cause.items() if ids]

@@ -1,4 +1,4 @@
-"""Writing a release in another tool's format."""
+"""Exports a release in another tool's format."""
 
 import os
 import uuid
@@ -21,13 +21,15 @@ from snowpr.storage.files import lock, staged, write_atomically
 
 @dataclass
 class Exported:
+    """What an export wrote, and which tasks it left out."""
+
     version: str
     format: str
     variant: str
     path: Path
     tasks: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
-    """Why, by id."""
+    """The reason, by task id."""
 
 
 def export_release(
@@ -40,20 +42,20 @@ def export_release(
     base_image: str | None = None,
     progress: Progress = SILENT,
 ) -> Exported:
-    """All or nothing, and never over what exists. `form` is `swebench` or `harbor`."""
+    """Exports a release as `swebench` or `harbor`: all or nothing, and never over what exists."""
     if base_image is not None and form != "harbor":
         raise InputError("Only Harbor tasks are built from an image.", "Leave out --base-image.")
     release, path = open_release(benchmark, version), Path(os.path.realpath(out))
     if faults := verify_release(benchmark, version):
         remedy = "Restore it from a copy, or create a new version."
         raise InputError(f"Release {version} is damaged: {faults[0]}", remedy)
-    done = Exported(release.manifest.version, form, variant, path)
-    sources = _chosen(benchmark, release, done, base_image)
+    result = Exported(release.manifest.version, form, variant, path)
+    sources = _exportable(benchmark, release, result, base_image)
     with lock(Home(cache_folder()).lock(f"export-{digest(path)[:16]}")):
         _require_free(path, release, is_folder=form == "harbor")
         with progress("Exporting", len(sources)) as advance:
             if form == "harbor":
-                writer = harbor.Writer(release, benchmark.data, base_image)
+                writer = harbor.HarborWriter(release, benchmark.data, base_image)
                 with staged(path.with_name(f".{uuid.uuid4().hex}.partial"), path) as folder:
                     for source in sources:
                         writer.write(source, folder / source.task.id)
@@ -64,39 +66,39 @@ def export_release(
                     lines.append(swebench.line(release, source))
                     advance("")
                 write_atomically(path, b"".join(lines))
-    return done
+    return result
 
 
-def _chosen(
-    benchmark: Benchmark, release: FrozenRelease, done: Exported, base_image: str | None
+def _exportable(
+    benchmark: Benchmark, release: FrozenRelease, result: Exported, base_image: str | None
 ) -> list[Source]:
-    """Those that can be exported. `done` is told of each task."""
+    """Returns the tasks that can be exported, and records each task's fate in `result`."""
     chosen = []
     for entry in release.manifest.tasks:
         source = released_source(benchmark, release, entry.id)
-        if done.variant not in (known := [MAIN, *entry.variants]):
-            obstacle = f"It has no approved variant {done.variant!r}, only: {', '.join(known)}."
-        elif done.format == "harbor":
+        if result.variant not in (known := [MAIN, *entry.variants]):
+            obstacle = f"It has no approved variant {result.variant!r}, only: {', '.join(known)}."
+        elif result.format == "harbor":
             obstacle = harbor.obstacle(release, source.task, base_image)
         else:
             obstacle = swebench.obstacle(source.task)
-        if not obstacle and done.format not in kind_of(source.task).exports:
+        if not obstacle and result.format not in kind_of(source.task).exports:
             obstacle = f"This format cannot hold a task of the kind `{source.task.kind}`."
         if obstacle:
-            done.left_out[entry.id] = obstacle
+            result.left_out[entry.id] = obstacle
         else:
-            done.tasks.append(entry.id)
-            chosen.append(replace(source, task=source.task.told_as(done.variant)))
+            result.tasks.append(entry.id)
+            chosen.append(replace(source, task=source.task.told_as(result.variant)))
     if not chosen:
-        first, why = next(iter(done.left_out.items()))
-        raise InputError(f"No task of release {done.version} can be exported.", f"{first}: {why}")
+        first, why = next(iter(result.left_out.items()))
+        raise InputError(f"No task of release {result.version} can be exported.", f"{first}: {why}")
     return chosen
 
 
 def _require_free(path: Path, release: FrozenRelease, is_folder: bool) -> None:
     if path.is_relative_to(release.folder.root.resolve()):
         raise InputError(f"{path} is in the release, which never changes.", "Name another place.")
-    if any(one.exists() and not one.is_dir() for one in path.parents):
+    if any(parent.exists() and not parent.is_dir() for parent in path.parents):
         raise InputError(f"A part of {path} is a file, not a folder.", "Name another place.")
     if os.path.lexists(path) and not (is_folder and path.is_dir() and not any(path.iterdir())):
         wanted = "a new or empty folder" if is_folder else "a new file"

@@ -1,4 +1,4 @@
-"""A task as a Harbor task, whose verifier is SnowPR's own grader."""
+"""Exports a task as a Harbor task, whose verifier is SnowPR's own grader."""
 
 import math
 import re
@@ -27,12 +27,13 @@ _RENDERED = (
     "tests/test.sh",
     "solution/solve.sh",
 )
-# Of the submission and of the real fix together. Builds have limits of their own.
-_MOST_RUNS, _MOST_RUNS_OF_EXISTING = 4, 7
+# Runs of the submission and of the real fix together. Builds have limits of their own.
+_MAX_RUNS, _MAX_RUNS_OF_EXISTING = 4, 7
 _SPARE_SECONDS = 3600
 
 
 def obstacle(release: FrozenRelease, task: Task, base_image: str | None) -> str:
+    """Returns why the task cannot be exported, or nothing if it can."""
     if _image(release, task, base_image) is None:
         runners = listed(list(dict.fromkeys(part.runner for part in task.parts)))
         return f"It needs an image that has the tools for {runners}: name one in --base-image."
@@ -47,12 +48,16 @@ def _image(release: FrozenRelease, task: Task, chosen: str | None) -> str | None
     return chosen or checked_in or (python and f"python:{python}-bookworm")
 
 
-def _most_seconds(suite: Suite) -> float:
-    existing = _MOST_RUNS_OF_EXISTING * suite.existing.limits.run
-    return _MOST_RUNS * suite.limits.run + existing + sum(x.limit for x in suite.static_checks)
+def _max_grading_seconds(suite: Suite) -> float:
+    existing = _MAX_RUNS_OF_EXISTING * suite.existing.limits.run
+    return (
+        _MAX_RUNS * suite.limits.run + existing + sum(check.limit for check in suite.static_checks)
+    )
 
 
-class Writer:
+class HarborWriter:
+    """Writes the tasks of one release, each with a copy of the grader."""
+
     def __init__(self, release: FrozenRelease, data: Data, base_image: str | None) -> None:
         if base_image is not None and not re.fullmatch(r"\w[\w./:@-]*", base_image, re.ASCII):
             remedy = "Give a name such as python:3.12-bookworm."
@@ -85,10 +90,10 @@ class Writer:
             "task": task,
             "release": self._release.manifest,
             "stages": render(f"{_TEMPLATES}/stages.j2", image=image, wheel=self._wheel),
-            "seconds": math.ceil(sum(map(_most_seconds, task.suites))) + _SPARE_SECONDS,
+            "seconds": math.ceil(sum(map(_max_grading_seconds, task.suites))) + _SPARE_SECONDS,
         }
-        told = kind_of(task).instruction(task, self._data)
+        instruction = kind_of(task).instruction(task, self._data)
         # Harbor would take such a heading for a marker of its own, and drop it.
-        gap = "\n" if "canary" in told.partition("\n")[0].lower() else ""
+        gap = "\n" if "canary" in instruction.partition("\n")[0].lower() else ""
         texts = {name: render(f"{_TEMPLATES}/{name}.j2", **values) for name in _RENDERED}
-        return texts | {"instruction.md": gap + told}
+        return texts | {"instruction.md": gap + instruction}

@@ -1,4 +1,4 @@
-"""Running a released task's checks again, from the release alone."""
+"""Runs a released task's checks again, from the release alone."""
 
 from typing import Literal
 
@@ -19,6 +19,8 @@ from snowpr.words import listed
 
 
 class Health(Record):
+    """Whether a released task still passes its checks, and how often agents have solved it."""
+
     id: str
     status: Literal["sound", "rotten", "error"]
     faults: tuple[str, ...] = ()
@@ -33,7 +35,7 @@ class Health(Record):
 
 
 def examine(source: Source, repeats: int) -> Health:
-    """The checks get the cases as they were frozen, since those are what trials are graded by."""
+    """Checks a task with its frozen cases, since those are what trials are graded by."""
     task, machine = source.task, source.machine
     assert task.suite
     settings = CheckSettings.load(machine.data)
@@ -50,23 +52,27 @@ def examine(source: Source, repeats: int) -> Health:
     except BrokenEnvironment as error:
         return Health(id=task.id, status="error", faults=(error.message,), remedy=error.remedy)
     faults = [f"{name}: {checked.results[name].detail}" for name in checked.failures]
-    graded = {one.id for one in task.cases.graded}
-    if lost := [one for one in now.set_aside if one.id in graded]:
-        named = listed([f"{one.id} ({one.reason})" for one in lost])
+    graded = {case.id for case in task.cases.graded}
+    if lost := [case for case in now.set_aside if case.id in graded]:
+        named = listed([f"{case.id} ({case.reason})" for case in lost])
         faults.append(f"stable: These graded cases can no longer be relied on: {named}.")
-    flaky = tuple(one for one in lost if one.reason == "flaky")
+    flaky = tuple(case for case in lost if case.reason == "flaky")
     return Health(
         id=task.id, status="rotten" if faults else "sound", faults=tuple(faults), flaky=flaky
     )
 
 
 def _sorted_again(testbed: Testbed, task: Task, rules: CaseRules, repeats: int) -> Cases:
+    """Runs the task's cases again, and returns how they would be classified today."""
     is_viable = bool(task.other_suites) or not rules.needs_new_cases
 
     def again(part: Task, rules: CaseRules) -> Suite:
         assert part.suite
-        own, timeout = testbed.beside(part.suite.environment), testbed.context.config.tests.timeout
-        return Survey(own, part, timeout, rules).confirm(repeats, is_viable)
+        suite_testbed, timeout = (
+            testbed.beside(part.suite.environment),
+            testbed.context.config.tests.timeout,
+        )
+        return Survey(suite_testbed, part, timeout, rules).confirm(repeats, is_viable)
 
     first, *others = task.parts
     suites = [again(first, rules), *(again(part, CaseRules()) for part in others)]
