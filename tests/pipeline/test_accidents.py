@@ -97,7 +97,18 @@ def test_a_build_the_review_app_and_a_grade_at_once(built):
     }
 
 
-def test_damage_to_any_record_gets_a_message_and_costs_no_other(built, monkeypatch):
+NEEDED_BY = {
+    "changes.jsonl": ["status", "show 1"],
+    "tasks/*.json": ["status", "show 1", "report"],
+    "releases/v1/manifest.json": ["release verify v1"],
+    "releases/v1/tasks/*.json": ["release verify v1"],
+    "trials/*/*/trial.json": ["report"],
+    "trials/*/*/work.json": ["report"],
+    "trials/*/*/trajectory.json": [],
+}
+
+
+def test_damage_to_any_record_gets_a_message_and_costs_no_other(built, monkeypatch, capsys):
     approve(benchmark := Benchmark.open(built), ["shop-1"], "Ada")
     create_release(benchmark, "v1")
     ran(built, "reference")
@@ -105,6 +116,14 @@ def test_damage_to_any_record_gets_a_message_and_costs_no_other(built, monkeypat
     state, lines = built / ".snowpr", ["status", "show 1", "report", "release list", "score"]
     records, before = sorted(state.rglob("*.json*")), snapshot(state, "locks")
     assert len(records) > 8
+    for pattern, needing in NEEDED_BY.items():
+        [path] = state.glob(pattern)
+        path.write_bytes((whole := path.read_bytes())[: len(whole) // 2])
+        for line in [*lines, "release verify v1"]:
+            code, printed = _run(line.split()), "".join(capsys.readouterr())
+            assert (line, code != 0) == (line, line in needing)
+            assert not code or path.name in printed
+        path.write_bytes(whole)
     for random in seeds(4):
         for path in records:
             whole = path.read_bytes()
