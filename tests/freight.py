@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snowpr.pipeline.setup.demo.sample import Sample
 from tests.sandbox.kinds import kind_named
-from tests.support import need
+from tests.support import TOOLS, need
 
 SAMPLE = Sample.load("monorepo")
 _START = SAMPLE.steps[0].append
@@ -32,7 +32,7 @@ REPORTING = """
 
 
 def bazel(major=9):
-    program = Path(__file__).parent.with_name(".tools") / f"bazel-{major}/bin/bazel"
+    program = TOOLS / f"bazel-{major}/bin/bazel"
     need(program.exists(), f"needs Bazel {major}, which `make bazel` installs")
     have = all(map(shutil.which, ("g++", "javac"))) and Path("/usr/include/gtest").exists()
     need(have and Path("/usr/share/java/junit4.jar").exists(), SAMPLE.install)

@@ -5,9 +5,8 @@ import os
 import shutil
 from pathlib import Path
 
-from tests.support import need
+from tests.support import TOOLS, need
 
-_TOOLS = Path(__file__).parent.with_name(".tools")
 # Short runs on few cores gain nothing from the optimising compiler.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 PROGRAMS = {
@@ -24,7 +23,7 @@ PROGRAMS = {
 
 
 def path_with_tools():
-    return f"{_TOOLS}/gradle/bin{os.pathsep}{os.environ['PATH']}"
+    return f"{TOOLS}/gradle/bin{os.pathsep}{os.environ['PATH']}"
 
 
 def need_tool(runner):

@@ -11,6 +11,9 @@ from pathlib import Path
 
 import pytest
 
+TOOLS = (Path(__file__).parents[1] / ".tools").resolve()
+"""The programs that the Makefile installs for the tests."""
+
 
 def need(available, reason):
     """A missing program skips a test on a user's machine, and fails it in CI."""

@@ -2,7 +2,6 @@
 
 import json
 import subprocess
-from pathlib import Path
 
 import pytest
 
@@ -11,10 +10,10 @@ from snowpr.records.work import Tokens
 from tests.agents.events import PRINTED, REFUSED
 from tests.crew import SOLVE, printed, sh, stand_in, tried
 from tests.llm.server import Raw, call, completion
-from tests.support import need
+from tests.support import TOOLS, need
 
 pytestmark = pytest.mark.slow
-CLIENTS = Path(__file__).parents[2] / ".tools/clients/bin"
+CLIENTS = TOOLS / "clients/bin"
 PRICES = "[prices.m]\ninput = 10\ncached = 1\noutput = 100\n[prices.'openai/m']\ninput = 10\ncached = 1\noutput = 100"
 WITH_MODELS = [*PRINTED, "builtin", "mini-swe-agent"]
 

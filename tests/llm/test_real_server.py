@@ -28,13 +28,13 @@ from snowpr.storage.data import Data
 from tests.crew import tried
 from tests.rubrics.questions import GROUNDED, JUDGED, answered, questions
 from tests.shop import ask, snowpr
-from tests.support import need, write
+from tests.support import TOOLS, need, write
 
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("model")]
 TOP = Path(__file__).parents[2]
-TOOLS = TOP / ".tools/model"
+MODEL = TOOLS / "model"
 LINE = [
-    *(f"{TOOLS}/llama/bin/llama-server", "-m", f"{TOOLS}/model.gguf", "--alias", "{model}"),
+    *(f"{MODEL}/llama/bin/llama-server", "-m", f"{MODEL}/model.gguf", "--alias", "{model}"),
     *("--host", "127.0.0.1", "--port", "{port}", "-c", "8192", "-np", "1", "-t", "1", "--offline"),
     *("-fa", "on", "--no-ui", "--chat-template-file", f"{TOP}/tests/offline/tools.jinja"),
 ]
@@ -50,7 +50,7 @@ class Colour(Form):
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     need(
-        (TOOLS / "model.gguf").exists(), "needs llama.cpp and a model, which `make model` installs"
+        (MODEL / "model.gguf").exists(), "needs llama.cpp and a model, which `make model` installs"
     )
     home = Home(tmp_path_factory.mktemp("model"))
     with serving(Llm(model="tiny", serve=LINE), home, Event(), SILENT) as found:

@@ -10,14 +10,14 @@ import pytest
 import yaml
 
 from tests.shop import add_change, make_shop, snowpr
-from tests.support import need
+from tests.support import TOOLS, need
 
 TOP = Path(__file__).parents[2]
 WORKFLOW = TOP / "docs/workflow.yml"
 
 
 def test_actionlint_accepts_it():
-    program = shutil.which("actionlint", path=f"{TOP}/.tools/actionlint/bin:{os.environ['PATH']}")
+    program = shutil.which("actionlint", path=f"{TOOLS}/actionlint/bin:{os.environ['PATH']}")
     need(program, "needs actionlint, which `make actionlint` installs")
     done = subprocess.run([program, WORKFLOW], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import snowpr
 from tests.shop import CHANGE, START, task_of
-from tests.support import Repo, need, write
+from tests.support import TOOLS, Repo, need, write
 
-_BIN = Path(__file__).parents[2] / ".tools/clients/bin"
+_BIN = TOOLS / "clients/bin"
 _OFFLINE = {
     "HARBOR_TELEMETRY": "0",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
