@@ -1,7 +1,8 @@
-"""Keeping a submission's own names apart from those in tests that its author could not see.
+"""Renames what a submission declares, where a hidden test declares the same name.
 
-A name that the real fix lacks is one that no test needs, so the submission's is the one to change.
-The tests stay as they are, with their case ids and canaries.
+The submission's author could not see those tests. A name that the real fix lacks is one that no
+test needs, so the submission's is the one to change. The tests stay as they are, with their case
+ids and canaries.
 """
 
 import posixpath
@@ -10,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from snowpr.git.store import Store, Tree
-from snowpr.grading.moving import SUFFIX, moved
+from snowpr.grading.moving import SUFFIX, with_file_renamed
 from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.layout import test_side
 from snowpr.languages.names import FileNames, Member
@@ -28,7 +29,10 @@ _BUILT_IN = {
 
 @cache
 def _languages() -> dict[str, QueriedLanguage]:
-    """By suffix. They are the shipped ones, since no later override may alter a released task."""
+    """Returns the languages in which names can clash, by suffix.
+
+    They are the shipped ones, since no later override may alter a released task.
+    """
     return {
         suffix: language
         for language in load_languages(Data())
@@ -38,9 +42,13 @@ def _languages() -> dict[str, QueriedLanguage]:
     }
 
 
-class Clashes:
-    def __init__(self, store: Store, task: Task, submission: str, kept: Collection[str]) -> None:
-        """`kept` are the submission's production files that are named like tests."""
+class NameClashes:
+    """The names that both a submission and the hidden tests declare in one scope."""
+
+    def __init__(
+        self, store: Store, task: Task, submission: str, lookalikes: Collection[str]
+    ) -> None:
+        """`lookalikes` are the submission's production files that are named like tests."""
         self._store, self._task = store, task
         self._is_test = test_side(task.sides)
         self._base, self._merged = store.tree(task.trees.base), store.tree(task.trees.merged)
@@ -49,53 +57,65 @@ class Clashes:
         edits = store.diff(task.trees.base, submission)
         paths = (edit.path for edit in edits if edit.new and edit.new.is_file)
         # Only these can use a name that the submission has made up.
-        self._edited = [x for x in paths if _language(x) and (x in kept or not self._is_test(x))]
+        self._edited = [
+            path
+            for path in paths
+            if _language(path) and (path in lookalikes or not self._is_test(path))
+        ]
 
     def submission(self) -> str:
-        """With another name for each thing of its own that would clash."""
+        """Returns the submission, with another name for each thing of its own that would clash."""
         tree = self._submission.oid
         for path in self._edited:
             if not (tests := self._tests_around(path)):
                 continue
-            own, old = (self._production(x, path) for x in (self._submission, self._base))
+            own, old = (self._production(side, path) for side in (self._submission, self._base))
             for name in sorted(own.shared - old.declared):
                 if not self._is_taken(name, own, tests):
                     continue
                 if path.endswith(".java") and import_name(path) == name:
-                    tree = moved(self._store, self._base.oid, tree, path)[0]
+                    tree = with_file_renamed(self._store, self._base.oid, tree, path)[0]
                 else:
                     tree = self._renamed(tree, name, self._users(name, own), own.qualifiers)
             for name in sorted(own.imported.keys() - old.imported.keys()):
                 if self._is_taken(name, own, tests):
                     tree = self._renamed(tree, name, [path], set())
             for member in sorted((own.members - old.members) & self._hidden_members(tests)):
-                if not any(member in file.members for file in self._real(member[1], own)):
+                if not any(member in file.members for file in self._files_of_fix(member[1], own)):
                     tree = self._with_member(tree, member[1])
         return tree
 
-    def tests(self, planted: str) -> str:
-        """Go tests may define their own `max`, which must not hide the one that a fix means."""
+    def tests(self, tree: str) -> str:
+        """Returns the tests' tree, where no Go helper such as `max` hides a built-in of the fix."""
         for path in (path for path in self._edited if path.endswith(".go")):
             own = self._production(self._submission, path)
             helpers = {
-                x for new, seen in self._tests_around(path) for x in new.defined - seen.defined
+                name
+                for new, seen in self._tests_around(path)
+                for name in new.defined - seen.defined
             }
             for name in sorted(helpers & _BUILT_IN["go"] & (own.used - own.declared)):
-                tests = [x for x in self._merged if _is_near(x, path) and self._is_test(x)]
-                planted = self._renamed(planted, name, tests, set(), "_of_tests")
-        return planted
+                tests = [
+                    test for test in self._merged if _is_near(test, path) and self._is_test(test)
+                ]
+                tree = self._renamed(tree, name, tests, set(), "_of_tests")
+        return tree
 
     def _tests_around(self, path: str) -> list[tuple[FileNames, FileNames]]:
-        """The test files in its scope, as they are graded and as the submission left them."""
+        """Returns the test files in its scope, as they are graded and as the agent left them."""
         edits = self._store.diff(self._submission.oid, self._merged.oid)
         near = (edit.path for edit in edits if edit.new and _is_near(edit.path, path))
-        paths = [x for x in near if self._is_test(x) or isinstance(_language(x), InlineTests)]
-        pairs = ((self._tests(self._merged, x), self._tests(self._submission, x)) for x in paths)
-        return [
-            x for x in pairs if x[0].package == self._production(self._submission, path).package
-        ]
+        pairs = (
+            (self._tests(self._merged, test), self._tests(self._submission, test))
+            for test in near
+            if self._is_test(test) or isinstance(_language(test), InlineTests)
+        )
+        package = self._production(self._submission, path).package
+        return [(graded, seen) for graded, seen in pairs if graded.package == package]
 
     def _hidden_members(self, tests: Sequence[tuple[FileNames, FileNames]]) -> set[Member]:
+        """Returns the fields and methods that the hidden tests add to types."""
+
         def of_tests(tree: Tree, path: str) -> set[Member]:
             """In Rust, a method for tests may stand among those of production code."""
             own = set() if self._is_test(path) else self._production(tree, path).members
@@ -110,6 +130,7 @@ class Clashes:
     def _is_taken(
         self, name: str, own: FileNames, tests: Sequence[tuple[FileNames, FileNames]]
     ) -> bool:
+        """Whether the hidden tests bind this name in the scope of `own`, and the fix does not."""
         language = own.language.name
         for new, seen in tests:
             # A Rust file is a scope of its own, and so are the imports of a Go file.
@@ -121,25 +142,25 @@ class Clashes:
                 if name in _BUILT_IN.get(language, ()) and not self._may_import_all(own):
                     bound |= new.used - seen.used
             if name in bound:
-                return not any(_has(file, name, own) for file in self._real(name, own))
+                return not any(_has(file, name, own) for file in self._files_of_fix(name, own))
         if not any(_has_wildcards(new) and name in new.used - seen.used for new, seen in tests):
             return False
         # The tests have it from a wildcard import, unless the real fix has it or generates it.
         texts = [self._task.description.text.encode(errors="replace")]
-        texts += [file.source for file in self._real(name, own)]
+        texts += [file.source for file in self._files_of_fix(name, own)]
         return not any(re.search(rb"\b%b\b" % name.encode(), text) for text in texts)
 
     def _may_import_all(self, own: FileNames) -> bool:
         """Whether the real fix's version of a Rust file may have any name from elsewhere."""
         return b"::*" in self._production(self._merged, own.path).source
 
-    def _real(self, name: str, own: FileNames) -> list[FileNames]:
-        """The real fix's production files in the same scope that mention this name."""
+    def _files_of_fix(self, name: str, own: FileNames) -> list[FileNames]:
+        """Returns the real fix's production files in the same scope that mention this name."""
         near = (path for path in self._merged.mentioning(name) if _is_near(path, own.path))
-        return [self._production(self._merged, x) for x in near if not self._is_test(x)]
+        return [self._production(self._merged, path) for path in near if not self._is_test(path)]
 
     def _users(self, name: str, own: FileNames) -> list[str]:
-        """The edited files in which this name means what `own` declares."""
+        """Returns the edited files in which this name means what `own` declares."""
 
         def is_user(file: FileNames) -> bool:
             if own.package:
@@ -161,7 +182,7 @@ class Clashes:
         return self._store.with_files(tree, contents)
 
     def _with_member(self, tree: str, name: str) -> str:
-        """Only on new lines, since another type may have a member of that name already."""
+        """Renames a member on new lines only, since another type may have one of that name."""
         now, files = self._store.tree(tree), {}
         for path in (path for path in self._edited if path in now):
             old = set(self._base.read(path).split(b"\n"))
@@ -182,7 +203,7 @@ class Clashes:
 
 
 def reserved(task: Task, hidden: Iterable[FileEdit]) -> Iterator[str]:
-    """What the hidden tests add to production types, and a solution must leave to them."""
+    """Yields what the hidden tests add to production types, and a solution must not add too."""
     for file in hidden:
         if (language := _language(file.path)) and language.name in ("rust", "cpp"):
             old, new = (FileNames(file.path, text, language) for text in (file.old, file.new))
@@ -214,7 +235,10 @@ def _has(file: FileNames, name: str, own: FileNames) -> bool:
 
 
 def _has_wildcards(tests: FileNames) -> bool:
-    """Two of Rust's may bring the same name. One of Java's yields to the package's own class."""
+    """Whether a wildcard import in the tests could bring a name that the submission declares.
+
+    Two of Rust's may bring the same name. One of Java's yields to the package's own class.
+    """
     if tests.language.name == "rust":
         return tests.source.count(b"::*") > 1
     return tests.language.name == "java" and bool(re.search(rb"import [\w.]+\.\*;", tests.source))

@@ -1,4 +1,4 @@
-"""Choosing the environment in which a suite's tests run."""
+"""Chooses the environment in which a suite's tests run."""
 
 from pathlib import Path
 
@@ -20,8 +20,8 @@ def choose_environment(
     rules: CaseRules,
     journal: Path | None,
 ) -> Environment:
-    """The leanest in which the tests in focus work with the real fix, else the best one."""
-    tried: list[tuple[tuple[int, ...], Environment]] = []
+    """Returns the leanest in which the tests work with the real fix, or else the best one."""
+    scored: list[tuple[tuple[int, ...], Environment]] = []
     faults: list[BrokenEnvironment] = []
     try:
         possible = runner_named(task.runner).environments(context, task_files)
@@ -33,28 +33,30 @@ def choose_environment(
             except BrokenEnvironment as error:
                 faults.append(error)
                 continue
-            own = [one for one in run.results if one.source in task.case_edits.touched]
-            working = [one.outcome in ("passed", "xfail") for one in own or run.results]
+            touched = [result for result in run.results if result.source in task.case_edits.touched]
+            working = [result.outcome in ("passed", "xfail") for result in touched or run.results]
             # Cases that the change wrote and that are nowhere may be behind a feature or a macro.
-            is_enough = all(working) if own else any(working) and not task.case_edits.touched
+            is_enough = all(working) if touched else any(working) and not task.case_edits.touched
             if is_enough and not run.unbuilt:
                 return environment
-            tried.append(((sum(working) * bool(own), sum(working), -len(run.unbuilt)), environment))
+            scored.append(
+                ((sum(working) * bool(touched), sum(working), -len(run.unbuilt)), environment)
+            )
     except BrokenEnvironment as error:
         faults.append(error)
-    if not tried:
+    if not scored:
         raise faults[0]
-    return max(tried, key=lambda pair: pair[0])[1]
+    return max(scored, key=lambda pair: pair[0])[1]
 
 
 def environment_fault(task: Task, run: Run) -> str | None:
-    """Where cases are lacking: whether that is the environment's doing, not the change's."""
+    """Returns why cases are lacking, if the environment is to blame and not the change."""
     if run.unbuilt:
         unit, message = next(iter(run.unbuilt.items()))
         unit = "the project" if unit == "." else unit
         return f"With the real fix, {unit} cannot be loaded: {headline(message)}."
-    own = [result for result in run.results if result.source in task.case_edits.touched]
-    for results in (own, run.results):
+    touched = [result for result in run.results if result.source in task.case_edits.touched]
+    for results in (touched, run.results):
         if results and all(result.outcome == "error" for result in results):
             return f"With the real fix, the cases cannot be set up: {headline(results[0].message)}."
     return None

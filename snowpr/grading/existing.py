@@ -1,4 +1,4 @@
-"""Finding the repository's other tests that pass on both sides, within a time budget."""
+"""Finds the repository's other tests that pass on both sides, within a time budget."""
 
 import time
 from collections import defaultdict
@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.graft import Grafter, planted
-from snowpr.grading.reach import reaching
+from snowpr.grading.reach import units_reaching
 from snowpr.grading.referee import GRADING_SEED, not_passing
 from snowpr.grading.sorting import spellings_of_today
 from snowpr.grading.survey import FIRST_SEED, focus_on, limits_from
 from snowpr.grading.testbed import Testbed
-from snowpr.grading.variants import Vocabulary, family_of, matched, sound_families
+from snowpr.grading.variants import IdSources, family_of, sound_families, with_variants_matched
 from snowpr.records.review import SetAside
 from snowpr.records.run import CaseResult, Limits, Run, Selection
 from snowpr.records.suite import ExistingTests
 from snowpr.records.task import Task
 from snowpr.runners import BuildGraph
 
-# With the fix, on the base, and as grading does. More `repeats` add runs with the fix.
+# One with the fix, one on the base, and grading's own. More `repeats` add runs with the fix.
 _RUNS_ANYWAY = 3
 _MOST_ROUNDS = 4
 # Tests that hang or cannot be built take time and give no case. This many budgets is the most.
@@ -28,8 +28,8 @@ _NOT_RUN = ("skipped", "deselected")
 
 
 @dataclass
-class ExistingSurvey:
-    """For one suite of a task whose own cases are sorted. It can run at a trial's site too."""
+class ExistingTestFinder:
+    """Finds the existing tests of one suite whose own cases are sorted. A trial can use it too."""
 
     testbed: Testbed
     task: Task
@@ -41,61 +41,69 @@ class ExistingSurvey:
 
     def __post_init__(self) -> None:
         self._grafter = Grafter(self.testbed.store, self.task.sides, self.testbed.runner)
-        self._focus = focus_on(self.task, self._grafter)
+        self._task_files = focus_on(self.task, self._grafter)
         self._aside = {case.id for case in (*self.task.unreliable, *self.task.withheld)}
 
     def around_fix(self, taken: Collection[str], repeats: int) -> ExistingTests:
-        """All units but the `taken` ones if they fit, those that reach the fix first."""
-        session, focus = self.testbed.session, self._focus
-        near = session.neighbours(focus)
-        far = session.all_units(focus.tree) if isinstance(session, BuildGraph) else ()
-        if not (every := {*near, *far}.difference(taken)):
+        """Returns the tests of all units but the `taken` ones that fit, the nearest first."""
+        session, task_files = self.testbed.session, self._task_files
+        near = session.neighbours(task_files)
+        far = session.all_units(task_files.tree) if isinstance(session, BuildGraph) else ()
+        if not (possible := {*near, *far}.difference(taken)):
             return ExistingTests()
         # With a build graph, a trial finds for itself which of the far ones it reaches.
-        ordered = [*reaching(session, focus, focus.fixed), *near]
-        units = [unit for unit in dict.fromkeys(ordered) if unit in every]
+        ordered = [*units_reaching(session, task_files, task_files.fixed), *near]
+        units = [unit for unit in dict.fromkeys(ordered) if unit in possible]
         tried = self._discover(units)
-        found = self._confirm(self._on_both_sides(), repeats)
-        found = found.replace(left_out=len(every - tried), is_cut=self._is_cut, budget=self.budget)
-        return found.replace(without_cases=tuple(sorted(tried - found.cases.keys())))
+        existing = self._confirm(self._on_both_sides(), repeats)
+        existing = existing.replace(
+            left_out=len(possible - tried), is_cut=self._is_cut, budget=self.budget
+        )
+        return existing.replace(without_cases=tuple(sorted(tried - existing.cases.keys())))
 
     def around(self, paths: Sequence[str], taken: Collection[str]) -> ExistingTests:
-        """Those that reach these files. Only a case that fails with a submission is run again."""
-        found = reaching(self.testbed.session, self._focus, paths)
-        units = [unit for unit in found if unit not in taken]
+        """Returns the tests that reach these files, from one run of each side.
+
+        Only a case that then fails with a submission is run again.
+        """
+        near = units_reaching(self.testbed.session, self._task_files, paths)
+        units = [unit for unit in near if unit not in taken]
         tried = self._discover(units)
         return self._on_both_sides().replace(left_out=len(units) - len(tried), is_cut=self._is_cut)
 
     def _discover(self, units: Sequence[str]) -> set[str]:
-        """Runs units whole with the real fix until the budget is spent. Gives those it tried."""
+        """Runs whole units with the real fix until the budget is spent. Returns those it tried."""
         waiting, tried = list(units), set[str]()
-        kept = spent = 0.0
+        trial_seconds = spent = 0.0
         # A build has no share in the limit, so a tool that builds much starts with few units.
-        size = most = 4 if self.testbed.runner.is_parallel else 48
-        while waiting and kept < self.budget and spent < _MOST_BUDGETS * self.budget:
-            batch, started = waiting[:size], time.monotonic()
-            limits = Limits(run=self.budget - kept, step=max(self.budget / 5, 60))
+        batch_size = most = 4 if self.testbed.runner.is_parallel else 48
+        while waiting and trial_seconds < self.budget and spent < _MOST_BUDGETS * self.budget:
+            batch, started = waiting[:batch_size], time.monotonic()
+            limits = Limits(run=self.budget - trial_seconds, step=max(self.budget / 5, 60))
             try:
                 run = self._run(self.task.trees.merged, Selection(units=(*batch,)), limits)
             except BrokenEnvironment:
                 # One module whose packages cannot be had must not cost the others their turn.
                 # It stays untried, so it counts as left out.
                 spent += time.monotonic() - started
-                waiting, size = waiting[size == 1 :], (len(batch) + 1) // 2
+                waiting, batch_size = waiting[batch_size == 1 :], (len(batch) + 1) // 2
                 continue
             self._batches.append(run)
             spent += run.wall_seconds
-            kept += _cost(run)
-            if run.out_of_time and kept >= self.budget / 2:
+            trial_seconds += _cost(run)
+            if run.out_of_time and trial_seconds >= self.budget / 2:
                 self._is_cut = any(result.outcome == "passed" for result in run.results)
-                return tried | {x.unit for x in run.results if x.outcome == "passed"}
+                return tried | {result.unit for result in run.results if result.outcome == "passed"}
             tried.update(done := _finished(run))
             waiting = [unit for unit in waiting if unit not in tried]
-            fitting = int((self.budget - kept) / 2 / max(run.wall_seconds / len(done), 0.01))
-            size = max(1, min(fitting, most := most * 8))
+            fitting = int(
+                (self.budget - trial_seconds) / 2 / max(run.wall_seconds / len(done), 0.01)
+            )
+            batch_size = max(1, min(fitting, most := most * 8))
         return tried
 
     def _on_both_sides(self) -> ExistingTests:
+        """Returns the cases that passed with the fix, and that pass on the base too."""
         today, trees = spellings_of_today(), self.task.trees
         passed = [
             result
@@ -110,10 +118,12 @@ class ExistingSurvey:
         before = self._grafter.inject(trees.base, trees.merged)
         runs = [self._on_base(before, passed)]
         # Hidden tests that need the fix in order to build can take a whole module down.
-        lost = [x for x in passed if runs[0].outcome(x.id) in ("missing", "error")]
+        lost = [result for result in passed if runs[0].outcome(result.id) in ("missing", "error")]
         if lost and any(case.unbuilt for case in self.task.cases.graded):
             runs.append(self._on_base(trees.base, lost))
-        stable = [x for x in passed if any(run.outcome(x.id) == "passed" for run in runs)]
+        stable = [
+            result for result in passed if any(run.outcome(result.id) == "passed" for run in runs)
+        ]
         return self._record(stable)
 
     def _on_base(self, tree: str, results: Sequence[CaseResult]) -> Run:
@@ -126,25 +136,27 @@ class ExistingSurvey:
             # The base's own tests may need a package that the change has dropped.
             return Run(selection=selection)
 
-    def _confirm(self, found: ExistingTests, repeats: int) -> ExistingTests:
+    def _confirm(self, existing: ExistingTests, repeats: int) -> ExistingTests:
         """Drops the cases that do not pass again. The last run is the one that grading makes."""
         assert self.task.suite
         tree = planted(self.testbed.store, self.task.trees.merged, self.task.suite.canaries)
         seeds = [*range(_RUNS_ANYWAY, repeats), GRADING_SEED]
         for _ in range(len(seeds) + _MOST_ROUNDS):
-            if not found.cases:
+            if not existing.cases:
                 break
             seed = seeds.pop(0) if seeds else GRADING_SEED
-            run = self._run(tree, found.selection, found.limits, seed)
-            if failing := not_passing(found.graded, matched(run, found.graded)):
+            run = self._run(tree, existing.selection, existing.limits, seed)
+            if failing := not_passing(existing.graded, with_variants_matched(run, existing.graded)):
                 self.flaky += _flaky([case.id for case in failing], run)
                 gone = {case.id for case in failing}
-                ids = set(found.ids) - gone
-                results = (x for batch in self._batches for x in batch.results if x.id in ids)
-                found = self._record(list(results), run)
+                ids = set(existing.ids) - gone
+                results = (
+                    case for batch in self._batches for case in batch.results if case.id in ids
+                )
+                existing = self._record(list(results), run)
             elif not seeds:
                 break
-        return found
+        return existing
 
     def _record(self, results: Sequence[CaseResult], *more: Run) -> ExistingTests:
         families = sound_families([*self._batches, *more])
@@ -154,15 +166,17 @@ class ExistingSurvey:
         for result in results:
             unit, name = family = family_of(result)
             cases[unit][name if family in families else ""].append(result.id)
-        kept, vocabulary = {x.id for x in results}, Vocabulary(self.testbed.store, self.task)
-        others = (x for run in self._batches for x in run.results if x.unit in cases)
+        kept, id_sources = {case.id for case in results}, IdSources(self.testbed.store, self.task)
+        others = (case for run in self._batches for case in run.results if case.unit in cases)
         return ExistingTests(
             cases={
                 unit: {name: tuple(ids) for name, ids in named.items()}
                 for unit, named in cases.items()
             },
-            optional=tuple(x.id for x in results if vocabulary.may_vanish(x)),
-            avoid=tuple(x.id for x in others if x.id not in kept and x.outcome not in _NOT_RUN),
+            optional=tuple(case.id for case in results if id_sources.may_vanish(case)),
+            avoid=tuple(
+                case.id for case in others if case.id not in kept and case.outcome not in _NOT_RUN
+            ),
             limits=self._limits,
             seconds=round(sum(map(_cost, self._batches)), 1),
         )
@@ -173,12 +187,12 @@ class ExistingSurvey:
         return limits_from(self._batches, together=True)
 
     def _run(self, tree: str, selection: Selection, limits: Limits, seed: int = FIRST_SEED) -> Run:
-        # At a trial's site the project's own code is kept apart from the submission's.
+        # In a trial, the project's own code is kept apart from the submission's.
         return self.testbed.run(tree, selection, limits, seed, not self.testbed.context.trusted)
 
 
 def _finished(run: Run) -> list[str]:
-    """Where one hung until time ran out: that one, and those before it."""
+    """Returns the units that a run got through. If one hung, that one and those before it."""
     units = run.selection.units
     if not run.out_of_time:
         return list(units)
@@ -187,7 +201,7 @@ def _finished(run: Run) -> list[str]:
 
 
 def _cost(run: Run) -> float:
-    """What its passing cases will take in each trial."""
+    """Returns the seconds that a run's passing cases will take in each trial."""
     if not (passed := [result.seconds for result in run.results if result.outcome == "passed"]):
         return 0
     return sum(passed) if run.out_of_time else run.wall_seconds

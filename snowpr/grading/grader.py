@@ -1,4 +1,4 @@
-"""Task + submission → grade.
+"""Grades a submission by its task's cases.
 
 The hidden tests run first. Only a submission that passes them pays for the repository's other
 tests and its type checks.
@@ -9,12 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from itertools import chain
 
 from snowpr.config import Paths
-from snowpr.grading.existing import ExistingSurvey
+from snowpr.grading.existing import ExistingTestFinder
 from snowpr.grading.graft import planted
-from snowpr.grading.referee import NOT_SCORED, Referee, Ruling, outcomes, summary
-from snowpr.grading.regressions import ExistingRun, Regressions, rule_static
+from snowpr.grading.referee import NOT_SCORED, HiddenTestGrader, SuiteVerdict, outcomes, summary
+from snowpr.grading.regressions import ExistingTestGrader, RegressionVerdict, grade_type_check
 from snowpr.grading.signs import flags
 from snowpr.grading.static import run_static_check
 from snowpr.grading.submitted import GradedTree
@@ -28,7 +29,7 @@ from snowpr.records.trial import Coverage, Grade, GradedCase, Verdict
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"
 _EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
-# The units that only a submission reaches are run with the fix and on the base first.
+# Units that only the submission's edits reach must first run with the fix, and on the base.
 _RUNS_OF_UNFORESEEN = 3
 _LEAST_BUDGET = 30
 
@@ -37,7 +38,7 @@ Compose = Callable[[Testbed, Task, str, str], GradedTree]
 
 
 class _SuiteGrading:
-    """A submission under one suite of its task."""
+    """Grades a submission by one suite of its task, and counts what that has covered."""
 
     def __init__(
         self, testbed: Testbed, part: Task, submission: str, compose: Compose, timeout: float | None
@@ -59,8 +60,8 @@ class _SuiteGrading:
         return self._with_tests_of(self._real_fix)
 
     @property
-    def is_concerned(self) -> bool:
-        """A suite that the change left alone is run if the submission edits what it may use."""
+    def must_run(self) -> bool:
+        """Whether to run it. One that the fix leaves alone runs if the submission may affect it."""
         if self.suite.is_touched:
             return True
         layout = Layout(self._testbed.data, Paths(), self._store.tree(self._submission).text)
@@ -72,44 +73,56 @@ class _SuiteGrading:
             for path in self._edited(self._submission)
         )
 
-    def hidden_tests(self) -> Ruling:
+    def hidden_tests(self) -> SuiteVerdict:
         if not self.part.cases.graded:
-            return Ruling("pass", "", Run(selection=Selection(units=())))
+            return SuiteVerdict("pass", "", Run(selection=Selection(units=())))
         limits = self._limits or self.suite.limits
-        return Referee(self._testbed, self.suite, self._real_fix, limits).rule(self.graded.oid)
+        return HiddenTestGrader(self._testbed, self.suite, self._real_fix, limits).grade(
+            self.graded.oid
+        )
 
-    def existing_tests(self) -> Iterator[Regressions]:
-        yield self._rule(self.suite.existing)
+    def existing_tests(self) -> Iterator[RegressionVerdict]:
+        """Runs the stored existing tests, then any left-out ones that the submission may break."""
+        yield self._grade_existing(self.suite.existing)
         fixed = set(self._edited(self.part.trees.solution))
         others = [path for path in self._edited(self._submission) if path not in fixed]
         if others and self.suite.existing.left_out:
             budget = max(self.suite.existing.budget / _RUNS_OF_UNFORESEEN, _LEAST_BUDGET)
             taken = {*self.suite.graded_units, *self.suite.existing.without_cases}
-            yield self._rule(ExistingSurvey(self._testbed, self.part, budget).around(others, taken))
+            yield self._grade_existing(
+                ExistingTestFinder(self._testbed, self.part, budget).around(others, taken)
+            )
 
     def start_static(self, pool: ThreadPoolExecutor, deciding: bool) -> list[Future[StaticResult]]:
-        checks = [x for x in self.suite.static_checks if (x.kind == "types") == deciding]
+        """Starts the type checks if `deciding`, and otherwise the linters and formatters."""
+        checks = [
+            check for check in self.suite.static_checks if (check.kind == "types") == deciding
+        ]
         tree = self._without_canaries if checks else ""
-        return [pool.submit(run_static_check, self._testbed, self.part, x, tree) for x in checks]
+        return [
+            pool.submit(run_static_check, self._testbed, self.part, check, tree) for check in checks
+        ]
 
-    def type_checks(self, results: Sequence[Future[StaticResult]]) -> Iterator[Regressions]:
+    def type_checks(self, results: Sequence[Future[StaticResult]]) -> Iterator[RegressionVerdict]:
         checks = {check.id: check for check in self.suite.static_checks}
         for result in map(Future.result, results):
             self.coverage += Coverage(cases=1)
             check = checks[result.id]
-            yield rule_static(self._testbed, self.part, check, self._without_canaries, result)
+            yield grade_type_check(self._testbed, self.part, check, self._without_canaries, result)
 
     @cached_property
     def _without_canaries(self) -> str:
         return self._with_tests_of(self.part.trees.merged).oid
 
-    def _rule(self, existing: ExistingTests) -> Regressions:
+    def _grade_existing(self, existing: ExistingTests) -> RegressionVerdict:
         units = len(existing.cases)
         self.coverage += Coverage(
             cases=len(existing.ids), units=units, units_left_out=-units, units_cut=existing.is_cut
         )
         limits = self._limits or existing.limits
-        return ExistingRun(self._testbed, existing, limits, self.graded.oid, self._real_fix).rule()
+        return ExistingTestGrader(
+            self._testbed, existing, limits, self.graded.oid, self._real_fix
+        ).grade()
 
     def _with_tests_of(self, tree: str) -> GradedTree:
         return self._compose(self._testbed, self.part, self._submission, tree)
@@ -128,9 +141,13 @@ def grade_by_cases(
     timeout: float | None = None,
 ) -> Grade:
     """Gives the verdict for `TaskKind.grade`, which is what checks, audits and trials call."""
-    started, spent, remote = time.monotonic(), testbed.seconds, testbed.remote_actions
+    started, test_seconds, remote_actions = (
+        time.monotonic(),
+        testbed.seconds,
+        testbed.remote_actions,
+    )
     suites = [_SuiteGrading(testbed, part, submission, compose, timeout) for part in task.parts]
-    suites = [suite for suite in suites if suite.is_concerned]
+    suites = [suite for suite in suites if suite.must_run]
     # Static checks have a checkout of their own, and run beside the tests.
     with ThreadPoolExecutor(1) as pool:
         # Validation has shown the style of the real fix, and has no use for that of a mutant.
@@ -138,30 +155,32 @@ def grade_by_cases(
         style = [job for suite in linted for job in suite.start_static(pool, deciding=False)]
         result = _by_hidden_tests(task, suites, facts)
         if result.verdict == "pass":
-            result = _by_the_rest(task, result, suites, pool)
+            result = _by_existing_tests(task, result, suites, pool)
         style_results = tuple(job.result() for job in style)
-    edits, own = testbed.store.diff(task.trees.base, submission), suites[0].graded
+    edits = testbed.store.diff(task.trees.base, submission)
     return result.replace(
         coverage=_coverage(task, suites),
         style=style_results,
-        flags=flags(testbed.store, task, edits, testbed.data, own.lookalikes),
-        replaced=tuple(dict.fromkeys(path for x in suites for path in x.graded.replaced)),
+        flags=flags(testbed.store, task, edits, testbed.data, suites[0].graded.lookalikes),
+        replaced=tuple(dict.fromkeys(path for suite in suites for path in suite.graded.replaced)),
         submission=submission,
         sandbox=testbed.sandbox,
         seconds=round(time.monotonic() - started, 2),
-        test_seconds=round(testbed.seconds - spent, 2),
-        remote_actions=testbed.remote_actions - remote,
+        test_seconds=round(testbed.seconds - test_seconds, 2),
+        remote_actions=testbed.remote_actions - remote_actions,
     )
 
 
 def _by_hidden_tests(
     task: Task, suites: Sequence[_SuiteGrading], facts: Mapping[str, bool]
 ) -> Grade:
-    """Every suite has its turn, since each has a share in the partial credit."""
-    rulings = [(suite.part.cases, suite.hidden_tests()) for suite in suites]
-    worst = max((x for _, x in rulings), key=lambda x: ("pass", "fail", "error").index(x.verdict))
-    new = [case for own, x in rulings for case in outcomes(own.new, x.run, are_new=True)]
-    old = [case for own, x in rulings for case in outcomes(own.regression, x.run)]
+    """Grades by the facts and the hidden tests. All suites run, as each has a share of credit."""
+    results = [suite.hidden_tests() for suite in suites]
+    worst = max(results, key=lambda result: ("pass", "fail", "error").index(result.verdict))
+    new, old = list[GradedCase](), list[GradedCase]()
+    for suite, result in zip(suites, results, strict=True):
+        new += outcomes(suite.part.cases.new, result.run, are_new=True)
+        old += outcomes(suite.part.cases.regression, result.run)
     stated = [
         GradedCase(id=name, kind="fact", outcome="passed" if holds else "failed")
         for name, holds in facts.items()
@@ -169,7 +188,7 @@ def _by_hidden_tests(
     verdict, reason, cases = worst.verdict, worst.reason, (*new, *stated, *old)
     if verdict == "pass" and (untrue := [fact for fact in stated if fact.outcome != "passed"]):
         verdict, reason = "fail", summary(untrue, len(new), len(old), len(stated))
-    is_scored, is_tampered = verdict != "error", any(x.tampered for _, x in rulings)
+    is_scored, is_tampered = verdict != "error", any(result.tampered for result in results)
     has_canaries = any(suite.suite.canaries for suite in suites)
     return Grade(
         task=task.id,
@@ -178,29 +197,30 @@ def _by_hidden_tests(
         partial_credit=0 if is_tampered and is_scored else _partial_credit(cases, verdict),
         cases=cases,
         broken=tuple(case.id for case in old if case.outcome != "passed" and is_scored),
-        flakes=tuple(case for _, ruling in rulings for case in ruling.flakes),
+        flakes=tuple(case for result in results for case in result.flakes),
         tampered=is_tampered,
         grading_digest=task.grading_digest,
         log=(_ABOUT_CANARIES if has_canaries else "") + worst.run.log,
     )
 
 
-def _by_the_rest(
+def _by_existing_tests(
     task: Task, passed: Grade, suites: Sequence[_SuiteGrading], pool: ThreadPoolExecutor
 ) -> Grade:
-    typed = [(suite, suite.start_static(pool, deciding=True)) for suite in suites]
+    """Goes on to the existing tests and the type checks, and stops at the first failure."""
+    type_checks = [(suite, suite.start_static(pool, deciding=True)) for suite in suites]
     steps = [suite.existing_tests() for suite in suites]
-    steps += [suite.type_checks(results) for suite, results in typed]
-    flakes, excused, found = list(passed.flakes), list[str](), Regressions()
-    for found in (each for step in steps for each in step):
-        flakes += found.flakes
-        excused += found.excused
-        if found.verdict != "pass":
+    steps += [suite.type_checks(results) for suite, results in type_checks]
+    flakes, excused, last = list(passed.flakes), list[str](), RegressionVerdict()
+    for last in chain.from_iterable(steps):
+        flakes += last.flakes
+        excused += last.excused
+        if last.verdict != "pass":
             break
     tried = Counter(case.kind for case in passed.cases)
     coverage = _coverage(task, suites)
-    reason = summary(found.failing, tried["new"], coverage.cases - len(excused), tried["fact"])
-    if found.verdict == "pass":
+    reason = summary(last.failing, tried["new"], coverage.cases - len(excused), tried["fact"])
+    if last.verdict == "pass":
         notes = (
             "That took a second run." if flakes else "",
             _EXCUSED.format(len(excused), excused[0]) if excused else "",
@@ -208,13 +228,13 @@ def _by_the_rest(
         )
         reason = " ".join(filter(None, [reason, *notes]))
         return passed.replace(reason=reason, flakes=tuple(flakes), excused=tuple(excused))
-    cases: tuple[GradedCase, ...] = (*passed.cases, *found.failing)
-    result = passed.replace(verdict=found.verdict, cases=cases, flakes=(), log=found.log)
-    if found.verdict == "error":
+    cases: tuple[GradedCase, ...] = (*passed.cases, *last.failing)
+    result = passed.replace(verdict=last.verdict, cases=cases, flakes=(), log=last.log)
+    if last.verdict == "error":
         return result.replace(reason=NOT_SCORED.format(reason), partial_credit=None)
     return result.replace(
         reason=reason,
-        broken=tuple(case.id for case in found.failing),
+        broken=tuple(case.id for case in last.failing),
         partial_credit=_partial_credit(cases, "fail"),
     )
 

@@ -1,4 +1,4 @@
-"""Composing a tree from the production side of one tree and the test side of another."""
+"""Composes a tree from the production side of one tree and the test side of another."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -22,15 +22,26 @@ Merge = Callable[[bytes | None, bytes | None], bytes | None]
 
 @cache
 def _with_inline_tests() -> dict[str, InlineTests]:
-    """By suffix. They are the shipped ones, since no later override may alter a released task."""
+    """Returns the languages that keep tests inside source files, by suffix.
+
+    They are the shipped ones, since no later override may alter a released task.
+    """
     languages = load_languages(Data())
-    return {end: one for one in languages if isinstance(one, InlineTests) for end in one.suffixes}
+    return {
+        suffix: language
+        for language in languages
+        if isinstance(language, InlineTests)
+        for suffix in language.suffixes
+    }
 
 
 def sides_of(
     base: Tree, tree: Tree, layout: Layout, runner: Runner, scripts: Iterable[str]
 ) -> Sides:
-    """Of the change from `base` to `tree`. `scripts` are the files that the test command names."""
+    """Returns which paths are the test side of the change from `base` to `tree`.
+
+    `scripts` are the files that the test command names.
+    """
     settings = (*runner.config_paths(tree), *(f"/{path}" for path in scripts))
     is_test = test_side(layout.sides)
     built = runner.production_paths(tree, is_test) if isinstance(runner, SupportsSourceData) else ()
@@ -40,23 +51,23 @@ def sides_of(
 
 
 def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
-    """The tree that gives the test side to a grading run."""
+    """Returns the merged tree with the canaries in it. It gives a grading run its test side."""
 
     def content(path: str) -> bytes:
-        """A canary may be a file of its own."""
+        """Is empty for a canary that is a file of its own."""
         return store.git("cat-file", "blob", f"{merged}:{path}", ok=(0, 128))
 
     # A file that two units share has one canary for both.
     splices = defaultdict(set)
-    for one in canaries:
-        text = one.text.encode(errors="surrogateescape")
-        splices[one.path].add(Splice(Span(one.offset, one.offset), text))
+    for canary in canaries:
+        text = canary.text.encode(errors="surrogateescape")
+        splices[canary.path].add(Splice(Span(canary.offset, canary.offset), text))
     files = {path: spliced(content(path), sorted(splices[path])) for path in splices}
     return store.with_files(merged, files)
 
 
 class Grafter:
-    """Splitting a change and injecting its hidden tests are both this one operation."""
+    """Combines the two sides of trees, both to split a change and to inject its hidden tests."""
 
     def __init__(self, store: Store, sides: Sides, runner: Runner) -> None:
         self.store = store
@@ -64,9 +75,10 @@ class Grafter:
         self._runner = runner
 
     def graft(self, production: str, tests: str, is_submitted: bool = False) -> str:
+        """Returns the tree with the production side of one tree and the test side of another."""
         entries: dict[str, Entry | None] = {}
         edits = self.store.diff(production, tests)
-        folders = {str(x) for one in edits for x in PurePosixPath(one.path).parents}
+        folders = _folders(edits)
         for edit in edits:
             # A link or a submodule may take the place of a folder of tests.
             if self.is_test(edit.path) or (edit.path in folders and self.is_test(f"{edit.path}/")):
@@ -81,21 +93,23 @@ class Grafter:
         return self.store.compose(production, entries)
 
     def solution(self, base: str, merged: str) -> str:
-        """Base + fix. A production file of the fix wins over old tests in a folder of its name."""
+        """Returns base + fix. A file of the fix replaces any folder of old tests of its name."""
         tree = self.graft(merged, base)
         edits = self.store.diff(tree, merged)
-        folders = {str(x) for one in edits for x in PurePosixPath(one.path).parents}
-        lost = (one for one in edits if one.new and one.path in folders)
-        return self.store.compose(
-            tree,
-            {x.path: x.new for x in lost if not any(map(self.is_test, (x.path, f"{x.path}/")))},
-        )
+        folders = _folders(edits)
+        lost = {
+            edit.path: edit.new
+            for edit in edits
+            if edit.new and edit.path in folders
+            if not (self.is_test(edit.path) or self.is_test(f"{edit.path}/"))
+        }
+        return self.store.compose(tree, lost)
 
     def inject(self, submission: str, tests: str) -> str:
-        """As `graft`, for a tree whose author was free to name the build files."""
+        """Puts the tests into a submission, whose author was free to name the build files."""
         if isinstance(self._runner, SupportsBuildTargets):
-            ours, theirs = self.store.tree(submission), self.store.tree(tests)
-            adjusted = self._runner.build_file_adjustments(ours, theirs, self.is_test)
+            submitted, hidden = self.store.tree(submission), self.store.tree(tests)
+            adjusted = self._runner.build_file_adjustments(submitted, hidden, self.is_test)
             submission = self.store.compose(submission, adjusted)
         return self.graft(submission, tests, is_submitted=True)
 
@@ -103,10 +117,16 @@ class Grafter:
         if not all(entry.is_file for entry in edit.entries):
             # A link cannot be merged, and could lead the test tool to any settings.
             return edit.new
-        ours, theirs = (self.store.read(one) if one else None for one in (edit.old, edit.new))
-        merged = merge(ours, theirs)
-        if merged == ours:
+        production, tests = (
+            self.store.read(entry) if entry else None for entry in (edit.old, edit.new)
+        )
+        merged = merge(production, tests)
+        if merged == production:
             return edit.old
         if merged is None:
             return None
         return Entry(mode=edit.entries[0].mode, oid=self.store.write(merged))
+
+
+def _folders(edits: Sequence[Edit]) -> set[str]:
+    return {str(folder) for edit in edits for folder in PurePosixPath(edit.path).parents}

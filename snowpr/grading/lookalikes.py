@@ -1,7 +1,7 @@
-"""Production files that are only named like tests, such as `ab_test.py` or `fixtures/rates.json`.
+"""Finds lookalikes: production files named like tests, such as `ab_test.py` or `fixtures/a.json`.
 
-The project's own history decides about the files that it has. A submission has a say only about
-the files that it adds, so it can never keep its own version of a test or a helper.
+The project's own history decides about the files that it has. A submission has a say only about the
+files that it adds, so it can never keep its own version of a test or a helper.
 """
 
 import posixpath
@@ -49,26 +49,28 @@ class Lookalikes:
     ) -> None:
         """`fetch` gets blobs that a partial clone lacks."""
         self._tree, self._layout, self._fetch = tree, layout, fetch
-        self._by_suffix = {end: found for found in layout.languages for end in found.suffixes}
+        self._by_suffix = {
+            suffix: language for language in layout.languages for suffix in language.suffixes
+        }
         self._holds_tests = cache(self._find_tests)
         self._is_test_folder = cache(layout.is_usual_test)
 
     def may_be(self, path: str) -> bool:
-        """By its path alone. Nothing in a folder of real tests is ever a lookalike."""
+        """Whether its path allows a file to be one. Nothing in a folder of real tests ever is."""
         if not self._layout.is_usual_test(path) or _is_reserved(path):
             return False
         folder = self._test_folder(path)
         return folder is None or not self._holds_tests(folder)
 
     def existing(self) -> set[str]:
-        """Those that production code imports or reads, and that hold no test code."""
-        doubtful = set(filter(self.may_be, self._tree))
-        files = {file.path: file for file in self._files(sorted(doubtful))}
-        doubtful -= {path for path, file in files.items() if _is_test_code(file)}
-        if not doubtful:
+        """Returns the lookalikes that production code imports or reads, and that hold no tests."""
+        suspects = set(filter(self.may_be, self._tree))
+        files = {file.path: file for file in self._files(sorted(suspects))}
+        suspects -= {path for path, file in files.items() if _is_test_code(file)}
+        if not suspects:
             return set()
         self._fetch(self._tree.entries[path].oid for path in self._tree if self._language(path))
-        users = [*self._files(self._tree.mentioning(*set(map(self._word, doubtful))))]
+        users = [*self._files(self._tree.mentioning(*set(map(self._word, suspects))))]
         production = [
             user
             for user in users
@@ -76,7 +78,7 @@ class Lookalikes:
         ]
 
         def is_used(path: str, user: SourceFile) -> bool:
-            is_support = user.path not in doubtful and _SUPPORT.search(_beyond(user.path, path))
+            is_support = user.path not in suspects and _SUPPORT.search(_beyond(user.path, path))
             return not is_support and user.uses(path, self._language(path))
 
         def is_sound(path: str) -> bool:
@@ -87,34 +89,36 @@ class Lookalikes:
                 for name in checks
             )
 
-        doubtful = set(filter(is_sound, doubtful))
-        tested = {x for x in doubtful & files.keys() if self._is_under_test(files[x], users)}
+        suspects = set(filter(is_sound, suspects))
+        tested = {
+            path for path in suspects & files.keys() if self._is_under_test(files[path], users)
+        }
         return tested | _reached(
-            [*production, *map(files.__getitem__, tested)], doubtful, files, is_used
+            [*production, *map(files.__getitem__, tested)], suspects, files, is_used
         )
 
     def added(self, submission: Tree, paths: Iterable[str], edited: Sequence[str]) -> set[str]:
-        """Of a submission's new `paths`, those that its `edited` production files need."""
-        if not (doubtful := set(filter(self.may_be, paths))):
+        """Returns those of a submission's new `paths` that its `edited` production files need."""
+        if not (suspects := set(filter(self.may_be, paths))):
             return set()
-        own = Lookalikes(submission, self._layout)
-        files = {file.path: file for file in own._files(sorted(doubtful))}
+        submitted = Lookalikes(submission, self._layout)
+        files = {file.path: file for file in submitted._files(sorted(suspects))}
         return _reached(
-            [*own._files(edited)],
-            doubtful,
+            [*submitted._files(edited)],
+            suspects,
             files,
             lambda path, user: user.uses(path, self._language(path)),
         )
 
     def _is_under_test(self, file: SourceFile, users: Sequence[SourceFile]) -> bool:
-        """Only tests import a library's own interface. A helper would lie beside them."""
+        """Whether a file that only tests import is the library's interface, and no helper."""
         folder, name = posixpath.split(file.path)
         if self._test_folder(file.path) or file.asserting_functions:
             return False
-        tests = [x for x in users if x.uses(file.path, file.language) and x.has_cases]
+        tests = [user for user in users if user.uses(file.path, file.language) and user.has_cases]
         stem = re.escape(import_name(file.path))
-        own = re.compile(rf"test_{stem}\.|{stem}([-_.]test|\.spec|Test)\.")
-        if any(own.match(posixpath.basename(test.path)) for test in tests):
+        its_test = re.compile(rf"test_{stem}\.|{stem}([-_.]test|\.spec|Test)\.")
+        if any(its_test.match(posixpath.basename(test.path)) for test in tests):
             return True
         beside = [path for path in self._tree if posixpath.dirname(path) == folder]
         return (
@@ -125,16 +129,19 @@ class Lookalikes:
         )
 
     def _word(self, path: str) -> str:
-        """What any file that leads to it from the production side has to mention."""
+        """Returns what any production file that leads to this one has to mention."""
         if folder := self._test_folder(path):
             return posixpath.basename(folder)
         return import_name(path) if self._language(path) else posixpath.basename(path)
 
     def _test_folder(self, path: str) -> str | None:
-        """The outermost folder whose name puts it on the test side."""
+        """Returns the outermost folder whose name puts the path on the test side."""
         place = PurePosixPath(path)
         folders = map(str, reversed(place.parents[:-1]))
-        return next((x for x in folders if self._is_test_folder(f"{x}/x{place.suffix}")), None)
+        return next(
+            (folder for folder in folders if self._is_test_folder(f"{folder}/x{place.suffix}")),
+            None,
+        )
 
     def _find_tests(self, folder: str) -> bool:
         inside = [path for path in self._tree if path.startswith(f"{folder}/")]
@@ -145,9 +152,13 @@ class Lookalikes:
         return self._by_suffix.get(posixpath.splitext(path)[1])
 
     def _files(self, paths: Sequence[str]) -> Iterator[SourceFile]:
-        """Those that are code, read a batch at a time."""
+        """Yields those of the files that are code, and reads them a batch at a time."""
         entries = self._tree.entries
-        code = [(x, found) for x in paths if (found := self._language(x)) and entries[x].is_file]
+        code = [
+            (path, language)
+            for path in paths
+            if (language := self._language(path)) and entries[path].is_file
+        ]
         for start in range(0, len(code), _BATCH):
             batch = code[start : start + _BATCH]
             self._fetch(oids := [entries[path].oid for path, _ in batch])
@@ -157,17 +168,17 @@ class Lookalikes:
 
 
 def lookalikes_of(base: Tree, merged: Tree, layout: Layout, is_setting: Matcher) -> list[str]:
-    """Of a change. One whose last importer the fix removes is still the agent's to edit."""
+    """Returns a change's lookalikes. One whose last importer the fix removes still counts."""
     after = Lookalikes(merged, layout)
-    found = after.existing()
+    paths = after.existing()
     edited = {edit.path for edit in merged.store.diff(base.oid, merged.oid) if edit.new}
-    found |= {x for x in Lookalikes(base, layout).existing() - edited if after.may_be(x)}
-    return sorted(path for path in found if not is_setting(path))
+    paths |= {path for path in Lookalikes(base, layout).existing() - edited if after.may_be(path)}
+    return sorted(path for path in paths if not is_setting(path))
 
 
 def _is_test_code(file: SourceFile) -> bool:
     return file.has_framework or (
-        file.has_cases and any(x.startswith("test") for x in file.asserting_functions)
+        file.has_cases and any(name.startswith("test") for name in file.asserting_functions)
     )
 
 
@@ -176,7 +187,7 @@ def _is_real_test(file: SourceFile) -> bool:
 
 
 def _beyond(path: str, other: str) -> str:
-    """The part of `path` below the folder that it shares with `other`.
+    """Returns the part of `path` below the folder that it shares with `other`.
 
     Inside the package of `other` only its name tells, since `tools/` is production code there.
     """
@@ -188,16 +199,16 @@ def _beyond(path: str, other: str) -> str:
 
 def _reached(
     users: Sequence[SourceFile],
-    doubtful: set[str],
+    suspects: set[str],
     files: dict[str, SourceFile],
     is_used: Callable[[str, SourceFile], bool],
 ) -> set[str]:
-    """The doubtful files that `users` lead to, directly or through each other."""
-    found: set[str] = set()
+    """Returns the suspects that `users` lead to, directly or through each other."""
+    reached: set[str] = set()
     pending = list(users)
     while pending:
         user = pending.pop()
-        used = {path for path in doubtful - found if is_used(path, user)}
-        found |= used
+        used = {path for path in suspects - reached if is_used(path, user)}
+        reached |= used
         pending += [files[path] for path in used if path in files]
-    return found
+    return reached

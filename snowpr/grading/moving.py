@@ -25,7 +25,7 @@ _REFERENCES = {
 }
 
 
-def out_of_the_way(
+def without_file_clashes(
     store: Store, task: Task, submission: str, lookalikes: Collection[str]
 ) -> tuple[str, set[str]]:
     """Returns the submission with such files moved, and the paths that its lookalikes then have."""
@@ -45,12 +45,12 @@ def out_of_the_way(
     for path in new:
         is_module = _TOP_MODULE.fullmatch(path) and not is_test(path) and path not in added
         if (path in kept and path in added) or (is_module and import_name(path) in helpers):
-            tree, places = moved(store, base, tree, path)
+            tree, places = with_file_renamed(store, base, tree, path)
             kept = {places.get(old, old) for old in kept}
     return tree, kept
 
 
-def moved(store: Store, base: str, tree: str, path: str) -> tuple[str, dict[str, str]]:
+def with_file_renamed(store: Store, base: str, tree: str, path: str) -> tuple[str, dict[str, str]]:
     """Returns the tree with a new file and the references to it renamed, and new paths by old.
 
     A module's other files go with it.

@@ -1,10 +1,10 @@
-"""Settling all that a task is graded by: each suite's cases, existing tests and static checks."""
+"""Settles all that a task is graded by: each suite's cases, existing tests and static checks."""
 
 from dataclasses import replace
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.environments import choose_environment, environment_fault
-from snowpr.grading.existing import ExistingSurvey
+from snowpr.grading.existing import ExistingTestFinder
 from snowpr.grading.graft import Grafter, sides_of
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.static import find_static_checks
@@ -23,13 +23,15 @@ _PROBED_FILES = 5
 
 
 class Planner:
+    """Turns a drafted task, which has one suite from one run, into the task that is checked."""
+
     def __init__(self, testbed: Testbed, task: Task, layout: Layout, repeats: int) -> None:
         """`testbed` is for the suite that the task was drafted with."""
         self._testbed, self._layout, self._repeats = testbed, layout, repeats
         self._task = task.replace(other_suites=(), unrun_suites=())
         self._tests = testbed.context.config.tests
         self._budget = self._tests.regression_seconds
-        self._focus = focus_on(task, Grafter(testbed.store, task.sides, testbed.runner))
+        self._task_files = focus_on(task, Grafter(testbed.store, task.sides, testbed.runner))
         self._parts: list[Task] = []
         self._unrun: list[str] = []
         self._flaky: list[SetAside] = []
@@ -40,18 +42,17 @@ class Planner:
         self._parts = [task.replace(suite=survey.draft())]
         others = []
         if rules.own_settings is None:
-            others = other_projects(self._testbed.context, task, self._focus, self._layout)
+            others = other_projects(self._testbed.context, task, self._task_files, self._layout)
         surveys = [survey]
         required = [project for project in others if project.is_touched and project.tests]
         surveys += map(self._add_required, required)
         for number, (part, survey) in enumerate(zip(self._parts, surveys, strict=True)):
-            is_viable = not rules.needs_new_cases or len(self._whole.cases.new) > len(
-                part.cases.new
-            )
+            has_new_elsewhere = len(self._whole.cases.new) > len(part.cases.new)
+            is_viable = has_new_elsewhere or not rules.needs_new_cases
             self._parts[number] = part.replace(suite=survey.confirm(self._repeats, is_viable))
         if rules.with_existing_tests and not rules.lacks_new_cases(self._whole.cases):
             for number in range(len(self._parts)):
-                self._widen(number, len(self._parts) - number)
+                self._add_existing_tests(number, len(self._parts) - number)
             self._add_optional([project for project in others if project not in required])
         flaky = [case for case in self._whole.cases.set_aside if case.reason == "flaky"]
         unreliable = {case.id: case for case in (*flaky, *self._flaky, *task.unreliable)}
@@ -59,19 +60,24 @@ class Planner:
 
     @property
     def _whole(self) -> Task:
+        """The task with all the suites that have been found so far."""
         return self._parts[0].joined(self._parts[1:]).replace(unrun_suites=tuple(self._unrun))
 
     def _add_required(self, project: Project) -> Survey:
-        """A suite that the change touches must run, or half of a solution would go ungraded."""
+        """Adds a suite that the change touches. It must run, or half a solution goes ungraded."""
         try:
             part = self._part(project)
             assert part.suite
             testbed = self._testbed.beside(part.suite.environment)
             survey = Survey(testbed, part, self._tests.timeout, CaseRules())
             suite, run = survey.draft(), survey.first_run
-            if part.suite.units and not suite.cases.graded and (x := environment_fault(part, run)):
+            if (
+                part.suite.units
+                and not suite.cases.graded
+                and (fault := environment_fault(part, run))
+            ):
                 log = "\n".join([*run.unbuilt.values(), run.log])
-                raise BrokenEnvironment(x, testbed.session.diagnose(run), log)
+                raise BrokenEnvironment(fault, testbed.session.diagnose(run), log)
         except BrokenEnvironment as error:
             message = f"The change also touches the tests of {project}. {error.message}"
             remedy = f"{error.remedy} Or leave that folder out, with `ignore` under [paths]."
@@ -80,7 +86,7 @@ class Planner:
         return survey
 
     def _add_optional(self, projects: list[Project]) -> None:
-        """Those that can run and have a regression case. The task names the others."""
+        """Adds the suites that can run and have a regression case. The task names the others."""
         added = 0
         for project in projects:
             if self._taken(project.runner.name).issuperset(project.files[:1]):
@@ -91,60 +97,63 @@ class Planner:
             added, count = added + 1, len(self._parts)
             try:
                 self._parts.append(self._part(project))
-                self._widen(count, 1, project.is_touched)
+                self._add_existing_tests(count, 1, project.is_touched)
             except BrokenEnvironment as error:
                 self._unrun.append(f"{project}: {error.message}")
                 del self._parts[count:]
             self._parts[count:] = [part for part in self._parts[count:] if part.regression_ids]
 
     def _part(self, project: Project) -> Task:
-        """The task as this project's runner sees it, with the units that hold its hidden tests."""
-        task, store, context = (
-            self._task,
-            self._testbed.store,
-            project.runner_context(self._testbed.context),
-        )
-        base, merged = store.tree(task.trees.base), self._focus.tree
+        """Returns the task as this project's runner sees it, with the units of its hidden tests."""
+        task, store = self._task, self._testbed.store
+        context = project.runner_context(self._testbed.context)
+        base, merged = store.tree(task.trees.base), self._task_files.tree
         scripts = context.config.tests.at(project.files[:1]).scripts(merged)
         sides = sides_of(base, merged, self._layout, project.runner, scripts)
         part = task.replace(runner=project.runner.name, sides=sides, suite=None)
         probed = project.hidden or project.files[:_PROBED_FILES]
-        focus = focus_on(part, Grafter(store, sides, project.runner))
-        focus = replace(focus, case_files=probed, hidden=probed, data=())
+        task_files = focus_on(part, Grafter(store, sides, project.runner))
+        task_files = replace(task_files, case_files=probed, hidden=probed, data=())
         touched = tuple(case for case in task.case_edits.touched if case.path in project.hidden)
         probe = part.replace(case_edits=CaseEdits(added=touched))
         if project.tests:
             environment = choose_environment(
-                context, probe, focus, CaseRules(), self._testbed.journal
+                context, probe, task_files, CaseRules(), self._testbed.journal
             )
         else:
-            environment = next(project.runner.environments(context, focus))
-        own, units = replace(focus, case_files=project.hidden, data=project.data), []
+            environment = next(project.runner.environments(context, task_files))
+        hidden_files, units = replace(task_files, case_files=project.hidden, data=project.data), []
         if hidden := [*project.hidden, *project.data]:
-            units = self._testbed.beside(environment).session.units(replace(own, hidden=hidden))
+            units = self._testbed.beside(environment).session.units(
+                replace(hidden_files, hidden=hidden)
+            )
             units = [unit for unit in units if unit not in self._taken(project.runner.name)]
         limits = Limits(run=self._tests.timeout, step=self._tests.timeout / 5)
         suite = Suite(environment=environment, units=tuple(units), limits=limits, cases=Cases())
         return part.replace(suite=suite)
 
-    def _widen(self, number: int, sharing: int, is_touched: bool = True) -> None:
-        """`sharing` is how many suites, with this one, have a claim on the rest of the budget."""
+    def _add_existing_tests(self, number: int, sharing: int, is_touched: bool = True) -> None:
+        """Adds a suite's existing tests and static checks.
+
+        `sharing` is how many suites, with this one, share the rest of the time budget.
+        """
         part = self._parts[number]
         assert part.suite
         testbed = self._testbed.beside(part.suite.environment)
-        survey = ExistingSurvey(testbed, part, max(self._budget, 0) / sharing)
+        survey = ExistingTestFinder(testbed, part, max(self._budget, 0) / sharing)
         taken = self._taken(part.runner).union(part.suite.units)
         existing = survey.around_fix(taken, self._repeats)
         self._budget -= existing.seconds
         self._flaky += survey.flaky
         withheld = {case.id for case in part.withheld}
-        checks = tuple(x for x in find_static_checks(testbed, part) if x.id not in withheld)
-        known = {check.id for check in self._whole.static_checks}
-        checks = tuple(check for check in checks if check.id not in known)
+        skipped = withheld | {check.id for check in self._whole.static_checks}
+        checks = tuple(
+            check for check in find_static_checks(testbed, part) if check.id not in skipped
+        )
         suite = part.suite.replace(existing=existing, static_checks=checks, is_touched=is_touched)
         self._parts[number] = part.replace(suite=suite)
 
     def _taken(self, runner: str) -> set[str]:
-        """The units that a suite of this runner grades already. Projects may lie in each other."""
+        """Returns the units that this runner's suites grade already. Projects may be nested."""
         suites = (part.suite for part in self._parts if part.suite and part.runner == runner)
         return {unit for suite in suites for unit in suite.graded_units}

@@ -1,4 +1,4 @@
-"""Which units of tests reach some files: by the build graph, or else by their names."""
+"""Finds the units of tests that may depend on some files, by the build graph or by names."""
 
 import re
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 _PROSE = (":!*.md", ":!*.rst", ":!*.txt", ":!*.lock", ":!*lock.json")
 
 
-def reaching(session: Session, task_files: TaskFiles, paths: Sequence[str]) -> list[str]:
-    """The units that may depend on these files, the nearest first."""
+def units_reaching(session: Session, task_files: TaskFiles, paths: Sequence[str]) -> list[str]:
+    """Returns the units that may depend on these files, the nearest first."""
     if isinstance(session, BuildGraph):
         return session.dependent_units(task_files.tree, paths)
     steps = _steps_from(task_files.tree, paths)
@@ -23,20 +23,24 @@ def reaching(session: Session, task_files: TaskFiles, paths: Sequence[str]) -> l
         steps.setdefault(str(PurePosixPath(path).parent), count)
     # The name of a target or a crate's first file tells nothing of what it is built from.
     units = session.neighbours(task_files)
-    found = (x for x in units if x in steps or x not in task_files.tree or x.endswith(".rs"))
-    return sorted(found, key=lambda unit: steps.get(unit, _MOST_STEPS + 1))
+    reached = (
+        unit
+        for unit in units
+        if unit in steps or unit not in task_files.tree or unit.endswith(".rs")
+    )
+    return sorted(reached, key=lambda unit: steps.get(unit, _MOST_STEPS + 1))
 
 
 def _steps_from(tree: Tree, paths: Sequence[str]) -> dict[str, int]:
-    """For the files that name these, or name those that do: how many steps away each is."""
+    """Returns the files that name these, or name those that do, with the steps to each."""
     steps, level = dict.fromkeys(paths, 0), list(paths)
-    asked: set[str] = set()
+    searched: set[str] = set()
     for count in range(1, _MOST_STEPS + 1):
-        fresh = dict.fromkeys(name for name in map(_import_name, level) if name not in asked)
+        fresh = dict.fromkeys(name for name in map(_import_name, level) if name not in searched)
         names = [name for name in fresh if re.fullmatch(r"[\w-]+", name)][:_MOST_NAMES]
         if not names:
             break
-        asked.update(names)
+        searched.update(names)
         users = tree.matching(f"(^|[^[:alnum:]_])({'|'.join(names)})($|[^[:alnum:]_])", _PROSE)
         level = [path for path in users if path not in steps]
         steps |= dict.fromkeys(level, count)

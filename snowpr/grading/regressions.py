@@ -1,4 +1,4 @@
-"""Grading a submission that passes the hidden tests by the rest of what the team's CI runs."""
+"""Grades a submission that passed the hidden tests by the existing tests and type checks."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from snowpr.grading.referee import GRADING_SEED, not_passing, outcomes
 from snowpr.grading.static import run_static_check
 from snowpr.grading.testbed import Testbed
-from snowpr.grading.variants import matched
+from snowpr.grading.variants import with_variants_matched
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.records.static import StaticCheck, StaticResult
 from snowpr.records.suite import Case, ExistingTests
@@ -22,7 +22,9 @@ _MOST_EXCUSED, _MOST_EXCUSED_SHARE = 5, 0.02
 
 
 @dataclass(frozen=True)
-class Regressions:
+class RegressionVerdict:
+    """The verdict of some existing tests, or of one type check."""
+
     verdict: Verdict = "pass"
     failing: Sequence[GradedCase] = ()
     """With the submission or, under the verdict `error`, with the real fix too."""
@@ -33,8 +35,8 @@ class Regressions:
 
 
 @dataclass(frozen=True)
-class ExistingRun:
-    """The existing tests of one suite, on a submission."""
+class ExistingTestGrader:
+    """Grades one tree by the existing tests of one suite."""
 
     testbed: Testbed
     existing: ExistingTests
@@ -42,57 +44,62 @@ class ExistingRun:
     tree: str
     real_fix: str
 
-    def rule(self) -> Regressions:
-        """A case is broken if it fails in three runs, and passes with the real fix."""
+    def grade(self) -> RegressionVerdict:
+        """Counts a case as broken if it fails in three runs, and passes with the real fix."""
         if not self.existing.cases:
-            return Regressions()
+            return RegressionVerdict()
         whole = self.existing.selection
         first = self._run(self.tree, whole)
         if not (failing := not_passing(self.existing.graded, first)):
-            return Regressions()
+            return RegressionVerdict()
         # A few units are quick to run again. But a case may depend on those before it.
         units = list(dict.fromkeys(case.unit for case in failing))[:_RETRIED_UNITS]
-        few = self.existing.within(units).selection
-        for selection in dict.fromkeys([few, whole]):
+        first_units = self.existing.within(units).selection
+        for selection in dict.fromkeys([first_units, whole]):
             suspects = [case for case in failing if case.unit in selection.units]
-            if not (lasting := self._lasting(suspects, selection)):
+            if not (still_failing := self._still_failing(suspects, selection)):
                 continue
             control = self._run(self.real_fix, selection, control=True)
-            rotten = {case.id for case in not_passing(lasting, control)}
-            if len(rotten) < len(lasting):
-                cleared = {case.id for case in suspects} - {case.id for case in lasting} | rotten
+            fail_with_fix = {case.id for case in not_passing(still_failing, control)}
+            if len(fail_with_fix) < len(still_failing):
+                cleared = {case.id for case in suspects} - {
+                    case.id for case in still_failing
+                } | fail_with_fix
                 broken = [case for case in failing if case.id not in cleared]
-                return Regressions("fail", outcomes(broken, first), log=first.log)
+                return RegressionVerdict("fail", outcomes(broken, first), log=first.log)
             if selection != whole:
                 continue
-            if len(rotten) > max(_MOST_EXCUSED, _MOST_EXCUSED_SHARE * len(self.existing.ids)):
-                return Regressions("error", outcomes(lasting, control), log=control.log)
-            flakes = [case.id for case in failing if case.id not in rotten]
-            return Regressions(flakes=flakes, excused=sorted(rotten))
-        return Regressions(flakes=[case.id for case in failing])
+            if len(fail_with_fix) > max(
+                _MOST_EXCUSED, _MOST_EXCUSED_SHARE * len(self.existing.ids)
+            ):
+                return RegressionVerdict("error", outcomes(still_failing, control), log=control.log)
+            flakes = [case.id for case in failing if case.id not in fail_with_fix]
+            return RegressionVerdict(flakes=flakes, excused=sorted(fail_with_fix))
+        return RegressionVerdict(flakes=[case.id for case in failing])
 
-    def _lasting(self, suspects: list[Case], selection: Selection) -> list[Case]:
+    def _still_failing(self, suspects: list[Case], selection: Selection) -> list[Case]:
+        """Returns the suspects that fail in every further run too."""
         for _ in range(_RETRIES):
             suspects = suspects and not_passing(suspects, self._run(self.tree, selection))
         return suspects
 
     def _run(self, tree: str, selection: Selection, control: bool = False) -> Run:
         run = self.testbed.run(tree, selection, self.limits, GRADING_SEED, control)
-        return matched(run, self.existing.graded)
+        return with_variants_matched(run, self.existing.graded)
 
 
-def rule_static(
+def grade_type_check(
     testbed: Testbed, task: Task, check: StaticCheck, tree: str, result: StaticResult
-) -> Regressions:
-    """A type check that does not pass is the submission's fault if the real fix passes it here."""
+) -> RegressionVerdict:
+    """Grades by a type check. A failure is the submission's only if the real fix passes here."""
     if result.outcome == "passed":
-        return Regressions()
+        return RegressionVerdict()
     control = run_static_check(testbed, task, check, task.trees.merged)
     if control.outcome == "passed" and result.outcome != "failed":
         # It gave no finding, so a download or a busy machine may be why it did not pass.
         result = run_static_check(testbed, task, check, tree)
         if result.outcome == "passed":
-            return Regressions(flakes=[check.id])
+            return RegressionVerdict(flakes=[check.id])
     shown = result if control.outcome == "passed" else control
     case = GradedCase(
         id=check.id,
@@ -101,4 +108,4 @@ def rule_static(
         seconds=shown.seconds,
         message=shown.message,
     )
-    return Regressions("fail" if shown is result else "error", [case], log=shown.message)
+    return RegressionVerdict("fail" if shown is result else "error", [case], log=shown.message)

@@ -1,9 +1,8 @@
-"""How much of the real fix's own wording a submission has."""
+"""Measures how much of the real fix's own wording a submission has."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 from snowpr.config import Paths
 from snowpr.git.store import Store
@@ -26,36 +25,39 @@ class Resemblance:
 
 
 def resemblance(store: Store, task: Task, edits: Sequence[Edit], data: Data) -> Resemblance:
-    """Counts runs of six tokens, comments too, that neither the base nor a description has."""
+    """Compares the runs of six tokens, comments too, that no description and no old file has."""
     limits = data.record("checks/signs.toml", Signs).resemblance
     is_test, layout = test_side(task.sides), Layout(data, Paths(), lambda path: "")
     fix = store.diff(task.trees.base, task.trees.solution)
 
-    def versions(of: Sequence[Edit]) -> list[tuple[bytes, bytes]]:
-        code = [one for one in of if layout.language(one.path) and not is_test(one.path)]
-        blobs = store.blobs(entry.oid for one in code for entry in one.entries if entry.is_file)
-        pairs = ([blobs.get(x.oid, b"") if x else b"" for x in (one.old, one.new)] for one in code)
+    def versions(changed: Sequence[Edit]) -> list[tuple[bytes, bytes]]:
+        code = [edit for edit in changed if layout.language(edit.path) and not is_test(edit.path)]
+        blobs = store.blobs(entry.oid for edit in code for entry in edit.entries if entry.is_file)
+        pairs = (
+            [blobs.get(entry.oid, b"") if entry else b"" for entry in (edit.old, edit.new)]
+            for edit in code
+        )
         return [(old, new) for old, new in pairs if max(len(old), len(new)) < _LARGEST_FILE]
 
     real = versions(fix)
-    descriptions = (task.description, *(one.description for one in task.variants.values()))
-    told = (one.text.encode(errors="replace") for one in descriptions)
-    own = set(_runs(_added(real)))
-    own.difference_update(_runs([*(old for old, _ in real), *told]))
-    if len(own) < limits.least_runs:
+    descriptions = (task.description, *(variant.description for variant in task.variants.values()))
+    described = (description.text.encode(errors="replace") for description in descriptions)
+    of_fix = set(_runs(_added(real)))
+    of_fix.difference_update(_runs([*(old for old, _ in real), *described]))
+    if len(of_fix) < limits.least_runs:
         return Resemblance(None)
-    share = len(own.intersection(_runs(_added(versions(edits))))) / len(own)
+    share = len(of_fix.intersection(_runs(_added(versions(edits))))) / len(of_fix)
     flag = f"It has {share:.0%} of the real fix's own wording, so it may have seen the fix."
-    return Resemblance(round(share, 3), (flag,) * (share >= limits.share))
+    return Resemblance(round(share, 3), (flag,) if share >= limits.share else ())
 
 
 def _added(versions: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:
-    """Not by pygit2, which cannot be imported in an image that lacks its certificates."""
+    """Yields each file's new lines. pygit2 cannot be imported in an image with no certificates."""
     for old, new in versions:
         known = set(old.splitlines())
         yield b"\n".join(line for line in new.splitlines() if line not in known)
 
 
 def _runs(texts: Iterable[bytes]) -> Iterator[tuple[bytes, ...]]:
-    tokens = map(_TOKEN.findall, texts)
-    return chain.from_iterable(zip(*(x[n:] for n in range(_RUN)), strict=False) for x in tokens)
+    for tokens in map(_TOKEN.findall, texts):
+        yield from zip(*(tokens[start:] for start in range(_RUN)), strict=False)

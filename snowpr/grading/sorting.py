@@ -1,11 +1,11 @@
-"""Sorting cases into new, regression and set aside, from the runs that have been made."""
+"""Sorts cases into new, regression and set aside, from the runs that have been made."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
-from snowpr.grading.variants import Vocabulary, family_of, sound_families
+from snowpr.grading.variants import IdSources, family_of, sound_families
 from snowpr.records.change import CaseEdits, CaseName
 from snowpr.records.review import Reason, SetAside
 from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
@@ -25,34 +25,38 @@ OldTests = Callable[[Literal["base", "solution"], str], Run]
 
 @dataclass
 class Evidence:
+    """The runs that have been made of a suite, and all else that sorting goes by."""
+
     edits: CaseEdits
     hidden_units: Sequence[str]
     unreliable: Mapping[str, SetAside]
     """By id, what reviewers and earlier checks set aside. Lucky runs make no flaky case sound."""
-    vocabulary: Vocabulary
+    id_sources: IdSources
     with_fix: list[Run] = field(default_factory=list)
     on_base: list[Run] = field(default_factory=list)
     """The hidden tests, without the fix."""
 
     @property
     def found(self) -> list[CaseResult]:
-        """Each case as the first run of its unit saw it."""
-        found: list[CaseResult] = []
+        """The result of each case in the first run of its unit."""
+        results: list[CaseResult] = []
         seen: set[str] = set()
         for run in self.with_fix:
             # A canary may be a unit of its own.
-            found += [
-                x for x in run.results if x.unit not in seen and x.id not in run.selection.last
+            results += [
+                result
+                for result in run.results
+                if result.unit not in seen and result.id not in run.selection.last
             ]
             seen.update(run.selection.units)
-        return found
+        return results
 
     def comes_with_fix(self, result: CaseResult) -> bool:
-        return bool(result.variant) and self.vocabulary.comes_with_fix(result, self.on_base)
+        return bool(result.variant) and self.id_sources.comes_with_fix(result, self.on_base)
 
 
 def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
-    """`old_tests` is called only for a case that nothing else can sort."""
+    """Sorts every case that has run. `old_tests` is called only where nothing else can tell."""
     new: list[Case] = []
     regression: list[Case] = []
     unborrowed: list[str] = []
@@ -71,7 +75,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
                 SetAside(id=result.id, reason="skipped", detail="It never ran on the base.")
             )
             continue
-        unbuilt = "passed" not in on_base and not any(one in _FAILING for one in on_base)
+        unbuilt = "passed" not in on_base and not any(outcome in _FAILING for outcome in on_base)
         optional = set(on_base) == {"missing"} and evidence.comes_with_fix(result)
         if optional:
             is_new = unbuilt = False
@@ -91,8 +95,8 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
             unbuilt=unbuilt,
             borrowed=borrowed,
             family=family_of(result)[1] if family_of(result) in families else "",
-            optional=optional or (not is_new and evidence.vocabulary.may_vanish(result)),
-            is_exact=is_new and evidence.vocabulary.is_asked_for(result),
+            optional=optional or (not is_new and evidence.id_sources.may_vanish(result)),
+            is_exact=is_new and evidence.id_sources.is_asked_for(result),
         )
         (new if is_new else regression).append(case)
     return Cases(
@@ -104,7 +108,7 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
 
 
 def _unbuilt_with_fix(evidence: Evidence) -> list[SetAside]:
-    """Their cases have no names, so the whole unit is listed."""
+    """Sets aside the units that do not build with the fix, since their cases have no names."""
     return [
         SetAside(id=unit, reason="fails-with-fix", detail=headline(message))
         for run in evidence.with_fix[:1]
@@ -115,6 +119,7 @@ def _unbuilt_with_fix(evidence: Evidence) -> list[SetAside]:
 def _unfit(
     result: CaseResult, with_fix: list[Outcome], on_base: list[Outcome], today: Sequence[str]
 ) -> SetAside | None:
+    """Returns why a case must be set aside, if it must."""
     if result.outcome != "passed":
         reason = _REASONS.get(result.outcome, "fails-with-fix")
         return SetAside(
@@ -134,17 +139,22 @@ def _unfit(
 
 
 def spellings_of_today() -> list[str]:
-    """Such an id is the same in every run today, and would make the task fail tomorrow."""
+    """Returns today's date in common forms. An id that holds one would fail the task tomorrow."""
     days = [datetime.now(UTC) + timedelta(days=shift) for shift in (-1, 0, 1)]
     spelled = [day.strftime(form) for day in days for form in _DATE_FORMS]
     return spelled + [f"({day.year}, {day.month}, {day.day}" for day in days]
 
 
 def _new_although_unbuilt(result: CaseResult, edits: CaseEdits, old_tests: OldTests) -> bool:
-    """One new import breaks a whole file on the base. That does not make all its cases new."""
+    """Whether a case that cannot be built on the base is new, judged by its earlier version.
+
+    One new import breaks a whole file on the base. That does not make all of its cases new.
+    """
     if result.source in edits.added:
         return True
-    earlier = next((one.old for one in edits.renamed if one.new == result.source), result.source)
+    earlier = next(
+        (rename.old for rename in edits.renamed if rename.new == result.source), result.source
+    )
     if _outcome(old_tests("base", result.unit), earlier, result) != "passed":
         return True
     if result.source in edits.changed:
@@ -157,9 +167,10 @@ def _new_although_unbuilt(result: CaseResult, edits: CaseEdits, old_tests: OldTe
 
 
 def _outcome(run: Run, earlier: CaseName, result: CaseResult) -> Outcome:
+    """Returns how the earlier version of a case ended in a run of the base's own tests."""
     wanted = (earlier.name, result.variant)
-    alike = [one for one in run.results if (one.source.name, one.variant) == wanted]
+    alike = [old for old in run.results if (old.source.name, old.variant) == wanted]
     # An inherited case has no definition to follow, so in a file that moved its name must do.
-    if any(one.source.path == earlier.path for one in run.results):
-        alike = [one for one in alike if one.source.path == earlier.path]
-    return worst([one.outcome for one in alike] or ["missing"])
+    if any(old.source.path == earlier.path for old in run.results):
+        alike = [old for old in alike if old.source.path == earlier.path]
+    return worst([old.outcome for old in alike] or ["missing"])

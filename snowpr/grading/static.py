@@ -1,4 +1,4 @@
-"""Finding a project's static checks, and running one on a graded tree."""
+"""Finds a project's static checks, and runs one on a graded tree."""
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,20 +32,20 @@ _MESSAGE_CHARACTERS = 4000
 _NOT_OWN = ("node_modules/", "vendor/", "third_party/", "example/", "examples/", "template*/")
 
 
-class _Journalled(Document):
+class _CachedResult(Document):
     result: StaticResult
 
 
 @dataclass
-class _Apart:
-    """A site inside the testbed's, which shares no checkout with the tests."""
+class _SeparateContext:
+    """A runner context inside the testbed's, which shares no checkout with the tests."""
 
     context: RunnerContext | None = None
     turn: Lock = field(default_factory=Lock)
 
 
 def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
-    """Those that the base uses, that can run here, and that the base and the merged tree pass."""
+    """Returns the checks that the base uses, that can run here, and that pass on both sides."""
     if not isinstance(testbed.runner, SupportsStaticChecks):
         return ()
     base, is_test = testbed.store.tree(task.trees.base), test_side(task.sides)
@@ -59,22 +59,22 @@ def find_static_checks(testbed: Testbed, task: Task) -> tuple[StaticCheck, ...]:
         for folder in _folders(task, base, tool, usual)
     ]
     files = lines_by_file(base, [folder for _, _, folder in places])
-    found: list[StaticCheck] = []
+    checks: list[StaticCheck] = []
     for name, tool, folder in places:
-        if not any((check.name, check.folder) == (tool.unless, folder) for check in found):
+        if not any((check.name, check.folder) == (tool.unless, folder) for check in checks):
             limit = testbed.context.config.tests.timeout
             blank = StaticCheck(name=name, kind=tool.kind, command="", limit=limit, folder=folder)
             with suppress(BrokenEnvironment):
-                tries = command_candidates(tool, base, folder, files, is_test)
-                found += _passing(testbed, task, blank, tool, tries)
-    return tuple(found)
+                command_lists = command_candidates(tool, base, folder, files, is_test)
+                checks += _passing(testbed, task, blank, tool, command_lists)
+    return tuple(checks)
 
 
 def run_static_check(testbed: Testbed, task: Task, check: StaticCheck, tree: str) -> StaticResult:
-    """Runs it with the task's settings. Findings in the hidden tests do not count.
+    """Runs a check with the task's settings. Findings in the hidden tests do not count.
 
-    Where the real fix changes the settings, the base's are tried too: the agent saw only those.
-    Another thread may run the testbed's tests meanwhile.
+    Where the real fix changes the settings, the base's are tried too, since the agent saw only
+    those. Another thread may run the testbed's tests meanwhile.
     """
     store, is_test = testbed.store, test_side(task.sides)
     edits = store.diff(task.trees.base, task.trees.merged)
@@ -83,48 +83,56 @@ def run_static_check(testbed: Testbed, task: Task, check: StaticCheck, tree: str
         tool, graded = tool_named(testbed.data, check.name), store.tree(tree)
         results: dict[str, StaticResult] = {}
         for settings in map(store.tree, (task.trees.merged, task.trees.base)):
-            if (shown := with_settings(graded, settings, check, tool)).oid not in results:
-                results[shown.oid] = _run(testbed, task, check, shown, hidden)
-            if results[shown.oid].outcome == "passed":
-                return results[shown.oid]
+            if (configured := with_settings(graded, settings, check, tool)).oid not in results:
+                results[configured.oid] = _run(testbed, task, check, configured, hidden)
+            if results[configured.oid].outcome == "passed":
+                return results[configured.oid]
         return next(iter(results.values()))
     except BrokenEnvironment as error:
         return _result(check, "error", f"{error}\n{error.log}")
 
 
 def _folders(task: Task, base: Tree, tool: StaticTool, usual: Sequence[str]) -> list[str]:
-    """Of many packages in one workspace, those nearest the fix."""
+    """Returns where to try a tool. Of many packages in one workspace, those nearest the fix."""
     if not tool.nested:
         return list(usual)
     is_test, is_foreign = test_side(task.sides), matcher(_NOT_OWN)
     inside = {
-        x for x in tool.marked_folders(base) if x and x.startswith(f"{usual[0]}/".lstrip("/"))
+        folder
+        for folder in tool.marked_folders(base)
+        if folder and folder.startswith(f"{usual[0]}/".lstrip("/"))
     }
-    own = sorted(x for x in inside if not (is_test(f"{x}/") or is_foreign(f"{x}/")))
+    packages = sorted(
+        folder for folder in inside if not (is_test(f"{folder}/") or is_foreign(f"{folder}/"))
+    )
     fixed = [edit.path for edit in base.store.diff(task.trees.base, task.trees.solution)]
 
     def remoteness(folder: str) -> tuple[bool, int]:
         holds_fix = any(path.startswith(f"{folder}/") for path in fixed)
         return not holds_fix, distance(f"{folder}/x", fixed)
 
-    return [*usual, *sorted(sorted(own, key=remoteness)[:_MOST_FOLDERS])]
+    return [*usual, *sorted(sorted(packages, key=remoteness)[:_MOST_FOLDERS])]
 
 
 def _passing(
-    testbed: Testbed, task: Task, blank: StaticCheck, tool: StaticTool, tries: Iterable[list[str]]
+    testbed: Testbed,
+    task: Task,
+    template: StaticCheck,
+    tool: StaticTool,
+    command_lists: Iterable[list[str]],
 ) -> list[StaticCheck]:
-    """From the first commands that the tool can run at all, those that both trees pass."""
+    """Returns the checks that pass on both trees, from the first commands that can run at all."""
     base, merged = map(testbed.store.tree, (task.trees.base, task.trees.merged))
     tried: set[str] = set()
-    for commands in tries:
+    for commands in command_lists:
         if not tried:
             with _analyser(testbed, task) as analyser:
-                blank = blank.replace(packages=analyser.packages(tool, merged, task.dated))
+                template = template.replace(packages=analyser.packages(tool, merged, task.dated))
         passing: list[StaticCheck] = []
         has_findings = False
-        for command in [x for x in commands if x not in tried][:_MOST_COMMANDS]:
+        for command in [command for command in commands if command not in tried][:_MOST_COMMANDS]:
             tried.add(command)
-            check = blank.replace(command=command, number=len(passing) + 1)
+            check = template.replace(command=command, number=len(passing) + 1)
             outcomes = (_run(testbed, task, check, tree).outcome for tree in (base, merged))
             fault = next((outcome for outcome in outcomes if outcome != "passed"), None)
             has_findings |= fault not in (None, "error")
@@ -141,41 +149,42 @@ def _run(
     testbed: Testbed, task: Task, check: StaticCheck, tree: Tree, hidden: Sequence[str] = ()
 ) -> StaticResult:
     key = digest(testbed.environment, check, tree.oid, hidden)[:24]
-    kept = testbed.journal / f"static-{key}.json" if testbed.journal else None
-    if kept and kept.exists():
+    cached = testbed.journal / f"static-{key}.json" if testbed.journal else None
+    if cached and cached.exists():
         # A damaged entry only costs the run.
         with suppress(InputError):
-            return read_record(kept, _Journalled, "").result
+            return read_record(cached, _CachedResult, "").result
     tool = tool_named(testbed.data, check.name)
-    # In validation, one lane that builds only what differs serves all trees.
+    # In validation one checkout serves all trees, so that only what differs is built.
     control = tree.oid == task.trees.merged and not testbed.context.trusted
     with _analyser(testbed, task) as analyser:
-        ended = analyser.run(check, tool, tree, control)
-    result = _result(check, *_judged(ended, check, tool, tree, hidden))
-    result = result.replace(seconds=round(ended.seconds, 2))
-    if kept:
-        write_records(kept, [_Journalled(result=result)])
+        finished = analyser.run(check, tool, tree, control)
+    result = _result(check, *_outcome_of(finished, check, tool, tree, hidden))
+    result = result.replace(seconds=round(finished.seconds, 2))
+    if cached:
+        write_records(cached, [_CachedResult(result=result)])
     return result
 
 
-def _judged(
-    ended: Exit, check: StaticCheck, tool: StaticTool, tree: Tree, hidden: Sequence[str]
+def _outcome_of(
+    finished: Exit, check: StaticCheck, tool: StaticTool, tree: Tree, hidden: Sequence[str]
 ) -> tuple[Outcome, str]:
-    if ended.limit:
-        outcome: Outcome = "timeout" if ended.limit == "time" else "crashed"
-        return outcome, f"`{check.command}` reached the {ended.limit} limit."
+    """Returns a check's outcome and its message, from what the tool printed."""
+    if finished.limit:
+        outcome: Outcome = "timeout" if finished.limit == "time" else "crashed"
+        return outcome, f"`{check.command}` reached the {finished.limit} limit."
     findings = [
         (posixpath.normpath(posixpath.join("/", check.folder, match["path"]))[1:], match[0])
-        for match in tool.finding.finditer(ended.output)
+        for match in tool.finding.finditer(finished.output)
     ]
-    if not ended.code and not (tool.lists and findings):
+    if not finished.code and not (tool.lists and findings):
         return "passed", ""
     counted = [(path, text) for path, text in findings if path not in hidden]
     if findings and not counted:
         return "passed", "Its only findings are in the hidden tests."
     if any(path in tree for path, _ in counted):
         return "failed", "\n".join(" ".join(text.split()) for _, text in counted)
-    return "error", ended.output.strip() or f"`{check.command}` exited with {ended.code}."
+    return "error", finished.output.strip() or f"`{check.command}` exited with {finished.code}."
 
 
 def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
@@ -189,15 +198,15 @@ def _result(check: StaticCheck, outcome: Outcome, message: str) -> StaticResult:
 def _analyser(testbed: Testbed, task: Task) -> Iterator[StaticChecker]:
     context, runner = testbed.context, testbed.runner
     assert isinstance(runner, SupportsStaticChecks)
-    apart = cast(_Apart, context.resources.setdefault("static", _Apart()))
-    with apart.turn:
-        if not apart.context:
+    separate = cast(_SeparateContext, context.resources.setdefault("static", _SeparateContext()))
+    with separate.turn:
+        if not separate.context:
             (scratch := context.scratch / "static").mkdir()
             checkout = Checkout(testbed.store, scratch / "tree")
             closing = context.closing.enter_context(ExitStack())
-            apart.context = replace(
+            separate.context = replace(
                 context, checkout=checkout, scratch=scratch, closing=closing, resources={}
             )
         yield runner.static_checker(
-            apart.context, testbed.environment, testbed.store.tree(task.trees.base)
+            separate.context, testbed.environment, testbed.store.tree(task.trees.base)
         )

@@ -1,4 +1,4 @@
-"""Finding a repository's other suites: those of other languages, and of other projects in it."""
+"""Finds a repository's other suites: those of other languages, and of other projects in it."""
 
 import posixpath
 from collections import defaultdict
@@ -38,26 +38,29 @@ class Project:
 
     @property
     def files(self) -> list[str]:
-        """One with no tests may still have a type check."""
+        """Its tests or, with none, its edited source files. It may still have a type check."""
         return self.tests or self.fixed
 
     def __str__(self) -> str:
         return f"{self.runner.name} in {self.folder or 'the top folder'}"
 
     def runner_context(self, context: RunnerContext) -> RunnerContext:
-        """Settings that were written for another runner must not steer this one."""
+        """Returns the context without any settings that were written for another runner."""
         tests = context.config.tests
-        own = tests.at(self.files[:1])
-        if own.runner in (None, self.runner.name):
+        settings = tests.at(self.files[:1])
+        if settings.runner in (None, self.runner.name):
             return context
-        plain = Tests(env=own.env, timeout=tests.timeout)
+        plain = Tests(env=settings.env, timeout=tests.timeout)
         return replace(context, config=context.config.replace(tests=plain))
 
 
 def other_projects(
     context: RunnerContext, task: Task, task_files: TaskFiles, layout: Layout
 ) -> list[Project]:
-    """Those that the change touches come first, then those in a language of its fix."""
+    """Returns the projects beside the task's own.
+
+    Those that the change touches come first, and then those in a language of its fix.
+    """
     assert task.suite
     finder = _Finder(context, task_files, layout)
     tests = [path for path in task_files.test_side if layout.language(path)]
@@ -76,8 +79,8 @@ def other_projects(
     tested = [project for project in projects.values() if project.tests]
     for path in task_files.data if tested[1:] else ():
         min(tested, key=lambda project: distance(path, project.tests)).data.append(path)
-    own = context.config.tests.at(task_files.tests).path
-    projects.pop((task.runner, task.suite.environment.folder, own), None)
+    config_path = context.config.tests.at(task_files.tests).path
+    projects.pop((task.runner, task.suite.environment.folder, config_path), None)
     changed = [*task_files.case_files, *source][:20]
     languages = {language.name for language in map(layout.language, source) if language}
     for project in projects.values():
@@ -91,12 +94,14 @@ def other_projects(
 
 
 class _Finder:
+    """Says which project each file belongs to."""
+
     def __init__(self, context: RunnerContext, task_files: TaskFiles, layout: Layout) -> None:
-        self._tests, self._focus, self._layout = context.config.tests, task_files, layout
+        self._tests, self._task_files, self._layout = context.config.tests, task_files, layout
         self._fitting = cache(self._runners_for)
 
     def keys(self, paths: Sequence[str]) -> dict[str, Key]:
-        """Files of one type in one folder go together, since a monorepo has very many."""
+        """Returns each path's project. To save time, files of one type in a folder go together."""
         alike = defaultdict(list)
         for path in paths:
             alike[posixpath.dirname(path), posixpath.splitext(path)[1]].append(path)
@@ -112,17 +117,13 @@ class _Finder:
         }
 
     def _roots(self, runner: Runner, groups: list[list[str]]) -> Iterator[tuple[list[str], str]]:
+        if not isinstance(runner, SupportsSubprojects):
+            yield from ((group, "") for group in groups)
+            return
         firsts = [group[0] for group in groups]
-        roots = (
-            runner.project_roots(self._focus, firsts)
-            if isinstance(runner, SupportsSubprojects)
-            else {}
-        )
+        roots = runner.project_roots(self._task_files, firsts)
         for group in groups:
-            usual = (
-                self._tests.at(group[:1]).path if isinstance(runner, SupportsSubprojects) else ""
-            )
-            root = roots.get(group[0], usual)
+            root = roots.get(group[0], self._tests.at(group[:1]).path)
             if root is not None:
                 yield group, root
 
@@ -133,10 +134,10 @@ class _Finder:
         if named and language.name in runner_named(named).languages:
             return runner_named(named)
         fitting = self._fitting(language.name)
-        return choose_runner(fitting, self._focus.tree, paths) if fitting else None
+        return choose_runner(fitting, self._task_files.tree, paths) if fitting else None
 
     def _runners_for(self, language: str) -> list[Runner]:
-        able = by_languages([*runners().values()], [language])
-        found = [runner for runner in able if runner.detects(self._focus.tree)]
+        capable = by_languages([*runners().values()], [language])
+        detected = [runner for runner in capable if runner.detects(self._task_files.tree)]
         # Any npm package will do for this one, and `tsc` needs no tests.
-        return found or ([runner_named("node-test")] if language == "typescript" else [])
+        return detected or ([runner_named("node-test")] if language == "typescript" else [])

@@ -1,4 +1,4 @@
-"""Where a task's tests are run."""
+"""Runs a task's tests in one environment, and keeps count of what that takes."""
 
 import time
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ from snowpr.storage.scratch import require_space
 
 @dataclass
 class _OpenSession:
-    """A site has one at a time, since sessions share its folders."""
+    """The session that is open in a runner context. Sessions share its folders, so there is one."""
 
     closing: ExitStack = field(default_factory=ExitStack)
     environment: Environment | None = None
@@ -30,12 +30,14 @@ class _OpenSession:
 
 
 @dataclass
-class _Spent:
+class _Usage:
     seconds: float = 0
     remote_actions: int = 0
 
 
 class Testbed:
+    """Runs selections of tests on git trees, in one environment of one runner."""
+
     def __init__(
         self, context: RunnerContext, environment: Environment, journal: Path | None
     ) -> None:
@@ -46,17 +48,17 @@ class Testbed:
         self.data = context.data
         self.context = context
         self.journal = journal
-        self._spent = _Spent()
+        self._usage = _Usage()
         self._open = cast(_OpenSession, context.resources.setdefault("session", _OpenSession()))
 
     @property
     def seconds(self) -> float:
-        """Spent in the test tools so far, here and in the testbeds beside it."""
-        return self._spent.seconds
+        """The time spent in the test tools so far, for all suites of the task."""
+        return self._usage.seconds
 
     @property
     def remote_actions(self) -> int:
-        return self._spent.remote_actions
+        return self._usage.remote_actions
 
     @property
     def session(self) -> Session:
@@ -68,28 +70,29 @@ class Testbed:
         return self._open.session
 
     def beside(self, environment: Environment) -> "Testbed":
-        """For another suite of the same task."""
-        other = Testbed(self.context, environment, self.journal)
-        other._spent = self._spent
-        return other
+        """Returns a testbed for another suite of the same task."""
+        testbed = Testbed(self.context, environment, self.journal)
+        testbed._usage = self._usage
+        return testbed
 
     def run(
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
     ) -> Run:
+        """Runs tests on a tree. `control` keeps the project's code apart from a submission's."""
         key = digest(self.environment, tree, selection, limits, seed)[:24]
-        kept = self.journal / f"{key}.json" if self.journal else None
-        if kept and kept.exists():
+        cached = self.journal / f"{key}.json" if self.journal else None
+        if cached and cached.exists():
             # A damaged entry only costs the run.
             with suppress(InputError):
-                return read_record(kept, Run, "")
+                return read_record(cached, Run, "")
         session, started = self.session, time.monotonic()
         run = session.run(tree, selection, limits, seed, control)
         run = run.replace(wall_seconds=round(time.monotonic() - started, 3))
-        self._spent.seconds += run.wall_seconds
-        self._spent.remote_actions += run.remote_actions
+        self._usage.seconds += run.wall_seconds
+        self._usage.remote_actions += run.remote_actions
         require_space(self.context.scratch)
-        if kept:
-            write_records(kept, [run])
+        if cached:
+            write_records(cached, [run])
         return run
 
 
@@ -97,7 +100,10 @@ class Testbed:
 def open_testbed(
     context: RunnerContext, environment: Environment, journal: Path | None = None
 ) -> Iterator[Testbed]:
-    """With a `journal` folder no run is made twice, so validation resumes. Trials have none."""
+    """Opens a testbed. With a `journal` folder no run is made twice, so validation can resume.
+
+    Trials have no such folder.
+    """
     testbed = Testbed(context, environment, journal)
     try:
         yield testbed
