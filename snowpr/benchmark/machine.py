@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
+from typing import Self
 
 from snowpr.config import Config, Sandbox
 from snowpr.errors import InputError, MachineError
@@ -47,7 +48,7 @@ class Machine:
     """More folders that a sandbox must hide, since they hold fixes."""
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
-    _by_config: dict[str, "Machine"] = field(default_factory=dict, repr=False, compare=False)
+    _by_config: dict[str, Self] = field(default_factory=dict, repr=False, compare=False)
 
     @cached_property
     def sandbox(self) -> SandboxKind:
@@ -72,7 +73,7 @@ class Machine:
             )
         return kind
 
-    def under(self, config: Config, release: Path) -> "Machine":
+    def under(self, config: Config, release: Path) -> Self:
         """Returns the machine for a release's config.
 
         It is cached, since each probes its sandbox.
@@ -103,7 +104,7 @@ class Machine:
             return [f"Tests run with no sandbox, since {self._bubblewrap_fault}. {_INSTALL_REMEDY}"]
         return []
 
-    def without_sandbox(self) -> "Machine":
+    def without_sandbox(self) -> Self:
         return replace(self, config=self.config.replace(sandbox=Sandbox(kind="none")))
 
     @cached_property

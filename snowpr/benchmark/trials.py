@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from typing import Self
 
 from snowpr.errors import InputError
 from snowpr.records.rubric import Scorecard
@@ -26,7 +27,7 @@ class Kept:
     grade: Grade | None
 
     @classmethod
-    def read(cls, folder: TrialFolder) -> "Kept":
+    def read(cls, folder: TrialFolder) -> Self:
         remedy = f"Delete {folder.root}, and `snowpr run` makes the trial again."
         if not (folder.record.is_file() and folder.work.is_file()):
             raise InputError(f"{folder.root} lacks trial.json or work.json.", remedy)
@@ -43,19 +44,19 @@ class Kept:
             grade = grade.replace(verdict="error", reason=work.fault.message, partial_credit=None)
         return cls(folder, trial, work, grade)
 
-    def costing(self, cost: Cost) -> "Kept":
+    def costing(self, cost: Cost) -> Self:
         """Stores a new cost, and returns the updated trial."""
         write_record(self.folder.work, work := self.work.replace(cost=cost))
-        return Kept(self.folder, self.trial, work, self.grade)
+        return replace(self, work=work)
 
-    def graded(self, trial: Trial, grade: Grade) -> "Kept":
+    def graded(self, trial: Trial, grade: Grade) -> Self:
         """Stores a new grade. A grade against another revision of the task is kept beside it."""
         if self.grade and self.grade.grading_digest != grade.grading_digest:
             write_record(self.folder.earlier_grade(self.grade.grading_digest), self.grade)
         if trial != self.trial:
             write_record(self.folder.record, trial)
         write_record(self.folder.grade, grade)
-        return Kept(self.folder, trial, self.work, grade)
+        return replace(self, trial=trial, grade=grade)
 
 
 class TrialShelf:

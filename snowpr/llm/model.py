@@ -1,5 +1,7 @@
 """One stage's model, and a conversation with it."""
 
+from __future__ import annotations
+
 import json
 import re
 from collections.abc import Callable, Sequence
@@ -74,7 +76,7 @@ class Model:
         if self.client.complete(body) is None:
             raise NoAnswer("The model server's reply is no chat completion.", "Check `url`.")
 
-    def consult(self, work: Callable[["Talk"], T]) -> T:
+    def consult(self, work: Callable[[Talk], T]) -> T:
         """Runs `work` in a new conversation.
 
         Sizes are estimates. If the server finds a request too long, `work` starts over with half
