@@ -127,7 +127,7 @@ def test_diffs_number_and_highlight_rightly_and_put_off_what_is_long(benchmark):
         trees.replace(base=base, solution=store.with_files(base, files)),
         Diffs(benchmark),
     )
-    code, long, last = diffs.first(trees)["fix"]
+    code, long, last = diffs.excerpts(trees)["fix"]
     assert [(one.kind, one.number) for one in code.lines[-3:]] == [
         ("same", 12),
         ("removed", 13),
@@ -138,8 +138,11 @@ def test_diffs_number_and_highlight_rightly_and_put_off_what_is_long(benchmark):
         and "&lt;U+202E&gt;" in code.lines[-1].html
     )
     assert '<span class="k">return</span>' in code.lines[-2].html
-    assert long.has_more and last.has_more and len(diffs.whole(trees, "fix", 1).lines) == 901
-    assert diffs.whole(trees, "fix", 2).note == "Binary" and diffs.whole(trees, "fix", 3) is None
+    assert long.has_more and last.has_more and len(diffs.whole_file(trees, "fix", 1).lines) == 901
+    assert (
+        diffs.whole_file(trees, "fix", 2).note == "Binary"
+        and diffs.whole_file(trees, "fix", 3) is None
+    )
 
 
 def test_a_port_that_is_taken_is_named(built):
