@@ -1,1 +1,2 @@
-"""Authored tasks: from a folder or a pack to the trees of a task. The other stages are shared."""
+"""Turns a task folder or a pack into the trees of a task. The later stages are those of any
+task."""

@@ -1,4 +1,4 @@
-"""A task as its author gives it."""
+"""An authored task as its author gives it, before it is composed into trees."""
 
 import datetime
 import re
@@ -15,7 +15,7 @@ from snowpr.records.base import Record
 from snowpr.records.opinion import Difficulty
 from snowpr.storage import TaskFolder
 
-FILE, PROGRAM, LINK = "100644", "100755", "120000"
+FILE, EXECUTABLE, LINK = "100644", "100755", "120000"
 
 
 def _name(text: str) -> str:
@@ -27,8 +27,8 @@ def _name(text: str) -> str:
 Name = Annotated[str, AfterValidator(_name)]
 
 
-class Card(Record):
-    """task.toml."""
+class TaskSettings(Record):
+    """The schema of task.toml."""
 
     pack: Name = "authored"
     name: Name | None = None
@@ -55,19 +55,22 @@ Files = Mapping[str, File]
 
 @dataclass(frozen=True)
 class Blueprint:
-    card: Card
+    """The settings, description and files of an authored task."""
+
+    card: TaskSettings
     description: str
     start: Files
     solution: Files
-    """Laid over the start."""
+    """The files that the solution writes over the start."""
     hidden: Files
-    """Laid over the solution, as is each of `wrong`."""
+    """The hidden tests, which are written over the solution."""
     wrong: Mapping[str, Files] = field(default_factory=dict)
+    """Wrong solutions by name. Each is written over the solution."""
     samples: Mapping[str, Files] = field(default_factory=dict)
-    """Each is laid over the start."""
+    """Sample submissions by name. Each is written over the start."""
     checklist: str = ""
-    home: TaskFolder = field(default=TaskFolder(Path()), compare=False)
-    """For messages about its files."""
+    folder: TaskFolder = field(default=TaskFolder(Path()), compare=False)
+    """The folder that it came from, for messages about its files."""
 
     @property
     def id(self) -> str:

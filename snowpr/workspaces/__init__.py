@@ -1,1 +1,1 @@
-"""An agent's workspace: sealed when it is made, and captured when the agent stops."""
+"""An agent's workspace. It is sealed when it is created, and captured when the agent stops."""

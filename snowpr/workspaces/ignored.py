@@ -1,4 +1,4 @@
-"""Which new files are part of a solution although `.gitignore` matches them.
+"""Decides which new files are part of a solution although `.gitignore` matches them.
 
 A pattern such as `*.json` or `build/` can match what an agent writes, and it would never notice.
 """
@@ -11,8 +11,8 @@ from collections.abc import Collection, Mapping
 from snowpr.workspaces.leftovers import all_folders, folders_of
 from snowpr.workspaces.mentions import is_named
 
-_LARGEST_NAMED, _LARGEST_UNNAMED = 50_000_000, 1_000_000
-_MOST_UNNAMED_IN_A_FOLDER = 100
+_MAX_NAMED_BYTES, _MAX_UNNAMED_BYTES = 50_000_000, 1_000_000
+_MAX_UNNAMED_PER_FOLDER = 100
 _CODE = re.compile(r".*\.(pyx?|[cm]?[jt]sx?|java|go|rs|c|cc|cpp|cxx|h|hh|hpp|sql)")
 # A compiler's output, and its source, which has the same stem.
 _COMPILED = {r".*\.([cm]?js|d\.[cm]?ts)": r".*\.[cm]?[jt]sx?", r".*\.(c|cpp|h)": r".*\.pyx"}
@@ -27,55 +27,73 @@ _MANIFESTS = re.compile(
 )
 
 
-class Ignored:
+class IgnoredFiles:
+    """The ignored files of a workspace. `sizes` has those that are not leftovers of tools."""
+
     def __init__(self, base: Collection[str], sizes: Mapping[str, int]) -> None:
         """`sizes` has the ignored files that are no leftovers."""
         self._sizes = sizes
         places = [posixpath.split(path) for path in base]
         self._folders = all_folders(base)
-        self._tops = {"", *(folder for folder, name in places if _MANIFESTS.fullmatch(name))}
-        self._kinds = {(folder, posixpath.splitext(name)[1]) for folder, name in places}
+        self._project_roots = {
+            "",
+            *(folder for folder, name in places if _MANIFESTS.fullmatch(name)),
+        }
+        self._suffixes = {(folder, posixpath.splitext(name)[1]) for folder, name in places}
         code = [(folder, name) for folder, name in places if _CODE.fullmatch(name)]
         self._stems = {
             output: {name.partition(".")[0] for _, name in code if re.fullmatch(source, name)}
             for output, source in _COMPILED.items()
         }
         sources = (folder for folder in self._folders if posixpath.basename(folder) == "src")
-        self._sources = {*sources, *(folder for folder, _ in code)} - self._tops
-        self._crowds = Counter(map(self._outermost, sizes))
+        self._sources = {*sources, *(folder for folder, _ in code)} - self._project_roots
+        self._file_counts = Counter(map(self._outermost_new_folder, sizes))
 
     def counted(self, mentioned: set[str]) -> set[str]:
+        """Returns the files that are part of the solution, given the names that it mentions."""
         return {path for path in self._sizes if self._counts(path, mentioned)}
 
     def _counts(self, path: str, mentioned: set[str]) -> bool:
-        new = [
+        new_folders = [
             posixpath.split(folder) for folder in folders_of(path) if folder not in self._folders
         ]
-        is_output = any(top in self._tops and name in _OUTPUT_FOLDERS for top, name in new)
+        is_output = any(
+            parent in self._project_roots and name in _OUTPUT_FOLDERS
+            for parent, name in new_folders
+        )
         if is_output or _SCRATCH.fullmatch(path):
             return False
-        is_wanted = is_named(path, mentioned) or any(name in mentioned for _, name in new)
-        if self._sizes[path] > (_LARGEST_NAMED if is_wanted else _LARGEST_UNNAMED):
+        is_mentioned = is_named(path, mentioned) or any(
+            name in mentioned for _, name in new_folders
+        )
+        if self._sizes[path] > (_MAX_NAMED_BYTES if is_mentioned else _MAX_UNNAMED_BYTES):
             return False
-        if not is_wanted and self._crowds[self._outermost(path)] > _MOST_UNNAMED_IN_A_FOLDER:
+        if (
+            not is_mentioned
+            and self._file_counts[self._outermost_new_folder(path)] > _MAX_UNNAMED_PER_FOLDER
+        ):
             return False
         if _CODE.fullmatch(path):
-            return self._is_like_its_neighbours(path) or (is_wanted and not self._is_compiled(path))
-        if any(name in _SCRATCH_FOLDERS for _, name in new):
+            return self._is_like_its_neighbours(path) or (
+                is_mentioned and not self._is_compiled(path)
+            )
+        if any(name in _SCRATCH_FOLDERS for _, name in new_folders):
             return False
         is_inside = not self._sources.isdisjoint(folders_of(path))
-        return is_wanted or is_inside or self._is_like_its_neighbours(path)
+        return is_mentioned or is_inside or self._is_like_its_neighbours(path)
 
     def _is_compiled(self, path: str) -> bool:
         stem = posixpath.basename(path).partition(".")[0]
-        return any(re.fullmatch(kind, path) and stem in own for kind, own in self._stems.items())
+        return any(
+            re.fullmatch(output, path) and stem in stems for output, stems in self._stems.items()
+        )
 
     def _is_like_its_neighbours(self, path: str) -> bool:
-        """Whether it lies in or just below a folder whose tracked files are of its type."""
+        """Returns whether a file lies in or just below a folder with tracked files of its type."""
         folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
-        near = {folder, *({posixpath.dirname(folder)} - self._tops)}
-        return bool(suffix) and any((place, suffix) in self._kinds for place in near)
+        near = {folder, *({posixpath.dirname(folder)} - self._project_roots)}
+        return bool(suffix) and any((place, suffix) in self._suffixes for place in near)
 
-    def _outermost(self, path: str) -> str:
+    def _outermost_new_folder(self, path: str) -> str:
         new = (folder for folder in folders_of(path) if folder not in self._folders)
         return next(new, posixpath.dirname(path))

@@ -1,4 +1,4 @@
-"""What an agent is told."""
+"""The instruction that an agent gets for a task."""
 
 import shlex
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What tools leave in a workspace: environments, caches, build output and others' packages."""
+"""Recognises what tools leave in a workspace: environments, caches, build output and packages."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cache
 
 # Compiled files could stand in for their source, and the rest is never part of a solution.
-NEVER = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
+NEVER_SUBMITTED = ("__pycache__", ".git", ".venv", ".pytest_cache", ".tox", "node_modules")
 
 _FOLDERS = re.compile(
     r"(site|dist)-packages|__pypackages__|.+\.egg-info|htmlcov|CMakeFiles|dbt_packages"
@@ -30,7 +30,7 @@ _MARKERS = {
     ".cargo-checksum.json",
     "partial_parse.msgpack",
 }
-# By a file, the folders that its tool makes beside it.
+# For each file, the folders that its tool creates beside it.
 _OUTPUTS = {
     "pyvenv.cfg": {"bin", "include", "lib", "lib64", "share"},
     "pyproject.toml": {"dist"},
@@ -39,7 +39,7 @@ _OUTPUTS = {
     "pom.xml": {"target"},
     "Cargo.toml": {"target"},
     "dbt_project.yml": {"target", "logs"},
-    **{f"{x}.gradle{end}": {"build"} for x in ("build", "settings") for end in ("", ".kts")},
+    **{f"{stem}.gradle{kts}": {"build"} for stem in ("build", "settings") for kts in ("", ".kts")},
 }
 _SETUPTOOLS_OUTPUT = re.compile(r"(.*/)?build/(lib|temp|bdist|scripts)([.-][^/]+)?")
 _SOURCE_OF = re.compile(r"(.+?)\.(?:([cm]?)js|d\.([cm]?)ts)(?:\.map)?")
@@ -47,7 +47,7 @@ _VENDORED = {"vendor", "_vendor", "vendored", "third_party"}
 
 
 class Leftovers:
-    """Sorts the files that a submission adds. What the project or its real fix has is none."""
+    """Classifies the files that a submission adds. A file of the base or the fix is no leftover."""
 
     def __init__(
         self, known: Collection[str], paths: Collection[str], read: Callable[[str], bytes]
@@ -61,30 +61,30 @@ class Leftovers:
         records = (path for path in paths if path.endswith(".dist-info/RECORD"))
         self._installed = {path for record in records for path in self._listed_in(record, read)}
         self._is_output = cache(self._is_output_folder)
-        self._is_foreign = cache(self._is_foreign_folder)
+        self._is_third_party = cache(self._is_third_party_folder)
 
     def is_own(self, path: str) -> bool:
-        """Whether neither a tool nor a third party made it."""
-        return not (self.is_leftover(path) or self.foreign_folder(path))
+        """Returns whether a file was made by neither a tool nor a third party."""
+        return not (self.is_leftover(path) or self.third_party_folder(path))
 
     def is_leftover(self, path: str) -> bool:
         if path in self._known:
             return False
         name = posixpath.basename(path)
-        if not set(path.split("/")).isdisjoint(NEVER) or _FILES.fullmatch(name):
+        if not set(path.split("/")).isdisjoint(NEVER_SUBMITTED) or _FILES.fullmatch(name):
             return True
         if path in self._installed or self._is_compiled(path):
             return True
         return any(map(self._is_output, folders_of(path)))
 
-    def foreign_folder(self, path: str) -> str | None:
-        """The new folder of other people's code that holds this file."""
+    def third_party_folder(self, path: str) -> str | None:
+        """Returns the new folder of third-party code that holds this file, if there is one."""
         if path in self._known:
             return None
-        return next(filter(self._is_foreign, folders_of(path)), None)
+        return next(filter(self._is_third_party, folders_of(path)), None)
 
     def _listed_in(self, record: str, read: Callable[[str], bytes]) -> Iterator[str]:
-        """What pip installed into a folder of the project, beside the project's own packages."""
+        """Yields what pip installed into a project folder, beside the project's own packages."""
         folder = posixpath.dirname(posixpath.dirname(record))
         if folder in self._known:
             for row in read(record).decode(errors="replace").splitlines():
@@ -92,10 +92,10 @@ class Leftovers:
                     yield posixpath.join(folder, row.partition(",")[0])
 
     def _is_compiled(self, path: str) -> bool:
-        """Node would take a stale `a.js` for the `a.ts` beside it."""
+        """Returns whether a file is compiled from TypeScript. Node would prefer a stale `a.js`."""
         folder, name = posixpath.split(path)
-        found = _SOURCE_OF.fullmatch(name)
-        source = found and f"{found[1]}.{found[2] or found[3] or ''}ts"
+        match = _SOURCE_OF.fullmatch(name)
+        source = match and f"{match[1]}.{match[2] or match[3] or ''}ts"
         return bool(source) and not self._inside[folder].isdisjoint((source, f"{source}x"))
 
     def _is_output_folder(self, folder: str) -> bool:
@@ -108,7 +108,7 @@ class Leftovers:
             # CMake can also build among its sources.
             or (inside & _MARKERS and "CMakeLists.txt" not in inside)
             or (name == "vendor" and "modules.txt" in inside)
-            or any(name in made for file, made in _OUTPUTS.items() if file in beside)
+            or any(name in outputs for file, outputs in _OUTPUTS.items() if file in beside)
             or (
                 _SETUPTOOLS_OUTPUT.fullmatch(folder)
                 and self._is_python_top(posixpath.dirname(parent))
@@ -118,13 +118,13 @@ class Leftovers:
     def _is_python_top(self, folder: str) -> bool:
         return not self._inside[folder].isdisjoint(("pyproject.toml", "setup.py"))
 
-    def _is_foreign_folder(self, folder: str) -> bool:
+    def _is_third_party_folder(self, folder: str) -> bool:
         if folder in self._known:
             return False
         parent, name = posixpath.split(folder)
-        # Further down, a `vendor` may as well be about those who sell.
+        # Below the top, a `vendor` folder may be the project's own code about suppliers.
         is_vendored = name in _VENDORED and (name != "vendor" or not parent)
-        return is_vendored or any(x.endswith(".dist-info") for x in self._inside[folder])
+        return is_vendored or any(entry.endswith(".dist-info") for entry in self._inside[folder])
 
 
 def all_folders(paths: Iterable[str]) -> set[str]:
@@ -133,5 +133,5 @@ def all_folders(paths: Iterable[str]) -> set[str]:
 
 
 def folders_of(path: str) -> Iterator[str]:
-    """The outermost first."""
+    """Yields the folders around a path, outermost first."""
     return (path[: slash.start()] for slash in re.finditer("/", path))

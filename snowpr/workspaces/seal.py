@@ -1,4 +1,4 @@
-"""A checkout of the base that knows nothing of what came after."""
+"""Creates a checkout of the base from which nothing later in the history can be read."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -24,12 +24,14 @@ def seal(store: Store, base: str, folder: Path) -> None:
 
 
 def breaches(store: Store, base: str, folder: Path, private: Sequence[Path]) -> Iterator[str]:
-    """The ways in which a workspace holds more than the base, or leads into a `private` folder."""
+    """Yields each way in which a workspace holds more than the base, or links into `private`."""
     git = own_git(folder)
     # This lists the objects that it borrows too.
-    held = git.text("cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)")
+    objects = git.text(
+        "cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"
+    )
     allowed = store.git.text("rev-list", "--objects", "--no-object-names", base).split()
-    if foreign := set(held.split()).difference(allowed, [git.text("rev-parse", "HEAD")]):
+    if foreign := set(objects.split()).difference(allowed, [git.text("rev-parse", "HEAD")]):
         yield f"The workspace holds git objects that the base does not, such as {min(foreign)}."
     if git.text("rev-parse", "HEAD^{tree}", "HEAD^@") != base:
         yield "The workspace's commit is not the base alone."
@@ -41,5 +43,5 @@ def breaches(store: Store, base: str, folder: Path, private: Sequence[Path]) -> 
         if entry.mode == "120000":
             target = Path(os.path.realpath(folder / path))
             leaves = not target.is_relative_to(folder)
-            if leaves and any(target.is_relative_to(one) for one in private):
+            if leaves and any(target.is_relative_to(secret) for secret in private):
                 yield f"The link {path} leads to {target}, where the fix can be read."

@@ -175,7 +175,7 @@ def test_a_link_is_kept_and_never_followed(fees):
     assert Reader(TaskFolder(fees)).read().start["all"] == (b"/", "120000")
 
 
-@pytest.mark.parametrize("limit", ["MOST_FILES", "MOST_BYTES"])
+@pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_BYTES"])
 def test_a_folder_past_a_limit_is_refused(fees, monkeypatch, limit):
     monkeypatch.setattr(folder, limit, 2)
     with pytest.raises(SnowPRError, match="over the limit"):

@@ -40,6 +40,6 @@ def generate(
         suffix = f"-x{scale}" if scale != pack.scale else ""
         suffix += f"-s{seed}" if seed != DEFAULT_SEED else ""
         parameters = {"seed": seed, "scale": scale} if is_seeded else {}
-        card = {"pack": name, "name": task + suffix, **parameters}
-        blueprints.append(blueprint(data, name, task, card, pack.tasks[task](seed, scale)))
+        settings = {"pack": name, "name": task + suffix, **parameters}
+        blueprints.append(blueprint(data, name, task, settings, pack.tasks[task](seed, scale)))
     return blueprints

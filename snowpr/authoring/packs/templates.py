@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from snowpr.authoring.blueprint import Blueprint, Card, as_files
+from snowpr.authoring.blueprint import Blueprint, TaskSettings, as_files
 from snowpr.authoring.packs.pack import Generated, Texts
 from snowpr.errors import InputError
 from snowpr.storage import TaskFolder
@@ -15,7 +15,7 @@ _MISTAKES = "mistakes.toml"
 
 
 def blueprint(
-    data: Data, pack: str, task: str, card: Mapping[str, object], generated: Generated
+    data: Data, pack: str, task: str, overrides: Mapping[str, object], generated: Generated
 ) -> Blueprint:
     files: dict[str, str] = {}
     settings: dict[str, object] = {}
@@ -40,7 +40,7 @@ def blueprint(
     wrong = {**dict(_mistakes(files.get(_MISTAKES, ""), start | solution)), **generated.wrong}
     samples = {path.partition("/")[0] for path in under(folder.samples)}
     return Blueprint(
-        Card.model_validate({**settings, **card}),
+        TaskSettings.model_validate({**settings, **overrides}),
         "\n".join(filter(None, (files[str(folder.description)], files.get("footer.md")))),
         as_files(start),
         as_files(solution),
