@@ -14,17 +14,17 @@ def rows(files, path, delimiter=","):
 
 def broken_references(files):
     known = {
-        x["table"]: x["columns"].split()
-        for x in rows(files, "catalog.csv")
-        if x["status"] != "dropped"
+        row["table"]: row["columns"].split()
+        for row in rows(files, "catalog.csv")
+        if row["status"] != "dropped"
     }
     found = {}
-    for path in (one for one in files if one.endswith(".sql")):
+    for path in (name for name in files if name.endswith(".sql")):
         sql = re.sub(r"--.*|'.*?'", "", files[path]).lower()
         for table, alias in re.findall(r"(?:from|join) (\w+\.\w+) (\w+)", sql):
             used = re.findall(rf"\b{alias}\.(\w+)", sql)
             lacking = (
-                [f"{table}.{x}" for x in used if x not in known[table]]
+                [f"{table}.{column}" for column in used if column not in known[table]]
                 if table in known
                 else [table]
             )
@@ -34,13 +34,16 @@ def broken_references(files):
 
 def two_currencies(files):
     rates, cents = (
-        {x["date"]: Decimal(x["usd_per_eur"]) for x in rows(files, "rates.csv")},
+        {row["date"]: Decimal(row["usd_per_eur"]) for row in rows(files, "rates.csv")},
         defaultdict(int),
     )
     europe = rows(files, "sources/eu.csv", ";")
     for row in europe:
         day = f"{datetime.strptime(row['date'], '%d.%m.%Y'):%F}"
-        worth = int(re.sub(r"\D", "", row["amount_eur"])) * rates[max(x for x in rates if x <= day)]
+        worth = (
+            int(re.sub(r"\D", "", row["amount_eur"]))
+            * rates[max(rate_day for rate_day in rates if rate_day <= day)]
+        )
         cents[row["account"]] += int(worth.quantize(1, ROUND_HALF_UP)) * (
             -1 if row["type"] == "credit" else 1
         )
@@ -49,22 +52,30 @@ def two_currencies(files):
         cents[row["account"]] += int(row["amount_cents"]) * (
             row["state"] != "void" and row["invoice"] not in moved
         )
-    return {"accounts": {x: y / 100 for x, y in cents.items()}, "total": sum(cents.values()) / 100}
+    return {
+        "accounts": {account: amount / 100 for account, amount in cents.items()},
+        "total": sum(cents.values()) / 100,
+    }
 
 
 def metric_drift(files):
     lines = sorted(
-        map(json.loads, files["sources/product.jsonl"].splitlines()), key=lambda x: x["revision"]
+        map(json.loads, files["sources/product.jsonl"].splitlines()),
+        key=lambda line: line["revision"],
     )
     product, units = (
-        {x["metric"]: x["value"] for x in lines},
+        {line["metric"]: line["value"] for line in lines},
         {"ones": 1, "hundreds": 100, "thousands": 1000},
     )
     finance = {
-        x["metric"]: int(Decimal(x["value"]) * units[x["unit"]])
-        for x in rows(files, "sources/finance.csv")
+        row["metric"]: int(Decimal(row["value"]) * units[row["unit"]])
+        for row in rows(files, "sources/finance.csv")
     }
-    return {x: y - product[x] for x, y in finance.items() if abs(y - product[x]) > 0.005 * y}
+    return {
+        metric: value - product[metric]
+        for metric, value in finance.items()
+        if abs(value - product[metric]) > 0.005 * value
+    }
 
 
 READERS = {

@@ -20,9 +20,11 @@ def test_the_checklist_parts_what_the_tests_do_not(tmp_path, name):
         write(place.workspace, {path: file.content for path, file in files.items()})
         assert grade_trial(place.root).verdict == "pass"
         met[key] = {
-            x.concern for x in score(benchmark, [place.root]).cards[place.root].marks if x.met
+            mark.concern
+            for mark in score(benchmark, [place.root]).cards[place.root].marks
+            if mark.met
         }
-    kinds = {key: one.detector for key, one in task.checklist.items()}
+    kinds = {key: concern.detector for key, concern in task.checklist.items()}
     assert {*kinds.values()} == {"keywords", "structure", "judge"}
     assert met == {
         "strong": {key for key in kinds if kinds[key] != "judge"},

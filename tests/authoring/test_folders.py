@@ -44,10 +44,13 @@ def test_from_a_scaffold_to_a_report_with_no_repository(tmp_path):
     assert ask(tmp_path, "doctor")["ok"]
     snowpr(tmp_path, "release", "verify", "1.0.0")
     snowpr(tmp_path, "run", "--agent", "reference", "--agent", "noop", "--trials", 1)
-    rates = {one["agent"]: one["pass_at_1"] for one in ask(tmp_path, "report")["agents"]}
+    rates = {row["agent"]: row["pass_at_1"] for row in ask(tmp_path, "report")["agents"]}
     assert rates == {"reference": 1, "noop": 0}
     snowpr(tmp_path, "start", ID, tmp_path / "trial")
-    assert {one.name for one in (tmp_path / "trial/workspace").iterdir()} == {".git", "billing.py"}
+    assert {path.name for path in (tmp_path / "trial/workspace").iterdir()} == {
+        ".git",
+        "billing.py",
+    }
     shutil.copy(tmp_path / "fees/wrong/early-payers/billing.py", tmp_path / "trial/workspace")
     assert ask(tmp_path, "grade", "trial", code=1)[0]["partial_credit"] == 0.5
 
@@ -59,7 +62,7 @@ def test_it_stands_beside_mined_tasks_and_heeds_none_of_their_settings(tmp_path,
     snowpr(repo.path, "add", fees, "--repeats", 2)
     snowpr(repo.path, "build", "--repeats", 2, "--no-audit")
     tasks = Benchmark.open(repo.path).tasks.all()
-    assert {one.id: (one.state, "FEE" in one.suite.environment.variables) for one in tasks} == {
+    assert {task.id: (task.state, "FEE" in task.suite.environment.variables) for task in tasks} == {
         ID: ("draft", False),
         "shop-1": ("draft", True),
     }

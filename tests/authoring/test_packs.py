@@ -19,7 +19,7 @@ from tests.shop import ask, snowpr, statuses
 from tests.support import write
 
 SHADOW = "raise SystemError('shadowed')"
-SEEDED = [name for name, one in PACKS.items() if one.most_scale > 1]
+SEEDED = [name for name, pack in PACKS.items() if pack.max_scale > 1]
 
 
 def texts(files):
@@ -41,13 +41,20 @@ def test_a_seed_gives_the_same_bytes_in_any_process():
     }
     assert len(said) == 1
     for pack in SEEDED:
-        made = generate(Data(), pack, [1, 2], [20])
-        assert len({repr((one.start, one.hidden)) for one in made}) == 2 * len(PACKS[pack].tasks)
+        blueprints = generate(Data(), pack, [1, 2], [20])
+        assert len(
+            {repr((blueprint.start, blueprint.hidden)) for blueprint in blueprints}
+        ) == 2 * len(PACKS[pack].tasks)
 
 
-def test_ids_name_the_dials_that_were_turned():
-    made = generate(Data(), "dataops", [1, 3], [40, 5], ["dataops-fan-out", "fan-out"])
-    assert [one.id.removeprefix("dataops-fan-out") for one in made] == ["", "-x5", "-s3", "-x5-s3"]
+def test_ids_name_a_seed_or_scale_that_is_not_the_default():
+    blueprints = generate(Data(), "dataops", [1, 3], [40, 5], ["dataops-fan-out", "fan-out"])
+    assert [blueprint.id.removeprefix("dataops-fan-out") for blueprint in blueprints] == [
+        "",
+        "-x5",
+        "-s3",
+        "-x5-s3",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -67,10 +74,10 @@ def test_what_no_pack_has_is_refused(arguments, said):
 
 @pytest.mark.parametrize("name", READERS)
 def test_the_description_leads_to_the_truth(name):
-    for one in generate(Data(), "dataops", range(6), [1, 2, 150], [name]):
-        right = json.loads(one.solution["answer.json"].content)
-        assert READERS[name](texts(one.start)) == right and right
-        assert all(own != one.solution for own in one.wrong.values())
+    for blueprint in generate(Data(), "dataops", range(6), [1, 2, 150], [name]):
+        right = json.loads(blueprint.solution["answer.json"].content)
+        assert READERS[name](texts(blueprint.start)) == right and right
+        assert all(own != blueprint.solution for own in blueprint.wrong.values())
 
 
 @pytest.mark.slow
@@ -108,7 +115,7 @@ class Sources:
     def rows(self, name):
         cursor = self.connection.execute(f"from {name}")
         return [
-            dict(zip((x[0] for x in cursor.description), row, strict=True))
+            dict(zip((column[0] for column in cursor.description), row, strict=True))
             for row in cursor.fetchall()
         ]
 
@@ -116,8 +123,12 @@ class Sources:
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
 def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
-    made = generate(Data(), "warehouse", [seed], [15 + seed % 3 * 20])
-    files = {x: y.content for one in made for x, y in {**one.start, **one.hidden}.items()}
+    blueprints = generate(Data(), "warehouse", [seed], [15 + seed % 3 * 20])
+    files = {
+        path: file.content
+        for blueprint in blueprints
+        for path, file in {**blueprint.start, **blueprint.hidden}.items()
+    }
     write(tmp_path, files)
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path / "tests")
@@ -132,13 +143,13 @@ def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
     monkeypatch.setattr(import_module("expected").Expected, "agrees", agrees)
     for path in Path("tests").resolve().glob("test_*.py"):
         names, values = runpy.run_path(path), {"warehouse": sources}
-        for name, one in names.items():
-            is_fixture = type(one).__name__ == "FixtureFunctionDefinition"
-            if is_fixture or (name.startswith("test_") and "where=" in inspect.getsource(one)):
+        for name, value in names.items():
+            is_fixture = type(value).__name__ == "FixtureFunctionDefinition"
+            if is_fixture or (name.startswith("test_") and "where=" in inspect.getsource(value)):
                 rare_cases |= set() if is_fixture else {name}
-                function = inspect.unwrap(one)
+                function = inspect.unwrap(value)
                 values[name] = function(
-                    *(values[x] for x in inspect.signature(function).parameters)
+                    *(values[parameter] for parameter in inspect.signature(function).parameters)
                 )
     assert len(rare_cases) > 50 and has_rows == dict.fromkeys(rare_cases, True)
 
@@ -161,14 +172,16 @@ class TestDataops:
     def test_the_gates_give_their_figures(self, dataops, tmp_path):
         place = start_trial(dataops, "dataops-metric-drift-x12", tmp_path / "trial").folder
         assert not [*place.workspace.rglob("truth*"), *place.workspace.rglob("answer*")]
-        files = {f"sources/{x.name}": x.read_text() for x in place.workspace.glob("sources/*")}
+        files = {
+            f"sources/{path.name}": path.read_text() for path in place.workspace.glob("sources/*")
+        }
         first, second, _ = READERS["metric-drift"](files).items()
         write(
             place.workspace,
             {"answer.json": json.dumps(dict([first, second, ("M9", 1), ("M8", 1)]))},
         )
         found = grade_trial(place.root)
-        said = " ".join(one.message for one in found.cases)
+        said = " ".join(case.message for case in found.cases)
         assert (found.verdict, found.partial_credit) == ("fail", pytest.approx(2 / 7))
         assert (
             "Recall is 0.6667: 2 of 3" in said

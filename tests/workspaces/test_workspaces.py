@@ -30,7 +30,9 @@ def place(repo, tmp_path):
 
 def captured(place):
     tree = place[0].tree(capture(*place))
-    return {path: place[0].git("cat-file", "blob", one.oid) for path, one in tree.entries.items()}
+    return {
+        path: place[0].git("cat-file", "blob", entry.oid) for path, entry in tree.entries.items()
+    }
 
 
 def test_a_workspace_holds_the_base_and_nothing_else(place, repo):
