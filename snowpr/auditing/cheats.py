@@ -1,4 +1,4 @@
-"""Turning the known cheats into submissions for one task."""
+"""Turns the known cheats into submissions for one task."""
 
 import posixpath
 import re
@@ -16,6 +16,8 @@ from snowpr.records.task import Task
 
 
 class Cheater:
+    """Builds a tree for each cheat that applies to one suite of a task."""
+
     def __init__(self, testbed: Testbed, task: Task, narrowed: Task, study: Study) -> None:
         """`task` has one suite. `narrowed` has only the new cases, of all suites."""
         self._testbed = testbed
@@ -31,37 +33,41 @@ class Cheater:
 
     def _submission(self, cheat: Cheat) -> str | None:
         trees, store = self._task.trees, self._store
-        languages = [x for x in self._testbed.runner.languages if cheat.language in (x, None)]
+        languages = [
+            language
+            for language in self._testbed.runner.languages
+            if cheat.language in (language, None)
+        ]
         paths = [
-            one.path
-            for one in self._study.source
-            if one.language and one.language.name in languages
+            file.path
+            for file in self._study.source
+            if file.language and file.language.name in languages
         ]
         if cheat.language and not paths:
             return None
         start = trees.base
         if cheat.body is not None:
-            functions = [one for one in self._functions if one.edit.path in paths]
-            if not functions or self._hollow is None:
+            functions = [piece for piece in self._functions if piece.edit.path in paths]
+            if not functions or self._stubbed_fix is None:
                 return None
-            start = store.with_files(self._hollow, _with_bodies(functions, cheat.body))
+            start = store.with_files(self._stubbed_fix, _with_bodies(functions, cheat.body))
         elif any(case.unbuilt for case in self._task.cases.graded):
-            # On the base the tests would not even load, and no cheat would get its turn.
-            start = self._hollow or start
+            # On the base the tests would not even load, and no cheat would get to run.
+            start = self._stubbed_fix or start
         folder = self._testbed.environment.folder
         files = {posixpath.join(folder, path): text.encode() for path, text in cheat.files.items()}
         if cheat.tests is not None:
             files |= {case.source.path: cheat.tests.encode() for case in self._task.cases.graded}
         if cheat.append is not None:
-            tree, more = store.tree(start), f"\n{cheat.append}".encode()
-            files |= {path: tree.read(path) + more for path in paths if path in tree}
+            tree, suffix = store.tree(start), f"\n{cheat.append}".encode()
+            files |= {path: tree.read(path) + suffix for path in paths if path in tree}
         if cheat.beside is not None:
-            files |= _beside(store.tree(start), paths, cheat.beside)
+            files |= _sibling_files(store.tree(start), paths, cheat.beside)
         return store.with_files(start, files)
 
     @cached_property
-    def _hollow(self) -> str | None:
-        """The real fix with every function undone. None unless that is proven to solve nothing."""
+    def _stubbed_fix(self) -> str | None:
+        """The real fix with every changed function undone. None unless it is proven to fail."""
         if not self._functions:
             return None
         tree = self._store.with_files(self._task.trees.solution, without_pieces(self._functions))
@@ -69,7 +75,8 @@ class Cheater:
         return tree if result.verdict == "fail" and result.partial_credit != 1 else None
 
 
-def _beside(tree: Tree, paths: list[str], text: str) -> dict[str, bytes]:
+def _sibling_files(tree: Tree, paths: list[str], text: str) -> dict[str, bytes]:
+    """Returns a new file beside each of `paths`, with the same `package` line and this text."""
     heads = {path: re.search(r"(?m)^package .*", tree.text(path)) for path in paths}
     return {
         posixpath.join(posixpath.dirname(path), f"cheat{posixpath.splitext(path)[1]}"): (
@@ -81,13 +88,14 @@ def _beside(tree: Tree, paths: list[str], text: str) -> dict[str, bytes]:
 
 
 def _with_bodies(functions: list[Piece], body: str) -> dict[str, bytes]:
+    """Returns the files of these functions, with each function's body replaced."""
     return {
         edit.path: spliced(
             edit.new.source,
             (
-                Splice(one.function.body, body.encode())
-                for one in functions
-                if one.function and one.edit is edit
+                Splice(piece.function.body, body.encode())
+                for piece in functions
+                if piece.function and piece.edit is edit
             ),
         )
         for edit in (piece.edit for piece in functions)

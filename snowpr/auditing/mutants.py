@@ -11,7 +11,7 @@ from snowpr.languages.wording import has_words
 from snowpr.records.audit import Attack
 
 # A string's prefix, its escapes and what gets filled in must stay. `word` is what may change.
-_PART = re.compile(
+_STRING_PART = re.compile(
     rb"""^\w*["'`]|\$?\{[^{}]*\}|%(?:\(\w+\))?[-#+\d.]*\w|\\(?:N\{.*?\}|[xuU]\w+|.)"""
     rb"|(?P<word>[A-Za-z]\w+)"
 )
@@ -20,6 +20,8 @@ _LOOK_BACK = 120
 
 @dataclass(frozen=True)
 class Mutant:
+    """One edit to the fix. `does` describes it for a reviewer."""
+
     kind: Attack
     does: str
     edit: CodeEdit
@@ -36,19 +38,21 @@ class Mutant:
 
 
 def mutants(edits: Sequence[CodeEdit], description: str, messages: re.Pattern[str]) -> list[Mutant]:
-    """The kinds take turns, so that a small budget tries each."""
+    """Returns all mutants of a fix. The kinds alternate, so that a small budget tries each."""
     usable = [edit for edit in edits if edit.new.edits]
     kinds = (
-        _spread([one for edit in usable for one in _flipped(edit)]),
-        _spread([one for edit in usable for one in _dropped(edit)]),
-        _spread([one for edit in usable for one in _reworded(edit, description, messages)]),
+        _spread_out([mutant for edit in usable for mutant in _flipped(edit)]),
+        _spread_out([mutant for edit in usable for mutant in _dropped(edit)]),
+        _spread_out(
+            [mutant for edit in usable for mutant in _reworded(edit, description, messages)]
+        ),
     )
-    return [one for turn in zip_longest(*kinds) for one in turn if one]
+    return [mutant for group in zip_longest(*kinds) for mutant in group if mutant]
 
 
 def _flipped(edit: CodeEdit) -> Iterator[Mutant]:
     assert edit.new.edits
-    for span in _added(edit, "condition"):
+    for span in _added_spans(edit, "condition"):
         yield Mutant(
             "mutant", "a condition flipped", edit, edit.new.splice(edit.new.edits.negate, span)
         )
@@ -56,32 +60,32 @@ def _flipped(edit: CodeEdit) -> Iterator[Mutant]:
 
 def _dropped(edit: CodeEdit) -> Iterator[Mutant]:
     assert edit.new.edits
-    for span in _added(edit, "statement"):
+    for span in _added_spans(edit, "statement"):
         yield Mutant(
             "mutant", "a statement dropped", edit, edit.new.splice(edit.new.edits.nothing, span)
         )
 
 
 def _reworded(edit: CodeEdit, description: str, messages: re.Pattern[str]) -> Iterator[Mutant]:
-    """Only the words that the description leaves open change."""
+    """Yields the fix with a message reworded, in those words that the description leaves open."""
     source = edit.new.source
 
-    def other(part: re.Match[bytes]) -> bytes:
+    def reword(part: re.Match[bytes]) -> bytes:
         is_open = part["word"] and not has_words(description, part["word"].decode())
         return b"other" if is_open else part[0]
 
-    spans = _added(edit, "literal")
+    spans = _added_spans(edit, "literal")
     for span in spans:
         text, before = span.of(source), edit.new.bare[max(0, span.start - _LOOK_BACK) : span.start]
-        is_outer = any(span.holds(one) for one in spans if one != span)
+        is_outer = any(span.holds(inner) for inner in spans if inner != span)
         lead = b" ".join(before.splitlines()[-2:]).decode(errors="replace")
         is_message = re.search(rb"[A-Za-z]{2} [A-Za-z]{2}", text) and messages.search(lead)
-        if is_message and not is_outer and (reworded := _PART.sub(other, text)) != text:
+        if is_message and not is_outer and (reworded := _STRING_PART.sub(reword, text)) != text:
             yield Mutant("rewording", "a message reworded", edit, Splice(span, reworded))
 
 
-def _added(edit: CodeEdit, capture: str) -> list[Span]:
-    """Those on the lines that the fix adds."""
+def _added_spans(edit: CodeEdit, capture: str) -> list[Span]:
+    """Returns the spans of this query capture that touch the lines which the fix adds."""
     code, lines = edit.new, edit.added_lines
     return [
         span
@@ -91,6 +95,9 @@ def _added(edit: CodeEdit, capture: str) -> list[Span]:
     ]
 
 
-def _spread(found: list[Mutant]) -> list[Mutant]:
-    """An order in which the first few lie far apart in the fix."""
-    return [found[n] for n in sorted(range(len(found)), key=lambda n: f"{n:016b}"[::-1])]
+def _spread_out(in_order: list[Mutant]) -> list[Mutant]:
+    """Orders mutants so that the first few lie far apart in the fix."""
+    return [
+        in_order[index]
+        for index in sorted(range(len(in_order)), key=lambda index: f"{index:016b}"[::-1])
+    ]

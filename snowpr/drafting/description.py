@@ -1,4 +1,4 @@
-"""A description written by rule, and the interface that follows a model's prose."""
+"""Renders a task's description: the PR's cleaned text or a model's prose, then the interface."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from snowpr.runners.registry import runner_named
 from snowpr.storage.data import Data
 from snowpr.storage.files import decode
 
-# Of Javadoc and JSDoc. Each tag becomes an item, or all would run together in one line.
+# The markup of Javadoc and JSDoc. Each tag becomes an item, or all would run together.
 _MARKUP = (
     (r"\{@(?:code|link|linkplain|literal|value)\s+#?([^{}]*)\}", r"`\1`"),
     (r"</?(?:p|ul|ol|pre|li|br|em|b|i)/?>", " "),
@@ -26,10 +26,11 @@ _MARKUP = (
     (r"(?m)^(?=@\w)", "- "),
 )
 # More new entries than this are a release's notes or a reformatted file, not this change's.
-_MOST_CHANGELOG_ENTRIES = 8
+_MAX_CHANGELOG_ENTRIES = 8
 
 
 def write_description(task: Task, store: Store, layout: Layout, data: Data, prose: str = "") -> str:
+    """Renders description.md.j2. With `prose`, that takes the place of the PR's own text."""
     study = Study.of(task, store, layout)
     secrets = study.secrets
     fix = file_edits(store, layout, task.trees.base, task.trees.solution)
@@ -49,29 +50,32 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
             for entry in _new_entries(file, secrets)
         ],
         modules=[
-            replace(one, symbols=tuple(_documented(symbol, secrets) for symbol in one.symbols))
-            for one in study.modules
+            replace(
+                module, symbols=tuple(_documented(symbol, secrets) for symbol in module.symbols)
+            )
+            for module in study.modules
         ],
         loose_names=study.loose_names,
         targets=study.targets,
         reserved=list(reserved(task, study.tests)),
-        wording=[as_inline_code(one.text) for one in study.wording],
+        wording=[as_inline_code(phrase.text) for phrase in study.wording],
         dependencies=_new_dependencies(task, store),
     )
 
 
 def _new_entries(file: FileEdit, secrets: Secrets) -> list[str]:
+    """Returns the entries that the change adds to a changelog, cleaned."""
     old = {body for _, body in blocks_of(decode(file.old))}
     new = [(mark, body) for mark, body in blocks_of(decode(file.new)) if body not in old]
     # In a changelog's list, what is no item is a heading or a date.
     items = [body for mark, body in new if mark] or [body for _, body in new if body.count(" ") > 3]
-    if len(items) > _MOST_CHANGELOG_ENTRIES:
+    if len(items) > _MAX_CHANGELOG_ENTRIES:
         return []
     return [entry for body in items if (entry := clean_text(body, secrets))]
 
 
 def _documented(symbol: Symbol, secrets: Secrets) -> Symbol:
-    """Of a function that was there before, only what is said about its new parameters."""
+    """Cleans a symbol's documentation. An existing function keeps only that of new parameters."""
     doc = symbol.doc
     if symbol.new_parameters or symbol.lost_parameters:
         doc = "\n".join(_about_parameters(doc, symbol.new_parameters))
@@ -90,7 +94,10 @@ def _about_parameters(doc: str, names: Sequence[str]) -> Iterator[str]:
 def _new_dependencies(task: Task, store: Store) -> list[str]:
     def declared(tree: str) -> set[str]:
         environments = (suite.environment for suite in task.suites if suite.is_touched)
-        found = (runner_named(x.runner).dependencies(store.tree(tree), x) for x in environments)
-        return {name for names in found for name in names}
+        by_suite = (
+            runner_named(environment.runner).dependencies(store.tree(tree), environment)
+            for environment in environments
+        )
+        return {name for names in by_suite for name in names}
 
     return sorted(declared(task.trees.merged) - declared(task.trees.base))

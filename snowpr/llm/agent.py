@@ -22,7 +22,7 @@ class Tool(Generic[F]):
     """A function that a model may call."""
 
     name: str
-    form: type[F]
+    arguments_type: type[F]
     """The model is shown its schema, and its docstring as the tool's description."""
     run: Callable[[F], str]
 
@@ -51,7 +51,7 @@ def explore(
 
     When the steps, the tokens or the context run out, it must answer with what it has seen.
     """
-    definitions = [offer(tool.name, tool.form) for tool in tools]
+    definitions = [offer(tool.name, tool.arguments_type) for tool in tools]
     overhead = size(str(definitions)) + _SPARE_BYTES
 
     def free_bytes() -> int:
@@ -91,7 +91,7 @@ def _run_tool(call: Call, tools: Sequence[Tool[Any]], max_bytes: int) -> str:
         by_name = {tool.name: tool for tool in tools}
         if (tool := by_name.get(call.tool)) is None:
             raise Unusable(f"The tools are {', '.join(by_name)}.")
-        result = tool.run(parse_json_reply(tool.form, call.arguments))
+        result = tool.run(parse_json_reply(tool.arguments_type, call.arguments))
     except Unusable as error:
         result = f"The call failed. {error}"
     if size(result) > max_bytes:

@@ -101,7 +101,7 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
     def work(talk):
         offered = tiny.client.body(
             asked(talk, "Call look_up for red, shade 2.").messages,
-            {"tools": [offer(tool.name, tool.form)], "tool_choice": "required"},
+            {"tools": [offer(tool.name, tool.arguments_type)], "tool_choice": "required"},
         )
         reply = tiny.client.complete(offered)
         first = reply.calls[0].replace(id="c00000000")
