@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import combinations, product
 from pathlib import PurePosixPath
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from snowpr.benchmark import Benchmark
 from snowpr.git.command import GitError
@@ -24,7 +24,7 @@ _FORMATTING = re.compile(r"[\s'\"]+")
 
 
 @dataclass(frozen=True, eq=False)
-class Version:
+class ChangeVersion:
     """A change as one commit has it. `before` and `after` are commits or trees."""
 
     id: str
@@ -36,11 +36,11 @@ class Version:
     """Whether no branch or tag holds its commit."""
 
     @classmethod
-    def of_change(cls, change: Change) -> "Version":
+    def of_change(cls, change: Change) -> Self:
         return cls(change.id, change.origin, change.cases, change.origin.base, change.origin.commit)
 
     @classmethod
-    def of_task(cls, task: Task, is_gone: bool) -> "Version":
+    def of_task(cls, task: Task, is_gone: bool) -> Self:
         assert task.origin
         trees = task.trees
         return cls(task.id, task.origin, task.case_edits, trees.base, trees.merged, is_gone)
@@ -63,14 +63,14 @@ class _FileLines(NamedTuple):
     added: set[str]
 
 
-def twins(benchmark: Benchmark, versions: Sequence[Version]) -> list[list[Version]]:
+def twins(benchmark: Benchmark, versions: Sequence[ChangeVersion]) -> list[list[ChangeVersion]]:
     """Returns the groups of two or more versions that are one change, each in the order given."""
     comparer, order = (
         _Comparer(benchmark),
         {version: index for index, version in enumerate(versions)},
     )
     similarity = {pair: comparer.similarity(*pair) for pair in _candidate_pairs(versions)}
-    groups: dict[Version, frozenset[Version]] = {}
+    groups: dict[ChangeVersion, frozenset[ChangeVersion]] = {}
     # The most similar first, so that each of two similar changes finds its own new commit.
     for pair in sorted(
         filter(similarity.get, similarity), key=similarity.__getitem__, reverse=True
@@ -81,9 +81,11 @@ def twins(benchmark: Benchmark, versions: Sequence[Version]) -> list[list[Versio
     return [sorted(group, key=order.__getitem__) for group in dict.fromkeys(groups.values())]
 
 
-def _candidate_pairs(versions: Sequence[Version]) -> Iterator[tuple[Version, Version]]:
+def _candidate_pairs(
+    versions: Sequence[ChangeVersion],
+) -> Iterator[tuple[ChangeVersion, ChangeVersion]]:
     """Yields the pairs that share a key. Comparing every pair would cost more than mining."""
-    sharing: dict[Hashable, list[Version]] = defaultdict(list)
+    sharing: dict[Hashable, list[ChangeVersion]] = defaultdict(list)
     cases_of_gone = {name for version in versions if version.is_gone for name in version.touched}
     for version in versions:
         title, touched = version.title, version.touched
@@ -108,7 +110,7 @@ class _Comparer:
         self._files = cache(self._read)
         self.are_stacked = cache(self._are_stacked)
 
-    def similarity(self, first: Version, second: Version) -> float:
+    def similarity(self, first: ChangeVersion, second: ChangeVersion) -> float:
         """Returns zero for two different changes, and more the surer it is that they are one."""
         share_a_case = bool(first.touched & second.touched)
         signs = sum(
@@ -129,11 +131,11 @@ class _Comparer:
             is_same = shared >= (_HALF if share_a_case else _NEARLY_ALL)
         return signs + 4 * len(ours & theirs) / len(ours | theirs) if is_same else 0
 
-    def _are_stacked(self, first: Version, second: Version) -> bool:
+    def _are_stacked(self, first: ChangeVersion, second: ChangeVersion) -> bool:
         """Whether one starts from code that has the other already, which makes them two."""
         return self._is_contained_in(first, second) or self._is_contained_in(second, first)
 
-    def _is_contained_in(self, lower: Version, upper: Version) -> bool:
+    def _is_contained_in(self, lower: ChangeVersion, upper: ChangeVersion) -> bool:
         present = total = 0
         for path, file in self._files(lower).items():
             if edited := self._files(upper).get(path):
@@ -143,11 +145,11 @@ class _Comparer:
             present, total = present + len(file.added & start), total + len(file.added)
         return present > total * _HALF
 
-    def _added(self, version: Version) -> set[str]:
+    def _added(self, version: ChangeVersion) -> set[str]:
         """Returns the added lines without their paths, since a rewrite may move files."""
         return {line for file in self._files(version).values() for line in file.added}
 
-    def _read(self, version: Version) -> dict[str, _FileLines]:
+    def _read(self, version: ChangeVersion) -> dict[str, _FileLines]:
         """Reads a version's source and test files, or nothing if they cannot be read."""
         store, role = self._benchmark.store, self._benchmark.layout(None).role
         try:

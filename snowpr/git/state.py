@@ -18,7 +18,7 @@ from snowpr.git.command import Git
 from snowpr.git.repository import Repository
 from snowpr.logs import older_file
 from snowpr.storage import CONFIG_NAME, Home
-from snowpr.storage.copying import add_missing, differing, move_into, point
+from snowpr.storage.copying import add_missing, differing_files, move_into, replace_symlink
 from snowpr.storage.files import lock, remove_folder, staged, write_atomically
 
 _FOLDER = "snowpr"
@@ -173,7 +173,7 @@ class _Storage:
                 self._take_backup()
             if self.link.is_dir() and not os.path.lexists(self.target):
                 # The user's own link, as to a larger disk, would be cleaned away like ours.
-                point(self.target, self.link.resolve())
+                replace_symlink(self.target, self.link.resolve())
             self._relink()
 
     def _relink(self) -> None:
@@ -189,7 +189,7 @@ class _Storage:
         self._keep_config(self.target, was_cleaned=not os.path.lexists(self.link))
         if not self.link.exists():
             # Relative, so that a moved or copied clone has its own.
-            point(self.link, Path(os.path.relpath(self.target, self.root)))
+            replace_symlink(self.link, Path(os.path.relpath(self.target, self.root)))
 
     def _move_in(self) -> None:
         if self._backup.exists():
@@ -265,7 +265,7 @@ class _Storage:
 def _conflicts(source: Path, target: Path) -> Iterator[Path]:
     """Yields the files that differ, other than the logs: even two copies have their own."""
     log = Path(Home(source).log.name)
-    return (name for name in differing(source, target) if name not in (log, older_file(log)))
+    return (name for name in differing_files(source, target) if name not in (log, older_file(log)))
 
 
 def _is_folder(path: Path) -> bool:

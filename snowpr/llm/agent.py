@@ -27,7 +27,7 @@ class Tool(Generic[F]):
     run: Callable[[F], str]
 
 
-def offer(name: str, arguments_type: type[Form]) -> Body:
+def tool_definition(name: str, arguments_type: type[Form]) -> Body:
     """Returns a tool's definition, as a chat request lists it."""
     parameters = {
         key: value for key, value in schema(arguments_type).items() if key != "description"
@@ -51,7 +51,7 @@ def explore(
 
     When the steps, the tokens or the context run out, it must answer with what it has seen.
     """
-    definitions = [offer(tool.name, tool.arguments_type) for tool in tools]
+    definitions = [tool_definition(tool.name, tool.arguments_type) for tool in tools]
     overhead = size(str(definitions)) + _SPARE_BYTES
 
     def free_bytes() -> int:

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from functools import partial
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.twins import Version, twins
+from snowpr.benchmark.twins import ChangeVersion, twins
 from snowpr.records.change import Change, Drop
 from snowpr.records.task import Task
 
@@ -21,11 +21,11 @@ def without_duplicates(
     for change in changes:
         if change.id not in built:
             if not (change.own_drop or change.history_drop):
-                versions.append(Version.of_change(change))
+                versions.append(ChangeVersion.of_change(change))
         elif is_rewritten(change) and (task := benchmark.tasks.get(change.id)):
-            versions.append(Version.of_task(task, is_gone=True))
+            versions.append(ChangeVersion.of_task(task, is_gone=True))
         else:
-            versions.append(Version.of_change(change))
+            versions.append(ChangeVersion.of_change(change))
 
     for group in twins(benchmark, versions):
         ids = [version.id for version in group]

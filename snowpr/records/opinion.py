@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from snowpr.records.base import Document, Record
 
 Difficulty = Literal["easy", "medium", "hard"]
-Fault = Literal["sweep", "proxy-tests", "pinned-wording", "unspecifiable", "service"]
+ObjectionKind = Literal["sweep", "proxy-tests", "pinned-wording", "unspecifiable", "service"]
 
 
 class Usage(Record):
@@ -53,7 +53,7 @@ class Provenance(Record):
 class Objection(Record):
     """A fault that the judge found in a candidate, with the line that shows it."""
 
-    fault: Fault
+    fault: ObjectionKind
     quote: str
     why: str
 

@@ -22,10 +22,10 @@ def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
         for manifest in (*intervening, after)
         for task in manifest.changes.retired
     }
-    return between(before.tasks, after.tasks, reasons)
+    return changes_between(before.tasks, after.tasks, reasons)
 
 
-def between(
+def changes_between(
     old: Sequence[Released], new: Sequence[Released], reasons: Mapping[str, str]
 ) -> Changes:
     """Compares two lists of a manifest's entries. `reasons` says why each task was retired."""

@@ -10,12 +10,12 @@ from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
-from snowpr.benchmark.twins import Version, twins
+from snowpr.benchmark.twins import ChangeVersion, twins
 from snowpr.errors import InputError
 from snowpr.records.base import digest
 from snowpr.records.release import Maker, Manifest, Released
 from snowpr.records.task import Task
-from snowpr.releases.changes import between
+from snowpr.releases.changes import changes_between
 from snowpr.releases.datasheet import datasheet
 from snowpr.rubrics.checklist import checklist_for
 from snowpr.storage import ReleaseFolder
@@ -76,7 +76,7 @@ def create_release(
             created_at=datetime.now(UTC),
             previous=last and last.version,
             notes=notes.strip(),
-            changes=between(
+            changes=changes_between(
                 last.tasks if last else (), entries, _retirement_reasons(contributions, last)
             ),
             environment=Maker(
@@ -152,7 +152,7 @@ def _duplicates(benchmark: Benchmark, tasks: Sequence[Task]) -> dict[str, str]:
     # One change may well give a task of each kind.
     by_kind = defaultdict(list)
     for task in approved:
-        by_kind[task.kind].append(Version.of_task(task, is_gone=False))
+        by_kind[task.kind].append(ChangeVersion.of_task(task, is_gone=False))
     groups = [group for versions in by_kind.values() for group in twins(benchmark, versions)]
     return {later.id: first.id for first, *rest in groups for later in rest}
 

@@ -6,7 +6,7 @@ from snowpr.benchmark.frozen import FrozenRelease, file_digests
 from snowpr.git.store import Store, Tree
 from snowpr.records.suite import Cases, ExistingTests, Suite
 from snowpr.records.task import OtherSuite, Sides, Task, Trees
-from snowpr.releases.changes import between
+from snowpr.releases.changes import changes_between
 from snowpr.releases.datasheet import datasheet
 from snowpr.storage import ReleaseFolder, SeedFolder
 from snowpr.storage.files import write_record
@@ -21,7 +21,7 @@ def write_release(release: FrozenRelease, task_id: str, store: Store, to: Releas
     manifest = release.manifest.replace(
         previous=None,
         notes=f"One task of the release with the digest {release.manifest.digest}.",
-        changes=between((), (entry,), {}),
+        changes=changes_between((), (entry,), {}),
         datasheet=datasheet([task], [entry]),
         tasks=(entry,),
         files=file_digests(to),

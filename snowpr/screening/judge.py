@@ -12,7 +12,7 @@ from snowpr.llm.prompts import INVISIBLE
 from snowpr.prompt_context.change import ChangeContext
 from snowpr.prompt_context.excerpt import Excerpt
 from snowpr.records.change import Change
-from snowpr.records.opinion import Difficulty, Fault, Judgement, Objection
+from snowpr.records.opinion import Difficulty, Judgement, Objection, ObjectionKind
 
 # A shorter quote is in any diff.
 _LEAST_QUOTE = 8
@@ -20,7 +20,7 @@ _LAYOUT = re.compile(rf"^[-+]+|[^\S\n]+|\n|{INVISIBLE}", re.M)
 
 
 class Quoted(Form):
-    fault: Fault
+    fault: ObjectionKind
     quote: str
     why: str
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from snowpr.storage.files import remove_folder
 
 
-def differing(source: Path, target: Path) -> Iterator[Path]:
+def differing_files(source: Path, target: Path) -> Iterator[Path]:
     """Yields the files that both folders have, but with different content."""
     for name in _contents(source):
         ours, theirs = source / name, target / name
@@ -45,7 +45,7 @@ def move_into(source: Path, target: Path) -> None:
     for child in source.iterdir():
         # A part may have been put on another disk, with a link that starts from this folder.
         if child.is_symlink() and not child.readlink().is_absolute():
-            point(child, child.resolve())
+            replace_symlink(child, child.resolve())
     try:
         source.rename(target)
     except OSError as error:
@@ -55,7 +55,7 @@ def move_into(source: Path, target: Path) -> None:
         remove_folder(source)
 
 
-def point(link: Path, target: Path) -> None:
+def replace_symlink(link: Path, target: Path) -> None:
     """Creates a symbolic link, or replaces one atomically."""
     partial = _partial_path(link)
     partial.symlink_to(target)

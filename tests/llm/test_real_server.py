@@ -14,7 +14,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.llm import Llm
 from snowpr.errors import NoAnswer
 from snowpr.llm import Models
-from snowpr.llm.agent import Tool, explore, offer
+from snowpr.llm.agent import Tool, explore, tool_definition
 from snowpr.llm.client import Client, Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
@@ -101,7 +101,7 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
     def work(talk):
         offered = tiny.client.body(
             asked(talk, "Call look_up for red, shade 2.").messages,
-            {"tools": [offer(tool.name, tool.arguments_type)], "tool_choice": "required"},
+            {"tools": [tool_definition(tool.name, tool.arguments_type)], "tool_choice": "required"},
         )
         reply = tiny.client.complete(offered)
         first = reply.calls[0].replace(id="c00000000")

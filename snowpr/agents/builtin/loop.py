@@ -7,7 +7,7 @@ from snowpr.agents.builtin.operations import TOOLS
 from snowpr.agents.calling import Caller
 from snowpr.agents.events import parsed
 from snowpr.agents.result import Turn
-from snowpr.llm.agent import offer
+from snowpr.llm.agent import tool_definition
 from snowpr.llm.client import Overflow
 from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, size, size_of
 from snowpr.llm.model import Unusable, parse_json_reply, require_content
@@ -35,7 +35,7 @@ class Loop:
         return "steps"
 
     def _ask(self) -> tuple[Reply, Turn] | None:
-        tools = [offer(*one) for one in TOOLS[self.caller.agent.mode].items()]
+        tools = [tool_definition(*one) for one in TOOLS[self.caller.agent.mode].items()]
         room = self.caller.room * BYTES_A_TOKEN
         while size_of(self.messages) + size(str(tools)) > room and self._forget():
             pass
