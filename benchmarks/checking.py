@@ -19,6 +19,7 @@ from measuring import SNOWPR, Targets, cost
 
 import snowpr
 from snowpr import checks, drafting
+from snowpr.benchmark.task_context import InProcess
 from snowpr.records.run import Limits, Run, Selection
 from snowpr.runners.pytest.session import PytestSession
 from snowpr.storage.files import remove_folder
@@ -55,7 +56,8 @@ def checking(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
     remove_folder(benchmark.home.runs(task.id))
     started, cpu = time.monotonic(), sum(os.times()[:4])
     with patch.object(PytestSession, "run", twice):
-        checks.check(benchmark, drafting.draft(benchmark, benchmark.changes.find(task.id)))
+        here = InProcess(benchmark)
+        here(checks.check, drafting.draft(benchmark, benchmark.changes.find(task.id), here))
     spent.update(wall=time.monotonic() - started, cpu=sum(os.times()[:4]) - cpu)
     remove_folder(benchmark.home.runs(task.id))
     return spent

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from snowpr.auditing.cheats import Cheater
 from snowpr.auditing.mutants import Mutant, mutants
 from snowpr.auditing.settings import load_budget, settings_digest
-from snowpr.benchmark import Benchmark
+from snowpr.benchmark.task_context import TaskContext
 from snowpr.checks.study import Study
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.testbed import Testbed, open_testbed
@@ -18,19 +18,18 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
 
-def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> Task:
+def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
+    task, data = context.task, context.machine.data
     assert task.suite
-    store, data = benchmark.store, benchmark.data
     budget = load_budget(data)
-    store.require([task.trees.base, task.trees.merged])
-    study = Study.of(task, store, benchmark.layout_of(task))
+    study = Study.of(task, context.store, context.layout)
     attacks = kind_of(task).attacks
     possible = mutants(study.code, task.description.text, budget.messages)
     possible = [mutant for mutant in possible if mutant.kind in attacks]
     findings: list[Finding] = []
     with (
-        benchmark.runner_context() as context,
-        open_testbed(context, task.suite.environment, benchmark.home.runs(task.id)) as testbed,
+        context.runner_context() as runner_context,
+        open_testbed(runner_context, task.suite.environment, context.journal) as testbed,
     ):
         auditor = Auditor(testbed, task)
         if "cheat" in attacks:
@@ -40,7 +39,7 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
             if time.monotonic() < deadline:
                 findings += auditor.try_mutant(mutant)
     tried = auditor.tried
-    result = Audit(
+    return Audit(
         grading_digest=task.grading_digest,
         revision=task.revision,
         settings=settings_digest(data, most_mutants if possible[most_mutants:] else None),
@@ -48,7 +47,6 @@ def audit(benchmark: Benchmark, task: Task, most_mutants: int | None = None) -> 
         untried=len(possible) - tried["mutant"] - tried["rewording"],
         findings=tuple(findings),
     )
-    return task.replace(audited=result, problem=None)
 
 
 def _hidden_tests(suite: Suite) -> Suite:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from snowpr.auditing.patches import Patches, Tried, TryPatch
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.task_context import OnWorker
 from snowpr.llm.agent import Tool, explore, first_room
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
@@ -31,11 +32,12 @@ def inputs(model: Model, task: Task) -> str:
     return model.digest(task.revision)
 
 
-def challenge(benchmark: Benchmark, model: Model, task: Task) -> Challenge:
+def challenge(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker) -> Challenge:
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
     library = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
-    change_context, patches = of_task(benchmark, task), Patches(benchmark, task, budget.patches)
+    change_context = of_task(benchmark, task)
+    patches = Patches(benchmark, task, budget.patches, on_worker)
 
     def work(talk: Talk) -> Challenge:
         tools = [*library.tools, Tool("try_patch", TryPatch, patches.attempt)]

@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import partial
 
 from pydantic import Field
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.task_context import OnWorker, TaskContext
 from snowpr.checks.study import file_edits
-from snowpr.errors import BrokenEnvironment
+from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
 from snowpr.git.store import Tree
 from snowpr.grading.graft import Grafter
@@ -22,6 +24,7 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.runners.registry import runner_named
 
+NO_SANDBOX = "there is no sandbox to run a model's code in"
 _MOST_SHOWN = 6
 _LONGEST_MESSAGE = 500
 _REMARK = re.compile(rb"(?m)^\s*(#|//|--).*")
@@ -64,9 +67,9 @@ class Tried:
 
 
 class Patches:
-    def __init__(self, benchmark: Benchmark, task: Task, most: int) -> None:
+    def __init__(self, benchmark: Benchmark, task: Task, most: int, on_worker: OnWorker) -> None:
         self._benchmark, self._task, self._most = benchmark, task, most
-        self._store = benchmark.store
+        self._store, self._on_worker = benchmark.store, on_worker
         self._grades: dict[str, Grade] = {}
         self.tried: list[Tried] = []
 
@@ -75,10 +78,14 @@ class Patches:
             raise Unusable("You have no patches left. Give your answer.")
         trees = self._task.trees
         start = trees.base if patch.start == "base" else trees.solution
-        tree = self._apply(patch, self._store.tree(start))
+        files = self._edited_files(patch, self._store.tree(start))
+        try:
+            tree = self._store.with_files(start, files)
+        except GitError as error:
+            raise Unusable(f"git says: {error.said}.") from error
         self._require_new_code(tree)
         if tree not in self._grades:
-            self._grades[tree] = self._grade(tree)
+            self._grades[tree] = self._on_worker(partial(_grade, start, files), self._task)
         result, diff = self._grades[tree], self._store.patch(start, tree)
         self.tried.append(tried := Tried(patch.claim, patch.start, diff, result))
         failing = [
@@ -97,7 +104,7 @@ class Patches:
             ]
         )
 
-    def _apply(self, patch: TryPatch, tree: Tree) -> str:
+    def _edited_files(self, patch: TryPatch, tree: Tree) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
         for edit in patch.edits:
             path = inside(edit.path)
@@ -112,10 +119,7 @@ class Patches:
             if old and (count := content.count(old)) != 1:
                 raise Unusable(f"`{path}` in the {patch.start} has `old` {count} times, not once.")
             files[path] = content.replace(old, new) if old else new
-        try:
-            return self._store.with_files(tree.oid, files)
-        except GitError as error:
-            raise Unusable(f"git says: {error.said}.") from error
+        return files
 
     def _require_new_code(self, tree: str) -> None:
         """That the real fix passes and the base fails is known, so a claim about them is none."""
@@ -127,18 +131,22 @@ class Patches:
             if all(layout.role(one.path) != "source" or _does_the_same(one) for one in files):
                 raise Unusable(f"Apart from tests, docs and comments, that is the {name} itself.")
 
-    def _grade(self, tree: str) -> Grade:
-        task, store = self._task, self._store
-        assert task.suite
-        # A model's code is trusted no more than an agent's, so it gets a site of its own.
-        with (
-            self._benchmark.machine.runner_context(store.objects, store.object_format) as context,
-            open_testbed(context, task.suite.environment) as testbed,
-        ):
-            result = kind_of(task).grade(testbed, task, tree)
-        if result.verdict == "error":
-            raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
-        return result
+
+def _grade(start: str, files: dict[str, bytes], context: TaskContext) -> Grade:
+    """Grades the tree `start` with these files. A cluster's worker has only the task's trees."""
+    task, store, machine = context.task, context.store, context.machine
+    assert task.suite
+    if machine.notes:
+        raise NoAnswer(f"On a worker, {NO_SANDBOX}.", " ".join(machine.notes))
+    # A model's code is trusted no more than an agent's, so it gets a checkout of its own.
+    with (
+        machine.runner_context(store.objects, store.object_format) as runner_context,
+        open_testbed(runner_context, task.suite.environment) as testbed,
+    ):
+        result = kind_of(task).grade(testbed, task, testbed.store.with_files(start, files))
+    if result.verdict == "error":
+        raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
+    return result
 
 
 def _does_the_same(file: FileEdit) -> bool:

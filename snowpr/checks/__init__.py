@@ -1,10 +1,6 @@
 """The checks that a task must pass before anyone can approve it. One module each."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
-from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.task_context import TaskContext
 from snowpr.checks import (
     empty_fails,
     fix_passes,
@@ -23,11 +19,9 @@ from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
-from snowpr.languages.layout import Layout
 from snowpr.records.base import digest
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Checked, Task
-from snowpr.runners import RunnerContext
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,
@@ -52,33 +46,19 @@ _EDITION = 2
 """Raise it when checking finds more than before, so that every task is due again."""
 
 
-def check(benchmark: Benchmark, task: Task, repeats: int = DEFAULT_REPEATS) -> Task:
-    """The task with its results, and without the cases that the repeats showed to be unreliable."""
-    benchmark.store.require([task.trees.base, task.trees.merged])
-    private = (benchmark.home.root, benchmark.top)
-    with benchmark.runner_context() as context:
-        return _check_at(context, task, repeats, benchmark.home.runs(task.id), private)
-
-
-def check_apart(repeats: int, source: Source) -> Task:
-    """As `check`, on a machine that has only the task's trees."""
-    private = (source.machine.root, source.machine.repository.resolve())
-    with source.runner_context(trusted=True) as context:
-        return _check_at(context, source.task, repeats, context.scratch / "runs", private)
-
-
-def _check_at(
-    context: RunnerContext, task: Task, repeats: int, journal: Path, private: Sequence[Path]
-) -> Task:
+def check(context: TaskContext, repeats: int = DEFAULT_REPEATS) -> Task:
+    """Returns the task with its results, and without the cases that proved to be unreliable."""
+    task, layout = context.task, context.layout
     assert task.suite
-    settings, repeats = CheckSettings.load(context.data), max(repeats, _LEAST_REPEATS)
-    with open_testbed(context, task.suite.environment, journal) as testbed:
-        merged = context.checkout.tree(task.trees.merged)
-        layout = Layout.of(task, context.data, context.config.paths, merged.text)
+    settings, repeats = CheckSettings.load(context.machine.data), max(repeats, _LEAST_REPEATS)
+    with (
+        context.runner_context() as runner_context,
+        open_testbed(runner_context, task.suite.environment, context.journal) as testbed,
+    ):
         task = Planner(testbed, task, layout, repeats).plan(settings.case_rules(task))
         task = kind_of(task).after_sorting(testbed, task)
-        checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
-    return task.replace(checked=checked, problem=None)
+        subject = Subject(task, testbed, layout, settings, repeats, context.private_folders)
+        return task.replace(checked=run_checks(subject), problem=None)
 
 
 def run_checks(subject: Subject) -> Checked:

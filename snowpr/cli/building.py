@@ -21,7 +21,7 @@ from snowpr.words import count
 
 if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
-    from snowpr.pipeline.build import Worked
+    from snowpr.pipeline.build import StagesResult
     from snowpr.records.task import Task
 
 _MOST_AREAS = 10
@@ -40,7 +40,9 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 
     window = Window.parse(**chosen)
     mined = mining.mine(benchmark := open_benchmark(), window, progress, github=github)
-    dropped = dict(Counter(one.drop.rule for one in mined.changes if one.drop).most_common())
+    dropped = dict(
+        Counter(change.drop.rule for change in mined.changes if change.drop).most_common()
+    )
     changes, candidates = len(mined.changes), len(mined.candidates)
     document = {
         "changes": changes,
@@ -57,8 +59,8 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
     step = "`snowpr build` drafts and checks them." if candidates else "Try a wider --since."
     if candidates and not as_json and not any(map(benchmark.runners_for, mined.candidates)):
         step = f"No runner fits their tests. {ANY_COMMAND}"
-    if not candidates and (unwanted := [one for one in mined.changes if one.scope_drop]):
-        areas = Counter(one.area for one in unwanted).most_common(_MOST_AREAS)
+    if not candidates and (unwanted := [change for change in mined.changes if change.scope_drop]):
+        areas = Counter(change.area for change in unwanted).most_common(_MOST_AREAS)
         step = f"Narrow it less. The largest areas are: {', '.join(name for name, _ in areas)}."
     return reply(Reply(document, lambda: table(rows), step, mined.notes), as_json)
 
@@ -87,18 +89,19 @@ def build(
 ) -> int:
     """Mine, judge, draft, check and audit tasks, up to their review."""
     from snowpr.cli.views.funnel import funnel_lines, step_after
-    from snowpr.cli.views.opinions import estimates_reply, sitting_notes, sittings_lines
+    from snowpr.cli.views.opinions import dry_run_reply, stage_report_lines, stage_report_notes
     from snowpr.mining.window import Window
-    from snowpr.pipeline import build as stages
-    from snowpr.pipeline.build.estimates import estimating
+    from snowpr.pipeline import build as commands
+    from snowpr.pipeline.build import dry_run as plan
     from snowpr.pipeline.results.funnel import funnel
 
     window = Window.parse(**chosen)
     benchmark = open_benchmark()
     if dry_run:
-        with estimating(benchmark) as estimate:
-            return reply(estimates_reply(estimate.build(window, limit, not no_audit)), as_json)
-    built = stages.build(
+        return reply(
+            dry_run_reply(plan.build(benchmark, window, limit, repeats, not no_audit)), as_json
+        )
+    built = commands.build(
         benchmark,
         window,
         limit=limit,
@@ -110,14 +113,14 @@ def build(
         progress=progress,
     )
     totals = funnel(benchmark)
-    notes = [*built.notes, *sitting_notes(built.sittings), *_problems(built.tasks)]
+    notes = [*built.notes, *stage_report_notes(built.reports), *_problem_notes(built.tasks)]
     document = {
         **totals.model_dump(),
         "built": [task.id for task in built.tasks],
         "notes": notes,
-        "stages": [vars(one) for one in built.sittings],
+        "stages": [vars(report) for report in built.reports],
     }
-    lines = [*funnel_lines(totals), *sittings_lines(built.sittings)]
+    lines = [*funnel_lines(totals), *stage_report_lines(built.reports)]
     nothing_runs = bool(built.tasks) and totals.states["error"] == totals.tasks
     code = 3 if nothing_runs else 0
     return reply(Reply(document, lambda: lines, step_after(totals), notes, code), as_json)
@@ -126,21 +129,23 @@ def build(
 @click.command()
 @tasks_argument
 @jobs_option
+@cluster_option
 @dry_run_option
 @json_option
-def draft(ids: tuple[str, ...], jobs: int | None, dry_run: bool, as_json: bool) -> int:
+def draft(
+    ids: tuple[str, ...], jobs: int | None, cluster: str | None, dry_run: bool, as_json: bool
+) -> int:
     """Split, run and describe the candidates that are due, or these."""
-    from snowpr.cli.views.opinions import estimates_reply
-    from snowpr.pipeline import build as stages
-    from snowpr.pipeline.build.estimates import estimating
+    from snowpr.cli.views.opinions import dry_run_reply
+    from snowpr.pipeline import build as commands
+    from snowpr.pipeline.build import dry_run as plan
 
     benchmark = open_benchmark()
     if dry_run:
-        with estimating(benchmark) as estimate:
-            return reply(estimates_reply(estimate.draft(ids)), as_json)
-    worked = stages.draft(benchmark, ids, jobs=jobs, progress=progress)
-    code = 3 if worked.tasks and all(task.problem for task in worked.tasks) else 0
-    return reply(_with_sitting(about(benchmark, worked.tasks, code), worked), as_json)
+        return reply(dry_run_reply(plan.draft(benchmark, ids)), as_json)
+    result = commands.draft(benchmark, ids, jobs=jobs, cluster=cluster, progress=progress)
+    code = 3 if result.tasks and all(task.problem for task in result.tasks) else 0
+    return reply(_with_reports(about(benchmark, result.tasks, code), result), as_json)
 
 
 @click.command()
@@ -153,10 +158,10 @@ def check(
     ids: tuple[str, ...], repeats: int, jobs: int | None, cluster: str | None, as_json: bool
 ) -> int:
     """Run the checks on the tasks that are due, or on these."""
-    from snowpr.pipeline import build as stages
+    from snowpr.pipeline import build as commands
 
     benchmark = open_benchmark()
-    tasks = stages.check(
+    tasks = commands.check(
         benchmark, ids, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
     )
     return reply(about(benchmark, tasks, checked_code(tasks)), as_json)
@@ -168,50 +173,60 @@ def check(
     "--mutants", type=click.IntRange(min=0), metavar="N", help="For each task.  [default: 6]"
 )
 @jobs_option
+@cluster_option
 @dry_run_option
 @json_option
 def audit(
-    ids: tuple[str, ...], mutants: int | None, jobs: int | None, dry_run: bool, as_json: bool
+    ids: tuple[str, ...],
+    mutants: int | None,
+    jobs: int | None,
+    cluster: str | None,
+    dry_run: bool,
+    as_json: bool,
 ) -> int:
     """Attack the drafts, or these, with cheats, mutants and a model."""
     from snowpr.cli.views.audit import audits_lines
-    from snowpr.cli.views.opinions import estimates_reply
-    from snowpr.pipeline import build as stages
-    from snowpr.pipeline.build.estimates import estimating
+    from snowpr.cli.views.opinions import dry_run_reply
+    from snowpr.pipeline import build as commands
+    from snowpr.pipeline.build import dry_run as plan
 
     benchmark = open_benchmark()
     if dry_run:
-        with estimating(benchmark) as estimate:
-            return reply(estimates_reply(estimate.audit(ids)), as_json)
-    worked = stages.audit(benchmark, ids, mutants=mutants, jobs=jobs, progress=progress)
-    tasks, unanswered = worked.tasks, worked.sitting.unanswered
-    codes = (3 if one.problem or one.id in unanswered else len(one.blockers[:1]) for one in tasks)
+        return reply(dry_run_reply(plan.audit(benchmark, ids)), as_json)
+    result = commands.audit(
+        benchmark, ids, mutants=mutants, jobs=jobs, cluster=cluster, progress=progress
+    )
+    tasks = result.tasks
+    unanswered = {task_id for report in result.reports for task_id in report.unanswered}
+    codes = (3 if t.problem or t.id in unanswered else 1 if t.blockers else 0 for t in tasks)
     answer = about(benchmark, tasks, max(codes, default=0))
     answer = replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer
-    return reply(_with_sitting(answer, worked), as_json)
+    return reply(_with_reports(answer, result), as_json)
 
 
-def _with_sitting(answer: Reply, worked: "Worked") -> Reply:
-    from snowpr.cli.views.opinions import sitting_notes, sittings_lines
+def _with_reports(answer: Reply, result: "StagesResult") -> Reply:
+    from snowpr.cli.views.opinions import stage_report_lines, stage_report_notes
 
     return replace(
         answer,
-        lines=lambda: [*answer.lines(), *sittings_lines([worked.sitting])],
-        notes=[*answer.notes, *sitting_notes([worked.sitting])],
+        lines=lambda: [*answer.lines(), *stage_report_lines(result.reports)],
+        notes=[*answer.notes, *stage_report_notes(result.reports)],
     )
 
 
 def checked_code(tasks: "list[Task]") -> int:
+    """Returns the exit code of a command that has checked these tasks."""
     return max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
 
 
 def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
+    """Returns the reply of a command that has worked on these tasks."""
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.funnel import step_after
     from snowpr.cli.views.task import concern_lines, tasks_lines
     from snowpr.pipeline.results.funnel import funnel
 
-    unsound = [one.id for one in tasks if one.state in ("failed", "error")]
+    unsound = [task.id for task in tasks if task.state in ("failed", "error")]
     concerns = list(concern_lines(tasks[0])) if len(tasks) == 1 else []
     return Reply(
         document=[task_document(task) for task in tasks],
@@ -219,12 +234,12 @@ def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
         next_step=f"`snowpr show {unsound[0]}` explains it."
         if code and unsound
         else step_after(funnel(benchmark)),
-        notes=_problems(tasks),
+        notes=_problem_notes(tasks),
         code=code,
     )
 
 
-def _problems(tasks: "list[Task]") -> list[str]:
+def _problem_notes(tasks: "list[Task]") -> list[str]:
     broken = [(task.id, task.problem) for task in tasks if task.problem]
     return [
         f"The environment is broken for {count(len(broken), 'task')}. In {task_id}: "

@@ -97,6 +97,7 @@ def task_document(task: Task) -> dict[str, object]:
             for one in task.findings
         ],
         "resolutions": task.resolutions,
+        "stages": task.stages,
         "problem": task.problem,
         "environment": task.suite and task.suite.environment,
         "other_environments": [suite.environment for suite in task.suites[1:]],

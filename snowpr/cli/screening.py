@@ -15,7 +15,7 @@ from snowpr.cli.options import (
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.build.screening import Screened
+    from snowpr.pipeline.build.screening import ScreeningResult
 
 
 @click.command()
@@ -27,15 +27,14 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 
     With no model under [llm], it lists them in the order of a heuristic.
     """
-    from snowpr.cli.views.opinions import estimates_reply
+    from snowpr.cli.views.opinions import dry_run_reply
+    from snowpr.pipeline.build import dry_run as plan
     from snowpr.pipeline.build import screening
-    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
-        with estimating(benchmark) as estimate:
-            return reply(estimates_reply(estimate.judge(ids)), as_json)
-    return reply(_about(screening.judge(benchmark, ids, progress=progress)), as_json)
+        return reply(dry_run_reply(plan.judge(benchmark, ids)), as_json)
+    return reply(_screening_reply(screening.judge(benchmark, ids, progress=progress)), as_json)
 
 
 @click.command()
@@ -45,15 +44,16 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 @json_option
 def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int:
     """Have an agent read the code around the best candidates, or these."""
-    from snowpr.cli.views.opinions import estimates_reply
+    from snowpr.cli.views.opinions import dry_run_reply
+    from snowpr.pipeline.build import dry_run as plan
     from snowpr.pipeline.build import screening
-    from snowpr.pipeline.build.estimates import estimating
 
     benchmark = open_benchmark()
     if dry_run:
-        with estimating(benchmark) as estimate:
-            return reply(estimates_reply(estimate.inspect(ids, top)), as_json)
-    return reply(_about(screening.inspect(benchmark, ids, top=top, progress=progress)), as_json)
+        return reply(dry_run_reply(plan.inspect(benchmark, ids, top)), as_json)
+    return reply(
+        _screening_reply(screening.inspect(benchmark, ids, top=top, progress=progress)), as_json
+    )
 
 
 @click.command()
@@ -74,27 +74,33 @@ def calibrate(sources: tuple[Path, ...], labels: Path | None, as_json: bool) -> 
     from snowpr.cli.views.opinions import calibration_lines
     from snowpr.pipeline.results.calibrate import calibrate_judge
 
-    found = calibrate_judge(open_benchmark(), sources, labels)
+    result = calibrate_judge(open_benchmark(), sources, labels)
     step = "`snowpr show ID` gives the judge's reasons."
-    if found.rubrics:
+    if result.rubrics:
         step = "`snowpr review` has the examples to label, and those to tune on."
-    return reply(Reply(vars(found), lambda: calibration_lines(found), step, found.notes), as_json)
+    return reply(
+        Reply(vars(result), lambda: calibration_lines(result), step, result.notes), as_json
+    )
 
 
-def _about(screened: "Screened") -> Reply:
+def _screening_reply(screened: "ScreeningResult") -> Reply:
     from snowpr.cli.documents import opinions_document
-    from snowpr.cli.views.opinions import screened_lines, sitting_notes
+    from snowpr.cli.views.opinions import screened_lines, stage_report_notes
 
-    sitting, pairs = screened.sitting, screened.candidates
+    report, pairs = screened.report, screened.candidates
     document = {
-        **vars(sitting),
-        "order": "judge" if any(said.judgement for _, said in pairs) else "heuristic",
-        "candidates": [{"id": one.id, **opinions_document(said)} for one, said in pairs],
+        **vars(report),
+        "order": "judge" if any(opinions.judgement for _, opinions in pairs) else "heuristic",
+        "candidates": [
+            {"id": change.id, **opinions_document(opinions)} for change, opinions in pairs
+        ],
     }
     step = "`snowpr build` takes the best of them, and `snowpr show ID` explains one."
     if not pairs:
         step = "`snowpr mine` finds candidates."
-    elif sitting.unanswered:
+    elif report.unanswered:
         step = "The same command asks again about those that got no answer."
-    code = 3 if len(sitting.unanswered) > len(sitting.answered) else 0
-    return Reply(document, lambda: screened_lines(screened), step, sitting_notes([sitting]), code)
+    code = 3 if len(report.unanswered) > len(report.answered) else 0
+    return Reply(
+        document, lambda: screened_lines(screened), step, stage_report_notes([report]), code
+    )

@@ -16,8 +16,8 @@ from pydantic import (
 from snowpr.config.values import LOOPBACK, Seconds
 from snowpr.records.base import Record
 
-Building = Literal["judge", "inspector", "writer", "auditor"]
-Stage = Literal[Building, "rubric", "pairwise"]
+ModelRole = Literal["judge", "inspector", "writer", "auditor", "rubric", "pairwise"]
+"""What a model is used for. Each role has its own table under [llm]."""
 VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
 # A key or a flag that is meant for one server must not reach another.
 _OF_THE_SERVER = {"url", "serve", "serve_options", "key_variable"}
@@ -146,13 +146,13 @@ class Llm(Endpoint):
     pairwise: Endpoint = Endpoint()
     """The model that compares two submissions."""
 
-    def of(self, stage: Stage) -> Endpoint:
+    def of(self, stage: ModelRole) -> Endpoint:
         own: Endpoint = getattr(self, stage)
         return own.over(self)
 
     @model_validator(mode="after")
     def _names_its_models(self) -> Self:
-        for stage in get_args(Stage):
+        for stage in get_args(ModelRole):
             if self.of(stage).is_on and not self.of(stage).model:
                 raise ValueError(f"the {stage} has a server and no `model`")
         return self

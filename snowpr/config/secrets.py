@@ -7,7 +7,7 @@ from string import Template
 from typing import get_args
 
 from snowpr.config import Config
-from snowpr.config.llm import Stage
+from snowpr.config.llm import ModelRole
 from snowpr.redaction import Secret, credentials, secrets_among
 
 _LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w-]{23,}")
@@ -27,7 +27,7 @@ def machine_secrets(config: Config) -> Iterator[Secret]:
 def command_secrets(config: Config) -> Iterator[Secret]:
     """Yields those, and the ones that could also turn up in a command line."""
     yield from machine_secrets(config)
-    endpoints = [config.llm.of(stage) for stage in get_args(Stage)]
+    endpoints = [config.llm.of(stage) for stage in get_args(ModelRole)]
     agents = config.agents.values()
     names = [endpoint.key_variable for endpoint in endpoints]
     names += [name for agent in agents for name in agent.variables or ()]

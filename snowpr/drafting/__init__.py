@@ -1,10 +1,12 @@
 """Drafting: split a candidate, run its cases, then describe it."""
 
 import secrets
+from contextlib import ExitStack
 from dataclasses import replace
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import Settings
+from snowpr.benchmark.task_context import OnWorker, TaskContext
 from snowpr.checks.settings import CheckSettings
 from snowpr.checks.study import file_edits
 from snowpr.drafting.description import write_description
@@ -26,7 +28,7 @@ from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 
 
-def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
+def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> Task:
     """Takes a kind's candidate, and returns it as a task with its cases and its description.
 
     A broken environment is a result too: the task then holds the problem.
@@ -49,8 +51,7 @@ def draft(benchmark: Benchmark, subject: Change | Task) -> Task:
     task = task.replace(withheld=earlier.withheld if earlier else ())
     try:
         task = task.replace(size=_size(benchmark, task))
-        with benchmark.runner_context() as context:
-            task = task.replace(suite=_run_cases(benchmark, context, task))
+        task = task.replace(suite=on_worker(_run_cases, task))
     except BrokenEnvironment as error:
         task = task.replace(problem=problem_from(error, task))
     except GitError as error:
@@ -95,13 +96,14 @@ def _size(benchmark: Benchmark, task: Task) -> Size:
     )
 
 
-def _run_cases(benchmark: Benchmark, context: RunnerContext, task: Task) -> Suite:
-    journal, config = benchmark.home.runs(task.id), benchmark.config
-    rules = CheckSettings.load(benchmark.data).case_rules(task)
-    context.checkout.store.require([task.trees.base, task.trees.merged])
-    focus = focus_on(task, Grafter(context.checkout.store, task.sides, runner_named(task.runner)))
-    environment = choose_environment(_under(rules, context), task, focus, rules, journal)
-    with open_testbed(context, environment, journal) as testbed:
+def _run_cases(context: TaskContext) -> Suite:
+    task, journal, config = context.task, context.journal, context.machine.config
+    rules = CheckSettings.load(context.machine.data).case_rules(task)
+    with context.runner_context() as runner_context, ExitStack() as stack:
+        grafter = Grafter(runner_context.checkout.store, task.sides, runner_named(task.runner))
+        focus = focus_on(task, grafter)
+        environment = choose_environment(_under(rules, runner_context), task, focus, rules, journal)
+        testbed = stack.enter_context(open_testbed(runner_context, environment, journal))
         survey = Survey(testbed, task, config.tests.timeout, rules)
         if not survey.first_units:
             raise BrokenEnvironment(
@@ -109,7 +111,7 @@ def _run_cases(benchmark: Benchmark, context: RunnerContext, task: Task) -> Suit
                 "If its tests are elsewhere, name them with `tests` under [paths].",
             )
         suite, run = survey.draft(), survey.first_run
-        language = benchmark.layout_of(task).language
+        language = context.layout.language
         # With one compiler missing, half of a change in two languages would pass for all of it.
         unrun = {language(case.path) for case in task.case_edits.touched}
         unrun -= {language(result.source.path) for result in run.results}

@@ -5,7 +5,7 @@ from functools import partial
 from threading import Event, Lock
 from typing import Self
 
-from snowpr.config.llm import Endpoint, Llm, Stage
+from snowpr.config.llm import Endpoint, Llm, ModelRole
 from snowpr.errors import MachineError
 from snowpr.llm.client import Client
 from snowpr.llm.model import Model
@@ -25,7 +25,7 @@ class Models:
         self._llm, self._home, self._data = llm, home, data
         self._stop, self._progress = stop, progress
         self._making, self._starting = Lock(), Lock()
-        self._models: dict[Stage, Model] = {}
+        self._models: dict[ModelRole, Model] = {}
         self._server = ExitStack()
         self._served: dict[tuple[object, ...], str | MachineError] = {}
 
@@ -37,7 +37,7 @@ class Models:
             model.client.close()
         self._server.close()
 
-    def of(self, stage: Stage) -> Model:
+    def of(self, stage: ModelRole) -> Model:
         with self._making:
             if stage not in self._models:
                 settings = self._llm.of(stage)

@@ -108,6 +108,16 @@ class Authorship(Record):
     """Like `description`, a digest of the one that was added, so that a reviewer's edit stays."""
 
 
+class StageRecord(Record):
+    """What a stage that has no field of its own in a task returned for it."""
+
+    inputs: str
+    """A digest of all that the record depends on. The stage is due again when that changes."""
+    revision: str
+    """The task's revision when the record was stored."""
+    record: JsonValue
+
+
 def _kind_of_older_task(fields: dict[str, Any]) -> str:
     """A task that was stored before there were kinds has none of its own."""
     if not fields.get("authored"):
@@ -166,6 +176,8 @@ class Task(Document):
     checked: Checked | None = None
     audited: Audit | None = None
     challenged: Challenge | None = None
+    stages: dict[str, StageRecord] = {}
+    """The records of any other stages, by name. They are no part of the revision."""
     resolutions: tuple[Resolution, ...] = ()
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()

@@ -1,9 +1,9 @@
 import pytest
 
 from snowpr import Benchmark, describe, resolve
-from snowpr.auditing.adversary import challenge
-from snowpr.pipeline.build.panel import open_panel
-from snowpr.progress import SILENT
+from snowpr.pipeline.build.driver import open_driver
+from snowpr.pipeline.build.task_stages import AdversaryStage
+from snowpr.pipeline.execution.workers import LocalWorkers
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from tests.llm.server import Raw, call, results_in, text_of
 from tests.shop import SOURCE, TESTS, ask, snowpr
@@ -27,8 +27,8 @@ def challenged(folder, server, *script, more=""):
     server.config(folder, "auditor", more=more)
     server.script(*script)
     benchmark = Benchmark.open(folder)
-    with open_panel(benchmark, SILENT) as panel:
-        return challenge(benchmark, panel.models.of("auditor"), benchmark.tasks.get("shop-1"))
+    with open_driver(benchmark) as driver:
+        return AdversaryStage().run(benchmark.tasks.get("shop-1"), driver.context)
 
 
 WRONG = patch("wrong-passes", "n - 2")
@@ -132,8 +132,20 @@ def test_a_models_code_is_not_run_outside_a_sandbox_unasked(built, server, monke
         ('[sandbox]\nkind = "none"', None),
     ):
         server.config(built, "auditor", more=more)
-        with open_panel(Benchmark.open(built), SILENT) as panel:
-            assert panel.sitting("auditor").skipped == skipped
+        with open_driver(Benchmark.open(built)) as driver:
+            assert driver.report(AdversaryStage()).skipped == skipped
+
+
+def test_a_worker_with_no_sandbox_refuses_a_models_code(built, server, monkeypatch):
+    monkeypatch.setattr(Bubblewrap, "fault", lambda self: "it is missing")
+    server.config(built, "auditor")
+    server.script(WRONG, claims(1))
+    benchmark, stage = Benchmark.open(built), AdversaryStage()
+    with open_driver(benchmark) as driver:
+        driver.context.cluster = LocalWorkers(1)
+        driver.run([stage], benchmark.tasks.all())
+        assert "On a worker, there is no sandbox" in driver.report(stage).unanswered["shop-1"]
+    assert benchmark.tasks.get("shop-1").challenged is None
 
 
 @slow
@@ -142,8 +154,9 @@ def test_what_the_grader_confirmed_never_vanishes(built, server):
         benchmark = Benchmark.open(built)
         describe(benchmark, "shop-1", text)
         server.script(*script)
-        with open_panel(benchmark, SILENT) as panel:
-            return panel.challenge(benchmark.tasks.get("shop-1"))
+        with open_driver(benchmark) as driver:
+            driver.run([AdversaryStage()], benchmark.tasks.all())
+        return benchmark.tasks.get("shop-1")
 
     server.config(built, "auditor")
     task = again(WRONG, claims(), text="Halve.")

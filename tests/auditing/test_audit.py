@@ -1,7 +1,5 @@
 import pytest
 
-from snowpr import Benchmark
-from snowpr.pipeline.build.steps import Steps
 from tests.shop import FIX, FIXED, OLD_CASES, SOURCE, TESTS, ask, make_shop, snowpr
 
 pytestmark = pytest.mark.slow
@@ -68,4 +66,4 @@ def test_debt():
     assert ask(shop, "approve", 1)[0]["state"] == "approved"
     [task] = ask(shop, "audit", 1, "--mutants=1")
     assert (task["audit"]["untried"], task["findings"]) == (4, [])
-    assert Steps(benchmark := Benchmark.open(shop)).needs_audit(benchmark.tasks.get("shop-1"))
+    assert ask(shop, "audit", "--dry-run")["due"]["audit"] == 1

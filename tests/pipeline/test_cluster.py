@@ -11,16 +11,30 @@ import pytest
 
 from snowpr.sandbox.background import free_port
 from tests.crew import PYTHON, SOLVE, define
-from tests.shop import SNOWPR, ask, make_shop
+from tests.llm.server import by_text, call
+from tests.pipeline.stage_package import install_stages
+from tests.shop import SNOWPR, SOURCE, ask, make_shop, share
 from tests.support import is_free, wait_until, write
 
 pytestmark = pytest.mark.slow
 DASK = [sys.executable, "-m", "dask"]
+WHERE_STAGE = """
+import os
+from snowpr.pipeline.build.stage import Stage
+
+class Where(Stage):
+    name = "where"
+
+    def work(self, context):
+        fix = context.store.tree(context.task.trees.solution).text("src/shop/price.py")
+        return {"worker": os.environ["WORKER"], "key": os.environ.get("LLM_KEY"), "fix": fix}
+"""
 
 
 @pytest.fixture
 def cluster(tmp_path):
     (tmp_path / "client").mkdir()
+    site = install_stages(tmp_path / "site", WHERE_STAGE, {"where": "Where"})
     address, quiet = f"tcp://127.0.0.1:{free_port()}", {"stderr": subprocess.DEVNULL}
     with ExitStack() as stack:
 
@@ -56,13 +70,58 @@ def cluster(tmp_path):
                 *local,
             ]
             workers[name] = start(
-                line, cwd=own, env=os.environ | {"TMPDIR": str(own), "WORKER": name}
+                line,
+                cwd=own,
+                env=os.environ | {"TMPDIR": str(own), "WORKER": name, "PYTHONPATH": site},
             )
         from distributed import Client
 
         with Client(address, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
         yield address, workers
+
+
+def test_every_stage_runs_its_tests_on_workers_and_the_key_stays_here(
+    cluster, tmp_path, server, monkeypatch
+):
+    address, _ = cluster
+    # Each run of the tests notes the folder that it is in, which is under its machine's TMPDIR.
+    conftest = f"import os\nprint(os.getcwd(), file=open('{tmp_path}/signs/runs', 'a'))\n"
+    repo = share(
+        make_shop(tmp_path / "client", start={"conftest.py": conftest}), tmp_path / "signs"
+    )
+    sandbox = (repo.path / "snowpr.toml").read_text()
+    server.config(repo.path, "writer", "auditor", more='key_variable = "LLM_KEY"')
+    write(repo.path, {"snowpr.toml": f"{sandbox}\n{(repo.path / 'snowpr.toml').read_text()}"})
+    edit = {"path": SOURCE, "old": "n // 2", "new": "n - 2"}
+    replies = {
+        "You write": {"title": "Halve prices", "text": "`half` should give half of a price."},
+        "Patch 1: pass": {
+            "findings": [{"patch": 1, "summary": "Two less.", "severity": "advisory"}]
+        },
+        "You review": call("try_patch", claim="wrong-passes", start="fix", edits=[edit]),
+    }
+    server.script(by_text(replies))
+    monkeypatch.setenv("LLM_KEY", "only-the-client-has-it")
+    monkeypatch.syspath_prepend(tmp_path / "site")
+
+    def machines_of(*line):
+        (runs := tmp_path / "signs/runs").write_text("")
+        ask(repo.path, *line, "--cluster", address)
+        return {os.path.relpath(path, tmp_path).split("/")[0] for path in runs.read_text().split()}
+
+    ask(repo.path, "mine")
+    for line in (["draft"], ["check", "--repeats", 2], ["audit", "--mutants", 1]):
+        assert set() < machines_of(*line) <= {"a", "b"}, line
+    task = ask(repo.path, "show", 1)
+    assert (task["state"], task["description_author"]) == ("draft", "model")
+    assert task["audit"]["tried"]["cheat"] > 0 and task["adversary"]["patches"] == 1
+    assert "+    return n - 2" in task["findings"][-1]["diff"]
+    assert {sent["authorization"] for sent in server.headers} == {"Bearer only-the-client-has-it"}
+
+    assert machines_of("build", "--repeats", 2, "--no-audit") == set()
+    record = ask(repo.path, "show", 1)["stages"]["where"]["record"]
+    assert record["worker"] in ("a", "b") and record["key"] is None and "n // 2" in record["fix"]
 
 
 def test_checks_and_trials_run_on_workers_and_outlive_one(cluster, tmp_path):

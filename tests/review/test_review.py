@@ -3,7 +3,8 @@ import pytest
 from snowpr import Benchmark, review
 from snowpr.errors import Conflict, GateError, InputError
 from snowpr.pipeline.build import check, draft
-from snowpr.pipeline.build.steps import Steps
+from snowpr.pipeline.build.driver import open_driver
+from snowpr.pipeline.build.task_stages import CheckStage
 from tests.shop import HALF, ask, snowpr
 
 
@@ -124,4 +125,6 @@ def test_a_running_check_does_not_bring_back_an_undone_text(benchmark):
     read_by_the_check = review.describe(benchmark, "1", "A slip.")
     review.undo(benchmark, "1")
     review.approve(benchmark, ["1"])
-    assert Steps(benchmark, 2).check(read_by_the_check).state == "approved"
+    with open_driver(benchmark, repeats=2) as driver:
+        checked = CheckStage().run(read_by_the_check, driver.context)
+        assert CheckStage().store(read_by_the_check, checked, driver.context) == "approved"

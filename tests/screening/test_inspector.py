@@ -199,9 +199,9 @@ def test_calls_that_the_server_leaves_as_text_give_no_verdict(four, server):
 
 
 def test_a_build_spends_only_so_much_on_a_harsh_inspector(four, server, monkeypatch):
-    monkeypatch.setattr("snowpr.pipeline.build.screening.INSPECTIONS_A_TASK", 3)
+    monkeypatch.setattr("snowpr.pipeline.build.selection.INSPECTIONS_PER_TASK", 3)
     server.config(four.path, "inspector")
     server.script(REJECT)
     built = build(Benchmark.open(four.path), limit=1)
-    assert len(server.requests) == 3 and "passed too few of 3" in built.sittings[1].notes[0]
+    assert len(server.requests) == 3 and "passed too few of 3" in built.reports[1].notes[0]
     assert not build(Benchmark.open(four.path), limit=1).tasks and len(server.requests) == 4

@@ -14,8 +14,8 @@ BETA = ("proxy-tests", "assert beta(0) == 2")
 
 def judgement(repo, key="shop-2"):
     benchmark = Benchmark.open(repo.path)
-    sitting = judge(benchmark, [key]).sitting
-    return benchmark.judgements.get(key) or sitting.unanswered[key]
+    report = judge(benchmark, [key]).report
+    return benchmark.judgements.get(key) or report.unanswered[key]
 
 
 @pytest.mark.slow

@@ -1,4 +1,4 @@
-"""The funnel, and the mined changes."""
+"""The text form of the funnel, and of the mined changes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -20,16 +20,18 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     rows += [(f"  {by}", number, "rejected") for by, number in funnel.rejected_by.items()]
     order = "the judge's scores" if funnel.order == "judge" else "a heuristic"
     rows += [("  unbuilt", funnel.unbuilt, f"ordered by {order}")] if funnel.unbuilt else []
-    rows.append(("tasks", funnel.tasks, f"{funnel.authored:,} authored" * bool(funnel.authored)))
+    rows.append(("tasks", funnel.tasks, f"{funnel.authored:,} authored" if funnel.authored else ""))
     if funnel.blocked:
         meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
     rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
+    rows += [(name, n, "through this stage") for name, n in funnel.stage_records.items()]
     yield from table(rows)
     if funnel.releases:
         yield f"releases: {', '.join(funnel.releases)}"
 
 
 def step_after(funnel: Funnel) -> str:
+    """Returns the advice on what to run next."""
     states = funnel.states
     steps = (
         (states["unchecked"], "`snowpr check` checks the drafted tasks."),
@@ -61,11 +63,11 @@ def changes_lines(
 
     rows = [
         (
-            one.id,
-            one.origin.merged_at.date().isoformat(),
-            result(one),
-            one.origin.title,
+            change.id,
+            change.origin.merged_at.date().isoformat(),
+            result(change),
+            change.origin.title,
         )
-        for one in changes
+        for change in changes
     ]
     yield from table([("ID", "MERGED", "RESULT", "TITLE"), *rows]) if rows else ["No changes."]

@@ -9,10 +9,10 @@ from snowpr.records.opinion import Opinions, Provenance, Usage
 from snowpr.words import count, listed
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.build.estimates import Estimate
-    from snowpr.pipeline.build.panel import Sitting
-    from snowpr.pipeline.build.screening import Screened
-    from snowpr.pipeline.results.calibrate import Calibrated
+    from snowpr.pipeline.build.dry_run import DryRun
+    from snowpr.pipeline.build.screening import ScreeningResult
+    from snowpr.pipeline.build.stage import StageReport
+    from snowpr.pipeline.results.calibrate import CalibrationResult
 
 _MOST_ROWS = 50
 _MOST_REASONS = 5
@@ -49,7 +49,7 @@ def provenance_lines(source: Provenance) -> Iterator[str]:
     yield f"  By {source.model}, with the prompt {source.prompt_digest[:8]}: {_took(source.usage)}."
 
 
-def screened_lines(screened: "Screened") -> Iterator[str]:
+def screened_lines(screened: "ScreeningResult") -> Iterator[str]:
     def row(said: Opinions) -> tuple[object, ...]:
         verdict = said.judgement.verdict if said.judgement else "not judged"
         scores = (
@@ -69,7 +69,7 @@ def screened_lines(screened: "Screened") -> Iterator[str]:
         yield f"… --json lists the other {len(pairs) - _MOST_ROWS:,}"
     if rejected := sum(bool(said.rejected_by) for _, said in pairs):
         yield f"Rejected: {rejected:,} of {len(pairs):,}."
-    yield from sittings_lines([screened.sitting])
+    yield from stage_report_lines([screened.report])
 
 
 def _inspected(said: Opinions) -> str:
@@ -77,39 +77,47 @@ def _inspected(said: Opinions) -> str:
     return seen.verdict + " (out of budget)" * seen.provenance.out_of_budget if seen else ""
 
 
-def sittings_lines(sittings: Sequence["Sitting"]) -> Iterator[str]:
+def stage_report_lines(reports: Sequence["StageReport"]) -> Iterator[str]:
     skipped: dict[str, list[str]] = {}
-    for one in sittings:
-        if one.skipped:
-            skipped.setdefault(one.skipped, []).append(one.stage)
-        elif one.answered or one.unanswered:
-            done = f"answered for {len(one.answered):,}"
-            yield f"{one.stage} ({one.model}): {done}, with {_took(one.usage)}."
+    for report in reports:
+        if report.skipped:
+            skipped.setdefault(report.skipped, []).append(report.stage)
+        elif not report.model:
+            continue
+        elif report.answered or report.unanswered:
+            done = f"answered for {len(report.answered):,}"
+            yield f"{report.stage} ({report.model}): {done}, with {_took(report.usage)}."
         else:
-            yield f"{one.stage} ({one.model}): nothing was due."
+            yield f"{report.stage} ({report.model}): nothing was due."
     yield from (f"{', '.join(names)}: skipped, since {why}." for why, names in skipped.items())
 
 
-def sitting_notes(sittings: Sequence["Sitting"]) -> list[str]:
+def stage_report_notes(reports: Sequence["StageReport"]) -> list[str]:
     notes: list[str] = []
-    for one in sittings:
+    for report in reports:
         by_reason: dict[str, list[str]] = {}
-        for key, reason in sorted(one.unanswered.items()):
+        for key, reason in sorted(report.unanswered.items()):
             by_reason.setdefault(reason, []).append(key)
         commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MOST_REASONS]
-        notes += (f"Not {_DONE[one.stage]}: {listed(ids)}. {why}" for why, ids in commonest)
-        notes += dict.fromkeys(one.notes)
+        done = _DONE.get(report.stage, f"through the stage {report.stage}")
+        notes += (f"Not {done}: {listed(ids)}. {why}" for why, ids in commonest)
+        notes += dict.fromkeys(report.notes)
     return notes
 
 
-def estimates_reply(estimates: Sequence["Estimate"]) -> Reply:
+def dry_run_reply(plan: "DryRun") -> Reply:
     heading = ("STAGE", "MODEL", "DUE", "INPUT TOKENS AT FIRST", "ALL TOKENS AT MOST")
-    rows = [(x.stage, x.model or "none", x.due, x.input_tokens, x.most_tokens) for x in estimates]
-    lines = list(table([heading, *rows])) if rows else ["No model would be asked."]
-    return Reply({"estimates": estimates}, lambda: lines, "Without --dry-run, it does the work.")
+    rows = {stage: (stage, "none", due, 0, 0) for stage, due in plan.due.items()}
+    for estimate in plan.estimates:
+        tokens = (estimate.input_tokens, estimate.most_tokens)
+        rows[estimate.stage] = (estimate.stage, estimate.model or "none", estimate.due, *tokens)
+    lines = list(table([heading, *rows.values()]))
+    if not plan.estimates:
+        lines.append("No model would be asked.")
+    return Reply(vars(plan), lambda: lines, "Without --dry-run, it does the work.")
 
 
-def calibration_lines(found: "Calibrated") -> Iterator[str]:
+def calibration_lines(found: "CalibrationResult") -> Iterator[str]:
     def shown(value: float | None, interval: tuple[float, float] | None) -> str:
         if value is None or interval is None:
             return "unknown"

@@ -1,4 +1,4 @@
-"""Checking tasks while a reviewer goes on reading."""
+"""Checks tasks while a reviewer goes on reading."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -7,6 +7,8 @@ from snowpr.pipeline.build import check
 
 
 class Checker:
+    """Runs `check` for the review app, on one task at a time."""
+
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
         self._pool = ThreadPoolExecutor(1)
@@ -19,7 +21,7 @@ class Checker:
         return task_id in self._runs and not self._runs[task_id].done()
 
     def fault(self, task_id: str) -> str:
-        """Why its last run did not end in results."""
+        """Returns why the task's last check ended without results, or an empty text."""
         run = self._runs.get(task_id)
         return str(run.exception() or "") if run and run.done() else ""
 

@@ -1,4 +1,4 @@
-"""Which candidates to build first. The order never enters a result."""
+"""Decides which candidates to build first. The order never enters a result."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -22,11 +22,14 @@ def best_first(
 
     def tier(change: Change) -> tuple[bool, int]:
         # Old code often no longer runs.
-        is_old, one = newest - change.origin.merged_at > _RECENT, judged.get(change.id)
-        return is_old, 1 if one is None else 0 if one.hardness > 1 and one.gradeability > 2 else 2
+        is_old = newest - change.origin.merged_at > _RECENT
+        if (judgement := judged.get(change.id)) is None:
+            return is_old, 1
+        return is_old, 0 if judgement.hardness > 1 and judgement.gradeability > 2 else 2
 
     def promise(change: Change) -> tuple[int, bool, int, float]:
-        score = one.hardness * one.gradeability if (one := judged.get(change.id)) else 0
+        judgement = judged.get(change.id)
+        score = judgement.hardness * judgement.gradeability if judgement else 0
         # An added case most often fails before the fix. More cases and files mean more to solve.
         substance = min(len(change.cases.touched), _MANY_CASES) + min(
             len(change.source), _MANY_FILES
@@ -36,8 +39,8 @@ def best_first(
     turns: Counter[tuple[tuple[bool, int], str]] = Counter()
 
     def turn(change: Change) -> tuple[tuple[bool, int], int]:
-        place = tier(change), change.area
-        turns[place] += 1
-        return place[0], turns[place]
+        group = tier(change), change.area
+        turns[group] += 1
+        return group[0], turns[group]
 
     return sorted(sorted(candidates, key=promise, reverse=True), key=turn)

@@ -1,38 +1,33 @@
-"""`judge` and `inspect`, and choosing the candidates to build by what they said."""
+"""The commands `judge` and `inspect`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find, find_change, require_candidate
-from snowpr.errors import InputError
-from snowpr.pipeline.build.panel import Panel, Sitting, open_panel
+from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.ranking import best_first
+from snowpr.pipeline.build.screening_stages import InspectorStage, JudgeStage
+from snowpr.pipeline.build.selection import candidates, to_inspect
+from snowpr.pipeline.build.stage import AnyStage, StageReport
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
-from snowpr.records.task import Task
 
 DEFAULT_TOP = 50
-INSPECTIONS_A_TASK = 8
-"""The most that `build` spends on finding each. A harsh model would go through them all."""
 
 
 @dataclass(frozen=True)
-class Screened:
-    sitting: Sitting
+class ScreeningResult:
+    report: StageReport
     candidates: list[tuple[Change, Opinions]]
-    """Best first, and the rejected ones last."""
+    """The best are first, and the rejected ones last."""
 
 
 def judge(
     benchmark: Benchmark, ids: Sequence[str] = (), *, progress: Progress = SILENT
-) -> Screened:
-    changes = candidates(benchmark, ids)
-    with open_panel(benchmark, progress) as panel:
-        panel.judge(changes, anew=bool(ids))
-        return _screened(benchmark, panel.sitting("judge"), changes)
+) -> ScreeningResult:
+    """Judges the candidates that are due or, with ids, those anew."""
+    return _screen(benchmark, JudgeStage(), candidates(benchmark, ids), bool(ids), progress)
 
 
 def inspect(
@@ -41,73 +36,20 @@ def inspect(
     *,
     top: int = DEFAULT_TOP,
     progress: Progress = SILENT,
-) -> Screened:
+) -> ScreeningResult:
+    """Inspects those of the `top` best candidates that are due or, with ids, those anew."""
     changes = to_inspect(benchmark, ids, top)
-    with open_panel(benchmark, progress) as panel:
-        panel.inspect(changes, anew=bool(ids))
-        return _screened(benchmark, panel.sitting("inspector"), changes)
+    return _screen(benchmark, InspectorStage(), changes, bool(ids), progress)
 
 
-def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
-    """These, or all."""
-    if not ids:
-        return [one for one in benchmark.changes.all() if not one.drop]
-    for given in (one for one in ids if not benchmark.changes.find(one)):
-        if isinstance(task := find(benchmark, given), Task) and task.authored:
-            message = f"{task.id} is authored, and the judge and the inspector read mined changes."
-            raise InputError(message, f"`snowpr show {task.id}` gives its checks and its audit.")
-    found = (require_candidate(find_change(benchmark, one)) for one in ids)
-    return list({one.id: one for one in found}.values())
-
-
-def to_inspect(benchmark: Benchmark, ids: Sequence[str], top: int) -> list[Change]:
-    """Those that were inspected count towards `top`, so that asking again does nothing."""
-    changes = candidates(benchmark, ids)
-    if ids:
-        return changes
-    return sorted(ranked(benchmark, changes), key=lambda one: not benchmark.runners_for(one))[:top]
-
-
-def ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
-    """Without those that the judge rejected, unless someone has gone on with them regardless."""
-    judged, built = benchmark.judgements.all(), set(benchmark.tasks.ids())
-
-    def is_in(change: Change) -> bool:
-        if change.id in built or change.id not in judged or judged[change.id].verdict == "pass":
-            return True
-        return not benchmark.opinions_of(change.id).rejected_by
-
-    return best_first(filter(is_in, changes), judged)
-
-
-def kept(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
-    built = set(benchmark.tasks.ids())
-    return [x for x in changes if x.id in built or not benchmark.opinions_of(x.id).rejected_by]
-
-
-def choose(
-    benchmark: Benchmark, ordered: Iterable[Change], limit: int, panel: Panel
-) -> list[Change]:
-    """The first `limit`, where each that the inspector rejects makes way for the next."""
-    waiting, built, sitting = iter(ordered), set(benchmark.tasks.ids()), panel.sitting("inspector")
-    chosen: list[Change] = []
-    while len(chosen) < limit:
-        spent = len(sitting.answered) + len(sitting.unanswered)
-        if (left := INSPECTIONS_A_TASK * limit - spent) <= 0:
-            sitting.notes.append(
-                f"The inspector passed too few of {spent}. Another `build` goes on from there."
-            )
-            break
-        if not (batch := list(islice(waiting, min(left, limit - len(chosen))))):
-            break
-        panel.inspect([one for one in batch if one.id not in built])
-        chosen += kept(benchmark, batch)
-    return chosen
-
-
-def _screened(benchmark: Benchmark, sitting: Sitting, changes: Sequence[Change]) -> Screened:
+def _screen(
+    benchmark: Benchmark, stage: AnyStage, changes: Sequence[Change], anew: bool, progress: Progress
+) -> ScreeningResult:
+    with open_driver(benchmark, anew=stage.name if anew else None, progress=progress) as driver:
+        driver.run([stage], changes)
+        report = driver.final_report(stage)
     opinions = benchmark.opinions()
-    judged = {key: one.judgement for key, one in opinions.items() if one.judgement}
-    best = best_first((one for one in changes if not opinions[one.id].rejected_by), judged)
-    rejected = (one for one in changes if opinions[one.id].rejected_by)
-    return Screened(sitting, [(one, opinions[one.id]) for one in (*best, *rejected)])
+    judged = {key: opinion.judgement for key, opinion in opinions.items() if opinion.judgement}
+    best = best_first((c for c in changes if not opinions[c.id].rejected_by), judged)
+    rejected = (change for change in changes if opinions[change.id].rejected_by)
+    return ScreeningResult(report, [(change, opinions[change.id]) for change in (*best, *rejected)])

@@ -1,4 +1,4 @@
-"""Sending jobs to the workers of a Dask cluster, which share no disk with us.
+"""Sends jobs to the workers of a Dask cluster, which share no disk with us.
 
 We choose each job's worker, so that a worker is sent only the git objects that it lacks.
 """
@@ -28,8 +28,8 @@ _PATIENCE_SECONDS = 900
 _MOST_LOSSES = 3
 
 
-class _Lost(Exception):
-    pass
+class _WorkerLost(Exception):
+    """The worker died, or was stopped, before it returned a result."""
 
 
 @dataclass
@@ -38,39 +38,43 @@ class _Worker:
     threads: int
     busy: int = 0
     trees: dict[Path, set[str]] = field(default_factory=lambda: defaultdict(set))
-    """By our folder of objects, those that it has."""
-    given: set[int] = field(default_factory=set)
+    """By our folder of git objects, the trees that it has been sent."""
+    past_jobs: set[int] = field(default_factory=set)
     """The hashes of the jobs that it has had."""
-    stocking: Lock = field(default_factory=Lock)
+    upload_lock: Lock = field(default_factory=Lock)
 
 
 class Cluster:
+    """The `Workers` of a Dask cluster."""
+
     def __init__(self, client: Any, jobs: int | None, stop: Event, progress: Progress) -> None:
         self._client, self._jobs, self._stop, self._progress = client, jobs, stop, progress
         self._lock = Lock()
         self._workers: dict[str, _Worker] = {}
-        self._asked_at, self._manned_at, self._has_said = 0.0, time.monotonic(), False
+        self._listed_at, self._had_worker_at, self._has_warned = 0.0, time.monotonic(), False
 
     @property
     def width(self) -> int:
-        threads = max(sum(one.threads for one in self._alive().values()), 1)
+        threads = max(sum(worker.threads for worker in self._live_workers().values()), 1)
         return min(threads, self._jobs or threads)
 
     def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
         machine = source.machine
-        where = (source.object_format, machine.config, machine.root, machine.hidden)
-        order = pickle.dumps(cluster_worker.Order(self._client.id, job, source.task, *where))
+        settings = (source.object_format, machine.config, machine.root, machine.hidden)
+        request = pickle.dumps(
+            cluster_worker.JobRequest(self._client.id, job, source.task, *settings)
+        )
         for _ in range(_MOST_LOSSES):
-            with self._turn(source, hash(order)) as worker:
+            with self._reserve_worker(source, hash(request)) as worker:
                 has_begun = False
                 try:
-                    self._stock(worker, source)
+                    self._upload(worker, source)
                     has_begun = True
-                    result: T = pickle.loads(
-                        self._call(worker, cluster_worker.carry_out, order) or _lost()
-                    )
+                    if not (pickled := self._call(worker, cluster_worker.run_job, request)):
+                        raise _WorkerLost
+                    result: T = pickle.loads(pickled)
                     return result
-                except (_Lost, cluster_worker.Unstocked):
+                except (_WorkerLost, cluster_worker.TreesMissing):
                     worker.trees.clear()
                     self._progress.say(f"Lost {worker.address}, which had {source.task.id}.")
                     if lost and has_begun:
@@ -78,47 +82,49 @@ class Cluster:
         message = f"{_MOST_LOSSES} workers were lost while they had this task."
         raise BrokenEnvironment(message, "Read their logs. They may need more memory or disk.")
 
-    def _alive(self) -> dict[str, _Worker]:
+    def _live_workers(self) -> dict[str, _Worker]:
         with self._lock:
-            if (moment := time.monotonic()) - self._asked_at > 1:
+            if (now := time.monotonic()) - self._listed_at > 1:
                 try:
                     threads = self._client.nthreads().items()
                 except (OSError, RuntimeError, AttributeError, CancelledError) as error:
                     remedy = "Start it again, and the same command resumes."
                     raise MachineError("The cluster's scheduler is gone.", remedy) from error
-                known, self._asked_at = self._workers, moment
+                known, self._listed_at = self._workers, now
                 self._workers = {key: known.get(key) or _Worker(key, n) for key, n in threads}
-                self._watch(moment)
+                self._require_workers(now)
             return self._workers
 
-    def _watch(self, moment: float) -> None:
+    def _require_workers(self, now: float) -> None:
         if self._workers:
-            self._manned_at, self._has_said = moment, False
-        elif moment - self._manned_at > _PATIENCE_SECONDS:
+            self._had_worker_at, self._has_warned = now, False
+        elif now - self._had_worker_at > _PATIENCE_SECONDS:
             message = f"The cluster has had no worker for {_PATIENCE_SECONDS // 60} minutes."
             raise MachineError(message, "Start some, and the same command resumes.")
-        elif not self._has_said:
-            self._has_said = True
+        elif not self._has_warned:
+            self._has_warned = True
             self._progress.say("The cluster has no worker. Waiting for one.")
 
     @contextmanager
-    def _turn(self, source: Source, job: int) -> Iterator[_Worker]:
-        """The least busy worker and, of those, one that has the task.
+    def _reserve_worker(self, source: Source, job: int) -> Iterator[_Worker]:
+        """Waits for the least busy worker, preferring one that has the task's trees.
 
         A job that comes again goes to another, since the first may be what is broken.
         """
 
-        def rank(one: _Worker) -> tuple[float, bool]:
-            return one.busy / one.threads, source.task.trees.base not in one.trees[source.objects]
+        def rank(worker: _Worker) -> tuple[float, bool]:
+            return worker.busy / worker.threads, source.task.trees.base not in worker.trees[
+                source.objects
+            ]
 
         while True:
-            alive = self._alive().values()
+            alive = self._live_workers().values()
             with self._lock:
-                fresh = [one for one in alive if job not in one.given] or alive
-                free = (one for one in fresh if one.busy < one.threads)
+                fresh = [worker for worker in alive if job not in worker.past_jobs] or alive
+                free = (worker for worker in fresh if worker.busy < worker.threads)
                 if worker := min(free, key=rank, default=None):
                     worker.busy += 1
-                    worker.given.add(job)
+                    worker.past_jobs.add(job)
                     break
             if self._stop.wait(0.1):
                 raise Stopped
@@ -128,13 +134,13 @@ class Cluster:
             with self._lock:
                 worker.busy -= 1
 
-    def _stock(self, worker: _Worker, source: Source) -> None:
-        with worker.stocking:
+    def _upload(self, worker: _Worker, source: Source) -> None:
+        with worker.upload_lock:
             is_first, known = not any(worker.trees.values()), worker.trees[source.objects]
             if wanted := [tree for _, tree in source.task.trees if tree not in known]:
                 with source.runner_context() as context:
                     pack = context.checkout.store.pack_beyond(wanted, [*known])
-                parcel = cluster_worker.Parcel(
+                upload = cluster_worker.Upload(
                     client=self._client.id,
                     version=metadata.version("snowpr"),
                     object_format=source.object_format,
@@ -145,38 +151,36 @@ class Cluster:
                         lambda dask_scheduler: list(dask_scheduler.clients)
                     ),
                 )
-                self._call(worker, cluster_worker.stock, pickle.dumps(parcel))
+                self._call(worker, cluster_worker.receive, pickle.dumps(upload))
                 known.update(wanted)
 
     def _call(self, worker: _Worker, function: Callable[[bytes], Any], pickled: bytes) -> Any:
         from distributed import KilledWorker
 
-        def there(given: bytes, name: str = function.__name__) -> Any:
+        def on_worker(request: bytes, name: str = function.__name__) -> Any:
             # Sent by value, so that the scheduler needs no SnowPR.
             module = __import__("snowpr.pipeline.execution.cluster_worker", fromlist=[name])
-            return getattr(module, name)(given)
+            return getattr(module, name)(request)
 
-        future = self._client.submit(there, pickled, workers=[worker.address], pure=False)
+        future = self._client.submit(on_worker, pickled, workers=[worker.address], pure=False)
         ended = Event()
         future.add_done_callback(lambda _: ended.set())
         try:
             while not self._stop.is_set():
                 if ended.wait(0.5):
                     return future.result()
-                if worker.address not in self._alive():
-                    raise _Lost
+                if worker.address not in self._live_workers():
+                    raise _WorkerLost
             raise Stopped
         except (KilledWorker, CancelledError) as error:
-            raise _Lost from error
+            raise _WorkerLost from error
         except ModuleNotFoundError as error:
             message = f"The worker {worker.address} cannot import {error.name}."
-            raise InputError(message, "Install this SnowPR there.") from error
+            raise InputError(
+                message, "Install this SnowPR there, with the same plug-ins."
+            ) from error
         finally:
             future.release()
-
-
-def _lost() -> bytes:
-    raise _Lost
 
 
 @contextmanager

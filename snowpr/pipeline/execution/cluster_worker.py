@@ -1,4 +1,4 @@
-"""A cluster worker's side: its copy of the tasks' trees, and running a job on them."""
+"""What runs on a cluster's worker: it keeps a copy of the tasks' trees, and runs jobs on them."""
 
 import pickle
 from collections.abc import Collection, Iterator, Mapping
@@ -22,17 +22,19 @@ from snowpr.storage.data import Data
 from snowpr.storage.files import write_atomically
 from snowpr.storage.scratch import scratch_folder
 
-_depots: dict[str, tuple[Path, ExitStack]] = {}
-"""By client."""
-_stocking = Lock()
+_folders: dict[str, tuple[Path, ExitStack]] = {}
+"""By client, the temporary folder that holds what it has sent."""
+_folders_lock = Lock()
 
 
-class Unstocked(Exception):
+class TreesMissing(Exception):
     """The worker has started afresh, and lost what it was sent."""
 
 
 @dataclass(frozen=True)
-class Parcel:
+class Upload:
+    """The git objects that a worker lacks and, the first time, the team's overrides."""
+
     client: str
     version: str
     object_format: ObjectFormat
@@ -40,11 +42,13 @@ class Parcel:
     overrides: Mapping[str, bytes]
     is_first: bool
     clients: Collection[str]
-    """Those that are still connected. A client that was killed leaves its depot behind."""
+    """Those that are still connected. A client that was killed leaves its folder behind."""
 
 
 @dataclass(frozen=True)
-class Order:
+class JobRequest:
+    """A job, with its task and the settings that it runs under. It holds no key."""
+
     client: str
     job: Job[Any]
     task: Task
@@ -54,53 +58,57 @@ class Order:
     hidden: tuple[Path, ...]
 
 
-def stock(pickled: bytes) -> None:
-    parcel: Parcel = pickle.loads(pickled)
-    if (own := metadata.version("snowpr")) != parcel.version:
-        message = f"A worker has SnowPR {own}, and this is {parcel.version}."
+def receive(pickled: bytes) -> None:
+    upload: Upload = pickle.loads(pickled)
+    if (own := metadata.version("snowpr")) != upload.version:
+        message = f"A worker has SnowPR {own}, and this is {upload.version}."
         raise InputError(message, "Install the same version on every machine.")
-    for gone in _depots.keys() - {*parcel.clients}:
+    for gone in _folders.keys() - {*upload.clients}:
         clear(gone)
-    with _stocking:
-        if parcel.client not in _depots and not parcel.is_first:
-            raise Unstocked
-        if parcel.client not in _depots:
+    with _folders_lock:
+        if upload.client not in _folders and not upload.is_first:
+            raise TreesMissing
+        if upload.client not in _folders:
             stack = ExitStack()
-            _depots[parcel.client] = (stack.enter_context(scratch_folder()), stack)
-        folder, _ = _depots[parcel.client]
-        for name, content in parcel.overrides.items():
+            _folders[upload.client] = (stack.enter_context(scratch_folder()), stack)
+        folder, _ = _folders[upload.client]
+        for name, content in upload.overrides.items():
             write_atomically(folder / "customize" / name, content)
-        if not (place := folder / parcel.object_format).exists():
-            Store.create(place, parcel.object_format, None)
-    Store(place, parcel.object_format).unpack(parcel.pack)
+        if not (store := folder / upload.object_format).exists():
+            Store.create(store, upload.object_format, None)
+    Store(store, upload.object_format).unpack(upload.pack)
 
 
-def carry_out(pickled: bytes) -> bytes:
-    order: Order = pickle.loads(pickled)
-    if order.client not in _depots:
-        raise Unstocked
-    folder, _ = _depots[order.client]
+def run_job(pickled: bytes) -> bytes:
+    """Returns the job's result, pickled. It is empty if the job was stopped."""
+    request: JobRequest = pickle.loads(pickled)
+    if request.client not in _folders:
+        raise TreesMissing
+    folder, _ = _folders[request.client]
     with _cancellation() as stop:
         data = Data(folder / "customize")
-        machine = Machine(cache_folder(), order.config, data, order.root, order.hidden, stop)
-        objects = Store(folder / order.object_format, order.object_format).objects
+        machine = Machine(cache_folder(), request.config, data, request.root, request.hidden, stop)
+        objects = Store(folder / request.object_format, request.object_format).objects
         try:
             return pickle.dumps(
-                order.job(Source(order.task, objects, order.object_format, machine))
+                request.job(Source(request.task, objects, request.object_format, machine))
             )
         except Stopped:
             return b""
 
 
 def clear(client: str) -> None:
-    with _stocking:
-        if depot := _depots.pop(client, None):
-            depot[1].close()
+    with _folders_lock:
+        if entry := _folders.pop(client, None):
+            entry[1].close()
 
 
 @contextmanager
 def _cancellation() -> Iterator[Event]:
-    """Dask lets a task run on when nobody wants it any more, and an agent would go on spending."""
+    """Yields an event that is set when the job is cancelled.
+
+    Dask lets a job run on when nobody wants it any more, and an agent would go on spending.
+    """
     from distributed import get_worker
 
     worker, stop = get_worker(), Event()

@@ -8,7 +8,7 @@ from snowpr.benchmark.source import Source
 
 T = TypeVar("T")
 Job = Callable[[Source], T]
-"""For a cluster it must pickle, as must what it gives."""
+"""Work on one task. For a cluster, the job and its result must pickle."""
 
 
 class Workers(Protocol):
@@ -17,11 +17,13 @@ class Workers(Protocol):
         """How many jobs to have under way now."""
 
     def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
-        """Blocks. If a worker dies with the job, it calls `lost` and gives the job to another."""
+        """Runs the job and waits. If its worker dies, it calls `lost` and tries another."""
 
 
 @dataclass(frozen=True)
-class Here:
+class LocalWorkers:
+    """Runs each job in this process, on the caller's thread."""
+
     width: int
 
     def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:

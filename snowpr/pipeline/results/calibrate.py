@@ -26,7 +26,7 @@ _KEEP: dict[str, bool | None] = {
 
 
 @dataclass(frozen=True)
-class Calibrated:
+class CalibrationResult:
     judge: Calibration | None
     models: list[str]
     labelled_by: dict[str, int]
@@ -38,10 +38,10 @@ class Calibrated:
 
 def calibrate_judge(
     benchmark: Benchmark, sources: Sequence[Path] = (), labels: Path | None = None
-) -> Calibrated:
+) -> CalibrationResult:
     rubrics, judgements = calibration.calibrate(benchmark), benchmark.judgements.all()
     if rubrics and not (judgements or sources or labels):
-        return Calibrated(None, [], {}, rubrics, [])
+        return CalibrationResult(None, [], {}, rubrics, [])
     if not judgements:
         raise InputError(
             "No candidate has been judged.", "Run `snowpr judge` or `snowpr score` first."
@@ -69,7 +69,7 @@ def calibrate_judge(
         notes.append("These come from several models or prompts. `snowpr judge` renews them.")
     authors = Counter(by for key, (_, by) in labelled.items() if key in judgements)
     models = sorted({provenance.model for provenance in used})
-    return Calibrated(agreement, models, dict(authors), rubrics, notes)
+    return CalibrationResult(agreement, models, dict(authors), rubrics, notes)
 
 
 def _ids(benchmark: Benchmark) -> dict[str, str]:

@@ -10,9 +10,11 @@ from snowpr.records.task import State
 
 
 class Funnel(Record):
+    """The counts that `status` and `build` show."""
+
     changes: int
     dropped: dict[str, int]
-    """By rule."""
+    """By rule, how many changes it dropped."""
     candidates: int
     judged: int
     inspected: int
@@ -28,6 +30,8 @@ class Funnel(Record):
     failed_checks: dict[str, int]
     blocked: int
     """Drafts with a blocking finding."""
+    stage_records: dict[str, int] = {}
+    """By the name of a stage that is not built in, how many tasks have a record of it."""
     releases: list[str]
 
 
@@ -36,23 +40,26 @@ def funnel(benchmark: Benchmark) -> Funnel:
     candidates = {change.id for change in changes if not change.drop}
     states = Counter(task.state for task in tasks)
     failed = (task.checks for task in tasks if task.state == "failed")
-    opinions = {key: one for key, one in benchmark.opinions().items() if key in candidates}
-    judged = sum(one.judgement is not None for one in opinions.values())
+    opinions = {key: both for key, both in benchmark.opinions().items() if key in candidates}
+    judged = sum(both.judgement is not None for both in opinions.values())
     unbuilt = candidates - {task.id for task in tasks}
     rejected = Counter(by for key in unbuilt & opinions.keys() if (by := opinions[key].rejected_by))
     return Funnel(
         changes=len(changes),
-        dropped=dict(Counter(one.drop.rule for one in changes if one.drop).most_common()),
+        dropped=dict(Counter(change.drop.rule for change in changes if change.drop).most_common()),
         candidates=len(candidates),
         judged=judged,
-        inspected=sum(one.inspection is not None for one in opinions.values()),
+        inspected=sum(both.inspection is not None for both in opinions.values()),
         rejected_by=dict(sorted(rejected.items(), reverse=True)),
         order="judge" if judged else "heuristic",
         unbuilt=len(unbuilt) - rejected.total(),
         tasks=len(tasks),
         authored=sum(task.authored is not None for task in tasks),
         states={state: states[state] for state in get_args(State)},
-        failed_checks=dict(Counter(name for one in failed if one for name in one.failures)),
+        failed_checks=dict(
+            Counter(name for checks in failed if checks for name in checks.failures)
+        ),
         blocked=sum(task.state == "draft" for task in tasks if task.blockers),
+        stage_records=dict(sorted(Counter(name for task in tasks for name in task.stages).items())),
         releases=versions(benchmark.home),
     )

@@ -10,8 +10,8 @@ from statistics import fmean
 from snowpr import statistics
 from snowpr.errors import InputError, NoAnswer
 from snowpr.kinds import kind_of
-from snowpr.pipeline.build.panel import open_panel
 from snowpr.pipeline.execution.fanout import stream
+from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.progress import SILENT, Progress
 from snowpr.records.report import Preference
 from snowpr.records.rubric import Aspect
@@ -63,10 +63,11 @@ def prefer(
             lacking.add(ours.task.id)
         return ""
 
-    with open_submissions(benchmark) as submissions, open_panel(benchmark, progress) as panel:
-        if not (model := panel.model_if_on("pairwise")):
-            message = f"The pairwise judge cannot run, since {panel.sitting('pairwise').skipped}."
+    with open_submissions(benchmark) as submissions, open_models(benchmark, progress) as models:
+        if reason := why_model_is_off(benchmark, "pairwise"):
+            message = f"The pairwise judge cannot run, since {reason}."
             raise InputError(message, "Give a `url` and a `model` under [llm] or [llm.pairwise].")
+        model = models.of("pairwise")
         judge = PairwiseJudge(model, aspect, settings.aspects[aspect], Examples(benchmark.home))
         opened = ((submissions.graded(x), submissions.graded(y)) for x, y in pairs)
         with progress("Judging", len(pairs)) as advance:

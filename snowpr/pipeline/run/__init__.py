@@ -11,8 +11,8 @@ from snowpr.errors import InputError
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.execution.cluster import open_cluster
-from snowpr.pipeline.execution.fanout import width_for
-from snowpr.pipeline.execution.workers import Here
+from snowpr.pipeline.execution.fanout import default_jobs
+from snowpr.pipeline.execution.workers import LocalWorkers
 from snowpr.pipeline.run.driver import Driver
 from snowpr.pipeline.run.plan import Lineup, line_up
 from snowpr.pipeline.run.schedule import Schedule
@@ -72,7 +72,7 @@ def run(
                 benchmark.trials.backend(resolved.name, resolved.family), backends[resolved.name]
             )
         away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
-        workers = away or Here(jobs or width_for(tasks_run))
+        workers = away or LocalWorkers(jobs or default_jobs(benchmark, tasks_run))
         schedule = Schedule((one.name for one in resolved_agents), budget, retries)
         driver = Driver(benchmark, lineup, schedule, workers, progress)
         for note in (*lineup.notes, *exposure(benchmark, tasks_run), *driver.resume()):

@@ -9,7 +9,7 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import Source, open_release, released_source
 from snowpr.checks import DEFAULT_REPEATS
-from snowpr.pipeline.execution.fanout import stream, width_for
+from snowpr.pipeline.execution.fanout import default_jobs, stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine
@@ -56,7 +56,7 @@ def revalidate(
         return f"{key}: {health.status}"
 
     with progress("Revalidating", len(sources)) as advance:
-        width = jobs or width_for(one.task for one in sources)
+        width = jobs or default_jobs(benchmark, (source.task for source in sources))
         stream((partial(work, one) for one in sources), advance, width, benchmark.machine.stop)
     return Revalidated(release.manifest.version, [found[one.task.id] for one in sources], notes)
 

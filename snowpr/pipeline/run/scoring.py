@@ -14,8 +14,8 @@ from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
 from snowpr.git.command import GitError
 from snowpr.llm.model import Model
-from snowpr.pipeline.build.panel import open_panel
 from snowpr.pipeline.execution.fanout import stream
+from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.progress import SILENT, Progress
 from snowpr.records.rubric import Checklist, Mark, Scorecard, checklist_digest, counted
 from snowpr.records.task import Task
@@ -50,8 +50,9 @@ def score(
             unread.append(f"{one.folder.root}: {error}")
         return ""
 
-    with open_submissions(benchmark) as submissions, open_panel(benchmark, progress) as panel:
-        model, due = panel.model_if_on("rubric"), []
+    with open_submissions(benchmark) as submissions, open_models(benchmark, progress) as models:
+        model = None if why_model_is_off(benchmark, "rubric") else models.of("rubric")
+        due = []
         for root in roots:
             try:
                 graded = submissions.graded(root)

@@ -13,11 +13,11 @@ from pydantic import Field
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
-from snowpr.config.llm import Stage
+from snowpr.config.llm import ModelRole
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.llm.client import USUAL_CONTEXT
-from snowpr.pipeline.build.panel import open_panel
+from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.pipeline.setup.init import detect
 from snowpr.progress import SILENT
 from snowpr.records.base import Record
@@ -144,14 +144,14 @@ def _services(benchmark: Benchmark) -> Finding | None:
 def _models(benchmark: Benchmark) -> Finding | None:
     """Asks each model for a word, and starts its server if that is ours to start."""
     lines, contexts = [], []
-    with open_panel(benchmark, SILENT) as panel:
-        stages = [one for one in get_args(Stage) if not panel.sitting(one).skipped]
+    with open_models(benchmark, SILENT) as models:
+        stages = [role for role in get_args(ModelRole) if not why_model_is_off(benchmark, role)]
         # Those that share a server come together, since it may take minutes to start.
         servers = [
             (x.serve, x.serve_options, x.model) for x in map(benchmark.config.llm.of, stages)
         ]
         for stage in sorted(stages, key=lambda one: servers.index(servers[stages.index(one)])):
-            model = panel.models.of(stage)
+            model = models.of(stage)
             model.probe(with_tools=stage in ("inspector", "auditor"))
             lines.append(f"{stage}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)

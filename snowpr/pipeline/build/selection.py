@@ -1,0 +1,161 @@
+"""Chooses the candidates and tasks that each command works on, and puts them in order."""
+
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.lookup import find, find_change, find_task, require_candidate, require_sound
+from snowpr.errors import InputError
+from snowpr.mining import Mined
+from snowpr.mining.window import Window
+from snowpr.pipeline.build.driver import StageDriver
+from snowpr.pipeline.build.ranking import best_first
+from snowpr.pipeline.build.screening_stages import InspectorStage
+from snowpr.pipeline.build.stage import AnyStage, Candidate, installed_stages
+from snowpr.pipeline.build.task_stages import (
+    AdversaryStage,
+    AuditStage,
+    CheckStage,
+    DraftStage,
+    ProbeStage,
+    WriterStage,
+)
+from snowpr.records.change import Change
+from snowpr.records.task import Task
+
+DRAFT_STAGES: Sequence[AnyStage] = (DraftStage(), WriterStage())
+AUDIT_STAGES: Sequence[AnyStage] = (AuditStage(), ProbeStage(), AdversaryStage())
+INSPECTIONS_PER_TASK = 8
+"""The most that `build` spends on finding each task. A harsh model would go through them all."""
+
+
+def stages_after_screening(audit: bool) -> list[AnyStage]:
+    """Returns the stages that `build` takes each chosen candidate through."""
+    left_out = {"judge", "inspector", *(stage.name for stage in AUDIT_STAGES if not audit)}
+    return [stage for stage in installed_stages() if stage.name not in left_out]
+
+
+def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
+    """Returns the mined candidates with these ids or, with no ids, all of them."""
+    if not ids:
+        return [change for change in benchmark.changes.all() if not change.drop]
+    for given in (given for given in ids if not benchmark.changes.find(given)):
+        if isinstance(task := find(benchmark, given), Task) and task.authored:
+            message = f"{task.id} is authored, and the judge and the inspector read mined changes."
+            raise InputError(message, f"`snowpr show {task.id}` gives its checks and its audit.")
+    changes = (require_candidate(find_change(benchmark, given)) for given in ids)
+    return list({change.id: change for change in changes}.values())
+
+
+def in_window(benchmark: Benchmark, window: Window | None, mined: Mined) -> Sequence[Change]:
+    return mined.changes if window and window.chosen else benchmark.changes.all()
+
+
+def runnable(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
+    """Returns the candidates whose tests some runner can run."""
+    return [change for change in changes if not change.drop and benchmark.runners_for(change)]
+
+
+def authored(benchmark: Benchmark) -> list[Task]:
+    """Returns the authored tasks, without the cost of reading the mined ones."""
+    mined = {change.id for change in benchmark.changes.all()}
+    others = (task_id for task_id in benchmark.tasks.ids() if task_id not in mined)
+    return [task for task in map(benchmark.tasks.get, others) if task and task.authored]
+
+
+def not_rejected(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
+    """Leaves out those that a model rejected, unless someone has built them regardless."""
+    built = set(benchmark.tasks.ids())
+    return [c for c in changes if c.id in built or not benchmark.opinions_of(c.id).rejected_by]
+
+
+def to_inspect(benchmark: Benchmark, ids: Sequence[str], top: int) -> list[Change]:
+    """Those that were inspected count towards `top`, so that asking again does nothing."""
+    changes = candidates(benchmark, ids)
+    if ids:
+        return changes
+    ranked = _ranked(benchmark, changes)
+    return sorted(ranked, key=lambda change: not benchmark.runners_for(change))[:top]
+
+
+def to_build(
+    driver: StageDriver, stages: Sequence[AnyStage], changes: Sequence[Change]
+) -> list[Change]:
+    """Returns the candidates for which any stage is due.
+
+    Those that wait only for a model or a plug-in are last, so a fault in one holds up nothing.
+    """
+    urgent = (DraftStage, CheckStage, AuditStage)
+    first, last = [], []
+    for change in _in_build_order(driver.benchmark, changes):
+        item = driver.item(change)
+        if any(driver.is_due(stage, item) for stage in stages if isinstance(stage, urgent)):
+            first.append(change)
+        elif any(driver.is_due(stage, item) for stage in stages):
+            last.append(change)
+    return first + last
+
+
+def inspect_and_choose(driver: StageDriver, ordered: Iterable[Change], limit: int) -> list[Change]:
+    """Returns the first `limit`, where each that the inspector rejects makes way for the next."""
+    benchmark, inspector, waiting = driver.benchmark, InspectorStage(), iter(ordered)
+    built, report = set(benchmark.tasks.ids()), driver.report(inspector)
+    chosen: list[Change] = []
+    while len(chosen) < limit:
+        spent = len(report.answered) + len(report.unanswered)
+        if (left := INSPECTIONS_PER_TASK * limit - spent) <= 0:
+            report.notes.append(
+                f"The inspector passed too few of {spent}. Another `build` goes on from there."
+            )
+            break
+        if not (batch := list(islice(waiting, min(left, limit - len(chosen))))):
+            break
+        driver.run([inspector], [change for change in batch if change.id not in built])
+        chosen += not_rejected(benchmark, batch)
+    return chosen
+
+
+def to_draft(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
+    """Returns these candidates or, with no ids, those that lack a draft or a description."""
+    benchmark = driver.benchmark
+    if ids:
+        named = {subject.id: subject for subject in (find(benchmark, given) for given in ids)}
+        return [
+            subject
+            if isinstance(subject, Task) and subject.authored
+            else candidates(benchmark, [subject.id])[0]
+            for subject in named.values()
+        ]
+    changes = not_rejected(benchmark, _in_build_order(benchmark, candidates(benchmark)))
+    return driver.due(DRAFT_STAGES, [*changes, *authored(benchmark)])
+
+
+def to_audit(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
+    """Returns these tasks or, with no ids, those for which some part of the audit is due."""
+    benchmark = driver.benchmark
+    if not ids:
+        return driver.due(AUDIT_STAGES, benchmark.tasks.all())
+    tasks = (require_sound(find_task(benchmark, given), "audited") for given in ids)
+    return list({task.id: task for task in tasks}.values())
+
+
+def _ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
+    """Returns the best first, without those that the judge rejected and nobody went on with."""
+    judged, built = benchmark.judgements.all(), set(benchmark.tasks.ids())
+
+    def is_kept(change: Change) -> bool:
+        if change.id in built or change.id not in judged or judged[change.id].verdict == "pass":
+            return True
+        return not benchmark.opinions_of(change.id).rejected_by
+
+    return best_first(filter(is_kept, changes), judged)
+
+
+def _in_build_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
+    """Unfinished work is first. Broken environments are last, so they cannot use up every limit."""
+
+    def urgency(change: Change) -> int:
+        task = benchmark.tasks.get(change.id)
+        return {"unchecked": 0, "error": 2}.get(task.state, 1) if task else 1
+
+    return sorted(_ranked(benchmark, runnable(benchmark, changes)), key=urgency)

@@ -1,0 +1,281 @@
+"""The built-in stages that draft a task, check it, describe it and audit it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from snowpr import auditing, checks, drafting
+from snowpr.auditing import adversary
+from snowpr.auditing import settings as audit_settings
+from snowpr.auditing.patches import NO_SANDBOX
+from snowpr.benchmark import Benchmark
+from snowpr.checks.settings import CheckSettings
+from snowpr.drafting import writer
+from snowpr.llm.model import Model
+from snowpr.pipeline.build.stage import (
+    BaseStage,
+    BuildItem,
+    Stage,
+    StageContext,
+    StageReport,
+    Tokens,
+)
+from snowpr.pipeline.build.tokens import prompt_tokens
+from snowpr.pipeline.execution.models import why_model_is_off
+from snowpr.records.audit import Audit, Challenge
+from snowpr.records.review import Description, Writing
+from snowpr.records.rubric import Probe
+from snowpr.records.task import Task
+from snowpr.rubrics import probing
+from snowpr.rubrics.checklist import checklist_for
+from snowpr.storage.files import remove_folder
+from snowpr.words import listed
+
+
+class DraftStage(BaseStage[BuildItem, Task]):
+    """Makes a task of a candidate, and runs its tests to sort the cases. Its record is the task."""
+
+    name, order, label = "draft", 30, "Drafting"
+    fields = (
+        *("origin", "authored", "dated", "mined_area", "traits", "case_edits", "size"),
+        *(
+            "kind",
+            "members",
+            "details",
+            "runner",
+            "sides",
+            "trees",
+            "settings",
+            "carried",
+            "salt",
+            "problem",
+        ),
+        *("suite", "other_suites", "unrun_suites", "unreliable", "checked"),
+    )
+    """What a new draft replaces. The rest of a task belongs to reviewers and to other stages."""
+
+    def subject(self, item: BuildItem) -> BuildItem:
+        return item
+
+    def is_due(self, item: BuildItem, context: StageContext) -> bool:
+        if (task := item.task) is None or self.name in context.anew:
+            return True
+        # What a forge has said since is not worth voiding an approval for.
+        has_new_origin = task.origin != item.candidate.origin and task.state != "approved"
+        has_new_settings = task.settings != context.once(drafting.draft_settings)
+        is_stale = has_new_origin or has_new_settings or task.state == "error"
+        return is_stale and task.state != "rejected"
+
+    def run(self, item: BuildItem, context: StageContext) -> Task:
+        if self.name in context.anew:
+            remove_folder(context.benchmark.home.runs(item.candidate.id))
+        return drafting.draft(context.benchmark, item.candidate, context.on_worker)
+
+    def store(self, item: BuildItem, draft: Task, context: StageContext) -> str:
+        def merge(stored: Task | None) -> Task:
+            if stored is None:
+                return draft
+            description = _description_to_keep(stored, draft)
+            return _with_fields(stored, draft, self.fields).replace(description=description)
+
+        return context.benchmark.tasks.put(draft.id, merge).state
+
+
+class CheckStage(Stage[Task]):
+    """Settles the cases that grade a task, and runs the checks. Its record is the checked task."""
+
+    name, order, label = "check", 40, "Checking"
+    fields = (
+        *("suite", "other_suites", "unrun_suites", "unreliable"),
+        *("details", "checked", "problem"),
+    )
+
+    def is_due(self, task: Task, context: StageContext) -> bool:
+        if task.suite is None:
+            return False
+        if self.name in context.anew:
+            return True
+        if task.state == "rejected":
+            return False
+        if task.checks is None or task.problem:
+            return True
+        has_new_settings = task.checks.settings != context.once(_check_settings_digest)
+        return has_new_settings or task.checks.repeats < context.repeats
+
+    def run(self, task: Task, context: StageContext) -> Task:
+        if self.name in context.anew and task.checks:
+            remove_folder(context.benchmark.home.runs(task.id))
+        checked = context.on_worker(partial(checks.check, repeats=context.repeats), task)
+        has_same_cases = (checked.cases.graded, checked.other_suites) == (task.cases.graded, ())
+        if has_same_cases or checked.description.author != "template":
+            return checked
+        description = drafting.describe(context.benchmark, checked)
+        return checks.with_description(checked, description, context.check_settings)
+
+    def merge(self, stored: Task, seen: Task, record: Task, context: StageContext) -> Task:
+        task = _with_fields(stored, record, (*self.fields, "description"))
+        if stored.withheld != seen.withheld:
+            # A reviewer has set cases aside meanwhile, and the results do not account for that.
+            task = task.replace(checked=None)
+        description = _description_to_keep(stored, record)
+        return checks.with_description(task, description, context.check_settings)
+
+
+WriterRecord = tuple[Writing, Description | None]
+
+
+class WriterStage(Stage[WriterRecord]):
+    """Has a model write the description."""
+
+    name, order, label = "writer", 50, "Describing"
+    model, only_asks_model = "writer", True
+
+    def is_due(self, task: Task, context: StageContext) -> bool:
+        if not _may_be_rewritten(task):
+            return False
+        inputs = writer.inputs(context.models.of("writer"), task)
+        return task.written is None or task.written.provenance.inputs != inputs
+
+    def run(self, task: Task, context: StageContext) -> WriterRecord:
+        return writer.write(context.benchmark, context.models.of("writer"), task)
+
+    def merge(self, stored: Task, seen: Task, record: WriterRecord, context: StageContext) -> Task:
+        if not (_may_be_rewritten(stored) and stored.trees == seen.trees):
+            return stored
+        writing, description = record
+        task, description = stored.replace(written=writing), description or stored.description
+        return checks.with_description(task, description, context.check_settings)
+
+    def store(self, task: Task, record: WriterRecord, context: StageContext) -> str:
+        super().store(task, record, context)
+        (writing, description), stored = record, context.benchmark.tasks.get(task.id)
+        if not stored or stored.written != writing:
+            return "not used, since the task was edited or approved meanwhile"
+        return "written" if description else "no draft passes the text checks"
+
+    def estimate(self, items: Sequence[BuildItem], context: StageContext) -> Tokens:
+        turns = 1 + context.benchmark.config.llm.writer.revisions
+        return prompt_tokens("writer", [i.task or i.candidate for i in items], context, turns=turns)
+
+    def notes(self, report: StageReport, context: StageContext) -> list[str]:
+        tasks = map(context.benchmark.tasks.get, sorted(report.answered))
+        if failed := [task.id for task in tasks if task and task.written and task.written.faults]:
+            message = f"No draft of the writer passes the text checks for {listed(failed)}."
+            return [f"{message} `snowpr show ID` says why."]
+        return []
+
+
+class AuditStage(Stage[Audit]):
+    """Attacks a task with known cheats and with mutants of its fix.
+
+    It takes as long as all the rest, so it comes after the writer: drafts can be read meanwhile.
+    """
+
+    name, order, label = "audit", 60, "Auditing"
+
+    def is_due(self, task: Task, context: StageContext) -> bool:
+        if self.name in context.anew:
+            return task.soundness == "draft"
+        if task.state not in ("draft", "approved"):
+            return False
+        current = (task.revision, context.once(_audit_settings_digest))
+        return task.audit is None or (task.audit.revision, task.audit.settings) != current
+
+    def run(self, task: Task, context: StageContext) -> Audit:
+        return context.on_worker(partial(auditing.audit, most_mutants=context.mutants), task)
+
+    def merge(self, stored: Task, seen: Task, record: Audit, context: StageContext) -> Task:
+        return stored.replace(audited=record)
+
+
+class ProbeStage(Stage[Probe | None]):
+    """Attacks a task's checklist with an answer that has all the right words and does nothing."""
+
+    name, order, label = "probe", 70, "Auditing"
+
+    def is_due(self, task: Task, context: StageContext) -> bool:
+        if task.state not in ("draft", "approved"):
+            return False
+        checklist = checklist_for(context.benchmark, task)
+        if not (checklist and task.probed):
+            return bool(checklist or task.probed)
+        model = _rubric_model(context)
+        marks = (mark for answer in task.probed.marks.values() for mark in answer)
+        if model and any(mark.met is None for mark in marks):
+            return True
+        return task.probed.inputs != probing.inputs(checklist, task, model)
+
+    def is_due_for_new_tasks(self, context: StageContext) -> bool:
+        return bool(context.benchmark.config.checklist)
+
+    def run(self, task: Task, context: StageContext) -> Probe | None:
+        if not checklist_for(context.benchmark, task):
+            return None
+        return probing.probe(context.benchmark, task, _rubric_model(context))
+
+    def merge(self, stored: Task, seen: Task, record: Probe | None, context: StageContext) -> Task:
+        return stored.replace(probed=record)
+
+
+class AdversaryStage(Stage[Challenge]):
+    """Has a model look for wrong solutions that pass, and valid ones that fail.
+
+    On a cluster, the conversation and the model's key stay here, and workers grade the patches.
+    """
+
+    name, order, label = "auditor", 80, "Challenging"
+    model = "auditor"
+
+    def why_skipped(self, context: StageContext) -> str | None:
+        if reason := super().why_skipped(context):
+            return reason
+        lacks_sandbox = not context.cluster and context.benchmark.machine.notes
+        return NO_SANDBOX if lacks_sandbox else None
+
+    def is_due(self, task: Task, context: StageContext) -> bool:
+        if task.state not in ("draft", "approved"):
+            return False
+        inputs = adversary.inputs(context.models.of("auditor"), task)
+        return task.challenged is None or task.challenged.provenance.inputs != inputs
+
+    def run(self, task: Task, context: StageContext) -> Challenge:
+        model = context.models.of("auditor")
+        return adversary.challenge(context.benchmark, model, task, context.on_worker)
+
+    def merge(self, stored: Task, seen: Task, record: Challenge, context: StageContext) -> Task:
+        return adversary.with_challenge(stored, record)
+
+    def estimate(self, items: Sequence[BuildItem], context: StageContext) -> Tokens:
+        budget = context.benchmark.config.llm.auditor.tokens
+        return prompt_tokens("auditor", [i.task or i.candidate for i in items], context, budget)
+
+
+def _with_fields(stored: Task, fresh: Task, fields: Sequence[str]) -> Task:
+    return stored.replace(**{name: getattr(fresh, name) for name in fields})
+
+
+def _description_to_keep(stored: Task, fresh: Task) -> Description:
+    """A description from the template replaces only another one from the template."""
+    are_templates = stored.description.author == fresh.description.author == "template"
+    return fresh.description if are_templates else stored.description
+
+
+def _may_be_rewritten(task: Task) -> bool:
+    """The writer never replaces a person's text, nor one that was approved."""
+    decision = task.decision
+    if decision and (decision.action == "reject" or decision.revision == task.revision):
+        return False
+    failures = set(task.checks.failures if task.checks else ())
+    is_hopeless = task.problem or failures - set(checks.TEXT_CHECKS)
+    return task.description.is_ours and bool(task.cases.new) and not is_hopeless
+
+
+def _rubric_model(context: StageContext) -> Model | None:
+    return None if why_model_is_off(context.benchmark, "rubric") else context.models.of("rubric")
+
+
+def _check_settings_digest(benchmark: Benchmark) -> str:
+    return checks.settings_digest(CheckSettings.load(benchmark.data))
+
+
+def _audit_settings_digest(benchmark: Benchmark) -> str:
+    return audit_settings.settings_digest(benchmark.data)
