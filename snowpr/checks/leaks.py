@@ -1,4 +1,4 @@
-"""What would give a fix away, and finding it in a text."""
+"""Works out what would give a fix away, and finds it in a description."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,16 +29,19 @@ def secrets_of(
     required: Sequence[str],
     origin: Origin | None,
 ) -> Secrets:
-    """What the base holds is no secret. Nor is how the tests call the fix, or the `required`
-    signatures and wording."""
-    given = [*(decode(one.new) for one in tests), *required]
-    squeezed = _squeeze("\n".join([*(decode(one.old.source) for one in fix), *given]))
+    """Returns what a description must not hold.
+
+    What the base holds is no secret. Nor is how the tests call the fix, or the `required`
+    signatures and wording.
+    """
+    given = [*(decode(file.new) for file in tests), *required]
+    squeezed = _squeeze("\n".join([*(decode(edit.old.source) for edit in fix), *given]))
     # To say which old code to copy into the function that needs it is still to give the fix.
     nearby = "\n".join([*map(_before_the_edit, fix), *given])
     fragments = {words for words, _ in _fragments(nearby)}
-    added = [one for edit in fix for one in _added_code(edit)]
+    added = [line for edit in fix for line in _added_code(edit)]
     production = set(re.findall(r"\w+", "\n".join(decode(edit.new.source) for edit in fix)))
-    found = Secrets(
+    secrets = Secrets(
         lines=_unique(
             line
             for line, bare in added
@@ -57,12 +60,12 @@ def secrets_of(
         commits=(origin.commit, origin.base) if origin else (),
     )
     # A message may happen to hold the PR's number.
-    by_chance = any(leaks("\n".join(required), Secrets(pr=found.pr)))
-    return found.replace(pr=None) if by_chance else found
+    by_chance = any(leaks("\n".join(required), Secrets(pr=secrets.pr)))
+    return secrets.replace(pr=None) if by_chance else secrets
 
 
 def leaks(text: str, secrets: Secrets) -> Iterator[str]:
-    """Each as the end of a sentence about the text."""
+    """Yields each secret that the text holds, as the end of a sentence about the text."""
     squeezed = _squeeze(text)
     quoted = {_squeeze(span) for span in re.findall(r"`([^`]+)`", text)}
     quoted |= {_squeeze(line.lstrip("+> \t")) for line in text.splitlines()}
@@ -76,35 +79,35 @@ def leaks(text: str, secrets: Secrets) -> Iterator[str]:
         if name in words or (" " in name and name in text):
             yield f"names the hidden test `{name}`"
     if secrets.pr is not None:
-        for found in re.findall(rf"(?:{_BEFORE_A_NUMBER}){secrets.pr}\b(?!\.\d)", text)[:1]:
-            yield f"gives the PR's number, as {found}"
+        for number in re.findall(rf"(?:{_BEFORE_A_NUMBER}){secrets.pr}\b(?!\.\d)", text)[:1]:
+            yield f"gives the PR's number, as {number}"
     for word in sorted(words):
-        if len(word) >= 7 and any(one.startswith(word.lower()) for one in secrets.commits):
+        if len(word) >= 7 and any(commit.startswith(word.lower()) for commit in secrets.commits):
             yield f"gives the commit {word}"
 
 
 def echoes(text: str, secrets: Secrets) -> list[str]:
-    """Code in the text that is like the fix's own, although no whole line is."""
+    """Returns the code in a text that is like the fix's own, although no whole line is."""
     wanted = set(secrets.fragments)
-    found = (match for words, match in _fragments(text) if words in wanted)
+    matches = (match for words, match in _fragments(text) if words in wanted)
     return [
         " ".join("".join(match.groups()).split())
-        for match in found
+        for match in matches
         if _IS_CODE.search(match[2]) or _IS_CODE.search(match[4])
     ]
 
 
 def _before_the_edit(edit: CodeEdit) -> str:
-    """The old version without the functions that stay as they are."""
-    texts = {one.text for one in edit.new.functions}
-    same = (one.body for one in edit.old.functions if one.text in texts)
+    """Returns a file's old version, without the functions that stay as they are."""
+    texts = {function.text for function in edit.new.functions}
+    same = (function.body for function in edit.old.functions if function.text in texts)
     return decode(blanked(edit.old.source, same))
 
 
 def _added_code(edit: CodeEdit) -> Iterator[tuple[str, str]]:
-    """Each line but those of signatures, whole and without its strings."""
+    """Yields each added line but those of signatures, both whole and without its strings."""
     code = edit.new
-    bare = blanked(code.bare, (one.head for one in (*code.functions, *code.classes)))
+    bare = blanked(code.bare, (definition.head for definition in (*code.functions, *code.classes)))
     plain = blanked(bare, code.spans.get("literal", ()))
     for span in edit.added_lines:
         line = span.of(bare)
@@ -113,7 +116,7 @@ def _added_code(edit: CodeEdit) -> Iterator[tuple[str, str]]:
 
 
 def _fragments(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    return ((f"{one[1]} {one[3]} {one[5]}", one) for one in _THREE_WORDS.finditer(text))
+    return ((f"{match[1]} {match[3]} {match[5]}", match) for match in _THREE_WORDS.finditer(text))
 
 
 def _squeeze(text: str) -> str:

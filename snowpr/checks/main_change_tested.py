@@ -15,50 +15,53 @@ from snowpr.words import listed
 def check(subject: Subject) -> CheckResult:
     if not subject.task.cases.new:
         return NO_NEW_CASE
-    settings, every = subject.settings.main_change_tested, pieces(subject.study.code)
-    if not every:
+    settings, all_pieces = subject.settings.main_change_tested, pieces(subject.study.code)
+    if not all_pieces:
         result = not_applicable if subject.kind.fix_may_be_data else holds
         return result("The fix changes no code that could be taken apart.")
-    total = sum(piece.lines for piece in every)
+    total = sum(piece.lines for piece in all_pieces)
     # An empty submission fails, so a fix that is all in one piece needs that piece.
-    if len(every) == len(subject.study.source) == 1:
-        return holds(f"The fix is one piece, {every[0]}.")
+    if len(all_pieces) == len(subject.study.source) == 1:
+        return holds(f"The fix is one piece, {all_pieces[0]}.")
 
-    needed, idle, enough = 0, [], settings.least_share * total
-    for piece in every[: settings.most_runs]:
+    needed, unneeded, enough = 0, [], settings.least_share * total
+    for piece in all_pieces[: settings.most_runs]:
         if _are_needed(subject, [piece]):
             needed += piece.lines
         else:
-            idle.append(piece)
+            unneeded.append(piece)
         if needed >= enough:
             return holds(f"The new cases need at least {needed} of {total} changed lines of code.")
-        if (most := total - sum(one.lines for one in idle)) < enough:
-            rest = 0 if needed else _needed_elsewhere(subject, every, idle)
+        if (most := total - sum(piece.lines for piece in unneeded)) < enough:
+            rest = 0 if needed else _needed_elsewhere(subject, all_pieces, unneeded)
             if rest and rest >= settings.least_share * (rest + total):
-                warning = f"The new cases pass without {_named(every)}."
+                warning = f"The new cases pass without {_named(all_pieces)}."
                 return holds("The new cases need the fix's data, imports or deletions.", [warning])
             return fails(
                 f"The new cases need at most {most} of {total} changed lines of code. "
-                f"They pass without {_named(idle)}."
+                f"They pass without {_named(unneeded)}."
             )
-    without = f" They pass without {_named(idle)}." if idle else ""
+    without = f" They pass without {_named(unneeded)}." if unneeded else ""
     return holds(
         f"Undecided after {settings.most_runs} runs.",
         [f"The new cases were shown to need only {needed} of {total} changed lines.{without}"],
     )
 
 
-def _needed_elsewhere(subject: Subject, every: Sequence[Piece], idle: Sequence[Piece]) -> int:
-    """Where no piece is needed, the real fix lies in what is no piece. This is its size."""
-    if len(idle) < len(every) and _are_needed(subject, every):
+def _needed_elsewhere(
+    subject: Subject, all_pieces: Sequence[Piece], unneeded: Sequence[Piece]
+) -> int:
+    """Returns the size of the fix's data and deletions, if the cases need none of its pieces."""
+    if len(unneeded) < len(all_pieces) and _are_needed(subject, all_pieces):
         return 0
-    data = [line_edits(one.old, one.new) for one in subject.study.source if not one.language]
+    data = [line_edits(file.old, file.new) for file in subject.study.source if not file.language]
     return max(
-        1, sum(len(one.added + one.removed) for one in data) + deleted_lines(subject.study.code)
+        1, sum(len(edit.added + edit.removed) for edit in data) + deleted_lines(subject.study.code)
     )
 
 
 def _are_needed(subject: Subject, chosen: Sequence[Piece]) -> bool:
+    """Whether a new case fails once these pieces of the fix are undone."""
     task, store = subject.task, subject.testbed.store
     submission = store.with_files(task.trees.solution, without_pieces(chosen))
 

@@ -27,7 +27,7 @@ def check(text: Text) -> CheckResult:
             f"The tests mock, count or open up calls inside the code: {listed(mocked)}. "
             "A solution with another design may not pass."
         )
-    if loose := [f"`{one}`" for one in text.demands.loose_names if not _has(text, one)]:
+    if loose := [f"`{word}`" for word in text.demands.loose_names if not _has(text, word)]:
         warnings.append(
             f"The tests seem to need the new names {listed(loose)}, which the description lacks."
         )
@@ -37,6 +37,7 @@ def check(text: Text) -> CheckResult:
 
 
 def unnamed(text: Text) -> list[Name]:
+    """Returns the names that the tests use and the description lacks."""
     return [name for name in text.demands.names if not _has(text, name.word)]
 
 

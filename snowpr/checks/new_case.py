@@ -1,5 +1,7 @@
 """There is at least one new case."""
 
+from collections.abc import Iterator
+
 from snowpr.checks.subject import Subject, fails, holds
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
@@ -8,9 +10,9 @@ from snowpr.words import listed
 def check(subject: Subject) -> CheckResult:
     cases = subject.task.cases
     if cases.new:
-        return holds(f"Cases that pass only with the fix: {len(cases.new)}.", _ungraded(subject))
+        return holds(f"Cases that pass only with the fix: {len(cases.new)}.", [*_ungraded(subject)])
     if any(
-        one.unbuilt and one.source in subject.task.case_edits.changed for one in cases.regression
+        case.unbuilt and case.source in subject.task.case_edits.changed for case in cases.regression
     ):
         return fails(
             "The change's cases cannot be built without the fix, but none is new: it added none "
@@ -22,22 +24,19 @@ def check(subject: Subject) -> CheckResult:
     )
 
 
-def _ungraded(subject: Subject) -> list[str]:
-    """The description may promise what only these would have tested."""
+def _ungraded(subject: Subject) -> Iterator[str]:
+    """Warns of the change's cases that are not graded. The description may promise their part."""
     task = subject.task
     graded = {case.source for case in task.cases.graded}
     names = [case.name.rpartition(".")[2] for case in task.case_edits.touched if case not in graded]
-    aside = [one.id for one in task.cases.set_aside if one.reason != "reviewer"]
-    lost = [f"`{name}`" for name in dict.fromkeys(names) if any(name in one for one in aside)]
-    warning = f"The change's own {listed(lost)} had to be set aside, so part of it may be untested."
-    units = [one for one in aside if task.suite and one in task.suite.units]
-    unbuilt = f"{listed(units)} did not run with the real fix, so part of it may be untested."
+    aside = [case.id for case in task.cases.set_aside if case.reason != "reviewer"]
+    lost = [f"`{name}`" for name in dict.fromkeys(names) if any(name in case for case in aside)]
+    if lost:
+        yield f"The change's own {listed(lost)} had to be set aside, so part of it may be untested."
+    if units := [unit for unit in aside if task.suite and unit in task.suite.units]:
+        yield f"{listed(units)} did not run with the real fix, so part of it may be untested."
     # Such as those of another suite, language or platform.
     ran = {case.source.path for case in task.cases.graded}
-    files = [
-        path
-        for path in task.case_edits.files
-        if task.case_edits.touched and path not in ran and not (lost or units)
-    ]
-    unrun = f"No case in {listed(files)} is graded, so part of the change may be untested."
-    return [warning] * bool(lost) + [unbuilt] * bool(units) + [unrun] * bool(files)
+    files = [path for path in task.case_edits.files if path not in ran]
+    if files and task.case_edits.touched and not (lost or units):
+        yield f"No case in {listed(files)} is graded, so part of the change may be untested."

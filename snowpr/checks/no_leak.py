@@ -8,8 +8,8 @@ from snowpr.words import listed
 
 def check(text: Text) -> CheckResult:
     secrets = text.demands.secrets
-    if found := list(leaks(text.description, secrets)):
-        return fails(f"The description {listed(found)}.")
+    if leaked := list(leaks(text.description, secrets)):
+        return fails(f"The description {listed(leaked)}.")
     alike = [f"`{code}`" for code in dict.fromkeys(echoes(text.description, secrets))]
     warning = f"The description has code that is like the fix's own: {listed(alike)}."
     return holds(

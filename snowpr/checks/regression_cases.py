@@ -14,8 +14,10 @@ def check(subject: Subject) -> CheckResult:
         return not_applicable(f"Its author asks for none. It has {coverage.cases}.")
     if coverage.cases >= least:
         warnings = [f"A suite is not graded. {why}" for why in task.unrun_suites]
-        idle = [unit for suite in task.suites for unit in suite.existing.without_cases]
-        unused = f"No case passes on both sides in {listed(idle, 3)}." if idle else ""
+        without_cases = [unit for suite in task.suites for unit in suite.existing.without_cases]
+        unused = (
+            f"No case passes on both sides in {listed(without_cases, 3)}." if without_cases else ""
+        )
         return holds(" ".join(filter(None, [detail, coverage.shortfall, unused])), warnings)
     # With no new case, none were borrowed.
     return NO_NEW_CASE if subject.lacks_new_cases else fails(f"{detail} A task needs {least}.")

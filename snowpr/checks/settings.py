@@ -1,4 +1,4 @@
-"""checks/checks.toml."""
+"""The thresholds and the advice of the checks, from checks/checks.toml."""
 
 import re
 
@@ -12,9 +12,11 @@ from snowpr.storage.data import Data
 
 
 class Advice(Record):
+    """What a reviewer is told to do when a check fails."""
+
     advice: str
     authored: str = ""
-    """In its place, for an authored task."""
+    """Takes the place of `advice` for a task that has an author."""
 
 
 class RegressionCases(Advice):
@@ -35,6 +37,8 @@ class StatesWording(Advice):
 
 
 class CheckSettings(Record):
+    """The file checks/checks.toml, which has a table for each check."""
+
     model_config = ConfigDict(alias_generator=lambda name: name.replace("_", "-"))
 
     splits_cleanly: Advice

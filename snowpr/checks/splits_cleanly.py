@@ -15,17 +15,17 @@ def check(subject: Subject) -> CheckResult:
     trees, grafter = task.trees, Grafter(store, task.sides, subject.testbed.runner)
     if trees.solution == trees.base:
         return fails("Every edit is on the test side, so there is no fix.")
-    if astray := store.diff(grafter.graft(trees.solution, trees.merged), trees.merged):
-        return fails(f"The fix and the hidden tests do not add up, at {astray[0].path}.")
+    if differing := store.diff(grafter.graft(trees.solution, trees.merged), trees.merged):
+        return fails(f"The fix and the hidden tests do not add up, at {differing[0].path}.")
     tests_alone = grafter.graft(trees.base, trees.merged)
-    if astray := store.diff(grafter.graft(tests_alone, trees.base), trees.base):
-        return fails(f"The hidden tests alter production code, at {astray[0].path}.")
+    if differing := store.diff(grafter.graft(tests_alone, trees.base), trees.base):
+        return fails(f"The hidden tests alter production code, at {differing[0].path}.")
     hidden = [edit.path for edit in store.diff(trees.solution, trees.merged)]
     fixed = [edit.path for edit in store.diff(trees.base, trees.solution)]
     tree = store.tree(trees.merged)
     if isinstance(runner := subject.testbed.runner, SupportsBuildTargets):
-        for tangle in runner.misplaced_edits(store.tree(trees.base), tree, grafter.is_test):
-            return fails(tangle)
+        for fault in runner.misplaced_edits(store.tree(trees.base), tree, grafter.is_test):
+            return fails(fault)
     for path in hidden:
         for importer in _production_importers(subject, grafter, tree, path):
             return fails(f"{path} counts as a hidden test, but {importer} imports it.")
@@ -40,16 +40,17 @@ def check(subject: Subject) -> CheckResult:
 
 
 def _test_readers(subject: Subject, tree: Tree, path: str) -> list[str]:
-    """Test data on the wrong side: an honest solution lacks it, and any other can rewrite it."""
+    """Returns the new cases' files that name a file of the fix which no production code names.
+
+    That is test data on the wrong side: an honest solution lacks it, and any other can rewrite it.
+    """
     layout, place = subject.layout, PurePosixPath(path)
     if layout.language(path) or layout.role(path) != "source":
         return []
     if any(_is_code(subject, other) for other in tree if other.startswith(f"{place.parts[0]}/")):
         return []
     named_in = (tree.mentioning(word) for word in (place.name, place.parts[0]))
-    readers = next(
-        filter(None, ([one for one in found if layout.language(one)] for found in named_in)), []
-    )
+    readers = next(filter(None, (list(filter(layout.language, paths)) for paths in named_in)), [])
     graded = {case.source.path for case in subject.task.cases.new}
     if any(_is_code(subject, reader) for reader in readers):
         return []
@@ -57,15 +58,19 @@ def _test_readers(subject: Subject, tree: Tree, path: str) -> list[str]:
 
 
 def _is_shipped_support(subject: Subject, tree: Tree, path: str) -> bool:
-    """A package may offer its users a `test` package, as Django does."""
+    """Whether a file is in a `test` package that the project offers its users, as Django does."""
     language = subject.layout.language(path)
     package, found, _ = path.partition("/test/")
     if not (language and found) or language.module(path).split(".")[1:2] != ["test"]:
         return False
-    files = [one for one in tree if one.startswith(f"{package}/") and subject.layout.language(one)]
-    inside = (one for one in files if one.startswith(f"{package}/test/"))
-    kinds = (found.kind for one in inside for found in language.definitions(tree.read(one)))
-    return any(_is_code(subject, one) for one in files) and "case" not in kinds
+    files = [
+        file for file in tree if file.startswith(f"{package}/") and subject.layout.language(file)
+    ]
+    inside = (file for file in files if file.startswith(f"{package}/test/"))
+    kinds = (
+        definition.kind for file in inside for definition in language.definitions(tree.read(file))
+    )
+    return any(_is_code(subject, file) for file in files) and "case" not in kinds
 
 
 def _is_code(subject: Subject, path: str) -> bool:
@@ -75,7 +80,7 @@ def _is_code(subject: Subject, path: str) -> bool:
 def _production_importers(
     subject: Subject, grafter: Grafter, tree: Tree, path: str
 ) -> Iterator[str]:
-    """Production code may have a name that looks like a test's."""
+    """Yields the production files that import a hidden file, which is then no test."""
     language = subject.layout.language(path)
     if language is None or any(case.path == path for case in subject.task.case_edits.touched):
         return

@@ -21,13 +21,15 @@ def check(text: Text) -> CheckResult:
             "prose. Say what happens now, and what should."
         )
     if unsaid := [
-        as_inline_code(one) for one in demands.expected if not has_words(description, one)
+        as_inline_code(phrase) for phrase in demands.expected if not has_words(description, phrase)
     ]:
         warnings.append(f"The tests expect exactly {listed(unsaid)}. {_QUESTION}")
     if errors := [f"`{name}`" for name in demands.errors if not has_words(description, name)]:
         warnings.append(f"The tests expect the error {listed(errors)}. {_QUESTION}")
-    stated = (one for one in demands.wording if has_words(description, one))
-    if loose := [as_inline_code(one) for one in stated if not has_exact_text(description, one)]:
+    stated = (phrase for phrase in demands.wording if has_words(description, phrase))
+    if loose := [
+        as_inline_code(phrase) for phrase in stated if not has_exact_text(description, phrase)
+    ]:
         warnings.append(
             f"The description has the words of {listed(loose)}, with other punctuation."
         )
@@ -39,12 +41,16 @@ def check(text: Text) -> CheckResult:
 
 
 def unstated(text: Text) -> list[str]:
+    """Returns the wording that the tests demand and the description lacks, in quotes."""
     return [
-        as_inline_code(one) for one in text.demands.wording if not has_words(text.description, one)
+        as_inline_code(phrase)
+        for phrase in text.demands.wording
+        if not has_words(text.description, phrase)
     ]
 
 
 def _prose_words(description: str) -> int:
+    """Counts the different words of a description, without the parts that list names."""
     prose = _GENERATED.sub(lambda part: "\n".join([*_DOCS.findall(part[0]), ""]), description)
     # Chinese and Japanese have about two characters a word, and no spaces.
     words = re.findall(r"[\u3040-\u9fff]{1,2}|\w{2,}", re.sub(r"(?m)^## .*", "", prose).lower())

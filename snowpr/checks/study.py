@@ -1,9 +1,10 @@
-"""Reading a fix and its tests for what a description has to say, and what it must not."""
+"""Reads a fix and its tests, for what a description has to say and what it must not."""
 
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePosixPath
 
 from snowpr.checks.leaks import secrets_of
@@ -33,20 +34,24 @@ _RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w
 
 
 def file_edits(store: Store, layout: Layout, old: str, new: str) -> list[FileEdit]:
+    """Returns the files that differ between two trees, with both versions of each."""
     edits = [edit for edit in store.diff(old, new) if not edit.is_submodule]
-    blobs = store.blobs(one.oid for edit in edits for one in edit.entries if one.is_file)
+    blobs = store.blobs(entry.oid for edit in edits for entry in edit.entries if entry.is_file)
 
     def read(entry: Entry | None) -> bytes:
-        """One that the batch left out is read alone, which names its fault."""
+        """Reads a blob that the batch left out on its own, so that the error names it."""
         return blobs[entry.oid] if entry and entry.oid in blobs else store.read(entry)
 
     return [
-        FileEdit(one.path, read(one.old), read(one.new), layout.language(one.path)) for one in edits
+        FileEdit(edit.path, read(edit.old), read(edit.new), layout.language(edit.path))
+        for edit in edits
     ]
 
 
 @dataclass(frozen=True)
 class Study:
+    """The new names, the wording and the secrets of one fix, as its tests use them."""
+
     source: Sequence[FileEdit]
     """The fix's source files."""
     tests: Sequence[FileEdit]
@@ -66,7 +71,9 @@ class Study:
         fix = file_edits(store, layout, trees.base, trees.solution)
         tests = file_edits(store, layout, trees.solution, trees.merged)
         # A case can become new through its data, in a file that did not change.
-        for path in sorted({one.source.path for one in cases.new} - {one.path for one in tests}):
+        for path in sorted(
+            {case.source.path for case in cases.new} - {file.path for file in tests}
+        ):
             content = store.tree(trees.merged).read(path)
             tests.append(FileEdit(path, content, content, layout.language(path)))
         base, merged, targets = store.tree(trees.base), store.tree(trees.merged), []
@@ -74,6 +81,7 @@ class Study:
             if isinstance(builder := runner_named(part.runner), SupportsBuildTargets):
                 targets += builder.new_targets(base, merged, tests, test_side(part.sides))
         runner = runner_named(task.runner)
+        given = runner.source_names(base, cases) if isinstance(runner, SupportsSourceData) else ()
         return cls(
             source=[file for file in fix if layout.role(file.path) == "source"],
             tests=tests,
@@ -81,9 +89,7 @@ class Study:
             unbuilt_cases=[case.source for case in cases.regression if case.unbuilt],
             origin=task.origin,
             targets=list(dict.fromkeys(targets)),
-            given=runner.source_names(base, cases)
-            if isinstance(runner, SupportsSourceData)
-            else (),
+            given=given,
             is_in_base=base.mentioning,
         )
 
@@ -93,6 +99,7 @@ class Study:
 
     @cached_property
     def modules(self) -> list[Module]:
+        """The new modules and symbols that the cases use."""
         if not self.unbuilt_cases:
             return new_interface(self.source, self._usage)
         return new_interface(
@@ -101,34 +108,51 @@ class Study:
 
     @cached_property
     def wording(self) -> list[Wording]:
+        """The messages and keys that the fix introduces, and that the tests look for."""
         data = (line_edits(file.old, file.new).added for file in self.tests if not file.language)
         rows = [decode(line).strip() for lines in data for line in lines if b"\0" not in line]
         uses = replace(self._usage.uses, literals=(*self._usage.uses.literals, *rows))
         named = {symbol.name for module in self.modules for symbol in module.symbols}
-        return [one for one in required_wording(self.source, uses) if one.text not in named]
+        return [
+            phrase for phrase in required_wording(self.source, uses) if phrase.text not in named
+        ]
 
     @cached_property
     def loose_names(self) -> list[str]:
-        known = [one.signature for module in self.modules for one in module.symbols]
-        known += [*(one.name for one in self.modules), *(one.text for one in self.wording)]
+        """New options, keys and fields that the cases seem to use, and that nothing declares."""
+        known = [symbol.signature for module in self.modules for symbol in module.symbols]
+        known += [
+            *(module.name for module in self.modules),
+            *(phrase.text for phrase in self.wording),
+        ]
         words = set(re.findall(r"\w+", " ".join(known)))
-        found = (x for x in loose_names(self.source, self.code, self._usage.uses) if x not in words)
-        return [word for word in found if word not in self.given and not self.is_in_base(word)]
+        return [
+            word
+            for word in loose_names(self.source, self.code, self._usage.uses)
+            if not (word in words or word in self.given or self.is_in_base(word))
+        ]
 
     @cached_property
     def secrets(self) -> Secrets:
         new_files = {file.path for file in self.tests if not file.old}
         names = [case.name.rpartition(".")[2] for case in self.new_cases]
-        names += [PurePosixPath(one.path).stem for one in self.new_cases if one.path in new_files]
+        names += [
+            PurePosixPath(case.path).stem for case in self.new_cases if case.path in new_files
+        ]
         required = [symbol.signature for module in self.modules for symbol in module.symbols]
-        required += [text for one in self.wording for text in (one.text, as_inline_code(one.text))]
+        required += [
+            text for phrase in self.wording for text in (phrase.text, as_inline_code(phrase.text))
+        ]
         required.append(", ".join(self.loose_names))
         return secrets_of(self.code, self.tests, names, required, self.origin)
 
     def demands(self, mocking: Sequence[re.Pattern[str]]) -> Demands:
+        """Returns the record that the text checks go by. `mocking` matches code that mocks."""
         return Demands(
-            names=tuple({one.replace(entry=""): one for one in self._names()}.values()),
-            wording=tuple(dict.fromkeys(part for one in self.wording for part in one.demanded)),
+            names=tuple({name.replace(entry=""): name for name in self._names()}.values()),
+            wording=tuple(
+                dict.fromkeys(part for phrase in self.wording for part in phrase.demanded)
+            ),
             loose_names=tuple(self.loose_names),
             expected=tuple(self._expected()),
             errors=tuple(dict.fromkeys(self._errors())),
@@ -142,40 +166,51 @@ class Study:
 
     def _names(self) -> Iterator[Name]:
         yield from (
-            Name(word=x, kind="target", entry=f"The build target `{x}`") for x in self.targets
+            Name(word=target, kind="target", entry=f"The build target `{target}`")
+            for target in self.targets
         )
         for module in self.modules:
             if module.is_new and module.is_imported:
                 word = module.name.rpartition(".")[2]
                 entry = f"The new module `{module.name}` (`{module.path}`)"
                 yield Name(word=word, kind="module", private=word.startswith("_"), entry=entry)
-            for symbol in (one for one in module.symbols if one.name not in self.given):
+            for symbol in module.symbols:
+                if symbol.name in self.given:
+                    continue
                 owner = f" on `{symbol.owner}`" if symbol.owner else ""
                 entry = f"`{symbol.signature}`{owner}, in `{module.path}`"
                 only_gains = symbol.new_parameters and not symbol.lost_parameters
                 if not symbol.implicit and (symbol.private or not only_gains):
                     word = symbol.name.rpartition("::")[2]
                     yield Name(word=word, kind="symbol", private=symbol.private, entry=entry)
-                yield from (Name(word=x, kind="parameter", entry=entry) for x in symbol.keywords)
+                for keyword in symbol.keywords:
+                    yield Name(word=keyword, kind="parameter", entry=entry)
 
     def _expected(self) -> Iterator[str]:
+        """Yields other text that the new cases compare with, and that the base lacks."""
         for text in expected_output(self.code, code_edits(self.tests), self._usage.code):
-            if not any(has_words(text, part) for one in self.wording for part in one.demanded):
+            if not any(
+                has_words(text, part) for phrase in self.wording for part in phrase.demanded
+            ):
                 yield text
 
     def _errors(self) -> Iterator[str]:
+        """Yields the types of error that the fix raises and the new cases name."""
         for edit in self.code:
             added = decode(b"".join(span.of(edit.new.bare) for span in edit.added_lines))
             yield from (name for name in _RAISED.findall(added) if name in self._usage.uses.names)
 
     def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:
+        """Yields the code with which the new cases reach into the project's internals."""
         packages = {
             part
             for file in self.source
             if file.language
             for part in file.language.module(file.path).split(".")
         }
-        for match in (one for pattern in patterns for one in pattern.finditer(self._usage.code)):
+        for match in chain.from_iterable(
+            pattern.finditer(self._usage.code) for pattern in patterns
+        ):
             target = match.groupdict().get("target")
             words = re.findall(r"\w+", target or "")
             is_private = any(word[0] == "_" and word[-2:] != "__" for word in words)

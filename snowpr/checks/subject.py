@@ -19,8 +19,10 @@ from snowpr.records.trial import Grade
 
 @dataclass(frozen=True)
 class Subject:
+    """All that a check is given: a task, and the means to run its tests."""
+
     task: Task
-    """With its cases sorted over all the repeats."""
+    """Its cases have been sorted over all the repeats."""
     testbed: Testbed
     layout: Layout
     settings: CheckSettings
@@ -51,7 +53,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Text:
-    """For the checks that read only the description."""
+    """All that a text check is given. It reads no code, so it can run after each edit."""
 
     description: str
     demands: Demands
@@ -72,6 +74,7 @@ def fails(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
 
 
 def with_log(result: CheckResult, log: str) -> CheckResult:
+    """Returns the result with the end of what the tests printed."""
     return result.replace(log=log[-_LONGEST_LOG:])
 
 
