@@ -75,4 +75,11 @@ def test_the_demo_runs_from_an_installed_copy(tmp_path, form):
 
 
 def test_every_exported_name_exists():
+    assert {"Benchmark", "build", "verify_release"} <= set(snowpr.__all__)
     assert [getattr(snowpr, name).__name__ for name in snowpr.__all__] == snowpr.__all__
+    assert not hasattr(snowpr, "no_such_name")
+
+
+def test_a_subpackage_is_imported_without_the_api():
+    code = "import sys; from snowpr import cli, words; print('snowpr.api' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -1,0 +1,32 @@
+"""The public API. `snowpr` gives each name that this module imports."""
+
+from snowpr.benchmark import Benchmark as Benchmark
+from snowpr.errors import SnowPRError as SnowPRError
+from snowpr.mining import mine as mine
+from snowpr.mining.window import Window as Window
+from snowpr.pipeline.build import build as build
+from snowpr.pipeline.build.add import add as add
+from snowpr.pipeline.build.add import add_pack as add_pack
+from snowpr.pipeline.run import run as run
+from snowpr.pipeline.run.revalidate import revalidate as revalidate
+from snowpr.pipeline.run.scoring import score as score
+from snowpr.records.change import Change as Change
+from snowpr.records.report import Comparison as Comparison
+from snowpr.records.report import Report as Report
+from snowpr.records.task import Task as Task
+from snowpr.records.trial import Grade as Grade
+from snowpr.releases.changes import diff_releases as diff_releases
+from snowpr.releases.create import create_release as create_release
+from snowpr.releases.verify import verify_release as verify_release
+from snowpr.reports import compare as compare
+from snowpr.reports import report as report
+from snowpr.review import approve as approve
+from snowpr.review import describe as describe
+from snowpr.review import label as label
+from snowpr.review import reject as reject
+from snowpr.review import resolve as resolve
+from snowpr.review import set_aside as set_aside
+from snowpr.review import set_checklist as set_checklist
+from snowpr.review import undo as undo
+from snowpr.trials.grade import grade_trial as grade_trial
+from snowpr.trials.start import start_trial as start_trial
