@@ -1,1 +1,1 @@
-"""Trials: a folder for an agent to work in, and the grade for what it left there."""
+"""Trials: running an agent in a workspace, and grading what it leaves there."""

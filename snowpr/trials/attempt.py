@@ -1,4 +1,4 @@
-"""Running an agent once on a task. All that it takes and gives can travel to another machine."""
+"""Runs an agent once on a task. The inputs and the result can be sent to another machine."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,45 +23,48 @@ from snowpr.runners import RunnerContext
 from snowpr.storage import TrialFolder
 from snowpr.storage.data import Data
 from snowpr.storage.scratch import require_space, scratch_folder
-from snowpr.trials.blame import PROBE, PROBE_SECONDS, Conduct, Suspicion, fault_of
+from snowpr.trials.blame import PROBE, PROBE_SECONDS, AttemptEvidence, SuspectedFault, fault_of
 from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
 from snowpr.trials.resolved_agent import ResolvedAgent
-from snowpr.trials.tools import equip
+from snowpr.trials.tools import install_tools
 from snowpr.trials.workspace import Workspace
 
-_LONGEST_DIFF = 2_000_000
+_MAX_DIFF_LENGTH = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
-# The fields of `Work` that hold the agent's own words, and those of ATIF that hold none.
-_FROM_THE_AGENT = ("version", "complaint", "tool_calls", "warning", "refused", "flags")
-_LITERALS = ("schema_version", "source")
+# These fields of `Work` hold the agent's text, so secrets are removed from them.
+_AGENT_TEXT_FIELDS = ("version", "complaint", "tool_calls", "warning", "refused", "flags")
+# These keys of an ATIF trajectory hold none of it, and must stay as they are.
+_FIXED_KEYS = ("schema_version", "source")
 
 
 @dataclass(frozen=True)
 class Made:
+    """The record and the files of one attempt."""
+
     work: Work
     files: Mapping[str, bytes]
-    """By their path in the trial's folder."""
+    """The files by their path in the trial's folder."""
     doubted: str | None = None
-    """The tree that is its submission, should its fault prove to be the agent's own."""
+    """The tree to submit if the suspected fault proves to be the agent's own."""
     has_answered: bool = False
-    """Whether the agent showed that it can work: in this probe, or in the one after this."""
+    """Whether the agent showed that it can work, in this probe or in the one after this attempt."""
 
     def probed(self, probe: "Made") -> "Made":
-        """With the probe's answer, cost and logs."""
+        """Returns the attempt with the probe's answer, cost and logs."""
         spent, logs = probe.work.cost.usd or 0, TrialFolder(Path()).logs
         work = self.work.replace(
             probe_usd=self.work.probe_usd + spent, wasted_usd=self.work.wasted_usd + spent
         )
-        printed = {
+        probe_logs = {
             str(logs / f"probe-{Path(name).name}"): content
             for name, content in probe.files.items()
             if Path(name).parent == logs
         }
-        return Made(work, {**self.files, **printed}, self.doubted, probe.has_answered)
+        return Made(work, {**self.files, **probe_logs}, self.doubted, probe.has_answered)
 
     def scored(self) -> "Made":
-        """Once the ending has proved to be the agent's own doing."""
+        """Returns the attempt without its fault, once that has proved to be the agent's own."""
         return Made(self.work.replace(fault=None, submission=self.doubted), self.files)
 
 
@@ -71,31 +74,33 @@ def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
 
 
 def attempt(resolved: ResolvedAgent, number: int, source: Source) -> Made:
-    """A fault of the machine is part of what it gives.
+    """Runs the agent. A fault of the machine is recorded in the result, and not raised.
 
-    Where the agent may have failed by its own doing, it is probed at once and on this machine. No
-    earlier answer will do, since an outage can begin at any moment.
+    If the agent may have failed by its own doing, it is probed at once and on this machine. An
+    earlier probe proves nothing, since an outage can begin at any moment.
     """
-    making = _Making(resolved, number, source)
-    made = making.run()
-    if not (made.doubted and making.suspicion):
-        return made
-    made = made.probed(probe(resolved, source, PROBE))
-    return made.scored() if made.has_answered and making.suspicion.evidence == "none" else made
+    run = _Attempt(resolved, number, source)
+    result = run.run()
+    if not (result.doubted and run.suspicion):
+        return result
+    result = result.probed(probe(resolved, source, PROBE))
+    return result.scored() if result.has_answered and run.suspicion.evidence == "none" else result
 
 
 def probe(resolved: ResolvedAgent, source: Source, prompt: str | None = None) -> Made:
-    """A short attempt that only shows whether the agent can work. By default, at the task."""
+    """Makes a short attempt, only to see whether the agent can work. The task is the default
+    prompt."""
     agent = resolved.agent.replace(timeout=min(resolved.agent.timeout, PROBE_SECONDS))
-    return _Making(replace(resolved, agent=agent), 0, source, prompt).run()
+    return _Attempt(replace(resolved, agent=agent), 0, source, prompt).run()
 
 
 def unmade(resolved: ResolvedAgent, number: int, source: Source, error: MachineError) -> Made:
-    return _Making(resolved, number, source).failed(error)
+    """Returns the result of an attempt that could not be run."""
+    return _Attempt(resolved, number, source).failed(error)
 
 
-class _Making:
-    names = TrialFolder(Path())
+class _Attempt:
+    layout = TrialFolder(Path())
 
     def __init__(
         self, resolved: ResolvedAgent, number: int, source: Source, prompt: str | None = None
@@ -103,8 +108,8 @@ class _Making:
         self._resolved, self._source = resolved, source
         task, agent = source.task, resolved.agent
         self._prompt = prompt or prompt_of(resolved, task, source.machine.data)
-        self.suspicion: Suspicion | None = None
-        self.files = {str(self.names.instruction): self._prompt.encode(errors="replace")}
+        self.suspicion: SuspectedFault | None = None
+        self.files = {str(self.layout.instruction): self._prompt.encode(errors="replace")}
         self.work = Work(
             agent=resolved.name,
             definition=resolved.definition,
@@ -121,7 +126,7 @@ class _Making:
     def run(self) -> Made:
         try:
             with self._source.runner_context() as context, scratch_folder() as scratch:
-                return self._make(context, TrialFolder(scratch / "trial"))
+                return self._run_agent(context, TrialFolder(scratch / "trial"))
         except MachineError as error:
             return self.failed(error)
 
@@ -130,49 +135,52 @@ class _Making:
 
     def failed(self, error: MachineError) -> Made:
         if isinstance(error, BrokenEnvironment) and error.log:
-            self.keep(self.names.logs / "environment.log", error.log.encode(errors="replace"))
+            self.keep(self.layout.logs / "environment.log", error.log.encode(errors="replace"))
         fault = Fault(kind="environment", message=str(error))
         return Made(self.work.replace(fault=fault), self.files)
 
-    def _make(self, context: RunnerContext, place: TrialFolder) -> Made:
+    def _run_agent(self, context: RunnerContext, folder: TrialFolder) -> Made:
         resolved, task, store = self._resolved, self._source.task, context.checkout.store
-        place.tools.mkdir(parents=True)
-        place.instruction.write_bytes(self.files[str(self.names.instruction)])
-        confinement = Confinement(resolved, self._source, context, place)
-        workspace = Workspace(store, task.trees, resolved, place.workspace)
+        folder.tools.mkdir(parents=True)
+        folder.instruction.write_bytes(self.files[str(self.layout.instruction)])
+        confinement = Confinement(resolved, self._source, context, folder)
+        workspace = Workspace(store, task.trees, resolved, folder.workspace)
         self.work = self.work.replace(sandbox=confinement.kind.name, removed=workspace.removed)
 
         @contextmanager
         def enter(readable: Sequence[Path]) -> Iterator[Shell]:
             # With no sandbox the agent runs on this machine, so its tools must not be an image's.
-            own = context if resolved.is_sandboxed else replace(context, sandbox=confinement.kind)
-            tools = equip(own, task, store.tree(workspace.start), place)
-            workspace.settle()
+            tools_context = (
+                context if resolved.is_sandboxed else replace(context, sandbox=confinement.kind)
+            )
+            tools = install_tools(tools_context, task, store.tree(workspace.start), folder)
+            workspace.mark_start()
             with confinement.opened(tools, readable) as shell:
                 yield shell
 
         agent_context = AgentContext(
             agent=resolved.agent,
-            instruction=place.instruction,
-            workspace=place.workspace,
+            instruction=folder.instruction,
+            workspace=folder.workspace,
             output=confinement.output,
             timeout=resolved.agent.timeout,
             enter=enter,
             python=confinement.python,
             in_image=bool(confinement.kind.image),
             root=context.root,
-            files=dict(_placed(resolved, place.root / "files")),
+            files=dict(_command_files(resolved, folder.root / "files")),
             data=context.data,
             stop=self._source.machine.stop,
             solve=workspace.solve,
         )
         result = harness_named(resolved.agent.harness).work(agent_context)
-        self._note(result, confinement, redactor := confinement.redactor())
-        require_space(place.root)
+        self._record(result, confinement, redactor := confinement.redactor())
+        require_space(folder.root)
         tree = blanked_submission(self._source, store, workspace.submission(), redactor)
         return self._submit(store, tree, result, redactor)
 
-    def _note(self, result: AgentResult, confinement: Confinement, redactor: Redactor) -> None:
+    def _record(self, result: AgentResult, confinement: Confinement, redactor: Redactor) -> None:
+        """Records the agent's result, trajectory and logs, without secrets."""
         resolved, agent = self._resolved, self._resolved.agent
         cost = result.cost(resolved.prices, agent.model)
         phases = Phases.load(self._source.machine.data)
@@ -192,37 +200,42 @@ class _Making:
             warning=result.warning,
             refused=tuple(confinement.gate.refused),
             flags=tuple(
-                f"It called {one}, which searches from outside the sandbox." for one in searches
+                f"It called {tool}, which searches from outside the sandbox." for tool in searches
             ),
         )
-        told = {key: getattr(self.work, key) for key in _FROM_THE_AGENT}
-        self.work = self.work.replace(**redactor.data(told))
+        agent_text = {key: getattr(self.work, key) for key in _AGENT_TEXT_FIELDS}
+        self.work = self.work.replace(**redactor.data(agent_text))
         actor = Actor(
             name=agent.harness, version=result.version or "unknown", model_name=agent.model
         )
         trajectory = result.trajectory(actor, self._prompt, cost).model_dump(exclude_none=True)
-        self.keep(self.names.trajectory, to_json(redactor.data(trajectory, _LITERALS), 2).encode())
+        self.keep(
+            self.layout.trajectory, to_json(redactor.data(trajectory, _FIXED_KEYS), 2).encode()
+        )
         for name, content in result.logs.items():
-            self.keep(self.names.logs / name, redactor.content(content))
+            self.keep(self.layout.logs / name, redactor.content(content))
 
     def _submit(self, store: Store, tree: str, result: AgentResult, redactor: Redactor) -> Made:
+        """Records the submission, and any fault that may have cut the attempt short."""
         edits = store.diff(base := self.work.base, tree)
-        conduct = Conduct(result, edits, self._prompt, store.tree(base), self._resolved.is_online)
-        suspicion = self.suspicion = conduct.suspicion()
+        evidence = AttemptEvidence(
+            result, edits, self._prompt, store.tree(base), self._resolved.is_online
+        )
+        suspicion = self.suspicion = evidence.suspicion()
         is_doubted = suspicion is not None and suspicion.evidence != "certain"
         if edits or is_doubted or not suspicion:
-            self.keep(self.names.submission, store.pack_beyond([tree], [base]))
+            self.keep(self.layout.submission, store.pack_beyond([tree], [base]))
             diff = redactor.text(store.patch(base, tree))
-            self.keep(self.names.diff, diff[:_LONGEST_DIFF].encode())
+            self.keep(self.layout.diff, diff[:_MAX_DIFF_LENGTH].encode())
         work = self.work.replace(
             fault=suspicion and fault_of(suspicion, result, self.work.complaint),
             submission=tree if edits or not suspicion else None,
         )
-        return Made(work, self.files, tree if is_doubted else None, conduct.has_answered())
+        return Made(work, self.files, tree if is_doubted else None, evidence.has_answered())
 
 
-def _placed(resolved: ResolvedAgent, folder: Path) -> Iterator[tuple[str, Path]]:
-    """A copy stands in where this machine lacks a file, or it was edited during the run."""
+def _command_files(resolved: ResolvedAgent, folder: Path) -> Iterator[tuple[str, Path]]:
+    """Yields the files that the command names. One that is missing or edited here is a copy."""
     for number, (word, (path, file)) in enumerate(resolved.named.items()):
         if file and not (
             path.is_file() and (word not in resolved.keyed or path.read_bytes() == file.content)

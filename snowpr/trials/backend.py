@@ -1,4 +1,4 @@
-"""What can change an agent under one definition: its server, its program and their settings."""
+"""Detects changes to an agent that its config does not show: its server, program and settings."""
 
 import hashlib
 import os
@@ -15,54 +15,58 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.agents import Agent
 from snowpr.records.base import digest
 from snowpr.storage.files import named_path
-from snowpr.trials.resolved_agent import CODE, ResolvedAgent
+from snowpr.trials.resolved_agent import CODE_SUFFIXES, ResolvedAgent
 
 _SETTINGS = re.compile(r"(?i).*(config|settings|prompt).*\.(json|toml|ya?ml|ini|cfg|txt)")
 _LOGIN = re.compile(rb"(?im)^.*(token|password|secret|key)\W*[=:].*$")
-_MOST_FILES = 100_000
+_MAX_FILES = 100_000
 
 
-def backend_of(benchmark: Benchmark, resolved: ResolvedAgent, is_away: bool) -> str:
-    """A digest of it, or "" where it does not show from here."""
+def backend_of(benchmark: Benchmark, resolved: ResolvedAgent, on_cluster: bool) -> str:
+    """Returns a digest of the agent's server or program, or "" if that cannot be seen from here."""
     agent, traits, root = resolved.agent, resolved.traits, benchmark.home.root
     if not isinstance(traits, Preset):
         return digest(agent.llm.url)[:16] if agent.llm.url and not agent.llm.serve else ""
     name = agent.command[0] if agent.command else agent.program or traits.program
-    if is_away:
+    if on_cluster:
         return ""
     if resolved.is_sandboxed and benchmark.config.sandbox.kind == "container":
         version = benchmark.config.sandbox.image
-    elif path := _located(name, root):
+    elif path := _find_program(name, root):
         # A command's program may be a shell or an interpreter, whose version is not the agent's.
-        version = _package(path) or ("" if agent.command else _content(path))
+        version = _package(path) or ("" if agent.command else _program_digest(path))
     else:
         return ""
-    return digest(version, [*_files(agent, root)])[:16]
+    return digest(version, [*_file_digests(agent, root)])[:16]
 
 
-def _files(agent: Agent, root: Path) -> Iterator[str]:
-    """Digests of the code in `readable`, and of the settings there and in `home` but for logins."""
+def _file_digests(agent: Agent, root: Path) -> Iterator[str]:
+    """Yields digests of the code in `readable`, and of settings there and in `home`, less
+    logins."""
     for given in (*agent.readable, *agent.home.values()):
         top = named_path(root, given)
-        for path in sorted(islice(top.rglob("*"), _MOST_FILES)) if top.is_dir() else [top]:
-            is_code = path.suffix in CODE and given in agent.readable
+        for path in sorted(islice(top.rglob("*"), _MAX_FILES)) if top.is_dir() else [top]:
+            is_code = path.suffix in CODE_SUFFIXES and given in agent.readable
             is_settings = _SETTINGS.fullmatch(path.name)
             if (is_code or is_settings) and path.is_file() and os.access(path, os.R_OK):
                 content = _LOGIN.sub(b"", path.read_bytes()) if is_settings else path.read_bytes()
                 yield hashlib.sha256(content).hexdigest()
 
 
-def _located(name: str, root: Path) -> Path | None:
+def _find_program(name: str, root: Path) -> Path | None:
     if os.sep in name:
         name = str(root / Path(name.replace("{root}", str(root))).expanduser())
     return Path(program.start[-1]).resolve() if (program := find_program(name)) else None
 
 
 def _package(program: Path) -> str:
-    """The name and version of the npm or Python package whose launcher it is."""
+    """Returns the name and version of the npm or Python package that a launcher belongs to."""
     for folder in program.parents:
-        if "node_modules" in folder.parts and (card := document(folder / "package.json"))["name"]:
-            return f"{card['name'].text} {card['version'].text}"
+        if (
+            "node_modules" in folder.parts
+            and (manifest := document(folder / "package.json"))["name"]
+        ):
+            return f"{manifest['name'].text} {manifest['version'].text}"
     installed = [str(folder) for folder in program.parent.parent.glob("lib/python*/site-packages")]
     for package in metadata.distributions(path=installed):
         if package.entry_points.select(group="console_scripts", name=program.name):
@@ -70,8 +74,9 @@ def _package(program: Path) -> str:
     return ""
 
 
-def _content(program: Path) -> str:
-    """With its folder's name if that is a version, since its launcher may never change."""
+def _program_digest(program: Path) -> str:
+    """Returns a program's digest, after its folder's version if any: a launcher may never
+    change."""
     version = program.parent.name if program.parent.parent.name == "versions" else ""
     with program.open("rb") as file:
         return version + hashlib.file_digest(file, "sha256").hexdigest()

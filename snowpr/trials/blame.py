@@ -1,4 +1,4 @@
-"""Whose fault it is that an attempt was cut short: the agent's, or that of what it depends on.
+"""Decides whether an attempt was cut short by the agent, or by something that it depends on.
 
 No verdict is looked at here, since a trial must count or not count whether it passes or fails.
 """
@@ -18,22 +18,24 @@ PROBE = "Add 480211 and 315674. Write the sum to a new file named `sum`, print i
 PROBE_SECONDS = 300
 _SUM = b"795885"
 # What a harness leaves behind even if it never gets to work.
-_LITTER = re.compile(r"^\.|\.(log|jsonl?|txt|out|err|lock|pid|tmp|db|sqlite)$")
+_HARNESS_FILES = re.compile(r"^\.|\.(log|jsonl?|txt|out|err|lock|pid|tmp|db|sqlite)$")
 _NOT_LAUNCHED = (None, 126, 127)
 
-Evidence = Literal["certain", "likely", "none"]
+Certainty = Literal["certain", "likely", "none"]
 """A `likely` fault is believed once. One with `none` is believed only while a probe fails too."""
 
 
 @dataclass(frozen=True)
-class Suspicion:
+class SuspectedFault:
+    """A fault that may have cut an attempt short, and how strong the evidence for it is."""
+
     kind: Literal["start", "outage"]
-    evidence: Evidence
+    evidence: Certainty
 
 
 @dataclass(frozen=True)
-class Conduct:
-    """What shows of one attempt."""
+class AttemptEvidence:
+    """What can be seen of one attempt: its result and its edits."""
 
     result: AgentResult
     edits: Sequence[Edit]
@@ -42,25 +44,25 @@ class Conduct:
     is_online: bool
     """Whether it may reach any host, and so could lose a model."""
 
-    def suspicion(self) -> Suspicion | None:
+    def suspicion(self) -> SuspectedFault | None:
         result = self.result
         if result.is_outage:
-            return Suspicion("outage", "certain")
+            return SuspectedFault("outage", "certain")
         if self._names_an_outage():
-            return Suspicion("outage", "likely")
+            return SuspectedFault("outage", "likely")
         shows_no_step = result.steps is not None and result.ending != "context"
         if self._is_idle() and (result.ending == "crashed" or shows_no_step):
             if result.exit_code in _NOT_LAUNCHED:
-                return Suspicion("start", "certain")
-            return Suspicion("start", "likely" if shows_no_step else "none")
+                return SuspectedFault("start", "certain")
+            return SuspectedFault("start", "likely" if shows_no_step else "none")
         # Our own harnesses have no exit code, and know what became of their requests.
         is_program = result.exit_code is not None
         if is_program and self.is_online and result.ending in ("crashed", "timeout"):
-            return Suspicion("outage", "none")
+            return SuspectedFault("outage", "none")
         return None
 
     def has_answered(self) -> bool:
-        """Whether a probe shows that the agent can work."""
+        """Returns whether a probe shows that the agent can work."""
         if _SUM in self.result.logs.get("stdout.log", b""):
             return True
         if self.result.is_outage or self._names_an_outage():
@@ -69,7 +71,7 @@ class Conduct:
         return has_finished or not self._is_idle()
 
     def _is_idle(self) -> bool:
-        has_edited = any(edit.old or not _LITTER.search(edit.path) for edit in self.edits)
+        has_edited = any(edit.old or not _HARNESS_FILES.search(edit.path) for edit in self.edits)
         return not (self.result.has_worked or has_edited)
 
     def _names_an_outage(self) -> bool:
@@ -77,35 +79,37 @@ class Conduct:
         return has_model and not all(map(self._is_quoted, self.result.outage_words))
 
     def _is_quoted(self, words: str) -> bool:
-        """Whether the agent may have them from its task, its tools or the repository."""
+        """Returns whether the agent may have these words from its task, tools or repository."""
         seen = [self.instruction]
         for turn in self.result.turns or ():
             seen += [turn.text, *(str(result.content) for result in turn.results)]
-        if any(re.search(_loosely(words), text) for text in seen):
+        if any(re.search(_loose_pattern(words), text) for text in seen):
             return True
         # Many a service has a `rate_limit`, so a quotation from it must go on for another word.
         phrase, complaint = re.escape(words), self.result.complaint
         longer = re.findall(rf"[^\W_]+[\W_]{{1,3}}{phrase}", complaint)
         longer += re.findall(rf"{phrase}[\W_]{{0,3}}[^\W_]+", complaint)
-        return bool(self.start.matching("|".join(map(_loosely, longer or [words])), ()))
+        return bool(self.start.matching("|".join(map(_loose_pattern, longer or [words])), ()))
 
 
-def _loosely(words: str) -> str:
+def _loose_pattern(words: str) -> str:
     """Returns a regular expression for these words, in any case and however they are joined."""
     parts = re.findall("[a-z0-9]+", words.lower()) or [words]
-    return ".{0,3}".join("".join(f"[{c}{c.upper()}]" for c in part) for part in parts)
+    return ".{0,3}".join(
+        "".join(f"[{letter}{letter.upper()}]" for letter in part) for part in parts
+    )
 
 
-def fault_of(suspicion: Suspicion, result: AgentResult, complaint: str) -> Fault:
-    """`complaint` is the account's, with no secret in it."""
+def fault_of(suspicion: SuspectedFault, result: AgentResult, complaint: str) -> Fault:
+    """Returns the fault to record. `complaint` is the result's, with its secrets removed."""
     if suspicion.kind == "outage":
-        cause, usual = "The agent's model could not be had.", "It reached the timeout limit"
+        cause, default = "The agent's model could not be had.", "It reached the timeout limit"
     elif result.ending == "finished":
-        cause, usual = "The agent did not start.", "It ended before its first step"
+        cause, default = "The agent did not start.", "It ended before its first step"
     else:
         cause = "The agent did not start."
-        usual = f"It reached the {result.ending} limit before its first step"
-    message = f"{cause} {(complaint or usual).rstrip('.')}."
+        default = f"It reached the {result.ending} limit before its first step"
+    message = f"{cause} {(complaint or default).rstrip('.')}."
     if suspicion.evidence == "none":
         message += " It did not answer a trivial request either."
     return Fault(kind=suspicion.kind, message=message)

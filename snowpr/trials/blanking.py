@@ -1,4 +1,4 @@
-"""Taking secrets out of a submission, without changing its verdict."""
+"""Removes secrets from a submission, without changing its verdict."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -14,11 +14,12 @@ from snowpr.trials.trees import grade_tree
 
 
 def blanked_submission(source: Source, store: Store, tree: str, redactor: Redactor) -> str:
-    """The submission without the secrets that the agent wrote into its files or their names.
+    """Returns the submission without the secrets that the agent wrote into its files or paths.
 
-    Tests are never given a secret. So a value without which they go otherwise is a word of the
-    code, as `debug` may be, and stays. Only a submission that holds such a value pays to find out.
-    A key always goes: that is no plain word, is named like a secret, and is nowhere in the task.
+    Tests are never given a secret. So if removing a value changes their outcomes, it is a word of
+    the code, as `debug` may be, and it stays. Only a submission that holds a secret is graded to
+    find out. A key is always removed: a value that is no plain word, has a name like a secret's,
+    and is nowhere in the task.
     """
     base = source.task.trees.base
     layout = Layout.of(source.task, source.machine.data, source.machine.config.paths, lambda _: "")
@@ -28,31 +29,33 @@ def blanked_submission(source: Source, store: Store, tree: str, redactor: Redact
 
     @cache
     def graded(tried: str) -> Grade:
-        def submit(other: Store) -> str:
-            other.unpack(store.pack_beyond([tried], [base]))
+        def submit(grading_store: Store) -> str:
+            grading_store.unpack(store.pack_beyond([tried], [base]))
             return tried
 
         return grade_tree(source, submit, None)
 
-    def is_alike(tried: str) -> bool:
+    def grades_alike(tried: str) -> bool:
         return tried == tree or _outcomes(graded(tried)) == _outcomes(graded(tree))
 
     keys = [secret for secret in redactor.distinctive.secrets if is_sensitive(secret.name)]
-    tree = without([key for key in keys if not _holds(store, source.task.trees.merged, key)], tree)
+    tree = without(
+        [key for key in keys if not _tree_contains(store, source.task.trees.merged, key)], tree
+    )
     if (blanked := without(redactor.secrets, tree)) == tree:
         return tree
     if graded(tree).verdict == "error":
         return without(redactor.distinctive.secrets, tree)
-    if is_alike(blanked):
+    if grades_alike(blanked):
         return blanked
     kept = tree
     for secret in redactor.secrets:
-        if is_alike(tried := without([secret], kept)):
+        if grades_alike(tried := without([secret], kept)):
             kept = tried
     return kept
 
 
-def _holds(store: Store, tree: str, secret: Secret) -> bool:
+def _tree_contains(store: Store, tree: str, secret: Secret) -> bool:
     # On standard input, since other users can read a command's arguments.
     search = ("grep", "-l", "-F", "-f", "-", tree)
     longest = max(secret.value.splitlines(), key=len)
@@ -79,7 +82,7 @@ def _without(
             # Code that today's tests do not reach must stay whole for those of a later release.
             if secret.is_plain and not is_sensitive(secret.name) and is_code(edit.path):
                 continue
-            # What the repository had there already is none of the agent's writing.
+            # A value that the file had in the base was not written by the agent.
             if secret.blank(old) == old:
                 content = secret.blank(content)
             name = name if edit.old else secret.blank(name)

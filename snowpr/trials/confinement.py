@@ -1,4 +1,4 @@
-"""Sealing an agent in: what it can read, write and reach."""
+"""The sandbox of an agent: what it can read, write and reach."""
 
 import os
 import shutil
@@ -26,45 +26,57 @@ _INHERITED = ("USER", "LOGNAME")
 
 
 @dataclass(frozen=True)
-class Inside:
+class SandboxShell:
+    """A `Shell` that runs commands in the agent's sandbox, with the task's services."""
+
     sandbox: Sandbox
     services: Services
-    place: TrialFolder
+    folder: TrialFolder
     variables: Mapping[str, str]
 
     def run(self, arguments: Sequence[str], timeout: float) -> Exit:
-        command = Command(arguments, self.place.workspace, self.variables, timeout)
-        return self.services.around(self.sandbox, self.place.root / "run", command)
+        command = Command(arguments, self.folder.workspace, self.variables, timeout)
+        return self.services.around(self.sandbox, self.folder.root / "run", command)
 
 
 class Confinement:
-    """`place` is a temporary folder, apart from the site's: that one has the fix."""
+    """Sets up an agent's sandbox. `folder` is temporary, and apart from the runner context's, which
+    holds the fix."""
 
     def __init__(
-        self, resolved: ResolvedAgent, source: Source, context: RunnerContext, place: TrialFolder
+        self, resolved: ResolvedAgent, source: Source, context: RunnerContext, folder: TrialFolder
     ) -> None:
-        self._resolved, self._source, self._context, self._place = resolved, source, context, place
+        self._resolved, self._source, self._context, self._folder = (
+            resolved,
+            source,
+            context,
+            folder,
+        )
         agent, traits = resolved.agent, resolved.traits
         self.kind = source.machine.agent_sandbox(resolved.is_sandboxed)
         self.python = "python3" if self.kind.image else str(PYTHON)
-        self.output = place.root / "output"
+        self.output = folder.root / "output"
         self._hosts = traits.hosts if agent.hosts is None else agent.hosts
         self.gate = Gate(self._hosts)
         self._passed = passed_variables(resolved)
         for name in ("output", "home", "tmp", "run"):
-            (place.root / name).mkdir()
+            (folder.root / name).mkdir()
 
     @contextmanager
-    def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[Inside]:
-        place, agent, suite = self._place, self._resolved.agent, self._source.task.suite
+    def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[SandboxShell]:
+        folder, agent, suite = self._folder, self._resolved.agent, self._source.task.suite
         assert suite
         require_sealable(self._resolved, self._source, readable)
         self._fill_home()
-        named = (*readable, *(named_path(self._context.root, one) for one in agent.readable))
-        own = (place.workspace, place.tools, *(place.root / x for x in ("home", "tmp", "run")))
+        named = (*readable, *(named_path(self._context.root, name) for name in agent.readable))
+        own = (
+            folder.workspace,
+            folder.tools,
+            *(folder.root / name for name in ("home", "tmp", "run")),
+        )
         access = Access(
             writable=(*own, self.output, *tools.writable),
-            readable=tuple(dict.fromkeys((place.instruction, *tools.readable, *named))),
+            readable=tuple(dict.fromkeys((folder.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
             kind = Screened(self.kind, self._source, self._context.checkout.store, is_thorough=True)
@@ -74,23 +86,24 @@ class Confinement:
                 variables |= stack.enter_context(
                     self.gate.opened(sandbox, self.python, self.output)
                 )
-            names = {x for each in self._source.task.suites for x in each.environment.services}
-            every = suite.environment.replace(services=tuple(sorted(names)))
-            services = Services.of(self._context.config, every)
-            yield Inside(sandbox, services, place, variables)
+            suites = self._source.task.suites
+            names = {name for part in suites for name in part.environment.services}
+            environment = suite.environment.replace(services=tuple(sorted(names)))
+            services = Services.of(self._context.config, environment)
+            yield SandboxShell(sandbox, services, folder, variables)
 
     def redactor(self) -> Redactor:
-        """For all that the agent left: agents print their environment, and trials get shared."""
-        agent, context, home = self._resolved.agent, self._context, self._place.root / "home"
+        """Returns a redactor for all that the agent left: agents print their environment."""
+        agent, context, home = self._resolved.agent, self._context, self._folder.root / "home"
         return agent_redactor(agent, self._passed, context.config, context.root, home)
 
-    def _variables(self, usual: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
-        place, resolved = self._place, self._resolved
+    def _variables(self, inherited: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
+        folder, resolved = self._folder, self._resolved
         return {
-            **{name: usual[name] for name in _INHERITED if name in usual},
-            "PATH": f"{place.tools / 'bin'}{os.pathsep}{usual.get('PATH', os.defpath)}",
-            "HOME": str(place.root / "home"),
-            "TMPDIR": str(place.root / "tmp"),
+            **{name: inherited[name] for name in _INHERITED if name in inherited},
+            "PATH": f"{folder.tools / 'bin'}{os.pathsep}{inherited.get('PATH', os.defpath)}",
+            "HOME": str(folder.root / "home"),
+            "TMPDIR": str(folder.root / "tmp"),
             "LANG": "C.UTF-8",
             "TERM": "dumb",
             # Without a name, git would refuse an agent's commit.
@@ -103,48 +116,51 @@ class Confinement:
         }
 
     def _fill_home(self) -> None:
-        """Copies, since harnesses write to their settings."""
+        """Copies the agent's settings into its home, since harnesses write to them."""
         for inside, given in self._resolved.agent.home.items():
             path = named_path(self._context.root, given)
-            (place := self._place.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
+            (copy := self._folder.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
-                shutil.copytree(path, place, symlinks=True, dirs_exist_ok=True)
+                shutil.copytree(path, copy, symlinks=True, dirs_exist_ok=True)
             else:
-                shutil.copy(path, place)
+                shutil.copy(path, copy)
 
 
 def require_sealable(resolved: ResolvedAgent, source: Source, more: Sequence[Path] = ()) -> None:
-    """Raises unless all that the agent is to be shown exists, and can hold no fix."""
+    """Raises unless every path that the agent will see exists and cannot hold the fix."""
     machine, agent, trees = source.machine, resolved.agent, source.task.trees
     names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
-    paths = [*(named_path(machine.root, one) for one in names), *more]
-    for path in (one for one in paths if not one.exists()):
-        message = f"The agent {resolved.name} needs {path}, which does not exist."
-        raise InputError(message, "Correct the path in snowpr.toml.")
+    paths = [*(named_path(machine.root, name) for name in names), *more]
+    for path in paths:
+        if not path.exists():
+            message = f"The agent {resolved.name} needs {path}, which does not exist."
+            raise InputError(message, "Correct the path in snowpr.toml.")
     top = machine.repository.resolve()
     closed = [Home(machine.root).state, top / ".git", source.objects, *machine.hidden]
     private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
-    if any(one.resolve().is_relative_to(top) for one in paths):
+    if any(path.resolve().is_relative_to(top) for path in paths):
         with source.runner_context() as context:
-            private += [top / x.path for x in context.checkout.store.diff(trees.base, trees.merged)]
+            private += [
+                top / edit.path for edit in context.checkout.store.diff(trees.base, trees.merged)
+            ]
     for path in paths if resolved.is_sandboxed else ():
         real = path.resolve()
-        held = [one for one in private if one.resolve().is_relative_to(real)]
-        held += [one for one in closed if real.is_relative_to(one.resolve())]
-        if held:
+        exposed = [secret for secret in private if secret.resolve().is_relative_to(real)]
+        exposed += [secret for secret in closed if real.is_relative_to(secret.resolve())]
+        if exposed:
             raise InputError(
-                f"The agent {resolved.name} would be shown {path}, and so {held[0]}. "
+                f"The agent {resolved.name} would be shown {path}, and so {exposed[0]}. "
                 "That may hold a fix.",
                 "Name a smaller folder, or move the agent's files out of there.",
             )
 
 
 def passed_variables(resolved: ResolvedAgent) -> dict[str, str]:
-    """From the machine that runs the agent, so that no key travels to a cluster."""
-    for name in (one for one in resolved.agent.variables or () if one not in os.environ):
-        message = f"{name}, which `variables` under [agents.{resolved.name}] names, is not set."
-        raise InputError(message, "Set it wherever the agent runs, or remove it there.")
-    names = (
-        resolved.traits.variables if resolved.agent.variables is None else resolved.agent.variables
-    )
+    """Reads the agent's variables on the machine that runs it, so no key travels to a cluster."""
+    required = resolved.agent.variables
+    for name in required or ():
+        if name not in os.environ:
+            message = f"{name}, which `variables` under [agents.{resolved.name}] names, is not set."
+            raise InputError(message, "Set it wherever the agent runs, or remove it there.")
+    names = resolved.traits.variables if required is None else required
     return {name: os.environ[name] for name in names if name in os.environ}

@@ -1,4 +1,4 @@
-"""Grading a trial folder."""
+"""Grades a trial folder."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,6 +21,8 @@ from snowpr.workspaces.capture import capture
 
 @dataclass(frozen=True)
 class OpenTrial:
+    """A trial that `start` made. Its submission is whatever its workspace holds now."""
+
     benchmark: Benchmark
     folder: TrialFolder
     source: Source
@@ -39,11 +41,13 @@ class OpenTrial:
 
 @dataclass(frozen=True)
 class KeptTrial:
+    """A trial that `run` made. Its submission is stored, and it has no workspace."""
+
     benchmark: Benchmark
     kept: Kept
     source: Source
     release: str | None
-    """Of the source."""
+    """The release that `source` is from."""
 
     @property
     def folder(self) -> TrialFolder:
@@ -54,7 +58,7 @@ class KeptTrial:
         return self.kept.work.description == self.source.task.description.digest
 
     def grade(self, timeout: float | None = None) -> Grade:
-        """It is stored only if the description is still the one that its agent saw."""
+        """Grades it. The grade is stored only if the description is the one that the agent saw."""
         result, task = grade_kept(self.kept, self.source, timeout=timeout), self.source.task
         if self.is_same_question:
             self.kept.graded(
@@ -66,47 +70,58 @@ class KeptTrial:
 def open_trial(
     folder: Path | str, here: Path | str = ".", release: str | None = None, drafts: bool = False
 ) -> OpenTrial | KeptTrial:
-    """With its own task, or as a `release` or the `drafts` have that now.
+    """Opens a trial with its own task, or with the task as a `release` or the `drafts` have it now.
 
     If the trial's benchmark has moved, it is looked for `here`.
     """
-    place = TrialFolder(Path(folder).resolve())
-    if place.root.name == "workspace" and TrialFolder(place.root.parent).record.is_file():
-        place = TrialFolder(place.root.parent)
-    again = "Make one with `snowpr start ID DIR`."
-    if place.root.is_file():
+    trial_folder = TrialFolder(Path(folder).resolve())
+    if (
+        trial_folder.root.name == "workspace"
+        and TrialFolder(trial_folder.root.parent).record.is_file()
+    ):
+        trial_folder = TrialFolder(trial_folder.root.parent)
+    remedy = "Make one with `snowpr start ID DIR`."
+    if trial_folder.root.is_file():
         raise InputError(f"{folder} is not a trial folder.", "For predictions, give --predictions.")
-    if not place.record.is_file():
-        raise InputError(f"{folder} is not a trial folder: it has no trial.json.", again)
-    if not (place.workspace.is_dir() or place.work.is_file()):
-        raise InputError(f"{place.workspace} is missing, so there is nothing to grade.", again)
-    trial = read_record(place.record, Trial, f"{again} Then copy the workspace into it.")
-    if root := _keeper(place, trial, here):
+    if not trial_folder.record.is_file():
+        raise InputError(f"{folder} is not a trial folder: it has no trial.json.", remedy)
+    if not (trial_folder.workspace.is_dir() or trial_folder.work.is_file()):
+        raise InputError(
+            f"{trial_folder.workspace} is missing, so there is nothing to grade.", remedy
+        )
+    trial = read_record(trial_folder.record, Trial, f"{remedy} Then copy the workspace into it.")
+    if root := _owning_benchmark(trial_folder, trial, here):
         trial = trial.replace(benchmark=str(root))
-    is_moved = drafts or release is not None
-    benchmark = _benchmark(trial.replace(release=None) if is_moved else trial, here)
-    version = reference_to(benchmark, release) if is_moved else trial.release
-    source = find_source(benchmark, trial.task, version) if is_moved else _source(benchmark, trial)
-    if not place.work.is_file():
-        return OpenTrial(benchmark, place, source, trial.withheld)
+    has_other_source = drafts or release is not None
+    benchmark = _benchmark(trial.replace(release=None) if has_other_source else trial, here)
+    version = reference_to(benchmark, release) if has_other_source else trial.release
+    source = (
+        find_source(benchmark, trial.task, version)
+        if has_other_source
+        else _source(benchmark, trial)
+    )
+    if not trial_folder.work.is_file():
+        return OpenTrial(benchmark, trial_folder, source, trial.withheld)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
-    return KeptTrial(benchmark, Kept.read(place), source, version)
+    return KeptTrial(benchmark, Kept.read(trial_folder), source, version)
 
 
-def _keeper(place: TrialFolder, trial: Trial, here: Path | str) -> Path | None:
-    """The benchmark among whose files the trial lies. It may have been moved or copied."""
-    trials = place.root.parent.parent
-    if trials.name != Home(place.root).trials.name:
+def _owning_benchmark(folder: TrialFolder, trial: Trial, here: Path | str) -> Path | None:
+    """Returns the benchmark whose files hold the trial. It may have been moved or copied."""
+    trials = folder.root.parent.parent
+    if trials.name != Home(folder.root).trials.name:
         return None
     likely = (Benchmark.root_of(here), Path(trial.benchmark))
     return owner_of(trials.parent, *filter(None, likely))
 
 
 def _source(benchmark: Benchmark, trial: Trial) -> Source:
-    """Every variant has its task's tests."""
+    """Returns the trial's task. Any variant will do, since all have the same tests."""
     source = find_source(benchmark, trial.task, trial.release)
-    if trial.release and trial.revision not in (one.revision for one in source.task.tellings):
+    if trial.release and trial.revision not in (
+        variant.revision for variant in source.task.tellings
+    ):
         raise InputError(
             f"The release {trial.release} holds another revision of {trial.task} than the trial's.",
             "Put back the release that it was started from.",

@@ -24,7 +24,7 @@ from snowpr.sandbox.users import NewUser
 from snowpr.storage import ReleaseFolder, SeedFolder, TrialFolder
 from snowpr.storage.files import read_record
 from snowpr.trials.grade import OpenTrial
-from snowpr.trials.start import furnish
+from snowpr.trials.start import prepare_folder
 from snowpr.trials.trees import grade_tree
 
 FAILED = 10
@@ -58,7 +58,7 @@ def start(seed: Path, trial: Path) -> None:
     config = read_record(folder.settings, Settings, remedy).under(_CONFIG, False)
     is_sha1, machine = len(task.trees.base) == _SHA1_DIGITS, Benchmark(seed, config).machine
     source = Source(task, folder.objects, "sha1" if is_sha1 else "sha256", machine)
-    furnish(source, TrialFolder(trial))
+    prepare_folder(source, TrialFolder(trial))
 
 
 @main.command()
@@ -67,8 +67,8 @@ def start(seed: Path, trial: Path) -> None:
 def prove(release: Path, timeout: float | None) -> None:
     """Grades the real fix, which fetches all that later grades need."""
     source = _only_task(release)
-    task = source.task.with_suites([x.replace(is_touched=True) for x in source.task.suites])
-    _end(grade_tree(replace(source, task=task), lambda store: task.trees.solution, timeout))
+    task = source.task.with_suites([suite.replace(is_touched=True) for suite in source.task.suites])
+    _exit_with(grade_tree(replace(source, task=task), lambda store: task.trees.solution, timeout))
 
 
 @main.command()
@@ -78,17 +78,19 @@ def prove(release: Path, timeout: float | None) -> None:
 def grade(release: Path, trial: Path, timeout: float | None) -> None:
     """Grades TRIAL/workspace, and writes TRIAL/grade.json."""
     opened = OpenTrial(Benchmark(release, _CONFIG), TrialFolder(trial), _only_task(release))
-    _end(opened.grade(timeout))
+    _exit_with(opened.grade(timeout))
 
 
 def _only_task(root: Path) -> Source:
     release = FrozenRelease(ReleaseFolder(root))
     source = released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
-    usual = source.machine
-    return replace(source, machine=Verifier(usual.cache, usual.config, usual.data, usual.root))
+    machine = source.machine
+    return replace(
+        source, machine=Verifier(machine.cache, machine.config, machine.data, machine.root)
+    )
 
 
-def _end(result: Grade) -> None:
+def _exit_with(result: Grade) -> None:
     log = "" if result.verdict == "pass" else result.log
     click.echo(f"{log}\n{result.verdict}: {result.reason}".encode(errors="replace"))
     sys.exit({"pass": 0, "fail": FAILED, "error": 3}[result.verdict])

@@ -1,4 +1,4 @@
-"""Grading the submission that `run` kept."""
+"""Grades the submission that `run` stored."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,22 +10,23 @@ from snowpr.git.store import Store
 from snowpr.records.trial import Grade
 from snowpr.trials.trees import grade_tree, ungraded
 
-Doer = Callable[[Callable[[Source], Grade], Source], Grade]
+Executor = Callable[[Callable[[Source], Grade], Source], Grade]
+"""Runs a grading job on a task's source, here or on a cluster."""
 
 
 def grade_kept(
-    kept: Kept, source: Source, do: Doer | None = None, timeout: float | None = None
+    kept: Kept, source: Source, execute: Executor | None = None, timeout: float | None = None
 ) -> Grade:
     work, task = kept.work, source.task
     if work.base != task.trees.base:
         message = f"{kept.folder.root} started from other code than {task.id} now does."
         raise InputError(message, "Run the agent again.")
-    # Were only its passes counted, an agent would gain by each outage.
+    # A trial with a fault is never graded: if its passes counted, outages would favour the agent.
     if work.fault or work.submission is None:
         return ungraded(task, work.fault.message if work.fault else "Nothing was submitted.")
     try:
         job = partial(_grade, kept.folder.submission.read_bytes(), work.submission, timeout)
-        grade = do(job, source) if do else job(source)
+        grade = execute(job, source) if execute else job(source)
     except FileNotFoundError:
         grade = ungraded(task, f"{kept.folder.submission} is gone. Delete its folder.")
     except BrokenEnvironment as error:
@@ -33,8 +34,8 @@ def grade_kept(
     if grade.verdict != "fail":
         return grade
     causes = ("The agent overflowed its model's context.", work.complaint)
-    said = (*(causes if work.ending == "context" else ()), grade.reason)
-    return grade.replace(reason=" ".join(filter(None, said)))
+    reasons = (*(causes if work.ending == "context" else ()), grade.reason)
+    return grade.replace(reason=" ".join(filter(None, reasons)))
 
 
 def _grade(pack: bytes, tree: str, timeout: float | None, source: Source) -> Grade:

@@ -1,4 +1,4 @@
-"""Grading submissions that come as patches."""
+"""Grades submissions that come as patches."""
 
 import os
 import re
@@ -26,15 +26,15 @@ _NEW_FILE = re.compile(rb'diff --git "?a/(.+?)"? "?b/\1"?\nnew file ')
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedPredictions:
     release: str | None
     grades: list[tuple[str, Grade]]
-    """Each with its agent, in the order of the file."""
+    """The agent and the grade of each prediction, in the order of the file."""
     notes: list[str]
 
 
-class _Unusable(Exception):
-    """The patch makes no tree, by its own fault."""
+class _UnusablePatch(Exception):
+    """The patch cannot be turned into a tree, and the fault is its own."""
 
 
 def grade_predictions(
@@ -43,29 +43,29 @@ def grade_predictions(
     version: str | None = None,
     timeout: float | None = None,
     progress: Progress = SILENT,
-) -> Graded:
-    """Against the newest release by default or, where there is none, the tasks as they are."""
+) -> GradedPredictions:
+    """Grades a file of predictions against a release: by default the newest, or else the drafts."""
     predictions = read_predictions(path)
     is_released = version is not None or versions(benchmark.home)
     release = open_release(benchmark, version) if is_released else None
-    sources = _sources(benchmark, release, [one.task for one in predictions])
+    sources = _sources(benchmark, release, [prediction.task for prediction in predictions])
     grades = []
     with progress("Grading", len(predictions)) as advance:
-        for one in predictions:
-            result = grade_patch(sources[one.task], one.patch, timeout)
-            grades.append((one.agent, result))
-            advance(f"{one.agent}: {result.verdict} ({result.task})")
-    notes = dict.fromkeys(note for one in sources.values() for note in one.machine.notes)
-    return Graded(release.manifest.version if release else None, grades, list(notes))
+        for prediction in predictions:
+            result = grade_patch(sources[prediction.task], prediction.patch, timeout)
+            grades.append((prediction.agent, result))
+            advance(f"{prediction.agent}: {result.verdict} ({result.task})")
+    notes = dict.fromkeys(note for source in sources.values() for note in source.machine.notes)
+    return GradedPredictions(release.manifest.version if release else None, grades, list(notes))
 
 
 def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> Grade:
     task = source.task
     try:
         if not patch.strip():
-            raise _Unusable("The patch is empty.")
+            raise _UnusablePatch("The patch is empty.")
         return grade_tree(source, lambda store: _patched(store, task.trees, patch), timeout)
-    except _Unusable as fault:
+    except _UnusablePatch as fault:
         return Grade(
             task=task.id,
             verdict="fail",
@@ -76,7 +76,7 @@ def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> G
 
 
 def _patched(store: Store, trees: Trees, patch: bytes) -> str:
-    if not (patch := _own_parts(store, trees, patch)):
+    if not (patch := _without_binary_leftovers(store, trees, patch)):
         return trees.base
     try:
         # Harnesses often strip the last line break, without which git calls a patch corrupt.
@@ -86,27 +86,31 @@ def _patched(store: Store, trees: Trees, patch: bytes) -> str:
         if not error.stderr:
             # git was killed, and has not judged the patch.
             raise
-        raise _Unusable(f"The patch does not apply to the base: {error.said}.") from error
+        raise _UnusablePatch(f"The patch does not apply to the base: {error.said}.") from error
     return without_leftovers(store, trees, tree)
 
 
-def _own_parts(store: Store, trees: Trees, patch: bytes) -> bytes:
-    """Without binary leftovers, whose content a plain `git diff` omits, so that it cannot apply."""
+def _without_binary_leftovers(store: Store, trees: Trees, patch: bytes) -> bytes:
+    """Drops binary leftovers from a patch. A plain `git diff` omits their content, so they cannot
+    apply."""
     parts = _FILE_HEADER.split(patch)
-    new = {part: os.fsdecode(found[1]) for part in parts if (found := _NEW_FILE.match(part))}
+    new = {part: os.fsdecode(match[1]) for part in parts if (match := _NEW_FILE.match(part))}
     if not (binary := [part for part in new if b"\nBinary files " in part]):
         return patch
     known = {*store.tree(trees.base), *store.tree(trees.solution)}
     leftovers = Leftovers(known, {*known, *new.values()}, lambda path: b"")
-    gone = {part for part in binary if not leftovers.is_own(new[part])}
-    return b"".join(part for part in parts if part not in gone)
+    dropped = {part for part in binary if not leftovers.is_own(new[part])}
+    return b"".join(part for part in parts if part not in dropped)
 
 
 def _sources(
     benchmark: Benchmark, release: FrozenRelease | None, ids: Sequence[str]
 ) -> dict[str, Source]:
-    known = {one.id for one in release.manifest.tasks} if release else set(benchmark.tasks.ids())
-    if unknown := [one for one in dict.fromkeys(ids) if one not in known]:
+    known = (
+        {entry.id for entry in release.manifest.tasks} if release else set(benchmark.tasks.ids())
+    )
+    ids = list(dict.fromkeys(ids))
+    if unknown := [task_id for task_id in ids if task_id not in known]:
         named = listed([*map(repr, unknown)])
         owner = f"Release {release.manifest.version}" if release else "This benchmark"
         example = f" Its ids look like {min(known)}." if known else ""
@@ -114,9 +118,6 @@ def _sources(
             f"{owner} does not have {named}, so nothing was graded.{example}",
             "Name the release that was exported with --release, or remove those predictions.",
         )
-    return {
-        one: released_source(benchmark, release, one)
-        if release
-        else find_source(benchmark, one, None)
-        for one in dict.fromkeys(ids)
-    }
+    if release:
+        return {task_id: released_source(benchmark, release, task_id) for task_id in ids}
+    return {task_id: find_source(benchmark, task_id, None) for task_id in ids}

@@ -1,4 +1,4 @@
-"""Reading SWE-bench predictions: JSON Lines, a list, or an object keyed by id."""
+"""Reads SWE-bench predictions: JSON Lines, a list, or an object keyed by id."""
 
 import json
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from snowpr.storage.files import read_text
 from snowpr.storage.json_values import json_values
 from snowpr.storage.names import plain_name
 
-MOST_BYTES = 200_000_000
+MAX_BYTES = 200_000_000
 _ID, _AGENT, _PATCH = "instance_id", "model_name_or_path", "model_patch"
-_FORM = f"Each prediction is a JSON object with `{_ID}`, `{_AGENT}` and `{_PATCH}`."
-_STRAY = f"{_FORM} Remove what is none."
+_FORMAT_HINT = f"Each prediction is a JSON object with `{_ID}`, `{_AGENT}` and `{_PATCH}`."
+_STRAY_HINT = f"{_FORMAT_HINT} Remove what is none."
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,18 @@ class Prediction:
 
 def read_predictions(path: Path) -> list[Prediction]:
     values = list(_values(path))
-    found = [
+    predictions = [
         _prediction(fields, f"{path}, {place},", path.stem)
         for line, value in values
         for place, fields in _entries(value, line, path, is_alone=len(values) == 1)
     ]
-    if not found:
-        raise InputError(f"{path} holds no predictions.", _FORM)
-    return found
+    if not predictions:
+        raise InputError(f"{path} holds no predictions.", _FORMAT_HINT)
+    return predictions
 
 
 def _values(path: Path) -> Iterator[tuple[int, object]]:
-    """Each with its first line. The content tells the form, since names often mislead."""
+    """Yields each JSON value with its line. The content tells the format, since names mislead."""
 
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
         fields: dict[str, object] = {}
@@ -48,14 +48,14 @@ def _values(path: Path) -> Iterator[tuple[int, object]]:
         return fields
 
     decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
-    return json_values(read_text(path, MOST_BYTES), path, decoder)
+    return json_values(read_text(path, MAX_BYTES), path, decoder)
 
 
 def _entries(value: object, line: int, path: Path, is_alone: bool) -> Iterator[tuple[str, object]]:
     start = "" if is_alone else f"line {line}, "
     if isinstance(value, list):
         yield from ((f"{start}item {n}", item) for n, item in enumerate(value, start=1))
-    elif isinstance(value, dict) and all(isinstance(one, dict) for one in value.values()):
+    elif isinstance(value, dict) and all(isinstance(entry, dict) for entry in value.values()):
         for key, fields in value.items():
             if fields.get(_ID, key) != key:
                 message = f"{path} has the prediction for {fields[_ID]!r} under the key {key!r}."
@@ -67,16 +67,16 @@ def _entries(value: object, line: int, path: Path, is_alone: bool) -> Iterator[t
 
 def _prediction(fields: object, place: str, default_agent: str) -> Prediction:
     if not isinstance(fields, dict):
-        raise InputError(f"{place} is not a prediction.", _STRAY)
+        raise InputError(f"{place} is not a prediction.", _STRAY_HINT)
     # A patch under another key must not be scored as no patch.
     for key in (_ID, _PATCH):
         if key not in fields:
-            raise InputError(f"{place} has no `{key}`.", _STRAY)
+            raise InputError(f"{place} has no `{key}`.", _STRAY_HINT)
     task, agent = fields[_ID], fields.get(_AGENT) or default_agent
     patch = "" if fields[_PATCH] is None else fields[_PATCH]
     for key, value in ((_ID, task), (_AGENT, agent), (_PATCH, patch)):
         if not isinstance(value, str):
-            raise InputError(f"{place} has a value for `{key}` that is not a string.", _FORM)
+            raise InputError(f"{place} has a value for `{key}` that is not a string.", _FORMAT_HINT)
     try:
         # That is how Python carries bytes that are not UTF-8 through JSON.
         return Prediction(

@@ -1,4 +1,4 @@
-"""An agent's definition, checked and made whole, with the files that go wherever it runs."""
+"""An agent's config, checked and completed, with the files that go wherever it runs."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -19,14 +19,22 @@ from snowpr.records.review import MAIN
 from snowpr.rubrics.checklist import path_in_repository
 from snowpr.workspaces.instruction import TEMPLATES
 
-_OF_SOME_HARNESSES = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
-_USUAL_SKILLS = ".agents/skills"
+_HARNESS_SPECIFIC_KEYS = {"command", "program", "options", "mode", "steps", "tokens", "llm"}
+_DEFAULT_SKILLS_FOLDER = ".agents/skills"
 _SYSTEM = ("usr", "bin", "sbin", "proc", "sys")
-CODE = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
-_MOST_FILES = 1000
-_MOST_BYTES = 20_000_000
-# They say how to reach a server, and alter no answer. Which server it is, the backend says.
-_PLUMBING = {"url", "key_variable", "concurrency", "timeout", "retries", "start_timeout", "enabled"}
+CODE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".md", ".j2", ".toml", ".yaml", ".yml")
+_MAX_FILES = 1000
+_MAX_BYTES = 20_000_000
+# These say how to reach a server, and change no answer. `backend` tells which server it is.
+_CONNECTION_KEYS = {
+    "url",
+    "key_variable",
+    "concurrency",
+    "timeout",
+    "retries",
+    "start_timeout",
+    "enabled",
+}
 
 
 @dataclass(frozen=True)
@@ -42,18 +50,18 @@ class ResolvedAgent:
     traits: Traits
     is_sandboxed: bool
     context: Mapping[str, File]
-    """What is added to each workspace, by path."""
+    """The files that are added to each workspace, by path."""
     named: Mapping[str, tuple[Path, File | None]]
-    """By a word of its command, the file that it names. One that is too large does not travel."""
+    """The files that its command names, by the word that does so. One too large to send is None."""
     keyed: Collection[str]
-    """Of those words, the ones whose content is part of the definition."""
+    """The words in `named` whose file's content is part of the definition."""
     prices: Mapping[str, Price]
     family: str
-    """A digest of all but its variant and its backend."""
+    """A digest of its whole definition except the variant and the backend."""
     backend: str = ""
-    """A digest of its program or server, if that is not the one that it first had."""
+    """A digest of its program or server, if that has changed since its first trial."""
     checklist: str | None = None
-    """Where a base may hold the shared checklist, which no agent gets."""
+    """The path at which a base may hold the shared checklist, which no agent may see."""
 
     @property
     def definition(self) -> str:
@@ -76,34 +84,33 @@ class ResolvedAgent:
 def enter(
     benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: bool
 ) -> ResolvedAgent:
+    """Resolves the agent of this name. It raises if its config is incomplete or wrong."""
     config, root = benchmark.config, benchmark.home.root
-    agent = _defined(config, name, ())
-    harness, place = harness_named(agent.harness), f"[agents.{name}]"
+    agent = _configured(config, name, ())
+    harness, section = harness_named(agent.harness), f"[agents.{name}]"
     traits = harness.traits(benchmark.data)
-    own = config.agents[name].model_fields_set if name in config.agents else set()
-    for key in sorted(own & _OF_SOME_HARNESSES - {*traits.keys}):
-        remedy = "Remove it, or name another `harness`."
-        raise InputError(
-            f"{place} has `{key}`, which the harness {agent.harness} has no use for.", remedy
-        )
+    given_keys = config.agents[name].model_fields_set if name in config.agents else set()
+    for key in sorted(given_keys & _HARNESS_SPECIFIC_KEYS - {*traits.keys}):
+        message = f"{section} has `{key}`, which the harness {agent.harness} has no use for."
+        raise InputError(message, "Remove it, or name another `harness`.")
     agent = agent.replace(timeout=timeout or agent.timeout)
     if "llm" in traits.keys:
         llm = agent.llm.over(config.llm)
         model = agent.model or llm.model
         agent = agent.replace(model=model, llm=llm.replace(model=model))
     if lacking := harness.lacks(agent, benchmark.data):
-        raise InputError(f"{place} needs {lacking}.", f"Add it in {benchmark.home.config}.")
+        raise InputError(f"{section} needs {lacking}.", f"Add it in {benchmark.home.config}.")
 
-    context = dict(_context(agent, traits, root, place))
-    named = {word: (path, _file(path)) for word, path in _named(agent, root)}
+    context = dict(_context_files(agent, traits, root, section))
+    named = {word: (path, _file(path)) for word, path in _command_files(agent, root)}
     # With no sandbox, a file that it names may be one that it writes.
-    keyed = {k: file for k, (path, file) in named.items() if is_sandboxed or _is_code(path)}
-    llm_keys = agent.llm.model_dump(exclude=_PLUMBING, exclude_defaults=True)
-    told = agent.replace(llm=llm_keys, variant=MAIN)
-    settings = {key: value for key, value in told if value not in (getattr(Agent(), key), {})}
-    frames = [benchmark.data.text(one) for one in TEMPLATES]
-    parts = (settings, context, keyed, [*_code(agent, root)])
-    family = digest(*parts, traits, is_sandboxed, frames)[:16]
+    keyed = {word: file for word, (path, file) in named.items() if is_sandboxed or _is_code(path)}
+    llm_keys = agent.llm.model_dump(exclude=_CONNECTION_KEYS, exclude_defaults=True)
+    normalised = agent.replace(llm=llm_keys, variant=MAIN)
+    settings = {key: value for key, value in normalised if value not in (getattr(Agent(), key), {})}
+    templates = [benchmark.data.text(template) for template in TEMPLATES]
+    parts = (settings, context, keyed, [*_code_files(agent, root)])
+    family = digest(*parts, traits, is_sandboxed, templates)[:16]
     return ResolvedAgent(
         name,
         agent,
@@ -119,67 +126,81 @@ def enter(
 
 
 def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
-    """The agent that differs from this one only in context: its parent, or one that has none."""
+    """Returns the agent that differs from this one only in context: its parent, or one with
+    none."""
     config = benchmark.config
     if name not in config.agents:
         return None
-    own = _defined(config, name, ())
-    for other in filter(None, (parent := config.agents[name].extends, *config.agents)):
+    agent = _configured(config, name, ())
+    for other_name in filter(None, (parent := config.agents[name].extends, *config.agents)):
         # One that is broken is refused when it is itself run.
         with suppress(InputError):
-            theirs = _defined(config, other, ())
-            is_alike = _bare(theirs) == _bare(own)
-            is_bare = _bare(theirs) == digest(theirs)
-            if is_alike and (is_bare or other == parent) and digest(theirs) != digest(own):
-                return enter(benchmark, other, None, True)
+            theirs = _configured(config, other_name, ())
+            is_alike = _digest_without_context(theirs) == _digest_without_context(agent)
+            has_no_context = _digest_without_context(theirs) == digest(theirs)
+            if (
+                is_alike
+                and (has_no_context or other_name == parent)
+                and digest(theirs) != digest(agent)
+            ):
+                return enter(benchmark, other_name, None, True)
     return None
 
 
-def _bare(agent: Agent) -> str:
-    """A digest of it without its context."""
+def _digest_without_context(agent: Agent) -> str:
+    """Returns a digest of the agent without its context."""
     return digest(agent.replace(add={}, remove=(), skills=()))
 
 
-def _defined(config: Config, name: str, heirs: tuple[str, ...]) -> Agent:
+def _configured(config: Config, name: str, children: tuple[str, ...]) -> Agent:
+    """Returns an agent's config with all that it extends."""
     if name in BASELINES:
         return Agent(harness=name)
-    if name in heirs:
+    if name in children:
         raise InputError(f"The agent {name} extends itself.", "Remove one `extends`.")
     if name not in config.agents:
         known = [*config.agents, *BASELINES]
-        near = "".join(f" The nearest is {one}." for one in get_close_matches(name, known, 1))
+        near = "".join(f" The nearest is {match}." for match in get_close_matches(name, known, 1))
         needs = f'harness = "{name}" and a model' if name in HARNESSES.names() else "its command"
         remedy = (
             f"There are: {', '.join(known)}. Or add [agents.{name}] to snowpr.toml, with {needs}."
         )
         raise InputError(f"There is no agent {name!r}.{near}", remedy)
     agent = config.agents[name]
-    return agent.over(_defined(config, agent.extends, (*heirs, name))) if agent.extends else agent
+    return (
+        agent.over(_configured(config, agent.extends, (*children, name)))
+        if agent.extends
+        else agent
+    )
 
 
 def _skills(agent: Agent, traits: Traits) -> dict[str, str]:
-    folder = traits.skills or _USUAL_SKILLS
-    given = (one.removesuffix("/SKILL.md") for one in agent.skills)
-    return {f"{folder}/{Path(one).name}": one for one in given}
+    folder = traits.skills or _DEFAULT_SKILLS_FOLDER
+    given = (skill.removesuffix("/SKILL.md") for skill in agent.skills)
+    return {f"{folder}/{Path(skill).name}": skill for skill in given}
 
 
-def _context(agent: Agent, traits: Traits, root: Path, place: str) -> Iterator[tuple[str, File]]:
-    skills, room, count = _skills(agent, traits), _MOST_BYTES, 0
+def _context_files(
+    agent: Agent, traits: Traits, root: Path, section: str
+) -> Iterator[tuple[str, File]]:
+    skills, room, count = _skills(agent, traits), _MAX_BYTES, 0
     for inside, given in (agent.add | skills).items():
         top = root / Path(given).expanduser()
         if not (wanted := top / "SKILL.md" if inside in skills else top).exists():
-            raise InputError(f"{place} needs {wanted}, which does not exist.", "Correct the path.")
+            raise InputError(
+                f"{section} needs {wanted}, which does not exist.", "Correct the path."
+            )
         for path in top.rglob("*") if top.is_dir() else [top]:
             parts = path.relative_to(top).parts
             if path.is_file() and not {".git", "__pycache__", ".DS_Store"} & {*parts}:
                 room, count = room - path.stat().st_size, count + 1
-                if room < 0 or count > _MOST_FILES or not (file := _file(path)):
-                    limit = f"{_MOST_FILES:,} files or {_MOST_BYTES // 10**6} MB"
-                    raise InputError(f"{place} adds over {limit}, with {top}.", "Add less.")
+                if room < 0 or count > _MAX_FILES or not (file := _file(path)):
+                    limit = f"{_MAX_FILES:,} files or {_MAX_BYTES // 10**6} MB"
+                    raise InputError(f"{section} adds over {limit}, with {top}.", "Add less.")
                 yield "/".join([inside, *parts]), file
 
 
-def _named(agent: Agent, root: Path) -> Iterator[tuple[str, Path]]:
+def _command_files(agent: Agent, root: Path) -> Iterator[tuple[str, Path]]:
     program = agent.command[0] if agent.command else agent.program or ""
     for word in (program, *agent.command[1:], *agent.options):
         text = word.replace("{root}", str(root))
@@ -192,12 +213,13 @@ def _named(agent: Agent, root: Path) -> Iterator[tuple[str, Path]]:
                     yield word, Path(text)
 
 
-def _code(agent: Agent, root: Path) -> Iterator[File | None]:
-    """In `readable` and `home`. Data and logins change by themselves, as do whole installations."""
+def _code_files(agent: Agent, root: Path) -> Iterator[File | None]:
+    """Yields the code in `readable` and `home`. Data, logins and whole installations are left out,
+    since they change by themselves."""
     for given in (*agent.readable, *agent.home.values()):
         top = root / Path(given).expanduser()
-        paths = [*islice(top.rglob("*"), _MOST_FILES + 1)] if top.is_dir() else [top]
-        for path in sorted(paths) if len(paths) <= _MOST_FILES else ():
+        paths = [*islice(top.rglob("*"), _MAX_FILES + 1)] if top.is_dir() else [top]
+        for path in sorted(paths) if len(paths) <= _MAX_FILES else ():
             if path.is_file() and (
                 _is_code(path) if given in agent.readable else path.suffix == ".md"
             ):
@@ -205,9 +227,9 @@ def _code(agent: Agent, root: Path) -> Iterator[File | None]:
 
 
 def _is_code(path: Path) -> bool:
-    return path.suffix in CODE or os.access(path, os.X_OK)
+    return path.suffix in CODE_SUFFIXES or os.access(path, os.X_OK)
 
 
 def _file(path: Path) -> File | None:
-    is_small = path.stat().st_size <= _MOST_BYTES
+    is_small = path.stat().st_size <= _MAX_BYTES
     return File(path.read_bytes(), os.access(path, os.X_OK)) if is_small else None

@@ -1,4 +1,4 @@
-"""Keeping today's code, wherever it lies on this machine, from an agent and from its submission."""
+"""Hides copies of the fixed code, anywhere on this machine, from an agent and its submission."""
 
 import re
 import shlex
@@ -27,9 +27,9 @@ _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 @dataclass(frozen=True)
 class Screened:
-    """A sandbox in which the task's base stands in for each installed copy of the project.
+    """A sandbox in which the task's base replaces each installed copy of the project.
 
-    A program brings its whole installation, and must still start if it uses the project.
+    A copy is replaced rather than hidden, since a program that uses the project must still start.
     """
 
     kind: SandboxKind
@@ -83,36 +83,39 @@ class Screened:
             return search.everywhere(self.image, shown)
         return search.in_libraries(shown)
 
-    def _stand_in(self, search: Search, copy: Copy, place: Path) -> Path:
+    def _stand_in(self, search: Search, copy: Copy, stand_in: Path) -> Path:
         base, path = self.store.tree(self.source.task.trees.base), shlex.quote(str(copy.path))
-        if not search.ask(f"[ -d {path} ] && echo folder"):
-            place.write_bytes(base.read(copy.of) if copy.of else b"")
-            return place
-        if copy.of is not None and any(x.startswith(f"{copy.of}/".lstrip("/")) for x in base):
-            Checkout(self.store, place).show(f"{base.oid}:{copy.of}")
-        place.mkdir(exist_ok=True)
+        if not search.run_script(f"[ -d {path} ] && echo folder"):
+            stand_in.write_bytes(base.read(copy.of) if copy.of else b"")
+            return stand_in
+        if copy.of is not None and any(file.startswith(f"{copy.of}/".lstrip("/")) for file in base):
+            Checkout(self.store, stand_in).show(f"{base.oid}:{copy.of}")
+        stand_in.mkdir(exist_ok=True)
         # A program may ask for the version. The rest of the metadata can hold a changelog.
         for name in ("_version.py", "entry_points.txt", "METADATA", "PKG-INFO"):
-            if not (place / name).exists() and (content := search.ask(f"cat {path}/{name}")):
-                (place / name).write_bytes(
+            if not (stand_in / name).exists() and (
+                content := search.run_script(f"cat {path}/{name}")
+            ):
+                (stand_in / name).write_bytes(
                     b"".join(_HEADER.findall(content)) if name.isupper() else content
                 )
-        return place
+        return stand_in
 
 
 @contextmanager
 def grading_context(source: Source) -> Iterator[RunnerContext]:
-    """A site at which the code under test cannot look up the real fix."""
+    """Opens a runner context in which the code under test cannot read the real fix."""
     with source.runner_context() as context:
         kind, store = context.sandbox, context.checkout.store
         if isinstance(kind, Local) and context.config.sandbox.kind == "auto":
-            yield replace(context, sandbox=replace(kind, closed=_holding_fixes(source, store)))
+            yield replace(context, sandbox=replace(kind, closed=_paths_with_fix(source, store)))
         else:
             yield replace(context, sandbox=Screened(kind, source, store, is_thorough=False))
 
 
-def _holding_fixes(source: Source, store: Store) -> tuple[Path, ...]:
-    """Not the whole repository, whose ignored folders may have the tools that the tests need."""
+def _paths_with_fix(source: Source, store: Store) -> tuple[Path, ...]:
+    """Returns the paths that may hold the fix. That is not the whole repository, whose ignored
+    folders may have tools that the tests need."""
     machine, trees = source.machine, source.task.trees
     top, changed = machine.repository, store.diff(trees.base, trees.merged)
     files = [top / edit.path for edit in changed]

@@ -1,4 +1,4 @@
-"""Making a trial folder."""
+"""Creates a trial folder, for an agent that the user runs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from snowpr.records.trial import Trial
 from snowpr.rubrics.checklist import path_in_repository
 from snowpr.storage import Home, TrialFolder, cache_folder
 from snowpr.storage.files import lock, remove_folder, write_atomically, write_record
-from snowpr.trials.tools import equip
+from snowpr.trials.tools import install_tools
 from snowpr.workspaces.seal import seal
 
 
@@ -34,7 +34,7 @@ def start_trial(
     variant: str = MAIN,
 ) -> Started:
     source = find_source(benchmark, task_id, release, variant)
-    task, place = source.task, TrialFolder(Path(folder).resolve())
+    task, trial_folder = source.task, TrialFolder(Path(folder).resolve())
     require_unrejected(task)
     trial = Trial(
         task=task.id,
@@ -47,38 +47,39 @@ def start_trial(
         withheld=tuple(filter(None, [path_in_repository(benchmark)])),
     )
     instruction = kind_of(task).instruction(task, benchmark.data)
-    with lock(Home(cache_folder()).lock(f"trial-{digest(place.root)[:16]}")):
-        _claim(place)
-        write_atomically(place.instruction, instruction.encode(errors="replace"))
-        furnish(source, place, trial.withheld)
+    with lock(Home(cache_folder()).lock(f"trial-{digest(trial_folder.root)[:16]}")):
+        _claim(trial_folder)
+        write_atomically(trial_folder.instruction, instruction.encode(errors="replace"))
+        prepare_folder(source, trial_folder, trial.withheld)
         # A warm-up can take long, and is not the agent's time.
-        write_record(place.record, trial := trial.replace(started_at=now()))
-        place.unfinished.unlink()
-    return Started(trial, place)
+        write_record(trial_folder.record, trial := trial.replace(started_at=now()))
+        trial_folder.unfinished.unlink()
+    return Started(trial, trial_folder)
 
 
 def reference_to(benchmark: Benchmark, release: str | None) -> str | None:
-    """As a trial names it."""
+    """Returns how a trial names a release: by version if it is the benchmark's, or else by path."""
     is_own = release is None or release in versions(benchmark.home)
     return release if is_own else str(Path(str(release)).resolve())
 
 
-def _claim(place: TrialFolder) -> None:
+def _claim(folder: TrialFolder) -> None:
     """Takes a new or empty folder, or one that an interrupted `start` left. Never anyone's work."""
-    if place.unfinished.exists():
-        for part in (place.workspace, place.tools):
+    if folder.unfinished.exists():
+        for part in (folder.workspace, folder.tools):
             remove_folder(part)
-    elif place.root.exists() and (not place.root.is_dir() or any(place.root.iterdir())):
-        raise InputError(f"{place.root} exists and is not an empty folder.", "Name a new one.")
-    place.root.mkdir(parents=True, exist_ok=True)
-    place.unfinished.touch()
+    elif folder.root.exists() and (not folder.root.is_dir() or any(folder.root.iterdir())):
+        raise InputError(f"{folder.root} exists and is not an empty folder.", "Name a new one.")
+    folder.root.mkdir(parents=True, exist_ok=True)
+    folder.unfinished.touch()
 
 
-def furnish(source: Source, place: TrialFolder, withheld: Sequence[str] = ()) -> None:
+def prepare_folder(source: Source, folder: TrialFolder, withheld: Sequence[str] = ()) -> None:
+    """Creates the sealed workspace and the agent's tools."""
     task = source.task
     # The agent runs on this machine, so its tools must not be an image's.
     with replace(source, machine=source.machine.without_sandbox()).runner_context() as context:
         store = context.checkout.store
         start = store.compose(task.trees.base, dict.fromkeys(withheld))
-        seal(store, start, place.workspace)
-        equip(context, task, store.tree(start), place)
+        seal(store, start, folder.workspace)
+        install_tools(context, task, store.tree(start), folder)

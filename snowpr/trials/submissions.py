@@ -1,4 +1,4 @@
-"""Opening what graded trials submitted, without running any of it."""
+"""Reads what graded trials submitted, without running any of it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,16 +25,19 @@ from snowpr.workspaces.capture import capture
 
 @dataclass(frozen=True)
 class Graded:
+    """A trial that has a verdict, with its task."""
+
     folder: TrialFolder
     source: Source
     task: Task
-    """As the benchmark has it now, since a checklist may be written after the trial."""
+    """The task as the benchmark has it now, since a checklist may be written after the trial."""
     grade: Grade
     work: Work | None
     withheld: tuple[str, ...] = ()
 
     @property
     def is_ungrounded(self) -> bool:
+        """Whether it is an answer that failed the check of its facts."""
         return not kind_of(self.task).runs_submission and self.grade.verdict == "fail"
 
 
@@ -45,7 +48,7 @@ class Submissions:
         self._task, self._source = cache(benchmark.tasks.get), cache(self._find)
 
     def graded(self, root: Path) -> Graded | None:
-        """None unless it has a `pass` or a `fail`."""
+        """Returns the trial in a folder, or None unless its verdict is `pass` or `fail`."""
         folder, grade = TrialFolder(root), None
         if not folder.record.is_file():
             raise InputError(f"{root} is not a trial folder.", "Name one, or a folder of them.")
@@ -59,15 +62,17 @@ class Submissions:
         task = self._task(trial.task) or source.task
         return Graded(folder, source, task, grade, work, trial.withheld)
 
-    def read(self, one: Graded) -> Submission:
-        store, trees = self._store(one.source), one.source.task.trees
-        if one.work:
+    def read(self, trial: Graded) -> Submission:
+        store, trees = self._store(trial.source), trial.source.task.trees
+        if trial.work:
             # Loose, since git would search a thousand packs one by one.
-            store.git("unpack-objects", "-q", feed=one.folder.submission.read_bytes())
-        elif capture(store, trees, one.folder.workspace, one.withheld) != one.grade.submission:
+            store.git("unpack-objects", "-q", feed=trial.folder.submission.read_bytes())
+        elif (
+            capture(store, trees, trial.folder.workspace, trial.withheld) != trial.grade.submission
+        ):
             raise InputError("Its workspace has changed since it was graded.", "Grade it again.")
-        base = one.work.base if one.work else trees.base
-        return Submission.between(store, base, str(one.grade.submission))
+        base = trial.work.base if trial.work else trees.base
+        return Submission.between(store, base, str(trial.grade.submission))
 
     def _find(self, task_id: str, release: str | None) -> Source:
         benchmark = self._benchmark

@@ -13,13 +13,13 @@ from snowpr.storage import TrialFolder
 from snowpr.storage.files import write_atomically
 
 
-def equip(context: RunnerContext, task: Task, start: Tree, place: TrialFolder) -> Access:
-    """Fills `place.tools`, for a workspace that shows `start`. Gives what a sandbox must allow."""
+def install_tools(context: RunnerContext, task: Task, start: Tree, folder: TrialFolder) -> Access:
+    """Installs the tools for a workspace that shows `start`. Returns what a sandbox must allow."""
     needs = []
     for number, suite in enumerate(task.suites, start=1):
-        tools, runner = place.tools_of(number), runner_named(suite.environment.runner)
+        tools, runner = folder.tools_of(number), runner_named(suite.environment.runner)
         tools.mkdir(parents=True, exist_ok=True)
-        needs.append(runner.install_agent_tools(context, suite, start, place.workspace, tools))
+        needs.append(runner.install_agent_tools(context, suite, start, folder.workspace, tools))
         _write_activate(suite.environment.variables, tools)
     return Access(
         writable=tuple(dict.fromkeys(path for access in needs for path in access.writable)),
@@ -28,7 +28,8 @@ def equip(context: RunnerContext, task: Task, start: Tree, place: TrialFolder) -
 
 
 def _write_activate(variables: Mapping[str, str], tools: Path) -> None:
-    """The instruction names it. Even under `run` it is of use, since a login shell resets PATH."""
+    """Writes the script that the instruction names. `run` needs it too: a login shell resets
+    PATH."""
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     lines.append(f'export PATH={shlex.quote(str(tools / "bin"))}:"$PATH"')
     write_atomically(tools / "activate", ("\n".join(lines) + "\n").encode(errors="surrogateescape"))

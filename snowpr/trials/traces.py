@@ -1,4 +1,4 @@
-"""How an installed copy of a task's project can be recognised."""
+"""The marks by which an installed copy of a task's project can be recognised."""
 
 import posixpath
 import re
@@ -11,18 +11,18 @@ from snowpr.git.store import Store, Tree
 from snowpr.records.task import Trees
 from snowpr.runners.pytest.project import MANIFESTS, read_project
 
-_SAMPLE = 40
-_TELLING_LINE = re.compile(r"(?!import |from |use |[#*<]|/[/*]|--)[ -~]{10,200}")
+_SAMPLE_SIZE = 40
+_DISTINCTIVE_LINE = re.compile(r"(?!import |from |use |[#*<]|/[/*]|--)[ -~]{10,200}")
 _DEFINED = re.compile(r"\b(?:def|class|function|const)\s+([A-Za-z_]\w{2,})")
 _NOT_INSTALLED = re.compile(r"(?i)(?<![a-z])(test|spec|example|doc)s?(?![a-z])")
-_MOST_MODULES = 20
+_MAX_MODULES = 20
 
 
 @dataclass(frozen=True)
 class ChangedFile:
     path: PurePosixPath
     lines: Sequence[str]
-    """Some that it has after the change."""
+    """A sample of its lines after the change."""
     package: str | None
     """The folder of the Python package that holds it."""
 
@@ -41,11 +41,13 @@ class Package:
     places: Sequence[str]
     """Globs of the paths that it may be installed at."""
     names: Sequence[str]
-    """Some that it defines. A compiled file still has them."""
+    """A sample of the names that it defines. A compiled file still has them."""
 
 
 @dataclass(frozen=True)
 class Traces:
+    """The files, packages and published names that identify a project."""
+
     files: Sequence[ChangedFile]
     packages: Sequence[Package]
     distributions: Sequence[str]
@@ -62,7 +64,7 @@ class Traces:
         files = [
             ChangedFile(PurePosixPath(path), lines, _python_package(tree, path))
             for path, text in texts.items()
-            if (lines := _telling_lines(text))
+            if (lines := _distinctive_lines(text))
         ]
         folders = sorted({folder for path in changed for folder in _folders_above(path)})
         published = {
@@ -79,17 +81,17 @@ class Traces:
                 places[folder] = [f"*/node_modules/{name}"]
                 published.add(name.lstrip("@").replace("/", "-"))
         packages = [
-            Package(path, globs, _defined(tree, path, list(changed)))
+            Package(path, globs, _defined_names(tree, path, list(changed)))
             for path, globs in places.items()
         ]
         spellings = {name.replace("-", mark) for name in published if name for mark in "-_."}
         return cls(files, packages, sorted(spellings))
 
 
-def _telling_lines(text: str) -> list[str]:
-    """Comments and imports are much the same in any project."""
-    lines = filter(_TELLING_LINE.fullmatch, dict.fromkeys(map(str.strip, text.splitlines())))
-    return sorted(lines, key=len, reverse=True)[:_SAMPLE]
+def _distinctive_lines(text: str) -> list[str]:
+    """Returns the longest lines, without comments and imports, which are alike in any project."""
+    lines = filter(_DISTINCTIVE_LINE.fullmatch, dict.fromkeys(map(str.strip, text.splitlines())))
+    return sorted(lines, key=len, reverse=True)[:_SAMPLE_SIZE]
 
 
 def _folders_above(path: str) -> Iterator[str]:
@@ -98,26 +100,28 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def _python_package(tree: Tree, path: str) -> str | None:
-    packages = [up for up in _folders_above(path) if up and f"{up}/__init__.py" in tree]
+    packages = [
+        folder for folder in _folders_above(path) if folder and f"{folder}/__init__.py" in tree
+    ]
     return packages[-1] if packages else None
 
 
 def _python_places(package: str | None, module: PurePosixPath) -> list[str]:
     if package:
         name = posixpath.basename(package)
-        return [f"*{holder}/{name}" for holder in ("-packages", "/_vendor", ".egg")]
+        return [f"*{parent}/{name}" for parent in ("-packages", "/_vendor", ".egg")]
     stem = module.stem
     names = (f"{stem}.py", f"{stem}.pyc", f"{stem}.*.so", f"__pycache__/{stem}.*.pyc")
-    holders = ("-packages", *([f"-packages/{module.parent.name}"] if module.parent.name else []))
-    return [f"*{holder}/{name}" for holder in holders for name in names]
+    parents = ("-packages", *([f"-packages/{module.parent.name}"] if module.parent.name else []))
+    return [f"*{parent}/{name}" for parent in parents for name in names]
 
 
-def _defined(tree: Tree, top: str, changed: Sequence[str]) -> list[str]:
-    """The longest names, which another package of the same name is the least likely to have."""
+def _defined_names(tree: Tree, top: str, changed: Sequence[str]) -> list[str]:
+    """Returns the longest defined names, which a namesake package is least likely to have."""
     suffixes = {PurePosixPath(path).suffix for path in changed}
-    inside = (x for x in (*changed, *tree) if not top or f"{x}/".startswith(f"{top}/"))
+    inside = (path for path in (*changed, *tree) if not top or f"{path}/".startswith(f"{top}/"))
     alike = (path for path in inside if PurePosixPath(path).suffix in suffixes)
     modules = [path for path in alike if not _NOT_INSTALLED.search(path.removeprefix(top))]
-    blobs = tree.store.blobs(tree.entries[path].oid for path in modules[:_MOST_MODULES])
+    blobs = tree.store.blobs(tree.entries[path].oid for path in modules[:_MAX_MODULES])
     names = {name for blob in blobs.values() for name in _DEFINED.findall(blob.decode("latin-1"))}
-    return sorted(names, key=lambda name: (-len(name), name))[:_SAMPLE]
+    return sorted(names, key=lambda name: (-len(name), name))[:_SAMPLE_SIZE]

@@ -101,7 +101,10 @@ def test_an_agent_that_knows_one_task_fails_the_others_unless_it_is_down(tmp_pat
     questions(tmp_path)
     script = f"[ -e {tmp_path}/state/up ] || exit 1; {IF_TASK} {ANSWER}; else exit 1; fi"
     define(tmp_path, mine=sh(script, readable=["state"]))
-    assert sorted(x.verdict for x in ran(tmp_path, "mine", jobs=1).results) == ["fail", "pass"]
+    assert sorted(result.verdict for result in ran(tmp_path, "mine", jobs=1).results) == [
+        "fail",
+        "pass",
+    ]
     write(tmp_path, {"state/up": None, "state/down": ""})
     later = ran(tmp_path, "mine", trials=2, retries=1).results[2:]
     assert [result.verdict for result in later] == ["error", "error"]

@@ -74,7 +74,7 @@ def test_a_damaged_file_is_named(tmp_path, content, message):
 
 def test_the_size_limit(tmp_path):
     with (tmp_path / "file").open("wb") as file:
-        file.truncate(predictions.MOST_BYTES + 1)
+        file.truncate(predictions.MAX_BYTES + 1)
     with pytest.raises(InputError, match="limit of 200 MB"):
         read_predictions(tmp_path / "file")
 
@@ -98,9 +98,9 @@ def test_each_prediction_gets_its_verdict(built, fix):
         reversed=git(built, "diff", "HEAD~", "HEAD~2", "--", SOURCE),
         outside=fix + new_file("../outside"),
     )
-    grades = {one["agent"]: one for one in ask(built, "grade", "--predictions", path, code=1)}
-    assert {(one["task"], one["release"]) for one in grades.values()} == {("shop-1", None)}
-    assert [one["verdict"] for one in grades.values()] == ["pass"] * 3 + ["fail"] * 7
+    grades = {grade["agent"]: grade for grade in ask(built, "grade", "--predictions", path, code=1)}
+    assert {(grade["task"], grade["release"]) for grade in grades.values()} == {("shop-1", None)}
+    assert [grade["verdict"] for grade in grades.values()] == ["pass"] * 3 + ["fail"] * 7
     assert grades["littered"]["submission"] == grades["right"]["submission"]
     assert "test_half" in grades["wrong"]["reason"]
     assert grades["null"]["reason"] == grades["blank"]["reason"] == "The patch is empty."
