@@ -103,17 +103,17 @@ def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
     # This command may go on all night, so its garbage must not wait.
     gc.set_threshold(10_000)
     benchmark = benchmark_for(chosen["release"], keeps_trials=True)
-    ran = run(benchmark, sandbox=not no_sandbox, progress=progress, **chosen)
-    has_errors = any(one.verdict == "error" for one in ran.results)
-    tasks = f"release {ran.release}" if ran.release else "the tasks as they are now"
+    outcome = run(benchmark, sandbox=not no_sandbox, progress=progress, **chosen)
+    has_errors = any(result.verdict == "error" for result in outcome.results)
+    tasks = f"release {outcome.release}" if outcome.release else "the tasks as they are now"
     step = "`snowpr report` says which agent to use."
-    if has_errors or ran.held:
+    if has_errors or outcome.held:
         step = "Mend what the notes name, and the same command does the rest."
     answer = Reply(
-        document=[asdict(one) for one in ran.results],
-        lines=lambda: [f"Trials on {tasks}:", *table(ran.table, "  ")],
+        document=[asdict(result) for result in outcome.results],
+        lines=lambda: [f"Trials on {tasks}:", *table(outcome.table, "  ")],
         next_step=step,
-        notes=ran.notes,
-        code=3 if has_errors else int(bool(ran.held)),
+        notes=outcome.notes,
+        code=3 if has_errors else int(bool(outcome.held)),
     )
     return reply(answer, as_json)

@@ -160,7 +160,7 @@ def test_the_server_takes_the_requests_of_the_judges_of_submissions(url, tmp_pat
 def test_the_server_takes_the_requests_of_every_stage(url, built):
     with_short_prompts(built, url)
     assert "inspector: tiny, 8,192 tokens" in snowpr(built, "doctor").stdout
-    inspected = inspect(Benchmark.open(built), ["shop-1"]).sitting
+    inspected = inspect(Benchmark.open(built), ["shop-1"]).report
     judged, _, *later = ask(built, "build")["stages"]
     for stage in (judged, vars(inspected) | {"usage": inspected.usage.model_dump()}, *later):
         assert stage["usage"]["input_tokens"] > 200 and not stage["usage"]["estimated"]

@@ -1,7 +1,7 @@
 import time
 from types import SimpleNamespace
 
-from snowpr.pipeline.run.plan import Entry
+from snowpr.pipeline.run.plan import PlannedTrial
 from snowpr.pipeline.run.schedule import Schedule
 from snowpr.records.work import Cost, Fault, Work
 
@@ -9,7 +9,7 @@ from snowpr.records.work import Cost, Fault, Work
 def scheduled(agents, each, budget=None, retries=2):
     schedule = Schedule(agents, budget, retries)
     for position, name in enumerate(agents * each):
-        schedule.add(Entry(position, SimpleNamespace(name=name), None, 1, None), True)
+        schedule.add(PlannedTrial(position, SimpleNamespace(name=name), None, 1, None), True)
     return schedule
 
 
@@ -19,7 +19,7 @@ def end(schedule, entry, usd=None, fault=None, started=None):
     work = (
         work.replace(fault=Fault(kind=fault, message="")) if fault else work.replace(submission="t")
     )
-    pause = schedule.note(work, started or time.monotonic())
+    pause = schedule.record_attempt(work, started or time.monotonic())
     schedule.finish(entry, bool(fault), True)
     return pause
 
@@ -35,7 +35,7 @@ def test_trials_under_way_count_against_the_budget():
     end(schedule, free, 0)
     names = [one.resolved.name for one in all_that_start(schedule)]
     assert (names.count("paid"), names.count("free")) == (4, 19)
-    assert schedule.holds == {"paid": "budget"} and not schedule.is_waiting
+    assert schedule.blocked == {"paid": "budget"} and not schedule.is_waiting
 
 
 def test_an_unknown_cost_is_not_free():
@@ -47,7 +47,7 @@ def test_an_unknown_cost_is_not_free():
     for _ in range(3):
         [probe] = all_that_start(schedule)
         end(schedule, probe)
-    assert (schedule.take(), schedule.holds) == (None, {"a": "unknown-cost"})
+    assert (schedule.take(), schedule.blocked) == (None, {"a": "unknown-cost"})
 
 
 def test_an_outage_rests_one_agent_and_counts_once_for_all_under_way():
@@ -56,10 +56,10 @@ def test_an_outage_rests_one_agent_and_counts_once_for_all_under_way():
     pauses = [end(schedule, one, fault="outage", started=started) for one in first[::2]]
     assert 0 < max(pauses) <= 1 and schedule.is_waiting
     assert {one.resolved.name for one in all_that_start(schedule)} == {"b"}
-    schedule.lanes["a"].paused_until = 0
+    schedule.queues["a"].paused_until = 0
     [probe] = all_that_start(schedule)
     assert 1 < end(schedule, probe, fault="outage") <= 2
-    schedule.lanes["a"].paused_until = 0
+    schedule.queues["a"].paused_until = 0
     end(schedule, schedule.take(), 0.1)
     assert len(all_that_start(schedule)) == 39
 
@@ -69,4 +69,4 @@ def test_an_agent_that_never_starts_is_given_up():
     while entry := schedule.take():
         end(schedule, entry, fault="start")
         attempts += 1
-    assert (attempts, schedule.holds) == (16, {"a": "down"})
+    assert (attempts, schedule.blocked) == (16, {"a": "down"})

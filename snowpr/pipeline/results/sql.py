@@ -20,7 +20,7 @@ from snowpr.pipeline.results.sql_output import (
     is_earlier_answer,
     require_format,
 )
-from snowpr.pipeline.run.summary import Result
+from snowpr.pipeline.run.summary import TrialResult
 from snowpr.records.change import Origin, Traits
 from snowpr.records.opinion import Provenance
 from snowpr.records.rubric import checklist_digest
@@ -204,7 +204,7 @@ def _trial_rows(benchmark: Benchmark, tasks: Sequence[Task]) -> Iterator[tuple[s
         trial, work = stored.trial, stored.work
         yield (
             "trials",
-            (*astuple(Result.of(stored)), work.definition, trial.revision, trial.started_at),
+            (*astuple(TrialResult.of(stored)), work.definition, trial.revision, trial.started_at),
         )
         card = card_in(stored.folder, stored.grade)
         is_current = card and card.checklist == checklists.get(trial.task, card.checklist)

@@ -1,4 +1,4 @@
-"""`run`: starting, running and grading trials. It can be stopped at any moment, and resumes."""
+"""`run`: starts, runs and grades trials. It can be stopped at any moment, and resumes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -13,11 +13,11 @@ from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.execution.cluster import open_cluster
 from snowpr.pipeline.execution.fanout import default_jobs
 from snowpr.pipeline.execution.workers import LocalWorkers
-from snowpr.pipeline.run.driver import Driver
-from snowpr.pipeline.run.plan import Lineup, line_up
+from snowpr.pipeline.run.driver import TrialDriver
+from snowpr.pipeline.run.plan import RunPlan, plan_run
 from snowpr.pipeline.run.schedule import Schedule
 from snowpr.pipeline.run.scoring import exposure, score_beside
-from snowpr.pipeline.run.summary import Result
+from snowpr.pipeline.run.summary import TrialResult
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.files import turn
@@ -28,8 +28,8 @@ from snowpr.trials.resolved_agent import ResolvedAgent, enter
 
 
 @dataclass(frozen=True)
-class Ran:
-    results: list[Result]
+class RunResult:
+    results: list[TrialResult]
     """Each trial once, with its last verdict. Those that never started are left out."""
     release: str | None
     table: list[list[object]]
@@ -53,37 +53,39 @@ def run(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
-) -> Ran:
-    """On the newest release by default or, where there is none, on the tasks as they are."""
+) -> RunResult:
+    """Runs the agents on the newest release or, where there is none, on the tasks as they are."""
     if not agents:
         raise InputError("No agent is named.", "Name one with --agent.")
-    resolved_agents = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
-    backends = {x.name: backend_of(benchmark, x, cluster is not None) for x in resolved_agents}
-    resolved_agents = [_with_backend(benchmark, x, backends[x.name]) for x in resolved_agents]
-    lineup = line_up(benchmark, resolved_agents, release, drafts, tasks, trials)
+    named = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
+    backends = {agent.name: backend_of(benchmark, agent, cluster is not None) for agent in named}
+    resolved_agents = [_with_backend(benchmark, agent, backends[agent.name]) for agent in named]
+    plan = plan_run(benchmark, resolved_agents, release, drafts, tasks, trials)
     shared_checklist(benchmark)
-    _require_fit(resolved_agents, lineup, budget is not None, cluster is not None)
-    tasks_run = {one.source.task.id: one.source.task for one in lineup.entries}.values()
+    _require_runnable(resolved_agents, plan, budget is not None, cluster is not None)
+    tasks_run = {entry.source.task.id: entry.source.task for entry in plan.entries}.values()
     benchmark.machine.stop.clear()
     with ExitStack() as stack:
-        for resolved in sorted(resolved_agents, key=lambda one: one.name):
-            stack.enter_context(_turn_of(benchmark, resolved, progress))
+        for resolved in sorted(resolved_agents, key=lambda agent: agent.name):
+            stack.enter_context(_agent_lock(benchmark, resolved, progress))
             note_first(
                 benchmark.trials.backend(resolved.name, resolved.family), backends[resolved.name]
             )
-        away = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
-        workers = away or LocalWorkers(jobs or default_jobs(benchmark, tasks_run))
-        schedule = Schedule((one.name for one in resolved_agents), budget, retries)
-        driver = Driver(benchmark, lineup, schedule, workers, progress)
-        for note in (*lineup.notes, *exposure(benchmark, tasks_run), *driver.resume()):
+        cluster_workers = stack.enter_context(open_cluster(benchmark, cluster, jobs, progress))
+        workers = cluster_workers or LocalWorkers(jobs or default_jobs(benchmark, tasks_run))
+        schedule = Schedule((agent.name for agent in resolved_agents), budget, retries)
+        driver = TrialDriver(benchmark, plan, schedule, workers, progress)
+        for note in (*plan.notes, *exposure(benchmark, tasks_run), *driver.resume()):
             progress.say(f"Note: {note}")
-        due = [one for one in resolved_agents if schedule.lanes[one.name].waiting]
-        driver.drive(dict(_served(benchmark, due, stack, progress)))
-    notes = [*driver.tally.notes(schedule.holds)]
-    notes += ["The agents had no sandbox, so they could read the fix."] * (not sandbox)
-    notes += score_beside(benchmark, [one.folder for one in driver.tally.results], progress).notes
-    table = driver.tally.table(is_live=False)
-    return Ran(driver.tally.results, lineup.release, table, dict(schedule.holds), notes)
+        due = [agent for agent in resolved_agents if schedule.queues[agent.name].waiting]
+        driver.run(dict(_start_servers(benchmark, due, stack, progress)))
+    notes = [*driver.summary.notes(schedule.blocked)]
+    if not sandbox:
+        notes.append("The agents had no sandbox, so they could read the fix.")
+    results = driver.summary.results
+    notes += score_beside(benchmark, [result.folder for result in results], progress).notes
+    table = driver.summary.table(is_live=False)
+    return RunResult(results, plan.release, table, dict(schedule.blocked), notes)
 
 
 def _with_backend(benchmark: Benchmark, resolved: ResolvedAgent, backend: str) -> ResolvedAgent:
@@ -91,32 +93,37 @@ def _with_backend(benchmark: Benchmark, resolved: ResolvedAgent, backend: str) -
     return replace(resolved, backend=unless_first(first, backend))
 
 
-def _require_fit(
-    resolved_agents: Sequence[ResolvedAgent], lineup: Lineup, has_budget: bool, is_away: bool
+def _require_runnable(
+    resolved_agents: Sequence[ResolvedAgent], plan: RunPlan, has_budget: bool, on_cluster: bool
 ) -> None:
-    """What would stop a run in the night stops it now."""
-    for one in resolved_agents:
-        if has_budget and not one.can_be_costed:
+    """Raises now for whatever would otherwise stop the run hours later."""
+    for resolved in resolved_agents:
+        if has_budget and not resolved.can_be_costed:
             raise InputError(
-                f"{one.name} reports no cost and its model has no price, so no budget can hold it.",
-                f'Add [prices."{one.agent.model}"] to snowpr.toml, with `input` and `output`.',
+                f"{resolved.name} reports no cost and its model has no price, "
+                "so no budget can hold it.",
+                f'Add [prices."{resolved.agent.model}"] to snowpr.toml, with `input` and `output`.',
             )
-        if is_away and one.agent.llm.serve:
-            message = f"The workers cannot reach a server that {one.name} starts here with `serve`."
+        if on_cluster and resolved.agent.llm.serve:
+            message = (
+                f"The workers cannot reach a server that {resolved.name} starts here with `serve`."
+            )
             raise InputError(message, "Start it yourself, and give its `url`.")
-        if not is_away:
-            lineup.entries[0].source.machine.agent_sandbox(one.is_sandboxed)
-            passed_variables(one)
-            read_key(one.agent.llm.key_variable)
-    for entry in (one for one in lineup.entries if one.number == 1 and not is_away):
+        if not on_cluster:
+            plan.entries[0].source.machine.agent_sandbox(resolved.is_sandboxed)
+            passed_variables(resolved)
+            read_key(resolved.agent.llm.key_variable)
+    for entry in (entry for entry in plan.entries if entry.number == 1 and not on_cluster):
         named = [path for path, _ in entry.resolved.named.values()]
         if entry.resolved.agent.harness not in BASELINES:
             require_sealable(entry.resolved, entry.source, named)
 
 
 @contextmanager
-def _turn_of(benchmark: Benchmark, resolved: ResolvedAgent, progress: Progress) -> Iterator[None]:
-    """Two commands must never pay for the same trial."""
+def _agent_lock(
+    benchmark: Benchmark, resolved: ResolvedAgent, progress: Progress
+) -> Iterator[None]:
+    """Locks an agent's trials, since two commands must never pay for the same one."""
     benchmark.ignore_state()
     waiting = partial(progress.say, f"Another command is running {resolved.name}. Waiting for it.")
     with turn(benchmark.home.lock(f"agent-{resolved.name}"), waiting):
@@ -124,17 +131,18 @@ def _turn_of(benchmark: Benchmark, resolved: ResolvedAgent, progress: Progress) 
         yield
 
 
-def _served(
+def _start_servers(
     benchmark: Benchmark,
     resolved_agents: Sequence[ResolvedAgent],
     stack: ExitStack,
     progress: Progress,
 ) -> Iterator[tuple[str, ResolvedAgent]]:
-    """Each with the address of the server that it has SnowPR start."""
+    """Starts the model servers that agents ask for, and yields those agents with the addresses."""
     urls: dict[tuple[str, ...], str] = {}
-    for one in resolved_agents:
-        if (llm := one.agent.llm).serve:
+    for resolved in resolved_agents:
+        if (llm := resolved.agent.llm).serve:
             if (key := tuple(command_of(llm))) not in urls:
                 server = serving(llm, benchmark.home, benchmark.machine.stop, progress)
                 urls[key] = stack.enter_context(server)
-            yield one.name, replace(one, agent=one.agent.replace(llm=llm.replace(url=urls[key])))
+            agent = resolved.agent.replace(llm=llm.replace(url=urls[key]))
+            yield resolved.name, replace(resolved, agent=agent)

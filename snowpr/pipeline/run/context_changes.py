@@ -1,4 +1,4 @@
-"""Whether an agent's `add`, `remove` and `skills` change what it is given.
+"""Checks that an agent's `add`, `remove` and `skills` change what it is given.
 
 Where they do not, its trials would read as proof that the change has no effect.
 """
@@ -20,7 +20,7 @@ class _Effect:
     removed: frozenset[str]
     added: Mapping[str, File]
     skills: Sequence[str]
-    """Those that the instruction points to."""
+    """The skills that the instruction points to."""
 
     @classmethod
     def of(cls, resolved: ResolvedAgent, base: Tree) -> "_Effect":
@@ -34,8 +34,8 @@ class _Effect:
 def with_effect(
     resolved: ResolvedAgent, twin: ResolvedAgent | None, sources: Sequence[Source], notes: list[str]
 ) -> list[Source]:
-    """Without the tasks on which it is the same agent as its `twin`. Raises if it has no effect."""
-    agent, place = resolved.agent, f"[agents.{resolved.name}]"
+    """Leaves out the tasks on which the agent equals `twin`. Raises if its changes do nothing."""
+    agent, table = resolved.agent, f"[agents.{resolved.name}]"
     if not (agent.add or agent.remove or agent.skills or twin):
         return list(sources)
     unmatched = [line for line in agent.remove if not line.startswith("!")]
@@ -50,24 +50,24 @@ def with_effect(
     removing = sum(bool(effect.removed) for effect in effects)
     if agent.remove and not removing:
         raise InputError(
-            f"`remove` under {place} matches no file in these tasks: {', '.join(agent.remove)}.",
+            f"`remove` under {table} matches no file in these tasks: {', '.join(agent.remove)}.",
             "A workspace has the files of its task's base, which may be older than yours. "
             "Correct the pattern, or try today's file with `add`.",
         )
-    if (agent.add or agent.skills) and not any(x.added or x.skills for x in effects):
-        message = f"{place} adds nothing that these tasks do not have already."
+    if (agent.add or agent.skills) and not any(effect.added or effect.skills for effect in effects):
+        message = f"{table} adds nothing that these tasks do not have already."
         raise InputError(message, "Add other files, or measure these ones with `remove`.")
     if twin and not differing:
-        message = f"{place} gives these tasks the same files as {twin.name} does."
+        message = f"{table} gives these tasks the same files as {twin.name} does."
         raise InputError(message, "Check its `add`, `remove` and `skills`.")
     if unmatched:
-        notes.append(f"Patterns under {place} that match no file: {', '.join(unmatched)}.")
+        notes.append(f"Patterns under {table} that match no file: {', '.join(unmatched)}.")
     if twin and (same := len(sources) - len(differing)):
         notes.append(
             f"Tasks left out for {resolved.name}, as it is the same as {twin.name} there: {same}."
         )
     elif agent.remove and (same := len(sources) - removing):
-        notes.append(f"Tasks in which `remove` under {place} matches no file: {same}.")
+        notes.append(f"Tasks in which `remove` under {table} matches no file: {same}.")
     return differing
 
 

@@ -1,4 +1,4 @@
-"""Driving the trials of one `run` to their verdicts."""
+"""Drives the trials of one `run` to their verdicts."""
 
 import time
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ from snowpr.benchmark.source import Source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.pipeline.execution.workers import Workers
-from snowpr.pipeline.run.plan import Entry, Lineup
+from snowpr.pipeline.run.plan import PlannedTrial, RunPlan
 from snowpr.pipeline.run.schedule import Schedule
-from snowpr.pipeline.run.summary import Tally
+from snowpr.pipeline.run.summary import RunSummary
 from snowpr.progress import Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial
@@ -28,71 +28,74 @@ _MOST_THREADS = 4096
 
 
 @dataclass(frozen=True)
-class _Done:
-    entry: Entry
-    kept: Kept
+class _Finished:
+    """A trial that a thread has run and graded."""
+
+    entry: PlannedTrial
+    stored: Kept
     started: float
     attempts: list[Work | None]
-    """Those that it took this time. None for one that was lost."""
+    """The attempts that it took this time, with None for each that was lost."""
 
 
-class Driver:
+class TrialDriver:
     def __init__(
         self,
         benchmark: Benchmark,
-        lineup: Lineup,
+        plan: RunPlan,
         schedule: Schedule,
         workers: Workers,
         progress: Progress,
     ) -> None:
-        self._benchmark, self._lineup, self._schedule = benchmark, lineup, schedule
+        self._benchmark, self._plan, self._schedule = benchmark, plan, schedule
         self._workers, self._progress = workers, progress
-        self.tally = Tally(lineup, schedule.lanes)
+        self.summary = RunSummary(plan, schedule.queues)
         self._controls: dict[str, tuple[float, Source]] = {}
         """By agent, the task on which it has most quickly shown that it works."""
 
     def resume(self) -> Iterator[str]:
-        """Takes in what earlier commands did, and gives what the user should know of it."""
-        shelf, schedule = self._benchmark.trials, self._schedule
-        for entry in self._lineup.entries:
-            kept = _repriced(shelf.get(entry.folder), entry.resolved)
-            for work in (*shelf.wasted(entry.folder), *([kept.work] if kept else [])):
-                schedule.lanes[entry.resolved.name].purse.add(work)
-            grade = kept.grade if kept and _is_current(kept, entry) else None
-            if kept and grade:
-                self.tally.put(entry.position, kept)
-                self._note_control(entry, kept.work)
+        """Schedules the trials that earlier commands left undone, and yields notes for the user."""
+        trials, schedule = self._benchmark.trials, self._schedule
+        for entry in self._plan.entries:
+            stored = _repriced(trials.get(entry.folder), entry.resolved)
+            for work in (*trials.wasted(entry.folder), *([stored.work] if stored else [])):
+                schedule.queues[entry.resolved.name].spending.add(work)
+            grade = stored.grade if stored and _is_current(stored, entry) else None
+            if stored and grade:
+                self.summary.put(entry.position, stored)
+                self._note_control(entry, stored.work)
             if not grade or grade.verdict == "error":
-                schedule.add(entry, _needs_agent(kept))
-        for name in schedule.lanes:
-            own = (
-                one.folder.root.name for one in self._lineup.entries if one.resolved.name == name
-            )
-            keys = dict(one.rsplit(".", 2)[:2] for one in own)
-            found = (one.root.name.rsplit(".", 2) for one in shelf.folders(name))
-            stale = sum(keys.get(one[0], one[-2]) != one[-2] for one in found if one[2:])
-            if stale and schedule.lanes[name].waiting:
+                schedule.add(entry, _needs_agent(stored))
+        for name in schedule.queues:
+            # A trial's folder is named TASK.KEY.NUMBER.
+            planned = (entry for entry in self._plan.entries if entry.resolved.name == name)
+            keys = dict(entry.folder.root.name.rsplit(".", 2)[:2] for entry in planned)
+            names = (folder.root.name.rsplit(".", 2) for folder in trials.folders(name))
+            stored_keys = (parts[:2] for parts in names if len(parts) == 3)
+            stale = sum(keys.get(task_id, key) != key for task_id, key in stored_keys)
+            if stale and schedule.queues[name].waiting:
                 yield (
                     f"Kept trials of {name} that had another definition, program, server, "
                     f"time limit or description, and are not used: {stale}."
                 )
 
-    def drive(self, served: dict[str, ResolvedAgent]) -> None:
+    def run(self, served: dict[str, ResolvedAgent]) -> None:
+        """Runs all scheduled trials. `served` has the agents whose servers SnowPR started."""
         schedule, stop = self._schedule, self._benchmark.machine.stop
-        futures: set[Future[_Done]] = set()
+        futures: set[Future[_Finished]] = set()
         with self._progress.board() as show, ThreadPoolExecutor(_MOST_THREADS) as pool:
             try:
                 while True:
                     while len(futures) < self._workers.width and (entry := schedule.take()):
                         resolved = served.get(entry.resolved.name, entry.resolved)
-                        futures.add(pool.submit(self._make, replace(entry, resolved=resolved)))
+                        futures.add(pool.submit(self._run_trial, replace(entry, resolved=resolved)))
                     if not (futures or schedule.is_waiting):
                         return
-                    show(self.tally.table(is_live=True))
+                    show(self.summary.table(is_live=True))
                     time.sleep(0 if futures else 0.1)
                     done, futures = wait(futures, 0.5, FIRST_COMPLETED)
-                    for one in done:
-                        self._take_in(one.result())
+                    for future in done:
+                        self._record(future.result())
             except Exception as error:
                 # The agents that are at work have been paid for.
                 try:
@@ -106,42 +109,45 @@ class Driver:
                 stop.set()
                 raise
 
-    def _take_in(self, done: _Done) -> None:
+    def _record(self, done: _Finished) -> None:
         entry, pause = done.entry, 0.0
         for work in done.attempts:
             if work:
-                pause = self._schedule.note(work, done.started)
+                pause = self._schedule.record_attempt(work, done.started)
             else:
-                self._schedule.lanes[entry.resolved.name].purse.add(None)
-        result = self.tally.put(entry.position, done.kept)
-        self._note_control(entry, done.kept.work)
+                self._schedule.queues[entry.resolved.name].spending.add(None)
+        result = self.summary.put(entry.position, done.stored)
+        self._note_control(entry, done.stored.work)
         is_error = result.verdict == "error"
-        again = self._schedule.finish(entry, is_error, _needs_agent(done.kept))
+        again = self._schedule.finish(entry, is_error, _needs_agent(done.stored))
         news = f"{result.agent} on {result.task}, trial {result.trial}: {result.verdict}"
-        news += f" ({result.ending})" * (result.ending != "finished" and not is_error)
-        news += f". {result.reason}" * is_error + " It will be tried again." * again
-        self._progress.say(
-            news + f" {result.agent} rests for {pause:.0f} s." * (again and pause > 1)
-        )
+        if is_error:
+            news += f". {result.reason}"
+        elif result.ending != "finished":
+            news += f" ({result.ending})"
+        if again:
+            news += " It will be tried again."
+            news += f" {result.agent} rests for {pause:.0f} s." if pause > 1 else ""
+        self._progress.say(news)
 
-    def _make(self, entry: Entry) -> _Done:
-        shelf, source, started = self._benchmark.trials, entry.source, time.monotonic()
-        kept, attempts = shelf.get(entry.folder), list[Work | None]()
+    def _run_trial(self, entry: PlannedTrial) -> _Finished:
+        trials, source, started = self._benchmark.trials, entry.source, time.monotonic()
+        stored, attempts = trials.get(entry.folder), list[Work | None]()
         trial = Trial(
             task=source.task.id,
             revision=source.task.revision,
             variant=source.task.variant,
             benchmark=str(self._benchmark.home.root),
-            release=self._lineup.release,
+            release=self._plan.release,
             started_at=now(),
             sandboxed=entry.resolved.is_sandboxed,
         )
-        if kept is None or _needs_agent(kept):
-            begun = [shelf.begin(entry.folder)]
+        if stored is None or _needs_agent(stored):
+            begun = [trials.begin(entry.folder)]
 
             def lost() -> None:
                 attempts.append(None)
-                begun.append(shelf.begin(entry.folder))
+                begun.append(trials.begin(entry.folder))
 
             try:
                 made = self._workers.do(
@@ -152,26 +158,26 @@ class Driver:
             except InputError:
                 begun[-1].rmdir()
                 raise
-            if kept and kept.work.fault and kept.work.fault.kind != "environment":
-                made = self._settled(made, entry)
+            if stored and stored.work.fault and stored.work.fault.kind != "environment":
+                made = self._with_fault_settled(made, entry)
             work = made.work
-            if kept:
-                wasted = work.wasted_usd + kept.work.wasted_usd + (kept.work.cost.usd or 0)
-                work = work.replace(attempt=kept.work.attempt + 1, wasted_usd=wasted)
-            # Kept before it is graded: nothing that goes wrong from here on runs the agent again.
-            shelf.put(kept := Kept(entry.folder, trial, work, None), made.files, begun[-1])
+            if stored:
+                wasted = work.wasted_usd + stored.work.wasted_usd + (stored.work.cost.usd or 0)
+                work = work.replace(attempt=stored.work.attempt + 1, wasted_usd=wasted)
+            # It is stored before it is graded, so that no later fault runs the agent again.
+            trials.put(stored := Kept(entry.folder, trial, work, None), made.files, begun[-1])
             attempts.append(work)
-        grade = grade_kept(kept, source, self._workers.do)
-        kept = kept.graded(trial.replace(started_at=kept.trial.started_at), grade)
-        return _Done(entry, kept, started, attempts)
+        grade = grade_kept(stored, source, self._workers.do)
+        stored = stored.graded(trial.replace(started_at=stored.trial.started_at), grade)
+        return _Finished(entry, stored, started, attempts)
 
-    def _note_control(self, entry: Entry, work: Work) -> None:
+    def _note_control(self, entry: PlannedTrial, work: Work) -> None:
         has_worked = work.ending == "finished" or work.submission != work.base
         best = self._controls.get(work.agent)
         if has_worked and not work.fault and (not best or work.seconds < best[0]):
             self._controls[work.agent] = work.seconds, entry.source
 
-    def _settled(self, made: Made, entry: Entry) -> Made:
+    def _with_fault_settled(self, made: Made, entry: PlannedTrial) -> Made:
         """A doubtful fault that comes again is the agent's own, if a probe shows that it works.
 
         An agent that knows only some tasks fails a trivial request too, so it gets one of those.
@@ -185,16 +191,16 @@ class Driver:
         return made.scored() if made.doubted and made.has_answered else made
 
 
-def _is_current(kept: Kept, entry: Entry) -> bool:
-    return bool(kept.grade and kept.grade.grading_digest == entry.source.task.grading_digest)
+def _is_current(stored: Kept, entry: PlannedTrial) -> bool:
+    return bool(stored.grade and stored.grade.grading_digest == entry.source.task.grading_digest)
 
 
-def _needs_agent(kept: Kept | None) -> bool:
-    return kept is None or kept.work.fault is not None or kept.work.submission is None
+def _needs_agent(stored: Kept | None) -> bool:
+    return stored is None or stored.work.fault is not None or stored.work.submission is None
 
 
-def _repriced(kept: Kept | None, resolved: ResolvedAgent) -> Kept | None:
-    if kept is None or kept.work.cost.basis == "reported":
-        return kept
-    cost = priced(kept.work.tokens_by_model, resolved.prices, kept.work.model)
-    return kept if cost.usd in (None, kept.work.cost.usd) else kept.costing(cost)
+def _repriced(stored: Kept | None, resolved: ResolvedAgent) -> Kept | None:
+    if stored is None or stored.work.cost.basis == "reported":
+        return stored
+    cost = priced(stored.work.tokens_by_model, resolved.prices, stored.work.model)
+    return stored if cost.usd in (None, stored.work.cost.usd) else stored.costing(cost)

@@ -1,4 +1,4 @@
-"""`grade`: the verdicts of trial folders, and then their marks."""
+"""`grade`: gives trial folders their verdicts, and then scores them by their checklists."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -27,10 +27,10 @@ def grade_folders(
     timeout: float | None,
     progress: Progress,
 ) -> tuple[list[GradedFolder], list[str]]:
-    """With notes. All are opened before any is graded, so that a wrong name shows at once."""
+    """Returns the grades and notes. All are opened first, so that a wrong name shows at once."""
     opened: dict[Path, OpenTrial | KeptTrial] = {}
     retired = []
-    for folder in (folder for one in given for folder in trial_folders(one)):
+    for folder in (folder for path in given for folder in trial_folders(path)):
         try:
             opened[folder] = open_trial(folder, ".", release, drafts)
         except Unreleased as error:
@@ -38,27 +38,30 @@ def grade_folders(
     if retired and not (opened and release):
         raise retired[0]
     trials = [*opened.values()]
-    notes = [*dict.fromkeys(note for one in trials for note in one.source.machine.notes)]
-    notes += [f"Trials of tasks that {release} lacks, and not graded: {len(retired)}."] * bool(
-        retired
-    )
-    if retold := sum(isinstance(one, KeptTrial) and not one.is_same_question for one in trials):
-        notes.append(f"Grades that are not stored, as the agent saw another description: {retold}.")
+    notes = [*dict.fromkeys(note for trial in trials for note in trial.source.machine.notes)]
+    if retired:
+        notes.append(f"Trials of tasks that {release} lacks, and not graded: {len(retired)}.")
+    if unsaved := sum(
+        isinstance(trial, KeptTrial) and not trial.is_same_question for trial in trials
+    ):
+        notes.append(
+            f"Grades that are not stored, as the agent saw another description: {unsaved}."
+        )
     grades = []
     with progress("Grading", len(trials)) as advance:
         for trial in trials:
             grades.append(trial.grade(timeout))
             advance("")
-    scored = _scored(trials, progress)
-    cards = (scored.cards.get(one.folder.root) for one in trials)
+    scored = _score_all(trials, progress)
+    cards = (scored.cards.get(trial.folder.root) for trial in trials)
     return [*map(GradedFolder, opened, grades, cards)], [*notes, *scored.notes]
 
 
-def _scored(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> Scored:
-    """Each in its own benchmark."""
-    done = Scored()
-    for root, benchmark in {one.benchmark.home.root: one.benchmark for one in trials}.items():
-        folders = [one.folder.root for one in trials if one.benchmark.home.root == root]
-        own = score_beside(benchmark, folders, progress)
-        done = Scored(done.cards | own.cards, done.notes + own.notes)
-    return done
+def _score_all(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> Scored:
+    """Scores each trial in its own benchmark."""
+    total = Scored()
+    for root, benchmark in {trial.benchmark.home.root: trial.benchmark for trial in trials}.items():
+        folders = [trial.folder.root for trial in trials if trial.benchmark.home.root == root]
+        result = score_beside(benchmark, folders, progress)
+        total = Scored(total.cards | result.cards, total.notes + result.notes)
+    return total

@@ -1,4 +1,4 @@
-"""Which trials a run consists of, and in what order."""
+"""Plans which trials a run consists of, and in what order."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,8 +18,8 @@ from snowpr.trials.start import reference_to
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One trial that is wanted."""
+class PlannedTrial:
+    """One trial that the run is to have."""
 
     position: int
     resolved: ResolvedAgent
@@ -29,70 +29,71 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Lineup:
+class RunPlan:
     release: str | None
-    entries: list[Entry]
+    entries: list[PlannedTrial]
     notes: list[str]
 
 
-def line_up(
+def plan_run(
     benchmark: Benchmark,
     resolved_agents: Sequence[ResolvedAgent],
     release: str | None,
     drafts: bool,
     task_ids: Sequence[str],
     trials: int,
-) -> Lineup:
+) -> RunPlan:
     """Each round gives every task to every agent, so a run that stops early is still paired."""
     release, sources, notes = _sources(benchmark, release, drafts, task_ids)
-    told = {one.name: dict(_told(benchmark, one, sources, notes)) for one in resolved_agents}
-    entries: list[Entry] = []
+    tasks_of = {a.name: dict(_tasks_for(benchmark, a, sources, notes)) for a in resolved_agents}
+    entries: list[PlannedTrial] = []
     for number in range(1, trials + 1):
-        for turn, task_id in enumerate((one.task.id for one in sources), start=number - 1):
+        for turn, task_id in enumerate((source.task.id for source in sources), start=number - 1):
             # Nobody always goes first, onto a cold cache.
             first = turn % len(resolved_agents)
             for resolved in (*resolved_agents[first:], *resolved_agents[:first]):
-                if found := told[resolved.name].get(task_id):
-                    folder = benchmark.trials.folder(
-                        resolved.name, f"{task_id}.{found[1]}.{number}"
-                    )
-                    entries.append(Entry(len(entries), resolved, found[0], number, folder))
-    return Lineup(release, entries, notes)
+                if task_id in tasks_of[resolved.name]:
+                    source, key = tasks_of[resolved.name][task_id]
+                    folder = benchmark.trials.folder(resolved.name, f"{task_id}.{key}.{number}")
+                    entries.append(PlannedTrial(len(entries), resolved, source, number, folder))
+    return RunPlan(release, entries, notes)
 
 
 def _sources(
     benchmark: Benchmark, version: str | None, drafts: bool, ids: Sequence[str]
 ) -> tuple[str | None, list[Source], list[str]]:
+    """Returns the release, if the tasks come from one, the tasks, and notes for the user."""
     if version is not None and drafts:
         raise InputError("--release and --drafts name different tasks.", "Give one of them.")
     if version is not None or (versions(benchmark.home) and not drafts):
         release = open_release(benchmark, version)
-        chosen = dict.fromkeys(release.entry(one).id for one in ids)
-        every = chosen or [one.id for one in release.manifest.tasks]
-        sources = [released_source(benchmark, release, one) for one in every]
+        chosen = dict.fromkeys(release.entry(given).id for given in ids)
+        every = chosen or [entry.id for entry in release.manifest.tasks]
+        sources = [released_source(benchmark, release, task_id) for task_id in every]
         return reference_to(benchmark, version or release.folder.root.name), sources, []
     if not ids:
-        states = {one.id: one.state for one in benchmark.tasks.all()}
+        states = {task.id: task.state for task in benchmark.tasks.all()}
         wanted = (
             ("approved", "draft") if drafts or "approved" not in states.values() else ("approved",)
         )
         if not (ids := [key for key, state in states.items() if state in wanted]):
             raise InputError("There is no task that passes its checks.", "Run `snowpr build`.")
-    found = {one.task.id: one for one in (find_source(benchmark, key, None) for key in ids)}
-    for source in found.values():
+    named = (find_source(benchmark, given, None) for given in ids)
+    by_id = {source.task.id: source for source in named}
+    for source in by_id.values():
         require_unrejected(source.task)
-    unreviewed = sum(one.task.state != "approved" for one in found.values())
-    note = f"Drafts that nobody has approved: {unreviewed} of the {len(found)} tasks."
-    return None, list(found.values()), [note] * bool(unreviewed)
+    unreviewed = sum(source.task.state != "approved" for source in by_id.values())
+    note = f"Drafts that nobody has approved: {unreviewed} of the {len(by_id)} tasks."
+    return None, list(by_id.values()), [note] if unreviewed else []
 
 
-def _told(
+def _tasks_for(
     benchmark: Benchmark, resolved: ResolvedAgent, sources: Sequence[Source], notes: list[str]
 ) -> Iterator[tuple[str, tuple[Source, str]]]:
-    """Each task as this agent gets it, with a key of all that it sees. The tests are no part."""
+    """Yields each task as this agent gets it, with a digest of all that it sees: not the tests."""
     variant = resolved.agent.variant
-    fitting = [one for one in sources if variant == MAIN or variant in one.task.variants]
-    fitting = [one for one in fitting if one.task.told_as(variant).soundness == "draft"]
+    fitting = [source for source in sources if variant == MAIN or variant in source.task.variants]
+    fitting = [source for source in fitting if source.task.told_as(variant).soundness == "draft"]
     if not fitting:
         message = (
             f"[agents.{resolved.name}] wants the variant {variant!r}, which none of the tasks has."

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from snowpr.benchmark.trials import Kept
-from snowpr.pipeline.run.plan import Lineup
-from snowpr.pipeline.run.schedule import Lane, Spending
+from snowpr.pipeline.run.plan import RunPlan
+from snowpr.pipeline.run.schedule import AgentQueue, Spending
 from snowpr.records.trial import Verdict
 from snowpr.records.work import Ending, Work
 
-_HOLDS = {
+_WHY_BLOCKED = {
     "down": "it failed to start time after time. Mend that, and the same command resumes",
     "unknown-cost": "none of its trials has a known cost, so no budget can hold it",
     "budget": "they would exceed the budget. The same command with a larger one resumes",
@@ -18,7 +18,9 @@ _HOLDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class TrialResult:
+    """One trial in brief, as `run --json` and `sql` give it."""
+
     task: str
     agent: str
     trial: int
@@ -42,11 +44,11 @@ class Result:
     folder: str
 
     @classmethod
-    def of(cls, kept: Kept) -> "Result":
-        work, grade, tokens = kept.work, kept.grade, kept.work.tokens
+    def of(cls, stored: Kept) -> "TrialResult":
+        work, grade, tokens = stored.work, stored.grade, stored.work.tokens
         assert grade
         return cls(
-            task=kept.trial.task,
+            task=stored.trial.task,
             agent=work.agent,
             trial=work.number,
             verdict=grade.verdict,
@@ -65,56 +67,58 @@ class Result:
             wasted_usd=work.wasted_usd,
             flags=(*grade.flags, *work.flags) if work.harness != "reference" else (),
             refused=work.refused,
-            sandboxed=kept.trial.sandboxed,
-            folder=str(kept.folder.root),
+            sandboxed=stored.trial.sandboxed,
+            folder=str(stored.folder.root),
         )
 
 
-class Tally:
-    def __init__(self, lineup: Lineup, lanes: Mapping[str, Lane]) -> None:
-        self._lanes = lanes
-        self._wanted = Counter(one.resolved.name for one in lineup.entries)
+class RunSummary:
+    """Collects a run's results, for its table and its notes."""
+
+    def __init__(self, plan: RunPlan, queues: Mapping[str, AgentQueue]) -> None:
+        self._queues = queues
+        self._wanted = Counter(entry.resolved.name for entry in plan.entries)
         self._verdicts: Counter[tuple[str, str]] = Counter()
-        self._results: dict[int, Result] = {}
+        self._results: dict[int, TrialResult] = {}
         self._uncosted: dict[str, str] = {}
 
-    def put(self, position: int, kept: Kept) -> Result:
+    def put(self, position: int, stored: Kept) -> TrialResult:
         if old := self._results.get(position):
             self._verdicts[old.agent, old.verdict] -= 1
-        if why := _why_unknown(kept.work):
-            self._uncosted[kept.work.agent] = why
-        result = self._results[position] = Result.of(kept)
+        if why := _why_unknown(stored.work):
+            self._uncosted[stored.work.agent] = why
+        result = self._results[position] = TrialResult.of(stored)
         self._verdicts[result.agent, result.verdict] += 1
         return result
 
     @property
-    def results(self) -> list[Result]:
+    def results(self) -> list[TrialResult]:
         return [self._results[key] for key in sorted(self._results)]
 
     def table(self, is_live: bool) -> list[list[object]]:
         rows: list[list[object]] = [
             ["agent", "trials", "pass", "fail", "error", "running", "spent"]
         ]
-        for name, lane in self._lanes.items():
-            counts = [self._verdicts[name, one] for one in ("pass", "fail", "error")]
+        for name, queue in self._queues.items():
+            counts = [self._verdicts[name, verdict] for verdict in ("pass", "fail", "error")]
             done = f"{sum(counts)}/{self._wanted[name]}"
-            rows.append([name, done, *counts, lane.running, _dollars(lane.purse)])
+            rows.append([name, done, *counts, queue.running, _dollars(queue.spending)])
         return rows if is_live else [row[:5] + row[6:] for row in rows]
 
-    def notes(self, holds: Mapping[str, str]) -> Iterator[str]:
-        for name, why in holds.items():
-            left = len(self._lanes[name].waiting)
-            yield f"Trials of {name} left waiting: {left}, as {_HOLDS[why]}."
+    def notes(self, blocked: Mapping[str, str]) -> Iterator[str]:
+        for name, why in blocked.items():
+            left = len(self._queues[name].waiting)
+            yield f"Trials of {name} left waiting: {left}, as {_WHY_BLOCKED[why]}."
         yield from (f"A cost of {name} is unknown. {why}" for name, why in self._uncosted.items())
-        for name in self._lanes:
-            own = [one for one in self._results.values() if one.agent == name]
-            if errors := [one for one in own if one.verdict == "error"]:
+        for name in self._queues:
+            results = [result for result in self._results.values() if result.agent == name]
+            if errors := [result for result in results if result.verdict == "error"]:
                 first = f"{errors[0].reason} See {errors[0].folder}."
                 yield f"Errors of {name}, which are not scored: {len(errors)}. {first}"
-            if flagged := [one for one in own if one.flags]:
+            if flagged := [result for result in results if result.flags]:
                 first = f"{flagged[0].flags[0]} See {flagged[0].folder}."
                 yield f"Flagged trials of {name}: {len(flagged)}. {first}"
-            if hosts := [*dict.fromkeys(host for one in own for host in one.refused)]:
+            if hosts := [*dict.fromkeys(host for result in results for host in result.refused)]:
                 yield f"{name} asked for hosts that it is not allowed: {', '.join(hosts[:5])}."
 
 
@@ -122,15 +126,15 @@ def _why_unknown(work: Work) -> str:
     if work.cost.usd is not None or work.fault:
         return ""
     if work.tokens_by_model:
-        models = ", ".join(one or work.model or "its `model`" for one in work.tokens_by_model)
+        models = ", ".join(model or work.model or "its `model`" for model in work.tokens_by_model)
         return f"Give [prices] for {models}, and the same command applies them."
     how = "" if work.ending == "finished" else f" when it ended with `{work.ending}`"
     return work.warning or f"It reported no cost and no tokens{how}."
 
 
-def _dollars(purse: Spending) -> str:
-    unknown = purse.unknown + purse.lost
-    if not (purse.priced or purse.known):
+def _dollars(spending: Spending) -> str:
+    unknown = spending.unknown + spending.lost
+    if not (spending.priced or spending.known):
         return "unknown" if unknown else "-"
-    amount = f"${purse.known:,.{4 if 0 < purse.known < 0.1 else 2}f}"
+    amount = f"${spending.known:,.{4 if 0 < spending.known < 0.1 else 2}f}"
     return f"{amount} and {unknown} unknown" if unknown else amount

@@ -1,4 +1,4 @@
-"""`doctor`: what works on this machine, by trying it, and what is missing."""
+"""`doctor`: tries what SnowPR needs on this machine, and says what is missing."""
 
 import re
 import shutil
@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -17,7 +18,7 @@ from snowpr.config.llm import ModelRole
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
 from snowpr.llm.client import USUAL_CONTEXT
-from snowpr.pipeline.execution.models import open_models, why_model_is_off
+from snowpr.pipeline.execution.models import open_models
 from snowpr.pipeline.setup.init import detect
 from snowpr.progress import SILENT
 from snowpr.records.base import Record
@@ -32,7 +33,9 @@ _OLDEST_GIT = (2, 30)
 _LITTLE_SPACE = 1_000_000_000
 
 
-class Finding(Record):
+class Diagnosis(Record):
+    """The result of trying one thing."""
+
     name: str
     status: Literal["ok", "warning", "problem"]
     detail: str
@@ -40,7 +43,7 @@ class Finding(Record):
     exit_code: int = Field(default=0, exclude=True)
 
 
-def examine(folder: Path) -> Iterator[Finding]:
+def examine(folder: Path) -> Iterator[Diagnosis]:
     try:
         yield _git(folder)
         benchmark = Benchmark.open(folder)
@@ -60,75 +63,77 @@ def examine(folder: Path) -> Iterator[Finding]:
                     return
 
 
-def _problem(name: str, error: SnowPRError) -> Finding:
+def _problem(name: str, error: SnowPRError) -> Diagnosis:
     log = error.log.strip().splitlines()[-3:] if isinstance(error, BrokenEnvironment) else []
-    detail = "\n".join([error.message, *(one for one in log if not one.startswith("INFO: "))])
-    return Finding(
+    detail = "\n".join([error.message, *(line for line in log if not line.startswith("INFO: "))])
+    return Diagnosis(
         name=name, status="problem", detail=detail, remedy=error.remedy, exit_code=error.exit_code
     )
 
 
-def _git(folder: Path) -> Finding:
+def _git(folder: Path) -> Diagnosis:
     version = Git(folder).text("--version")
     if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
         remedy = "Install git {}.{} or newer.".format(*_OLDEST_GIT)
         return _problem("git", MachineError(f"{version} is too old.", remedy))
-    return Finding(name="git", status="ok", detail=version)
+    return Diagnosis(name="git", status="ok", detail=version)
 
 
-def _repository(benchmark: Benchmark) -> Finding:
+def _repository(benchmark: Benchmark) -> Diagnosis:
     repository = benchmark.repository
     benchmark.tree(benchmark.tip)
     if repository.shallow:
         detail, remedy = f"{repository.top} is a shallow clone.", "Run `git fetch --unshallow`."
-        return Finding(name="repository", status="warning", detail=detail, remedy=remedy)
-    return Finding(name="repository", status="ok", detail=str(repository.top))
+        return Diagnosis(name="repository", status="warning", detail=detail, remedy=remedy)
+    return Diagnosis(name="repository", status="ok", detail=str(repository.top))
 
 
-def _tests(benchmark: Benchmark) -> Finding:
-    found = detect(benchmark)
-    detail = f"Source files: {found.source_files}. Test files: {found.test_files}."
-    if found.test_files or _suites(benchmark):
-        return Finding(name="tests", status="ok", detail=detail)
+def _tests(benchmark: Benchmark) -> Diagnosis:
+    detected = detect(benchmark)
+    detail = f"Source files: {detected.source_files}. Test files: {detected.test_files}."
+    if detected.test_files or _suites(benchmark):
+        return Diagnosis(name="tests", status="ok", detail=detail)
     remedy = "If your tests have unusual paths, name them with `tests` under [paths]."
     return _problem("tests", InputError(detail, remedy))
 
 
-def _environment(benchmark: Benchmark) -> Finding:
+def _environment(benchmark: Benchmark) -> Diagnosis:
     """Builds the newest commit's environment, which proves the tools and the package index."""
     lines = []
     for path, tests in _suites(benchmark).items():
         with _session(benchmark, tests) as (environment, _):
-            lines.append(f"{path}: " * bool(path) + environment.summary)
-    return Finding(name="environment", status="ok", detail="\n".join(lines))
+            lines.append(f"{path}: {environment.summary}" if path else environment.summary)
+    return Diagnosis(name="environment", status="ok", detail="\n".join(lines))
 
 
 def _suites(benchmark: Benchmark) -> dict[str | None, list[str]]:
-    """The newest commit's test files, by the path of their suite."""
+    """Returns the newest commit's test files, by the path of their suite."""
     layout, settings = benchmark.layout(benchmark.tip), benchmark.config.tests
-    found: dict[str | None, list[str]] = defaultdict(list)
+    by_suite: dict[str | None, list[str]] = defaultdict(list)
     for path in benchmark.tree(benchmark.tip):
         if layout.role(path) == "test" or layout.inline_tests(path):
-            found[settings.owner(path)].append(path)
-    for suite in (one for one in settings.suites if one.path not in found):
+            by_suite[settings.owner(path)].append(path)
+    for suite in (suite for suite in settings.suites if suite.path not in by_suite):
         remedy = "Correct its `path`, which starts from the top of the repository."
         raise InputError(f"The suite {suite.path} has no test files.", remedy)
     return {
-        k: tests for k, tests in found.items() if not found.keys() - {k} or benchmark.fitting(tests)
+        path: tests
+        for path, tests in by_suite.items()
+        if len(by_suite) == 1 or benchmark.fitting(tests)
     }
 
 
-def _farm(benchmark: Benchmark) -> Finding | None:
+def _farm(benchmark: Benchmark) -> Diagnosis | None:
     if not benchmark.config.bazel.remote_executor:
         return None
     with _session(benchmark, next(iter(_suites(benchmark).values()))) as (_, session):
         detail = session.check_farm() if isinstance(session, SupportsBuildFarm) else None
     if detail is None:
-        return Finding(name="farm", status="warning", detail="This runner does not use it.")
-    return Finding(name="farm", status="ok", detail=detail)
+        return Diagnosis(name="farm", status="warning", detail="This runner does not use it.")
+    return Diagnosis(name="farm", status="ok", detail=detail)
 
 
-def _services(benchmark: Benchmark) -> Finding | None:
+def _services(benchmark: Benchmark) -> Diagnosis | None:
     if not (services := benchmark.config.services):
         return None
     with scratch_folder() as folder, benchmark.machine.sandbox.open(Access((folder,))) as sandbox:
@@ -138,27 +143,27 @@ def _services(benchmark: Benchmark) -> Finding | None:
             if alone.is_lost(folder):
                 remedy = f"Check [services.{name}]. Its `start` must stay in the foreground."
                 raise BrokenEnvironment(f"The service `{name}` ended early.", remedy)
-    return Finding(name="services", status="ok", detail=f"Started {', '.join(services)}.")
+    return Diagnosis(name="services", status="ok", detail=f"Started {', '.join(services)}.")
 
 
-def _models(benchmark: Benchmark) -> Finding | None:
+def _models(benchmark: Benchmark) -> Diagnosis | None:
     """Asks each model for a word, and starts its server if that is ours to start."""
     lines, contexts = [], []
     with open_models(benchmark, SILENT) as models:
-        stages = [role for role in get_args(ModelRole) if not why_model_is_off(benchmark, role)]
         # Those that share a server come together, since it may take minutes to start.
-        servers = [
-            (x.serve, x.serve_options, x.model) for x in map(benchmark.config.llm.of, stages)
-        ]
-        for stage in sorted(stages, key=lambda one: servers.index(servers[stages.index(one)])):
-            model = models.of(stage)
-            model.probe(with_tools=stage in ("inspector", "auditor"))
-            lines.append(f"{stage}: {model.settings.model}, {model.client.context:,} tokens")
+        by_server: dict[object, list[ModelRole]] = defaultdict(list)
+        for role in get_args(ModelRole):
+            if (settings := benchmark.config.llm.of(role)).is_on:
+                by_server[settings.serve, settings.serve_options, settings.model].append(role)
+        for role in chain.from_iterable(by_server.values()):
+            model = models.of(role)
+            model.probe(with_tools=role in ("inspector", "auditor"))
+            lines.append(f"{role}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)
-    if any(one < USUAL_CONTEXT for one in contexts):
+    if any(size < USUAL_CONTEXT for size in contexts):
         remedy = f"With under {USUAL_CONTEXT:,} tokens, diffs are cut hard and agents stop early."
-        return Finding(name="models", status="warning", detail="\n".join(lines), remedy=remedy)
-    return Finding(name="models", status="ok", detail="\n".join(lines)) if lines else None
+        return Diagnosis(name="models", status="warning", detail="\n".join(lines), remedy=remedy)
+    return Diagnosis(name="models", status="ok", detail="\n".join(lines)) if lines else None
 
 
 @contextmanager
@@ -184,7 +189,7 @@ def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environme
 
 
 def _try_command(session: Session, task_files: TaskFiles, seconds: float) -> None:
-    """A team's own command is not known to work, as a preset's is."""
+    """Runs a team's own test command once. Unlike a preset's, it is not known to work."""
     selection = Selection(units=tuple(session.neighbours(task_files)[:1]))
     if not selection.units:
         remedy = "Name the test files with `files` under [tests]."
@@ -194,26 +199,26 @@ def _try_command(session: Session, task_files: TaskFiles, seconds: float) -> Non
         raise BrokenEnvironment(f"`command` does not work: {headline(why)}.", session.diagnose(run))
 
 
-def _records(benchmark: Benchmark) -> Finding:
+def _records(benchmark: Benchmark) -> Diagnosis:
     changes, tasks = benchmark.changes.all(), benchmark.tasks.all()
     releases = manifests(benchmark.home)
     detail = f"Changes: {len(changes)}. Tasks: {len(tasks)}. Releases: {len(releases)}."
-    return Finding(name="records", status="ok", detail=detail)
+    return Diagnosis(name="records", status="ok", detail=detail)
 
 
-def _disk(benchmark: Benchmark) -> Finding:
+def _disk(benchmark: Benchmark) -> Diagnosis:
     free = shutil.disk_usage(benchmark.home.root).free
     detail = f"{free / 1e9:.1f} GB free."
     if free < _LITTLE_SPACE:
-        return Finding(name="disk", status="warning", detail=detail, remedy="Free some space.")
-    return Finding(name="disk", status="ok", detail=detail)
+        return Diagnosis(name="disk", status="warning", detail=detail, remedy="Free some space.")
+    return Diagnosis(name="disk", status="ok", detail=detail)
 
 
-def _sandbox(benchmark: Benchmark) -> Finding:
+def _sandbox(benchmark: Benchmark) -> Diagnosis:
     machine = benchmark.machine
     if machine.sandbox.name != "none":
-        return Finding(name="sandbox", status="ok", detail=machine.sandbox.name)
-    return Finding(
+        return Diagnosis(name="sandbox", status="ok", detail=machine.sandbox.name)
+    return Diagnosis(
         name="sandbox",
         status="warning",
         detail="None: tests run as you, without your variables but with your files and network.",

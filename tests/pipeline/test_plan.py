@@ -5,7 +5,7 @@ import json
 import pytest
 
 from snowpr import Benchmark, SnowPRError
-from snowpr.pipeline.run.plan import line_up
+from snowpr.pipeline.run.plan import plan_run
 from snowpr.trials.backend import backend_of
 from snowpr.trials.resolved_agent import enter
 from tests.agents.events import CLAUDE
@@ -23,8 +23,8 @@ def test_a_context_must_change_the_tasks_that_are_paid_for(tmp_path):
     def due(**agent):
         define(tmp_path, plain=sh("true"), terse=sh("true", remove=["AGENTS.md"]), mine=agent)
         benchmark = Benchmark.open(tmp_path)
-        lineup = line_up(benchmark, [enter(benchmark, "mine", None, True)], None, False, (), 1)
-        return [entry.source.task.id for entry in lineup.entries], " ".join(lineup.notes)
+        plan = plan_run(benchmark, [enter(benchmark, "mine", None, True)], None, False, (), 1)
+        return [entry.source.task.id for entry in plan.entries], " ".join(plan.notes)
 
     for agent, said in [
         ({"extends": "plain", "remove": ["CLAUDE.md"]}, "matches no file in these tasks"),
