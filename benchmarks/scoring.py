@@ -16,7 +16,7 @@ from measuring import SNOWPR, Targets, cost
 
 from snowpr import Benchmark, add_pack, run, score
 from snowpr.benchmark.trials import Kept
-from snowpr.rubrics import marks
+from snowpr.rubrics import mark_submission
 from snowpr.rubrics.submission import Submission
 from snowpr.storage import TrialFolder
 from snowpr.storage.files import write_record
@@ -44,7 +44,7 @@ def main(top: Path) -> None:
         write_record(copy.grade, kept.grade.replace(submission=tree))
         submissions.append((task.checklist, Submission.between(store, base, tree)))
     started = time.monotonic()
-    met = sum(bool(x.met) for one in submissions for x in marks(*one, benchmark.data))
+    met = sum(bool(x.met) for one in submissions for x in mark_submission(*one, benchmark.data))
     detecting, targets = time.monotonic() - started, Targets()
     whole = cost([*SNOWPR, "score", "many"], top)
     cards = score(benchmark, [top / "many"]).cards.values()

@@ -77,14 +77,14 @@ def compare(
     """
     from snowpr.pipeline.results.compare import Gates, apply_gates, compare_agents
     from snowpr.pipeline.results.report import benchmark_here
-    from snowpr.reports.baselines import require_output
+    from snowpr.reports.baselines import require_writable_baseline
     from snowpr.reports.selection import select
     from snowpr.storage.names import plain_name
 
     if metric != "coverage" and (detectors or baseline or save_baseline):
         raise click.UsageError("--detector and the baselines go with --metric coverage.")
     if save_baseline:
-        require_output(save_baseline, sources)
+        require_writable_baseline(save_baseline, sources)
     a, b = plain_name(a), plain_name(b)
     selection = select(benchmark_here(), sources, (a, b), release)
     found = compare_agents(a, b, selection, metric, detectors, gaps, progress)

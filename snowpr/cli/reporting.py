@@ -83,7 +83,7 @@ def report(
     and `passed`. NAME=SOURCE names its agent. The default is this benchmark's trials.
     """
     from snowpr.pipeline.results.report import benchmark_here, render_report, require_outputs
-    from snowpr.reports import study
+    from snowpr.reports import build_report
     from snowpr.reports.selection import select
     from snowpr.storage.outputs import write_output
 
@@ -94,7 +94,7 @@ def report(
         raise click.UsageError("Only one form can be printed. Give the others a file.")
     require_outputs(list(files.values()), sources)
     selection = select(benchmark_here(), sources, agents, release)
-    found = study(selection, k, gaps)
+    found = build_report(selection, k, gaps)
     for form, path in files.items():
         write_output(path, render_report(form, found, selection, share))
     for form in printed:
@@ -109,11 +109,11 @@ def report(
 
 
 def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:
-    from snowpr.reports import showing
+    from snowpr.reports import rendering
 
     yield from found.conclusion
-    slices = () if is_brief else showing.slices(found)
-    for section in (showing.scores(found), *showing.details(found), *slices):
+    slices = () if is_brief else rendering.slices(found)
+    for section in (rendering.scores(found), *rendering.details(found), *slices):
         yield f"\n{section.title}"
         rows = [[" ".join(cell.split()) for cell in row] for row in section.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -123,5 +123,5 @@ def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:
                 f"{x:{'<' if n < section.names else '>'}{w}}" for n, (x, w) in cells
             )
     yield ""
-    for title, ids in showing.extremes(found):
+    for title, ids in rendering.extremes(found):
         yield f"{title}: {', '.join(ids)}." if len(ids) <= _MOST_NAMED else f"{title}."

@@ -63,7 +63,7 @@ def checklist(task_id: str, file: Path | None, remove: bool, as_json: bool, **ho
     """Show or set the concerns that a task's trials are scored on."""
     from snowpr import review
     from snowpr.benchmark.lookup import find_task
-    from snowpr.reports.words import detector
+    from snowpr.reports.wording import detector_label
     from snowpr.rubrics.checklist import checklist_for
 
     if file and remove:
@@ -72,7 +72,7 @@ def checklist(task_id: str, file: Path | None, remove: bool, as_json: bool, **ho
     task = review.set_checklist(benchmark, task.id, file, **how) if file or remove else task
     found = checklist_for(benchmark, task)
     rows = [
-        (name, detector(one.detector), " ".join(one.question.split()))
+        (name, detector_label(one.detector), " ".join(one.question.split()))
         for name, one in found.items()
     ]
     document = {name: {"detector": one.detector, **one.model_dump()} for name, one in found.items()}

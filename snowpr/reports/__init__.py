@@ -1,4 +1,4 @@
-"""From trials to what they show."""
+"""Turns graded trials into a report: scores, paired comparisons, slices and a conclusion."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
@@ -8,13 +8,12 @@ from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
-from snowpr.reports import coverage, words
-from snowpr.reports.comparing import compare_all, power, tiers
-from snowpr.reports.conclusion import Standings, conclusion, standings
-from snowpr.reports.grid import Column, common_cells
-from snowpr.reports.notes import about_scores, caveats, in_doubt, unpaired
+from snowpr.reports import coverage, notes, wording
+from snowpr.reports.comparisons import compare_all, power, tiers
+from snowpr.reports.conclusion import Matchups, conclusion, matchups_of
+from snowpr.reports.grid import AgentTrials, shared_tasks
 from snowpr.reports.routing import routes
-from snowpr.reports.scores import score, with_front
+from snowpr.reports.scores import mark_pareto_front, score_agent
 from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
@@ -22,7 +21,7 @@ from snowpr.statistics import LEAST_TASKS
 from snowpr.storage.files import bulk
 from snowpr.storage.names import plain_name
 
-GAPS = (10, 5)
+DEFAULT_GAPS = (10, 5)
 
 
 def report(
@@ -32,10 +31,13 @@ def report(
     agents: Sequence[str] = (),
     release: str | None = None,
     k: int | None = None,
-    gaps: Sequence[float] = GAPS,
+    gaps: Sequence[float] = DEFAULT_GAPS,
 ) -> Report:
-    """On these sources or, with none, on the benchmark's own trials. `gaps` are in points."""
-    return study(select(benchmark, sources, agents, release), k, gaps)
+    """Returns a report on the trials in `sources` or, with none, on the benchmark's own trials.
+
+    For each of the `gaps`, in percentage points, it says how many tasks it takes to detect one.
+    """
+    return build_report(select(benchmark, sources, agents, release), k, gaps)
 
 
 def compare(
@@ -46,98 +48,149 @@ def compare(
     *,
     release: str | None = None,
 ) -> NotedComparison:
-    """One question, so its p-value is not corrected."""
+    """Compares the pass rates of two agents on the tasks that both ran.
+
+    This is a single test, so its p-value is not corrected for multiple comparisons.
+    """
     selection = select(benchmark, sources, (a, b), release)
-    found = contrast(plain_name(a), plain_name(b), selection)
-    return NotedComparison(**dict(found), notes=[*selection.notes, *caveats(selection.columns)])
+    comparison = compare_pass_rates(plain_name(a), plain_name(b), selection)
+    caveats = notes.trial_caveats(selection.agents)
+    return NotedComparison(**dict(comparison), notes=[*selection.notes, *caveats])
 
 
-def contrast(a: str, b: str, selection: Selection) -> Comparison:
-    return compare_all([rivals(a, b, selection)])[0]
+def compare_pass_rates(a: str, b: str, selection: Selection) -> Comparison:
+    return compare_all([agent_pair(a, b, selection)])[0]
 
 
-def rivals(a: str, b: str, selection: Selection) -> tuple[Column, Column]:
+def agent_pair(a: str, b: str, selection: Selection) -> tuple[AgentTrials, AgentTrials]:
+    """Returns the trials of two agents, and raises unless they have a task in common."""
     if a == b:
         raise InputError(f"{a} cannot be compared with itself.", "Name two agents.")
-    named = {one.name: one for one in selection.columns}
-    if {a, b} <= named.keys() and common_cells(named[a], named[b]):
-        return named[a], named[b]
+    by_name = {agent.name: agent for agent in selection.agents}
+    if {a, b} <= by_name.keys() and shared_tasks(by_name[a], by_name[b]):
+        return by_name[a], by_name[b]
     message = f"{a} and {b} have no scored trials of the same task in the same revision."
     raise InputError(" ".join([message, *selection.notes]), "Run both on one release.")
 
 
 @bulk()
-def study(selection: Selection, k: int | None = None, gaps: Sequence[float] = GAPS) -> Report:
-    """Baselines, and agents with only a few tasks, are shown and take no part in the contest."""
-    covers = {x.name: y for x in selection.columns if (y := coverage.coverage(x, selection))}
-    scores = {x.name: score(x, k, covers.get(x.name)) for x in selection.columns}
-    columns = sorted(selection.columns, key=lambda one: -(scores[one.name].pass_at_1 or 0))
-    real = [one for one in columns if not one.sample.is_baseline] or columns
-    entered = [one for one in real if len(one.scored) >= LEAST_TASKS] or real
-    comparisons = compare_all(combinations(entered, 2))
-    against = standings(comparisons)
-    ranked = _ranked(with_front([scores[one.name] for one in entered]), against)
-    others = [one for one in columns if all(one is not x for x in entered)]
-    aside = [*_with_tiers(others, entered, [*ranked, *(scores[one.name] for one in others)])]
-    enough, cells = power(comparisons, gaps), [one.scored for one in entered if one.scored]
-    common = [task for task in (cells[0] if cells else ()) if all(task in one for one in cells)]
-    tasks = {task for column in columns for task in column.revisions}
+def build_report(
+    selection: Selection, k: int | None = None, gaps: Sequence[float] = DEFAULT_GAPS
+) -> Report:
+    """Returns the report on the selected trials.
+
+    Baselines, and agents with only a few tasks, get a score but are not ranked or compared.
+    """
+    coverages = {
+        agent.name: agent_coverage
+        for agent in selection.agents
+        if (agent_coverage := coverage.coverage_of(agent, selection))
+    }
+    scores = {
+        agent.name: score_agent(agent, k, coverages.get(agent.name)) for agent in selection.agents
+    }
+    agents = sorted(selection.agents, key=lambda agent: -(scores[agent.name].pass_at_1 or 0))
+    real_agents = [agent for agent in agents if not agent.sample.is_baseline] or agents
+    compared = [agent for agent in real_agents if len(agent.scored) >= LEAST_TASKS] or real_agents
+    comparisons = compare_all(combinations(compared, 2))
+    matchups = matchups_of(comparisons)
+    ranked = _rank(mark_pareto_front([scores[agent.name] for agent in compared]), matchups)
+    others = [agent for agent in agents if agent not in compared]
+    all_scores = [*ranked, *(scores[agent.name] for agent in others)]
+    unranked = list(_with_baseline_tiers(others, compared, all_scores))
+    power_estimate = power(comparisons, gaps)
+    rates = _rates_on_common_tasks(compared)
+    tasks = {task for agent in agents for task in agent.revisions}
     return Report(
         conclusion=[
-            *in_doubt(real),
-            *conclusion(ranked, against),
-            *([words.about_power(enough)] if enough else []),
+            *notes.error_warning(real_agents),
+            *conclusion(ranked, matchups),
+            *([wording.describe_power(power_estimate)] if power_estimate else []),
             *selection.warnings,
         ],
         tasks=len(tasks),
-        agents=[*ranked, *aside],
+        agents=[*ranked, *unranked],
         comparisons=comparisons,
-        power=enough,
-        slices=list(slices(entered, selection.kinds, tasks)),
-        unsolved=[task for task in common if not any(one[task].passes for one in cells)],
-        always_solved=[task for task in common if all(one[task].rate == 1 for one in cells)],
-        variants=_variants(entered),
-        routes=list(routes(entered, selection.kinds)),
-        coverage=[covers[one.agent] for one in (*ranked, *aside) if one.agent in covers],
+        power=power_estimate,
+        slices=list(slices(compared, selection.attributes, tasks)),
+        unsolved=[task for task in rates if max(rates[task]) == 0],
+        always_solved=[task for task in rates if min(rates[task]) == 1],
+        variants=_variant_effects(compared),
+        routes=list(routes(compared, selection.attributes)),
+        coverage=[
+            coverages[score.agent] for score in (*ranked, *unranked) if score.agent in coverages
+        ],
         notes=[
             *selection.notes,
-            *caveats(columns),
-            *(coverage.warnings(selection) if covers else ()),
-            *unpaired(entered, comparisons),
-            *about_scores(ranked, aside, len(common)),
+            *notes.trial_caveats(agents),
+            *(coverage.judge_warnings(selection) if coverages else ()),
+            *notes.uncompared_pairs(compared, comparisons),
+            *notes.score_caveats(ranked, unranked, len(rates)),
         ],
     )
 
 
-def _ranked(scores: Sequence[Score], against: Standings) -> list[Score]:
-    """Within a tier, by the paired gaps: an agent's own rate may come from easier tasks."""
-    beaten = {(loser, winner) for (winner, loser), pair in against.items() if pair.is_better}
-    ranks = tiers((one.agent for one in scores if one.tasks), beaten)
-
-    def rank(one: Score) -> tuple[int, float]:
-        pairs = (against.get((one.agent, x)) for x in ranks if ranks[x] == one.tier)
-        lead = fmean([pair.own - pair.other for pair in pairs if pair] or [0])
-        return one.tier or len(scores) + 1, -round(lead, 9)
-
-    return sorted((one.replace(tier=ranks.get(one.agent)) for one in scores), key=rank)
+def _rates_on_common_tasks(agents: Sequence[AgentTrials]) -> dict[str, list[float]]:
+    """Returns the agents' pass rates on each task that all of them have a scored trial of."""
+    scored = [agent for agent in agents if agent.scored]
+    return {
+        task: [agent.scored[task].rate for agent in scored]
+        for task in (scored[0].scored if scored else ())
+        if all(task in agent.scored for agent in scored)
+    }
 
 
-def _with_tiers(
-    others: Sequence[Column], rivals: Sequence[Column], scores: Sequence[Score]
+def _rank(scores: Sequence[Score], matchups: Matchups) -> list[Score]:
+    """Returns the scores with their tiers, the best first.
+
+    Within a tier the paired gaps decide, since an agent's own rate may come from easier tasks.
+    """
+    beaten = {(loser, winner) for (winner, loser), matchup in matchups.items() if matchup.is_better}
+    tier_of = tiers((score.agent for score in scores if score.tasks), beaten)
+
+    def sort_key(score: Score) -> tuple[int, float]:
+        peers = (
+            matchups.get((score.agent, name)) for name in tier_of if tier_of[name] == score.tier
+        )
+        lead = fmean([matchup.rate - matchup.opponent_rate for matchup in peers if matchup] or [0])
+        return score.tier or len(scores) + 1, -round(lead, 9)
+
+    return sorted((score.replace(tier=tier_of.get(score.agent)) for score in scores), key=sort_key)
+
+
+def _with_baseline_tiers(
+    unranked: Sequence[AgentTrials], ranked: Sequence[AgentTrials], scores: Sequence[Score]
 ) -> Iterator[Score]:
-    """A baseline stands one tier below all that beat it, and moves nobody."""
-    named = {one.agent: one for one in scores}
-    for column in others:
-        if column.sample.is_baseline and column.scored:
-            found = compare_all((column, x) for x in (*rivals, *others) if x is not column)
-            above = (named[one.b].tier or 1 for one in found if one.verdict == "worse")
-            yield named[column.name].replace(tier=1 + max(above, default=0))
+    """Yields the scores of the unranked agents.
+
+    A baseline is put one tier below all that beat it, and changes no other agent's tier.
+    """
+    by_name = {score.agent: score for score in scores}
+    for agent in unranked:
+        if agent.sample.is_baseline and agent.scored:
+            pairs = compare_all(
+                (agent, rival) for rival in (*ranked, *unranked) if rival is not agent
+            )
+            above = (by_name[pair.b].tier or 1 for pair in pairs if pair.verdict == "worse")
+            yield by_name[agent.name].replace(tier=1 + max(above, default=0))
         else:
-            yield named[column.name]
+            yield by_name[agent.name]
 
 
-def _variants(columns: Sequence[Column]) -> list[VariantEffect]:
-    mains = {x.sample.family: x for x in columns if x.sample.variant == MAIN and x.sample.family}
-    told = {x.name: x for x in columns if x.sample.variant != MAIN and x.sample.family in mains}
-    found = compare_all((one, mains[one.sample.family]) for one in told.values())
-    return [VariantEffect(variant=told[one.a].sample.variant, comparison=one) for one in found]
+def _variant_effects(agents: Sequence[AgentTrials]) -> list[VariantEffect]:
+    """Compares each agent that got a variant of the description with itself on the main one."""
+    with_main = {
+        agent.sample.family: agent
+        for agent in agents
+        if agent.sample.variant == MAIN and agent.sample.family
+    }
+    with_variant = {
+        agent.name: agent
+        for agent in agents
+        if agent.sample.variant != MAIN and agent.sample.family in with_main
+    }
+    pairs = compare_all((agent, with_main[agent.sample.family]) for agent in with_variant.values())
+    return [
+        VariantEffect(variant=with_variant[pair.a].sample.variant, comparison=pair)
+        for pair in pairs
+    ]

@@ -1,4 +1,7 @@
-"""The concerns that agents meet. An empty mark is left out, and never counts as unmet."""
+"""Checklist coverage: how many of its tasks' concerns an agent meets.
+
+A mark that is still missing is left out, and never counts as a concern that is not met.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -9,155 +12,177 @@ from snowpr import statistics
 from snowpr.errors import InputError, MachineError
 from snowpr.records.report import ConcernScore, Coverage, CoverageComparison, Tally
 from snowpr.records.rubric import Count, Detector, Mark, counted
-from snowpr.reports.comparing import verdict_of
-from snowpr.reports.grid import Cell, Column, common_cells, is_spoilt
+from snowpr.reports.comparisons import verdict_of
+from snowpr.reports.grid import AgentTrials, TaskTrials, shared_tasks, too_many_missing
 from snowpr.reports.selection import Selection
-from snowpr.rubrics.calibration import doubt, standings
-from snowpr.rubrics.settings import Settings
+from snowpr.rubrics.calibration import load_calibrations, why_uncalibrated
+from snowpr.rubrics.settings import RubricSettings
 
 DETECTORS: tuple[Detector, ...] = get_args(Detector)
 
 
-def covered(cell: Cell, detectors: Collection[str] = ()) -> Count | None:
-    """None unless every trial has these marks, since those that need no judge are the zeros."""
-    counts = [x for one in cell.scored if one.card and (x := counted(one.card.marks, detectors))]
-    if len(counts) < len(cell.scored) or not (counts and counts[0].possible):
+def concerns_met(trials: TaskTrials, detectors: Collection[str] = ()) -> Count | None:
+    """Returns how many of a task's concerns the trials meet on average, and how many it has.
+
+    It is None unless every trial has these marks: the trials that need no judge are those that
+    score zero, so the ones that have marks so far are no fair sample.
+    """
+    counts = [count for card in trials.scorecards if (count := counted(card.marks, detectors))]
+    if len(counts) < len(trials.scored) or not (counts and counts[0].possible):
         return None
-    return Count(fmean(one.covered for one in counts), counts[0].possible)
+    return Count(fmean(count.covered for count in counts), counts[0].possible)
 
 
-def _overall(cells: Sequence[Cell], detectors: Collection[str] = ()) -> Tally | None:
-    counts = [covered(one, detectors) for one in cells if is_due(one, detectors)]
-    lacking = counts.count(None)
-    return None if is_spoilt(lacking, len(counts) - lacking) else tally(counts)
+def has_concerns(trials: TaskTrials, detectors: Collection[str]) -> bool:
+    """Returns whether the task has concerns for these detectors, and so should have marks."""
+    if not (cards := trials.scorecards):
+        return any(outcome.has_checklist for outcome in trials.scored)
+    return any(not detectors or mark.detector in detectors for mark in cards[0].marks)
 
 
-def tally(counts: Iterable[Count | None]) -> Tally | None:
-    if not (known := [one for one in counts if one]):
+def checklist_of(trials: TaskTrials) -> str:
+    """Returns the digest of the checklist by which the trials were marked."""
+    return next((card.checklist for card in trials.scorecards), "")
+
+
+def coverage_of(agent: AgentTrials, selection: Selection) -> Coverage | None:
+    """Returns an agent's coverage, or None if none of its tasks has a checklist."""
+    tasks = list(agent.scored.values())
+    outcomes = [outcome for trials in tasks for outcome in trials.scored if outcome.has_checklist]
+    if not outcomes:
         return None
-    return Tally(
-        tasks=len(known),
-        covered=sum(x.covered for x in known),
-        possible=sum(x.possible for x in known),
-    )
-
-
-def coverage(column: Column, selection: Selection) -> Coverage | None:
-    cells = list(column.scored.values())
-    if not (due := [one for cell in cells for one in cell.scored if one.has_checklist]):
-        return None
-    known, concerns = standings(selection.benchmark.home) if selection.benchmark else [], []
-    parts = {one: _overall(cells, [one]) for one in DETECTORS}
-    for (name, detector), own in _by_concern(cells).items():
-        if not parts[detector]:
-            continue
-        is_uncalibrated = any(x.judge and doubt(known, "concern", x.judge, [x.digest]) for x in own)
-        counts = {"met": sum(bool(x.met) for x in own), "scored": len(own)}
-        concerns.append(
-            ConcernScore(concern=name, detector=detector, is_uncalibrated=is_uncalibrated, **counts)
+    calibrations = load_calibrations(selection.benchmark.home) if selection.benchmark else []
+    by_detector = {name: tally for name in DETECTORS if (tally := _overall(tasks, [name]))}
+    concerns = [
+        ConcernScore(
+            concern=concern,
+            detector=detector,
+            is_uncalibrated=any(
+                mark.judge and why_uncalibrated(calibrations, "concern", mark.judge, [mark.digest])
+                for mark in marks
+            ),
+            met=sum(bool(mark.met) for mark in marks),
+            scored=len(marks),
         )
+        for (concern, detector), marks in _marks_by_concern(tasks).items()
+        if detector in by_detector
+    ]
+    concerns.sort(key=lambda score: (score.met / score.scored, -score.scored, score.concern))
     return Coverage(
-        agent=column.name,
-        whole=_overall(cells),
-        by_detector={name: one for name, one in parts.items() if one},
-        unscored=sum(not one.card or one.card.coverage is None for one in due),
-        concerns=sorted(concerns, key=lambda x: (x.met / x.scored, -x.scored, x.concern)),
+        agent=agent.name,
+        whole=_overall(tasks),
+        by_detector=by_detector,
+        unscored=sum(outcome.lacks_marks for outcome in outcomes),
+        concerns=concerns,
     )
 
 
-def contrast(
-    first: Column, second: Column, detectors: Sequence[Detector] = ()
+def compare_coverage(
+    first: AgentTrials, second: AgentTrials, detectors: Sequence[Detector] = ()
 ) -> CoverageComparison:
-    """The test is on each task's share, so a long checklist weighs no more than a short one."""
-    due = [x for x in common_cells(first, second).values() if is_due(x[0], detectors)]
-    counts = (((x, y), covered(x, detectors), covered(y, detectors)) for x, y in due)
-    kept = [
-        (cells, a, b) for cells, a, b in counts if a and b and len({*map(checklist_of, cells)}) == 1
-    ]
-    if not due:
+    """Compares two agents' coverage on the tasks that both ran.
+
+    The test is on each task's share, so a long checklist weighs no more than a short one.
+    """
+    pairs = [(a, b) for a, b in shared_tasks(first, second).values() if has_concerns(a, detectors)]
+    if not pairs:
         message = f"No task that {first.name} and {second.name} share has such concerns."
         raise InputError(message, "`snowpr checklist` gives a task some.")
-    if is_spoilt(len(due) - len(kept), len(kept)):
-        raise lacking_marks(len(due) - len(kept), len(due))
-    gaps = [round((a.covered - b.covered) / a.possible, 9) for _, a, b in kept]
-    found = statistics.difference(gaps, fmean(one.trials for cells, _, _ in kept for one in cells))
-    ours, theirs = (_by_concern((x[0][n] for x in kept), detectors) for n in (0, 1))
-    shifts = defaultdict(list)
-    for key in sorted(ours.keys() & theirs.keys()):
-        shifts[key[0]].append([[bool(x.met) for x in side[key]] for side in (ours, theirs)])
+    marked, counts = [], []
+    for a, b in pairs:
+        met_a, met_b = concerns_met(a, detectors), concerns_met(b, detectors)
+        if met_a and met_b and checklist_of(a) == checklist_of(b):
+            marked.append((a, b))
+            counts.append((met_a, met_b))
+    if too_many_missing(unscored := len(pairs) - len(marked), len(marked)):
+        raise missing_marks_error(unscored, len(pairs))
+    gaps = [round((a.covered - b.covered) / a.possible, 9) for a, b in counts]
+    difference = statistics.difference(gaps, fmean(side.trials for pair in marked for side in pair))
+    marks_a, marks_b = (_marks_by_concern(side, detectors) for side in zip(*marked, strict=True))
+    by_name: dict[str, tuple[list[Mark], list[Mark]]] = defaultdict(lambda: ([], []))
+    for concern, detector in sorted(marks_a.keys() & marks_b.keys()):
+        by_name[concern][0].extend(marks_a[concern, detector])
+        by_name[concern][1].extend(marks_b[concern, detector])
     return CoverageComparison(
         a=first.name,
         b=second.name,
-        tasks=len(kept),
-        unscored=len(due) - len(kept),
-        wins=sum(one > 0 for one in gaps),
-        losses=sum(one < 0 for one in gaps),
-        difference=found.value,
-        interval=found.interval,
-        p_value=found.p_value,
-        verdict=verdict_of(found),
-        detectors=[one for one in DETECTORS if any(key[1] == one for key in ours)],
-        coverage_a=tally(a for _, a, _ in kept),
-        coverage_b=tally(b for _, _, b in kept),
-        concerns={
-            x: _rate(y[0] for y in own) - _rate(y[1] for y in own) for x, own in shifts.items()
-        },
+        tasks=len(marked),
+        unscored=unscored,
+        wins=sum(gap > 0 for gap in gaps),
+        losses=sum(gap < 0 for gap in gaps),
+        difference=difference.value,
+        interval=difference.interval,
+        p_value=difference.p_value,
+        verdict=verdict_of(difference),
+        detectors=[name for name in DETECTORS if any(used == name for _, used in marks_a)],
+        coverage_a=_tally(a for a, _ in counts),
+        coverage_b=_tally(b for _, b in counts),
+        concerns={name: _share_met(a) - _share_met(b) for name, (a, b) in by_name.items()},
     )
 
 
-def lacking_marks(lacking: int, tasks: int) -> MachineError:
+def missing_marks_error(missing: int, tasks: int) -> MachineError:
     remedy = "Run `snowpr score`. With no judge, give --detector structure --detector keywords."
-    return MachineError(f"Marks are lacking for {lacking:,} of {tasks:,} tasks.", remedy)
+    return MachineError(f"Marks are lacking for {missing:,} of {tasks:,} tasks.", remedy)
 
 
-def checklist_of(cell: Cell) -> str:
-    return next((one.card.checklist for one in cell.scored if one.card), "")
-
-
-def warnings(selection: Selection, detectors: Collection[str] = ()) -> Iterator[str]:
-    """About the judges behind these marks."""
-    benchmark, asked = selection.benchmark, defaultdict(set)
-    for column in selection.columns:
-        marks = (x for own in _by_concern(column.scored.values(), detectors).values() for x in own)
-        judged = {(one.model, one.judge, one.digest) for one in marks if one.judge}
-        for model, judge, concern in judged:
-            asked[model, judge].add(concern)
-        names = {name for x in column.cells.values() for one in x.outcomes for name in one.models}
-        for model in sorted({one[0] for one in judged}):
-            if family := Settings.load(selection.data).shared_family(model, names):
-                yield same_family(model, column.name, family)
-    for (model, judge), concerns in sorted(asked.items()):
-        if why := doubt(standings(benchmark.home) if benchmark else [], "concern", judge, concerns):
-            yield uncalibrated(model, why)
-    if len(asked) > 1:
+def judge_warnings(selection: Selection, detectors: Collection[str] = ()) -> Iterator[str]:
+    """Yields the reasons to doubt the judges that gave these marks."""
+    benchmark, concerns_by_judge = selection.benchmark, defaultdict(set)
+    for agent in selection.agents:
+        by_concern = _marks_by_concern(agent.scored.values(), detectors)
+        judged = [mark for marks in by_concern.values() for mark in marks if mark.judge]
+        for mark in judged:
+            concerns_by_judge[mark.model, mark.judge].add(mark.digest)
+        for model in sorted({mark.model for mark in judged}):
+            if family := RubricSettings.load(selection.data).shared_family(model, agent.models):
+                yield same_family_warning(model, agent.name, family)
+    for (model, judge), concerns in sorted(concerns_by_judge.items()):
+        calibrations = load_calibrations(benchmark.home) if benchmark else []
+        if reason := why_uncalibrated(calibrations, "concern", judge, concerns):
+            yield uncalibrated_warning(model, reason)
+    if len(concerns_by_judge) > 1:
         yield "The marks come from several judges or prompts. `snowpr score` renews them."
 
 
-def same_family(judge: str, agent: str, family: str) -> str:
+def same_family_warning(judge: str, agent: str, family: str) -> str:
     return f"The judge {judge} may favour {agent}, since both are of the {family} family."
 
 
-def uncalibrated(judge: str, why: str) -> str:
-    return f"The judge {judge} is not calibrated: {why}."
+def uncalibrated_warning(judge: str, reason: str) -> str:
+    return f"The judge {judge} is not calibrated: {reason}."
 
 
-def is_due(cell: Cell, detectors: Collection[str]) -> bool:
-    card = next((one.card for one in cell.scored if one.card), None)
-    if card is None:
-        return any(one.has_checklist for one in cell.scored)
-    return any(not detectors or one.detector in detectors for one in card.marks)
+def _overall(tasks: Sequence[TaskTrials], detectors: Collection[str] = ()) -> Tally | None:
+    counts = [
+        concerns_met(trials, detectors) for trials in tasks if has_concerns(trials, detectors)
+    ]
+    missing = counts.count(None)
+    return None if too_many_missing(missing, len(counts) - missing) else _tally(counts)
 
 
-def _by_concern(
-    cells: Iterable[Cell], detectors: Collection[str] = ()
+def _tally(counts: Iterable[Count | None]) -> Tally | None:
+    if not (known := [count for count in counts if count]):
+        return None
+    return Tally(
+        tasks=len(known),
+        covered=sum(count.covered for count in known),
+        possible=sum(count.possible for count in known),
+    )
+
+
+def _marks_by_concern(
+    tasks: Iterable[TaskTrials], detectors: Collection[str] = ()
 ) -> dict[tuple[str, Detector], list[Mark]]:
-    found = defaultdict(list)
-    for cell in cells:
-        whole = {one for one in detectors or DETECTORS if covered(cell, [one])}
-        for one in (x for y in cell.scored if y.card for x in y.card.marks if x.detector in whole):
-            found[one.concern, one.detector].append(one)
-    return found
+    """Groups the marks of each detector that has marked all of a task's trials."""
+    marks = defaultdict(list)
+    for trials in tasks:
+        complete = {name for name in detectors or DETECTORS if concerns_met(trials, [name])}
+        for mark in (mark for card in trials.scorecards for mark in card.marks):
+            if mark.detector in complete:
+                marks[mark.concern, mark.detector].append(mark)
+    return marks
 
 
-def _rate(groups: Iterable[Sequence[bool]]) -> float:
-    return fmean(one for own in groups for one in own)
+def _share_met(marks: Iterable[Mark]) -> float:
+    return fmean(bool(mark.met) for mark in marks)

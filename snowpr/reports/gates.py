@@ -1,33 +1,39 @@
-"""`--fail-if`. It refuses to decide where too much is missing."""
+"""The CI gate of `compare --fail-if`. It refuses to decide where too many results are missing."""
 
 from snowpr.errors import InputError, MachineError
 from snowpr.records.report import Comparison, Paired
-from snowpr.reports.grid import MOST_SPOILT, Column, common_cells, is_spoilt
-from snowpr.reports.words import tasks
+from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials, shared_tasks, too_many_missing
+from snowpr.reports.wording import tasks
 from snowpr.statistics import LEAST_TASKS
 
 _UNDECIDED = "The gate cannot decide."
-_AGAIN = "Run or score those trials again."
+_RUN_AGAIN = "Run or score those trials again."
 
 
-def gate(found: Comparison | Paired, a: Column, b: Column, fail_if: str) -> tuple[bool, str]:
-    """Whether it fails, and that in words."""
-    errors = found.unscored if isinstance(found, Paired) else found.left_out["errors"]
-    if is_spoilt(errors, found.tasks):
-        cause = f"Errors left {errors:,} of {tasks(errors + found.tasks)} with no result."
-        raise MachineError(f"{_UNDECIDED} {cause}", _AGAIN)
-    for column in (one for one in (a, b) if one.is_spoilt):
-        cause = f"Over {MOST_SPOILT:.0%} of {column.name}'s trials are errors."
-        raise MachineError(f"{_UNDECIDED} {cause}", _AGAIN)
-    if found.verdict == "worse" or (fail_if == "not-better" and found.verdict != "better"):
+def check_gate(
+    comparison: Comparison | Paired, a: AgentTrials, b: AgentTrials, fail_if: str
+) -> tuple[bool, str]:
+    """Returns whether the gate fails for agent `a` against `b`, and a message that says so."""
+    errors = (
+        comparison.unscored if isinstance(comparison, Paired) else comparison.left_out["errors"]
+    )
+    if too_many_missing(errors, comparison.tasks):
+        cause = f"Errors left {errors:,} of {tasks(errors + comparison.tasks)} with no result."
+        raise MachineError(f"{_UNDECIDED} {cause}", _RUN_AGAIN)
+    for agent in (agent for agent in (a, b) if agent.has_too_many_errors):
+        cause = f"Over {MAX_MISSING_SHARE:.0%} of {agent.name}'s trials are errors."
+        raise MachineError(f"{_UNDECIDED} {cause}", _RUN_AGAIN)
+    if comparison.verdict == "worse" or (
+        fail_if == "not-better" and comparison.verdict != "better"
+    ):
         return True, "The gate fails."
     # A run that stopped early has left out the tasks that might have failed it.
-    shared = len(common_cells(a, b))
-    if is_spoilt(lacking := len(b.scored) - shared, shared):
-        cause = f"{a.name} has no result on {lacking:,} of {b.name}'s {tasks(len(b.scored))}."
+    shared = len(shared_tasks(a, b))
+    if too_many_missing(missing := len(b.scored) - shared, shared):
+        cause = f"{a.name} has no result on {missing:,} of {b.name}'s {tasks(len(b.scored))}."
         remedy = "Finish its run, or name the tasks that count with --release."
         raise InputError(f"{_UNDECIDED} {cause}", remedy)
-    if found.tasks < LEAST_TASKS:
-        cause = f"With {tasks(found.tasks)} in common it could not fail."
+    if comparison.tasks < LEAST_TASKS:
+        cause = f"With {tasks(comparison.tasks)} in common it could not fail."
         raise InputError(f"{_UNDECIDED} {cause}", f"Run both on {LEAST_TASKS} or more.")
     return False, "The gate passes."

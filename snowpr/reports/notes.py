@@ -1,81 +1,92 @@
-"""What a reader must know before trusting the figures."""
+"""The notes of a report: what a reader must know before trusting its figures."""
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from snowpr.records.report import Comparison, Score
-from snowpr.reports.grid import MOST_SPOILT, Column
+from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials
 from snowpr.reports.outcome import Outcome
 from snowpr.statistics import LEAST_TASKS
 from snowpr.words import listed
 
+# The figures that are means, each with its field of `Outcome`.
 _MEANS = {"partial credit": "credit", "tokens": "tokens", "seconds": "seconds"}
 
 
-def caveats(columns: Sequence[Column]) -> Iterator[str]:
-    for column in columns:
-        own = [one for cell in column.cells.values() for one in cell.outcomes]
-        older = sum(len(x.outcomes) for cells in column.revisions.values() for x in cells[1:])
-        unknown, known = column.costs
-        aside = "" if column.is_costed else ", and so many that its cost is compared with nobody's"
+def trial_caveats(agents: Sequence[AgentTrials]) -> Iterator[str]:
+    """Yields a count of each agent's trials that are left out of a figure, or are in doubt."""
+    for agent in agents:
+        outcomes = agent.outcomes
+        scored = [outcome for outcome in outcomes if outcome.passed is not None]
+        older = (trials for revisions in agent.revisions.values() for trials in revisions[1:])
+        unknown_costs, known_costs = agent.cost_counts
+        no_cost = "are left out of its costs, as unknown"
+        if not agent.has_known_cost:
+            no_cost += ", and so many that its cost is compared with nobody's"
         counts = {
-            f"are left out of its costs, as unknown{aside}": unknown * bool(known),
-            "are errors, and not scored": sum(one.passed is None for one in own),
-            "are flagged, so read their diffs": sum(one.is_flagged for one in own),
+            no_cost: unknown_costs if known_costs else 0,
+            "are errors, and not scored": len(outcomes) - len(scored),
+            "are flagged, so read their diffs": sum(outcome.is_flagged for outcome in outcomes),
             "lack a mark, until `snowpr score` gives it": sum(
-                x.has_checklist
-                and x.passed is not None
-                and not (x.card and x.card.coverage is not None)
-                for x in own
+                outcome.lacks_marks for outcome in scored
             ),
-            "had no sandbox, and could read the fix": sum(one.is_unsealed for one in own),
-            "are of older revisions, and count only in comparisons that need them": older,
-            "are left out, as errors on a revision with no scored trial": column.stray_errors,
-            **{f"are left out of its {x}, as unknown": _lacking(own, y) for x, y in _MEANS.items()},
+            "had no sandbox, and could read the fix": sum(
+                outcome.is_unsandboxed for outcome in outcomes
+            ),
+            "are of older revisions, and count only in comparisons that need them": sum(
+                len(trials.outcomes) for trials in older
+            ),
+            "are left out, as errors on a revision with no scored trial": agent.stray_errors,
         }
-        yield from (f"Trials of {column.name} that {x}: {n:,}." for x, n in counts.items() if n)
+        for figure, field in _MEANS.items():
+            counts[f"are left out of its {figure}, as unknown"] = _left_out_of_mean(scored, field)
+        for caveat, count in counts.items():
+            if count:
+                yield f"Trials of {agent.name} that {caveat}: {count:,}."
 
 
-def _lacking(outcomes: Sequence[Outcome], figure: str) -> int:
-    """The scored trials that lack it, where others have it and so there is a mean."""
-    values = [getattr(outcome, figure) for outcome in outcomes if outcome.passed is not None]
+def _left_out_of_mean(outcomes: Sequence[Outcome], field: str) -> int:
+    """Counts the trials that lack this field. If all do, there is no mean to be left out of."""
+    values = [getattr(outcome, field) for outcome in outcomes]
     return unknown if (unknown := values.count(None)) < len(values) else 0
 
 
-def unpaired(columns: Sequence[Column], comparisons: Sequence[Comparison]) -> Iterator[str]:
-    paired = {(pair.a, pair.b) for pair in comparisons}
-    names = [column.name for column in columns if column.scored]
-    if apart := [f"{a} with {b}" for a, b in combinations(names, 2) if (a, b) not in paired]:
+def uncompared_pairs(
+    agents: Sequence[AgentTrials], comparisons: Sequence[Comparison]
+) -> Iterator[str]:
+    compared = {(pair.a, pair.b) for pair in comparisons}
+    names = [agent.name for agent in agents if agent.scored]
+    if pairs := [f"{a} with {b}" for a, b in combinations(names, 2) if (a, b) not in compared]:
         yield (
             "Pairs that are not compared, as they have no scored trials of a task in the same "
-            f"revision ({listed(apart)}): {len(apart):,}."
+            f"revision ({listed(pairs)}): {len(pairs):,}."
         )
 
 
-def in_doubt(columns: Sequence[Column]) -> Iterator[str]:
-    spoilt = [x.name for x in columns if x.is_spoilt]
-    if spoilt:
+def error_warning(agents: Sequence[AgentTrials]) -> Iterator[str]:
+    if names := [agent.name for agent in agents if agent.has_too_many_errors]:
         yield (
-            f"Do not rely on this yet: errors left {listed(spoilt)} with no result on over "
-            f"{MOST_SPOILT:.0%} of the tasks or trials."
+            f"Do not rely on this yet: errors left {listed(names)} with no result on over "
+            f"{MAX_MISSING_SHARE:.0%} of the tasks or trials."
         )
 
 
-def about_scores(scores: Sequence[Score], aside: Sequence[Score], common: int) -> Iterator[str]:
-    rivals = [one for one in scores if one.tasks]
-    if few := [one.agent for one in aside if not one.is_baseline]:
-        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {listed(few)}."
-    if 1 < sum(one.cost_per_trial is not None for one in rivals) < len(rivals):
+def score_caveats(
+    ranked: Sequence[Score], unranked: Sequence[Score], common_tasks: int
+) -> Iterator[str]:
+    scores = [score for score in ranked if score.tasks]
+    if too_few := [score.agent for score in unranked if not score.is_baseline]:
+        yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {listed(too_few)}."
+    if 1 < sum(score.cost_per_trial is not None for score in scores) < len(scores):
         yield "Routing needs a cost from every agent. --agent can choose those that have one."
-    if any(one.tasks != common for one in rivals):
+    if any(score.tasks != common_tasks for score in scores):
         yield (
-            f"The agents have scored trials of different tasks, and {common:,} are common to all. "
-            "Each one's own figures and the Pareto front are over its own tasks. The comparisons "
-            "and tiers are paired."
+            f"The agents have scored trials of different tasks, and {common_tasks:,} are common to "
+            "all. Each one's own figures and the Pareto front are over its own tasks. The "
+            "comparisons and tiers are paired."
         )
-    if len({one.k for one in rivals}) > 1:
+    if len({score.k for score in scores}) > 1:
         yield "k is each agent's usual number of trials a task. --k sets one for all."
-    for one in scores:
-        if one.k_tasks < one.tasks:
-            short = one.tasks - one.k_tasks
-            yield f"Tasks of {one.agent} with too few trials for pass@k and pass^k: {short:,}."
+    for score in ranked:
+        if (short := score.tasks - score.k_tasks) > 0:
+            yield f"Tasks of {score.agent} with too few trials for pass@k and pass^k: {short:,}."

@@ -1,4 +1,4 @@
-"""One trial, from whatever source."""
+"""The result of one trial, in the same form whatever source it was read from."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,8 +7,8 @@ from typing import NamedTuple
 from snowpr.records.review import MAIN
 from snowpr.records.rubric import Scorecard
 
-Kinds = Mapping[str, str]
-"""What a task can be sliced by, each with its value."""
+Attributes = Mapping[str, str]
+"""What a report can slice a task by, such as `area` or `language`, each with its value."""
 
 
 class Outcome(NamedTuple):
@@ -21,20 +21,20 @@ class Outcome(NamedTuple):
     tokens: float | None = None
     new_tokens: float | None = None
     seconds: float | None = None
-    kinds: Kinds | None = None
+    attributes: Attributes | None = None
     variant: str = MAIN
     family: str = ""
-    """The same for agents that differ only in their variant."""
-    told: tuple[str, str] | None = None
-    """A kind of digest of what the agent was told, and its value. Only like kinds are compared."""
-    grading: str = ""
+    """The same for agents that differ only in which variant of the description they got."""
+    prompt_digest: tuple[str, str] | None = None
+    """The scheme and value of the instruction's digest. Only those of one scheme are compared."""
+    grading_digest: str = ""
     """The task's grading digest, where the source has it."""
-    at: float = 0
+    started_at: float = 0
     is_former: bool = False
-    """Its agent has had another definition since."""
+    """Whether its agent's definition has changed since."""
     is_baseline: bool = False
     is_flagged: bool = False
-    is_unsealed: bool = False
+    is_unsandboxed: bool = False
     phases: Mapping[str, int] | None = None
     reason: str = ""
     diff: Path | None = None
@@ -42,8 +42,12 @@ class Outcome(NamedTuple):
     benchmark: str = ""
     folder: Path | None = None
     models: tuple[str, ...] = ()
-    """Its models, and a harness that tells of one."""
-    card: Scorecard | None = None
+    """The names of its models and of its harness, from which the model family is guessed."""
+    scorecard: Scorecard | None = None
     has_checklist: bool = False
     time_limit: float | None = None
     """The seconds that its agent had, if `run` made it."""
+
+    @property
+    def lacks_marks(self) -> bool:
+        return self.has_checklist and (not self.scorecard or self.scorecard.coverage is None)

@@ -1,4 +1,4 @@
-"""What sending each kind of task to the cheapest adequate agent would gain."""
+"""Estimates what it would save to send each slice of tasks to the cheapest adequate agent."""
 
 import random
 from collections import Counter
@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from snowpr import statistics
 from snowpr.records.report import Route
-from snowpr.reports.grid import Column
-from snowpr.reports.outcome import Kinds
-from snowpr.reports.slices import grouped
+from snowpr.reports.grid import AgentTrials
+from snowpr.reports.outcome import Attributes
+from snowpr.reports.slices import group_by_attribute
 
 if TYPE_CHECKING:
     from numpy import bool_, float64, str_
@@ -19,67 +19,87 @@ if TYPE_CHECKING:
     Mask = NDArray[bool_]
 
 MARGIN = 0.05
-"""An agent is adequate within this much of the best."""
-_LEAST_ROUTED = 20
-_NO_KINDS = "all tasks alike"
-_LEAST_OF_A_KIND = 8
+"""An agent is adequate if its pass rate is within this much of the best."""
+_MIN_TASKS = 20
+_NO_ATTRIBUTE = "all tasks alike"
+_MIN_TASKS_PER_SLICE = 8
 _FOLDS = 10
 
 
-def routes(columns: Sequence[Column], kinds: Mapping[str, Kinds]) -> Iterator[Route]:
-    """A choice that is judged on the tasks that it was made from would always look good."""
+def routes(agents: Sequence[AgentTrials], attributes: Mapping[str, Attributes]) -> Iterator[Route]:
+    """Yields a route for each attribute, against always using the best agent.
+
+    It is cross-validated, since a choice would always look good on the tasks that it was made from.
+    """
     import numpy
 
-    costed = {x.name: {k: c for k, c in x.scored.items() if c.cost is not None} for x in columns}
-    names, every = list(costed), list(costed.values())
+    names = [agent.name for agent in agents]
+    costed = [
+        {task: own for task, own in agent.scored.items() if own.cost is not None}
+        for agent in agents
+    ]
     tasks = [
         task
-        for task in (every[0] if every[1:] else ())
-        if all(task in one and one[task].matches(every[0][task]) for one in every)
+        for task in (costed[0] if len(agents) > 1 else ())
+        if all(task in own and own[task].same_revision(costed[0][task]) for own in costed)
     ]
-    if len(tasks) < _LEAST_ROUTED or not all(one.is_costed for one in columns):
+    if len(tasks) < _MIN_TASKS or not all(agent.has_known_cost for agent in agents):
         return
     random.Random(0).shuffle(tasks)
     rates, costs, trials = (
-        numpy.array([[getattr(one[task], key) for one in every] for task in tasks], float)
+        numpy.array(
+            [[getattr(agent.scored[task], key) for agent in agents] for task in tasks], float
+        )
         for key in ("rate", "cost", "trials")
     )
     folds, rows = numpy.arange(len(tasks)) % _FOLDS, numpy.arange(len(tasks))
-    best = numpy.array([_pick(rates, costs, folds != fold, 0) for fold in range(_FOLDS)])[folds]
-    for by in (_NO_KINDS, *(by for by, groups in grouped(kinds, tasks).items() if len(groups) > 1)):
-        values = numpy.array([kinds.get(task, {}).get(by, "") for task in tasks])
+    best = numpy.array(
+        [_cheapest_adequate(rates, costs, folds != fold, 0) for fold in range(_FOLDS)]
+    )[folds]
+    for by in (
+        _NO_ATTRIBUTE,
+        *(by for by, groups in group_by_attribute(attributes, tasks).items() if len(groups) > 1),
+    ):
+        values = numpy.array([attributes.get(task, {}).get(by, "") for task in tasks])
         chosen = best.copy()
         for fold in range(_FOLDS):
             choices = _choices(rates, costs, values, folds != fold)
-            chosen[folds == fold] = [choices.get(one, choices[""]) for one in values[folds == fold]]
+            chosen[folds == fold] = [
+                choices.get(value, choices[""]) for value in values[folds == fold]
+            ]
         gap = statistics.difference(rates[rows, chosen] - rates[rows, best], float(trials.mean()))
-        cost, usual = float(costs[rows, chosen].mean()), float(costs[rows, best].mean())
+        cost, best_cost = float(costs[rows, chosen].mean()), float(costs[rows, best].mean())
         choices = _choices(rates, costs, values, folds >= 0)
         assert gap.interval
         yield Route(
             by=by,
             tasks=len(tasks),
-            choices={kind: names[one] for kind, one in choices.items() if kind},
+            choices={value: names[agent] for value, agent in choices.items() if value},
             default=names[choices[""]],
             pass_at_1=float(rates[rows, chosen].mean()),
             cost_per_trial=cost,
             difference=gap.value,
             interval=gap.interval if (chosen != best).any() else (0, 0),
-            saving=1 - cost / usual if usual else None,
+            saving=1 - cost / best_cost if best_cost else None,
         )
 
 
 def _choices(
-    rates: "Matrix", costs: "Matrix", values: "NDArray[str_]", seen: "Mask"
+    rates: "Matrix", costs: "Matrix", values: "NDArray[str_]", training: "Mask"
 ) -> dict[str, int]:
-    """By kind. The empty one is for those that have too few tasks."""
-    counts = Counter(map(str, values[seen]))
-    own = sorted(one for one, count in counts.items() if one and count >= _LEAST_OF_A_KIND)
-    found = {one: _pick(rates, costs, seen & (values == one), MARGIN) for one in own}
-    return found | {"": _pick(rates, costs, seen, MARGIN)}
+    """Returns the agent for each value of an attribute, and under "" the one for rare values."""
+    counts = Counter(map(str, values[training]))
+    frequent = sorted(
+        value for value, count in counts.items() if value and count >= _MIN_TASKS_PER_SLICE
+    )
+    choices = {
+        value: _cheapest_adequate(rates, costs, training & (values == value), MARGIN)
+        for value in frequent
+    }
+    return choices | {"": _cheapest_adequate(rates, costs, training, MARGIN)}
 
 
-def _pick(rates: "Matrix", costs: "Matrix", seen: "Mask", margin: float) -> int:
-    rate, cost = rates[seen].mean(axis=0), costs[seen].mean(axis=0)
-    adequate = (one for one in range(len(rate)) if rate[one] >= rate.max() - margin - 1e-9)
-    return min(adequate, key=lambda one: (cost[one], -rate[one]))
+def _cheapest_adequate(rates: "Matrix", costs: "Matrix", training: "Mask", margin: float) -> int:
+    rate, cost = rates[training].mean(axis=0), costs[training].mean(axis=0)
+    adequate = (agent for agent in range(len(rate)) if rate[agent] >= rate.max() - margin - 1e-9)
+    return min(adequate, key=lambda agent: (cost[agent], -rate[agent]))

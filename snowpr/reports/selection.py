@@ -1,7 +1,7 @@
-"""Which trials a report is about, and what is known of their tasks."""
+"""Selects the trials that a report is about, and gathers what is known of their tasks."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +13,11 @@ from snowpr.errors import InputError
 from snowpr.git.state import has_state
 from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
-from snowpr.reports.agents import of_agents
-from snowpr.reports.grid import Column, columns_of
-from snowpr.reports.kinds import Classifier
-from snowpr.reports.outcome import Kinds, Outcome
-from snowpr.reports.sources import Source, read_sources
+from snowpr.reports.agent_filter import filter_by_agent
+from snowpr.reports.attributes import TaskClassifier
+from snowpr.reports.grid import AgentTrials, group_by_agent
+from snowpr.reports.outcome import Attributes, Outcome
+from snowpr.reports.sources import Source, count_notes, read_sources
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.data import Data
 from snowpr.storage.files import bulk
@@ -27,10 +27,13 @@ from snowpr.words import listed
 
 @dataclass(frozen=True)
 class Selection:
-    columns: list[Column]
-    kinds: dict[str, Kinds]
+    """The trials that a report or a comparison is about."""
+
+    agents: list[AgentTrials]
+    attributes: dict[str, Attributes]
+    """By task."""
     benchmark: Benchmark | None
-    """The one that the tasks are of."""
+    """The benchmark that the tasks belong to."""
     notes: list[str]
     warnings: list[str]
     """What is left out, where that is so much that the conclusion must say it."""
@@ -42,114 +45,133 @@ class Selection:
 
 @bulk()
 def select(
-    here: Benchmark | None, sources: Sequence[Source], agents: Sequence[str], version: str | None
+    local: Benchmark | None, sources: Sequence[Source], agents: Sequence[str], version: str | None
 ) -> Selection:
-    if not (here or sources):
+    """Reads the sources or, with none, the local benchmark's trials, and keeps those that count.
+
+    With a `version`, those are the trials that were graded against that release.
+    """
+    if not (local or sources):
         remedy = "Run it in a benchmark, or name a table or a folder of trials."
         raise InputError("There are no trials here.", remedy)
-    release = _release(here, version)
-    gradings = {one.id: one.grading_digest for one in release.manifest.tasks} if release else {}
-    read = read_sources(sources, here, gradings=gradings)
-    left: Counter[str] = Counter()
-    chosen = of_agents(read, agents)
-    outcomes = chosen.outcomes
-    benchmark = _benchmark(here if not sources else None, outcomes) or here
-    tasks = dict(_tasks(benchmark, release, {one.task for one in outcomes}))
-    before = len(outcomes)
+    release = None if version is None else _find_release(local, version)
+    digests = {task.id: task.grading_digest for task in release.manifest.tasks} if release else {}
+    loaded = read_sources(sources, local, grading_digests=digests)
+    filtered = filter_by_agent(loaded, agents)
+    outcomes, counts = filtered.outcomes, Counter[str]()
+    benchmark = (_benchmark_of(outcomes) if sources else None) or local
+    tasks = _find_tasks(benchmark, release, {outcome.task for outcome in outcomes})
     if release:
-        outcomes = [x for x in outcomes if x.task in gradings and _is_of(x, tasks[x.task])]
-        why = f"were not graded against release {release.manifest.version}"
+        released = (outcome for outcome in outcomes if outcome.task in digests)
+        outcomes = [outcome for outcome in released if _is_current(outcome, tasks[outcome.task])]
+        reason = f"were not graded against release {release.manifest.version}"
     else:
-        rejected = {key for key, task in tasks.items() if task.state == "rejected"}
-        outcomes = [one for one in outcomes if one.task not in rejected]
-        why = "are of tasks that have been rejected"
-        left["Trials that count, though their task's tests have changed since their grade"] = sum(
-            x.task in tasks and x.grading not in ("", tasks[x.task].grading_digest)
-            for x in outcomes
+        rejected = {task_id for task_id, task in tasks.items() if task.state == "rejected"}
+        outcomes = [outcome for outcome in outcomes if outcome.task not in rejected]
+        reason = "are of tasks that have been rejected"
+        counts["Trials that count, though their task's tests have changed since their grade"] = sum(
+            outcome.grading_digest not in ("", tasks[outcome.task].grading_digest)
+            for outcome in outcomes
+            if outcome.task in tasks
         )
-    left[f"Trials that are left out, as they {why}"] = before - len(outcomes)
-    notes = [*read.notes, *chosen.notes, *(f"{note}: {n:,}." for note, n in left.items() if n)]
-    if outcomes and (gone := {x.agent for x in chosen.outcomes} - {x.agent for x in outcomes}):
-        notes.append(f"That leaves no trial of {listed(sorted(gone))}.")
+    counts[f"Trials that are left out, as they {reason}"] = len(filtered.outcomes) - len(outcomes)
+    notes = [*loaded.notes, *filtered.notes, *count_notes(counts)]
     if not outcomes:
         remedy = "Check the sources." if sources else "Run `snowpr run --agent NAME` first."
         raise InputError(" ".join(["There are no trials to report on.", *notes]), remedy)
-    kinds = _kinds(tasks, outcomes, benchmark)
+    remaining = {outcome.agent for outcome in outcomes}
+    if gone := {outcome.agent for outcome in filtered.outcomes} - remaining:
+        notes.append(f"That leaves no trial of {listed(sorted(gone))}.")
+    attributes = _attributes(tasks, outcomes, benchmark)
     try:
-        outcomes = _with_current_cards(outcomes, tasks, benchmark)
+        outcomes = _drop_stale_scorecards(outcomes, tasks, benchmark)
     except InputError as error:
         notes.append(f"Coverage is left out. {error}")
-        outcomes = [one._replace(card=None, has_checklist=False) for one in outcomes]
+        outcomes = [outcome._replace(scorecard=None, has_checklist=False) for outcome in outcomes]
     return Selection(
-        columns_of(outcomes), kinds, benchmark if tasks else None, notes, chosen.warnings
+        group_by_agent(outcomes), attributes, benchmark if tasks else None, notes, filtered.warnings
     )
 
 
-def _with_current_cards(
+def _drop_stale_scorecards(
     outcomes: list[Outcome], tasks: Mapping[str, Task], benchmark: Benchmark | None
 ) -> list[Outcome]:
-    """A card from an earlier checklist counts as none."""
+    """Removes each scorecard that was made for an earlier checklist than the task has now."""
     if benchmark is None or not tasks:
         return outcomes
     shared, digests = shared_checklist(benchmark), {}
-    for key, task in tasks.items():
-        checklist = {**shared, **(benchmark.tasks.get(key) or task).checklist}
-        digests[key] = checklist_digest(checklist) if checklist else None
+    for task_id, task in tasks.items():
+        checklist = {**shared, **(benchmark.tasks.get(task_id) or task).checklist}
+        digests[task_id] = checklist_digest(checklist) if checklist else None
 
-    def current(one: Outcome) -> Outcome:
-        wanted = digests[one.task]
-        card = one.card if one.card and one.card.checklist == wanted else None
-        return one._replace(card=card, has_checklist=wanted is not None)
+    def updated(outcome: Outcome) -> Outcome:
+        if not (outcome.folder and outcome.task in digests):
+            return outcome
+        digest, card = digests[outcome.task], outcome.scorecard
+        current = card if card and card.checklist == digest else None
+        return outcome._replace(scorecard=current, has_checklist=digest is not None)
 
-    return [current(one) if one.folder and one.task in digests else one for one in outcomes]
-
-
-def _is_of(outcome: Outcome, task: Task) -> bool:
-    tellings = (one for one in task.tellings if outcome.told and one.variant == outcome.told[0])
-    is_retold = any((x.variant, x.description.digest) != outcome.told for x in tellings)
-    return outcome.grading in ("", task.grading_digest) and not is_retold
+    return list(map(updated, outcomes))
 
 
-def _release(here: Benchmark | None, version: str | None) -> FrozenRelease | None:
-    if version is None or here:
-        return open_release(here, version) if here and version is not None else None
+def _is_current(outcome: Outcome, task: Task) -> bool:
+    """Returns whether the trial had this revision's tests and description, as far as it says."""
+    variant, digest = outcome.prompt_digest or (None, None)
+    had_other_description = any(
+        wording.variant == variant and wording.description.digest != digest
+        for wording in task.tellings
+    )
+    return outcome.grading_digest in ("", task.grading_digest) and not had_other_description
+
+
+def _find_release(benchmark: Benchmark | None, version: str) -> FrozenRelease:
+    if benchmark:
+        return open_release(benchmark, version)
     if copy := copy_at(version):
         return FrozenRelease(copy)
     raise InputError(f"There is no release {version!r} here.", "Give the path of its folder.")
 
 
-def _kinds(
+def _attributes(
     tasks: Mapping[str, Task], outcomes: Sequence[Outcome], benchmark: Benchmark | None
-) -> dict[str, Kinds]:
-    """What a table says of a task outranks its record. Values that look alike are one slice."""
-    classifier = Classifier(benchmark)
-    found = {key: {**classifier.kinds_of(tasks[key])} for key in sorted(tasks)}
+) -> dict[str, Attributes]:
+    """Returns each task's attributes. What a table says of a task overrides its record.
+
+    Values that look alike get the first one's spelling, so that they make one slice.
+    """
+    classifier = TaskClassifier(benchmark)
+    by_task = {task_id: {**classifier.attributes_of(tasks[task_id])} for task_id in sorted(tasks)}
     for outcome in outcomes:
-        if outcome.kinds:
-            found.setdefault(outcome.task, {}).update(outcome.kinds)
-    pairs = dict.fromkeys(pair for kinds in found.values() for pair in kinds.items())
-    firsts: dict[tuple[str, str], str] = {}
-    spelt = {(by, x): firsts.setdefault((by, likeness(x)), x) for by, x in pairs}
-    return {key: {by: spelt[by, x] for by, x in kinds.items()} for key, kinds in found.items()}
+        if outcome.attributes:
+            by_task.setdefault(outcome.task, {}).update(outcome.attributes)
+    pairs = dict.fromkeys(pair for attributes in by_task.values() for pair in attributes.items())
+    first: dict[tuple[str, str], str] = {}
+    spelling = {(by, value): first.setdefault((by, likeness(value)), value) for by, value in pairs}
+    return {
+        task_id: {by: spelling[by, value] for by, value in attributes.items()}
+        for task_id, attributes in by_task.items()
+    }
 
 
-def _benchmark(own: Benchmark | None, outcomes: Sequence[Outcome]) -> Benchmark | None:
-    """Trial folders know theirs."""
-    roots = [Path(one) for one in {x.benchmark for x in outcomes} if one]
-    found = (Benchmark(one) for one in sorted(roots) if has_state(one))
-    return own or next(found, None)
+def _benchmark_of(outcomes: Sequence[Outcome]) -> Benchmark | None:
+    """Returns the benchmark that the trial folders name, if it still exists."""
+    roots = sorted(map(Path, {outcome.benchmark for outcome in outcomes} - {""}))
+    return next((Benchmark(root) for root in roots if has_state(root)), None)
 
 
-def _tasks(
+def _find_tasks(
     benchmark: Benchmark | None, release: FrozenRelease | None, ids: set[str]
-) -> Iterator[tuple[str, Task]]:
-    own = ids.intersection(benchmark.tasks.ids()) if benchmark and not release else set()
-    if benchmark:
-        yield from ((key, task) for key in own if (task := benchmark.tasks.get(key)))
-    names = versions(benchmark.home) if benchmark and not release and ids - own else []
-    releases = [release] if release else []
-    for name in names:
-        with suppress(InputError):
-            releases += [open_release(benchmark, name)] if benchmark else []
-    frozen = {x.id: one for one in releases for x in one.manifest.tasks if x.id in ids - own}
-    yield from ((key, one.task(key)) for key, one in frozen.items())
+) -> dict[str, Task]:
+    """Looks tasks up in the release or, with none, in the benchmark and then in its releases."""
+    tasks, releases, missing = {}, [release] if release else [], ids
+    if benchmark and not release:
+        stored = ids.intersection(benchmark.tasks.ids())
+        tasks = {task_id: task for task_id in stored if (task := benchmark.tasks.get(task_id))}
+        missing = ids - stored
+        for version in versions(benchmark.home) if missing else []:
+            with suppress(InputError):
+                releases.append(open_release(benchmark, version))
+    newest = {entry.id: frozen for frozen in releases for entry in frozen.manifest.tasks}
+    return tasks | {
+        task_id: newest[task_id].task(task_id) for task_id in newest if task_id in missing
+    }

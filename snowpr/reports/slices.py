@@ -1,50 +1,57 @@
-"""How each agent does on each kind of task. The slices by one thing hold each task once."""
+"""Each agent's pass rate on the tasks that share an attribute, such as an area or a language.
+
+The slices of one attribute hold each task exactly once.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 from snowpr import statistics
 from snowpr.records.report import Slice, SliceScore
-from snowpr.reports.grid import Column
-from snowpr.reports.kinds import FILES, SCALE
-from snowpr.reports.outcome import Kinds
+from snowpr.reports.attributes import FIX_SIZES, SCALE
+from snowpr.reports.grid import AgentTrials
+from snowpr.reports.outcome import Attributes
 
-_ORDER = ("easy", "medium", "hard", *FILES)
+_ORDER = ("easy", "medium", "hard", *FIX_SIZES)
 _UNKNOWN = "unknown"
 
 
-def grouped(kinds: Mapping[str, Kinds], tasks: Iterable[str]) -> dict[str, dict[str, list[str]]]:
-    """The tasks, by what they are sliced by and its value."""
-    found: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+def group_by_attribute(
+    attributes: Mapping[str, Attributes], tasks: Iterable[str]
+) -> dict[str, dict[str, list[str]]]:
+    """Returns the tasks, by attribute and then by its value."""
+    groups: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for task in tasks:
-        for by, value in kinds.get(task, {}).items():
-            found[by][value].append(task)
-    return found
+        for by, value in attributes.get(task, {}).items():
+            groups[by][value].append(task)
+    return groups
 
 
 def slices(
-    columns: Sequence[Column], kinds: Mapping[str, Kinds], tasks: Collection[str]
+    agents: Sequence[AgentTrials], attributes: Mapping[str, Attributes], tasks: Collection[str]
 ) -> Iterator[Slice]:
-    scored = {column.name: column.scored for column in columns}
-    for by, groups in grouped(kinds, sorted(tasks)).items():
-        rest = _name_of_the_rest(by)
-        if lacking := [task for task in tasks if by not in kinds.get(task, {})]:
-            groups[rest] += lacking
-        ranks = {x: (x == rest, _rank(by, x), -len(groups[x]), x) for x in groups}
+    scored = {agent.name: agent.scored for agent in agents}
+    for by, groups in group_by_attribute(attributes, sorted(tasks)).items():
+        no_value = _missing_value_label(by)
+        if missing := [task for task in tasks if by not in attributes.get(task, {})]:
+            groups[no_value] += missing
+        ranks = {key: (key == no_value, _rank(by, key), -len(groups[key]), key) for key in groups}
         for value in sorted(groups, key=ranks.__getitem__):
             rates = {
-                name: [cells[x].rate for x in groups[value] if x in cells]
-                for name, cells in scored.items()
+                name: [by_task[task].rate for task in groups[value] if task in by_task]
+                for name, by_task in scored.items()
             }
-            agents = {
-                name: SliceScore(tasks=len(own), pass_at_1=rate.value, interval=rate.interval)
-                for name, own in rates.items()
-                if (rate := statistics.pass_rate(own))
+            scores = {
+                name: SliceScore(
+                    tasks=len(task_rates), pass_at_1=rate.value, interval=rate.interval
+                )
+                for name, task_rates in rates.items()
+                if (rate := statistics.pass_rate(task_rates))
             }
-            yield Slice(by=by, value=value, tasks=len(groups[value]), agents=agents)
+            yield Slice(by=by, value=value, tasks=len(groups[value]), agents=scores)
 
 
-def _name_of_the_rest(by: str) -> str:
+def _missing_value_label(by: str) -> str:
     if by == "pack" or by.endswith(f" {SCALE}"):
         return "none"
     return "unrated" if by == "rated difficulty" else _UNKNOWN

@@ -1,4 +1,4 @@
-"""The detector that asks a model. It believes a yes only with a quote from what was added."""
+"""The detector that asks a model. It accepts a yes only with a quote from the added lines."""
 
 import re
 from dataclasses import dataclass
@@ -13,8 +13,8 @@ from snowpr.records.task import Task
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.submission import Submission
 
-_LAYOUT = re.compile(rf"(?m)^\+|\s|{INVISIBLE}")
-_LEAST_QUOTE = 8
+_FORMATTING = re.compile(rf"(?m)^\+|\s|{INVISIBLE}")
+_MIN_QUOTE_LENGTH = 8
 
 
 class Answer(Form):
@@ -25,6 +25,8 @@ class Answer(Form):
 
 @dataclass(frozen=True)
 class RubricJudge:
+    """Marks a concern by its rubric. With `examples`, it keeps each question for calibration."""
+
     model: Model
     task: Task
     examples: Examples | None = None
@@ -32,7 +34,7 @@ class RubricJudge:
     def __call__(self, concern: Concern, submission: Submission, mark: Mark) -> Mark:
         mark = mark.replace(model=str(self.model.settings.model), judge=self.model.digest())
         try:
-            said = self.model.consult(partial(self._ask, concern, submission))
+            answer = self.model.consult(partial(self._ask, concern, submission))
         except NoAnswer as error:
             return mark.replace(why=str(error))
         if self.examples:
@@ -40,24 +42,25 @@ class RubricJudge:
                 asked="concern",
                 task=self.task.id,
                 question=concern.question,
-                description=self.examples.keep(self.task.description.text),
-                shown=(self.examples.keep(submission.text),),
+                description=self.examples.store_text(self.task.description.text),
+                shown=(self.examples.store_text(submission.text),),
                 concern=mark.digest,
-                answer="met" if said.met else "unmet",
+                answer="met" if answer.met else "unmet",
                 model=mark.model,
                 judge=mark.judge,
             )
             self.examples.put(example)
-        return mark.replace(met=said.met, evidence=said.quote * said.met, why=said.reasoning)
+        evidence = answer.quote if answer.met else ""
+        return mark.replace(met=answer.met, evidence=evidence, why=answer.reasoning)
 
     def _ask(self, concern: Concern, submission: Submission, talk: Talk) -> Answer:
         description = self.task.description.text
-        present(talk, description=description, submission=submission.text, concern=concern)
-        return talk.ask(Answer, partial(_with_true_quote, submission))
+        send_prompt(talk, description=description, submission=submission.text, concern=concern)
+        return talk.ask(Answer, partial(_require_real_quote, submission))
 
 
-def present(talk: Talk, **values: object) -> None:
-    """Whole or not at all, since what was cut might have decided it."""
+def send_prompt(talk: Talk, **values: object) -> None:
+    """Adds the judge's prompt, whole or not at all: what was cut might have decided the answer."""
     talk.messages.append(Message(role="system", text=talk.model.prompt.render("system")))
     talk.say("user", **values)
     if size_of(talk.messages) > talk.room:
@@ -65,10 +68,12 @@ def present(talk: Talk, **values: object) -> None:
         raise NoAnswer("It does not fit the judge's context.", remedy)
 
 
-def _with_true_quote(submission: Submission, answer: Answer) -> Answer:
-    lines = [_LAYOUT.sub("", one) for one in answer.quote.splitlines()]
-    added = _LAYOUT.sub("", "\n".join(f" {one.added}" for one in submission.files))
-    is_shown = "".join(lines) in _LAYOUT.sub("", submission.text)
-    if answer.met and not (is_shown and any(len(x) >= _LEAST_QUOTE and x in added for x in lines)):
+def _require_real_quote(submission: Submission, answer: Answer) -> Answer:
+    lines = [_FORMATTING.sub("", line) for line in answer.quote.splitlines()]
+    added = _FORMATTING.sub("", "\n".join(f" {file.added}" for file in submission.files))
+    is_shown = "".join(lines) in _FORMATTING.sub("", submission.text)
+    if answer.met and not (
+        is_shown and any(len(line) >= _MIN_QUOTE_LENGTH and line in added for line in lines)
+    ):
         raise Unusable("Its quote is not a new line of the submission, letter for letter.")
     return answer

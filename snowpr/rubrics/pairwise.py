@@ -1,4 +1,7 @@
-"""Which of two submissions is better. Judges favour a place, so each pair is asked both ways."""
+"""The judge that says which of two submissions is better.
+
+Models favour the first or the second position, so each pair is asked in both orders.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,11 +14,11 @@ from snowpr.llm.model import Model, Talk
 from snowpr.records.rubric import Aspect, Example
 from snowpr.records.task import Task
 from snowpr.rubrics.examples import Examples
-from snowpr.rubrics.judge import present
+from snowpr.rubrics.judge import send_prompt
 
 _LEAD = {"first": 1, "second": -1, "tie": 0}
-# A shorter or plainer name, such as `direct`, is a word of the text as well.
-_TELLING = re.compile(
+# The names to hide. A shorter or plainer one, such as `direct`, is an ordinary word as well.
+_IDENTIFYING = re.compile(
     r"(?=.{4}).*[\d./_-].*|claude|sonnet|codex|gemini|qwen|deepseek|mistral|anthropic|openai", re.I
 )
 _SIGNATURE = re.compile(r"(?im)^[+ ]? ?[^\w\n]*+(co-authored-by:|generated (with|by)\b).*$")
@@ -34,11 +37,16 @@ class PairwiseResult:
     """The two orders gave different answers, which makes it a tie."""
 
 
-def blinded(text: str, names: Iterable[str]) -> str:
-    """Without signatures, and the names of either contestant and of its models."""
-    words = {x for one in names for x in (one, *re.split(r"[/-]", one)) if _TELLING.fullmatch(x)}
-    named = (re.escape(x) for x in sorted(words, key=len, reverse=True) if re.search("[a-zA-Z]", x))
-    return re.sub(rf"(?i)\b(?:{'|'.join([*named, '(?!)'])})\b", "[name]", _SIGNATURE.sub("", text))
+def anonymize(text: str, names: Iterable[str]) -> str:
+    """Removes signatures, and the names of both agents and of their models."""
+    words = {word for name in names for word in (name, *re.split(r"[/-]", name))}
+    hidden = (
+        word for word in words if _IDENTIFYING.fullmatch(word) and re.search("[a-zA-Z]", word)
+    )
+    patterns = map(re.escape, sorted(hidden, key=len, reverse=True))
+    return re.sub(
+        rf"(?i)\b(?:{'|'.join([*patterns, '(?!)'])})\b", "[name]", _SIGNATURE.sub("", text)
+    )
 
 
 @dataclass(frozen=True)
@@ -52,29 +60,31 @@ class PairwiseJudge:
     def digest(self) -> str:
         return self.model.digest(self.question)
 
-    def bout(self, task: Task, ours: str, theirs: str) -> PairwiseResult:
-        """Raises `NoAnswer` unless both orders get one."""
+    def compare(self, task: Task, ours: str, theirs: str) -> PairwiseResult:
+        """Judges the pair in both orders. Raises `NoAnswer` unless both get an answer."""
         if ours == theirs:
             return PairwiseResult(0)
-        # By their digests, so that neither a judge nor a reviewer can tell whose is whose.
-        keys = {text: self.examples.keep(text) for text in (ours, theirs)}
+        # Sorted by digest, so that neither a judge nor a reviewer can tell whose is whose.
+        keys = {text: self.examples.store_text(text) for text in (ours, theirs)}
         pair = sorted(keys, key=keys.__getitem__)
-        there, back = (self.model.consult(partial(self._ask, task, x)) for x in (pair, pair[::-1]))
-        lead = there if there == -back else 0
+        forward, backward = (
+            self.model.consult(partial(self._ask, task, order)) for order in (pair, pair[::-1])
+        )
+        lead = forward if forward == -backward else 0
         example = Example(
             asked=self.aspect,
             task=task.id,
             question=self.question,
-            description=self.examples.keep(task.description.text),
-            shown=tuple(keys[one] for one in pair),
+            description=self.examples.store_text(task.description.text),
+            shown=tuple(keys[text] for text in pair),
             answer=next(word for word, value in _LEAD.items() if value == lead),
             model=str(self.model.settings.model),
             judge=self.digest,
         )
         self.examples.put(example)
-        return PairwiseResult(lead if pair[0] == ours else -lead, is_split=there != -back)
+        return PairwiseResult(lead if pair[0] == ours else -lead, is_split=forward != -backward)
 
     def _ask(self, task: Task, pair: Sequence[str], talk: Talk) -> int:
         shown = {"first": pair[0], "second": pair[1], "question": self.question}
-        present(talk, description=task.description.text, **shown)
+        send_prompt(talk, description=task.description.text, **shown)
         return _LEAD[talk.ask(Choice).better]

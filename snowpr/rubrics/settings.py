@@ -1,4 +1,4 @@
-"""judge_prompts/rubrics.toml."""
+"""The settings of the judges of submissions, from judge_prompts/rubrics.toml."""
 
 import re
 from collections.abc import Iterable
@@ -10,23 +10,25 @@ from snowpr.records.rubric import Aspect
 from snowpr.storage.data import Data
 
 
-class Settings(Record):
+class RubricSettings(Record):
     least_labels: int = Field(ge=1)
     least_kappa: float
     aspects: dict[Aspect, str]
     families: dict[str, re.Pattern[str]]
 
     @classmethod
-    def load(cls, data: Data) -> "Settings":
+    def load(cls, data: Data) -> "RubricSettings":
         return data.record("judge_prompts/rubrics.toml", cls)
 
     def shared_family(self, judge: str, names: Iterable[str]) -> str | None:
-        """`names` are those of a contestant's models, and of its harness."""
-        shared = self._families(judge).intersection(x for one in names for x in self._families(one))
+        """Returns a family of models that the judge shares with an agent's models or harness."""
+        shared = self._families(judge).intersection(
+            family for name in names for family in self._families(name)
+        )
         return min(shared, default=None)
 
     def _families(self, name: str) -> set[str]:
-        # What stands before a slash is who serves it, such as `openai/` for any such server.
-        own = name.lower().rpartition("/")[2]
-        known = {family for family, pattern in self.families.items() if pattern.search(own)}
-        return known or {*re.findall(r"^[a-z]+", own)}
+        # What stands before a slash is the provider, such as `openai/` for any compatible server.
+        model = name.lower().rpartition("/")[2]
+        known = {family for family, pattern in self.families.items() if pattern.search(model)}
+        return known or {*re.findall(r"^[a-z]+", model)}

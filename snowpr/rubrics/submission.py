@@ -1,4 +1,4 @@
-"""What an agent wrote. Nothing that the base had already earns a mark."""
+"""What an agent wrote, as the detectors see it. Nothing that the base already had earns a mark."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,12 +11,14 @@ from snowpr.git.store import Store
 from snowpr.languages.layout import matcher
 from snowpr.storage.files import decode
 
-LARGEST_FILE = 1_000_000
-_CONTEXT = 12
+MAX_FILE_BYTES = 1_000_000
+_CONTEXT_LINES = 12
 
 
 @dataclass(frozen=True)
-class Written:
+class SubmittedFile:
+    """A text file that a submission adds or changes, with its text in the base as `old`."""
+
     path: str
     text: str
     old: str = ""
@@ -25,76 +27,84 @@ class Written:
 
     @cached_property
     def _edits(self) -> tuple[list[str], set[int]]:
-        """The lines that are gone, and the places of the new ones. To move or indent is neither."""
+        """The removed lines, and the indexes of the new ones. Moved or indented lines
+        are neither.
+        """
         old, new = self.old.splitlines(), self.text.splitlines()
-        bare = ("".join(f"{line.strip()}\n" for line in one).encode() for one in (old, new))
-        removed, added = edited_rows(*bare) if old else ([], range(len(new)))
-        gone, came = Counter(old[n].strip() for n in removed), set()
-        for n in added:
-            if gone[line := new[n].strip()]:
+        stripped = ("".join(f"{line.strip()}\n" for line in lines).encode() for lines in (old, new))
+        removed, added = edited_rows(*stripped) if old else ([], range(len(new)))
+        gone, new_indexes = Counter(old[index].strip() for index in removed), set()
+        for index in added:
+            if gone[line := new[index].strip()]:
                 gone[line] -= 1
             elif line or not old:
-                came.add(n)
-        return [old[n] for n in removed if old[n].strip() and gone[old[n].strip()]], came
+                new_indexes.add(index)
+        return [
+            old[index] for index in removed if old[index].strip() and gone[old[index].strip()]
+        ], new_indexes
 
     @cached_property
     def _lines(self) -> list[tuple[str, bool]]:
-        return [(line, n in self._edits[1]) for n, line in enumerate(self.text.splitlines())]
+        return [
+            (line, index in self._edits[1]) for index, line in enumerate(self.text.splitlines())
+        ]
 
     @cached_property
-    def before(self) -> "Written":
-        return Written(self.path, self.old)
+    def before(self) -> "SubmittedFile":
+        return SubmittedFile(self.path, self.old)
 
     @cached_property
     def added(self) -> str:
         return "\n".join(line for line, is_new in self._lines if is_new)
 
-    def shown(self) -> Iterator[str]:
-        new = (n for n, (_, is_new) in enumerate(self._lines) if is_new)
-        near = {n + step for n in new for step in range(-_CONTEXT, _CONTEXT + 1)}
+    def excerpt(self) -> Iterator[str]:
+        new = (index for index, (_, is_new) in enumerate(self._lines) if is_new)
+        near = {
+            index + step for index in new for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+        }
         yield f"==> {self.path} <=="
-        for n, (line, is_new) in enumerate(self._lines):
-            if n in near or n - 1 in near:
-                yield f"{'+' if is_new else ' '} {line}" if n in near else "  …"
+        for index, (line, is_new) in enumerate(self._lines):
+            if index in near or index - 1 in near:
+                yield f"{'+' if is_new else ' '} {line}" if index in near else "  …"
         yield from (f"- {line}" for line in self._edits[0])
 
 
 @dataclass(frozen=True)
 class Submission:
-    files: Sequence[Written]
+    files: Sequence[SubmittedFile]
     deleted: Sequence[str] = ()
 
     @classmethod
     def between(cls, store: Store, base: str, tree: str) -> "Submission":
         edits = store.diff(base, tree)
-        blobs = store.blobs(entry.oid for one in edits for entry in one.entries if entry.is_file)
-        gone = {
-            x: one.old
-            for one in edits
-            if one.old and not one.new
-            for x in (one.old.oid, basename(one.path))
+        blobs = store.blobs(entry.oid for edit in edits for entry in edit.entries if entry.is_file)
+        deleted = {
+            key: edit.old
+            for edit in edits
+            if edit.old and not edit.new
+            for key in (edit.old.oid, basename(edit.path))
         }
         files = []
-        for one, now in ((x, x.new) for x in edits if x.new and x.new.is_file):
+        for edit in edits:
+            if not (edit.new and edit.new.is_file):
+                continue
             # A file that was moved is not new.
-            was = one.old or gone.get(now.oid) or gone.get(basename(one.path))
-            new, old = (blobs.get(x.oid, b"") if x else b"" for x in (now, was))
-            if len(new) <= LARGEST_FILE and "\0" not in (text := decode(new)):
-                files += [Written(one.path, text, decode(old).replace("\0", ""))] * bool(
-                    text.strip()
-                )
-        return cls(files, [one.path for one in edits if not one.new])
+            before = edit.old or deleted.get(edit.new.oid) or deleted.get(basename(edit.path))
+            new, old = (blobs.get(entry.oid, b"") if entry else b"" for entry in (edit.new, before))
+            if len(new) <= MAX_FILE_BYTES and "\0" not in (text := decode(new)) and text.strip():
+                files.append(SubmittedFile(edit.path, text, decode(old).replace("\0", "")))
+        return cls(files, [edit.path for edit in edits if not edit.new])
 
     def within(self, patterns: Sequence[str]) -> "Submission":
         if not patterns:
             return self
-        fits = matcher(patterns)
+        matches = matcher(patterns)
         return Submission(
-            [one for one in self.files if fits(one.path)], [*filter(fits, self.deleted)]
+            [file for file in self.files if matches(file.path)], [*filter(matches, self.deleted)]
         )
 
     @cached_property
     def text(self) -> str:
-        """For a judge or a reviewer: new lines among their neighbours, then removed ones."""
+        """The text for a judge or a reviewer: new lines in their context, then removed ones."""
         gone = (f"==> {path} is deleted or moved <==" for path in self.deleted)
-        return "\n\n".join([*("\n".join(one.shown()) for one in self.files), *gone])
+        return "\n\n".join([*("\n".join(file.excerpt()) for file in self.files), *gone])

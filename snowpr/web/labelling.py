@@ -17,7 +17,7 @@ _MAX_SKIPPED = 50
 @routes.get("/examples/<key>")
 def example(key: str = "") -> str:
     examples, skipped = Examples(context().benchmark.home), request.args.getlist("skip")
-    waiting, labelled, count = examples.next(skipped)
+    waiting, labelled, count = examples.next_to_label(skipped)
     shown = examples.get(key) if key else waiting
     return render_page(
         "example.html",

@@ -4,9 +4,9 @@ import random
 import pytest
 
 from snowpr import SnowPRError, compare
-from snowpr.reports import rivals
-from snowpr.reports.comparing import tiers
-from snowpr.reports.gates import gate
+from snowpr.reports import agent_pair
+from snowpr.reports.comparisons import tiers
+from snowpr.reports.gates import check_gate
 from snowpr.reports.selection import select
 from tests.reports.tables import reported, rows, table
 from tests.shop import ask, snowpr
@@ -90,7 +90,7 @@ def test_tiers_the_front_and_the_conclusion(tmp_path):
     }
 
 
-def test_a_variant_is_held_against_the_same_agent(tmp_path):
+def test_a_variant_is_compared_with_the_same_agent(tmp_path):
     parts = (
         rows("a", "1 " * 9, more=","),
         rows("a", "0 " * 9, more=",terse"),
@@ -200,8 +200,8 @@ def test_agents_that_agree_do_not_make_a_benchmark_look_sharp(tmp_path):
 
 def gated(folder, a, b, fail_if):
     path = table(folder, rows("a", a), rows("b", b))
-    columns = rivals("a", "b", select(None, [path], (), None))
-    return gate(compare("a", "b", sources=[path]), *columns, fail_if)
+    columns = agent_pair("a", "b", select(None, [path], (), None))
+    return check_gate(compare("a", "b", sources=[path]), *columns, fail_if)
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from snowpr.records.change import CaseName
 from snowpr.records.run import Environment
 from snowpr.records.suite import Case, Cases, Suite
 from snowpr.records.task import Sides, Size, Trees
-from snowpr.reports.kinds import Classifier
+from snowpr.reports.attributes import TaskClassifier
 from tests.reports.tables import reported, rows
 from tests.support import Repo
 
@@ -55,12 +55,12 @@ def graded_by(benchmark, *tests):
     ],
 )
 def test_only_the_files_that_graded_cases_reach_count(benchmark, tests, kinds):
-    found = Classifier(benchmark).kinds_of(graded_by(benchmark, *tests))
+    found = TaskClassifier(benchmark).attributes_of(graded_by(benchmark, *tests))
     assert [found[by] for by in ("area", "language", "cross-language", "files changed")] == kinds
 
 
 def test_without_the_history_nothing_is_said_of_ungraded_files(benchmark):
-    found = Classifier(None).kinds_of(graded_by(benchmark, TEST))
+    found = TaskClassifier(None).attributes_of(graded_by(benchmark, TEST))
     assert found == {"language": "python", "cross-language": "no", "services": "none"}
 
 

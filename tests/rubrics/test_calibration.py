@@ -2,7 +2,7 @@ import pytest
 
 from snowpr import Benchmark, score
 from snowpr.records.rubric import Example
-from snowpr.rubrics.calibration import calibrate, doubt, standings
+from snowpr.rubrics.calibration import calibrate, load_calibrations, why_uncalibrated
 from snowpr.rubrics.examples import Examples
 from snowpr.statistics import kappa
 from tests.llm.server import text_of
@@ -35,10 +35,12 @@ def test_only_held_out_labels_count(tmp_path):
     assert (found.agreement, found.kappa, found.lacks) == (1, 1, "")
     assert len(found.disagreements) == found.tuning == 45 - found.held_out > 0
     assert found.labelled_by == {"model": found.held_out}
-    known = standings(Benchmark(tmp_path).home)
-    assert doubt(known, "concern", "j", ["c"]) == ""
-    assert "no held-out label" in doubt(known, "concern", "j", ["c", "new"])
-    assert doubt(known, "concern", "another prompt") and doubt(known, "design", "j")
+    known = load_calibrations(Benchmark(tmp_path).home)
+    assert why_uncalibrated(known, "concern", "j", ["c"]) == ""
+    assert "no held-out label" in why_uncalibrated(known, "concern", "j", ["c", "new"])
+    assert why_uncalibrated(known, "concern", "another prompt") and why_uncalibrated(
+        known, "design", "j"
+    )
 
 
 @pytest.mark.parametrize(
@@ -67,7 +69,7 @@ def test_labels_lift_the_mark_until_the_judge_changes(tmp_path, server):
         answered(benchmark, f"{GROUNDED}Note {number}. {UPSERT * (number % 2)}", f"trials/{number}")
     assert "not calibrated" in str(score(benchmark, [tmp_path / "trials"]).notes)
     examples = Examples(benchmark.home)
-    while one := examples.next()[0]:
+    while one := examples.next_to_label()[0]:
         examples.label(
             one.key, [*OTHER][UPSERT not in examples.text(one.shown[0])], "a script", "model"
         )

@@ -11,8 +11,8 @@ import tomlkit
 from snowpr import Benchmark, score
 from snowpr.pipeline.results.pairwise import prefer
 from snowpr.reports.selection import select
-from snowpr.rubrics.pairwise import blinded
-from snowpr.rubrics.settings import Settings
+from snowpr.rubrics.pairwise import anonymize
+from snowpr.rubrics.settings import RubricSettings
 from snowpr.storage.data import Data
 from tests.crew import define, ran, sh
 from tests.llm.server import Raw, text_of
@@ -173,7 +173,7 @@ class TestTrials:
 def test_blinding_takes_names_and_leaves_the_text():
     text = "+ By Claude (claude-opus-4), a direct read.\n+ # Co-authored-by: X\n+ opus = 4"
     assert (
-        blinded(text, ["direct", "claude-opus-4"])
+        anonymize(text, ["direct", "claude-opus-4"])
         == "+ By [name] ([name]), a direct read.\n\n+ opus = 4"
     )
 
@@ -190,4 +190,4 @@ def test_blinding_takes_names_and_leaves_the_text():
     ],
 )
 def test_families(judge, contestant, family):
-    assert Settings.load(Data()).shared_family(judge, [contestant]) == family
+    assert RubricSettings.load(Data()).shared_family(judge, [contestant]) == family

@@ -1,8 +1,8 @@
 import pytest
 
 from snowpr.records.rubric import Concern, counted
-from snowpr.rubrics import marks
-from snowpr.rubrics.submission import Submission, Written
+from snowpr.rubrics import mark_submission
+from snowpr.rubrics.submission import Submission, SubmittedFile
 from snowpr.storage.data import Data
 
 MERGE = "merge into t using s on t.id = s.id when matched then update set v = s.v"
@@ -10,7 +10,7 @@ MERGE = "merge into t using s on t.id = s.id when matched then update set v = s.
 
 def mark(path, text, old="", **concern):
     checklist = {"it": Concern(question="?", **concern)}
-    return marks(checklist, Submission([Written(path, text, old)]), Data())[0]
+    return mark_submission(checklist, Submission([SubmittedFile(path, text, old)]), Data())[0]
 
 
 @pytest.mark.parametrize(
@@ -143,7 +143,7 @@ def test_with_no_judge_the_score_is_empty():
 
 def test_a_second_copy_of_a_line_is_new_and_a_moved_one_is_not():
     old = "def a():\n  undo()\n  one()\n  two()\ndef b():\n  save()\n"
-    assert Written("a.py", f"{old}  undo()\n", old).added == "  undo()"
-    moved = Written("a.py", old.replace("  undo()\n", "") + "    undo()\n", old)
+    assert SubmittedFile("a.py", f"{old}  undo()\n", old).added == "  undo()"
+    moved = SubmittedFile("a.py", old.replace("  undo()\n", "") + "    undo()\n", old)
     assert (moved.added, [*moved.shown()][1:]) == ("", [])
     assert "old.py is deleted" in Submission([], ["old.py"]).text

@@ -11,11 +11,11 @@ _LONGEST = 110
 
 
 def card_lines(card: Scorecard | None) -> Iterator[str]:
-    from snowpr.reports.words import detector
+    from snowpr.reports.wording import detector_label
 
     if card:
         yield f"  Concerns: {covered(card.marks)}."
-        rows = [(x.concern, _WORDS[x.met], detector(x.detector), _why(x)) for x in card.marks]
+        rows = [(x.concern, _WORDS[x.met], detector_label(x.detector), _why(x)) for x in card.marks]
         yield from table(rows, "    ")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.records.rubric import Standing
-from snowpr.reports.sources import attempts_at_tasks
+from snowpr.reports.sources import read_scored_trials
 from snowpr.rubrics import calibration
 from snowpr.screening.calibration import Calibration, calibrate
 from snowpr.storage.tables import YES_NO, read_table
@@ -49,7 +49,7 @@ def calibrate_judge(
     ids = _ids(benchmark)
     labelled = _from_file(labels, ids) if labels else _from_decisions(benchmark)
     trials: dict[str, list[bool]] = defaultdict(list)
-    attempts = attempts_at_tasks(sources, benchmark)
+    attempts = read_scored_trials(sources, benchmark)
     for outcome in attempts.outcomes:
         trials[ids.get(outcome.task, outcome.task)].append(bool(outcome.passed))
     agreement = calibrate(judgements, {key: keep for key, (keep, _) in labelled.items()}, trials)

@@ -9,11 +9,11 @@ from snowpr.errors import SnowPRError
 from snowpr.progress import Progress
 from snowpr.records.report import Comparison, Paired
 from snowpr.records.rubric import Aspect, Detector
-from snowpr.reports import baselines, contrast, coverage, rivals, words
-from snowpr.reports.comparing import power
-from snowpr.reports.gates import gate
-from snowpr.reports.grid import common_cells
-from snowpr.reports.notes import caveats
+from snowpr.reports import agent_pair, baselines, compare_pass_rates, coverage, wording
+from snowpr.reports.comparisons import power
+from snowpr.reports.gates import check_gate
+from snowpr.reports.grid import shared_tasks
+from snowpr.reports.notes import trial_caveats
 from snowpr.reports.selection import Selection
 from snowpr.rubrics.checklist import shared_checklist
 
@@ -52,9 +52,11 @@ def compare_agents(
         result = _coverage(a, b, selection, detectors)
     else:
         result = _preference(a, b, selection, metric, progress)
-    notes = [*selection.notes, *caveats(selection.columns), *result.notes]
+    notes = [*selection.notes, *trial_caveats(selection.agents), *result.notes]
     # Of the figures, only those of pass rates count the tasks that the two do not share.
-    if metric != "pass" and (left_out := words.left_out(contrast(a, b, selection))):
+    if metric != "pass" and (
+        left_out := wording.tasks_left_out(compare_pass_rates(a, b, selection))
+    ):
         notes.append(f"Tasks left out: {left_out}.")
     return replace(result, lines=[*result.lines, *selection.warnings], notes=notes)
 
@@ -67,16 +69,16 @@ def apply_gates(
     gates: Gates,
 ) -> tuple[bool, list[str]]:
     """Returns whether a gate fails, and the lines that say so."""
-    column, rival = rivals(*agents, selection)
+    column, rival = agent_pair(*agents, selection)
     lines, verdict, failed, is_lower = [], "", False, False
     if gates.baseline:
         current = baselines.baseline_of(column, detectors)
-        is_lower = baselines.held_against(gates.baseline, current, 0)[0]
-        failed, baseline_line = baselines.held_against(gates.baseline, current, gates.tolerance)
+        is_lower = baselines.check_baseline(gates.baseline, current, 0)[0]
+        failed, baseline_line = baselines.check_baseline(gates.baseline, current, gates.tolerance)
         lines, verdict = [baseline_line], "The gate fails." if failed else "The gate passes."
     if gates.fail_if and not failed:
         try:
-            failed, verdict = gate(result.figures, column, rival, gates.fail_if)
+            failed, verdict = check_gate(result.figures, column, rival, gates.fail_if)
         except SnowPRError as refusal:
             # What the gate lacks may be among the trials that were left out.
             refusal.message = " ".join([refusal.message, *selection.notes])
@@ -88,10 +90,10 @@ def apply_gates(
 
 
 def _passes(a: str, b: str, selection: Selection, gaps: Sequence[float]) -> ComparisonResult:
-    figures = contrast(a, b, selection)
+    figures = compare_pass_rates(a, b, selection)
     needed = power([figures], gaps)
     assert needed
-    lines = [*words.about(figures), words.about_power(needed)]
+    lines = [*wording.describe_pass_rates(figures), wording.describe_power(needed)]
     return ComparisonResult(
         figures, lines, [], {"metric": "pass", "tasks_needed": needed.tasks_needed}
     )
@@ -102,17 +104,17 @@ def _coverage(
 ) -> ComparisonResult:
     if selection.benchmark:
         shared_checklist(selection.benchmark)
-    figures = coverage.contrast(*rivals(a, b, selection), detectors)
-    notes = [*coverage.warnings(selection, detectors)]
+    figures = coverage.compare_coverage(*agent_pair(a, b, selection), detectors)
+    notes = [*coverage.judge_warnings(selection, detectors)]
     if (
-        without_concerns := len(common_cells(*rivals(a, b, selection)))
+        without_concerns := len(shared_tasks(*agent_pair(a, b, selection)))
         - figures.tasks
         - figures.unscored
     ):
         notes.append(
             f"Tasks that are left out, as they have no such concerns: {without_concerns:,}."
         )
-    return ComparisonResult(figures, [*words.about_coverage(figures)], notes, {})
+    return ComparisonResult(figures, [*wording.describe_coverage(figures)], notes, {})
 
 
 def _preference(
@@ -122,12 +124,14 @@ def _preference(
     from snowpr.pipeline.results.pairwise import prefer
 
     figures = prefer(a, b, aspect, selection, progress)
-    notes = [coverage.same_family(figures.judge, *pair) for pair in figures.same_family.items()]
+    notes = [
+        coverage.same_family_warning(figures.judge, *pair) for pair in figures.same_family.items()
+    ]
     if figures.uncalibrated:
-        notes.append(coverage.uncalibrated(figures.judge, figures.uncalibrated))
-    cells = [cell for pair in common_cells(*rivals(a, b, selection)).values() for cell in pair]
+        notes.append(coverage.uncalibrated_warning(figures.judge, figures.uncalibrated))
+    cells = [cell for pair in shared_tasks(*agent_pair(a, b, selection)).values() for cell in pair]
     judged = figures.wins + figures.losses + figures.ties
     if unjudged := sum(cell.trials for cell in cells) - 2 * judged:
         why = "they have no counterpart or no submission, or the judge failed on their task"
         notes.append(f"Trials that are left out, as {why}: {unjudged:,}.")
-    return ComparisonResult(figures, [*words.about_preference(figures)], notes, {})
+    return ComparisonResult(figures, [*wording.describe_preference(figures)], notes, {})

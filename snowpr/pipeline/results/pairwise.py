@@ -2,7 +2,6 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from statistics import fmean
@@ -15,15 +14,14 @@ from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.progress import SILENT, Progress
 from snowpr.records.report import Preference
 from snowpr.records.rubric import Aspect
-from snowpr.reports import rivals
-from snowpr.reports.comparing import verdict_of
-from snowpr.reports.grid import Column, common_cells, is_spoilt
-from snowpr.reports.outcome import Outcome
+from snowpr.reports import agent_pair
+from snowpr.reports.comparisons import verdict_of
+from snowpr.reports.grid import shared_tasks, too_many_missing
 from snowpr.reports.selection import Selection
-from snowpr.rubrics.calibration import doubt, standings
+from snowpr.rubrics.calibration import load_calibrations, why_uncalibrated
 from snowpr.rubrics.examples import Examples
-from snowpr.rubrics.pairwise import PairwiseJudge, PairwiseResult, blinded
-from snowpr.rubrics.settings import Settings
+from snowpr.rubrics.pairwise import PairwiseJudge, PairwiseResult, anonymize
+from snowpr.rubrics.settings import RubricSettings
 from snowpr.trials.submissions import Graded, Submissions, open_submissions
 
 _LONGEST_MESSAGE = 8000
@@ -33,17 +31,18 @@ def prefer(
     a: str, b: str, aspect: Aspect, selection: Selection, progress: Progress = SILENT
 ) -> Preference:
     """Each trial meets the other agent's with the same place among the task's trials."""
-    columns, benchmark = rivals(a, b, selection), selection.benchmark
+    columns, benchmark = agent_pair(a, b, selection), selection.benchmark
     pairs = [
         (ours.folder, theirs.folder)
-        for cells in common_cells(*columns).values()
+        for cells in shared_tasks(*columns).values()
         for ours, theirs in zip(cells[0].scored, cells[1].scored, strict=False)
         if ours.folder and theirs.folder
     ]
     if not (benchmark and pairs):
         message = f"There are no submissions of {a} and {b} for the same task."
         raise InputError(message, "Name trial folders, or run it in their benchmark.")
-    settings, names = Settings.load(benchmark.data), [x for one in columns for x in _names(one)]
+    settings = RubricSettings.load(benchmark.data)
+    names = [model for agent in columns for model in agent.models]
     bouts, faults, lacking = defaultdict(list), list[str](), set[str]()
 
     def work(ours: Graded, theirs: Graded) -> str:
@@ -54,9 +53,9 @@ def prefer(
                 )
             else:
                 texts = (
-                    blinded(_text(submissions, x, aspect), [a, b, *names]) for x in (ours, theirs)
+                    anonymize(_text(submissions, x, aspect), [a, b, *names]) for x in (ours, theirs)
                 )
-                found = judge.bout(ours.task, *texts)
+                found = judge.compare(ours.task, *texts)
                 bouts[ours.task.id].append(found)
         except NoAnswer as error:
             faults.append(str(error))
@@ -76,7 +75,7 @@ def prefer(
     # The pairs that need no judge are no fair sample of a task.
     for task in lacking:
         bouts.pop(task, None)
-    if not bouts or is_spoilt(len(lacking), len(bouts)):
+    if not bouts or too_many_missing(len(lacking), len(bouts)):
         message = f"The judge failed on {len(lacking):,} of {len(lacking) + len(bouts):,} tasks."
         raise NoAnswer(" ".join([message, *faults[:1]]), "")
     leads = [fmean(x.lead for x in own) for own in bouts.values()]
@@ -85,14 +84,14 @@ def prefer(
         statistics.difference(leads, counts.total() / len(leads)),
         str(model.settings.model),
     )
-    kin = {one.name: settings.shared_family(name, _names(one)) for one in columns}
+    kin = {one.name: settings.shared_family(name, one.models) for one in columns}
     assert found.interval
     return Preference(
         a=a,
         b=b,
         metric=aspect,
         tasks=len(leads),
-        unscored=len(common_cells(*columns)) - len(leads),
+        unscored=len(shared_tasks(*columns)) - len(leads),
         wins=counts[1],
         losses=counts[-1],
         ties=counts[0],
@@ -104,14 +103,9 @@ def prefer(
         p_value=found.p_value,
         verdict=verdict_of(found),
         judge=name,
-        uncalibrated=doubt(standings(benchmark.home), aspect, judge.digest),
+        uncalibrated=why_uncalibrated(load_calibrations(benchmark.home), aspect, judge.digest),
         same_family={agent: family for agent, family in kin.items() if family},
     )
-
-
-def _names(column: Column) -> Sequence[str]:
-    outcomes: Iterator[Outcome] = (x for cell in column.cells.values() for x in cell.outcomes)
-    return sorted({name for one in outcomes for name in one.models})
 
 
 def _text(submissions: Submissions, one: Graded, aspect: Aspect) -> str:

@@ -7,9 +7,9 @@ from typing import Literal
 from snowpr.benchmark import Benchmark
 from snowpr.pipeline.results.funnel import funnel
 from snowpr.records.report import Report
+from snowpr.reports.rendering.files import as_markdown, is_report, scores_as_csv
 from snowpr.reports.selection import Selection
-from snowpr.reports.showing.files import as_markdown, is_report, scores_as_csv
-from snowpr.reports.sources import Source, split
+from snowpr.reports.sources import Source, parse_source
 from snowpr.storage.outputs import require_writable
 
 ReportFormat = Literal["html", "markdown", "csv"]
@@ -22,7 +22,7 @@ def benchmark_here(folder: Path | str = ".") -> Benchmark | None:
 
 def require_outputs(outputs: Sequence[Path], sources: Sequence[Source]) -> None:
     """Raises if writing an output would overwrite a source, or a file that is no report."""
-    require_writable(outputs, [split(source)[1] for source in sources], is_report)
+    require_writable(outputs, [parse_source(source)[1] for source in sources], is_report)
 
 
 def render_report(
@@ -30,9 +30,9 @@ def render_report(
 ) -> bytes:
     data = selection.data
     if form == "html":
-        from snowpr.reports.showing.page import as_page
+        from snowpr.reports.rendering.page import as_page
 
-        return as_page(report, selection.columns, _funnel(report, selection), data, for_sharing)
+        return as_page(report, selection.agents, _funnel(report, selection), data, for_sharing)
     return as_markdown(report, data) if form == "markdown" else scores_as_csv(report)
 
 

@@ -13,7 +13,7 @@ from snowpr.pipeline.execution.fanout import default_jobs, stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.releases.revalidate import Health, examine
-from snowpr.reports.sources import attempts_at_tasks
+from snowpr.reports.sources import read_scored_trials
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,9 @@ def revalidate(
     release = open_release(benchmark, version)
     verdicts: dict[str, list[bool]] = defaultdict(list)
     digests = {one.id: one.grading_digest for one in release.manifest.tasks}
-    attempts = attempts_at_tasks(trials, benchmark)
+    attempts = read_scored_trials(trials, benchmark)
     for result in attempts.outcomes:
-        if result.task in digests and result.grading in ("", digests[result.task]):
+        if result.task in digests and result.grading_digest in ("", digests[result.task]):
             verdicts[result.task].append(bool(result.passed))
     notes = [*attempts.notes]
     if others := len(attempts.outcomes) - sum(map(len, verdicts.values())):

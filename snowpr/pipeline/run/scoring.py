@@ -19,8 +19,8 @@ from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.progress import SILENT, Progress
 from snowpr.records.rubric import Checklist, Mark, Scorecard, checklist_digest, counted
 from snowpr.records.task import Task
-from snowpr.reports.coverage import uncalibrated
-from snowpr.rubrics.calibration import doubt, standings
+from snowpr.reports.coverage import uncalibrated_warning
+from snowpr.rubrics.calibration import load_calibrations, why_uncalibrated
 from snowpr.rubrics.checklist import path_in_repository, shared_checklist
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.judge import RubricJudge
@@ -95,7 +95,8 @@ class _Scorer:
         if one.is_ungrounded:
             why = "The answer does not pass its gate."
             marks = {
-                x: rubrics.blank(x, y).replace(met=False, why=why) for x, y in checklist.items()
+                x: rubrics.empty_mark(x, y).replace(met=False, why=why)
+                for x, y in checklist.items()
             }
         elif earlier and earlier.submission == one.grade.submission and not earlier.is_ungrounded:
             marks = {x.concern: x for x in earlier.marks if self._holds(x, checklist)}
@@ -126,7 +127,7 @@ class _Scorer:
             raise _Unread(error) from error
         examples = Examples(self.benchmark.home)
         judge = RubricJudge(self.model, one.task, examples) if self.model else None
-        return rubrics.marks(checklist, submission, self.benchmark.data, judge)
+        return rubrics.mark_submission(checklist, submission, self.benchmark.data, judge)
 
 
 def _about(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
@@ -136,8 +137,8 @@ def _about(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
         {(x.model, x.judge) for x in marks if x.judge and x.met is not None}
     ):
         concerns = {one.digest for one in marks if one.judge == judge}
-        if why := doubt(standings(benchmark.home), "concern", judge, concerns):
-            yield uncalibrated(model, why)
+        if why := why_uncalibrated(load_calibrations(benchmark.home), "concern", judge, concerns):
+            yield uncalibrated_warning(model, why)
 
 
 def exposure(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:

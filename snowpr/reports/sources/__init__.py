@@ -1,16 +1,15 @@
-"""Reading trials: a benchmark's own, Harbor's, SWE-bench's, or a table's."""
+"""Reads trials from SnowPR's own folders, Harbor jobs, SWE-bench reports and tables."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.reports.outcome import Outcome
-from snowpr.reports.sources import harbor, own, swebench, table
-from snowpr.reports.sources.folders import document, foreign_files, own_trials, passed_over
-from snowpr.reports.sources.spelling import spelt_one_way
+from snowpr.reports.sources import folders, harbor, snowpr_trials, swebench, table
+from snowpr.reports.sources.names import normalize_names
 from snowpr.storage import TrialFolder
 from snowpr.storage.data import Data
 from snowpr.storage.files import bulk
@@ -22,106 +21,121 @@ Source = str | Path
 
 
 @dataclass(frozen=True)
-class Read:
+class LoadedTrials:
     outcomes: list[Outcome]
     notes: list[str]
+    """What the sources hold that was left out, or is in doubt."""
 
 
 def read_sources(
     sources: Sequence[Source],
     benchmark: Benchmark | None,
     *,
-    gradings: dict[str, str] | None = None,
-    unnamed: bool = False,
-) -> Read:
-    """With no sources, the benchmark's own trials. A table may be `unnamed`, with no agents.
+    grading_digests: dict[str, str] | None = None,
+    agent_optional: bool = False,
+) -> LoadedTrials:
+    """Reads the trials in the sources or, with none, the benchmark's own.
 
-    With `gradings`, a kept trial gives the grade that it has against its task's digest there.
+    With `grading_digests`, which are by task, a trial that was graded again gives the grade that it
+    got against that digest. With `agent_optional`, a table need not name its agents.
     """
-    left: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
     data, outcomes = benchmark.data if benchmark else Data(), []
-    folders: dict[Path, str | None] = {}
-    seen: set[Path] = set()
-    earlier: list[list[Outcome]] = []
+    trial_folders: dict[Path, str | None] = {}
+    seen_files: set[Path] = set()
+    seen_contents: list[list[Outcome]] = []
     if benchmark and not sources:
-        folders = {one.root: None for one in benchmark.trials.folders()}
+        trial_folders = {folder.root: None for folder in benchmark.trials.folders()}
     with bulk():
-        for name, path in map(split, sources):
+        for name, path in map(parse_source, sources):
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.", "Check the path.")
-            if path.is_dir() and (found := own_trials(path)):
-                _note_passed_over(path, {*found}, left)
-                kept = (one for one in found if TrialFolder(one).work.exists())
-                _require_one_agent(name, path, {one.parent.name for one in kept})
-                folders |= {one.resolve(): name for one in found}
+            if path.is_dir() and (roots := folders.snowpr_trials_in(path)):
+                _count_unread(path, {*roots}, counts)
+                from_run = (root for root in roots if TrialFolder(root).work.exists())
+                _require_one_agent(name, path, {root.parent.name for root in from_run})
+                trial_folders |= {root.resolve(): name for root in roots}
                 continue
-            for file, outcome in _foreign(path, name, data, unnamed, left, seen):
-                if outcome[1:] and any(outcome == one for one in earlier):
-                    left[
-                        f"Trials in {file.name}, which is the same as another file, and counts too"
-                    ] += len(outcome)
-                earlier += [outcome] * bool(outcome[1:])
-                outcomes += outcome
-                seen.add(file.resolve())
-        outcomes += own.read(folders, gradings or {}, left)
-        outcomes = spelt_one_way(outcomes)
-    return Read(outcomes, [f"{note}: {count:,}." for note, count in left.items() if count])
+            for file, content in _read_files(path, name, data, agent_optional, counts, seen_files):
+                if len(content) > 1:
+                    if content in seen_contents:
+                        note = "which is the same as another file, and counts too"
+                        counts[f"Trials in {file.name}, {note}"] += len(content)
+                    seen_contents.append(content)
+                outcomes += content
+                seen_files.add(file.resolve())
+        outcomes += snowpr_trials.read(trial_folders, grading_digests or {}, counts)
+        outcomes = normalize_names(outcomes)
+    return LoadedTrials(outcomes, count_notes(counts))
 
 
-def attempts_at_tasks(sources: Sequence[Source], benchmark: Benchmark) -> Read:
-    """The scored trials, for how hard each task is. The baselines say nothing of that."""
-    read = read_sources(sources, benchmark, unnamed=True)
-    if sources and not read.outcomes:
+def read_scored_trials(sources: Sequence[Source], benchmark: Benchmark) -> LoadedTrials:
+    """Reads the trials that show how hard each task is, which errors and baselines do not."""
+    loaded = read_sources(sources, benchmark, agent_optional=True)
+    if sources and not loaded.outcomes:
         raise InputError("The sources hold no graded trial.", "Run `snowpr grade` on them first.")
-    real = [outcome for outcome in read.outcomes if not outcome.is_baseline]
-    scored = [outcome for outcome in real if outcome.passed is not None]
-    counts = {"of baselines": len(read.outcomes) - len(real), "errors": len(real) - len(scored)}
-    notes = (f"Trials that are left out, as they are {x}: {n:,}." for x, n in counts.items() if n)
-    return Read(scored, [*read.notes, *notes])
+    of_agents = [outcome for outcome in loaded.outcomes if not outcome.is_baseline]
+    scored = [outcome for outcome in of_agents if outcome.passed is not None]
+    counts = {
+        "Trials that are left out, as they are of baselines": len(loaded.outcomes) - len(of_agents),
+        "Trials that are left out, as they are errors": len(of_agents) - len(scored),
+    }
+    return LoadedTrials(scored, [*loaded.notes, *count_notes(counts)])
 
 
-def split(source: Source) -> tuple[str | None, Path]:
-    name, mark, rest = str(source).partition("=")
-    is_named = mark and plain_name(name) and not Path(source).exists()
+def parse_source(source: Source) -> tuple[str | None, Path]:
+    """Returns the agent's name, if the source gives one, and the path."""
+    name, separator, rest = str(source).partition("=")
+    is_named = separator and plain_name(name) and not Path(source).exists()
     return (plain_name(name), Path(rest).expanduser()) if is_named else (None, Path(source))
 
 
-def _note_passed_over(folder: Path, read: Collection[Path], left: Counter[str]) -> None:
-    if missed := [*passed_over(folder, read)]:
-        why = "they are unfinished, lie too deep or are another tool's"
-        example = missed[0].relative_to(folder)
-        left[
-            f"Trials under {folder.name or '.'}, such as {example}, that are left out, as {why}"
-        ] = len(missed)
+def count_notes(counts: Mapping[str, int]) -> list[str]:
+    """Returns a note for each count that is not zero."""
+    return [f"{note}: {count:,}." for note, count in counts.items() if count]
 
 
-def _foreign(
-    path: Path, name: str | None, data: Data, unnamed: bool, left: Counter[str], seen: set[Path]
+def _count_unread(folder: Path, read: Collection[Path], counts: Counter[str]) -> None:
+    if unread := list(folders.unread_trials(folder, read)):
+        where = f"under {folder.name or '.'}, such as {unread[0].relative_to(folder)}"
+        reason = "they are unfinished, lie too deep or are another tool's"
+        counts[f"Trials {where}, that are left out, as {reason}"] = len(unread)
+
+
+def _read_files(
+    path: Path,
+    name: str | None,
+    data: Data,
+    agent_optional: bool,
+    counts: Counter[str],
+    seen: set[Path],
 ) -> Iterator[tuple[Path, list[Outcome]]]:
-    """Each file counts once, however often it is named."""
-    files = foreign_files(path) if path.is_dir() else [path]
+    """Reads a table, or Harbor's or SWE-bench's results. A file that is named twice counts once."""
+    files = folders.result_files_in(path) if path.is_dir() else [path]
     if not files:
         remedy = "Name trial folders, a Harbor job, a SWE-bench report, or a CSV or JSONL file."
         raise InputError(f"{path} holds no graded trial.", remedy)
     if path.is_dir():
-        _note_passed_over(path, {file.parent for file in files}, left)
+        _count_unread(path, {file.parent for file in files}, counts)
     agents: set[str] = set()
-    for file in (one for one in files if one.resolve() not in seen):
-        whole = {} if (is_log := file.name == swebench.LOG) else document(file)
-        if harbor.fits(whole):
-            found = [harbor.read(file, whole, data)]
-        elif is_log or swebench.fits(whole):
-            found = swebench.read(file, whole, left)
+    for file in (file for file in files if file.resolve() not in seen):
+        is_log = file.name == swebench.LOG
+        document = {} if is_log else folders.read_json_object(file)
+        if harbor.is_result(document):
+            outcomes = [harbor.read(file, document, data)]
+        elif is_log or swebench.is_report(document):
+            outcomes = swebench.read(file, document, counts)
         elif path.is_dir():
-            left[
-                f"Files under {path.name} that hold no result, as of a trial that was cut off"
-            ] += 1
-            found = []
+            note = f"Files under {path.name} that hold no result, as of a trial that was cut off"
+            counts[note] += 1
+            outcomes = []
         else:
-            found = table.read(file, name, unnamed, left)
-        agents.update(plain_name(one.agent) for one in found if whole or is_log)
+            outcomes = table.read(file, name, agent_optional, counts)
+        agents.update(plain_name(outcome.agent) for outcome in outcomes if document or is_log)
         _require_one_agent(name, path, agents)
-        yield file, [x._replace(agent=name) for x in found] if name and agents else found
+        if name and agents:
+            outcomes = [outcome._replace(agent=name) for outcome in outcomes]
+        yield file, outcomes
 
 
 def _require_one_agent(name: str | None, path: Path, agents: set[str]) -> None:

@@ -1,4 +1,4 @@
-"""The trials in a folder, and what else in it looks like one."""
+"""Finds the trials in a folder, and whatever else in it looks like one."""
 
 import json
 import os
@@ -14,62 +14,77 @@ from snowpr.storage import Home, TrialFolder
 from snowpr.storage.files import read_text
 from snowpr.storage.tables import MAX_TABLE_BYTES
 
-_DEEPEST = 6
-_OWN = TrialFolder(Path())
-_MARKS = {_OWN.record.name, _OWN.work.name, _OWN.grade.name, harbor.LOG, swebench.LOG}
+_MAX_DEPTH = 6
+_LAYOUT = TrialFolder(Path())
+_TRIAL_FILES = {
+    _LAYOUT.record.name,
+    _LAYOUT.work.name,
+    _LAYOUT.grade.name,
+    harbor.LOG,
+    swebench.LOG,
+}
 
 
-def own_trials(folder: Path) -> list[Path]:
-    """A benchmark's folder may hold some from `start`, beside those that `run` has kept."""
+def snowpr_trials_in(folder: Path) -> list[Path]:
+    """Returns SnowPR's trial folders. A benchmark may hold some of both `start` and `run`."""
     if TrialFolder(folder).record.is_file():
         return [folder]
-    # It restores `.snowpr`, if that was cleaned away.
+    # This restores `.snowpr`, if `git clean` has removed it.
     open_home(folder)
-    places = (folder, Home(folder).trials, folder / Home(folder).trials.name)
-    found = (root for place in places for root in trial_folders(place))
-    return [root for root in dict.fromkeys(found) if TrialFolder(root).record.is_file()]
+    parents = (folder, Home(folder).trials, folder / Home(folder).trials.name)
+    roots = (root for path in parents for root in trial_folders(path))
+    return [root for root in dict.fromkeys(roots) if TrialFolder(root).record.is_file()]
 
 
-def foreign_files(folder: Path) -> list[Path]:
-    """Harbor's or else SWE-bench's."""
-    found = harbor.files_in(folder)
-    above = {parent for file in found for parent in file.parent.parents}
+def result_files_in(folder: Path) -> list[Path]:
+    """Returns the result files of Harbor's trials or, if there are none, of SWE-bench's."""
+    files = harbor.files_in(folder)
+    ancestors = {parent for file in files for parent in file.parent.parents}
     # A job has a file of the same name, which sums up. So may a trial's verifier or agent.
-    trials = {x.parent for x in found if x.parent not in above or harbor.fits(document(x))}
-    results = [x for x in found if x.parent in trials and trials.isdisjoint(x.parent.parents)]
+    trials = {
+        file.parent
+        for file in files
+        if file.parent not in ancestors or harbor.is_result(read_json_object(file))
+    }
+    results = [
+        file for file in files if file.parent in trials and trials.isdisjoint(file.parent.parents)
+    ]
     return results or swebench.files_in(folder)
 
 
-def passed_over(folder: Path, read: Collection[Path]) -> Iterator[Path]:
-    """The folders in it that look like trials, and are not among those that were `read`."""
+def unread_trials(folder: Path, read: Collection[Path]) -> Iterator[Path]:
+    """Yields the folders that look like trials, and are not among those that were `read`."""
     home = Home(folder)
     # The rest of a benchmark's folder may be a whole repository, and its state has other attempts.
     top = home.trials if home.trials.is_dir() else folder
     if (folder / home.identity.name).exists() and (folder / home.trials.name).is_dir():
         top = folder / home.trials.name
     for parent, folders, files in os.walk(top):
-        place = Path(parent)
-        is_trial = place in read or _looks_like_a_trial(place, files)
-        if is_trial and place not in read:
-            yield place
-        is_last = is_trial or len(place.parts) - len(top.parts) >= _DEEPEST
-        folders[:] = [] if is_last else sorted(x for x in folders if not x.startswith("."))
+        path = Path(parent)
+        is_trial = path in read or _looks_like_a_trial(path, files)
+        if is_trial and path not in read:
+            yield path
+        is_last = is_trial or len(path.parts) - len(top.parts) >= _MAX_DEPTH
+        folders[:] = [] if is_last else sorted(name for name in folders if not name.startswith("."))
 
 
-def document(path: Path) -> dict[str, object]:
-    """Empty unless the file is one JSON object. A pipe can be read only once, so it is a table."""
+def read_json_object(path: Path) -> dict[str, object]:
+    """Returns the file's JSON object, or an empty one if the file is anything else.
+
+    A pipe can be read only once, so it is left unread, to be taken for a table.
+    """
     if path.is_file() and path.suffix.lower() != ".csv":
         with suppress(ValueError, RecursionError):
-            whole = json.loads(read_text(path, MAX_TABLE_BYTES))
-            return whole if isinstance(whole, dict) else {}
+            document = json.loads(read_text(path, MAX_TABLE_BYTES))
+            return document if isinstance(document, dict) else {}
     return {}
 
 
-def _looks_like_a_trial(place: Path, files: Collection[str]) -> bool:
-    if not _MARKS.isdisjoint(files):
+def _looks_like_a_trial(path: Path, files: Collection[str]) -> bool:
+    if not _TRIAL_FILES.isdisjoint(files):
         return True
     with suppress(InputError):
-        return harbor.fits(document(place / harbor.RESULT)) or swebench.fits(
-            document(place / swebench.REPORT)
+        return harbor.is_result(read_json_object(path / harbor.RESULT)) or swebench.is_report(
+            read_json_object(path / swebench.REPORT)
         )
     return False

@@ -1,4 +1,4 @@
-"""The `result.json` of a Harbor trial."""
+"""Reads the `result.json` of a Harbor trial."""
 
 import sys
 from collections.abc import Mapping
@@ -19,11 +19,11 @@ _phases = cache(Phases.load)
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Those that have the name of a result, in a trial, a job or a folder of jobs."""
+    """Returns the files that are named like a result, in a trial, a job or a folder of jobs."""
     return [file for depth in ("", "*/", "*/*/") for file in sorted(folder.glob(depth + RESULT))]
 
 
-def fits(document: Mapping[str, object]) -> bool:
+def is_result(document: Mapping[str, object]) -> bool:
     return "task_name" in document and "agent_info" in document
 
 
@@ -33,15 +33,21 @@ def read(path: Path, document: Mapping[str, object], data: Data) -> Outcome:
         result["agent_info"]["name"].text,
         result["agent_info"]["model_info"]["name"].text,
     )
-    reward, fault = _reward(path, result), result["exception_info"]
-    said = f"{fault['exception_type'].text}: {fault['exception_message'].text}" if fault else ""
-    spent = [one["agent_result"] for one in result["step_results"]] or [result["agent_result"]]
-    cost, read, cached, written = (
-        _total(spent, key)
+    reward, exception = _reward(path, result), result["exception_info"]
+    failure = (
+        f"{exception['exception_type'].text}: {exception['exception_message'].text}"
+        if exception
+        else ""
+    )
+    steps = [step["agent_result"] for step in result["step_results"]] or [result["agent_result"]]
+    cost, input_tokens, cached_tokens, output_tokens = (
+        _total(steps, key)
         for key in ("cost_usd", "n_input_tokens", "n_cache_tokens", "n_output_tokens")
     )
-    tokens = None if read is None or written is None else read + written
-    start, end = (_moment(result["agent_execution"][key]) for key in ("started_at", "finished_at"))
+    tokens = None if input_tokens is None or output_tokens is None else input_tokens + output_tokens
+    start, end = (
+        _timestamp(result["agent_execution"][key]) for key in ("started_at", "finished_at")
+    )
     turns = own.read(path.parent / "agent").turns
     return Outcome(
         task=result["task_name"].text,
@@ -50,18 +56,18 @@ def read(path: Path, document: Mapping[str, object], data: Data) -> Outcome:
         credit=None if reward is None else min(max(reward, 0), 1),
         cost=cost,
         tokens=tokens,
-        new_tokens=None if tokens is None else tokens - (cached or 0),
+        new_tokens=None if tokens is None else tokens - (cached_tokens or 0),
         seconds=end - start if start and end else None,
-        told=("harbor", result["task_checksum"].text),
-        at=_moment(result["started_at"]),
+        prompt_digest=("harbor", result["task_checksum"].text),
+        started_at=_timestamp(result["started_at"]),
         is_baseline=harness in _BASELINES,
         phases=None if turns is None else _phases(data).count(turns),
-        reason=said if reward is None else f"The reward is {reward:g}. {said}".strip(),
+        reason=failure if reward is None else f"The reward is {reward:g}. {failure}".strip(),
     )
 
 
 def _reward(path: Path, result: Node) -> float | None:
-    """None where there is none, or Harbor does not count it, as after a rate limit."""
+    """Returns None if there is no reward, or Harbor discounts it, as after a rate limit."""
     rewards = dict(result["verifier_result"]["rewards"].items())
     if not rewards or result["reward_valid"].value is False:
         return None
@@ -74,12 +80,12 @@ def _reward(path: Path, result: Node) -> float | None:
     return min(max(value, -sys.float_info.max), sys.float_info.max)
 
 
-def _total(parts: list[Node], key: str) -> float | None:
-    numbers = [one[key].number for one in parts]
+def _total(steps: list[Node], key: str) -> float | None:
+    numbers = [step[key].number for step in steps]
     return None if None in numbers else sum(filter(None, numbers))
 
 
-def _moment(text: Node) -> float:
+def _timestamp(text: Node) -> float:
     with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text.text).timestamp()
     return 0

@@ -20,7 +20,7 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.releases.create import create_release
 from snowpr.releases.verify import verify_release
-from snowpr.reports import study
+from snowpr.reports import build_report
 from snowpr.reports.selection import select
 from snowpr.review import approve
 from snowpr.storage import CONFIG_NAME
@@ -75,7 +75,7 @@ def run_demo(folder: Path | None, progress: Progress, bazel: bool = False) -> De
     if sample.agents:
         _run_agents(sample, repository, progress)
     sources = () if sample.agents else [f"{name}={trials / name}" for name in grades]
-    report = study(selection := select(benchmark, sources, (), _VERSION))
+    report = build_report(selection := select(benchmark, sources, (), _VERSION))
     write_atomically(page := root / "report.html", render_report("html", report, selection))
     changes, tasks = built.mined.changes[::-1], benchmark.tasks.all()
     return Demo(repository, changes, tasks, _VERSION, funnel(benchmark), grades, report, page)

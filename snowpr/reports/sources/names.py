@@ -1,4 +1,4 @@
-"""One spelling for each agent and task, whatever source it comes from."""
+"""Gives each agent and each task one spelling, whatever source it comes from."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,19 +7,21 @@ from snowpr.reports.outcome import Outcome
 from snowpr.storage.names import likeness, plain_name, spelt_out
 
 
-def spelt_one_way(outcomes: Sequence[Outcome]) -> list[Outcome]:
-    """Differences that nobody can see are dropped. Names that still look alike are refused."""
-    plain = [_plainly(outcome) for outcome in outcomes]
-    # The config and the benchmark tell these apart, so their names are no slips.
-    kept = {outcome.agent for outcome in plain if outcome.time_limit is not None}
-    own = {outcome.task for outcome in plain if outcome.folder}
+def normalize_names(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """Drops differences that nobody can see, and refuses names that still look alike."""
+    plain = [_with_plain_names(outcome) for outcome in outcomes]
+    # The config and the benchmark tell these apart, so names that look alike are not typos.
+    configured_agents = {outcome.agent for outcome in plain if outcome.time_limit is not None}
+    benchmark_tasks = {outcome.task for outcome in plain if outcome.folder}
     remedy = "Spell it one way, or name each source's agent with NAME=SOURCE."
-    _require_distinct("agents", (outcome.agent for outcome in plain), kept, remedy)
-    _require_distinct("tasks", (outcome.task for outcome in plain), own, "Spell it one way.")
+    _require_distinct("agents", (outcome.agent for outcome in plain), configured_agents, remedy)
+    _require_distinct(
+        "tasks", (outcome.task for outcome in plain), benchmark_tasks, "Spell it one way."
+    )
     return plain
 
 
-def _plainly(outcome: Outcome) -> Outcome:
+def _with_plain_names(outcome: Outcome) -> Outcome:
     agent, task = plain_name(outcome.agent), plain_name(outcome.task)
     is_plain = agent == outcome.agent and task == outcome.task
     return outcome if is_plain else outcome._replace(agent=agent, task=task)

@@ -1,4 +1,7 @@
-"""What a task is sliced by. Of its fix, only the files that its graded cases can reach count."""
+"""The attributes by which a report slices tasks, such as area, language and size of the fix.
+
+Of a fix, only the files that the task's graded cases can reach are counted.
+"""
 
 import os
 from collections.abc import Collection, Mapping, Sequence
@@ -13,16 +16,16 @@ from snowpr.errors import SnowPRError
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Change
 from snowpr.records.task import Task
-from snowpr.reports.outcome import Kinds
+from snowpr.reports.outcome import Attributes
 from snowpr.runners.registry import runner_named
 from snowpr.storage.data import Data
 
 SCALE = "scale"
-FILES = {"1": 1, "2 to 3": 3, "4 to 9": 9, "10 or more": float("inf")}
-"""By each size of fix, its most files."""
+FIX_SIZES = {"1": 1, "2 to 3": 3, "4 to 9": 9, "10 or more": float("inf")}
+"""The name of each size of fix, with the largest number of files that it has."""
 
-# By a test's language, the others that its tool builds with it.
-_BUILDS = {
+# For the language of a test, the other languages that its tool builds along with it.
+_BUILT_WITH = {
     "javascript": ("typescript",),
     "typescript": ("javascript",),
     "c": ("cpp",),
@@ -36,27 +39,35 @@ _DBT_SUFFIXES = (".sql", ".yml", ".yaml", ".csv")
 
 
 @dataclass(frozen=True)
-class _Fix:
-    """Its graded part. What is unknown is empty."""
+class _GradedFix:
+    """The part of a fix that the graded cases can reach. What is unknown is empty."""
 
     languages: Sequence[str]
     files: int | None
     area: str
 
 
-class Classifier:
+class TaskClassifier:
+    """Works out the attributes of a benchmark's tasks."""
+
     def __init__(self, benchmark: Benchmark | None) -> None:
         self._benchmark = benchmark
 
-    def kinds_of(self, task: Task) -> Kinds:
-        fix, made = self._graded_fix(task), task.authored
+    def attributes_of(self, task: Task) -> Attributes:
+        fix, authored = self._graded_fix(task), task.authored
         judgement = self._benchmark.judgements.get(task.id) if self._benchmark else None
         services = {name for suite in task.suites for name in suite.environment.services}
-        sizes = (x for x, most in FILES.items() if fix.files is not None and fix.files <= most)
-        found = {
-            "pack": made.pack if made else "",
-            # One pack counts tables, and another records.
-            f"{made.pack if made else ''} {SCALE}": str(made.scale or "") if made else "",
+        sizes = (
+            size
+            for size, limit in FIX_SIZES.items()
+            if fix.files is not None and fix.files <= limit
+        )
+        attributes = {
+            "pack": authored.pack if authored else "",
+            # Each pack has its own scale: one counts tables, and another counts records.
+            f"{authored.pack if authored else ''} {SCALE}": str(authored.scale or "")
+            if authored
+            else "",
             "area": task.labels.area or fix.area,
             "language": " + ".join(fix.languages),
             "cross-language": ("yes" if fix.languages[1:] else "no") if fix.languages else "",
@@ -65,53 +76,63 @@ class Classifier:
             "predicted difficulty": judgement.difficulty if judgement else "",
             "rated difficulty": task.labels.difficulty or "",
         }
-        return {by: value for by, value in found.items() if value}
+        return {by: value for by, value in attributes.items() if value}
 
-    def _graded_fix(self, task: Task) -> _Fix:
-        whole = _Fix(task.traits.languages if task.traits else (), task.size.files, task.mined_area)
+    def _graded_fix(self, task: Task) -> _GradedFix:
+        whole_fix = _GradedFix(
+            task.traits.languages if task.traits else (), task.size.files, task.mined_area
+        )
         if task.size.files < 2:
-            return whole
+            return whole_fix
         tests = {case.source.path for case in task.cases.graded}
-        reach = self._reach(task, tests)
-        languages = [name for name in whole.languages if name in reach]
-        # New cases fail without the fix, so these reach it in another way, as by a command line.
+        reach = self._reachable_languages(task, tests)
+        languages = [name for name in whole_fix.languages if name in reach]
+        # The tests depend on the fix, so they must reach it in another way, such as a command line.
         if not languages:
-            return whole
+            return whole_fix
         change = self._changes.get(task.id)
         if not (change and change.source):
-            is_whole = len(languages) == len(whole.languages)
+            reaches_all = len(languages) == len(whole_fix.languages)
             return (
-                whole
-                if is_whole
-                else _Fix(languages, None, task.mined_area if task.authored else "")
+                whole_fix
+                if reaches_all
+                else _GradedFix(languages, None, task.mined_area if task.authored else "")
             )
         graded = self._graded_files(task, change.source, tests, reach)
         if len(graded) == len(change.source):
-            return whole
-        return _Fix(languages, len(graded), self._area_of(graded))
+            return whole_fix
+        return _GradedFix(languages, len(graded), self._area_of(graded))
 
-    def _reach(self, task: Task, tests: Collection[str]) -> set[str]:
-        written = {self._language(task, path) for path in tests} - {""}
-        others = (part for part in task.parts[1:] if part.suite and part.suite.is_touched)
-        written.update(name for part in others for name in runner_named(part.runner).languages)
-        built = (other for name in written for other in _BUILDS.get(name, ()))
-        return {*written, *built, *(_NATIVE if task.runner == "bazel" else ())}
+    def _reachable_languages(self, task: Task, tests: Collection[str]) -> set[str]:
+        tested = {self._language(task, path) for path in tests} - {""}
+        other_suites = (part for part in task.parts[1:] if part.suite and part.suite.is_touched)
+        tested.update(name for part in other_suites for name in runner_named(part.runner).languages)
+        built = (language for name in tested for language in _BUILT_WITH.get(name, ()))
+        return {*tested, *built, *(_NATIVE if task.runner == "bazel" else ())}
 
     def _graded_files(
         self, task: Task, source: Sequence[str], tests: Collection[str], reach: Collection[str]
     ) -> list[str]:
-        """A template or a table goes with the nearest code or test that shares a folder with it."""
+        """Returns the files of the fix that the tests can reach.
+
+        A file with no language, such as a template or a table, goes with the nearest code or test
+        that shares a folder with it.
+        """
         languages = {path: self._language(task, path) for path in source}
         reached = [path for path in source if languages[path] in reach]
         unreached = [path for path in source if languages[path] and languages[path] not in reach]
 
-        def nearness(path: str, others: Collection[str]) -> int:
+        def shared_path_length(path: str, others: Collection[str]) -> int:
             shared = (os.path.commonpath([path, other]) for other in others if other[:1] != "/")
             return max(map(len, shared), default=0)
 
         data = (path for path in source if not languages[path])
         anchors = [*reached, *tests]
-        near = {x for x in data if nearness(x, anchors) >= max(nearness(x, unreached), 1)}
+        near = {
+            path
+            for path in data
+            if shared_path_length(path, anchors) >= max(shared_path_length(path, unreached), 1)
+        }
         return [path for path in source if path in near or path in reached]
 
     def _language(self, task: Task, path: str) -> str:
@@ -120,7 +141,7 @@ class Classifier:
         return language.name if (language := self._layout.language(path)) else ""
 
     def _area_of(self, paths: Sequence[str]) -> str:
-        # A report needs no repository, and CODEOWNERS is in it.
+        # CODEOWNERS is in the repository, and a report must work without that.
         with suppress(SnowPRError):
             return self._areas.of(paths)
         return ""
@@ -138,5 +159,9 @@ class Classifier:
     @cached_property
     def _changes(self) -> Mapping[str, Change]:
         with suppress(SnowPRError):
-            return {x.id: x for x in self._benchmark.changes.all()} if self._benchmark else {}
+            return (
+                {change.id: change for change in self._benchmark.changes.all()}
+                if self._benchmark
+                else {}
+            )
         return {}
