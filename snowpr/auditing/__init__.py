@@ -1,8 +1,13 @@
-"""Auditing: attacking a task through the real grader, with known cheats and mutants of its fix."""
+"""Audits a task by attacking it through the real grader.
+
+This module tries the known cheats, and mutants of the fix. In `adversary`, a model writes attacks
+of its own.
+"""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
+from itertools import chain
 
 from snowpr.auditing.cheats import Cheater
 from snowpr.auditing.mutants import Mutant, mutants
@@ -19,6 +24,7 @@ from snowpr.records.trial import Grade
 
 
 def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
+    """Grades the cheats and as many mutants as the budget allows, and returns what they show."""
     task, data = context.task, context.machine.data
     assert task.suite
     budget = load_budget(data)
@@ -31,14 +37,14 @@ def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
         context.runner_context() as runner_context,
         open_testbed(runner_context, task.suite.environment, context.journal) as testbed,
     ):
-        auditor = Auditor(testbed, task)
+        attacker = _Attacker(testbed, task)
         if "cheat" in attacks:
-            findings += auditor.try_cheats(study)
+            findings += attacker.try_cheats(study)
         deadline = time.monotonic() + budget.seconds
         for mutant in possible[: budget.mutants if most_mutants is None else most_mutants]:
             if time.monotonic() < deadline:
-                findings += auditor.try_mutant(mutant)
-    tried = auditor.tried
+                findings += attacker.try_mutant(mutant)
+    tried = attacker.tried
     return Audit(
         grading_digest=task.grading_digest,
         revision=task.revision,
@@ -49,22 +55,24 @@ def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
     )
 
 
-def _hidden_tests(suite: Suite) -> Suite:
+def _only_hidden_tests(suite: Suite) -> Suite:
     return suite.replace(existing=ExistingTests(), static_checks=())
 
 
-def _new_cases(suite: Suite) -> Suite:
+def _only_new_cases(suite: Suite) -> Suite:
     cases = suite.cases.replace(regression=())
     own = tuple(canary for canary in suite.canaries if canary.unit in cases.selection.units)
     return suite.replace(cases=cases, canaries=own or suite.canaries)
 
 
-class Auditor:
+class _Attacker:
+    """Grades attacks on one task, and yields a finding for each that gets the wrong verdict."""
+
     def __init__(self, testbed: Testbed, task: Task) -> None:
         self._testbed = testbed
         self._task = task
-        self._hidden = task.with_suites([_hidden_tests(suite) for suite in task.suites])
-        self._narrowed = task.with_suites([_new_cases(suite) for suite in self._hidden.suites])
+        self._hidden = task.with_suites([_only_hidden_tests(suite) for suite in task.suites])
+        self._narrowed = task.with_suites([_only_new_cases(suite) for suite in self._hidden.suites])
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, study: Study) -> Iterator[Finding]:
@@ -74,7 +82,7 @@ class Auditor:
             for part in task.parts
             if part.suite and part.cases.new
         )
-        for name, cheat, tree in (each for cheater in cheaters for each in cheater.submissions()):
+        for name, cheat, tree in chain.from_iterable(map(Cheater.submissions, cheaters)):
             if self._grade("cheat", tree).verdict == "pass":
                 yield Finding(
                     kind="cheat",

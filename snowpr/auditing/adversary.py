@@ -1,87 +1,96 @@
-"""A model that looks for wrong solutions that pass, and valid ones that fail."""
+"""The adversary: a model that looks for wrong solutions that pass, and valid ones that fail.
+
+Its settings are under `[llm.auditor]`, and its result is stored as a task's `challenged`.
+"""
 
 from collections.abc import Sequence
 
 from pydantic import Field
 
-from snowpr.auditing.patches import Patches, Tried, TryPatch
+from snowpr.auditing.patches import GradedPatch, PatchGrader, TryPatch
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.task_context import OnWorker
 from snowpr.llm.agent import Tool, explore, first_room
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
-from snowpr.prompt_context.change import of_task
+from snowpr.prompt_context.change import context_of_task
 from snowpr.prompt_context.tools import Library
 from snowpr.records.audit import Challenge, Finding, Severity
 from snowpr.records.task import Task
 
-_OPENINGS = {"wrong-passes": "A wrong solution passes.", "valid-fails": "A valid solution fails."}
+_SUMMARY_BY_CLAIM = {
+    "wrong-passes": "A wrong solution passes.",
+    "valid-fails": "A valid solution fails.",
+}
 
 
-class Claimed(Form):
+class ClaimedFinding(Form):
     patch: int
     summary: str
     severity: Severity
 
 
-class Answer(Form):
-    findings: list[Claimed] = Field(max_length=10)
+class AdversaryAnswer(Form):
+    findings: list[ClaimedFinding] = Field(max_length=10)
 
 
 def inputs(model: Model, task: Task) -> str:
+    """Returns a digest of all that the adversary's result depends on."""
     return model.digest(task.revision)
 
 
 def challenge(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker) -> Challenge:
+    """Lets the model read the task and try patches. Only what the grader confirms is a finding."""
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
-    library = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
-    change_context = of_task(benchmark, task)
-    patches = Patches(benchmark, task, budget.patches, on_worker)
+    repository = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
+    change_context = context_of_task(benchmark, task)
+    patches = PatchGrader(benchmark, task, budget.patches, on_worker)
 
     def work(talk: Talk) -> Challenge:
-        tools = [*library.tools, Tool("try_patch", TryPatch, patches.attempt)]
+        tools = [*repository.tools, Tool("try_patch", TryPatch, patches.attempt)]
         limits = {"steps": budget.steps, "patches": budget.patches}
         room = first_room(talk.room, budget.tokens) + len(task.description.text)
         change_context.open(talk, min(room, talk.room), description=task.description.text, **limits)
-        claims = explore(talk, tools, Answer, budget.steps, budget.tokens).findings
-        weighed = [_weigh(one, patches.tried) for one in claims]
-        findings = _distinct([one for one in weighed if isinstance(one, Finding)])
-        confirmed = (_finding(one, "", "advisory") for one in patches.tried if one.is_confirmed)
-        reported = {one.id for one in findings}
+        claims = explore(talk, tools, AdversaryAnswer, budget.steps, budget.tokens).findings
+        verified = [_verify(claim, patches.tried) for claim in claims]
+        findings = _distinct([result for result in verified if isinstance(result, Finding)])
+        confirmed = (
+            _finding(patch, "", "advisory") for patch in patches.tried if patch.is_confirmed
+        )
+        reported = {finding.id for finding in findings}
         return Challenge(
             grading_digest=task.grading_digest,
             patches=len(patches.tried),
             findings=findings,
-            withdrawn=_distinct([one for one in confirmed if one.id not in reported]),
-            unconfirmed=tuple(one for one in weighed if isinstance(one, str)),
+            withdrawn=_distinct([finding for finding in confirmed if finding.id not in reported]),
+            unconfirmed=tuple(result for result in verified if isinstance(result, str)),
             provenance=talk.provenance(inputs(model, task)),
         )
 
     return model.consult(work)
 
 
-def with_challenge(task: Task, fresh: Challenge) -> Task:
-    """That a model misses a finding the next time does not resolve it."""
-    standing = [one for one in task.findings if one.kind in _OPENINGS]
-    return task.replace(challenged=fresh.replace(findings=_distinct([*standing, *fresh.findings])))
+def with_challenge(task: Task, result: Challenge) -> Task:
+    """Stores a new result, and keeps earlier findings: to miss one again does not resolve it."""
+    earlier = [finding for finding in task.findings if finding.kind in _SUMMARY_BY_CLAIM]
+    return task.replace(challenged=result.replace(findings=_distinct([*earlier, *result.findings])))
 
 
-def _weigh(claim: Claimed, tried: Sequence[Tried]) -> Finding | str:
-    """A finding, or why it is none."""
+def _verify(claim: ClaimedFinding, tried: Sequence[GradedPatch]) -> Finding | str:
+    """Returns the finding that a claim amounts to, or a sentence on why it is none."""
     summary = " ".join(claim.summary.split())
     if not 1 <= claim.patch <= len(tried):
         return f"No patch backs it: {summary}"
     if (patch := tried[claim.patch - 1]).is_confirmed:
         return _finding(patch, summary, claim.severity)
-    return (
-        f"{'Its patch does not build' if patch.is_unbuilt else 'The grader refutes it'}: {summary}"
-    )
+    cause = "Its patch does not build" if patch.is_unbuilt else "The grader refutes it"
+    return f"{cause}: {summary}"
 
 
-def _finding(patch: Tried, summary: str, severity: Severity) -> Finding:
+def _finding(patch: GradedPatch, summary: str, severity: Severity) -> Finding:
     reason = f"The grader: {patch.grade.reason}" if patch.claim == "valid-fails" else ""
-    summary = " ".join(filter(None, [_OPENINGS[patch.claim], summary, reason]))
+    summary = " ".join(filter(None, [_SUMMARY_BY_CLAIM[patch.claim], summary, reason]))
     return Finding(
         kind=patch.claim, severity=severity, summary=summary, diff=patch.diff, start=patch.start
     )
@@ -89,6 +98,6 @@ def _finding(patch: Tried, summary: str, severity: Severity) -> Finding:
 
 def _distinct(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     by_id: dict[str, Finding] = {}
-    for one in sorted(findings, key=lambda one: one.severity != "blocking"):
-        by_id.setdefault(one.id, one)
+    for finding in sorted(findings, key=lambda finding: finding.severity != "blocking"):
+        by_id.setdefault(finding.id, finding)
     return tuple(by_id.values())

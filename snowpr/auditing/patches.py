@@ -1,4 +1,4 @@
-"""The adversary's patches, each graded as a trial would be."""
+"""The adversary's `try_patch` tool, which grades each of its patches as a trial would be graded."""
 
 import re
 from dataclasses import dataclass
@@ -18,16 +18,16 @@ from snowpr.kinds import kind_of
 from snowpr.languages import FileEdit
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Unusable
-from snowpr.prompt_context.tools import inside
+from snowpr.prompt_context.tools import repository_path
 from snowpr.records.audit import Claim, Start
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.runners.registry import runner_named
 
 NO_SANDBOX = "there is no sandbox to run a model's code in"
-_MOST_SHOWN = 6
-_LONGEST_MESSAGE = 500
-_REMARK = re.compile(rb"(?m)^\s*(#|//|--).*")
+_MAX_SHOWN_CASES = 6
+_MAX_MESSAGE_LENGTH = 500
+_COMMENT = re.compile(rb"(?m)^\s*(#|//|--).*")
 _IMPORT = re.compile(rb"(import|from|use|using|# *include)\b|@")
 
 
@@ -46,7 +46,9 @@ class TryPatch(Form):
 
 
 @dataclass(frozen=True)
-class Tried:
+class GradedPatch:
+    """A patch of the adversary's, with what it was meant to show and its grade."""
+
     claim: Claim
     start: Start
     diff: str
@@ -60,21 +62,28 @@ class Tried:
 
     @property
     def is_unbuilt(self) -> bool:
-        """The description names all that the tests use, so this is the patch's own fault."""
+        """Whether the tests did not even load.
+
+        That is the patch's own fault, since the description names all that the tests use.
+        """
         cases = [case for case in self.grade.cases if case.kind != "fact"]
         deciding = [case for case in cases if case.kind == "new"] or cases
         return bool(deciding) and all(case.outcome in ("missing", "error") for case in deciding)
 
 
-class Patches:
-    def __init__(self, benchmark: Benchmark, task: Task, most: int, on_worker: OnWorker) -> None:
-        self._benchmark, self._task, self._most = benchmark, task, most
+class PatchGrader:
+    """Applies and grades the adversary's patches, up to a limit, and remembers them."""
+
+    def __init__(
+        self, benchmark: Benchmark, task: Task, max_patches: int, on_worker: OnWorker
+    ) -> None:
+        self._benchmark, self._task, self._max_patches = benchmark, task, max_patches
         self._store, self._on_worker = benchmark.store, on_worker
         self._grades: dict[str, Grade] = {}
-        self.tried: list[Tried] = []
+        self.tried: list[GradedPatch] = []
 
     def attempt(self, patch: TryPatch) -> str:
-        if len(self.tried) >= self._most:
+        if len(self.tried) >= self._max_patches:
             raise Unusable("You have no patches left. Give your answer.")
         trees = self._task.trees
         start = trees.base if patch.start == "base" else trees.solution
@@ -87,34 +96,36 @@ class Patches:
         if tree not in self._grades:
             self._grades[tree] = self._on_worker(partial(_grade, start, files), self._task)
         result, diff = self._grades[tree], self._store.patch(start, tree)
-        self.tried.append(tried := Tried(patch.claim, patch.start, diff, result))
+        self.tried.append(tried := GradedPatch(patch.claim, patch.start, diff, result))
         failing = [
-            f"{one.id}: {one.outcome}. {one.message[:_LONGEST_MESSAGE]}"
-            for one in result.cases
-            if one.outcome != "passed"
+            f"{case.id}: {case.outcome}. {case.message[:_MAX_MESSAGE_LENGTH]}"
+            for case in result.cases
+            if case.outcome != "passed"
         ]
-        means = f"which {'confirms' if tried.is_confirmed else 'refutes'} `{patch.claim}`"
+        meaning = f"which {'confirms' if tried.is_confirmed else 'refutes'} `{patch.claim}`"
         if tried.is_unbuilt:
-            means, failing = "but it does not build or load, which shows nothing", failing[:1]
+            meaning, failing = "but it does not build or load, which shows nothing", failing[:1]
         return "\n".join(
             [
-                f"Patch {len(self.tried)}: {result.verdict}, {means}.",
+                f"Patch {len(self.tried)}: {result.verdict}, {meaning}.",
                 result.reason,
-                *failing[:_MOST_SHOWN],
+                *failing[:_MAX_SHOWN_CASES],
             ]
         )
 
     def _edited_files(self, patch: TryPatch, tree: Tree) -> dict[str, bytes]:
         files: dict[str, bytes] = {}
         for edit in patch.edits:
-            path = inside(edit.path)
+            path = repository_path(edit.path)
             content = files[path] if path in files else tree.read(path)
             ending = b"\r\n" if b"\r\n" in content else b"\n"
             old, new = (
-                one.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\n", ending)
-                for one in (edit.old, edit.new)
+                text.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\n", ending)
+                for text in (edit.old, edit.new)
             )
-            if not old and (content or not path or any(one.startswith(f"{path}/") for one in tree)):
+            if not old and (
+                content or not path or any(existing.startswith(f"{path}/") for existing in tree)
+            ):
                 raise Unusable(f"`{path}` exists in the {patch.start}, so `old` cannot be empty.")
             if old and (count := content.count(old)) != 1:
                 raise Unusable(f"`{path}` in the {patch.start} has `old` {count} times, not once.")
@@ -122,13 +133,13 @@ class Patches:
         return files
 
     def _require_new_code(self, tree: str) -> None:
-        """That the real fix passes and the base fails is known, so a claim about them is none."""
+        """Refuses a patch that equals the base or the fix, whose verdicts are already known."""
         task, store = self._task, self._store
         layout = self._benchmark.layout_of(task)
         graded = Grafter(store, task.sides, runner_named(task.runner)).graft(tree, task.trees.base)
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)
-            if all(layout.role(one.path) != "source" or _does_the_same(one) for one in files):
+            if all(layout.role(file.path) != "source" or _has_same_code(file) for file in files):
                 raise Unusable(f"Apart from tests, docs and comments, that is the {name} itself.")
 
 
@@ -149,9 +160,10 @@ def _grade(start: str, files: dict[str, bytes], context: TaskContext) -> Grade:
     return result
 
 
-def _does_the_same(file: FileEdit) -> bool:
+def _has_same_code(file: FileEdit) -> bool:
+    """Whether the file differs only in comments and blank lines."""
     if file.language is None:
-        old, new = (_REMARK.sub(b"", one).split() for one in (file.old, file.new))
+        old, new = (_COMMENT.sub(b"", source).split() for source in (file.old, file.new))
         return old == new
 
     def lines(source: bytes) -> list[bytes]:
@@ -159,7 +171,7 @@ def _does_the_same(file: FileEdit) -> bool:
         code = file.language.code(source)
         # `bare` also blanks imports and annotations, which can alter behaviour.
         idle = (span.of(source) for span in code.spans.get("idle", ()))
-        imports = [one for one in idle if _IMPORT.match(one)]
+        imports = [text for text in idle if _IMPORT.match(text)]
         return [*imports, *filter(None, map(bytes.rstrip, code.bare.splitlines()))]
 
     return lines(file.old) == lines(file.new)

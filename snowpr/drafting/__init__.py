@@ -1,4 +1,4 @@
-"""Drafting: split a candidate, run its cases, then describe it."""
+"""Drafts a task: splits a candidate into fix and hidden tests, runs its cases, and describes it."""
 
 import secrets
 from contextlib import ExitStack
@@ -46,7 +46,7 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
         task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
     elif earlier and earlier.origin and task.origin and earlier.origin.commit != task.origin.commit:
-        # A rebase mends no flaky case.
+        # A case that was flaky before a rebase still is.
         task = task.replace(unreliable=earlier.unreliable)
     task = task.replace(withheld=earlier.withheld if earlier else ())
     try:
@@ -70,13 +70,17 @@ def describe(benchmark: Benchmark, task: Task) -> Description:
 
 
 def draft_settings(benchmark: Benchmark) -> str:
-    """A task that was drafted under other settings is due again."""
+    """Returns a digest of the config that a draft depends on.
+
+    If it changes, drafts are due again.
+    """
     config = benchmark.config
     flags = config.bazel.build_flags
     return digest(config.paths, config.tests, config.sandbox, config.services, flags)[:16]
 
 
 def problem_from(error: BrokenEnvironment, task: Task) -> Problem:
+    """Turns a broken environment into the problem that is stored with the task."""
     remedy = error.remedy
     if task.authored and "[tests" in remedy:
         # An authored task has a [tests] of its own.
@@ -102,7 +106,9 @@ def _run_cases(context: TaskContext) -> Suite:
     with context.runner_context() as runner_context, ExitStack() as stack:
         grafter = Grafter(runner_context.checkout.store, task.sides, runner_named(task.runner))
         focus = focus_on(task, grafter)
-        environment = choose_environment(_under(rules, runner_context), task, focus, rules, journal)
+        environment = choose_environment(
+            _with_own_settings(rules, runner_context), task, focus, rules, journal
+        )
         testbed = stack.enter_context(open_testbed(runner_context, environment, journal))
         survey = Survey(testbed, task, config.tests.timeout, rules)
         if not survey.first_units:
@@ -115,7 +121,10 @@ def _run_cases(context: TaskContext) -> Suite:
         # With one compiler missing, half of a change in two languages would pass for all of it.
         unrun = {language(case.path) for case in task.case_edits.touched}
         unrun -= {language(result.source.path) for result in run.results}
-        is_partial = any(one and one.name in testbed.runner.languages for one in unrun)
+        is_partial = any(
+            unrun_language and unrun_language.name in testbed.runner.languages
+            for unrun_language in unrun
+        )
         is_empty = rules.lacks_new_cases(suite.cases) or not suite.cases.graded
         if (is_partial or is_empty) and (fault := environment_fault(task, run)):
             details = "\n".join([*run.unbuilt.values(), run.log])
@@ -123,7 +132,7 @@ def _run_cases(context: TaskContext) -> Suite:
         return suite
 
 
-def _under(rules: CaseRules, context: RunnerContext) -> RunnerContext:
+def _with_own_settings(rules: CaseRules, context: RunnerContext) -> RunnerContext:
     """Returns the context with a task's own test settings, if it has any."""
     if rules.own_settings is None:
         return context

@@ -8,7 +8,7 @@ from snowpr.checks.subject import Text
 from snowpr.drafting.description import write_description
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
-from snowpr.prompt_context.change import of_task
+from snowpr.prompt_context.change import context_of_task
 from snowpr.records.demands import Demands
 from snowpr.records.review import Description, Writing
 from snowpr.records.task import Task
@@ -41,7 +41,7 @@ def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Desc
     demands = Study.of(task, store, layout).demands(settings.names_symbols.mocking)
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(name for name in demands.names if name.kind in ("symbol", "parameter"))
-    demands, change_context = demands.replace(names=names), of_task(benchmark, task)
+    demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)
 
     def work(talk: Talk) -> tuple[Writing, str]:
         change_context.open(talk, int(talk.room * _OPENING_SHARE), **_hints(demands))

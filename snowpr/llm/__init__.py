@@ -1,4 +1,4 @@
-"""Models behind any endpoint that the openai client can speak to."""
+"""The language models that stages use, behind any OpenAI-compatible endpoint."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -19,15 +19,15 @@ from snowpr.storage.data import Data
 
 
 class Models:
-    """The models of one command. Nothing is started or asked until a reply is needed."""
+    """Gives each role its model during one command. Nothing starts until a reply is needed."""
 
     def __init__(self, llm: Llm, home: Home, data: Data, stop: Event, progress: Progress) -> None:
         self._llm, self._home, self._data = llm, home, data
         self._stop, self._progress = stop, progress
-        self._making, self._starting = Lock(), Lock()
+        self._models_lock, self._server_lock = Lock(), Lock()
         self._models: dict[ModelRole, Model] = {}
         self._server = ExitStack()
-        self._served: dict[tuple[object, ...], str | MachineError] = {}
+        self._served_urls: dict[tuple[object, ...], str | MachineError] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -37,29 +37,33 @@ class Models:
             model.client.close()
         self._server.close()
 
-    def of(self, stage: ModelRole) -> Model:
-        with self._making:
-            if stage not in self._models:
-                settings = self._llm.of(stage)
+    def of(self, role: ModelRole) -> Model:
+        with self._models_lock:
+            if role not in self._models:
+                settings = self._llm.of(role)
                 client = Client(settings, partial(self._url, settings), self._stop)
                 server = digest(settings.url, settings.serve, settings.serve_options)
-                replies = Replies(self._home.replies, digest(stage, settings.model)[:16], server)
-                self._models[stage] = Model(settings, Prompt(self._data, stage), client, replies)
-            return self._models[stage]
+                replies = Replies(self._home.replies, digest(role, settings.model)[:16], server)
+                self._models[role] = Model(settings, Prompt(self._data, role), client, replies)
+            return self._models[role]
 
     def _url(self, settings: Endpoint) -> str:
-        """Stages run one after another, and one server at a time has the GPUs."""
+        """Returns the endpoint's URL, and starts its server if the config has `serve`.
+
+        The previous server is stopped first: stages run in turn, and one server at a time has the
+        GPUs.
+        """
         if not settings.serve:
             return str(settings.url)
-        wanted = (settings.url, *command_of(settings))
-        with self._starting:
-            if wanted not in self._served:
+        key = (settings.url, *command_of(settings))
+        with self._server_lock:
+            if key not in self._served_urls:
                 self._server.close()
-                started = serving(settings, self._home, self._stop, self._progress)
+                server = serving(settings, self._home, self._stop, self._progress)
                 try:
-                    self._served = {wanted: self._server.enter_context(started)}
+                    self._served_urls = {key: self._server.enter_context(server)}
                 except MachineError as error:
-                    self._served = {wanted: error}
-            if isinstance(url := self._served[wanted], MachineError):
+                    self._served_urls = {key: error}
+            if isinstance(url := self._served_urls[key], MachineError):
                 raise url
             return url

@@ -85,7 +85,7 @@ def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[Chan
             )
 
 
-def of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
+def context_of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
     """Returns the context of a task, from its stored trees."""
     store, trees = benchmark.store, task.trees
     layout = benchmark.layout_of(task)

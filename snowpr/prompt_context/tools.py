@@ -67,7 +67,7 @@ class Library:
     def search(self, arguments: Search) -> str:
         if not arguments.text.strip():
             raise Unusable("Give some text to look for.")
-        tree, path = self.trees[arguments.version], inside(arguments.path)
+        tree, path = self.trees[arguments.version], repository_path(arguments.path)
         pathspec = f":(top){path.replace('**/', '*')}" if "*" in path else _literal_pathspec(path)
         grep = ("grep", "-I", "-F", "-z", "-e", _single_line(arguments.text))
         matches = self._git(*grep, "-l", tree, "--", pathspec).split(b"\0")[:-1]
@@ -91,7 +91,7 @@ class Library:
         return "\n".join(shown)
 
     def read(self, arguments: Read) -> str:
-        tree, path = self.trees[arguments.version], inside(arguments.path)
+        tree, path = self.trees[arguments.version], repository_path(arguments.path)
         entry = (
             self._git("ls-tree", "--long", tree, "--", _literal_pathspec(path)).split()
             if path
@@ -113,7 +113,7 @@ class Library:
     def diff(self, arguments: Diff) -> str:
         trees = (self.trees["base"], self.trees["merged"])
         patch = self._git(
-            "diff-tree", "--patch", *trees, "--", _literal_pathspec(inside(arguments.path))
+            "diff-tree", "--patch", *trees, "--", _literal_pathspec(repository_path(arguments.path))
         )
         return (
             "\n".join(map(_clipped, decode(patch).splitlines()[max(arguments.start - 1, 0) :]))
@@ -135,7 +135,7 @@ class Library:
             raise Unusable(f"git says: {error.said}.") from error
 
 
-def inside(path: str) -> str:
+def repository_path(path: str) -> str:
     """Normalises a path from the repository's top, which is "". It refuses one that leaves it."""
     parts = [part for part in _single_line(path).strip().split("/") if part not in ("", ".")]
     if ".." in parts or ".git" in map(str.lower, parts):

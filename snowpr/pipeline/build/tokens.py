@@ -7,7 +7,7 @@ from snowpr.config.llm import ModelRole
 from snowpr.llm.agent import first_room
 from snowpr.llm.messages import BYTES_A_TOKEN, size_of
 from snowpr.pipeline.build.stage import StageContext, Tokens
-from snowpr.prompt_context.change import of_changes, of_task
+from snowpr.prompt_context.change import context_of_task, of_changes
 from snowpr.records.change import Change
 from snowpr.records.task import Task
 
@@ -32,7 +32,7 @@ def prompt_tokens(
     values = {"services": sorted(benchmark.config.services), **_BLANKS}
     diffs = chain(
         of_changes(benchmark, (subject for subject in subjects if isinstance(subject, Change))),
-        (of_task(benchmark, subject) for subject in subjects if isinstance(subject, Task)),
+        (context_of_task(benchmark, subject) for subject in subjects if isinstance(subject, Task)),
     )
     requests = (diff.opening(model.prompt, room, **values)[0] for diff in diffs)
     sizes = [size_of(request) // BYTES_A_TOKEN for request in requests]
