@@ -57,7 +57,7 @@ Files = Mapping[str, File]
 class Blueprint:
     """The settings, description and files of an authored task."""
 
-    card: TaskSettings
+    settings: TaskSettings
     description: str
     start: Files
     solution: Files
@@ -74,7 +74,7 @@ class Blueprint:
 
     @property
     def id(self) -> str:
-        return f"{self.card.pack}-{self.card.name}"
+        return f"{self.settings.pack}-{self.settings.name}"
 
     @property
     def title(self) -> str:

@@ -28,7 +28,7 @@ from snowpr.runners.registry import by_languages, choose_runner, runner_named, r
 def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> Task:
     """Returns the task, whose cases drafting finds later. `author` is a description without
     text."""
-    store, settings = benchmark.store, blueprint.card
+    store, settings = benchmark.store, blueprint.settings
     base = _overlay(store, store.empty, blueprint.start)
     solution = _overlay(store, _without_deleted(store, base, blueprint), blueprint.solution)
     whole = store.tree(_overlay(store, solution, blueprint.hidden))
@@ -95,7 +95,7 @@ def _overlay(store: Store, tree: str, files: Files) -> str:
 
 def _without_deleted(store: Store, base: str, blueprint: Blueprint) -> str:
     deleted: list[str] = []
-    for name in blueprint.card.deletes:
+    for name in blueprint.settings.deletes:
         if not (paths := [path for path in blueprint.start if f"{path}/".startswith(f"{name}/")]):
             message = f"`deletes` of {blueprint.id} names {name or '.'}, which start/ lacks."
             raise InputError(message, "Give a path from the top of start/.")
@@ -104,7 +104,7 @@ def _without_deleted(store: Store, base: str, blueprint: Blueprint) -> str:
 
 
 def _test_settings(blueprint: Blueprint) -> Tests:
-    tests = Tests.model_construct(**dict(blueprint.card.tests))
+    tests = Tests.model_construct(**dict(blueprint.settings.tests))
     if fault := tests.at(()).fault:
         raise InputError(f"Under [tests] of {blueprint.id}, {fault}.", "Correct its task.toml.")
     return tests
@@ -138,14 +138,14 @@ def _sides(
 ) -> Sides:
     scripts = tests.at(()).scripts(tree)
     sides = sides_of(base, tree, layout, runner, scripts)
-    usual = (*sides.tests, *blueprint.card.hidden)
+    usual = (*sides.tests, *blueprint.settings.hidden)
     is_test = test_side(Sides(tests=usual))
     others = [
         exact_pattern(path)
         for path in blueprint.hidden
         if not (is_test(path) or runner.is_mixed(path) or layout.inline_tests(path))
     ]
-    is_named = matcher(blueprint.card.hidden)
+    is_named = matcher(blueprint.settings.hidden)
     hidden = {exact_pattern(path) for path in tree if path in blueprint.hidden or is_named(path)}
     return Sides(
         tests=(*usual, *others),

@@ -41,7 +41,7 @@ def task_folders(given: Path) -> list[TaskFolder]:
     raise InputError(f"{given} has no {folder.card.name}, nor has a folder in it.", _SCAFFOLD_HINT)
 
 
-class Reader:
+class FolderReader:
     """Reads a task folder into a blueprint. `ignored` lists what start/.gitignore left out."""
 
     def __init__(self, folder: TaskFolder) -> None:
@@ -167,8 +167,8 @@ def write_scaffold(data: Data, root: Path) -> None:
 def write_folders(blueprints: Sequence[Blueprint], root: Path) -> None:
     files: dict[str, File] = {}
     for blueprint in blueprints:
-        folder = TaskFolder(Path(str(blueprint.card.name)))
-        settings = tomlkit.dumps(blueprint.card.model_dump(exclude_defaults=True))
+        folder = TaskFolder(Path(str(blueprint.settings.name)))
+        settings = tomlkit.dumps(blueprint.settings.model_dump(exclude_defaults=True))
         files[str(folder.card)] = File(settings.encode())
         files[str(folder.description)] = File(blueprint.description.encode())
         parts = {

@@ -19,7 +19,7 @@ from snowpr.sandbox.supervised import PYTHON
 from snowpr.storage import Home, TrialFolder
 from snowpr.storage.files import named_path
 from snowpr.trials.resolved_agent import ResolvedAgent
-from snowpr.trials.screen import Screened
+from snowpr.trials.screen import MaskedSandbox
 from snowpr.trials.secrets import agent_redactor
 
 _INHERITED = ("USER", "LOGNAME")
@@ -79,7 +79,8 @@ class Confinement:
             readable=tuple(dict.fromkeys((folder.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
-            kind = Screened(self.kind, self._source, self._context.checkout.store, is_thorough=True)
+            store = self._context.checkout.store
+            kind = MaskedSandbox(self.kind, self._source, store, is_thorough=True)
             sandbox = stack.enter_context(kind.open(access))
             variables = self._variables(sandbox.variables, suite.environment.variables)
             if self._hosts and self._resolved.is_sandboxed:

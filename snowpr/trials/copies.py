@@ -14,7 +14,7 @@ from pathlib import Path
 from snowpr.errors import BrokenEnvironment
 from snowpr.sandbox import Command, Sandbox
 from snowpr.storage.files import empty_folder
-from snowpr.trials.traces import ChangedFile, Traces
+from snowpr.trials.traces import ChangedFile, ProjectTraces
 
 _TIMEOUT = 900
 _SYSTEM = ("/usr", "/opt", "/nix", "/gnu")
@@ -36,10 +36,10 @@ class Copy:
 
 
 @dataclass(frozen=True)
-class Search:
+class CopySearch:
     """A search for copies of one project, in one sandbox."""
 
-    traces: Traces
+    traces: ProjectTraces
     sandbox: Sandbox
     folder: Path
     """It is writable in the sandbox, and is left empty."""

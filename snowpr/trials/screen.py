@@ -18,15 +18,15 @@ from snowpr.sandbox.supervised import PYTHON, SUPERVISOR
 from snowpr.storage import Home
 from snowpr.storage.files import named_path
 from snowpr.storage.scratch import SCRATCH_PREFIX, scratch_folder
-from snowpr.trials.copies import Copy, Search
-from snowpr.trials.traces import Traces
+from snowpr.trials.copies import Copy, CopySearch
+from snowpr.trials.traces import ProjectTraces
 
 _HEADER = re.compile(rb"(?m)^(?:Metadata-Version|Name|Version): .*\n")
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
 @dataclass(frozen=True)
-class Screened:
+class MaskedSandbox:
     """A sandbox in which the task's base replaces each installed copy of the project.
 
     A copy is replaced rather than hidden, since a program that uses the project must still start.
@@ -60,7 +60,7 @@ class Screened:
             (folder := scratch / "search").mkdir()
             with self.kind.open(replace(access, writable=(*access.writable, folder))) as sandbox:
                 skipped = (str(self.source.machine.cache), f"*/{SCRATCH_PREFIX}*", str(SUPERVISOR))
-                search = Search(self._traces, sandbox, folder, skipped)
+                search = CopySearch(self._traces, sandbox, folder, skipped)
                 stand_ins = tuple(
                     StandIn(copy.path, self._stand_in(search, copy, scratch / str(number)))
                     for number, copy in enumerate(self._copies(search, access))
@@ -72,10 +72,10 @@ class Screened:
                 yield sandbox
 
     @cached_property
-    def _traces(self) -> Traces:
-        return Traces.of(self.store, self.source.task.trees)
+    def _traces(self) -> ProjectTraces:
+        return ProjectTraces.of(self.store, self.source.task.trees)
 
-    def _copies(self, search: Search, access: Access) -> list[Copy]:
+    def _copies(self, search: CopySearch, access: Access) -> list[Copy]:
         machine = self.source.machine
         granted = (named_path(machine.root, name) for name in machine.config.sandbox.readable)
         shown = [*access.readable, *granted, PYTHON.parent.parent]
@@ -83,7 +83,7 @@ class Screened:
             return search.everywhere(self.image, shown)
         return search.in_libraries(shown)
 
-    def _stand_in(self, search: Search, copy: Copy, stand_in: Path) -> Path:
+    def _stand_in(self, search: CopySearch, copy: Copy, stand_in: Path) -> Path:
         base, path = self.store.tree(self.source.task.trees.base), shlex.quote(str(copy.path))
         if not search.run_script(f"[ -d {path} ] && echo folder"):
             stand_in.write_bytes(base.read(copy.of) if copy.of else b"")
@@ -110,7 +110,7 @@ def grading_context(source: Source) -> Iterator[RunnerContext]:
         if isinstance(kind, Local) and context.config.sandbox.kind == "auto":
             yield replace(context, sandbox=replace(kind, closed=_paths_with_fix(source, store)))
         else:
-            yield replace(context, sandbox=Screened(kind, source, store, is_thorough=False))
+            yield replace(context, sandbox=MaskedSandbox(kind, source, store, is_thorough=False))
 
 
 def _paths_with_fix(source: Source, store: Store) -> tuple[Path, ...]:

@@ -21,7 +21,7 @@ from snowpr.workspaces.seal import seal
 
 
 @dataclass(frozen=True)
-class Started:
+class StartedTrial:
     trial: Trial
     folder: TrialFolder
 
@@ -32,7 +32,7 @@ def start_trial(
     folder: Path | str,
     release: str | None = None,
     variant: str = MAIN,
-) -> Started:
+) -> StartedTrial:
     source = find_source(benchmark, task_id, release, variant)
     task, trial_folder = source.task, TrialFolder(Path(folder).resolve())
     require_unrejected(task)
@@ -54,7 +54,7 @@ def start_trial(
         # A warm-up can take long, and is not the agent's time.
         write_record(trial_folder.record, trial := trial.replace(started_at=now()))
         trial_folder.unfinished.unlink()
-    return Started(trial, trial_folder)
+    return StartedTrial(trial, trial_folder)
 
 
 def reference_to(benchmark: Benchmark, release: str | None) -> str | None:

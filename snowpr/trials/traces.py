@@ -1,4 +1,4 @@
-"""The marks by which an installed copy of a task's project can be recognised."""
+"""The traces by which an installed copy of a task's project can be recognised."""
 
 import posixpath
 import re
@@ -45,7 +45,7 @@ class Package:
 
 
 @dataclass(frozen=True)
-class Traces:
+class ProjectTraces:
     """The files, packages and published names that identify a project."""
 
     files: Sequence[ChangedFile]
@@ -54,7 +54,7 @@ class Traces:
     """The names that it is published under, as they are spelt in the name of an archive."""
 
     @classmethod
-    def of(cls, store: Store, trees: Trees) -> "Traces":
+    def of(cls, store: Store, trees: Trees) -> "ProjectTraces":
         tree, edits = store.tree(trees.merged), store.diff(trees.base, trees.merged)
         changed = {edit.path: edit.new.oid for edit in edits if edit.new and edit.new.is_file}
         blobs = store.blobs(changed.values())

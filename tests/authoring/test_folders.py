@@ -5,7 +5,7 @@ import pytest
 
 from snowpr import Benchmark, SnowPRError, add, approve
 from snowpr.authoring import folder
-from snowpr.authoring.folder import Reader, write_scaffold
+from snowpr.authoring.folder import FolderReader, write_scaffold
 from snowpr.storage import TaskFolder
 from snowpr.storage.data import Data
 from tests.shop import ask, make_shop, snowpr, statuses
@@ -154,7 +154,7 @@ def test_an_author_is_sent_to_the_task_s_own_files(fees):
 
 def test_a_folder_as_people_leave_it_reads_like_a_clean_one(fees):
     write(fees, {"task.toml": "area = 'façade'\n", "start/.gitignore": "*.log\n!\n"})
-    clean = Reader(TaskFolder(fees)).read()
+    clean = FolderReader(TaskFolder(fees)).read()
     text = (fees / "description.md").read_text().replace("\n", "\r\n")
     litter = (
         "start/__pycache__/billing.pyc",
@@ -170,12 +170,12 @@ def test_a_folder_as_people_leave_it_reads_like_a_clean_one(fees):
         },
     )
     write(fees, dict.fromkeys(litter, "x"))
-    assert Reader(TaskFolder(fees)).read() == clean
+    assert FolderReader(TaskFolder(fees)).read() == clean
 
 
 def test_a_link_is_kept_and_never_followed(fees):
     write(fees, {"start/all": Path("/")})
-    assert Reader(TaskFolder(fees)).read().start["all"] == (b"/", "120000")
+    assert FolderReader(TaskFolder(fees)).read().start["all"] == (b"/", "120000")
 
 
 @pytest.mark.parametrize("limit", ["MAX_FILES", "MAX_BYTES"])

@@ -13,9 +13,9 @@ from snowpr.benchmark.source import find_source
 from snowpr.git.store import Store
 from snowpr.records.task import Trees
 from snowpr.sandbox import Access, Command
-from snowpr.trials.copies import Search
-from snowpr.trials.screen import Screened
-from snowpr.trials.traces import Traces
+from snowpr.trials.copies import CopySearch
+from snowpr.trials.screen import MaskedSandbox
+from snowpr.trials.traces import ProjectTraces
 from tests.crew import define, kept, printed, ran, sh, tried
 from tests.sandbox.kinds import IMAGE, kind_named, need_image
 from tests.shop import FIXED, PRICE
@@ -64,7 +64,7 @@ def test_a_container_is_searched_too_and_hides_the_repository(built, tmp_path):
     source = find_source(Benchmark.open(built), "shop-1", None)
     line = ["sh", "-c", f"ls -A {built}; cat {tmp_path}/app/shop/price.py"]
     with source.runner_context() as site:
-        kind = Screened(site.sandbox, source, site.checkout.store, is_thorough=True)
+        kind = MaskedSandbox(site.sandbox, source, site.checkout.store, is_thorough=True)
         with kind.open(Access()) as sandbox:
             assert (
                 sandbox.run(Command(line, tmp_path, kind.variables, 60)).output == f"data\n{PRICE}"
@@ -98,7 +98,7 @@ def test_compiled_and_built_copies_are_found_and_namesakes_are_not(tmp_path):
     for path, content in copies.items():
         write(*((top / path, content) if isinstance(content, dict) else (top, {path: content})))
     (folder := tmp_path / "search").mkdir()
-    traces = Traces.of(store, Trees(base=base, solution=merged, merged=merged))
+    traces = ProjectTraces.of(store, Trees(base=base, solution=merged, merged=merged))
     with kind_named("bubblewrap")[0].open(Access((folder,), (top,))) as sandbox:
-        found = Search(traces, sandbox, folder, ("/usr", "/opt")).everywhere("", [top])
+        found = CopySearch(traces, sandbox, folder, ("/usr", "/opt")).everywhere("", [top])
     assert {str(copy.path.relative_to(top)) for copy in found} == set(copies)

@@ -121,9 +121,8 @@ class PropertiesFile(Sql):
         if (document := documents.load(source)) is None:
             return source, b""
         production, tests = documents.split(document)
-        return documents.dump(documents.essence(production, ("description",))), documents.dump(
-            tests
-        )
+        production = documents.without_test_holders(production, ("description",))
+        return documents.dump(production), documents.dump(tests)
 
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
         return documents.merge(production, tests)

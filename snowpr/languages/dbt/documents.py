@@ -119,17 +119,17 @@ def merge(production: bytes | None, tests: bytes | None) -> bytes | None:
     (our_production, our_tests), (their_production, their_tests) = split(ours), split(theirs)
     if our_tests == their_tests:
         return production
-    if essence(our_production) == essence(their_production):
+    if without_test_holders(our_production) == without_test_holders(their_production):
         return tests
     return dump(joined(our_production, their_tests))
 
 
-def essence(production: Document, ignored: tuple[str, ...] = ()) -> Document:
+def without_test_holders(production: Document, ignored: tuple[str, ...] = ()) -> Document:
     """Returns a production side without the entries that are only there to hold tests."""
     result: Document = {}
     for key, value in production.items():
         if key in _NESTED_KEYS and _is_entries(value):
-            entries = (essence(entry, ignored) for entry in value)
+            entries = (without_test_holders(entry, ignored) for entry in value)
             # A source's table exists by being listed, and so does a version.
             is_listing = key in ("tables", "versions")
             value = [entry for entry in entries if is_listing or entry.keys() - {*_NAME_KEYS}]

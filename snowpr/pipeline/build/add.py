@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snowpr.authoring.blueprint import Blueprint
 from snowpr.authoring.compose import compose
-from snowpr.authoring.folder import Reader, task_folders
+from snowpr.authoring.folder import FolderReader, task_folders
 from snowpr.authoring.packs import generate
 from snowpr.benchmark import Benchmark
 from snowpr.checks import DEFAULT_REPEATS, with_description
@@ -42,7 +42,7 @@ def add(
 ) -> AddResult:
     """Adds the tasks in these folders or below them. One that was added before is updated."""
     by_root = {f.root.resolve(): f for given in folders for f in task_folders(Path(given))}
-    readers = [Reader(folder) for folder in by_root.values()]
+    readers = [FolderReader(folder) for folder in by_root.values()]
     blueprints = [reader.read() for reader in readers]
     ignored = [str(path) for reader in readers for path in reader.ignored]
     notes = [f"Left out, as start/.gitignore says: {listed(ignored)}."] if ignored else []
@@ -110,7 +110,7 @@ def _with_authors_texts(task: Task, fresh: Task, settings: CheckSettings) -> Tas
 def _composed(benchmark: Benchmark, blueprint: Blueprint, byline: Description) -> Task:
     task = compose(benchmark, blueprint, byline)
     # Adding it again tomorrow must not bring newer packages, and so void its approval.
-    earlier = None if blueprint.card.date else benchmark.tasks.get(task.id)
+    earlier = None if blueprint.settings.date else benchmark.tasks.get(task.id)
     return task.replace(dated=earlier.dated) if earlier else task
 
 

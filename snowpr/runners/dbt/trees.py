@@ -79,7 +79,7 @@ class Trees:
             rest, tests = documents.split(documents.load(content) or {})
             if tests:
                 # The submission may describe a model in another file than the one with its tests.
-                files[path] = documents.dump({"version": 2} | documents.essence(rest))
+                files[path] = documents.dump({"version": 2} | documents.without_test_holders(rest))
         return _with_files(tested, store.compose(tested.oid, entries), files)
 
     def testing(self, tested: Tree) -> str:
