@@ -8,7 +8,7 @@ import pytest
 from snowpr import SnowPRError, report
 from snowpr.agents.events import claude, codex, cursor
 from snowpr.agents.solvers.answer import last_object
-from snowpr.forges import Forges
+from snowpr.forges.messages import MessageReader
 from snowpr.records.base import to_json
 from snowpr.rubrics.checklist import parse
 from snowpr.runners.bazel.events import read_events
@@ -139,7 +139,7 @@ PARSERS = {
     "reply": (lines([{"a": [1]}]), lambda path: last_object(decode(path.read_bytes()))),
     "message": (
         "Merge pull request #12 from a/b\n\nHalve it (#12)\nSee merge request a/b!12\n",
-        lambda path: Forges.load(Data()).read(decode(path.read_bytes())),
+        lambda path: MessageReader(Data()).read(decode(path.read_bytes())),
     ),
     "checklist": (
         '[a]\nquestion = "?"\nstructure.sql = "Merge When[then=x]"\n[b]\nquestion = "?"\nstructure.go = "(block) @a"\n',

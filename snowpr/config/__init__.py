@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from pydantic import (
     AfterValidator,
     Field,
+    JsonValue,
     PositiveInt,
     ValidationError,
     model_validator,
@@ -71,6 +72,7 @@ def _with_placeholders(text: str) -> str:
     return text
 
 
+_VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
 Word = Annotated[str, AfterValidator(_with_placeholders)]
 Line = Annotated[tuple[Word, ...], Field(min_length=1)]
@@ -117,8 +119,31 @@ class GitHub(Record):
     """For GitHub Enterprise, `https://HOST/api/v3`. The default is github.com."""
     repository: Annotated[str, Field(pattern=r"^[\w.-]+/[\w.-]+$")] | None = None
     """As `owner/name`. By default it is read from the remote `origin`."""
-    token_variable: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
+    token_variable: _VariableName | None = None
     """The environment variable that holds the token, if it is not one of the usual ones."""
+
+
+class ForgeSettings(Record):
+    """Names a forge that is asked for the text of PRs and issues whenever changes are mined."""
+
+    name: str | None = None
+    """`github`, or a forge from a plug-in. `--github` uses `[github]` instead."""
+    url: Annotated[str, AfterValidator(_server)] | None = None
+    """The address of the forge's API."""
+    repository: str | None = None
+    """The repository, as the forge names it. By default it is read from the remote `origin`."""
+    token_variable: _VariableName | None = None
+    """The environment variable that holds the token, if it is not the forge's usual one."""
+    options: dict[str, JsonValue] = {}
+    """More settings, which the forge's own documentation lists."""
+
+    @model_validator(mode="after")
+    def _has_a_name(self) -> Self:
+        if self.name is None and (
+            self.url or self.repository or self.token_variable or self.options
+        ):
+            raise ValueError("it needs the forge's `name`")
+        return self
 
 
 class Bazel(Record):
@@ -221,6 +246,7 @@ class Config(Record):
     areas: dict[str, Patterns] = {}
     """The gitignore patterns of each area, by its name. By default areas come from CODEOWNERS."""
     github: GitHub = GitHub()
+    forge: ForgeSettings = ForgeSettings()
     tests: Tests = Tests()
     bazel: Bazel = Bazel()
     services: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Service] = {}

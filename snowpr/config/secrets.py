@@ -15,7 +15,7 @@ _LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w-]{23,}")
 
 def machine_secrets(config: Config) -> Iterator[Secret]:
     """Yields the keys that the config names, and any that set-up may have left among packages."""
-    names = [config.llm.key_variable, config.github.token_variable]
+    names = [config.llm.key_variable, config.github.token_variable, config.forge.token_variable]
     names += [agent.llm.key_variable for agent in config.agents.values()]
     for header in config.bazel.headers.values():
         names += Template(header).get_identifiers()

@@ -1,59 +1,99 @@
-"""What a commit message says about the PR that it merged."""
+"""The seam for forges, such as GitHub: how a commit message names a PR, and fetching its text.
+
+A forge never supplies a diff. Those always come from git.
+"""
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
 
+from snowpr.config import ForgeSettings
+from snowpr.errors import MachineError
 from snowpr.records.base import Record
+from snowpr.records.change import Issue
+from snowpr.records.pull import Pull
 from snowpr.storage.data import Data
 
 
-@dataclass(frozen=True)
-class Message:
-    pr: int | None
-    title: str
-    """Empty where the message is boilerplate."""
-    text: str
-    is_certain: bool = field(default=True, compare=False)
-    """False where the number might be an issue's."""
+class MessageForm(Record):
+    """One way in which a forge words the message of a merge or squash commit."""
 
-
-class Shape(Record):
     forge: str
     pattern: re.Pattern[str]
+    """Matches the start of the whole message. It may have the groups `pr`, `title` and `text`."""
     certain: bool = True
+    """False if people write such messages too, so that the number may be an issue's."""
 
 
-class Forges(Record):
-    branch_merges: tuple[re.Pattern[str], ...]
-    syncs: tuple[re.Pattern[str], ...]
-    boilerplate: tuple[re.Pattern[str], ...]
-    trailers: tuple[re.Pattern[str], ...]
-    committers: tuple[str, ...]
-    messages: tuple[Shape, ...]
+class ForgeError(MachineError):
+    """A forge gave no usable answer. Mining then goes on with what git alone gives."""
 
-    @classmethod
-    def load(cls, data: Data) -> "Forges":
-        return data.record("mining/forges.toml", cls)
+    def __init__(self, message: str, remedy: str, status: int | None = None) -> None:
+        super().__init__(message, remedy)
+        self.status = status
 
-    def read(self, message: str) -> Message:
-        message = message.replace("\r\n", "\n").strip()
-        for shape in self.messages:
-            if match := shape.pattern.match(message):
-                parts = match.groupdict("")
-                title, text = parts.get("title", ""), parts.get("text", "")
-                pr = int(parts["pr"]) if parts.get("pr") else None
-                return Message(pr, title.strip(), text.strip("\n"), shape.certain)
-        subject, _, text = message.partition("\n")
-        found = (match for pattern in self.trailers if (match := pattern.search(text)))
-        pr = next((int(match["pr"]) for match in found), None)
-        if any(pattern.search(subject) for pattern in self.boilerplate):
-            # git lists the inner commits or the conflicts under such a subject.
-            return Message(pr, "", "")
-        return Message(pr, subject.strip(), text.strip("\n"))
 
-    def merges_a_branch(self, message: str) -> bool:
-        subjects = (message.partition("\n")[0], self.read(message).title)
-        return any(pattern.search(text) for pattern in self.branch_merges for text in subjects)
+@dataclass(frozen=True)
+class ForgeContext:
+    """What a forge is given to find one repository."""
 
-    def is_a_sync(self, message: str) -> bool:
-        return any(pattern.search(message.partition("\n")[0]) for pattern in self.syncs)
+    settings: ForgeSettings
+    table: str
+    """Where in snowpr.toml those come from, for messages: `[forge]` or `[github]`."""
+    remote: str
+    """The URL of the remote `origin`, or empty. It may hold a password."""
+    root: Path
+    """Where the config's relative paths start."""
+    say: Callable[[str], None]
+    """Tells the user of a delay, such as a rate limit."""
+
+
+@dataclass(frozen=True)
+class PullPage:
+    """One page of a repository's closed PRs."""
+
+    merged: Sequence[Pull]
+    updated: Sequence[datetime]
+    """When each PR on the page was last updated, merged or not. Each has a time zone."""
+    is_last: bool
+
+
+class ForgeClient(Protocol):
+    """Fetches from one repository. SnowPR keeps the answers, and asks for each only once.
+
+    A method raises `ForgeError` if it gets no usable answer. No message may hold the token.
+    """
+
+    @property
+    def source(self) -> str:
+        """Names the server and the repository, with no secret. If it changes, we fetch afresh."""
+
+    def page(self, number: int) -> PullPage:
+        """Returns a page, counted from 1, of the PRs with the most recently updated first."""
+
+    def commit_subjects(self, pull: Pull) -> Iterable[str]:
+        """Returns the subjects of a PR's own commits, oldest first and without merges."""
+
+    def issues(self, pull: Pull) -> Iterable[Issue]:
+        """Returns the issues that a PR closes, without any that cannot be found."""
+
+
+class Forge(Protocol):
+    """A code host. An entry point in the group `snowpr.forges` names a class of this shape."""
+
+    @property
+    def name(self) -> str:
+        """The name of its entry point, by which `[forge]` chooses it."""
+
+    @property
+    def title(self) -> str:
+        """Its name in messages, such as "GitHub"."""
+
+    def message_forms(self, data: Data) -> Sequence[MessageForm]:
+        """Returns how it words merges. They are tried on every history, whatever the config."""
+
+    def connect(self, context: ForgeContext) -> ForgeClient:
+        """Returns a client, and sends nothing yet. Raises `InputError` for wrong settings."""

@@ -1,22 +1,17 @@
-"""Keeping a copy of a repository's merged PRs, so that each is asked for once."""
+"""Keeps a copy of a repository's merged PRs, so that its forge is asked for each only once."""
 
-import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
-from snowpr.forges.github import PAGE, Client, ForgeError
-from snowpr.records.change import Issue
+from snowpr.forges import ForgeClient, PullPage
 from snowpr.records.pull import Pull, Pulls
 from snowpr.storage.files import read_record, write_record
 
-_MOST_ISSUES = 5
 _SAVE_EVERY_SECONDS = 5
-_CLOSES = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{0})?#|\S+/{0}/issues/)(\d+)"
 
 
 def read_pulls(path: Path) -> Pulls:
@@ -25,110 +20,76 @@ def read_pulls(path: Path) -> Pulls:
 
 
 class Fetcher:
-    def __init__(self, client: Client, path: Path) -> None:
+    """Fetches what the stored copy lacks, and saves it every few seconds."""
+
+    def __init__(self, client: ForgeClient, path: Path) -> None:
         self._client = client
         self._path = path
         self._saved_at = time.monotonic()
-        source = f"{client.place.url}/repos/{client.place.repository}"
-        kept = read_pulls(path)
-        self.kept = kept if kept.source == source else Pulls(source=source)
+        stored = read_pulls(path)
+        self._stored = stored if stored.source == client.source else Pulls(source=client.source)
 
     def list_back_to(self, since: datetime) -> None:
-        """The list cannot be asked for dates, so it is read by time of update, from the top."""
-        newest = self.kept.newest
-        for page in count(1):
-            dates = self._page(page)
-            if page == 1:
-                top = max(dates, default=newest)
+        """Fetches the PRs that were updated since the last time, and then those back to `since`.
+
+        A forge's list cannot be asked for dates, so it is read from the top.
+        """
+        newest = self._stored.newest
+        for number in count(1):
+            page = self._fetch_page(number)
+            if number == 1:
+                top = max(page.updated, default=newest)
             if newest is None:
-                self._reached(page, dates)
-            if newest is None or len(dates) < PAGE or min(dates) < newest:
+                self._note_reached(number, page)
+            if newest is None or _is_last(page) or min(page.updated) < newest:
                 break
-        self.kept = self.kept.replace(newest=top)
+        self._stored = self._stored.replace(newest=top)
         # Updates only push PRs to later pages. One page of overlap allows for reopened ones.
-        page = self.kept.page if newest else 2
-        while not self.kept.complete and self.kept.oldest and self.kept.oldest >= since:
-            self._reached(page, self._page(page))
-            page += 1
+        number = self._stored.page if newest else 2
+        while not self._stored.complete and self._stored.oldest and self._stored.oldest >= since:
+            self._note_reached(number, self._fetch_page(number))
+            number += 1
 
     def add_subjects(self, pull: Pull) -> None:
         if pull.subjects is None:
-            self._put(pull.replace(subjects=tuple(self._subjects(pull.number))))
+            self._put(pull.replace(subjects=tuple(self._client.commit_subjects(pull))))
 
     def add_issues(self, pull: Pull) -> None:
         if pull.issues is None:
-            pattern = _CLOSES.format(re.escape(self._client.place.repository))
-            numbers = list(dict.fromkeys(re.findall(pattern, pull.text)))[:_MOST_ISSUES]
-            self._put(pull.replace(issues=tuple(filter(None, map(self._issue, numbers)))))
-
-    def _put(self, pull: Pull) -> None:
-        self.kept.pulls[pull.number] = pull
-        self._save_now_and_then()
+            self._put(pull.replace(issues=tuple(self._client.issues(pull))))
 
     def save(self) -> None:
-        write_record(self._path, self.kept)
+        write_record(self._path, self._stored)
         self._saved_at = time.monotonic()
 
-    def _save_now_and_then(self) -> None:
+    def _put(self, pull: Pull) -> None:
+        self._stored.pulls[pull.number] = pull
         if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
             self.save()
 
-    def _reached(self, page: int, dates: list[datetime]) -> None:
-        oldest = min(filter(None, (*dates, self.kept.oldest)), default=None)
-        self.kept = self.kept.replace(oldest=oldest, page=page, complete=len(dates) < PAGE)
+    def _note_reached(self, number: int, page: PullPage) -> None:
+        oldest = min(filter(None, (*page.updated, self._stored.oldest)), default=None)
+        self._stored = self._stored.replace(oldest=oldest, page=number, complete=_is_last(page))
 
-    def _page(self, page: int) -> list[datetime]:
-        """Keeps a page's merged PRs, and gives the times of update of all on it."""
-        order = {"state": "closed", "sort": "updated", "direction": "desc"}
-        rows = self._client.get("pulls", **order, per_page=PAGE, page=page)
-        for row in rows:
-            if row["merged_at"] and row["merge_commit_sha"]:
-                self._keep(row)
-        self._save_now_and_then()
-        return [datetime.fromisoformat(row["updated_at"]) for row in rows]
+    def _fetch_page(self, number: int) -> PullPage:
+        page = self._client.page(number)
+        for pull in page.merged:
+            if earlier := self._stored.pulls.get(pull.number):
+                issues = earlier.issues if earlier.text == pull.text else None
+                pull = pull.replace(subjects=earlier.subjects, issues=issues)
+            self._put(pull)
+        return page
 
-    def _keep(self, row: Any) -> None:
-        pull = Pull(
-            number=row["number"],
-            commit=row["merge_commit_sha"],
-            title=row["title"],
-            text=(row["body"] or "").replace("\r\n", "\n"),
-            labels=tuple(label["name"] for label in row["labels"]),
-        )
-        if earlier := self.kept.pulls.get(pull.number):
-            issues = earlier.issues if earlier.text == pull.text else None
-            pull = pull.replace(subjects=earlier.subjects, issues=issues)
-        self.kept.pulls[pull.number] = pull
 
-    def _subjects(self, number: int) -> Iterator[str]:
-        for page in count(1):
-            rows = self._client.get(f"pulls/{number}/commits", per_page=PAGE, page=page)
-            plain = (row for row in rows if len(row["parents"]) < 2)
-            yield from (row["commit"]["message"].partition("\n")[0].strip() for row in plain)
-            if len(rows) < PAGE:
-                return
-
-    def _issue(self, number: str) -> Issue | None:
-        try:
-            row = self._client.get(f"issues/{number}")
-        except ForgeError as error:
-            if error.status in (404, 410):
-                return None
-            raise
-        if "pull_request" in row:
-            return None
-        text = (row["body"] or "").replace("\r\n", "\n")
-        return Issue(number=int(number), title=row["title"], text=text)
+def _is_last(page: PullPage) -> bool:
+    return page.is_last or not page.updated
 
 
 @contextmanager
-def fetching(client: Client, path: Path) -> Iterator[Fetcher]:
-    """Keeps what was fetched, however the block ends."""
+def fetching(client: ForgeClient, path: Path) -> Iterator[Fetcher]:
+    """Yields a fetcher, and saves what it fetched however the block ends."""
     fetcher = Fetcher(client, path)
     try:
         yield fetcher
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        message = f"{client.place.url} does not answer as GitHub's API does."
-        raise ForgeError(message, "Check `url` under [github].") from error
     finally:
         fetcher.save()

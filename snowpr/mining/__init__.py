@@ -6,13 +6,13 @@ from functools import partial
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.areas import Areas
 from snowpr.errors import InputError
-from snowpr.forges import Forges
+from snowpr.forges.messages import MessageReader
 from snowpr.forges.pulls import read_pulls
 from snowpr.mining.duplicates import is_rewritten, without_duplicates
 from snowpr.mining.history_rules import apply_history_rules
 from snowpr.mining.index import ChangeIndex
 from snowpr.mining.landings import Landing, Walk, select_window, walk
-from snowpr.mining.pulls import GitHubSource, with_pulls
+from snowpr.mining.pulls import PullSource, with_pulls
 from snowpr.mining.scope import Scope
 from snowpr.mining.window import Window
 from snowpr.progress import SILENT, Progress
@@ -45,25 +45,25 @@ def mine(
     """Adds the window's changes to those that were mined before."""
     window, config, history = window or Window(), benchmark.config, benchmark.history
     tip = history.resolve(window.branch or config.mining.branch or "HEAD")
-    layout, forges = benchmark.layout(tip), Forges.load(benchmark.data)
+    layout, reader = benchmark.layout(tip), MessageReader(benchmark.data)
     scope = Scope(window, config.mining, layout, Areas(config.areas, partial(history.text, tip)))
-    pull_source = GitHubSource(benchmark, progress) if github or config.github.fetch else None
+    pull_source = PullSource.of(benchmark, github, progress)
 
     def read_history() -> Walk:
         with bulk():
-            return walk(history, tip, window, forges, read_pulls(benchmark.home.pulls).by_commit)
+            return walk(history, tip, window, reader, read_pulls(benchmark.home.pulls).by_commit)
 
     def add_changes() -> tuple[list[Landing], list[Landing]]:
         seen, parts = with_pulls(walked.seen, read_pulls(benchmark.home.pulls))
         chosen = select_window(seen, window)
-        index.add(chosen, tip, forges, progress)
+        index.add(chosen, tip, progress)
         index.drop_rebased(parts)
         return seen, chosen
 
     walked = read_history()
     notes = _notes(walked, benchmark.repository.shallow)
     with benchmark.changes.lock():
-        index = ChangeIndex(benchmark, layout)
+        index = ChangeIndex(benchmark, layout, reader)
         if pull_source:
             pull_source.list_pulls(walked.in_window)
             # A merge may now turn out to have brought several PRs.

@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import cores
-from snowpr.forges import Forges
+from snowpr.forges.messages import MessageReader
 from snowpr.languages.layout import Layout
 from snowpr.mining.landings import Landing
 from snowpr.mining.miner import Miner, mine_in_batches
@@ -23,8 +23,9 @@ _SAVE_EVERY_SECONDS = 10
 class ChangeIndex:
     """Adds and updates changes, and gives them ids. Hold the changes' lock while it is in use."""
 
-    def __init__(self, benchmark: Benchmark, layout: Layout) -> None:
+    def __init__(self, benchmark: Benchmark, layout: Layout, reader: MessageReader) -> None:
         self._benchmark = benchmark
+        self._reader = reader
         self._layout = layout
         self.rules = Rules.load(benchmark.data, benchmark.config.mining)
         self.stored = benchmark.changes.all()
@@ -32,24 +33,23 @@ class ChangeIndex:
         self._by_commit = {change.origin.commit: change for change in reversed(self.stored)}
         self._used_ids = {change.id for change in self.stored}
         data, paths = benchmark.data.digest("mining"), benchmark.config.paths
+        forms = [form.pattern.pattern for form in reader.plugin_forms]
         self._settings = digest(
-            data, paths, layout.sides, self.rules.too_large, self.rules.disabled
+            data, paths, layout.sides, self.rules.too_large, self.rules.disabled, *forms
         )[:12]
 
     @property
     def oldest_first(self) -> list[Change]:
         return sorted(self._by_commit.values(), key=lambda change: change.origin.merged_at)
 
-    def add(
-        self, landings: Sequence[Landing], tip: str, forges: Forges, progress: Progress
-    ) -> None:
+    def add(self, landings: Sequence[Landing], tip: str, progress: Progress) -> None:
         """Mines the landings that are new or stale. If it is stopped, it saves what is done."""
         due = []
         for landing in landings:
             earlier = self._by_commit.get(landing.commit.oid)
             if earlier is None or not self._is_current(earlier, landing):
-                due.append(landing.origin(forges))
-            elif landing.pull and (origin := landing.origin(forges)) != earlier.origin:
+                due.append(landing.origin(self._reader))
+            elif landing.pull and (origin := landing.origin(self._reader)) != earlier.origin:
                 self._put(earlier.replace(origin=origin))
         if not due:
             return

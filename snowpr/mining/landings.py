@@ -3,7 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from snowpr.forges import Forges, Message
+from snowpr.forges.messages import Message, MessageReader
 from snowpr.git.repository import Commit, History
 from snowpr.mining.window import Window
 from snowpr.records.change import Origin
@@ -25,9 +25,9 @@ class Landing:
     """It is set only where the base is not the commit's first parent, as after a rebase merge."""
     pull: Pull | None = None
 
-    def origin(self, forges: Forges) -> Origin:
+    def origin(self, reader: MessageReader) -> Origin:
         # An inner commit may lend its subject. Its body tends to explain the fix.
-        subjects = (forges.read(commit.message).title for commit in self.inner)
+        subjects = (reader.read(commit.message).title for commit in self.inner)
         return Origin(
             pr=self.message.pr,
             commit=self.commit.oid,
@@ -53,7 +53,7 @@ class Walk:
 
 
 def walk(
-    history: History, tip: str, window: Window, forges: Forges, merged: Container[str]
+    history: History, tip: str, window: Window, reader: MessageReader, merged: Container[str]
 ) -> Walk:
     """Walks back from `tip` until the window is covered. The forge knows `merged` to be PRs."""
     since = window.since.timestamp() if window.since else 0
@@ -76,7 +76,7 @@ def walk(
                 else mainline[min(end, len(mainline) - 1)][0]
             )
             graph = {commit.oid: commit for commit in history.between(start, tip)}
-            seen = find_landings(graph, tip, forges, merged)
+            seen = find_landings(graph, tip, reader, merged)
             seen.sort(key=lambda landing: landing.commit.date)
             in_window = select_window(seen, window)
             if (full := len(in_window) == window.count) or covered:
@@ -90,7 +90,7 @@ def select_window(seen: Sequence[Landing], window: Window) -> list[Landing]:
 
 
 def find_landings(
-    graph: Mapping[str, Commit], tip: str, forges: Forges, merged: Container[str]
+    graph: Mapping[str, Commit], tip: str, reader: MessageReader, merged: Container[str]
 ) -> list[Landing]:
     """Returns the landings in a graph of commits.
 
@@ -113,10 +113,10 @@ def find_landings(
             marks[oid] = len(result)
         else:
             commit, brought = graph[oid], result[marks[oid] :]
-            message = forges.read(commit.message)
+            message = reader.read(commit.message)
             if len(commit.parents) < 2:
                 result.append(Landing(commit, message))
-            elif brought and not _brings_prs(commit, message, brought, forges, merged):
+            elif brought and not _brings_prs(commit, message, brought, reader, merged):
                 inner = tuple(
                     inner_commit
                     for landing in brought
@@ -131,7 +131,7 @@ def _brings_prs(
     merge: Commit,
     message: Message,
     brought: Sequence[Landing],
-    forges: Forges,
+    reader: MessageReader,
     merged: Container[str],
 ) -> bool:
     """Returns whether a merge brought several changes, rather than being one change itself."""
@@ -142,16 +142,16 @@ def _brings_prs(
     ]
     if any(landing.inner for landing in numbered):
         return True
-    if message.pr is None and forges.is_a_sync(merge.message):
+    if message.pr is None and reader.is_a_sync(merge.message):
         return True
-    if forges.merges_a_branch(merge.message):
+    if reader.merges_a_branch(merge.message):
         # A PR from a fork's own main branch looks like this too, and may have pulled on the way.
         has_merges = any(len(landing.commit.parents) != 1 for landing in brought)
         return bool(numbered) or (has_merges and message.pr is None)
     # A plain commit that ends in (#N) may be a squashed PR, or may only name an issue.
     if any(
         landing.message.is_certain
-        or landing.commit.committer in forges.committers
+        or landing.commit.committer in reader.forge_committers
         or landing.commit.oid in merged
         for landing in numbered
     ):

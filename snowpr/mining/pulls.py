@@ -2,25 +2,44 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.forges import Message
-from snowpr.forges.github import Client, ForgeError, address
+from snowpr.config import ForgeSettings
+from snowpr.errors import MISSHAPEN
+from snowpr.forges import Forge, ForgeContext, ForgeError
+from snowpr.forges.messages import Message
 from snowpr.forges.pulls import Fetcher, fetching, read_pulls
+from snowpr.forges.registry import FORGES
+from snowpr.logs import LOGGER
 from snowpr.mining.landings import Landing
 from snowpr.progress import Progress
 from snowpr.records.pull import Pull, Pulls
 
 
-class GitHubSource:
-    """Asks GitHub as little as it can. If that fails, what git alone gives still stands."""
+class PullSource:
+    """Asks a forge as little as it can. If that fails, what git alone gives still stands."""
 
-    def __init__(self, benchmark: Benchmark, progress: Progress) -> None:
-        remote = benchmark.repository.setting("remote.origin.url")
-        self._client = Client(address(benchmark.config.github, remote), progress.say)
-        self._path = benchmark.home.pulls
+    def __init__(self, forge: Forge, context: ForgeContext, path: Path, progress: Progress) -> None:
+        self._title, self._table = forge.title, context.table
+        self._client = forge.connect(context)
+        self._path = path
         self._progress = progress
         self.notes: list[str] = []
+
+    @classmethod
+    def of(cls, benchmark: Benchmark, github: bool, progress: Progress) -> "PullSource | None":
+        """Returns the source that `--github` or the config asks for, if there is one."""
+        config = benchmark.config
+        settings, table = config.forge, "[forge]"
+        if github or (config.github.fetch and not settings.name):
+            keys = config.github.model_dump(exclude={"fetch"})
+            settings, table = ForgeSettings(name="github", **keys), "[github]"
+        if not settings.name:
+            return None
+        remote = benchmark.repository.setting("remote.origin.url")
+        context = ForgeContext(settings, table, remote, benchmark.home.root, progress.say)
+        return cls(FORGES.named(settings.name), context, benchmark.home.pulls, progress)
 
     def list_pulls(self, landings: Sequence[Landing]) -> None:
         dates = [commit.date for landing in landings for commit in (landing.commit, *landing.inner)]
@@ -31,12 +50,12 @@ class GitHubSource:
         pulls = read_pulls(self._path).by_commit
         pairs = ((landing, pulls.get(landing.commit.oid)) for landing in reversed(landings))
         due = [pull for landing, pull in pairs if pull and _may_be_rebased(landing, pull)]
-        self._for_each("Asking GitHub for commits", due, Fetcher.add_subjects)
+        self._for_each(f"Asking {self._title} for commits", due, Fetcher.add_subjects)
 
     def add_issues(self, commits: Iterable[str]) -> None:
         pulls = read_pulls(self._path).by_commit
         due = [pulls[commit] for commit in commits if commit in pulls]
-        self._for_each("Asking GitHub for issues", due, Fetcher.add_issues)
+        self._for_each(f"Asking {self._title} for issues", due, Fetcher.add_issues)
 
     def _for_each(
         self, label: str, pulls: Sequence[Pull], step: Callable[[Fetcher, Pull], None]
@@ -56,8 +75,15 @@ class GitHubSource:
             with fetching(self._client, self._path) as fetcher:
                 work(fetcher)
         except ForgeError as error:
-            note = f"GitHub's part is incomplete. {error} The same command goes on from there."
-            self.notes.append(note)
+            self._give_up(str(error))
+        except MISSHAPEN:
+            LOGGER.info("A reply of %s cannot be read.", self._title, exc_info=True)
+            cause = f"{self._client.source} does not answer as {self._title}'s API does."
+            self._give_up(f"{cause} Check `url` under {self._table}.")
+
+    def _give_up(self, cause: str) -> None:
+        resuming = "The same command goes on from there."
+        self.notes.append(f"{self._title}'s part is incomplete. {cause} {resuming}")
 
 
 def with_pulls(landings: Sequence[Landing], pulls: Pulls) -> tuple[list[Landing], dict[str, int]]:

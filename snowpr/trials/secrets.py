@@ -9,7 +9,7 @@ from pathlib import Path
 from snowpr.agents.events import Node, opened, parsed
 from snowpr.config import Config
 from snowpr.config.agents import Agent
-from snowpr.config.secrets import machine_secrets as machine_secrets
+from snowpr.config.secrets import machine_secrets
 from snowpr.redaction import Redactor, Secret, credentials, is_sensitive, secrets_among
 from snowpr.storage.files import named_path
 

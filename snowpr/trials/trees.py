@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from snowpr.benchmark.source import Source
+from snowpr.config.secrets import machine_secrets
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
 from snowpr.grading.resemblance import resemblance
@@ -12,7 +13,6 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
 from snowpr.trials.screen import grading_context
-from snowpr.trials.secrets import machine_secrets
 
 
 def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:

@@ -1,12 +1,14 @@
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from snowpr.benchmark import Benchmark
-from snowpr.config import GitHub
+from snowpr.config import ForgeSettings
 from snowpr.errors import InputError
+from snowpr.forges import ForgeContext
 from snowpr.forges import github as client
 from snowpr.mining import mine
 from tests.forges.server import FakeGitHub
@@ -37,6 +39,10 @@ def server():
     with FakeGitHub() as server:
         yield server
         server.shutdown()
+
+
+def address_of(remote):
+    return client.address(ForgeContext(ForgeSettings(), "[github]", remote, Path(), print))
 
 
 def connect(repo, server):
@@ -224,7 +230,7 @@ def test_the_public_token_never_stands_in_for_an_enterprise_one(repo, server, mo
     ],
 )
 def test_the_repository_comes_from_the_remote(remote):
-    place = client.address(GitHub(), remote)
+    place = address_of(remote)
     assert (place.url, place.repository, place.variable) == (client.PUBLIC, "acme/shop", "GH_TOKEN")
     assert place.token not in repr(place)
 
@@ -232,7 +238,7 @@ def test_the_repository_comes_from_the_remote(remote):
 @pytest.mark.parametrize("remote", ["git@git.example.com:acme/shop.git", "/srv/shop", ""])
 def test_a_server_is_never_guessed(remote):
     with pytest.raises(InputError, match=r"\[github\]"):
-        client.address(GitHub(), remote)
+        address_of(remote)
 
 
 def test_prs_that_only_github_knows_behind_a_merge(repo, server):
@@ -255,3 +261,17 @@ def test_issues_come_last_and_only_for_candidates(repo, server):
     found = fetch(repo)
     assert ([one.origin.pr for one in found.candidates], len(found.notes)) == ([1], 1)
     assert [one.path[-8:] for one in server.requests[2:]] == ["issues/7"]
+
+
+def test_the_forge_table_names_a_forge_that_is_always_asked(repo, server):
+    table = f'[forge]\nurl = "{server.url}"\nrepository = "acme/shop"\n'
+    server.add(5, repo.commit("wip", feature("tax")), "Add tax")
+    write(repo.path, {"snowpr.toml": table})
+    with pytest.raises(InputError, match="needs the forge's `name`"):
+        Benchmark.open(repo.path)
+    write(repo.path, {"snowpr.toml": f'{table}name = "gitub"'})
+    with pytest.raises(InputError, match=r"no forge named 'gitub'.*Did you mean github"):
+        mine(Benchmark.open(repo.path))
+    write(repo.path, {"snowpr.toml": f'{table}name = "github"'})
+    [change] = mine(Benchmark.open(repo.path)).changes
+    assert (change.origin.pr, change.origin.title) == (5, "Add tax")

@@ -1,11 +1,11 @@
 import pytest
 
 from snowpr.drafting.prose import clean_message
-from snowpr.forges import Forges, Message
+from snowpr.forges.messages import Message, MessageReader
 from snowpr.records.demands import Secrets
 from snowpr.storage.data import Data
 
-FORGES = Forges.load(Data())
+READER = MessageReader(Data())
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ FORGES = Forges.load(Data())
     ],
 )
 def test_reading(message, expected):
-    assert FORGES.read(message) == expected
+    assert READER.read(message) == expected
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ def test_reading(message, expected):
     ],
 )
 def test_trailers_give_the_number_and_never_reach_a_description(trailers, pr):
-    message = FORGES.read(f"Add tax\n\nWhy.\n\n{trailers}")
+    message = READER.read(f"Add tax\n\nWhy.\n\n{trailers}")
     assert (message.pr, message.title) == (pr, "Add tax")
     assert clean_message(message.text, Secrets()) == "Why."
 
@@ -78,4 +78,4 @@ def test_trailers_give_the_number_and_never_reach_a_description(trailers, pr):
     ],
 )
 def test_branch_merges(message, expected):
-    assert FORGES.merges_a_branch(message) is expected
+    assert READER.merges_a_branch(message) is expected
