@@ -1,4 +1,4 @@
-"""The seam for harnesses. One works in a workspace and gives an account; it never sees a grade."""
+"""The seam for harnesses. A harness runs an agent in a workspace, and never sees a grade."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -15,32 +15,33 @@ from snowpr.storage.data import Data
 
 
 class Traits(Record):
-    """What holds for a harness whatever its model."""
+    """The properties of a harness that do not depend on its model."""
 
     keys: tuple[str, ...] = ()
-    """Those of a definition that it heeds, beside the ones that hold for any agent."""
+    """The keys of [agents.NAME] that it uses, beside those that any agent has."""
     hosts: tuple[str, ...] = ()
+    """The hosts that it may reach, unless the agent names its own."""
     variables: tuple[str, ...] = ()
-    """Like `hosts`, for a definition that gives none. Each is passed in if it is set."""
+    """The variables that are passed in if they are set, unless the agent names its own."""
     env: dict[str, str] = {}
     skills: str = ""
     """Where in a workspace it finds skills. With none, the instruction points to them."""
     bills: bool = True
     """Whether it may know its cost without the user's prices."""
     prompt: str = ""
-    """What it tells every model. With another, it is another agent."""
+    """Its system prompt. An agent with another prompt counts as another agent."""
 
 
 class Shell(Protocol):
     """An open sandbox, with the task's test tools and the agent's variables."""
 
     def run(self, arguments: Sequence[str], timeout: float) -> Exit:
-        """In the workspace, while the task's services are up."""
+        """Runs a command in the workspace, while the task's services are up."""
 
 
 @dataclass(frozen=True)
 class AgentContext:
-    """Where one attempt is made."""
+    """All that a harness is given for one attempt at a task."""
 
     agent: Agent
     instruction: Path
@@ -49,9 +50,9 @@ class AgentContext:
     """The sandbox may write here, so trust nothing in it."""
     timeout: float
     enter: Callable[[Sequence[Path]], AbstractContextManager[Shell]]
-    """Takes what else must be readable there. The agent's time starts once it is open."""
+    """Opens the sandbox, given what else must be readable in it. The agent's time starts then."""
     python: str
-    """One that runs in the sandbox."""
+    """A Python that runs in the sandbox."""
     in_image: bool
     root: Path
     """Where the definition's relative paths start."""
@@ -64,10 +65,12 @@ class AgentContext:
 
 
 class Harness(Protocol):
+    """A way to run agents. An entry point in the group `snowpr.agents` names such a class."""
+
     def traits(self, data: Data) -> Traits: ...
 
     def lacks(self, agent: Agent, data: Data) -> str | None:
-        """What this definition must be given before it can run."""
+        """Returns what this agent's table must be given before it can run, or None."""
 
     def work(self, context: AgentContext) -> AgentResult:
-        """Whatever the agent does shows in the account. Only a fault of the machine raises."""
+        """Runs the agent. Its failures are in the result: only a fault of the machine raises."""

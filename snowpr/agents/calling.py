@@ -1,4 +1,4 @@
-"""How our own harnesses ask a model: from outside the sandbox, so that no key enters it."""
+"""Calls a model for our own harnesses, from outside the sandbox, so that no key enters it."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -22,15 +22,15 @@ def lacks_model(agent: Agent) -> str | None:
     return None if agent.model else "a `model`"
 
 
-def open_account() -> AgentResult:
-    """Call it before the agent's time starts, since the client takes a second to load."""
+def new_result() -> AgentResult:
+    """Returns an empty result. Call it before the agent's time starts: it loads the client."""
     import_module("openai")
     return AgentResult(turns=[], version=metadata.version("snowpr"))
 
 
 @dataclass
 class Caller:
-    """No reply is cached: each trial must be a new draw."""
+    """Asks an agent's model, and records each turn. No reply is cached: a trial is a new draw."""
 
     agent: Agent
     client: Client
@@ -50,8 +50,8 @@ class Caller:
     @property
     def is_stalled(self) -> bool:
         """Whether the request under way has taken far longer than a reply does."""
-        most = min(self.agent.llm.timeout, self.agent.timeout / 2)
-        return time.monotonic() - self._asked_at > max(most, 5 * self._longest_wait)
+        limit = min(self.agent.llm.timeout, self.agent.timeout / 2)
+        return time.monotonic() - self._asked_at > max(limit, 5 * self._longest_wait)
 
     def ask(self, messages: Sequence[Message], options: Body) -> tuple[Reply, Turn]:
         self._asked_at = time.monotonic()
@@ -72,9 +72,9 @@ def _tokens(reply: Reply) -> Tokens | None:
 def calling(
     context: AgentContext, result: AgentResult, seconds_left: Callable[[], float]
 ) -> Iterator[Caller]:
-    """An outage, or the end of its time, ends the block and is entered in the account."""
-    settings, alarm = context.agent.llm, _Alarm(context.stop, seconds_left)
-    with closing(Client(settings, lambda: str(settings.url), alarm)) as client:
+    """Yields a caller. An outage or a timeout ends the block, and is recorded in the result."""
+    settings, deadline = context.agent.llm, _Deadline(context.stop, seconds_left)
+    with closing(Client(settings, lambda: str(settings.url), deadline)) as client:
         caller = Caller(context.agent, client, result, time.monotonic())
         try:
             yield caller
@@ -86,13 +86,13 @@ def calling(
             if context.stop.is_set():
                 raise
             result.ending, result.is_outage = "timeout", caller.is_stalled
-            result.complaint = "Its server stopped answering." * caller.is_stalled
+            result.complaint = "Its server stopped answering." if result.is_outage else ""
     result.seconds = context.timeout - seconds_left()
     result.count_turns()
 
 
-class _Alarm(Event):
-    """Ends the wait for a model when the time is up, as Ctrl-C does."""
+class _Deadline(Event):
+    """An event that is set when the time is up or after Ctrl-C, to end the wait for a model."""
 
     def __init__(self, stop: Event, seconds_left: Callable[[], float]) -> None:
         self._stop, self._seconds_left = stop, seconds_left

@@ -19,16 +19,18 @@ from snowpr.storage.data import Data
 
 # The sandbox keeps only the end of what is printed, and mixes the two streams.
 _REDIRECT = 'from=$1 to=$2; shift 2; exec "$@" <"$from" >"$to/stdout" 2>"$to/stderr"'
-_LONGEST_LOG = 20_000_000
+_MAX_LOG_BYTES = 20_000_000
 _CANNOT_START = (126, 127)
 _TRY_LATER = 75
-_UNSEEN = (
+_READABLE_HINT = (
     "It runs in the workspace, and of your files it sees only those in `readable`, "
     "or that a word of its command names, as {root}/agent.py does"
 )
 
 
 class Preset(Traits):
+    """The contents of harnesses/NAME.toml."""
+
     program: str = ""
     arguments: tuple[str, ...] = ()
     """`{options}` stands for those of the definition."""
@@ -37,23 +39,28 @@ class Preset(Traits):
 
 
 class Complaints(Record):
+    """Patterns that tell from an error message why an agent stopped."""
+
     context: re.Pattern[str]
     outage: re.Pattern[str]
     unseen: re.Pattern[str]
 
 
 class CommandHarness:
+    """Starts a program in the sandbox, and reads the events that it prints."""
+
     def __init__(self, name: str = "command") -> None:
         self._name = name
 
     def traits(self, data: Data) -> Preset:
         preset = data.record(f"harnesses/{self._name}.toml", Preset)
-        return preset.replace(keys=("command", "options", *["program"] * bool(preset.program)))
+        keys = ("command", "options", "program") if preset.program else ("command", "options")
+        return preset.replace(keys=keys)
 
     def lacks(self, agent: Agent, data: Data) -> str | None:
         if not (words := self._words(agent, data))[0]:
             return "a `command`, or another `harness`"
-        return "a `model`" if not agent.model and any("{model}" in one for one in words) else None
+        return "a `model`" if not agent.model and any("{model}" in word for word in words) else None
 
     def work(self, context: AgentContext) -> AgentResult:
         preset, words = self.traits(context.data), self._words(context.agent, context.data)
@@ -67,7 +74,9 @@ class CommandHarness:
             ended = shell.run(line, context.timeout)
         read: Reader = resolve_name(preset.reader)
         result = read(context.output)
-        result.logs = {f"{one}.log": _log(context.output / one) for one in ("stdout", "stderr")}
+        result.logs = {
+            f"{stream}.log": _log(context.output / stream) for stream in ("stdout", "stderr")
+        }
         complaints = context.data.record("harnesses/complaints.toml", Complaints)
         _settle(result, ended, complaints, is_preset=bool(preset.program))
         return result
@@ -76,11 +85,15 @@ class CommandHarness:
         if agent.command:
             return (*agent.command, *agent.options)
         preset = self.traits(data)
-        parts = (agent.options if one == "{options}" else (one,) for one in preset.arguments)
+        parts = (
+            agent.options if argument == "{options}" else (argument,)
+            for argument in preset.arguments
+        )
         return (agent.program or preset.program, *(word for part in parts for word in part))
 
 
 def _filled(word: str, context: AgentContext) -> str:
+    """Fills in the placeholders of one word of the command."""
     if word in context.files:
         flag = word.partition("=")[0] + "=" if word.startswith("--") else ""
         return flag + str(context.files[word])
@@ -103,45 +116,46 @@ def _program(name: str, context: AgentContext) -> Program | None:
         return find_program(name)
     # A script that the repository has, and the benchmark's folder does not.
     places = (folder / Path(name).expanduser() for folder in (context.root, context.workspace))
-    return next(filter(None, (find_program(os.path.normpath(one)) for one in places)), None)
+    return next(filter(None, (find_program(os.path.normpath(place)) for place in places)), None)
 
 
 def _settle(result: AgentResult, ended: Exit, complaints: Complaints, is_preset: bool) -> None:
-    result.exit_code, result.seconds, own = ended.code, ended.seconds, result.complaint
+    """Decides from the exit code and the last output how the attempt ended."""
+    result.exit_code, result.seconds, complaint = ended.code, ended.seconds, result.complaint
     if ended.limit:
         result.ending = "timeout" if ended.limit == "time" else ended.limit
-    elif result.ending == "finished" and (ended.code or own):
+    elif result.ending == "finished" and (ended.code or complaint):
         result.ending = "crashed"
     printed = (result.logs["stderr.log"] or result.logs["stdout.log"])[-2000:]
     last = (printed.decode(errors="replace") or ended.output).strip().rpartition("\n")[2]
     if result.ending == "crashed":
         how = "could not be started" if ended.code in _CANNOT_START else f"exited with {ended.code}"
-        result.complaint = headline(own) or f"It {how}: {headline(last)}".removesuffix(": ")
+        result.complaint = headline(complaint) or f"It {how}: {headline(last)}".removesuffix(": ")
         if not result.has_worked and complaints.unseen.search(printed.decode(errors="replace")):
-            result.complaint += f". {_UNSEEN}"
-        if complaints.context.search(own) and not result.is_outage:
+            result.complaint += f". {_READABLE_HINT}"
+        if complaints.context.search(complaint) and not result.is_outage:
             result.ending = "context"
     if result.ending not in ("crashed", "timeout"):
         result.is_outage = False
-    elif result.is_complaint_typed and complaints.outage.search(own):
+    elif result.is_complaint_typed and complaints.outage.search(complaint):
         # At a timeout, it has spent its time on asking again.
         result.is_outage = True
     elif result.ending == "crashed":
         result.is_outage |= ended.code == _TRY_LATER
         # A preset's events hold its task and its tools' output.
         is_event = is_preset and not result.logs["stderr.log"] and last.endswith("}")
-        said = own or ("" if is_event else last)
-        result.outage_words = tuple(found[0] for found in complaints.outage.finditer(said))
+        last_words = complaint or ("" if is_event else last)
+        result.outage_words = tuple(match[0] for match in complaints.outage.finditer(last_words))
 
 
 def _log(path: Path) -> bytes:
-    """The start and the end of one that is too long."""
+    """Returns a log, or its start and its end if it is too long."""
     with opened(path) as file:
-        if (size := os.fstat(file.fileno()).st_size) <= _LONGEST_LOG:
+        if (size := os.fstat(file.fileno()).st_size) <= _MAX_LOG_BYTES:
             return file.read()
-        start = file.read(_LONGEST_LOG // 2)
-        file.seek(-_LONGEST_LOG // 2, os.SEEK_END)
-        return b"%b\n[%d bytes are left out]\n%b" % (start, size - _LONGEST_LOG, file.read())
+        start = file.read(_MAX_LOG_BYTES // 2)
+        file.seek(-_MAX_LOG_BYTES // 2, os.SEEK_END)
+        return b"%b\n[%d bytes are left out]\n%b" % (start, size - _MAX_LOG_BYTES, file.read())
 
 
 ClaudeCode = partial(CommandHarness, "claude-code")

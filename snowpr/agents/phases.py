@@ -1,4 +1,4 @@
-"""Sorting tool calls into exploring, editing and verifying."""
+"""Sorts tool calls into exploring, editing and verifying."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ from snowpr.records.base import Record
 from snowpr.records.trajectory import ToolCall
 from snowpr.storage.data import Data
 
-_SCRIPTS = ("command", "cmd", "code", "keystrokes")
-_LONGEST_READ = 2000
+_SCRIPT_ARGUMENTS = ("command", "cmd", "code", "keystrokes")
+_MAX_SCRIPT_LENGTH = 2000
 
 
 class Phase(Record):
@@ -20,6 +20,8 @@ class Phase(Record):
 
 
 class Phases(Record):
+    """The contents of harnesses/phases.toml."""
+
     phases: tuple[Phase, ...]
 
     @classmethod
@@ -27,13 +29,15 @@ class Phases(Record):
         return data.record("harnesses/phases.toml", cls)
 
     def count(self, turns: Iterable[Turn]) -> dict[str, int]:
-        return dict(Counter(self._of(call) for turn in turns for call in turn.calls))
+        return dict(Counter(self._phase_of(call) for turn in turns for call in turn.calls))
 
-    def _of(self, call: ToolCall) -> str:
-        given = (call.arguments.get(key) for key in _SCRIPTS)
+    def _phase_of(self, call: ToolCall) -> str:
+        given = (call.arguments.get(key) for key in _SCRIPT_ARGUMENTS)
         script = " ".join(
-            " ".join(map(str, x)) if isinstance(x, list) else str(x) for x in given if x
+            " ".join(map(str, value)) if isinstance(value, list) else str(value)
+            for value in given
+            if value
         )
-        by_text = (one for one in self.phases if one.text.search(script[:_LONGEST_READ]))
-        by_name = (one for one in self.phases if one.tool.search(call.function_name[:100]))
-        return next((one.name for found in (by_text, by_name) for one in found), "other")
+        by_text = (phase for phase in self.phases if phase.text.search(script[:_MAX_SCRIPT_LENGTH]))
+        by_name = (phase for phase in self.phases if phase.tool.search(call.function_name[:100]))
+        return next((phase.name for matches in (by_text, by_name) for phase in matches), "other")

@@ -1,4 +1,4 @@
-"""Finding an agent's program on this machine, and what a sandbox has to show for it to start."""
+"""Finds an agent's program on this machine, and what a sandbox has to show for it to start."""
 
 import os
 import re
@@ -16,32 +16,37 @@ _BY_NAME = re.compile(rb"#!\s*\S*/env\s+(?:-S\s+)?([^-\s][^\r\n]*)")
 _BY_PATH = re.compile(rb"#!\s*(/\S+)")
 # What pip writes where the path of its Python is too long for the first line.
 _BY_EXEC = re.compile(rb"""^'''exec' ['"]?(/[^'"\s]+)""", re.MULTILINE)
-_INSTALLED = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "lib/python3*/os.py")
+_INSTALLATION_SIGNS = ("pyvenv.cfg", "conda-meta", "lib/node_modules", "lib/python3*/os.py")
 _SYSTEM = (Path("/"), Path("/usr"), Path("/usr/local"))
-_MOST_LINKS = 20
-_ASKING_SECONDS = 30
+_MAX_LINKS = 20
+_WHICH_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Program:
+    """The start of a program's command line, and the paths that it needs to read."""
+
     start: list[str]
     readable: list[Path]
 
 
 def find_program(name: str) -> Program | None:
-    """The task's tools come first on the agent's PATH, so its interpreter is found here too."""
+    """Returns how to start a program, or None if it is not installed.
+
+    The task's tools come first on the agent's PATH, so a script's interpreter is found here too.
+    """
     if not (path := _which(name)):
         return None
     with path.open("rb") as file:
         head = file.read(1000)
-    shown = list(_shown(path))
+    needed = list(_paths_needed(path))
     if (named := _BY_NAME.match(head)) and (words := shlex.split(os.fsdecode(named[1]))):
         if interpreter := _which(words[0]):
             start = [str(interpreter), *words[1:], str(path)]
-            return Program(start, [*shown, *_shown(interpreter)])
+            return Program(start, [*needed, *_paths_needed(interpreter)])
     elif head.startswith(b"#!") and (given := _BY_EXEC.search(head) or _BY_PATH.match(head)):
-        shown += _shown(Path(os.fsdecode(given[1])))
-    return Program([str(path)], shown)
+        needed += _paths_needed(Path(os.fsdecode(given[1])))
+    return Program([str(path)], needed)
 
 
 def _which(name: str) -> Path | None:
@@ -53,15 +58,15 @@ def _which(name: str) -> Path | None:
         manager = path.parent.parent.name.lstrip(".")
         line = [shutil.which(manager) or str(path.parent.parent / "bin" / manager), "which", name]
         with suppress(OSError, subprocess.SubprocessError):
-            done = logs.run(line, timeout=_ASKING_SECONDS)
+            done = logs.run(line, timeout=_WHICH_SECONDS)
             done.check_returncode()
             return Path(os.fsdecode(done.stdout).strip())
     return path
 
 
-def _shown(path: Path) -> Iterator[Path]:
-    """Each link on the way to the program, or the installation that it lies in."""
-    for _ in range(_MOST_LINKS):
+def _paths_needed(path: Path) -> Iterator[Path]:
+    """Yields each link on the way to a program, or the installation that it lies in."""
+    for _ in range(_MAX_LINKS):
         if not path.exists():
             return
         if place := _installation(path):
@@ -79,9 +84,9 @@ def _shown(path: Path) -> Iterator[Path]:
 
 def _installation(path: Path) -> Path | None:
     top = path.parent.parent
-    if path.parent.name == "bin" and any(any(top.glob(sign)) for sign in _INSTALLED):
+    if path.parent.name == "bin" and any(any(top.glob(sign)) for sign in _INSTALLATION_SIGNS):
         return None if top in (*_SYSTEM, Path.home(), Path.home() / ".local") else top
-    packages = [up for up in path.parents if up.name == "node_modules"]
+    packages = [parent for parent in path.parents if parent.name == "node_modules"]
     if packages:
         return packages[-1]
     # A release that unpacks into a folder of its own.

@@ -1,4 +1,4 @@
-"""What a harness tells of one attempt, gathered step by step."""
+"""The result of one attempt, which a harness fills in step by step."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from snowpr.records.trajectory import (
 )
 from snowpr.records.work import Cost, Ending, Tokens
 
-_LONGEST_RESULT = 50_000
+_MAX_RESULT_LENGTH = 50_000
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Turn:
         self.calls.append(ToolCall(tool_call_id=key, function_name=tool, arguments=given))
 
     def result(self, key: str, text: str) -> None:
-        self.results.append(ToolResult(source_call_id=key, content=text[:_LONGEST_RESULT]))
+        self.results.append(ToolResult(source_call_id=key, content=text[:_MAX_RESULT_LENGTH]))
 
     def step(self, number: int) -> Step:
         metrics = self.tokens and Metrics(
@@ -62,8 +62,10 @@ class Turn:
 
 @dataclass
 class AgentResult:
+    """What an agent did, what that cost, and how it ended."""
+
     turns: list[Turn] | None = None
-    """None where the harness does not show them."""
+    """The model's replies, or None if the harness does not show them."""
     counted: tuple[int | None, int | None] = (None, None)
     """The steps and the tool calls, where it only gives their numbers."""
     tokens: dict[str, Tokens] = field(default_factory=dict)
@@ -78,11 +80,11 @@ class AgentResult:
     is_complaint_typed: bool = False
     """The complaint is from a field for errors, into which no model and no tool can write."""
     is_outage: bool = False
-    """Its model could not be had."""
+    """Whether its model was unavailable."""
     outage_words: tuple[str, ...] = ()
-    """Those of its last words that suggest so, though it may only have quoted them."""
+    """The words of its last output that suggest an outage, though it may only have quoted them."""
     warning: str = ""
-    """What is wrong with its account."""
+    """What is wrong with the way in which the agent reported its work."""
     logs: dict[str, bytes] = field(default_factory=dict)
 
     def turn(self, **fields: Any) -> Turn:
@@ -93,10 +95,12 @@ class AgentResult:
     def count_turns(self) -> None:
         """Takes the tokens from the turns, if each has them."""
         turns = self.turns or []
-        if all(one.tokens for one in turns):
+        if all(turn.tokens for turn in turns):
             self.tokens = {
-                model: Tokens.total(x.tokens for x in turns if x.tokens and x.model == model)
-                for model in dict.fromkeys(one.model for one in turns)
+                model: Tokens.total(
+                    turn.tokens for turn in turns if turn.tokens and turn.model == model
+                )
+                for model in dict.fromkeys(turn.model for turn in turns)
             }
 
     @property
@@ -107,7 +111,7 @@ class AgentResult:
     def tool_calls(self) -> dict[str, int] | None:
         if self.turns is None:
             return None if self.counted[1] is None else {"unnamed": self.counted[1]}
-        return dict(Counter(call.function_name for one in self.turns for call in one.calls))
+        return dict(Counter(call.function_name for turn in self.turns for call in turn.calls))
 
     @property
     def total(self) -> Tokens | None:
@@ -125,7 +129,7 @@ class AgentResult:
     def trajectory(self, actor: Actor, prompt: str, cost: Cost) -> Trajectory:
         turns, total = self.turns or [], self.total
         first = Step(step_id=1, source="user", message=prompt)
-        steps = [first, *(one.step(number) for number, one in enumerate(turns, start=2))]
+        steps = [first, *(turn.step(number) for number, turn in enumerate(turns, start=2))]
         totals = Totals(
             total_prompt_tokens=total.input if total else None,
             total_cached_tokens=total.cached if total else None,
@@ -137,12 +141,14 @@ class AgentResult:
 
 
 def priced(tokens: Mapping[str, Tokens], prices: Mapping[str, Price], model: str | None) -> Cost:
-    """A harness may know the agent's one `model` by another name."""
+    """Returns the cost of tokens. A harness may know the agent's one `model` by another name."""
     own = prices.get(model or "") if len(tokens) == 1 else None
-    found = [(counts, own or prices.get(name)) for name, counts in tokens.items()]
-    if not found or not all(price for _, price in found):
+    rated = [(counts, own or prices.get(name)) for name, counts in tokens.items()]
+    if not rated or not all(price for _, price in rated):
         return Cost()
-    return Cost(usd=sum(_dollars(x, price) for x, price in found if price), basis="priced")
+    return Cost(
+        usd=sum(_dollars(counts, price) for counts, price in rated if price), basis="priced"
+    )
 
 
 def _dollars(tokens: Tokens, price: Price) -> float:

@@ -17,6 +17,8 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 class Finite(click.FloatRange):
+    """A range of floats that refuses `nan` and `inf`."""
+
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         if not math.isfinite(number := super().convert(value, param, ctx)):
             self.fail(f"{value} is not a number.", param, ctx)
@@ -51,7 +53,7 @@ repeats_option = click.option(
 
 
 def window_options(command: F) -> F:
-    """The command gets `github`, and the arguments of `Window.parse`."""
+    """Adds the options that choose changes: `github`, and the arguments of `Window.parse`."""
     for option in (
         click.option(
             "--github", is_flag=True, help="Ask GitHub for PR text, issues and rebase merges."
@@ -122,7 +124,7 @@ revision_option = click.option(
 
 
 def completing(kind: Literal["tasks", "releases", "agents"]) -> Completer:
-    """For the shell, where a fault has nobody to tell."""
+    """Returns a shell completer for these names. It ignores errors, which it could not show."""
 
     def complete(ctx: click.Context, _: click.Parameter, typed: str) -> list[str]:
         from snowpr.benchmark import Benchmark
@@ -133,10 +135,10 @@ def completing(kind: Literal["tasks", "releases", "agents"]) -> Completer:
             benchmark = Benchmark.open(ctx.find_root().params.get("folder") or ".")
             names: dict[str, Callable[[], Iterable[str]]] = {
                 "tasks": benchmark.tasks.ids,
-                "releases": lambda: (one.version for one in manifests(benchmark.home)),
+                "releases": lambda: (manifest.version for manifest in manifests(benchmark.home)),
                 "agents": lambda: (*benchmark.config.agents, *BASELINES),
             }
-            return sorted(one for one in names[kind]() if one.startswith(typed))
+            return sorted(name for name in names[kind]() if name.startswith(typed))
         return []
 
     return complete
@@ -149,7 +151,7 @@ tasks_argument = click.argument(
 
 
 def open_benchmark(release: str | None = None) -> "Benchmark":
-    """The path of a release's copy makes do without one."""
+    """Opens the benchmark here. If there is none, a copy of a release can stand in for it."""
     from snowpr.benchmark.source import benchmark_for
 
     return benchmark_for(release)

@@ -1,4 +1,4 @@
-"""Printing: results to stdout, progress to stderr."""
+"""Prints results to stdout, and progress to stderr."""
 
 import re
 import sys
@@ -13,14 +13,14 @@ import click
 from snowpr.logs import LOGGER
 from snowpr.progress import Advance, Progress, Rows
 
-_LONGEST_INDENTED = 200
+_MAX_INDENTED_ITEMS = 200
 # Titles, ids and logs come from repositories, and must not be able to steer the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 @dataclass(frozen=True)
 class Reply:
-    """What a command has to say, in both forms."""
+    """A command's result, both as a JSON document and as lines of text."""
 
     document: object
     lines: Callable[[], Iterable[str]]
@@ -29,29 +29,31 @@ class Reply:
     code: int = 0
 
 
-def reply(answer: Reply, as_json: bool) -> int:
+def reply(result: Reply, as_json: bool) -> int:
+    """Prints a result, and returns its exit code."""
     # `color` spares a search of the whole text for escape codes, of which it has none.
-    click.echo(_json(answer.document) if as_json else safe("\n".join(answer.lines())), color=True)
-    for note in answer.notes:
+    click.echo(_json(result.document) if as_json else safe("\n".join(result.lines())), color=True)
+    for note in result.notes:
         click.echo(safe(f"Note: {note}"), err=as_json)
-    click.echo(safe(f"\nNext: {answer.next_step}"), err=as_json)
-    return answer.code
+    click.echo(safe(f"\nNext: {result.next_step}"), err=as_json)
+    return result.code
 
 
 def _json(document: object) -> str:
     from snowpr.records.base import to_json
 
     # Indenting makes Python's encoder several times slower.
-    is_long = isinstance(document, list) and len(document) > _LONGEST_INDENTED
+    is_long = isinstance(document, list) and len(document) > _MAX_INDENTED_ITEMS
     return to_json(document, indent=None if is_long else 2)
 
 
 def safe(text: str) -> str:
+    """Escapes control characters."""
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)
 
 
 def table(rows: Sequence[Sequence[object]], indent: str = "") -> Iterator[str]:
-    """Never wraps or cuts a cell, so that ids can be copied and lines can be searched."""
+    """Yields aligned rows. No cell is wrapped or cut, so that ids can be copied and searched."""
     widths = [max(len(str(cell)) for cell in column) for column in zip(*rows, strict=True)]
     for row in rows:
         cells = (
@@ -111,10 +113,10 @@ class TerminalProgress(Progress):
 
             yield show
 
-    def say(self, news: str) -> None:
-        LOGGER.debug("%s", news)
+    def say(self, message: str) -> None:
+        LOGGER.debug("%s", message)
         # While a bar is shown, rich stands in for stderr and keeps the line above it.
-        print(safe(news), file=sys.stderr, flush=True)
+        print(safe(message), file=sys.stderr, flush=True)
 
 
 progress = TerminalProgress()

@@ -24,7 +24,7 @@ from snowpr.errors import InputError
 from snowpr.records.base import Record
 from snowpr.storage.files import first_fault, read_toml
 
-_MEANT = {
+_LIKELY_MEANT = {
     "api_key": "key_variable",
     "key": "key_variable",
     "adversary": "auditor",
@@ -74,8 +74,8 @@ def _with_placeholders(text: str) -> str:
 
 _VariableName = Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")]
 Flags = tuple[Annotated[str, AfterValidator(_flag)], ...]
-Word = Annotated[str, AfterValidator(_with_placeholders)]
-Line = Annotated[tuple[Word, ...], Field(min_length=1)]
+_ServiceWord = Annotated[str, AfterValidator(_with_placeholders)]
+_ServiceCommand = Annotated[tuple[_ServiceWord, ...], Field(min_length=1)]
 
 
 class Paths(Record):
@@ -176,12 +176,12 @@ class Bazel(Record):
 
     @property
     def plain_flags(self) -> list[str]:
-        """Without each `--config`, which only some of Bazel's commands may know."""
-        return [one for one in self.flags if not one.startswith("--config=")]
+        """The flags without each `--config`, which only some of Bazel's commands may know."""
+        return [flag for flag in self.flags if not flag.startswith("--config=")]
 
     @property
     def build_flags(self) -> list[str]:
-        """Without those that may hold secrets: for a farm or a dashboard, or with a password."""
+        """The flags without those that may hold secrets: for a farm, a dashboard, or in a URL."""
         local = (flag for flag in self.flags if not flag.startswith(("--remote_", "--bes_")))
         return [flag for flag in local if not re.search(r"https?://[^/]*@", flag)]
 
@@ -189,10 +189,10 @@ class Bazel(Record):
 class Service(Record):
     """A server that the tests need and do not start themselves, such as a database."""
 
-    start: Line
+    start: _ServiceCommand
     """The command, which must stay in the foreground. `{port}` stands for a free port, and
     `{folder}` for an empty folder."""
-    ready: Line
+    ready: _ServiceCommand
     """A command that is tried until it exits with 0."""
     env: Variables = {}
     """Environment variables for the tests. They are stored in tasks, so put no secret here."""
@@ -263,7 +263,7 @@ def load_config(path: Path) -> Config:
         return Config.model_validate(read_toml(path))
     except ValidationError as error:
         # A misspelt key also makes the right one missing.
-        fault = min(error.errors(), key=lambda one: one["type"] == "missing")
+        fault = min(error.errors(), key=lambda fault: fault["type"] == "missing")
         key = ".".join(place := [*map(str, fault["loc"])])
         if fault["type"] == "extra_forbidden":
             raise InputError(f"{path} has the unknown key `{key}`.", _suggest(place)) from error
@@ -275,6 +275,7 @@ def load_config(path: Path) -> Config:
 
 
 def _suggest(place: list[str]) -> str:
+    """Returns a remedy for an unknown key, which is given as its path through the tables."""
     if place[1:] and place[-1] in ("repo", "customize", "checklist"):
         return f"`{place[-1]}` belongs above the first [table]."
     key, known = ".".join(place), [*_keys(Config)]
@@ -286,8 +287,8 @@ def _suggest(place: list[str]) -> str:
     if key.startswith("tests.suites."):
         known = [*_keys(PlacedSuite, f"{key.rpartition('.')[0]}.")]
     name = key.rpartition(".")[2]
-    name = _MEANT.get(name, name) if place[0] in ("llm", "agents") else name
-    misplaced = [other for other in known if other.rpartition(".")[2] == name]
+    name = _LIKELY_MEANT.get(name, name) if place[0] in ("llm", "agents") else name
+    misplaced = [known_key for known_key in known if known_key.rpartition(".")[2] == name]
     nearest = misplaced or get_close_matches(key.lower(), known, n=1, cutoff=0)
     return f"The nearest known key is `{nearest[0]}`."
 

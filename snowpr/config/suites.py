@@ -25,15 +25,17 @@ def _requirement(text: str) -> str:
 
 
 def _as_script(words: object) -> object:
-    """A list is a program and its arguments. In it only the placeholders stay unquoted."""
-    if not (isinstance(words, list | tuple) and all(isinstance(one, str) for one in words)):
+    """Turns a list of a program and its arguments into a script, quoting all but placeholders."""
+    if not (isinstance(words, list | tuple) and all(isinstance(word, str) for word in words)):
         return words
     if len(words) == 1 and " " in words[0]:
         raise ValueError("a list has one item for each word, and a whole line needs no list")
 
     def quoted(word: str) -> str:
         parts = re.split(rf"(\{{(?:{'|'.join(PLACEHOLDERS)})\}})", word)
-        pieces = (one if index % 2 else shlex.quote(one) for index, one in enumerate(parts) if one)
+        pieces = (
+            part if index % 2 else shlex.quote(part) for index, part in enumerate(parts) if part
+        )
         return "".join(pieces) or "''"
 
     return " ".join(map(quoted, words))
@@ -43,7 +45,7 @@ def _script(text: str) -> str:
     if not text.strip() or "\0" in text:
         raise ValueError("it must be a command")
     quotes = re.findall(r"""\\.|"(?:\\.|[^"\\])*"|('[^']*')""", text)
-    for name in (one for one in PLACEHOLDERS if f"{{{one}}}" in "".join(quotes)):
+    for name in (name for name in PLACEHOLDERS if f"{{{name}}}" in "".join(quotes)):
         raise ValueError(f"{{{name}}} needs no quotes, and cannot stand inside single ones")
     for name in re.findall(r"(?<!\$)\{(\w+)\}", text):
         if name not in PLACEHOLDERS and (near := get_close_matches(name, PLACEHOLDERS, cutoff=0.8)):
@@ -52,9 +54,9 @@ def _script(text: str) -> str:
 
 
 def scripts_of(command: str) -> list[str]:
-    """The paths that stand as a program, or right after an interpreter."""
+    """Returns the paths that a command runs as a program, or gives to an interpreter."""
     started = r"(?m)(?:^|[;&|(]|\b(?:\w{0,2}sh|python[\d.]*|node|ruby|perl|php) )\s*(?:\w+=\S* +)*"
-    return [posixpath.normpath(one) for one in re.findall(rf"{started}(?=([\w./-]+))", command)]
+    return [posixpath.normpath(path) for path in re.findall(rf"{started}(?=([\w./-]+))", command)]
 
 
 def _inside(path: str) -> str:
@@ -118,8 +120,8 @@ class PlacedSuite(Suite):
         return None
 
     def scripts(self, tree: Container[str]) -> list[str]:
-        """Those that its command starts. They steer the tests, so they are hidden with them."""
-        paths = (posixpath.join(self.path, one) for one in scripts_of(self.command or ""))
+        """Returns the scripts that its command starts, which are hidden with the tests."""
+        paths = (posixpath.join(self.path, script) for script in scripts_of(self.command or ""))
         return [path for path in paths if path in tree]
 
 
@@ -135,27 +137,33 @@ class Tests(Suite):
 
     @model_validator(mode="after")
     def _suites_are_whole(self) -> Self:
-        for path, count in Counter(one.path for one in self.suites).items():
+        for path, count in Counter(suite.path for suite in self.suites).items():
             if count > 1:
                 raise ValueError(f"two suites have the path {path or '.'!r}")
-        for suite in map(self._settled, (None, *self.suites)):
+        for suite in map(self._with_defaults, (None, *self.suites)):
             if fault := suite.fault:
-                raise ValueError(f"in the suite {suite.path}, " * bool(suite.path) + fault)
+                raise ValueError(f"in the suite {suite.path}, {fault}" if suite.path else fault)
         return self
 
     def at(self, files: Sequence[str]) -> PlacedSuite:
-        """The settings for these tests: those of the suite that holds the most of them."""
+        """Returns the settings for these test files: those of the suite with the most of them."""
         owners = Counter(self.owner(path) for path in files)
         most = owners.most_common(1)[0][0] if owners else None
-        return self._settled(next((one for one in self.suites if one.path == most), None))
+        return self._with_defaults(
+            next((suite for suite in self.suites if suite.path == most), None)
+        )
 
     def owner(self, file: str) -> str | None:
-        """The path of the innermost suite around a file."""
-        around = (x.path for x in self.suites if not x.path or file.startswith(f"{x.path}/"))
+        """Returns the path of the innermost suite around a file."""
+        around = (
+            suite.path
+            for suite in self.suites
+            if not suite.path or file.startswith(f"{suite.path}/")
+        )
         return max(around, key=len, default=None)
 
-    def _settled(self, suite: PlacedSuite | None) -> PlacedSuite:
-        """A suite with a runner or a command of its own takes only `env` from [tests]."""
+    def _with_defaults(self, suite: PlacedSuite | None) -> PlacedSuite:
+        """Fills in a suite from [tests]. One with its own runner or command takes only `env`."""
         own = suite.model_dump(exclude_defaults=True) if suite else {"path": ""}
         shared = self.model_dump(exclude_defaults=True, include=set(Suite.model_fields))
         fields = own if {"runner", "command"} & own.keys() else shared | own

@@ -9,13 +9,14 @@ from snowpr.git.command import GitError
 from snowpr.git.store import Store, Tree
 from snowpr.storage.files import empty_folder, remove_folder
 
-_KEPT_TREES = 4
+_CACHED_TREES = 4
 
 
 class Checkout:
-    """Keeps one path, and touches only the files that differ, as build tools like it.
+    """A working folder that switches between trees.
 
-    Its store holds the future, so it may serve validation and grading but never an agent.
+    It keeps its path and touches only the files that differ, which suits build tools. Its store
+    holds the fixes, so it may serve validation and grading but never an agent.
     """
 
     def __init__(self, store: Store, folder: Path) -> None:
@@ -23,7 +24,7 @@ class Checkout:
         self.folder = folder
         self._index = folder.with_name(f"{folder.name}.index")
         self._git = store.git.with_variables(GIT_WORK_TREE=folder, GIT_INDEX_FILE=self._index)
-        self.tree = lru_cache(_KEPT_TREES)(store.tree)
+        self.tree = lru_cache(_CACHED_TREES)(store.tree)
         folder.mkdir()
 
     def show(self, oid: str, keep: Sequence[str] = ()) -> Tree:
@@ -42,20 +43,20 @@ class Checkout:
         return self.tree(oid)
 
     def strays(self) -> list[str]:
-        """The outermost files and folders that are not of the tree."""
-        return [one.rstrip("/") for one in self._git.fields("ls-files", "-zo", "--directory")]
+        """Returns the outermost files and folders that are not part of the tree."""
+        return [path.rstrip("/") for path in self._git.fields("ls-files", "-zo", "--directory")]
 
     def _switch(self, oid: str, keep: Sequence[str] = ()) -> None:
         self._git("read-tree", "--reset", "-u", oid)
         self._git("clean", "-ffdxq", *(f"--exclude={pattern}" for pattern in keep))
         # git sees neither a `.git` beside tracked files, nor pipes and sockets.
         folders = self._git.fields("ls-tree", "-rdz", "--name-only", oid)
-        for folder in (f"{self.folder}/{one}" for one in ("", *folders)):
+        for folder in (f"{self.folder}/{path}" for path in ("", *folders)):
             with os.scandir(folder) as entries:
-                for entry in filter(_is_unseen, entries):
+                for entry in filter(_is_ignored_by_git, entries):
                     is_folder = entry.is_dir(follow_symlinks=False)
                     (remove_folder if is_folder else Path.unlink)(Path(entry))
 
 
-def _is_unseen(entry: os.DirEntry[str]) -> bool:
+def _is_ignored_by_git(entry: os.DirEntry[str]) -> bool:
     return entry.name == ".git" or not (entry.is_symlink() or entry.is_file() or entry.is_dir())

@@ -1,4 +1,4 @@
-"""Calling git."""
+"""Runs git."""
 
 import os
 import subprocess
@@ -26,6 +26,8 @@ _REPOSITORY_VARIABLES = frozenset(
 
 
 class GitError(MachineError):
+    """A git command failed. `cause` is the last line of its stderr."""
+
     def __init__(self, command: str, stderr: str) -> None:
         last = stderr.strip().splitlines()[-1:] or ["no message"]
         self.said = last[0].removeprefix("fatal: ").removeprefix("error: ").rstrip(".")
@@ -37,6 +39,8 @@ class GitError(MachineError):
 
 @dataclass(frozen=True)
 class Git:
+    """Runs git in one folder. Calling it returns what git prints."""
+
     folder: Path
     variables: Mapping[str, str] = field(default_factory=dict)
     settings: tuple[str, ...] = ()
@@ -48,10 +52,12 @@ class Git:
         return replace(self, variables={**self.variables, **added})
 
     def as_snowpr(self, date: str) -> "Git":
-        """For commits of our own."""
-        facts = {"NAME": "SnowPR", "EMAIL": "snowpr@localhost", "DATE": date}
+        """Returns a git that commits under SnowPR's name, with this date."""
+        identity = {"NAME": "SnowPR", "EMAIL": "snowpr@localhost", "DATE": date}
         roles = ("AUTHOR", "COMMITTER")
-        return self.with_variables(**{f"GIT_{r}_{k}": v for r in roles for k, v in facts.items()})
+        return self.with_variables(
+            **{f"GIT_{role}_{key}": value for role in roles for key, value in identity.items()}
+        )
 
     def __call__(self, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         settings = [word for setting in self.settings for word in ("-c", setting)]
@@ -80,7 +86,7 @@ class Git:
         return os.fsdecode(self(*arguments, feed=feed, ok=ok)).removesuffix("\n")
 
     def fields(self, *arguments: str, feed: bytes = b"", ok: tuple[int, ...] = (0,)) -> list[str]:
-        """For output that ends each field with a NUL."""
+        """Runs git, and splits output that ends each field with a NUL."""
         return os.fsdecode(self(*arguments, feed=feed, ok=ok)).split("\0")[:-1]
 
     def _environment(self) -> dict[str, str]:
@@ -104,4 +110,5 @@ class Git:
 
 
 def lines(items: Iterable[str], end: str = "\n") -> bytes:
+    """Encodes items as git reads them from stdin."""
     return os.fsencode("".join(item + end for item in items))

@@ -25,12 +25,14 @@ def _entry(mode: str, oid: str) -> Entry | None:
 
 @dataclass(frozen=True)
 class LineEdits:
+    """The lines that a diff removes and adds."""
+
     removed: tuple[bytes, ...]
     added: tuple[bytes, ...]
 
 
 def line_edits(old: bytes, new: bytes) -> LineEdits:
-    """A binary file counts as one line."""
+    """Returns the lines that differ. A binary file counts as one line."""
     import pygit2
 
     patch = pygit2.Patch.create_from(old, new, context_lines=0)
@@ -44,7 +46,7 @@ def line_edits(old: bytes, new: bytes) -> LineEdits:
 
 
 def edited_rows(old: bytes, new: bytes) -> tuple[list[int], list[int]]:
-    """Counted from 0: the lines of `old` that are removed, and those of `new` that are added."""
+    """Returns the numbers, from 0, of the lines removed from `old` and of those added to `new`."""
     import pygit2
 
     hunks = pygit2.Patch.create_from(old, new, context_lines=0).hunks
@@ -54,7 +56,7 @@ def edited_rows(old: bytes, new: bytes) -> tuple[list[int], list[int]]:
 
 
 def unified(old: bytes, new: bytes, context: int) -> bytes | None:
-    """The hunks of a diff, without its file names. None for a binary file."""
+    """Returns the hunks of a diff without its file names, or None for a binary file."""
     import pygit2
 
     patch = pygit2.Patch.create_from(old, new, context_lines=context)

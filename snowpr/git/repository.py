@@ -35,10 +35,12 @@ class Commit(NamedTuple):
 
 @dataclass(frozen=True)
 class Repository:
+    """Where a repository's parts are on disk."""
+
     top: Path
     """The top of the work tree or, if it is bare, the repository itself."""
     git_folder: Path
-    """The one that all its worktrees share."""
+    """The git directory that all its worktrees share."""
     worktree: str | None
     """git's name for this worktree, if it is a linked one."""
     objects: Path
@@ -111,21 +113,21 @@ class History:
         return self._git.text("rev-parse", "--verify", f"{commit}^{{tree}}")
 
     def text(self, commit: str, path: str) -> str:
-        """Empty if the commit has no such file, or it cannot be read."""
+        """Returns a file's text, which is empty if the commit lacks it or it cannot be read."""
         return decode(self._git("cat-file", "blob", f"{commit}:{path}", ok=(0, 128)))
 
     def paths(self, commit: str) -> list[str]:
-        """As many of its files as can be listed."""
+        """Returns the paths of a commit's files, as far as they can be listed."""
         return self._git.fields("ls-tree", "-r", "-z", "--name-only", commit, ok=(0, 1, 128))
 
     def mainline(self, tip: str, count: int) -> list[tuple[str, int]]:
-        """The newest commits along first parents, newest first, each with its Unix time."""
+        """Returns the last commits along first parents, newest first, each with its Unix time."""
         options = ("--first-parent", "--timestamp", f"--max-count={count}")
         rows = map(str.split, self._git.text("rev-list", *options, tip, "--").splitlines())
         return [(oid, int(seconds)) for seconds, oid in rows]
 
     def between(self, start: str | None, tip: str) -> list[Commit]:
-        """Every commit that `tip` reaches and `start` does not."""
+        """Returns every commit that `tip` reaches and `start` does not."""
         selection = [tip, *([f"^{start}"] if start else [])]
         layout = "--format=%x00%H%n%P%n%ct%n%ce%n%B%x00"
         output = self._git("rev-list", layout, "--encoding=UTF-8", *selection, "--")
@@ -137,7 +139,7 @@ class History:
         return commits
 
     def unreachable(self, commits: set[str]) -> set[str]:
-        """Those of them that no ref leads to."""
+        """Returns those of these commits that no ref leads to."""
         if not commits:
             return set()
         present = commits & self.store.sizes(commits).keys()
@@ -145,21 +147,21 @@ class History:
         return (commits - present) | commits.intersection(listed.split())
 
     def edits(self, pairs: Sequence[tuple[str, str]]) -> dict[str, list[Edit]]:
-        """For each (commit, base), the edits by commit. Leaves out those that cannot be read."""
+        """Returns the edits of each (commit, base), by commit. It omits those it cannot read."""
         feed = lines(f"{commit} {base}" for commit, base in pairs)
         try:
             fields = self._git.fields("diff-tree", "--stdin", "--always", *RAW, feed=feed)
         except GitError:
             half = len(pairs) // 2
             return self.edits(pairs[:half]) | self.edits(pairs[half:]) if half else {}
-        found: dict[str, list[Edit]] = {}
+        by_commit: dict[str, list[Edit]] = {}
         edits: list[Edit] = []
         for item in parse_raw(fields):
             if isinstance(item, Edit):
                 edits.append(item)
             else:
-                found[item] = edits = []
-        return found
+                by_commit[item] = edits = []
+        return by_commit
 
     def fetch_blobs(self, oids: Iterable[str]) -> None:
         """In a partial clone, fetches the missing ones in one request. Readers report failures."""
@@ -181,6 +183,7 @@ class History:
 
     @cached_property
     def _promisor(self) -> str:
+        """The remote from which a partial clone fetches. It is empty for a whole clone."""
         rows = self._git.text("config", "--get-regexp", r"^remote\..*\.promisor$", ok=(0, 1))
         names = (row.split()[0] for row in rows.splitlines() if row.endswith(" true"))
         remote = next(names, "").removeprefix("remote.").removesuffix(".promisor")

@@ -30,7 +30,10 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 @dataclass(frozen=True)
 class LinkedHome(Home):
-    """Its paths avoid the link, so that a command at work outlives a `git clean` too."""
+    """A benchmark whose files are under the git directory.
+
+    Its paths avoid the link `.snowpr`, so that a running command survives a `git clean` too.
+    """
 
     target: Path
     git_folder: Path
@@ -42,18 +45,20 @@ class LinkedHome(Home):
 
 def open_home(root: Path) -> Home:
     """Restores what `git clean` took, and moves a real `.snowpr` folder out of its reach."""
-    storage = _Storage.of(root)
-    if storage is None:
+    state_folder = _StateFolder.of(root)
+    if state_folder is None:
         return Home(root)
     try:
-        storage.settle()
+        state_folder.restore()
     except OSError as error:
         # Whoever may only read a benchmark reads it where it is.
         if error.errno not in _READ_ONLY:
             raise
-    if _is_folder(storage.link) or (storage.link.is_dir() and not storage.target.is_dir()):
+    if _is_folder(state_folder.link) or (
+        state_folder.link.is_dir() and not state_folder.target.is_dir()
+    ):
         return Home(root)
-    return LinkedHome(root, storage.target, storage.repository.git_folder)
+    return LinkedHome(root, state_folder.target, state_folder.repository.git_folder)
 
 
 def has_state(root: Path) -> bool:
@@ -61,9 +66,9 @@ def has_state(root: Path) -> bool:
 
 
 def find_root(folder: Path | str) -> Path | None:
-    """The folder of the benchmark that this one is in, or else the top of its repository."""
+    """Returns the root of the benchmark around a folder, or else the top of its repository."""
     start = Path(folder).resolve()
-    if not start.exists() and (storage := _Storage.of(start)) and storage.exists:
+    if not start.exists() and (state_folder := _StateFolder.of(start)) and state_folder.exists:
         # `git clean` removes the whole of an untracked folder.
         start.mkdir(parents=True, exist_ok=True)
     if not start.is_dir():
@@ -77,23 +82,35 @@ def find_root(folder: Path | str) -> Path | None:
             part.is_dir() for part in (home.tasks, home.releases, home.trials)
         ):
             return place
-        if repository and (storage := _Storage.of(place, repository)) and storage.exists:
+        if (
+            repository
+            and (state_folder := _StateFolder.of(place, repository))
+            and state_folder.exists
+        ):
             return place
     return repository.top if repository else None
 
 
 def owner_of(state: Path, *likely: Path) -> Path | None:
-    """The benchmark whose files are in this folder. Linked worktrees share theirs."""
+    """Returns the root of the benchmark whose files are in `state`.
+
+    Linked worktrees share their files, so the `likely` roots are tried first.
+    """
     if Home(state.parent).state == state:
         return state.parent
     roots = list(likely)
     if state.name.startswith(_AT_TOP) and (repository := Repository.find(state)):
         roots.append(repository.top / unquote(state.stem.removeprefix(_AT_TOP).removeprefix("-")))
-    return next((x for x in roots if x.is_dir() and open_home(x).state.resolve() == state), None)
+    return next(
+        (root for root in roots if root.is_dir() and open_home(root).state.resolve() == state), None
+    )
 
 
 def follow_link(home: Home, top: Path) -> bool:
-    """A link that was moved out of the clone at `top` becomes a copy of what it led to."""
+    """Replaces a link that was moved out of the clone at `top` with a copy of its target.
+
+    Returns whether it did.
+    """
     link = Home(home.root).state
     is_emptied = isinstance(home, LinkedHome) and link.resolve() == home.target
     if not link.is_symlink() or link.exists() or is_emptied:
@@ -110,14 +127,14 @@ def follow_link(home: Home, top: Path) -> bool:
 
 
 @dataclass(frozen=True)
-class _Storage:
+class _StateFolder:
     """Where a repository keeps the benchmark of one of its folders."""
 
     repository: Repository
     root: Path
 
     @classmethod
-    def of(cls, root: Path, repository: Repository | None = None) -> "_Storage | None":
+    def of(cls, root: Path, repository: Repository | None = None) -> "_StateFolder | None":
         root = root.resolve()
         repository = repository or Repository.find(
             next(place for place in (root, *root.parents) if place.is_dir())
@@ -150,7 +167,7 @@ class _Storage:
 
     @property
     def _own(self) -> Path:
-        """For a linked worktree that came with another benchmark than the repository's."""
+        """The folder of a linked worktree that came with another benchmark than the main one."""
         name = self.repository.worktree
         return self._folder / "worktrees" / name / self._shared.name if name else self._shared
 
@@ -158,13 +175,16 @@ class _Storage:
     def _backup(self) -> Path:
         return self._own.parent / "backups" / self._own.name
 
-    def settle(self) -> None:
+    def restore(self) -> None:
+        """Moves the files under the git directory if they are not there yet, and mends the link."""
         if not (os.path.lexists(self.link) or self.exists):
             return
         with lock(self._folder / "lock"):
             self._ignore()
             if _is_folder(self.link):
-                tracked = {x.relative_to(self.link.name) for x in self._tracked(self.link.name)}
+                tracked = {
+                    path.relative_to(self.link.name) for path in self._tracked(self.link.name)
+                }
                 if tracked or self.link.is_mount():
                     self._back_up(tracked)
                     return
@@ -185,7 +205,7 @@ class _Storage:
                 )
             return
         if self.link.exists() and self.link.resolve() != self.target.resolve():
-            raise self._clash(f"it leads to {self.link.resolve()}")
+            raise self._conflict_error(f"it leads to {self.link.resolve()}")
         self._keep_config(self.target, was_cleaned=not os.path.lexists(self.link))
         if not self.link.exists():
             # Relative, so that a moved or copied clone has its own.
@@ -199,29 +219,30 @@ class _Storage:
             return
         target, git_folder = self.target, self.repository.git_folder
         main = git_folder.parent if git_folder.name == ".git" else git_folder
-        twin = Home(main / self.root.relative_to(self.repository.top)).state
-        if _is_folder(twin) or any(_conflicts(self.link, target)):
+        main_state = Home(main / self.root.relative_to(self.repository.top)).state
+        if _is_folder(main_state) or any(_conflicts(self.link, target)):
             target = self._own
         for name in _conflicts(self.link, target):
-            raise self._clash(f"their {name} differs")
+            raise self._conflict_error(f"their {name} differs")
         move_into(self.link, target)
 
     def _take_backup(self) -> None:
-        """The folder that it was made of no longer has committed files, and may be a link again."""
+        """Moves the backup into place, once `.snowpr` has no committed files and can be a link."""
         if any(_conflicts(self._backup, self._own)):
             self._own.rename(self._backup.with_name(f"superseded-{uuid.uuid4().hex}"))
         move_into(self._backup, self._own)
 
-    def _clash(self, sign: str) -> InputError:
+    def _conflict_error(self, evidence: str) -> InputError:
         return InputError(
-            f"{self.link} is another benchmark than the one in {self.target}: {sign}.",
+            f"{self.link} is another benchmark than the one in {self.target}: {evidence}.",
             "Move away the one that you do not want.",
         )
 
     def _back_up(self, tracked: set[Path]) -> Path:
-        """A folder with committed files must stay one, so the others get a second name.
+        """Hard-links the untracked files of a `.snowpr` that has committed ones into the backup.
 
-        Returns the mark, an untracked file whose absence shows a clean.
+        Such a folder cannot become a link. Returns the mark, an untracked file whose absence shows
+        that a clean has run.
         """
         marks = (Path("locks", f"backed-up-{number}") for number in range(len(tracked) + 1))
         mark = self.link / next(name for name in marks if name not in tracked)
@@ -237,7 +258,10 @@ class _Storage:
         return mark
 
     def _keep_config(self, state: Path, was_cleaned: bool) -> None:
-        """Under other settings every task would be built, and reviewed, again."""
+        """Keeps a copy of an untracked config, and restores it after a clean.
+
+        Under other settings every task would be built, and reviewed, again.
+        """
         config, copy = self.root / CONFIG_NAME, state / _CONFIG_COPY
         if config.exists() and self._tracked(CONFIG_NAME):
             copy.unlink(missing_ok=True)

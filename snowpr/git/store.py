@@ -19,7 +19,7 @@ from snowpr.storage.files import decode, write_atomically
 EXACT_BYTES = "* -text -eol -filter -ident -working-tree-encoding\n"
 """Attributes that outrank a project's own, so that a file and its blob are the same bytes."""
 
-_KEPT_DIFFS = 32
+_CACHED_DIFFS = 32
 _SETTINGS = (
     f"core.excludesFile={os.devnull}",
     f"core.attributesFile={os.devnull}",
@@ -34,25 +34,28 @@ def own_git(folder: Path) -> Git:
 
 
 class Store:
+    """A bare git repository with no refs. It reads, writes and composes blobs and trees."""
+
     def __init__(self, folder: Path, object_format: ObjectFormat) -> None:
         self.folder = folder
         self.object_format = object_format
         self.objects = folder / "objects"
         self.git = own_git(folder).with_variables(GIT_DIR=folder)
         # Trees never change, and a task asks the same about them many times.
-        self.diff = lru_cache(_KEPT_DIFFS)(self._diff)
+        self.diff = lru_cache(_CACHED_DIFFS)(self._diff)
 
     @classmethod
-    def create(cls, folder: Path, object_format: ObjectFormat, lender: Path | None) -> "Store":
+    def create(cls, folder: Path, object_format: ObjectFormat, borrowed: Path | None) -> "Store":
         folder.mkdir(exist_ok=True)
         own_git(folder)("init", "--bare", "--template=", f"--object-format={object_format}")
         write_atomically(folder / "info/attributes", EXACT_BYTES.encode())
         store = cls(folder, object_format)
-        if lender:
-            store.borrow_from(lender)
+        if borrowed:
+            store.borrow_from(borrowed)
         return store
 
     def borrow_from(self, objects: Path) -> None:
+        """Lets the store read the objects in another folder, as a git alternate."""
         alternates = self.objects / "info/alternates"
         wanted = lines([str(objects)])
         if not alternates.exists() or alternates.read_bytes() != wanted:
@@ -62,13 +65,13 @@ class Store:
         return Tree(self, oid)
 
     def sizes(self, oids: Iterable[str]) -> dict[str, int]:
-        """Leaves out the objects that are missing."""
+        """Returns the size of each object, and leaves out those that are missing."""
         listing = self.git.text("cat-file", "--batch-check", "--buffer", feed=lines(set(oids)))
         rows = (row.split() for row in listing.splitlines())
         return {row[0]: int(row[2]) for row in rows if len(row) == 3}
 
     def blobs(self, oids: Iterable[str]) -> dict[str, bytes]:
-        """Leaves out the blobs that are missing or corrupt."""
+        """Returns the content of each blob, and leaves out those that are missing or corrupt."""
         wanted = list(dict.fromkeys(oids))
         if not wanted:
             return {}
@@ -78,33 +81,33 @@ class Store:
             # One corrupt object ends the whole batch.
             half = len(wanted) // 2
             return self.blobs(wanted[:half]) | self.blobs(wanted[half:]) if half else {}
-        found, start = {}, 0
+        contents, start = {}, 0
         while start < len(output):
             end = output.index(b"\n", start)
-            oid, *about = output[start:end].decode().split()
+            oid, *header = output[start:end].decode().split()
             start = end + 1
-            if len(about) == 2:
-                found[oid] = output[start : start + int(about[1])]
-                start += int(about[1]) + 1
-        return found
+            if len(header) == 2:
+                contents[oid] = output[start : start + int(header[1])]
+                start += int(header[1]) + 1
+        return contents
 
     def read(self, entry: Entry | None) -> bytes:
-        """What is absent or no regular file reads as empty."""
+        """Returns a file's content. What is absent or no regular file reads as empty."""
         return self.git("cat-file", "blob", entry.oid) if entry and entry.is_file else b""
 
     def write(self, content: bytes) -> str:
         return self.git.text("hash-object", "-w", "--no-filters", "--stdin", feed=content)
 
     def write_all(self, contents: Sequence[bytes]) -> list[str]:
-        """As `write`, with one git for them all."""
-        places = {content: n for n, content in enumerate(dict.fromkeys(contents), start=1)}
+        """Writes many blobs with one git process, and returns their ids."""
+        marks = {content: n for n, content in enumerate(dict.fromkeys(contents), start=1)}
         feed = b"".join(
             b"blob\nmark :%d\ndata %d\n%b\nget-mark :%d\n" % (n, len(content), content, n)
-            for content, n in places.items()
+            for content, n in marks.items()
         )
         git = replace(self.git, settings=(*_SETTINGS, "pack.compression=1"))
         oids = git.text("fast-import", "--quiet", "--depth=0", feed=feed).split()
-        return [oids[places[content] - 1] for content in contents]
+        return [oids[marks[content] - 1] for content in contents]
 
     @cached_property
     def empty(self) -> str:
@@ -112,16 +115,20 @@ class Store:
         return self.git.text("mktree", feed=b"")
 
     def _diff(self, old: str, new: str) -> Sequence[Edit]:
-        found = parse_raw(self.git.fields("diff-tree", *RAW, old, new))
-        return [edit for edit in found if isinstance(edit, Edit)]
+        items = parse_raw(self.git.fields("diff-tree", *RAW, old, new))
+        return [edit for edit in items if isinstance(edit, Edit)]
 
     def compose(self, tree: str, entries: Mapping[str, Entry | None]) -> str:
-        """`tree` with these entries put in or, for None, taken out. What is in the way goes."""
+        """Returns `tree` with these entries put in or, for None, taken out.
+
+        A file or folder that is in the way of a new entry is removed.
+        """
         if not entries:
             return tree
         nothing = Entry(mode="0", oid="0" * len(tree))
         removals_first = sorted(entries.items(), key=lambda item: item[1] is not None)
-        rows = (f"{(e or nothing).mode} {(e or nothing).oid}\t{p}" for p, e in removals_first)
+        pairs = ((path, entry or nothing) for path, entry in removals_first)
+        rows = (f"{entry.mode} {entry.oid}\t{path}" for path, entry in pairs)
         with self.index() as git:
             git("read-tree", tree)
             git("update-index", "-z", "--index-info", feed=lines(rows, "\0"))
@@ -129,7 +136,7 @@ class Store:
             return git.text("write-tree", "--missing-ok")
 
     def with_files(self, tree: str, files: Mapping[str, bytes]) -> str:
-        """`tree` with this content. A program stays one."""
+        """Returns `tree` with these files written into it. An executable file stays executable."""
         if not files:
             return tree
         listed = self.git.fields("--literal-pathspecs", "ls-tree", "-z", tree, "--", *files)
@@ -141,11 +148,14 @@ class Store:
         return self.compose(tree, entries)
 
     def patch(self, old: str, new: str) -> str:
-        """For people to read."""
+        """Returns a diff for people to read."""
         return self.git("diff-tree", "--patch", old, new).decode(errors="replace")
 
     def exact_patch(self, old: str, new: str) -> bytes:
-        """For `git apply`. A file's part is binary where its text would not survive in JSON."""
+        """Returns a patch for `git apply`.
+
+        A file's part is binary where its text would not survive in JSON.
+        """
         line = ("diff-tree", "--patch", "--binary", "--full-index", "--no-renames", old, new)
         parts = _FILE_HEADER.split(self.git(*line))
         if all(map(_is_text, parts)):
@@ -156,7 +166,10 @@ class Store:
         return b"".join(text if _is_text(text) else binary for text, binary in pairs)
 
     def apply(self, tree: str, patch: bytes) -> str:
-        """All of the patch or, with a `GitError`, none. It is never fuzzed or reversed."""
+        """Returns `tree` with the whole patch applied, or raises `GitError`.
+
+        The patch is never fuzzed or reversed.
+        """
         with self.index() as git:
             git("read-tree", tree)
             git("apply", "--cached", "--whitespace=nowarn", feed=patch)
@@ -164,7 +177,7 @@ class Store:
 
     @contextmanager
     def index(self) -> Iterator[Git]:
-        """A git with an empty index of its own."""
+        """Yields a git with an empty index of its own."""
         with tempfile.TemporaryDirectory(dir=self.folder, prefix="index-") as folder:
             yield self.git.with_variables(GIT_INDEX_FILE=Path(folder, "index"))
 
@@ -176,12 +189,12 @@ class Store:
         git = self.git.with_variables(
             GIT_OBJECT_DIRECTORY=objects, GIT_ALTERNATE_OBJECT_DIRECTORIES=_quoted(self.objects)
         )
-        effort = ["--window=0", "--compression=1"] * quick
+        effort = ["--window=0", "--compression=1"] if quick else []
         git("pack-objects", "--quiet", *effort, str(objects / "pack/pack"), feed=wanted)
 
     def pack_beyond(self, trees: Sequence[str], known: Sequence[str]) -> bytes:
-        """What a store that has the `known` trees lacks of these."""
-        wanted = lines([*trees, *(f"^{one}" for one in known)])
+        """Returns a pack of what these trees have and the `known` trees lack."""
+        wanted = lines([*trees, *(f"^{tree}" for tree in known)])
         listing = self.git("rev-list", "--objects", "--stdin", feed=wanted)
         return self.git("pack-objects", "--quiet", "--stdout", feed=listing)
 
@@ -189,6 +202,7 @@ class Store:
         self.git("index-pack", "--stdin", feed=pack)
 
     def require(self, trees: Sequence[str]) -> None:
+        """Raises `BrokenEnvironment` unless the store has every object of these trees."""
         try:
             self.git("rev-list", "--objects", "--quiet", "--stdin", feed=lines(trees))
         except GitError as error:
@@ -203,7 +217,7 @@ def _is_text(content: bytes) -> bool:
 
 
 def _quoted(path: Path) -> str:
-    """In a list of folders, git takes a colon as a separator unless the path is quoted."""
+    """Quotes a path for a list of folders, in which git takes a colon as a separator."""
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
@@ -217,12 +231,12 @@ class Tree:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        found = {}
+        entries = {}
         for row in self.store.git.fields("ls-tree", "-r", "-z", self.oid):
-            about, path = row.split("\t", 1)
-            mode, _, oid = about.split()
-            found[path] = Entry(mode=mode, oid=oid)
-        return found
+            header, path = row.split("\t", 1)
+            mode, _, oid = header.split()
+            entries[path] = Entry(mode=mode, oid=oid)
+        return entries
 
     def __contains__(self, path: object) -> bool:
         return path in self.entries
@@ -234,20 +248,20 @@ class Tree:
         return self.store.read(self.entries.get(path))
 
     def text(self, path: str) -> str:
-        """Empty if there is no such file."""
+        """Returns a file's text, which is empty if there is no such file."""
         if path not in self._texts:
             self._texts[path] = decode(self.read(path))
         return self._texts[path]
 
     def mentioning(self, *words: str) -> list[str]:
-        """The text files that hold any of these as a whole word."""
+        """Returns the text files that hold any of these as a whole word."""
         return self._grep(["-w", "-F", *(part for word in words for part in ("-e", word))], [])
 
     def matching(self, pattern: str, paths: Sequence[str]) -> list[str]:
-        """Of the files that these pathspecs name, those with a match of an extended regex."""
+        """Returns the files under these pathspecs that have a match of an extended regex."""
         return self._grep(["-E", "-e", pattern], paths)
 
     def _grep(self, options: Sequence[str], paths: Sequence[str]) -> list[str]:
         line = ["grep", "-l", "-z", "-I", *options, self.oid, "--", *paths]
-        found = self.store.git.fields(*line, ok=(0, 1))
-        return [row.removeprefix(f"{self.oid}:") for row in found]
+        rows = self.store.git.fields(*line, ok=(0, 1))
+        return [row.removeprefix(f"{self.oid}:") for row in rows]

@@ -1,4 +1,4 @@
-"""Where tests and set-up commands run."""
+"""The seam for sandboxes, in which tests, agents and set-up commands run."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -39,7 +39,7 @@ class Policy:
 
     memory_bytes: int
     output_bytes: int
-    """For what a command prints, and for each file that it writes."""
+    """The limit for what a command prints, and for each file that it writes."""
     stop: Event
     """Set it to end all running commands."""
     network: bool = False
@@ -54,6 +54,7 @@ class Heartbeat:
 
     path: Path
     patience: float
+    """The command is stopped if the file does not grow for this many seconds."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,8 @@ class Phase:
 
 @dataclass(frozen=True)
 class Command:
+    """A command line, with where and how long it may run."""
+
     arguments: Sequence[str]
     folder: Path
     variables: Mapping[str, str]
@@ -80,9 +83,11 @@ class Command:
 
 @dataclass(frozen=True)
 class Exit:
+    """How a command ended."""
+
     code: int
     limit: Limit | None
-    """The one at which it was stopped."""
+    """The limit at which it was stopped, if any."""
     seconds: float
     output: str
     """The end of what it printed, where the cause is."""
@@ -91,16 +96,18 @@ class Exit:
 
 
 class Sandbox(Protocol):
-    """Is opened, runs many commands and is closed. No process outlives it, even after kill -9."""
+    """An open sandbox, which runs many commands. No process outlives it, even after kill -9."""
 
     @property
     def variables(self) -> Mapping[str, str]:
-        """Those that a shell would have there, for a caller to choose from."""
+        """The environment variables that a shell would have there, for a caller to choose from."""
 
     def run(self, command: Command) -> Exit: ...
 
 
 class SandboxKind(Protocol):
+    """A way of isolating commands, such as bubblewrap. It opens sandboxes."""
+
     @property
     def name(self) -> str: ...
 
@@ -110,6 +117,6 @@ class SandboxKind(Protocol):
 
     @property
     def variables(self) -> Mapping[str, str]:
-        """As a sandbox of this kind has them."""
+        """The environment variables that a sandbox of this kind has."""
 
     def open(self, access: Access) -> AbstractContextManager[Sandbox]: ...

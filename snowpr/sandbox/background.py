@@ -11,6 +11,6 @@ STOPPING_SECONDS = 60
 
 
 def free_port() -> int:
-    """Free on this machine, for the case that a sandbox shares its network."""
+    """Returns a port that is free on this machine, whose network a sandbox may share."""
     with socket.create_server(("127.0.0.1", 0)) as server:
         return int(server.getsockname()[1])

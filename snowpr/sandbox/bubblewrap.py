@@ -15,7 +15,7 @@ from snowpr.sandbox.supervised import PYTHON, SUPERVISOR, supervised
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64", "etc", "opt", "nix", "gnu", "sys")
 # Settings in /etc that anyone may read, and that often hold a password.
-_SECRET = (
+_SECRET_SETTINGS = (
     *("environment", "profile.d", "pip.conf", "uv", "npmrc", "gitconfig", "netrc"),
     *("apt", "docker", "containers", "kubernetes", "ssh", "ssl/private"),
 )
@@ -30,7 +30,7 @@ class Bubblewrap:
     variables = os.environ
 
     def fault(self) -> str | None:
-        """Why it does not work here, found by trying it."""
+        """Tries bubblewrap, and returns why it does not work here, or None if it does."""
         if not shutil.which("bwrap"):
             return "bwrap is not installed"
         try:
@@ -49,10 +49,13 @@ class Bubblewrap:
         line = ["bwrap", "--unshare-all", "--as-pid-1", "--unshare-user", "--cap-drop", "ALL"]
         line += ["--share-net"] if self.policy.network else []
         line += [str(word) for words in self._mounts(access) for word in words]
-        sweep = list(map(str, _TEMPORARY))
-        return supervised(self.policy, limited=True, inside=[*line, "--chdir", "/"], sweep=sweep)
+        temporary = list(map(str, _TEMPORARY))
+        return supervised(
+            self.policy, limited=True, inside=[*line, "--chdir", "/"], temporary=temporary
+        )
 
     def _mounts(self, access: Access) -> Iterator[tuple[object, ...]]:
+        """Yields bwrap's options for each mount, with a folder before what it holds."""
         system = [path for name in _SYSTEM if (path := Path("/", name)).exists()]
         for path in system:
             is_link = path.is_symlink()
@@ -63,33 +66,37 @@ class Bubblewrap:
         granted = self.policy.granted
         ours = [SUPERVISOR, PYTHON.parent.parent, Path(sys.base_prefix)]
         ours += [Path("/etc/resolv.conf").resolve()] if self.policy.network else []
-        readable = [*(one for one in ours if one.exists()), *access.readable, *granted.readable]
+        readable = [*(path for path in ours if path.exists()), *access.readable, *granted.readable]
         writable = [*access.writable, *granted.writable]
         shown = [*system, *granted.readable, *granted.writable]
-        hidden = [one for one in (*self.policy.hidden, *_secrets()) if _is_within(one, shown)]
+        hidden = [
+            path for path in (*self.policy.hidden, *_secret_paths()) if _is_within(path, shown)
+        ]
         # The folders that lead to a path in a temporary folder must not be writable like the rest.
-        shells = {
-            up
+        ancestors = {
+            parent
             for path in (*readable, *writable)
-            for up in path.parents
-            if up.parent in _TEMPORARY and up not in (*readable, *writable)
+            for parent in path.parents
+            if parent.parent in _TEMPORARY and parent not in (*readable, *writable)
         }
-        covers = {*shells, *(one for one in hidden if one.is_dir())}
+        covers = {*ancestors, *(path for path in hidden if path.is_dir())}
         mounts: dict[Path, tuple[object, ...]] = dict.fromkeys(covers, ("--tmpfs",))
         # It must read as empty: git, for one, stops at settings that it cannot read.
-        mounts |= {one: ("--dev-bind", "/dev/null") for one in hidden if one.is_file()}
-        mounts |= {one: ("--ro-bind", one) for one in readable if one not in (*system, Path("/"))}
-        mounts |= {one: ("--bind", one) for one in writable}
-        mounts |= {each.path: ("--ro-bind", each.source) for each in access.stand_ins}
+        mounts |= {path: ("--dev-bind", "/dev/null") for path in hidden if path.is_file()}
+        mounts |= {
+            path: ("--ro-bind", path) for path in readable if path not in (*system, Path("/"))
+        }
+        mounts |= {path: ("--bind", path) for path in writable}
+        mounts |= {stand_in.path: ("--ro-bind", stand_in.source) for stand_in in access.stand_ins}
         yield from ((*mounts[path], path) for path in sorted(mounts))
-        yield from (("--remount-ro", one) for one in (*covers.difference(writable), "/dev", "/"))
+        yield from (("--remount-ro", path) for path in (*covers.difference(writable), "/dev", "/"))
 
 
-def _secrets() -> Iterator[Path]:
-    """Root can read more of /etc than others, and the tests should not."""
-    for path in {*Path("/etc").iterdir(), *(Path("/etc", name) for name in _SECRET)}:
+def _secret_paths() -> Iterator[Path]:
+    """Yields what is to be hidden in /etc. Root can read more there than the tests should."""
+    for path in {*Path("/etc").iterdir(), *(Path("/etc", name) for name in _SECRET_SETTINGS)}:
         with suppress(OSError):
-            is_listed = path.relative_to("/etc").as_posix() in _SECRET
+            is_listed = path.relative_to("/etc").as_posix() in _SECRET_SETTINGS
             if not path.is_symlink() and (not path.stat().st_mode & stat.S_IROTH or is_listed):
                 yield path
 

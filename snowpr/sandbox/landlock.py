@@ -28,13 +28,18 @@ def is_available() -> bool:
 
 
 def main() -> None:
-    asked = json.loads(sys.argv[1])
-    closed = set(map(Path, asked["closed"]))
+    paths = json.loads(sys.argv[1])
+    closed = set(map(Path, paths["closed"]))
     # A rule can only allow, so each thing beside the way to a closed path gets one.
-    above = {up for path in closed for up in path.parents if closed.isdisjoint((up, *up.parents))}
-    beside = {path for up in above if os.access(up, os.R_OK) for path in up.iterdir()}
+    above = {
+        parent
+        for path in closed
+        for parent in path.parents
+        if closed.isdisjoint((parent, *parent.parents))
+    }
+    beside = {path for parent in above if os.access(parent, os.R_OK) for path in parent.iterdir()}
     ruleset = _syscall(_CREATE_RULESET, struct.pack("Q", _READ_FILE | _REFER), 8, 0)
-    for path in (*(beside - above - closed), *map(Path, asked["open"])):
+    for path in (*(beside - above - closed), *map(Path, paths["open"])):
         with suppress(OSError):
             handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
             rule = struct.pack("=Qi", _READ_FILE | (_REFER if path.is_dir() else 0), handle)

@@ -6,14 +6,14 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-_LONGEST_ADDRESS = 100
+_MAX_ADDRESS_BYTES = 100
 
 
 def listening(path: Path) -> socket.socket:
-    """A Unix socket at a path of any length."""
+    """Returns a listening Unix socket at a path of any length."""
     server, folder = socket.socket(socket.AF_UNIX), os.open(path.parent, os.O_RDONLY)
     try:
-        is_long = len(os.fsencode(path)) > _LONGEST_ADDRESS
+        is_long = len(os.fsencode(path)) > _MAX_ADDRESS_BYTES
         server.bind(f"/proc/self/fd/{folder}/{path.name}" if is_long else str(path))
     finally:
         os.close(folder)
@@ -21,11 +21,11 @@ def listening(path: Path) -> socket.socket:
     return server
 
 
-def join(near: socket.socket, far: socket.socket) -> None:
+def join(client: socket.socket, upstream: socket.socket) -> None:
     """Passes bytes both ways, until one side ends."""
-    back = Thread(target=_pump, args=(far, near), daemon=True)
+    back = Thread(target=_pump, args=(upstream, client), daemon=True)
     back.start()
-    _pump(near, far)
+    _pump(client, upstream)
     back.join()
 
 

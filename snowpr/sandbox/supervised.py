@@ -1,4 +1,4 @@
-"""Starting a supervisor, and handing it commands."""
+"""Starts a supervisor, and hands it commands."""
 
 import json
 import os
@@ -20,6 +20,8 @@ PYTHON = Path(sys.executable).resolve()
 
 
 class Supervised:
+    """A sandbox whose commands are run by a supervisor process."""
+
     def __init__(self, supervisor: subprocess.Popen[bytes], policy: Policy, limited: bool) -> None:
         assert supervisor.stdin and supervisor.stdout and supervisor.stderr
         self._requests, self._errors = supervisor.stdin, supervisor.stderr
@@ -66,15 +68,25 @@ def supervised(
     *,
     limited: bool,
     inside: Sequence[str] = (),
-    sweep: Sequence[str] = (),
+    temporary: Sequence[str] = (),
     adopts: bool = True,
 ) -> Iterator[Supervised]:
-    """`inside` starts the supervisor in a sandbox. It empties `sweep` after each command.
+    """Starts a supervisor, and yields it as a sandbox.
 
-    Unless it `adopts`, it spares the daemons that a command starts.
+    `inside` is a command that the supervisor is started under, such as bwrap. The folders in
+    `temporary` are emptied after each command. Unless it `adopts` orphans, it leaves alone the
+    daemons that a command starts.
     """
     with logs.started(
-        [*inside, str(PYTHON), "-I", "-S", str(SUPERVISOR), "adopt" if adopts else "spare", *sweep],
+        [
+            *inside,
+            str(PYTHON),
+            "-I",
+            "-S",
+            str(SUPERVISOR),
+            "adopt" if adopts else "spare",
+            *temporary,
+        ],
         bufsize=0,
         env={name: os.environ[name] for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ},
         # A signal to our process group must spare the one process that cleans up after us.

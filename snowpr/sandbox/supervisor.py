@@ -25,14 +25,17 @@ _PR_SET_PDEATHSIG = 1
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_START = 127
-_KEPT_BYTES = 64_000
-_MOST_PROCESSES = 4096
-_WEIGH_EVERY_SECONDS = 0.2
+_TAIL_BYTES = 64_000
+_MAX_PROCESSES = 4096
+_MEMORY_CHECK_SECONDS = 0.2
 
 
 def main() -> None:
-    """Its arguments are `adopt` or `spare`, which is what it does with orphans, and then temporary
-    folders. Those count as memory, and no command inherits them."""
+    """Serves commands until its input closes.
+
+    The first argument, `adopt` or `spare`, says what to do with orphans. The others are temporary
+    folders, whose files count as memory and are removed after each command.
+    """
     # A shell may have left SIGINT ignored, and tests would inherit that. The first process of a
     # sandbox gets only the signals that it handles.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -61,6 +64,8 @@ def _serve() -> None:
 
 
 class Output:
+    """The end of what a command has printed, its size, and when its later phase began."""
+
     def __init__(self, phase: dict[str, Any] | None) -> None:
         self.tail = b""
         self.size = 0
@@ -68,11 +73,11 @@ class Output:
         self._awaited = re.compile(phase["pattern"].encode()) if phase else None
 
     def read(self, pipe: int) -> bool:
-        """Whether there may be more."""
+        """Reads one chunk, and returns whether there may be more."""
         chunk = os.read(pipe, 1 << 20)
         if self._awaited and self._awaited.search(self.tail[-1000:] + chunk):
             self.phase_at, self._awaited = time.monotonic(), None
-        self.tail = (self.tail + chunk)[-_KEPT_BYTES:]
+        self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
         self.size += len(chunk)
         return bool(chunk)
 
@@ -118,7 +123,7 @@ def _watch(
     process: "subprocess.Popen[bytes]", pipe: int, command: dict[str, Any], output: Output
 ) -> str | None:
     """Waits for the process, and names the limit that it reached."""
-    started = beat_at = weighed_at = time.monotonic()
+    started = beat_at = measured_at = time.monotonic()
     heartbeat, size, watched = command["heartbeat"], 0, [0, pipe]
     while process.poll() is None:
         ready = select.select(watched, [], [], 0.01 if pipe in watched else 0.002)[0]
@@ -126,44 +131,44 @@ def _watch(
             sys.exit(0)
         if ready and not output.read(pipe):
             watched.remove(pipe)
-        _bury_orphan(process.pid)
-        moment = time.monotonic()
+        _reap_orphan(process.pid)
+        now = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
-            size, beat_at = grown, moment
+            size, beat_at = grown, now
         part = command["phase"] if output.phase_at else command
-        if moment - (output.phase_at or started) > part["timeout"]:
+        if now - (output.phase_at or started) > part["timeout"]:
             return "time"
-        if heartbeat and moment - beat_at > heartbeat["patience"]:
+        if heartbeat and now - beat_at > heartbeat["patience"]:
             return "time"
         if output.size > command["output"]:
             return "output"
-        if moment - weighed_at > _WEIGH_EVERY_SECONDS:
-            weighed_at, family = moment, _descendants()
-            if len(family) > _MOST_PROCESSES or _uses_more(family, command["memory"]):
+        if now - measured_at > _MEMORY_CHECK_SECONDS:
+            measured_at, pids = now, _descendants()
+            if len(pids) > _MAX_PROCESSES or _exceeds_memory(pids, command["memory"]):
                 return "memory"
     return None
 
 
-def _uses_more(family: list[int], limit: int) -> bool:
-    """By what is really in use. A limit on address space would stop a JVM or Go from starting."""
+def _exceeds_memory(pids: list[int], limit: int) -> bool:
+    """Measures the memory in use. A limit on address space would keep a JVM or Go from starting."""
     limit -= sum(shutil.disk_usage(folder).used for folder in sys.argv[2:])
     # The first sum is quick, but counts a page again for each forked process that shares it.
-    return sum(map(_resident, family)) > limit and sum(map(_share, family)) > limit
+    return sum(map(_resident_bytes, pids)) > limit and sum(map(_proportional_bytes, pids)) > limit
 
 
-def _resident(pid: int) -> int:
+def _resident_bytes(pid: int) -> int:
     with suppress(OSError):
         _, resident, shared, *_ = Path(f"/proc/{pid}/statm").read_bytes().split()
         return (int(resident) - int(shared)) * resource.getpagesize()
     return 0
 
 
-def _share(pid: int) -> int:
-    """A process can hide its share, and then all that it has counts."""
+def _proportional_bytes(pid: int) -> int:
+    """Returns a process's share of its pages. If it hides that, all of them count."""
     with suppress(OSError):
-        if found := re.search(r"Pss_Anon: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text()):
-            return int(found[1]) * 1024
-    return _resident(pid)
+        if match := re.search(r"Pss_Anon: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text()):
+            return int(match[1]) * 1024
+    return _resident_bytes(pid)
 
 
 def _temporary_files() -> set[Path]:
@@ -177,8 +182,8 @@ def _size(path: str) -> int:
         return 0
 
 
-def _bury_orphan(spared: int) -> None:
-    """Until then a server that has ended looks alive to a client that waits for it."""
+def _reap_orphan(spared: int) -> None:
+    """Reaps one orphan. Until then, a server that has ended looks alive to a client."""
     if hasattr(os, "waitid"):
         dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         if dead and dead.si_pid != spared:
@@ -202,10 +207,10 @@ def _descendants() -> list[int]:
         with suppress(OSError, IndexError):
             parent = (status / "stat").read_bytes().rpartition(b")")[2].split()[1]
             children[int(parent)].append(int(status.name))
-    family = children.pop(os.getpid(), [])
-    for pid in family:
-        family += children.pop(pid, [])
-    return family
+    pids = children.pop(os.getpid(), [])
+    for pid in pids:
+        pids += children.pop(pid, [])
+    return pids
 
 
 def _prctl(option: int, value: int) -> None:

@@ -18,7 +18,7 @@ from snowpr.sandbox.supervised import supervised
 
 @dataclass(frozen=True)
 class NewUser:
-    """Each sandbox is a new user, so a submission's build cannot read the real fix's.
+    """Makes a new user for each sandbox, so a submission's build cannot read the real fix's.
 
     It adds users and changes owners, so it is only for a container that is thrown away.
     """
@@ -41,16 +41,16 @@ class NewUser:
             _call("useradd", "--no-create-home", "--no-log-init", name)
             own = Access(self._within(access.writable), self._within(access.readable))
             try:
-                yield AsUser(supervisor, pwd.getpwnam(name), own, self.private)
+                yield _UserSandbox(supervisor, pwd.getpwnam(name), own, self.private)
             finally:
-                _give(own.writable, "root")
+                _chown(own.writable, "root")
 
     def _within(self, paths: Sequence[Path]) -> tuple[Path, ...]:
         return tuple(path for path in paths if any(map(path.is_relative_to, self.private)))
 
 
 @dataclass(frozen=True)
-class AsUser:
+class _UserSandbox:
     supervisor: Sandbox
     user: pwd.struct_passwd
     access: Access
@@ -61,30 +61,33 @@ class AsUser:
         return {**os.environ, "USER": self.user.pw_name, "LOGNAME": self.user.pw_name}
 
     def run(self, command: Command) -> Exit:
-        self._open_the_way()
+        self._set_permissions()
         ids = (f"--reuid={self.user.pw_uid}", f"--regid={self.user.pw_gid}", "--clear-groups")
         line = [shutil.which("setpriv") or "setpriv", *ids, "--no-new-privs", "--"]
         return self.supervisor.run(replace(command, arguments=[*line, *command.arguments]))
 
-    def _open_the_way(self) -> None:
-        """Before each command, since root has written more, and another sandbox may have run."""
+    def _set_permissions(self) -> None:
+        """Opens the granted paths to the user, and closes those beside them.
+
+        It runs before each command, since root has written more, and another sandbox may have run.
+        """
         writable, readable = self.access.writable, self.access.readable
         granted = {*writable, *readable}
-        above = {up for path in granted for up in path.parents} | set(self.private)
-        for folder in (up for up in above if any(map(up.is_relative_to, self.private))):
+        above = {parent for path in granted for parent in path.parents} | set(self.private)
+        for folder in (parent for parent in above if any(map(parent.is_relative_to, self.private))):
             if granted.isdisjoint((folder, *folder.parents)):
                 folder.chmod(0o755)
-                for other in set(folder.iterdir()) - granted - above:
-                    if not other.is_symlink():
-                        other.chmod(other.stat().st_mode & stat.S_IRWXU)
+                for sibling in set(folder.iterdir()) - granted - above:
+                    if not sibling.is_symlink():
+                        sibling.chmod(sibling.stat().st_mode & stat.S_IRWXU)
         if readable:
             closed = ("!", "-type", "l", "!", "-perm", "-o=r")
             _call("find", *readable, *closed, "-exec", "chmod", "go+rX", "{}", "+")
-        _give(writable, self.user.pw_name)
+        _chown(writable, self.user.pw_name)
 
 
-def _give(folders: Sequence[Path], user: str) -> None:
-    """Not a file with a second name, which the tests may have linked there from anywhere."""
+def _chown(folders: Sequence[Path], user: str) -> None:
+    """Gives the folders to a user, except hard links, which tests could have made to any file."""
     if folders:
         own = ("!", "-user", user, "(", "-type", "d", "-o", "-links", "1", ")")
         _call(

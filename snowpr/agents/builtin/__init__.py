@@ -8,7 +8,7 @@ from snowpr.agents import AgentContext, Traits
 from snowpr.agents.builtin.bench import open_bench
 from snowpr.agents.builtin.loop import Loop
 from snowpr.agents.builtin.operations import OPERATIONS, as_function
-from snowpr.agents.calling import calling, lacks_model, open_account
+from snowpr.agents.calling import calling, lacks_model, new_result
 from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
 from snowpr.llm.messages import Message
@@ -18,7 +18,7 @@ from snowpr.storage.files import decode
 _PROMPT = "harnesses/builtin.md.j2"
 _NOTES = ("AGENTS.md", "CLAUDE.md")
 _SKILLS = (".agents/skills", ".claude/skills")
-_LONGEST_NOTES = 32_000
+_MAX_NOTES_LENGTH = 32_000
 _DESCRIPTION = re.compile(r"^description:[ >|+-]*(.*(?:\n[ \t]+.*)*)", re.MULTILINE)
 
 
@@ -35,7 +35,7 @@ class Builtin:
         return lacks_model(agent)
 
     def work(self, context: AgentContext) -> AgentResult:
-        result, messages = open_account(), _opening(context)
+        result, messages = new_result(), _first_messages(context)
         with (
             open_bench(context) as bench,
             calling(context, result, lambda: bench.seconds_left) as caller,
@@ -45,7 +45,7 @@ class Builtin:
         return result
 
 
-def _opening(context: AgentContext) -> list[Message]:
+def _first_messages(context: AgentContext) -> list[Message]:
     top = context.workspace
     notes = [(name, text) for name in _NOTES if (text := _text(top, top / name))]
     system = context.data.render(
@@ -61,12 +61,12 @@ def _opening(context: AgentContext) -> list[Message]:
 
 
 def _skills(top: Path) -> Iterator[tuple[Path, str]]:
-    for path in (one for folder in _SKILLS for one in sorted(top.glob(f"{folder}/*/SKILL.md"))):
-        about = _DESCRIPTION.search(_text(top, path))
-        yield path.relative_to(top), " ".join(about[1].split()) if about else ""
+    for path in (skill for folder in _SKILLS for skill in sorted(top.glob(f"{folder}/*/SKILL.md"))):
+        description = _DESCRIPTION.search(_text(top, path))
+        yield path.relative_to(top), " ".join(description[1].split()) if description else ""
 
 
 def _text(top: Path, path: Path) -> str:
-    """This is outside the sandbox, where a link in the repository could lead anywhere."""
+    """Reads a file of the workspace. This is outside the sandbox, so no link may lead out of it."""
     is_plain = path.is_file() and path.resolve().is_relative_to(top)
-    return decode(path.read_bytes())[:_LONGEST_NOTES].strip() if is_plain else ""
+    return decode(path.read_bytes())[:_MAX_NOTES_LENGTH].strip() if is_plain else ""

@@ -1,4 +1,4 @@
-"""Keeping the kernel running in the sandbox, and handing it calls."""
+"""Keeps the kernel running in the sandbox, and hands it tool calls."""
 
 import select
 import socket
@@ -17,7 +17,7 @@ from snowpr.records.base import to_json
 from snowpr.sandbox import Exit
 from snowpr.sandbox.sockets import listening
 
-LONGEST_RESULT = 16_000
+MAX_RESULT_LENGTH = 16_000
 _KERNEL = Path(__file__).resolve().with_name("kernel.py")
 _CALL_SECONDS = 900
 # For a kernel that has put its own alarm out of use.
@@ -25,11 +25,13 @@ _GRACE_SECONDS = 10
 
 
 class Bench:
+    """Our side of the kernel. It starts a new one if a call ends the last."""
+
     def __init__(
         self, context: AgentContext, shell: Shell, pool: ThreadPoolExecutor, imports: list[str]
     ) -> None:
         self._context, self._shell, self._pool = context, shell, pool
-        self._line = [context.python, "-I", "-u", str(_KERNEL), str(context.output), *imports]
+        self._command = [context.python, "-I", "-u", str(_KERNEL), str(context.output), *imports]
         self._kernel: tuple[socket.socket, Future[Exit]] | None = None
         self._deadline = time.monotonic() + context.timeout
 
@@ -38,15 +40,20 @@ class Bench:
         return self._deadline - time.monotonic()
 
     def call(self, tool: str, arguments: Form) -> str:
-        line, running = self._kernel or self._start()
+        connection, running = self._kernel or self._start()
         seconds = max(min(_CALL_SECONDS, self.seconds_left), 0.001)
-        call = {"tool": tool, "arguments": arguments, "seconds": seconds, "most": LONGEST_RESULT}
+        call = {
+            "tool": tool,
+            "arguments": arguments,
+            "seconds": seconds,
+            "max_bytes": MAX_RESULT_LENGTH,
+        }
         answer = b""
         with suppress(OSError):
-            line.sendall(to_json(call).encode() + b"\n")
-            while _is_ready(line, running) and (more := line.recv(1 << 16)):
+            connection.sendall(to_json(call).encode() + b"\n")
+            while _is_ready(connection, running) and (more := connection.recv(1 << 16)):
                 # An escape in JSON has six characters.
-                if (answer := (answer + more)[-7 * LONGEST_RESULT :]).endswith(b"\n"):
+                if (answer := (answer + more)[-7 * MAX_RESULT_LENGTH :]).endswith(b"\n"):
                     return parsed(answer).text or "[no output]"
         self.close()
         limit = running.result().limit
@@ -54,7 +61,7 @@ class Bench:
         return f"The process that runs your calls {how}. Its variables are lost; the files remain."
 
     def begin(self) -> None:
-        """The agent's time starts when the kernel and the services are up."""
+        """Starts the kernel. The agent's time starts once that and the services are up."""
         self._start()
         self._deadline = time.monotonic() + self._context.timeout
 
@@ -62,7 +69,7 @@ class Bench:
         (path := self._context.output / "kernel").unlink(missing_ok=True)
         with listening(path) as server:
             running = self._pool.submit(
-                self._shell.run, self._line, self.seconds_left + _GRACE_SECONDS
+                self._shell.run, self._command, self.seconds_left + _GRACE_SECONDS
             )
             if not _is_ready(server, running):
                 message = "The built-in harness does not start in the sandbox."
@@ -72,7 +79,7 @@ class Bench:
         return self._kernel
 
     def close(self) -> None:
-        """The kernel ends when its line does."""
+        """Closes the connection, which ends the kernel."""
         if self._kernel:
             self._kernel[0].close()
         self._kernel = None
@@ -81,7 +88,7 @@ class Bench:
 @contextmanager
 def open_bench(context: AgentContext) -> Iterator[Bench]:
     packages = [] if context.in_image else _duckdb()
-    imports = sorted({str(one.parent) for one in packages})
+    imports = sorted({str(package.parent) for package in packages})
     with context.enter([_KERNEL, *packages]) as shell, ThreadPoolExecutor(1) as pool:
         bench = Bench(context, shell, pool, imports)
         try:
@@ -91,17 +98,17 @@ def open_bench(context: AgentContext) -> Iterator[Bench]:
             bench.close()
 
 
-def _is_ready(line: socket.socket, running: Future[Exit]) -> bool:
-    waiting = select.poll()
-    waiting.register(line, select.POLLIN)
-    while not waiting.poll(50):
+def _is_ready(connection: socket.socket, running: Future[Exit]) -> bool:
+    poller = select.poll()
+    poller.register(connection, select.POLLIN)
+    while not poller.poll(50):
         if running.done():
             return False
     return True
 
 
 def _duckdb() -> list[Path]:
-    """Our own, and none of the packages beside it: one may be a newer release of the project."""
-    own = metadata.distribution("duckdb")
-    tops = {one.parts[0] for one in own.files or ()} - {"..", "__pycache__"}
-    return [Path(str(own.locate_file(name))) for name in sorted(tops)]
+    """Returns the paths of our DuckDB alone: a package beside it may be the project's release."""
+    package = metadata.distribution("duckdb")
+    tops = {file.parts[0] for file in package.files or ()} - {"..", "__pycache__"}
+    return [Path(str(package.locate_file(name))) for name in sorted(tops)]

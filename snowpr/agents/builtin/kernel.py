@@ -20,14 +20,14 @@ from pathlib import Path
 from typing import IO, Any
 
 _TOP = Path.cwd()
-_MOST_ROWS = 10_000
-_MOST_BYTES = 10_000_000
+_MAX_ROWS = 10_000
+_MAX_BYTES = 10_000_000
 _GRACE_SECONDS = 5
 
 
 def read_file(path: str, start: int = 1, lines: int | None = None) -> str:
-    every = _read(path).splitlines(keepends=True)[max(start - 1, 0) :]
-    return "".join(every[:lines])
+    all_lines = _read(path).splitlines(keepends=True)[max(start - 1, 0) :]
+    return "".join(all_lines[:lines])
 
 
 def write_file(path: str, content: str) -> str:
@@ -39,7 +39,7 @@ def write_file(path: str, content: str) -> str:
 def edit_file(path: str, old: str, new: str) -> str:
     text = _read(path)
     if old not in text and "\r\n" in text:
-        old, new = (one.replace("\n", "\r\n") for one in (old, new))
+        old, new = (part.replace("\n", "\r\n") for part in (old, new))
     if (count := text.count(old)) != 1:
         raise ValueError(f"{path} has that text {count} times, and it must be there once.")
     return write_file(path, text.replace(old, new))
@@ -66,14 +66,17 @@ def sql(query: str, database: str = "") -> list[dict[str, Any]]:
     with contextlib.closing(__import__(engine).connect(str(path) if database else "")) as opened:
         cursor = opened.execute(query)
         names = [column[0] for column in cursor.description or ()]
-        rows = cursor.fetchmany(_MOST_ROWS + 1)
+        rows = cursor.fetchmany(_MAX_ROWS + 1)
         opened.commit()
-    if rows[_MOST_ROWS:]:
-        raise ValueError(f"That is over {_MOST_ROWS} rows. Aggregate them, or add a LIMIT.")
+    if rows[_MAX_ROWS:]:
+        raise ValueError(f"That is over {_MAX_ROWS} rows. Aggregate them, or add a LIMIT.")
     return [dict(zip(names, row)) for row in rows]
 
 
-OPERATIONS = {one.__name__: one for one in (read_file, write_file, edit_file, shell, search, sql)}
+OPERATIONS = {
+    operation.__name__: operation
+    for operation in (read_file, write_file, edit_file, shell, search, sql)
+}
 _variables: dict[str, Any] = {"__name__": "__main__", **OPERATIONS}
 
 
@@ -101,34 +104,34 @@ def _run(line: list[str]) -> tuple[int, str]:
     with tempfile.TemporaryFile() as file:
         process = subprocess.Popen(line, cwd=_TOP, stdout=file, stderr=file, start_new_session=True)
         try:
-            return process.wait(), _ends(file, _MOST_BYTES)
+            return process.wait(), _start_and_end(file, _MAX_BYTES)
         except OutOfTime:
             os.killpg(process.pid, signal.SIGKILL)
-            print(_ends(file, _MOST_BYTES))
+            print(_start_and_end(file, _MAX_BYTES))
             raise
 
 
-def _ends(file: IO[bytes], most: int) -> str:
+def _start_and_end(file: IO[bytes], max_bytes: int) -> str:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
-    if size <= most:
+    if size <= max_bytes:
         return file.read().decode(errors="replace")
-    start = file.read(most // 2)
-    file.seek(-(most // 2), os.SEEK_END)
-    gap = f"\n[{size - most} bytes are left out. Ask for less.]\n".encode()
+    start = file.read(max_bytes // 2)
+    file.seek(-(max_bytes // 2), os.SEEK_END)
+    gap = f"\n[{size - max_bytes} bytes are left out. Ask for less.]\n".encode()
     return (start + gap + file.read()).decode(errors="replace")
 
 
 def _answer(call: dict[str, Any]) -> str:
-    """Both modes get an operation's value the same way: as it prints."""
+    """Runs one call, and returns what it prints and its value. Both modes work this way."""
 
-    def ring(*_: object) -> None:
+    def on_alarm(*_: object) -> None:
         raise OutOfTime(f"The call was stopped after {call['seconds']:.0f} s.")
 
     with tempfile.TemporaryFile() as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-        signal.signal(signal.SIGALRM, ring)
+        signal.signal(signal.SIGALRM, on_alarm)
         # For code that no signal reaches, such as a regular expression.
         faulthandler.dump_traceback_later(call["seconds"] + _GRACE_SECONDS, exit=True)
         try:
@@ -138,25 +141,25 @@ def _answer(call: dict[str, Any]) -> str:
                 print(value, end="")
         except BaseException as error:
             frames = traceback.extract_tb(error.__traceback__)
-            own = [f"Line {one.lineno}: " for one in frames if one.filename == "<python>"]
-            print(*own[-1:], *traceback.format_exception_only(type(error), error), sep="")
+            places = [f"Line {frame.lineno}: " for frame in frames if frame.filename == "<python>"]
+            print(*places[-1:], *traceback.format_exception_only(type(error), error), sep="")
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             faulthandler.cancel_dump_traceback_later()
-        return _ends(file, call["most"])
+        return _start_and_end(file, call["max_bytes"])
 
 
 def main() -> None:
-    """Its arguments are the socket's folder, and then folders to import from."""
+    """Serves calls. Its arguments are the socket's folder, and then folders to import from."""
     sys.path += sys.argv[2:]
     sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
-    with socket.socket(socket.AF_UNIX) as line:
+    with socket.socket(socket.AF_UNIX) as connection:
         # The whole path may be too long for an address.
         os.chdir(sys.argv[1])
-        line.connect("kernel")
+        connection.connect("kernel")
         os.chdir(_TOP)
-        for request in line.makefile("rb"):
-            line.sendall(json.dumps(_answer(json.loads(request))).encode() + b"\n")
+        for request in connection.makefile("rb"):
+            connection.sendall(json.dumps(_answer(json.loads(request))).encode() + b"\n")
     # With no wait for threads that the model's code has started.
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Asking a model and running its calls, until it is done or a budget is spent."""
+"""Asks a model and runs its calls, until it is done or a budget is spent."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, s
 from snowpr.llm.model import Unusable, parse_json_reply, require_content
 from snowpr.records.work import Ending
 
-_FORGOTTEN = "[This result was dropped to make room. Ask again if you need it.]"
+_DROPPED = "[This result was dropped to make room. Ask again if you need it.]"
 
 
 @dataclass
@@ -35,38 +35,43 @@ class Loop:
         return "steps"
 
     def _ask(self) -> tuple[Reply, Turn] | None:
-        tools = [tool_definition(*one) for one in TOOLS[self.caller.agent.mode].items()]
+        tools = [tool_definition(*tool) for tool in TOOLS[self.caller.agent.mode].items()]
         room = self.caller.room * BYTES_A_TOKEN
-        while size_of(self.messages) + size(str(tools)) > room and self._forget():
+        while size_of(self.messages) + size(str(tools)) > room and self._drop_old_results():
             pass
         while True:
             try:
                 return self.caller.ask(self.messages, {"tools": tools})
             except Overflow:
-                if not self._forget():
+                if not self._drop_old_results():
                     return None
 
-    def _forget(self) -> bool:
-        """The older half of the results at once, so that the server's cache is seldom spoilt."""
-        held = [
-            place
-            for place, one in enumerate(self.messages)
-            if one.role == "tool" and len(one.text) > len(_FORGOTTEN)
-        ]
-        for place in held[: (len(held) + 1) // 2]:
-            self.messages[place] = self.messages[place].replace(text=_FORGOTTEN)
-        return bool(held) or self._forget_thoughts()
+    def _drop_old_results(self) -> bool:
+        """Drops the older half of the tool results, and returns whether that made room.
 
-    def _forget_thoughts(self) -> bool:
-        """The field stays, since a provider may demand it."""
-        held = [place for place, said in enumerate(self.messages) if said.echo.get(THOUGHTS)]
-        for place in held[: (len(held) + 1) // 2]:
-            said = self.messages[place]
-            self.messages[place] = said.replace(echo=said.echo | {THOUGHTS: ""})
-        return bool(held)
+        It drops many at once, so that the server's prompt cache is seldom spoilt.
+        """
+        indexes = [
+            index
+            for index, message in enumerate(self.messages)
+            if message.role == "tool" and len(message.text) > len(_DROPPED)
+        ]
+        for index in indexes[: (len(indexes) + 1) // 2]:
+            self.messages[index] = self.messages[index].replace(text=_DROPPED)
+        return bool(indexes) or self._drop_old_thoughts()
+
+    def _drop_old_thoughts(self) -> bool:
+        """Empties the older half of the thoughts. Their field stays: a provider may demand it."""
+        indexes = [
+            index for index, message in enumerate(self.messages) if message.echo.get(THOUGHTS)
+        ]
+        for index in indexes[: (len(indexes) + 1) // 2]:
+            message = self.messages[index]
+            self.messages[index] = message.replace(echo=message.echo | {THOUGHTS: ""})
+        return bool(indexes)
 
     def _act(self, reply: Reply, turn: Turn) -> bool:
-        """Whether the model is done."""
+        """Runs a reply's calls, and returns whether the model is done."""
         message = reply.heard(len(self.messages))
         calls = message.calls
         self.messages.append(message if calls or message.text else message.replace(text="…"))

@@ -69,7 +69,7 @@ TOOLS: dict[str, dict[str, type[Form]]] = {"code": OPERATIONS, "repl": {"python"
 
 
 def as_function(name: str) -> tuple[str, str]:
-    """Its signature, and what it does."""
+    """Returns an operation's signature and description, for the prompt of the REPL."""
     fields = OPERATIONS[name].model_fields.items()
-    parts = (key if one.is_required() else f"{key}={one.default!r}" for key, one in fields)
+    parts = (key if field.is_required() else f"{key}={field.default!r}" for key, field in fields)
     return f"{name}({', '.join(parts)})", inspect.getdoc(OPERATIONS[name]) or ""

@@ -1,4 +1,4 @@
-"""Reading what harnesses print. Their formats drift, so what does not fit is passed over."""
+"""Reads what harnesses print. Their formats drift, so what does not fit is skipped."""
 
 import json
 import math
@@ -14,13 +14,13 @@ from snowpr.agents.result import AgentResult
 from snowpr.records.work import Tokens
 
 MOST_BYTES = 200_000_000
-"""Of a file. What comes after is not read."""
-_MOST_COUNTED = 10**15
+"""How much of a file is read."""
+_MAX_COUNT = 10**15
 
 
 @dataclass(frozen=True)
 class Node:
-    """A JSON value in which nothing can be missing or of the wrong type."""
+    """A JSON value that reads as empty wherever a key is missing or has the wrong type."""
 
     value: object = None
 
@@ -42,19 +42,19 @@ class Node:
 
     @property
     def content(self) -> str:
-        """As people would read it: a text, the texts of a list of blocks, or else its JSON."""
-        if isinstance(self.value, list) and any(one["text"] for one in self):
-            return "\n".join(one["text"].text for one in self)
+        """The value as people would read it: a text, the texts of its blocks, or else its JSON."""
+        if isinstance(self.value, list) and any(block["text"] for block in self):
+            return "\n".join(block["text"].text for block in self)
         return self.text if isinstance(self.value, str | None) else json.dumps(self.value)
 
     @property
     def number(self) -> float | None:
         if isinstance(self.value, bool) or not isinstance(self.value, int | float):
             return None
-        return self.value if 0 <= self.value < _MOST_COUNTED else None
+        return self.value if 0 <= self.value < _MAX_COUNT else None
 
     def count(self, *keys: str) -> int:
-        """Under the first of these keys that has one."""
+        """Returns the number under the first of these keys that has one, or 0."""
         return next((int(n) for key in keys if (n := self[key].number)), 0)
 
 
@@ -64,15 +64,18 @@ Reader = Callable[[Path], AgentResult]
 
 @contextmanager
 def opened(path: Path) -> Iterator[BinaryIO]:
-    """Only a plain file: the agent could leave a pipe, or a link to any of the user's files."""
+    """Opens a file that the agent could write. Anything but a regular file reads as empty.
+
+    The agent could have left a pipe there, or a link to any of the user's files.
+    """
     try:
-        number = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     except OSError:
-        number = os.open(os.devnull, os.O_RDONLY)
-    if not stat.S_ISREG(os.fstat(number).st_mode):
-        os.close(number)
-        number = os.open(os.devnull, os.O_RDONLY)
-    with open(number, "rb") as file:  # noqa: PTH123
+        descriptor = os.open(os.devnull, os.O_RDONLY)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        descriptor = os.open(os.devnull, os.O_RDONLY)
+    with open(descriptor, "rb") as file:  # noqa: PTH123
         yield file
 
 
@@ -95,21 +98,24 @@ def parsed(content: bytes | str) -> Node:
 
 
 def tokens_of(usage: Node) -> Tokens | None:
-    """From Anthropic's keys, whose input leaves out the cache, or OpenAI's, whose input has it."""
-    apart = usage.count("cache_read_input_tokens", "cacheReadInputTokens", "cacheReadTokens")
+    """Reads token counts. Anthropic's input leaves out the cache, and OpenAI's includes it."""
+    cached_apart = usage.count("cache_read_input_tokens", "cacheReadInputTokens", "cacheReadTokens")
     written = usage.count(
         "cache_creation_input_tokens", "cacheCreationInputTokens", "cacheWriteTokens"
     )
-    within = usage.count("cached_input_tokens", "cached_tokens")
-    within = within or usage["prompt_tokens_details"].count("cached_tokens")
-    whole = usage.count("prompt_tokens")
-    whole = whole or usage.count("input_tokens", "inputTokens") + apart + written
+    cached_within = usage.count("cached_input_tokens", "cached_tokens")
+    cached_within = cached_within or usage["prompt_tokens_details"].count("cached_tokens")
+    total_input = usage.count("prompt_tokens")
+    total_input = total_input or usage.count("input_tokens", "inputTokens") + cached_apart + written
     output = usage.count("completion_tokens", "output_tokens", "outputTokens")
-    cached = min(apart or within, whole)
+    cached = min(cached_apart or cached_within, total_input)
     tokens = Tokens(
-        input=whole, cached=cached, cache_write=min(written, whole - cached), output=output
+        input=total_input,
+        cached=cached,
+        cache_write=min(written, total_input - cached),
+        output=output,
     )
-    return tokens if whole else None
+    return tokens if total_input else None
 
 
 def _finite(text: str) -> float | None:

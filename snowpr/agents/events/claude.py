@@ -22,11 +22,11 @@ def read(folder: Path) -> AgentResult:
         if kind == "system":
             result.version = result.version or event["claude_code_version"].text
             if event["subtype"].text == "api_retry":
-                _complain(result, f"Reconnecting after {event['error'].content}", event)
+                _set_complaint(result, f"Reconnecting after {event['error'].content}", event)
         elif kind == "result":
             final = event
         elif kind == "assistant" and (event["error"] or message["model"].text == "<synthetic>"):
-            _complain(result, message["content"].content or event["error"].content, event)
+            _set_complaint(result, message["content"].content or event["error"].content, event)
         elif kind == "assistant":
             key = message["id"].text or str(len(replies))
             if key not in replies:
@@ -36,8 +36,8 @@ def read(folder: Path) -> AgentResult:
                 }
                 replies[key] = result.turn(**about)
             _add_reply(replies[key], message)
-            callers |= {one.tool_call_id: replies[key] for one in replies[key].calls}
-            _complain(result, "", Node())
+            callers |= {call.tool_call_id: replies[key] for call in replies[key].calls}
+            _set_complaint(result, "", Node())
         elif kind == "user":
             for block in map(_unwrapped, message["content"]):
                 if caller := callers.get(key := block["tool_use_id"].text):
@@ -46,7 +46,7 @@ def read(folder: Path) -> AgentResult:
     return result
 
 
-def _complain(result: AgentResult, complaint: str, event: Node) -> None:
+def _set_complaint(result: AgentResult, complaint: str, event: Node) -> None:
     result.complaint, result.is_complaint_typed = complaint, bool(complaint)
     result.is_outage = event["error"].text not in _OWN_ERRORS
 
@@ -65,7 +65,7 @@ def _add_reply(turn: Turn, message: Node) -> None:
 
 
 def _unwrapped(block: Node) -> Node:
-    """Cortex Code may put a block's fields under the name of its type."""
+    """Returns a block's fields, which Cortex Code may put under the name of its type."""
     return inner if (inner := block[block["type"].text]).items() else block
 
 
@@ -75,15 +75,15 @@ def _add_result(result: AgentResult, final: Node) -> None:
     if not result.tokens:
         # The last event's `usage` leaves out subagents, and a run that was stopped has none.
         result.count_turns()
-        has_subagents = any(one.subagent for one in result.turns or ())
+        has_subagents = any(turn.subagent for turn in result.turns or ())
         if (total := tokens_of(final["usage"])) and not has_subagents:
             result.tokens = {"": total}
     result.reported_usd = final["total_cost_usd"].number or None
     if (subtype := final["subtype"].text) in _LIMITS:
         result.ending = _LIMITS[subtype]
     elif final["is_error"]:
-        said = final["result"].text or " ".join(one.text for one in final["errors"])
+        message = final["result"].text or " ".join(error.text for error in final["errors"])
         status = final["api_error_status"].number
         result.is_outage |= status not in _OWN_STATUSES
         result.is_complaint_typed |= bool(status) or final["terminal_reason"].text == "api_error"
-        result.complaint = said or result.complaint or subtype or "It reported an error."
+        result.complaint = message or result.complaint or subtype or "It reported an error."

@@ -10,14 +10,14 @@ _NO_ARGUMENTS = ("id", "type", "status", "aggregated_output", "exit_code", "resu
 
 
 def read(folder: Path) -> AgentResult:
-    result, thoughts, spent = AgentResult(turns=[], is_complaint_typed=True), "", []
+    result, thoughts, usages = AgentResult(turns=[], is_complaint_typed=True), "", []
     items: dict[str, Node] = {}
     for event in events(folder):
         kind = event["type"].text
         if kind.startswith("item."):
             items[event["item"]["id"].text] = event["item"]
         elif kind == "turn.completed":
-            spent.append(tokens_of(event["usage"]))
+            usages.append(tokens_of(event["usage"]))
         # It also prints an error each time that it connects again.
         if kind in ("turn.failed", "error"):
             result.complaint = (event["error"]["message"] or event["message"]).text
@@ -29,13 +29,15 @@ def read(folder: Path) -> AgentResult:
         elif kind not in ("error", "todo_list", ""):
             turn, thoughts = result.turn(text=item["text"].text, thoughts=thoughts), ""
             if not item["text"]:
-                given = {name: one.value for name, one in item.items() if name not in _NO_ARGUMENTS}
-                turn.call(key, item["tool"].text or kind, given)
+                arguments = {
+                    name: field.value for name, field in item.items() if name not in _NO_ARGUMENTS
+                }
+                turn.call(key, item["tool"].text or kind, arguments)
                 turn.result(
                     key, (item["aggregated_output"] or item["result"] or item["error"]).content
                 )
     # A subagent has a thread of its own, whose tokens these events do not have.
-    has_subagents = any(one["type"].text == "collab_tool_call" for one in items.values())
-    if spent and all(spent) and not has_subagents:
-        result.tokens = {"": Tokens.total(filter(None, spent))}
+    has_subagents = any(item["type"].text == "collab_tool_call" for item in items.values())
+    if usages and all(usages) and not has_subagents:
+        result.tokens = {"": Tokens.total(filter(None, usages))}
     return result

@@ -30,9 +30,11 @@ def read(folder: Path) -> AgentResult:
                 tokens=tokens_of(response["usage"]),
             )
             for call in reply["tool_calls"]:
-                given = call["function"]["arguments"].text
+                arguments = call["function"]["arguments"].text
                 turn.call(
-                    call["id"].text, call["function"]["name"].text, parsed(given).value or given
+                    call["id"].text,
+                    call["function"]["name"].text,
+                    parsed(arguments).value or arguments,
                 )
                 callers[call["id"].text] = turn
         elif caller := callers.get(key := message["tool_call_id"].text):

@@ -1,4 +1,4 @@
-"""What any command may tell of itself: a trajectory in ATIF, its totals, or both."""
+"""Reads what any command may report of itself: a trajectory in ATIF, its totals, or both."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from snowpr.agents.events import Node, document, tokens_of
 from snowpr.agents.result import AgentResult
 from snowpr.records.work import Tokens
 
-_MOST_DEPTH = 10
+_MAX_DEPTH = 10
 _KEYS = ("input_tokens", "cached_tokens", "output_tokens", "cost_usd", "steps", "tool_calls")
 
 
@@ -15,8 +15,8 @@ def read(folder: Path) -> AgentResult:
     result, usage = AgentResult(), document(folder / "usage.json")
     if (trajectory := document(folder / "trajectory.json"))["steps"]:
         result.turns, result.version = [], trajectory["agent"]["version"].text
-        parts = _add(result, trajectory, "", 0)
-        tokens, costs = [one for one, _ in parts], [one for _, one in parts]
+        parts = _add_turns(result, trajectory, "", 0)
+        tokens, costs = [used for used, _ in parts], [cost for _, cost in parts]
         result.tokens = {"": Tokens.total(filter(None, tokens))} if all(tokens) else {}
         result.reported_usd = None if None in costs else sum(filter(None, costs))
     if warning := _fault_in(folder / "usage.json", usage):
@@ -33,7 +33,7 @@ def read(folder: Path) -> AgentResult:
 def _fault_in(path: Path, usage: Node) -> str | None:
     if not isinstance(usage.value, dict):
         return "is no JSON object" if os.path.lexists(path) else None
-    for key in (x for x in _KEYS if usage[x].value is not None and usage[x].number is None):
+    for key in (key for key in _KEYS if usage[key].value is not None and usage[key].number is None):
         return f"has no number as `{key}`"
     read, cached, written = (usage[key].number for key in _KEYS[:3])
     if (read is None) != (written is None):
@@ -41,11 +41,14 @@ def _fault_in(path: Path, usage: Node) -> str | None:
     return "has more `cached_tokens` than `input_tokens`" if (cached or 0) > (read or 0) else None
 
 
-def _add(
+def _add_turns(
     result: AgentResult, trajectory: Node, subagent: str, depth: int
 ) -> list[tuple[Tokens | None, float | None]]:
-    """Gives its tokens and cost, and those of each subagent unless its totals have them."""
-    steps = [one for one in trajectory["steps"] if one["source"].text == "agent"]
+    """Adds a trajectory's turns to the result, with those of its subagents.
+
+    Returns its totals of tokens and cost if it has any, and else those of each step and subagent.
+    """
+    steps = [step for step in trajectory["steps"] if step["source"].text == "agent"]
     for step in steps:
         turn = result.turn(
             text=step["message"].content,
@@ -59,14 +62,19 @@ def _add(
                 call["tool_call_id"].text, call["function_name"].text, call["arguments"].value
             )
         for observed in step["observation"]["results"]:
-            if (key := observed["source_call_id"].text) in (one.tool_call_id for one in turn.calls):
+            if (key := observed["source_call_id"].text) in (
+                call.tool_call_id for call in turn.calls
+            ):
                 turn.result(key, observed["content"].content)
-    inner = trajectory["subagent_trajectories"] if depth < _MOST_DEPTH else Node()
-    parts = [(tokens_of(one["metrics"]), one["metrics"]["cost_usd"].number) for one in steps]
-    for one in inner:
-        parts += _add(result, one, one["trajectory_id"].text or "subagent", depth + 1)
+    inner = trajectory["subagent_trajectories"] if depth < _MAX_DEPTH else Node()
+    parts = [(tokens_of(step["metrics"]), step["metrics"]["cost_usd"].number) for step in steps]
+    for child in inner:
+        parts += _add_turns(result, child, child["trajectory_id"].text or "subagent", depth + 1)
     totals = Node(
-        {k.removeprefix("total_"): v.value for k, v in trajectory["final_metrics"].items()}
+        {
+            key.removeprefix("total_"): node.value
+            for key, node in trajectory["final_metrics"].items()
+        }
     )
     return (
         [(tokens_of(totals), totals["cost_usd"].number)]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from snowpr.agents import AgentContext, Traits
-from snowpr.agents.calling import Caller, calling, lacks_model, open_account
+from snowpr.agents.calling import Caller, calling, lacks_model, new_result
 from snowpr.agents.result import AgentResult
 from snowpr.agents.solvers.answer import Answer, last_object
 from snowpr.agents.solvers.material import Group, Material, as_text
@@ -17,12 +17,12 @@ from snowpr.storage.data import Data
 
 _PROMPT = "harnesses/solver.md.j2"
 # No tokenizer gets more into a token, so a longer request is not even sent.
-_MOST_BYTES_A_TOKEN = 8
-_MOST_TRIES = 2
+_MAX_BYTES_A_TOKEN = 8
+_MAX_TRIES = 2
 
 
 class Direct:
-    """Everything in one prompt."""
+    """Shows the model everything in one prompt."""
 
     def traits(self, data: Data) -> Traits:
         return Traits(keys=("steps", "tokens", "llm"), bills=False, prompt=data.text(_PROMPT))
@@ -31,7 +31,7 @@ class Direct:
         return lacks_model(agent)
 
     def work(self, context: AgentContext) -> AgentResult:
-        result, deadline = open_account(), time.monotonic() + context.timeout
+        result, deadline = new_result(), time.monotonic() + context.timeout
         try:
             material = Material.read(context.workspace)
         except InputError as error:
@@ -40,35 +40,37 @@ class Direct:
         answer = Answer(context.workspace, material.answer)
         with calling(context, result, lambda: deadline - time.monotonic()) as caller:
             try:
-                self._solve(_Reading(context, caller, material, answer), material.groups)
-            except _Limit as limit:
+                self._solve(_Session(context, caller, material, answer), material.groups)
+            except _LimitReached as limit:
                 result.ending, result.complaint = limit.ending, str(limit)
         result.warning = answer.write()
         return result
 
-    def _solve(self, reading: "_Reading", groups: Sequence[Group]) -> None:
-        if not reading.take(groups):
-            raise _Limit("crashed", "Its reply has no JSON object.")
+    def _solve(self, session: "_Session", groups: Sequence[Group]) -> None:
+        if not session.answer(groups):
+            raise _LimitReached("crashed", "Its reply has no JSON object.")
 
 
 class Bounded(Direct):
-    """As many records as fit at a time. A chunk that proves too large halves those after it."""
+    """Shows as many records as fit at a time. A chunk that proves too large halves the next."""
 
-    def _solve(self, reading: "_Reading", groups: Sequence[Group]) -> None:
-        room, done, lost = reading.room, 0, 0
+    def _solve(self, session: "_Session", groups: Sequence[Group]) -> None:
+        room, done, unanswered = session.room, 0, 0
         while True:
             chunk = _chunk(groups, done, room)
             try:
-                lost += not reading.take(chunk)
-            except _Limit as limit:
+                unanswered += not session.answer(chunk)
+            except _LimitReached as limit:
                 if limit.ending not in ("context", "reply") or not chunk[1:]:
                     raise
-                room = sum(one.size for one in chunk) // 2
+                room = sum(group.size for group in chunk) // 2
                 continue
             if (done := done + len(chunk)) == len(groups):
                 break
-        if lost:
-            raise _Limit("crashed", f"Chunks for which its reply has no JSON object: {lost}.")
+        if unanswered:
+            raise _LimitReached(
+                "crashed", f"Chunks for which its reply has no JSON object: {unanswered}."
+            )
 
 
 def _chunk(groups: Sequence[Group], start: int, room: int) -> Sequence[Group]:
@@ -78,13 +80,15 @@ def _chunk(groups: Sequence[Group], start: int, room: int) -> Sequence[Group]:
     return groups[start:end]
 
 
-class _Limit(Exception):
+class _LimitReached(Exception):
     def __init__(self, ending: Ending, complaint: str = "") -> None:
         super().__init__(complaint)
         self.ending = ending
 
 
-class _Reading:
+class _Session:
+    """One solver's requests to its model."""
+
     def __init__(
         self, context: AgentContext, caller: Caller, material: Material, answer: Answer
     ) -> None:
@@ -95,34 +99,36 @@ class _Reading:
 
     @property
     def room(self) -> int:
-        """For records, in bytes."""
+        """How many bytes of a prompt are left for records."""
         fixed = size(self._system.text + self._task + "".join(self._material.heads.values()))
         return self._caller.room * BYTES_A_TOKEN - fixed
 
-    def take(self, groups: Sequence[Group]) -> bool:
-        """Adds the model's answer about these. False if it gives none."""
+    def answer(self, groups: Sequence[Group]) -> bool:
+        """Asks the model about these records, and returns whether it gave an answer."""
         text = self._task + as_text(groups, self._material.heads)
-        for _ in range(_MOST_TRIES):
+        for _ in range(_MAX_TRIES):
             reply = self._ask([self._system, Message(role="user", text=text)])
-            if (found := last_object(reply)) is not None:
-                self._answer.add(found)
+            if (part := last_object(reply)) is not None:
+                self._answer.add(part)
                 return True
         return False
 
     def _ask(self, messages: Sequence[Message]) -> str:
         caller, length = self._caller, size_of(messages)
         if caller.is_spent or (caller.result.steps or 0) >= caller.agent.steps:
-            raise _Limit("tokens" if caller.is_spent else "steps")
-        said = f"A prompt of {length:,} bytes does not fit the {caller.room:,} tokens left for it."
-        if length > caller.room * _MOST_BYTES_A_TOKEN:
-            raise _Limit("context", said)
+            raise _LimitReached("tokens" if caller.is_spent else "steps")
+        too_long = (
+            f"A prompt of {length:,} bytes does not fit the {caller.room:,} tokens left for it."
+        )
+        if length > caller.room * _MAX_BYTES_A_TOKEN:
+            raise _LimitReached("context", too_long)
         try:
             reply, _ = caller.ask(messages, {})
         except Overflow as error:
-            raise _Limit("context", said) from error
+            raise _LimitReached("context", too_long) from error
         # A server may have more room than the agent's `llm.context`, or cut a prompt in silence.
         if reply.usage.input_tokens > caller.room and not reply.usage.estimated:
-            raise _Limit("context", said)
+            raise _LimitReached("context", too_long)
         if reply.is_cut_off:
-            raise _Limit("reply", "Its reply was cut off at `llm.max_tokens`.")
+            raise _LimitReached("reply", "Its reply was cut off at `llm.max_tokens`.")
         return reply.text

@@ -1,4 +1,4 @@
-"""Putting a model's answers together, and into the workspace."""
+"""Puts a model's answers together, and writes them into the workspace."""
 
 import json
 import re
@@ -7,35 +7,38 @@ from pathlib import Path
 from typing import Any
 
 _START = re.compile(r'\{\s*["}]')
-_DEEPEST = 50
+_MAX_DEPTH = 50
 
 
 def last_object(text: str) -> dict[str, Any] | None:
-    """A model may think aloud before it answers."""
-    found, place, decoder = None, 0, json.JSONDecoder(strict=False)
-    while start := _START.search(text, place):
+    """Returns the last JSON object in a reply, since a model may think aloud before it answers."""
+    last, position, decoder = None, 0, json.JSONDecoder(strict=False)
+    while start := _START.search(text, position):
         try:
-            found, place = decoder.raw_decode(text, start.start())
+            last, position = decoder.raw_decode(text, start.start())
         except json.JSONDecodeError as error:
             # What lies inside a broken object is no answer.
-            found, place = None, max(error.pos, start.end())
+            last, position = None, max(error.pos, start.end())
         except (ValueError, RecursionError):
             return None
-    return found
+    return last
 
 
 def merged(ours: Any, theirs: Any, depth: int = 0) -> Any:
-    """Objects merge by key, lists unite and numbers add up. Of anything else the first stays."""
-    if isinstance(ours, dict) and isinstance(theirs, dict) and depth < _DEEPEST:
+    """Merges two answers: objects by key, lists as sets, numbers by adding. Else `ours` stays."""
+    if isinstance(ours, dict) and isinstance(theirs, dict) and depth < _MAX_DEPTH:
         return ours | {
-            x: merged(ours[x], y, depth + 1) if x in ours else y for x, y in theirs.items()
+            key: merged(ours[key], value, depth + 1) if key in ours else value
+            for key, value in theirs.items()
         }
     if isinstance(ours, list) and isinstance(theirs, list):
-        return [*ours, *(one for one in theirs if one not in ours)]
+        return [*ours, *(item for item in theirs if item not in ours)]
     return ours + theirs if {type(ours), type(theirs)} <= {int, float} else ours
 
 
 class Answer:
+    """A solver's answer, merged from the replies for each chunk."""
+
     def __init__(self, workspace: Path, file: str | None) -> None:
         self._top, self._file = workspace.resolve(), file
         self._whole: dict[str, Any] | None = None
@@ -44,16 +47,17 @@ class Answer:
         self._whole = merged(self._whole or {}, part)
 
     def write(self) -> str:
-        """Says what could not be written."""
+        """Writes the answer, and returns a warning if some of it could not be written."""
         if (files := self._whole) is None:
             return ""
         if self._file:
             files = {self._file: json.dumps(files, indent=1) + "\n"}
         refused = [path[:80] for path, text in files.items() if not self._write(path, text)]
-        return f"Its answer names what is no file of the workspace: {refused[:3]}." * bool(refused)
+        warning = f"Its answer names what is no file of the workspace: {refused[:3]}."
+        return warning if refused else ""
 
     def _write(self, name: str, text: object) -> bool:
-        """The model chose the path, and this is outside the sandbox."""
+        """Writes a file if it is in the workspace: the model chose it, and this is no sandbox."""
         try:
             path = (self._top / name).resolve()
             parts = path.relative_to(self._top).parts

@@ -21,6 +21,8 @@ _WITH_HEADER = (".csv", ".tsv")
 
 
 class Settings(Record):
+    """The contents of records.toml."""
+
     answer: Inside | None = None
     """The file that gets the answer. With none, an answer gives files' new texts by path."""
     shared: Patterns = ()
@@ -34,8 +36,10 @@ class Settings(Record):
 
 @dataclass(frozen=True)
 class Group:
+    """Records that must be in the same chunk."""
+
     parts: Sequence[tuple[str, str]]
-    """Each with the path of its file."""
+    """Pairs of a file's path and a text from that file."""
 
     @property
     def size(self) -> int:
@@ -44,6 +48,8 @@ class Group:
 
 @dataclass(frozen=True)
 class Material:
+    """A workspace's files, split into what every chunk has and what can be read alone."""
+
     answer: str | None
     shared: str
     groups: Sequence[Group]
@@ -55,18 +61,22 @@ class Material:
         settings, paths = _settings(top), [*_paths(top)]
 
         def texts(patterns: Patterns) -> Iterator[tuple[str, str]]:
-            contents = ((x, (top / x).read_bytes()) for x in filter(matcher(patterns), paths))
-            found = ((path, decode(content)) for path, content in contents)
-            return ((x, text.removesuffix("\n") + "\n") for x, text in found if "\0" not in text)
+            contents = (
+                (path, (top / path).read_bytes()) for path in filter(matcher(patterns), paths)
+            )
+            decoded = ((path, decode(content)) for path, content in contents)
+            return (
+                (path, text.removesuffix("\n") + "\n") for path, text in decoded if "\0" not in text
+            )
 
         keyed: dict[object, list[tuple[str, str]]] = defaultdict(list)
         heads = {}
         for path, text in texts(settings.lines):
-            lines = [f"{one}\n" for one in text.split("\n")[:-1]]
+            lines = [f"{line}\n" for line in text.split("\n")[:-1]]
             heads[path] = _title(path) + (lines.pop(0) if path.endswith(_WITH_HEADER) else "")
             for number, line in enumerate(lines):
-                found = settings.key and settings.key.search(line)
-                keyed[found[found.lastindex or 0] if found else (path, number)].append((path, line))
+                match = settings.key and settings.key.search(line)
+                keyed[match[match.lastindex or 0] if match else (path, number)].append((path, line))
         whole = (Group([(path, _title(path) + text)]) for path, text in texts(settings.files))
         shared = "".join(_title(path) + text for path, text in texts(settings.shared))
         return cls(settings.answer, shared, [*map(Group, keyed.values()), *whole], heads)
@@ -74,7 +84,7 @@ class Material:
 
 def as_text(groups: Iterable[Group], heads: Mapping[str, str]) -> str:
     files = defaultdict[str, list[str]](list, {path: [] for path in heads})
-    for path, text in (part for one in groups for part in one.parts):
+    for path, text in (part for group in groups for part in group.parts):
         files[path].append(text)
     return "".join(heads.get(path, "") + "".join(files[path]) for path in sorted(files))
 
@@ -93,8 +103,11 @@ def _settings(top: Path) -> Settings:
 
 
 def _paths(top: Path, inside: str = "") -> Iterator[str]:
-    """This is outside the sandbox, where a link could lead anywhere."""
+    """Yields the workspace's files without links, which could lead anywhere outside a sandbox."""
     for path in sorted((top / inside).iterdir()):
         if not (path.is_symlink() or path.name == ".git"):
             name = inside + path.name
-            yield from _paths(top, f"{name}/") if path.is_dir() else [name] * path.is_file()
+            if path.is_dir():
+                yield from _paths(top, f"{name}/")
+            elif path.is_file():
+                yield name
