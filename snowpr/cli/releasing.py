@@ -18,7 +18,7 @@ from snowpr.cli.output import Reply, progress, reply, table
 from snowpr.words import count
 
 if TYPE_CHECKING:
-    from snowpr.pipeline.run.revalidate import Revalidated
+    from snowpr.pipeline.run.revalidate import RevalidationResult
     from snowpr.records.release import Changes, Manifest
 
 
@@ -195,7 +195,7 @@ def _changes_lines(changes: "Changes") -> Iterator[str]:
     yield f"unchanged ({len(changes.unchanged)}): {' '.join(changes.unchanged)}"
 
 
-def _health_lines(found: "Revalidated") -> Iterator[str]:
+def _health_lines(found: "RevalidationResult") -> Iterator[str]:
     sound = sum(one.status == "sound" for one in found.tasks)
     yield f"Release {found.version}: {sound} of {count(len(found.tasks), 'task')} sound."
     for one in found.tasks:

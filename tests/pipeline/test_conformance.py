@@ -62,7 +62,6 @@ def benchmark(built):
 @pytest.mark.parametrize("stage", [*installed_stages(), ListFiles()], ids=lambda stage: stage.name)
 def test_a_stage_can_travel_and_says_what_is_due_without_doing_anything(stage, benchmark, server):
     assert type(pickle.loads(pickle.dumps(stage))) is type(stage) and not vars(stage)
-    assert stage.model or not stage.only_asks_model
     server.config(benchmark.home.root, "judge", "inspector", "writer", "auditor")
     benchmark = Benchmark.open(benchmark.home.root)
     before = benchmark.tasks.versions()
@@ -73,6 +72,14 @@ def test_a_stage_can_travel_and_says_what_is_due_without_doing_anything(stage, b
         assert stage.is_due(stage.subject(item), driver.context) != is_done
         assert (stage.estimate([item], driver.context).most > 0) == bool(stage.model)
     assert benchmark.tasks.versions() == before and not server.headers
+
+
+@pytest.mark.parametrize(
+    "setting", [{"model": "gpt"}, {"order": "last"}, {"only_asks_model": True}]
+)
+def test_a_wrong_setting_is_refused_on_import(setting):
+    with pytest.raises(TypeError, match=f"`{next(iter(setting))}`"):
+        type("Wrong", (Stage,), {"name": "wrong", **setting})
 
 
 def test_the_built_in_stages_are_entry_points_in_this_order():

@@ -16,7 +16,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Generic, NamedTuple, TypeVar, cast
+from typing import Any, Generic, NamedTuple, TypeVar, cast, get_args
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import own_source
@@ -123,6 +123,16 @@ class BaseStage(ABC, Generic[SubjectT, RecordT]):
     """The table under [llm] of the model that it needs. Without that model it is skipped."""
     only_asks_model = False
     """If so, it runs as many at once as the model allows, and never waits for a task's tests."""
+
+    def __init_subclass__(cls) -> None:
+        """Refuses a wrong setting when its module is imported, so that the loader warns of it."""
+        super().__init_subclass__()
+        if cls.model not in (None, *get_args(ModelRole)):
+            raise TypeError(f"its `model` must be one of {', '.join(get_args(ModelRole))}")
+        if cls.only_asks_model and not cls.model and hasattr(cls, "name"):
+            raise TypeError("it has `only_asks_model` and no `model`")
+        if not isinstance(cls.order, int | float):
+            raise TypeError("its `order` must be a number")
 
     def why_skipped(self, context: StageContext) -> str | None:
         """Returns why the stage cannot run in this command, or None if it can."""

@@ -1,4 +1,4 @@
-"""`compare --metric design`: two agents' submissions before the pairwise judge."""
+"""`compare --metric design`: has the pairwise judge compare two agents' submissions."""
 
 import json
 from collections import Counter, defaultdict
@@ -30,7 +30,7 @@ _LONGEST_MESSAGE = 8000
 def prefer(
     a: str, b: str, aspect: Aspect, selection: Selection, progress: Progress = SILENT
 ) -> Preference:
-    """Each trial meets the other agent's with the same place among the task's trials."""
+    """Compares each trial with the other agent's trial of the same task and position."""
     columns, benchmark = agent_pair(a, b, selection), selection.benchmark
     pairs = [
         (ours.folder, theirs.folder)
@@ -43,23 +43,23 @@ def prefer(
         raise InputError(message, "Name trial folders, or run it in their benchmark.")
     settings = RubricSettings.load(benchmark.data)
     names = [model for agent in columns for model in agent.models]
-    bouts, faults, lacking = defaultdict(list), list[str](), set[str]()
+    results, faults, failed = defaultdict(list), list[str](), set[str]()
 
     def work(ours: Graded, theirs: Graded) -> str:
         try:
             if ours.is_ungrounded or theirs.is_ungrounded:
-                bouts[ours.task.id].append(
+                results[ours.task.id].append(
                     PairwiseResult(theirs.is_ungrounded - ours.is_ungrounded)
                 )
             else:
                 texts = (
-                    anonymize(_text(submissions, x, aspect), [a, b, *names]) for x in (ours, theirs)
+                    anonymize(_text(submissions, trial, aspect), [a, b, *names])
+                    for trial in (ours, theirs)
                 )
-                found = judge.compare(ours.task, *texts)
-                bouts[ours.task.id].append(found)
+                results[ours.task.id].append(judge.compare(ours.task, *texts))
         except NoAnswer as error:
             faults.append(str(error))
-            lacking.add(ours.task.id)
+            failed.add(ours.task.id)
         return ""
 
     with open_submissions(benchmark) as submissions, open_models(benchmark, progress) as models:
@@ -68,24 +68,22 @@ def prefer(
             raise InputError(message, "Give a `url` and a `model` under [llm] or [llm.pairwise].")
         model = models.of("pairwise")
         judge = PairwiseJudge(model, aspect, settings.aspects[aspect], Examples(benchmark.home))
-        opened = ((submissions.graded(x), submissions.graded(y)) for x, y in pairs)
+        opened = (tuple(map(submissions.graded, pair)) for pair in pairs)
         with progress("Judging", len(pairs)) as advance:
-            jobs = (partial(work, x, y) for x, y in opened if x and y)
+            jobs = (partial(work, ours, theirs) for ours, theirs in opened if ours and theirs)
             stream(jobs, advance, model.settings.concurrency, benchmark.machine.stop)
     # The pairs that need no judge are no fair sample of a task.
-    for task in lacking:
-        bouts.pop(task, None)
-    if not bouts or too_many_missing(len(lacking), len(bouts)):
-        message = f"The judge failed on {len(lacking):,} of {len(lacking) + len(bouts):,} tasks."
+    for task in failed:
+        results.pop(task, None)
+    if not results or too_many_missing(len(failed), len(results)):
+        message = f"The judge failed on {len(failed):,} of {len(failed) + len(results):,} tasks."
         raise NoAnswer(" ".join([message, *faults[:1]]), "")
-    leads = [fmean(x.lead for x in own) for own in bouts.values()]
-    counts = Counter(x.lead for own in bouts.values() for x in own)
-    found, name = (
-        statistics.difference(leads, counts.total() / len(leads)),
-        str(model.settings.model),
-    )
-    kin = {one.name: settings.shared_family(name, one.models) for one in columns}
-    assert found.interval
+    leads = [fmean(result.lead for result in of_task) for of_task in results.values()]
+    counts = Counter(result.lead for of_task in results.values() for result in of_task)
+    difference = statistics.difference(leads, counts.total() / len(leads))
+    name = str(model.settings.model)
+    families = {agent.name: settings.shared_family(name, agent.models) for agent in columns}
+    assert difference.interval
     return Preference(
         a=a,
         b=b,
@@ -95,24 +93,24 @@ def prefer(
         wins=counts[1],
         losses=counts[-1],
         ties=counts[0],
-        split=sum(x.is_split for own in bouts.values() for x in own),
+        split=sum(result.is_split for of_task in results.values() for result in of_task),
         unanswered=len(faults),
         complaint=" ".join(faults[:1]),
-        difference=found.value,
-        interval=found.interval,
-        p_value=found.p_value,
-        verdict=verdict_of(found),
+        difference=difference.value,
+        interval=difference.interval,
+        p_value=difference.p_value,
+        verdict=verdict_of(difference),
         judge=name,
         uncalibrated=why_uncalibrated(load_calibrations(benchmark.home), aspect, judge.digest),
-        same_family={agent: family for agent, family in kin.items() if family},
+        same_family={agent: family for agent, family in families.items() if family},
     )
 
 
-def _text(submissions: Submissions, one: Graded, aspect: Aspect) -> str:
-    """An agent explains code in its last message."""
-    text, said = submissions.read(one).text or "(Nothing was submitted.)", ""
-    if aspect == "explanation" and kind_of(one.task).runs_submission:
+def _text(submissions: Submissions, trial: Graded, aspect: Aspect) -> str:
+    """Returns what the judge reads. An agent's explanation of code is in its last message."""
+    text, message = submissions.read(trial).text or "(Nothing was submitted.)", ""
+    if aspect == "explanation" and kind_of(trial.task).runs_submission:
         with suppress(OSError, ValueError, LookupError, TypeError):
-            last = json.loads(one.folder.trajectory.read_bytes())["steps"][-1]
-            said = str(last["message"])[:_LONGEST_MESSAGE] if last["source"] == "agent" else ""
-    return f"{text}\n\n==> its last message <==\n{said}" if said.strip() else text
+            last = json.loads(trial.folder.trajectory.read_bytes())["steps"][-1]
+            message = str(last["message"])[:_LONGEST_MESSAGE] if last["source"] == "agent" else ""
+    return f"{text}\n\n==> its last message <==\n{message}" if message.strip() else text

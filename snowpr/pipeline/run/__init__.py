@@ -16,7 +16,7 @@ from snowpr.pipeline.execution.workers import LocalWorkers
 from snowpr.pipeline.run.driver import TrialDriver
 from snowpr.pipeline.run.plan import RunPlan, plan_run
 from snowpr.pipeline.run.schedule import Schedule
-from snowpr.pipeline.run.scoring import exposure, score_beside
+from snowpr.pipeline.run.scoring import checklist_leak_notes, score_or_note
 from snowpr.pipeline.run.summary import TrialResult
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
@@ -75,7 +75,7 @@ def run(
         workers = cluster_workers or LocalWorkers(jobs or default_jobs(benchmark, tasks_run))
         schedule = Schedule((agent.name for agent in resolved_agents), budget, retries)
         driver = TrialDriver(benchmark, plan, schedule, workers, progress)
-        for note in (*plan.notes, *exposure(benchmark, tasks_run), *driver.resume()):
+        for note in (*plan.notes, *checklist_leak_notes(benchmark, tasks_run), *driver.resume()):
             progress.say(f"Note: {note}")
         due = [agent for agent in resolved_agents if schedule.queues[agent.name].waiting]
         driver.run(dict(_start_servers(benchmark, due, stack, progress)))
@@ -83,7 +83,7 @@ def run(
     if not sandbox:
         notes.append("The agents had no sandbox, so they could read the fix.")
     results = driver.summary.results
-    notes += score_beside(benchmark, [result.folder for result in results], progress).notes
+    notes += score_or_note(benchmark, [result.folder for result in results], progress).notes
     table = driver.summary.table(is_live=False)
     return RunResult(results, plan.release, table, dict(schedule.blocked), notes)
 

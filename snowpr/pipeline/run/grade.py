@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import Unreleased
-from snowpr.pipeline.run.scoring import Scored, score_beside
+from snowpr.pipeline.run.scoring import ScoringResult, score_or_note
 from snowpr.progress import Progress
 from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade
@@ -57,11 +57,11 @@ def grade_folders(
     return [*map(GradedFolder, opened, grades, cards)], [*notes, *scored.notes]
 
 
-def _score_all(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> Scored:
+def _score_all(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> ScoringResult:
     """Scores each trial in its own benchmark."""
-    total = Scored()
+    total = ScoringResult()
     for root, benchmark in {trial.benchmark.home.root: trial.benchmark for trial in trials}.items():
         folders = [trial.folder.root for trial in trials if trial.benchmark.home.root == root]
-        result = score_beside(benchmark, folders, progress)
-        total = Scored(total.cards | result.cards, total.notes + result.notes)
+        result = score_or_note(benchmark, folders, progress)
+        total = ScoringResult(total.cards | result.cards, total.notes + result.notes)
     return total

@@ -1,4 +1,4 @@
-"""`release revalidate`: every task of a release, and what its rot means for the next."""
+"""`release revalidate`: runs every task of a release again, to find those that have decayed."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from snowpr.reports.sources import read_scored_trials
 
 
 @dataclass(frozen=True)
-class Revalidated:
+class RevalidationResult:
     version: str
     tasks: list[Health]
     notes: list[str]
@@ -32,24 +32,26 @@ def revalidate(
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
     progress: Progress = SILENT,
-) -> Revalidated:
-    """The release stays as it is. The benchmark's own copy of a task that fails becomes due."""
+) -> RevalidationResult:
+    """Tries each task. The release stays as it is, but the benchmark's copy of a task that
+    fails becomes due for its checks again.
+    """
     release = open_release(benchmark, version)
     verdicts: dict[str, list[bool]] = defaultdict(list)
-    digests = {one.id: one.grading_digest for one in release.manifest.tasks}
+    digests = {entry.id: entry.grading_digest for entry in release.manifest.tasks}
     attempts = read_scored_trials(trials, benchmark)
-    for result in attempts.outcomes:
-        if result.task in digests and result.grading_digest in ("", digests[result.task]):
-            verdicts[result.task].append(bool(result.passed))
+    for outcome in attempts.outcomes:
+        if outcome.task in digests and outcome.grading_digest in ("", digests[outcome.task]):
+            verdicts[outcome.task].append(bool(outcome.passed))
     notes = [*attempts.notes]
     if others := len(attempts.outcomes) - sum(map(len, verdicts.values())):
         notes.append(f"Trials that are left out, as they were not graded against it: {others:,}.")
-    sources = [released_source(benchmark, release, one.id) for one in release.manifest.tasks]
-    found: dict[str, Health] = {}
+    sources = [released_source(benchmark, release, entry.id) for entry in release.manifest.tasks]
+    healths: dict[str, Health] = {}
 
     def work(source: Source) -> str:
         key, health = source.task.id, examine(source, repeats)
-        found[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
+        healths[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
         if health.status != "sound" and benchmark.tasks.get(key):
             with benchmark.tasks.work_lock(key):
                 benchmark.tasks.update(key, partial(_made_due, source.task, health))
@@ -57,12 +59,16 @@ def revalidate(
 
     with progress("Revalidating", len(sources)) as advance:
         width = jobs or default_jobs(benchmark, (source.task for source in sources))
-        stream((partial(work, one) for one in sources), advance, width, benchmark.machine.stop)
-    return Revalidated(release.manifest.version, [found[one.task.id] for one in sources], notes)
+        stream(
+            (partial(work, source) for source in sources), advance, width, benchmark.machine.stop
+        )
+    return RevalidationResult(
+        release.manifest.version, [healths[source.task.id] for source in sources], notes
+    )
 
 
 def _made_due(frozen: Task, health: Health, task: Task) -> Task:
-    """Else the next release would freeze the same rot."""
+    """Drops the task's check results, or the next release would freeze the same fault."""
     if task.grading_digest != frozen.grading_digest:
         return task
     return task.replace(

@@ -1,4 +1,4 @@
-"""`score`: holding graded trials against their checklists."""
+"""`score`: marks graded trials against their checklists."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ from snowpr.trials.submissions import Graded, Submissions, open_submissions
 
 
 @dataclass
-class Scored:
+class ScoringResult:
     cards: dict[Path, Scorecard] = field(default_factory=dict)
     """By trial folder. One with no checklist or no verdict has none."""
     notes: list[str] = field(default_factory=list)
@@ -37,17 +37,19 @@ class Scored:
 
 def score(
     benchmark: Benchmark, folders: Sequence[Path | str] | None = None, progress: Progress = SILENT
-) -> Scored:
-    """By default the trials that `run` has kept. A mark that still holds is not made again."""
-    kept = (one.root for one in benchmark.trials.folders())
-    roots = [*kept] if folders is None else [x for one in folders for x in trial_folders(Path(one))]
-    shared, done, unread = shared_checklist(benchmark), Scored(), list[str]()
+) -> ScoringResult:
+    """Scores these trials, or all that `run` has kept. A mark that still holds is reused."""
+    if folders is None:
+        roots = [folder.root for folder in benchmark.trials.folders()]
+    else:
+        roots = [root for folder in folders for root in trial_folders(Path(folder))]
+    shared, result, unread = shared_checklist(benchmark), ScoringResult(), list[str]()
 
-    def work(one: Graded) -> str:
+    def work(trial: Graded) -> str:
         try:
-            done.cards[one.folder.root] = scorer.card(one, {**shared, **one.task.checklist})
-        except (_Unread, GitError, FileNotFoundError) as error:
-            unread.append(f"{one.folder.root}: {error}")
+            result.cards[trial.folder.root] = scorer.card(trial, {**shared, **trial.task.checklist})
+        except (_UnreadableTrial, GitError, FileNotFoundError) as error:
+            unread.append(f"{trial.folder.root}: {error}")
         return ""
 
     with open_submissions(benchmark) as submissions, open_models(benchmark, progress) as models:
@@ -62,24 +64,29 @@ def score(
         scorer = _Scorer(benchmark, submissions, model)
         with progress("Scoring", len(due)) as advance:
             width = model.settings.concurrency if model else cores()
-            stream((partial(work, one) for one in due), advance, width, benchmark.machine.stop)
-    done.cards = {root: done.cards[root] for root in roots if root in done.cards}
-    done.notes += [f"Trials that cannot be scored: {len(unread):,}. {x}" for x in unread[:1]]
-    done.notes += [*_about([x for one in done.cards.values() for x in one.marks], benchmark)]
-    done.notes += [*exposure(benchmark, (one.task for one in due))]
-    return done
+            stream((partial(work, trial) for trial in due), advance, width, benchmark.machine.stop)
+    result.cards = {root: result.cards[root] for root in roots if root in result.cards}
+    if unread:
+        result.notes.append(f"Trials that cannot be scored: {len(unread):,}. {unread[0]}")
+    result.notes += _notes_on(
+        [mark for card in result.cards.values() for mark in card.marks], benchmark
+    )
+    result.notes += [*checklist_leak_notes(benchmark, (trial.task for trial in due))]
+    return result
 
 
-def score_beside(benchmark: Benchmark, folders: Sequence[Path | str], progress: Progress) -> Scored:
-    """For a command whose job is the verdicts, which no fault of a checklist may keep back."""
+def score_or_note(
+    benchmark: Benchmark, folders: Sequence[Path | str], progress: Progress
+) -> ScoringResult:
+    """Scores as `score` does, but a faulty checklist gives a note, so that verdicts are shown."""
     try:
         return score(benchmark, folders, progress)
     except InputError as error:
-        return Scored(notes=[f"Concerns are not scored. {error} Then run `snowpr score`."])
+        return ScoringResult(notes=[f"Concerns are not scored. {error} Then run `snowpr score`."])
 
 
-class _Unread(Exception):
-    """One trial's fault, where an `InputError` from the judge's server is every trial's."""
+class _UnreadableTrial(Exception):
+    """One trial cannot be read. An `InputError` from the judge's server would stop them all."""
 
 
 @dataclass(frozen=True)
@@ -88,31 +95,31 @@ class _Scorer:
     submissions: Submissions
     model: Model | None
 
-    def card(self, one: Graded, checklist: Checklist) -> Scorecard:
+    def card(self, trial: Graded, checklist: Checklist) -> Scorecard:
         marks, earlier = dict[str, Mark](), None
         with suppress(FileNotFoundError, InputError):
-            earlier = read_record(one.folder.scores, Scorecard, "")
-        if one.is_ungrounded:
+            earlier = read_record(trial.folder.scores, Scorecard, "")
+        if trial.is_ungrounded:
             why = "The answer does not pass its gate."
             marks = {
-                x: rubrics.empty_mark(x, y).replace(met=False, why=why)
-                for x, y in checklist.items()
+                name: rubrics.empty_mark(name, concern).replace(met=False, why=why)
+                for name, concern in checklist.items()
             }
-        elif earlier and earlier.submission == one.grade.submission and not earlier.is_ungrounded:
-            marks = {x.concern: x for x in earlier.marks if self._holds(x, checklist)}
-        if due := {name: own for name, own in checklist.items() if name not in marks}:
-            marks |= {x.concern: x for x in self._marks(one, due)}
+        elif earlier and earlier.submission == trial.grade.submission and not earlier.is_ungrounded:
+            marks = {mark.concern: mark for mark in earlier.marks if self._holds(mark, checklist)}
+        if due := {name: concern for name, concern in checklist.items() if name not in marks}:
+            marks |= {mark.concern: mark for mark in self._marks(trial, due)}
         count = counted(ordered := tuple(marks[name] for name in checklist))
         card = Scorecard(
-            task=one.task.id,
-            submission=str(one.grade.submission),
+            task=trial.task.id,
+            submission=str(trial.grade.submission),
             checklist=checklist_digest(checklist),
-            is_ungrounded=one.is_ungrounded,
+            is_ungrounded=trial.is_ungrounded,
             marks=ordered,
             coverage=count.covered / count.possible if count else None,
         )
         if card != earlier:
-            write_record(one.folder.scores, card)
+            write_record(trial.folder.scores, card)
         return card
 
     def _holds(self, mark: Mark, checklist: Checklist) -> bool:
@@ -120,35 +127,36 @@ class _Scorer:
         is_replaced = self.model and mark.judge not in ("", self.model.digest())
         return is_same and mark.met is not None and not is_replaced
 
-    def _marks(self, one: Graded, checklist: Checklist) -> Sequence[Mark]:
+    def _marks(self, trial: Graded, checklist: Checklist) -> Sequence[Mark]:
         try:
-            submission = self.submissions.read(one)
+            submission = self.submissions.read(trial)
         except InputError as error:
-            raise _Unread(error) from error
+            raise _UnreadableTrial(error) from error
         examples = Examples(self.benchmark.home)
-        judge = RubricJudge(self.model, one.task, examples) if self.model else None
+        judge = RubricJudge(self.model, trial.task, examples) if self.model else None
         return rubrics.mark_submission(checklist, submission, self.benchmark.data, judge)
 
 
-def _about(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
-    for why, count in Counter(one.why for one in marks if one.met is None).most_common(3):
+def _notes_on(marks: Sequence[Mark], benchmark: Benchmark) -> Iterator[str]:
+    for why, count in Counter(mark.why for mark in marks if mark.met is None).most_common(3):
         yield f"Marks that are left empty: {count:,}. {why} `snowpr score` tries them again."
-    for model, judge in sorted(
-        {(x.model, x.judge) for x in marks if x.judge and x.met is not None}
-    ):
-        concerns = {one.digest for one in marks if one.judge == judge}
+    judges = {(mark.model, mark.judge) for mark in marks if mark.judge and mark.met is not None}
+    for model, judge in sorted(judges):
+        concerns = {mark.digest for mark in marks if mark.judge == judge}
         if why := why_uncalibrated(load_calibrations(benchmark.home), "concern", judge, concerns):
             yield uncalibrated_warning(model, why)
 
 
-def exposure(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:
+def checklist_leak_notes(benchmark: Benchmark, tasks: Iterable[Task]) -> Iterator[str]:
+    """Yields a warning if the checklist is committed in the base of any of these tasks."""
     if not (name := path_in_repository(benchmark)):
         return
-    mined = {task.id: task for task in tasks if task.origin}
+    bases = {task.id: task.trees.base for task in tasks if task.origin}
     git = benchmark.store.git
-    seen = [x for x, y in mined.items() if git("ls-tree", y.trees.base, "--", name, ok=(0, 128))]
-    if seen:
+    exposed = [key for key, base in bases.items() if git("ls-tree", base, "--", name, ok=(0, 128))]
+    if exposed:
         yield (
-            f"{name} is committed, and in the base of {len(seen):,} tasks, such as {seen[0]}. "
+            f"{name} is committed, and in the base of {len(exposed):,} tasks, "
+            f"such as {exposed[0]}. "
             "`run` and `start` take it out of each workspace, but an export has the whole base."
         )
