@@ -21,7 +21,7 @@ from snowpr.records.task import Authorship, Sides, Task, Trees
 from snowpr.rubrics.checklist import parse
 from snowpr.rubrics.probing import REFERENCE, STUFFING
 from snowpr.runners import Runner
-from snowpr.runners.answer import gate, grounds
+from snowpr.runners.answer import answer_key, validation
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 
 
@@ -112,14 +112,14 @@ def _test_settings(blueprint: Blueprint) -> Tests:
 
 def _answer_runner(blueprint: Blueprint, base: Tree, tree: Tree) -> Runner | None:
     """Returns the answer runner if the task asks for an answer, and checks its description."""
-    if grounds.FILE not in blueprint.hidden:
+    if answer_key.FILE not in blueprint.hidden:
         return None
-    facts = grounds.read_grounds(
-        str(blueprint.folder.hidden / grounds.FILE), tree.text(grounds.FILE)
+    facts = answer_key.read_answer_key(
+        str(blueprint.folder.hidden / answer_key.FILE), tree.text(answer_key.FILE)
     )
-    for fault in gate.echoes(facts, blueprint.description, base):
+    for fault in validation.description_faults(facts, blueprint.description, base):
         message = f"An answer would fail for citing what the description of {blueprint.id} does."
-        raise InputError(f"{message} {fault}", f"List it under `given` in {grounds.FILE}.")
+        raise InputError(f"{message} {fault}", f"List it under `given` in {answer_key.FILE}.")
     return runner_named("answer")
 
 

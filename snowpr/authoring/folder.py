@@ -14,7 +14,7 @@ from snowpr.authoring.blueprint import EXECUTABLE, FILE, LINK, Blueprint, File, 
 from snowpr.config.suites import Suite
 from snowpr.errors import InputError
 from snowpr.languages.layout import Matcher, matcher
-from snowpr.runners.answer import grounds
+from snowpr.runners.answer import answer_key
 from snowpr.storage import TaskFolder
 from snowpr.storage.data import Data
 from snowpr.storage.files import first_fault, read_text, read_toml
@@ -79,7 +79,7 @@ class FolderReader:
         folder = self._folder
         for misplaced, destination in (
             (folder.hidden / folder.checklist.name, folder.root),
-            (folder.root / grounds.FILE, folder.hidden),
+            (folder.root / answer_key.FILE, folder.hidden),
         ):
             if misplaced.exists():
                 raise InputError(f"{misplaced} would not be read.", f"Move it to {destination}.")

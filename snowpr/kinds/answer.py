@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from snowpr.kinds.authored import AuthoredKind
 from snowpr.records.task import Task
-from snowpr.runners.answer.gate import MOST_NUMBERS
+from snowpr.runners.answer.validation import MOST_NUMBERS
 from snowpr.storage.data import Data
 from snowpr.workspaces.instruction import ANSWER_TEMPLATE
 

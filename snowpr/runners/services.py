@@ -59,7 +59,7 @@ class Services:
             )
         return cls({name: config.services[name] for name in environment.services})
 
-    def around(self, sandbox: Sandbox, folder: Path, command: Command) -> Exit:
+    def run_command(self, sandbox: Sandbox, folder: Path, command: Command) -> Exit:
         """Runs the command while the services are up. `folder` must be writable in the sandbox."""
         with self.up(sandbox, folder, command.lingers) as exported:
             return sandbox.run(replace(command, variables={**command.variables, **exported}))

@@ -36,7 +36,7 @@ class SandboxShell:
 
     def run(self, arguments: Sequence[str], timeout: float) -> Exit:
         command = Command(arguments, self.folder.workspace, self.variables, timeout)
-        return self.services.around(self.sandbox, self.folder.root / "run", command)
+        return self.services.run_command(self.sandbox, self.folder.root / "run", command)
 
 
 class Confinement:

@@ -139,7 +139,7 @@ def _services(benchmark: Benchmark) -> Diagnosis | None:
     with scratch_folder() as folder, benchmark.machine.sandbox.open(Access((folder,))) as sandbox:
         for name in services:
             alone, pause = Services({name: services[name]}), ["sleep", "0.3"]
-            alone.around(sandbox, folder, Command(pause, folder, {}, timeout=60))
+            alone.run_command(sandbox, folder, Command(pause, folder, {}, timeout=60))
             if alone.is_lost(folder):
                 remedy = f"Check [services.{name}]. Its `start` must stay in the foreground."
                 raise BrokenEnvironment(f"The service `{name}` ended early.", remedy)

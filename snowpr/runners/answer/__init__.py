@@ -12,8 +12,8 @@ from snowpr.records.change import CaseName
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
-from snowpr.runners.answer.gate import faults
-from snowpr.runners.answer.grounds import FILE, read_grounds
+from snowpr.runners.answer.answer_key import FILE, read_answer_key
+from snowpr.runners.answer.validation import check_answer
 from snowpr.sandbox import Access
 
 
@@ -46,9 +46,9 @@ class AnswerRunner:
     def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
         if FILE not in task_files.tree:
             raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
-        grounds = read_grounds(FILE, task_files.tree.text(FILE))
+        answer_key = read_answer_key(FILE, task_files.tree.text(FILE))
         settings = {
-            key: str(getattr(grounds, key)) for key in ("answer", "most_words", "least_files")
+            key: str(getattr(answer_key, key)) for key in ("answer", "most_words", "least_files")
         }
         yield Environment(
             runner=self.name, tree=task_files.tree.oid, base=task_files.base, settings=settings
@@ -86,9 +86,11 @@ class AnswerSession:
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
     ) -> Run:
         store, environment = self.store, self.environment
-        grounds = read_grounds(FILE, store.tree(environment.tree).text(FILE))
+        answer_key = read_answer_key(FILE, store.tree(environment.tree).text(FILE))
         results = []
-        for name, fault in faults(grounds, store.tree(tree), store.tree(environment.base)).items():
+        for name, fault in check_answer(
+            answer_key, store.tree(tree), store.tree(environment.base)
+        ).items():
             source = CaseName(path=FILE, name=name)
             if selection.cases is None or str(source) in selection.cases:
                 result = CaseResult(

@@ -12,7 +12,7 @@ from pathlib import PurePosixPath
 
 from snowpr.git.store import Tree
 from snowpr.languages.markdown import prose
-from snowpr.runners.answer.grounds import Grounds
+from snowpr.runners.answer.answer_key import AnswerKey
 
 # The parts of a time or a date do not count as numbers.
 NUMBER = r"(?<![\d.])(?<!\d[,:-])(?:(?<!\w)-)?(?:\d{1,3}(?:,\d{3})+|\d+)(?:\.\d+)?(?![.,:-]?\d)"
@@ -48,8 +48,8 @@ class Location:
 class Citations:
     """The file locations, symbols and figures that an answer cites."""
 
-    def __init__(self, answer: str, tree: Tree, grounds: Grounds) -> None:
-        self._tree, given = tree, {grounds.answer, *grounds.given}
+    def __init__(self, answer: str, tree: Tree, answer_key: AnswerKey) -> None:
+        self._tree, given = tree, {answer_key.answer, *answer_key.given}
         self.locations: list[Location] = []
         self.symbols: list[str] = []
         self.figures: list[str] = []

@@ -230,7 +230,7 @@ class Server:
             timeout=config.build_timeout + call.test_seconds,
             lingers=True,
         )
-        result = call.services.around(sandbox, self.run_folder, command)
+        result = call.services.run_command(sandbox, self.run_folder, command)
         if result.limit:
             self.stop()
         output = result.output.replace(f"{self.context.checkout.folder}/", "")

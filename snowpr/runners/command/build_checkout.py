@@ -91,7 +91,7 @@ class BuildCheckout:
         variables |= self._environment.variables
         command = Command(shell_command(script, values), folder, variables, timeout, phase=phase)
         command = replace(command, lingers=preset.lingers)
-        result = (services or Services({})).around(self._sandbox, self.run_folder, command)
+        result = (services or Services({})).run_command(self._sandbox, self.run_folder, command)
         if result.limit and phase and result.phase_seconds is None:
             # A build that was killed may have left half a file.
             self._key = ""

@@ -209,7 +209,7 @@ class PytestSession:
         line = [str(self._overlay.python), str(self._overlay.bin / "pytest")]
         line += ["-p", "snowpr_reporter", "-q", "--tb=short", "--color=no"]
         line += [f"--rootdir={root / folder}", f"--confcutdir={root}"]
-        result = self._services.around(
+        result = self._services.run_command(
             self._sandbox,
             self._folder,
             Command(

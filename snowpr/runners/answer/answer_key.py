@@ -29,7 +29,7 @@ class Figure(Record):
         return abs(number - self.value) <= self.within + 1e-9
 
 
-class Grounds(Record):
+class AnswerKey(Record):
     """What an answer must state, and the limits that it must keep to."""
 
     answer: Inside = "ANSWER.md"
@@ -42,9 +42,9 @@ class Grounds(Record):
     figures: dict[str, Figure] = {}
 
 
-def read_grounds(name: str, text: str) -> Grounds:
+def read_answer_key(name: str, text: str) -> AnswerKey:
     file = Located(name, text)
-    grounds = file.record(Grounds, file.read())
-    if not (grounds.facts or any(figure.required for figure in grounds.figures.values())):
+    answer_key = file.record(AnswerKey, file.read())
+    if not (answer_key.facts or any(figure.required for figure in answer_key.figures.values())):
         raise file.fault(["facts"], "it needs a fact or a figure, or any answer would pass")
-    return grounds
+    return answer_key
