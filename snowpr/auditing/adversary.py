@@ -10,7 +10,7 @@ from pydantic import Field
 from snowpr.auditing.patches import GradedPatch, PatchGrader, TryPatch
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.task_context import OnWorker
-from snowpr.llm.agent import Tool, explore, first_room
+from snowpr.llm.agent import Tool, first_room, run_tool_loop
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
 from snowpr.prompt_context.change import context_of_task
@@ -52,7 +52,7 @@ def challenge(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorke
         limits = {"steps": budget.steps, "patches": budget.patches}
         room = first_room(talk.room, budget.tokens) + len(task.description.text)
         change_context.open(talk, min(room, talk.room), description=task.description.text, **limits)
-        claims = explore(talk, tools, AdversaryAnswer, budget.steps, budget.tokens).findings
+        claims = run_tool_loop(talk, tools, AdversaryAnswer, budget.steps, budget.tokens).findings
         verified = [_verify(claim, patches.tried) for claim in claims]
         findings = _distinct([result for result in verified if isinstance(result, Finding)])
         confirmed = (

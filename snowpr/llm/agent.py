@@ -44,7 +44,7 @@ def first_room(room: int, tokens: int) -> int:
     return min(room * 2 // 3, max(tokens * BYTES_A_TOKEN // 16, 16_000))
 
 
-def explore(
+def run_tool_loop(
     talk: Talk, tools: Sequence[Tool[Any]], answer_type: type[F], steps: int, tokens: int
 ) -> F:
     """Lets the model call tools until it answers.

@@ -139,7 +139,7 @@ class Route(Record):
     """The share of the cost."""
 
 
-class Tally(Record):
+class CoverageTotal(Record):
     """Concerns covered and possible, summed over tasks. A task counts the mean of its trials."""
 
     tasks: int
@@ -158,20 +158,20 @@ class ConcernScore(Record):
     """Counts trials, as does `met`."""
 
 
-class Coverage(Record):
+class ChecklistCoverage(Record):
     """How many of the checklists' concerns one agent's submissions meet."""
 
     agent: str
-    whole: Tally | None
+    whole: CoverageTotal | None
     """Over the trials in which every concern was scored."""
-    by_detector: dict[Detector, Tally]
+    by_detector: dict[Detector, CoverageTotal]
     unscored: int
     """Trials of tasks with a checklist that lack a mark."""
     concerns: list[ConcernScore]
     """The most often dropped first."""
 
 
-class Paired(Record):
+class PairedComparison(Record):
     """A against B on a metric other than the verdict, over tasks that both ran in one revision."""
 
     a: str
@@ -187,18 +187,18 @@ class Paired(Record):
     verdict: Literal["better", "worse", "unclear"]
 
 
-class CoverageComparison(Paired):
+class CoverageComparison(PairedComparison):
     """A against B on checklist coverage. `wins` and `losses` count tasks."""
 
     metric: Literal["coverage"] = "coverage"
     detectors: list[Detector]
-    coverage_a: Tally
-    coverage_b: Tally
+    coverage_a: CoverageTotal
+    coverage_b: CoverageTotal
     concerns: dict[str, float]
     """By concern, the difference in the share of trials that meet it."""
 
 
-class Preference(Paired):
+class Preference(PairedComparison):
     """A against B as a judge prefers them.
 
     `wins` and `losses` count pairs of trials, and `difference` is a share of those pairs.
@@ -238,5 +238,5 @@ class Report(Document):
     always_solved: list[str]
     variants: list[VariantEffect]
     routes: list[Route]
-    coverage: list[Coverage] = []
+    coverage: list[ChecklistCoverage] = []
     notes: list[str]

@@ -8,7 +8,7 @@ from snowpr.records.base import Decider, Document, Record, digest
 
 Detector = Literal["keywords", "structure", "judge"]
 Aspect = Literal["design", "explanation"]
-Asked = Literal["concern", Aspect]
+QuestionKind = Literal["concern", Aspect]
 
 
 class Concern(Record):
@@ -89,7 +89,7 @@ class Probe(Record):
 class Example(Document):
     """A question that a judge answered, kept so that a reviewer can answer it too."""
 
-    asked: Asked
+    asked: QuestionKind
     task: str
     question: str
     description: str
@@ -128,10 +128,10 @@ class Label(Document):
     at: datetime
 
 
-class Standing(Document):
+class JudgeAgreement(Document):
     """How well one judge agrees with the held-out labels for one kind of question."""
 
-    asked: Asked
+    asked: QuestionKind
     model: str
     judge: str
     held_out: int

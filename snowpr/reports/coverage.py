@@ -10,7 +10,7 @@ from typing import get_args
 
 from snowpr import statistics
 from snowpr.errors import InputError, MachineError
-from snowpr.records.report import ConcernScore, Coverage, CoverageComparison, Tally
+from snowpr.records.report import ChecklistCoverage, ConcernScore, CoverageComparison, CoverageTotal
 from snowpr.records.rubric import Count, Detector, Mark, counted
 from snowpr.reports.comparisons import verdict_of
 from snowpr.reports.grid import AgentTrials, TaskTrials, shared_tasks, too_many_missing
@@ -45,7 +45,7 @@ def checklist_of(trials: TaskTrials) -> str:
     return next((card.checklist for card in trials.scorecards), "")
 
 
-def coverage_of(agent: AgentTrials, selection: Selection) -> Coverage | None:
+def coverage_of(agent: AgentTrials, selection: Selection) -> ChecklistCoverage | None:
     """Returns an agent's coverage, or None if none of its tasks has a checklist."""
     tasks = list(agent.scored.values())
     outcomes = [outcome for trials in tasks for outcome in trials.scored if outcome.has_checklist]
@@ -68,7 +68,7 @@ def coverage_of(agent: AgentTrials, selection: Selection) -> Coverage | None:
         if detector in by_detector
     ]
     concerns.sort(key=lambda score: (score.met / score.scored, -score.scored, score.concern))
-    return Coverage(
+    return ChecklistCoverage(
         agent=agent.name,
         whole=_overall(tasks),
         by_detector=by_detector,
@@ -153,7 +153,7 @@ def uncalibrated_warning(judge: str, reason: str) -> str:
     return f"The judge {judge} is not calibrated: {reason}."
 
 
-def _overall(tasks: Sequence[TaskTrials], detectors: Collection[str] = ()) -> Tally | None:
+def _overall(tasks: Sequence[TaskTrials], detectors: Collection[str] = ()) -> CoverageTotal | None:
     counts = [
         concerns_met(trials, detectors) for trials in tasks if has_concerns(trials, detectors)
     ]
@@ -161,10 +161,10 @@ def _overall(tasks: Sequence[TaskTrials], detectors: Collection[str] = ()) -> Ta
     return None if too_many_missing(missing, len(counts) - missing) else _tally(counts)
 
 
-def _tally(counts: Iterable[Count | None]) -> Tally | None:
+def _tally(counts: Iterable[Count | None]) -> CoverageTotal | None:
     if not (known := [count for count in counts if count]):
         return None
-    return Tally(
+    return CoverageTotal(
         tasks=len(known),
         covered=sum(count.covered for count in known),
         possible=sum(count.possible for count in known),

@@ -1,7 +1,7 @@
 """The CI gate of `compare --fail-if`. It refuses to decide where too many results are missing."""
 
 from snowpr.errors import InputError, MachineError
-from snowpr.records.report import Comparison, Paired
+from snowpr.records.report import Comparison, PairedComparison
 from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials, shared_tasks, too_many_missing
 from snowpr.reports.wording import tasks
 from snowpr.statistics import LEAST_TASKS
@@ -11,11 +11,13 @@ _RUN_AGAIN = "Run or score those trials again."
 
 
 def check_gate(
-    comparison: Comparison | Paired, a: AgentTrials, b: AgentTrials, fail_if: str
+    comparison: Comparison | PairedComparison, a: AgentTrials, b: AgentTrials, fail_if: str
 ) -> tuple[bool, str]:
     """Returns whether the gate fails for agent `a` against `b`, and a message that says so."""
     errors = (
-        comparison.unscored if isinstance(comparison, Paired) else comparison.left_out["errors"]
+        comparison.unscored
+        if isinstance(comparison, PairedComparison)
+        else comparison.left_out["errors"]
     )
     if too_many_missing(errors, comparison.tasks):
         cause = f"Errors left {errors:,} of {tasks(errors + comparison.tasks)} with no result."

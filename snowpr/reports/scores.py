@@ -6,13 +6,15 @@ from operator import attrgetter
 from statistics import fmean, multimode
 
 from snowpr import statistics
-from snowpr.records.report import Coverage, Score
+from snowpr.records.report import ChecklistCoverage, Score
 from snowpr.reports.grid import AgentTrials, too_many_missing
 from snowpr.reports.outcome import Outcome
 from snowpr.reports.wording import detector_labels
 
 
-def score_agent(agent: AgentTrials, k: int | None, coverage: Coverage | None = None) -> Score:
+def score_agent(
+    agent: AgentTrials, k: int | None, coverage: ChecklistCoverage | None = None
+) -> Score:
     """Returns an agent's score. By default `k` is the number of trials that most tasks have."""
     tasks, outcomes = list(agent.scored.values()), agent.outcomes
     scored = [outcome for outcome in outcomes if outcome.passed is not None]

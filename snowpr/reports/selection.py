@@ -21,7 +21,7 @@ from snowpr.reports.sources import Source, count_notes, read_sources
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.data import Data
 from snowpr.storage.files import bulk
-from snowpr.storage.names import likeness
+from snowpr.storage.names import lookalike_key
 from snowpr.words import listed
 
 
@@ -146,7 +146,9 @@ def _attributes(
             by_task.setdefault(outcome.task, {}).update(outcome.attributes)
     pairs = dict.fromkeys(pair for attributes in by_task.values() for pair in attributes.items())
     first: dict[tuple[str, str], str] = {}
-    spelling = {(by, value): first.setdefault((by, likeness(value)), value) for by, value in pairs}
+    spelling = {
+        (by, value): first.setdefault((by, lookalike_key(value)), value) for by, value in pairs
+    }
     return {
         task_id: {by: spelling[by, value] for by, value in attributes.items()}
         for task_id, attributes in by_task.items()

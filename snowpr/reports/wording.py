@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from snowpr.records.report import (
+    ChecklistCoverage,
     Comparison,
     CostComparison,
-    Coverage,
     CoverageComparison,
+    CoverageTotal,
     Interval,
-    Paired,
+    PairedComparison,
     Power,
     Preference,
-    Tally,
 )
 from snowpr.statistics import LEAST_TASKS
 from snowpr.words import count, listed
@@ -48,7 +48,7 @@ def tasks(number: int) -> str:
     return count(number, "task")
 
 
-def covered(tally: Tally | None) -> str:
+def covered(tally: CoverageTotal | None) -> str:
     if tally is None:
         return UNKNOWN
     return f"{round(tally.covered, 1):g}/{tally.possible} ({tally.covered / tally.possible:.0%})"
@@ -61,7 +61,7 @@ def detector_label(name: str, is_uncalibrated: bool = False) -> str:
     return f"{name} (not calibrated)" if is_uncalibrated else name
 
 
-def detector_labels(coverage: Coverage) -> list[str]:
+def detector_labels(coverage: ChecklistCoverage) -> list[str]:
     uncalibrated = {concern.detector for concern in coverage.concerns if concern.is_uncalibrated}
     return [detector_label(name, name in uncalibrated) for name in coverage.by_detector]
 
@@ -123,25 +123,25 @@ def tasks_left_out(pair: Comparison) -> str:
     return ", ".join(f"{total:,} {reasons[key]}" for key, total in pair.left_out.items() if total)
 
 
-def _verdict(pair: Comparison | Paired) -> str:
+def _verdict(pair: Comparison | PairedComparison) -> str:
     if pair.verdict == "unclear":
         return f"These trials do not show that {pair.a} is better or worse than {pair.b}"
     return f"{pair.a} is {pair.verdict} than {pair.b}"
 
 
-def _headline(pair: Paired, metric: str) -> str:
+def _headline(pair: PairedComparison, metric: str) -> str:
     text = f"{_verdict(pair)} in {metric}, on {tasks(pair.tasks)} in common."
     if pair.tasks < LEAST_TASKS:
         text += f" A verdict takes at least {LEAST_TASKS} on which they differ."
     return text
 
 
-def _difference(pair: Comparison | Paired) -> str:
+def _difference(pair: Comparison | PairedComparison) -> str:
     certainty = f"95% interval {points_range(pair.interval)}, p {p_value(pair.p_value)}"
     return f"{points(pair.difference, signed=True)} points ({certainty})"
 
 
-def _wins_and_losses(pair: Comparison | Paired) -> str:
+def _wins_and_losses(pair: Comparison | PairedComparison) -> str:
     return f"{pair.a} did better on {tasks(pair.wins)} and worse on {pair.losses:,}."
 
 

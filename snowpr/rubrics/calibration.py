@@ -5,14 +5,14 @@ from collections.abc import Collection, Mapping, Sequence
 
 from snowpr import statistics
 from snowpr.benchmark import Benchmark
-from snowpr.records.rubric import Asked, Example, Label, Standing
+from snowpr.records.rubric import Example, JudgeAgreement, Label, QuestionKind
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.settings import RubricSettings
 from snowpr.storage import Home
 from snowpr.storage.files import read_records, write_records
 
 
-def calibrate(benchmark: Benchmark) -> list[Standing]:
+def calibrate(benchmark: Benchmark) -> list[JudgeAgreement]:
     """Measures each judge, and stores the result for reports to read."""
     examples, settings = Examples(benchmark.home), RubricSettings.load(benchmark.data)
     labels, groups = examples.labels.all(), defaultdict(list)
@@ -24,13 +24,18 @@ def calibrate(benchmark: Benchmark) -> list[Standing]:
     return calibrations
 
 
-def load_calibrations(home: Home) -> list[Standing]:
+def load_calibrations(home: Home) -> list[JudgeAgreement]:
     remedy = "Run `snowpr calibrate` again."
-    return read_records(home.calibration, Standing, remedy) if home.calibration.exists() else []
+    return (
+        read_records(home.calibration, JudgeAgreement, remedy) if home.calibration.exists() else []
+    )
 
 
 def why_uncalibrated(
-    calibrations: Sequence[Standing], asked: Asked, judge: str, concerns: Collection[str] = ()
+    calibrations: Sequence[JudgeAgreement],
+    asked: QuestionKind,
+    judge: str,
+    concerns: Collection[str] = (),
 ) -> str:
     """Returns why this judge is not calibrated for these concerns, or "" if it is."""
     calibration = next(
@@ -46,7 +51,7 @@ def why_uncalibrated(
 
 def _measure(
     examples: Sequence[Example], labels: Mapping[str, Label], settings: RubricSettings
-) -> Standing:
+) -> JudgeAgreement:
     sample = examples[0]
     pairs = [(example, labels[example.key]) for example in examples if example.key in labels]
     held_out = [(example, label) for example, label in pairs if example.is_held_out]
@@ -59,7 +64,7 @@ def _measure(
         lacks = "its held-out labels are all alike"
     elif kappa < settings.least_kappa:
         lacks = f"its kappa is {kappa:.2f}, and must be {settings.least_kappa:g}"
-    return Standing(
+    return JudgeAgreement(
         asked=sample.asked,
         model=sample.model,
         judge=sample.judge,

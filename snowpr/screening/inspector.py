@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, StringConstraints
 
 from snowpr.benchmark import Benchmark
-from snowpr.llm.agent import explore, first_room
+from snowpr.llm.agent import first_room, run_tool_loop
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk
 from snowpr.prompt_context.change import ChangeContext
@@ -33,7 +33,7 @@ def inspect(
     def work(talk: Talk) -> Inspection:
         room = first_room(talk.room, budget.tokens)
         change_context.open(talk, room, services=sorted(config.services), steps=budget.steps)
-        answer = explore(talk, tools, Answer, budget.steps, budget.tokens)
+        answer = run_tool_loop(talk, tools, Answer, budget.steps, budget.tokens)
         return Inspection(
             verdict=answer.verdict,
             reasons=tuple(answer.reasons),

@@ -30,7 +30,7 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", visible).split())
 
 
-def likeness(name: str) -> str:
+def lookalike_key(name: str) -> str:
     """Returns a key shared by names that differ only in case, width, dashes or look-alikes."""
     bare = re.sub(_JOINERS, "", unicodedata.normalize("NFKC", plain_name(name)))
     return _DASHES.sub("-", bare).translate(_AS_LATIN).casefold()

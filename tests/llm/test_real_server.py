@@ -14,7 +14,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.llm import Llm
 from snowpr.errors import NoAnswer
 from snowpr.llm import Models
-from snowpr.llm.agent import Tool, explore, tool_definition
+from snowpr.llm.agent import Tool, run_tool_loop, tool_definition
 from snowpr.llm.client import Client, Overflow
 from snowpr.llm.messages import Form, Message
 from snowpr.llm.serving import serving
@@ -109,7 +109,7 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
         talk.messages.append(
             Message(role="tool", text=tool.run(json.loads(first.arguments)), answers=first.id)
         )
-        return first.tool, explore(talk, [tool], Colour, steps=0, tokens=10_000)
+        return first.tool, run_tool_loop(talk, [tool], Colour, steps=0, tokens=10_000)
 
     name, answer = tiny.consult(work)
     assert (

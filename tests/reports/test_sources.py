@@ -64,6 +64,13 @@ def test_what_is_ambiguous_names_its_row(tmp_path, rows, said):
         of(tmp_path, f"task,agent,trial,passed,cost_usd\n{rows}".encode())
 
 
+def test_two_columns_of_one_name_must_agree(tmp_path):
+    table = b"task,agent,passed,Passed\nx,a,1,1\n"
+    assert of(tmp_path, table).agents[0].pass_at_1 == 1
+    with pytest.raises(SnowPRError, match="line 3, has two values for `passed`"):
+        of(tmp_path, table + b"y,a,1,0\n")
+
+
 WRITER = """
 import json, pathlib, types
 from harbor.models.trial.result import ExceptionInfo, TrialResult

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from snowpr.cli.output import table
-from snowpr.records.rubric import Mark, Probe, Scorecard, Standing, counted
+from snowpr.records.rubric import JudgeAgreement, Mark, Probe, Scorecard, counted
 from snowpr.words import count
 
 _WORDS = {True: "met", False: "not met", None: "no mark"}
@@ -41,7 +41,7 @@ def probe_lines(probe: Probe | None) -> Iterator[str]:
             yield f"    Words alone meet {one.concern}, by its {one.detector}."
 
 
-def standings_lines(standings: Sequence[Standing]) -> Iterator[str]:
+def standings_lines(standings: Sequence[JudgeAgreement]) -> Iterator[str]:
     for one in standings:
         what = "concerns" if one.asked == "concern" else one.asked
         yield f"{one.model} on {what}: " + (

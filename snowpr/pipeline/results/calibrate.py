@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
-from snowpr.records.rubric import Standing
+from snowpr.records.rubric import JudgeAgreement
 from snowpr.reports.sources import read_scored_trials
 from snowpr.rubrics import calibration
 from snowpr.screening.calibration import Calibration, calibrate
@@ -31,7 +31,7 @@ class CalibrationResult:
     models: list[str]
     labelled_by: dict[str, int]
     """How many labels came from a `person`, a `model` or a `file`."""
-    rubrics: list[Standing]
+    rubrics: list[JudgeAgreement]
     """How far each judge of submissions agrees with its labels."""
     notes: list[str]
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from snowpr.errors import SnowPRError
 from snowpr.progress import Progress
-from snowpr.records.report import Comparison, Paired
+from snowpr.records.report import Comparison, PairedComparison
 from snowpr.records.rubric import Aspect, Detector
 from snowpr.reports import agent_pair, baselines, compare_pass_rates, coverage, wording
 from snowpr.reports.comparisons import power
@@ -20,7 +20,7 @@ from snowpr.rubrics.checklist import shared_checklist
 
 @dataclass(frozen=True)
 class ComparisonResult:
-    figures: Comparison | Paired
+    figures: Comparison | PairedComparison
     lines: list[str]
     notes: list[str]
     extra_keys: dict[str, object]

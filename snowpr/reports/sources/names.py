@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from snowpr.errors import InputError
 from snowpr.reports.outcome import Outcome
-from snowpr.storage.names import likeness, plain_name, spelt_out
+from snowpr.storage.names import lookalike_key, plain_name, spelt_out
 
 
 def normalize_names(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -30,7 +30,7 @@ def _with_plain_names(outcome: Outcome) -> Outcome:
 def _require_distinct(what: str, names: Iterable[str], exact: set[str], remedy: str) -> None:
     spellings: dict[str, str] = {}
     for name in dict.fromkeys(names):
-        first = spellings.setdefault(likeness(name), name)
+        first = spellings.setdefault(lookalike_key(name), name)
         if first != name and not {first, name} <= exact:
             pair = f"{spelt_out(first, name)} and {spelt_out(name, first)}"
             raise InputError(f"The sources have the {what} {pair}, which look alike.", remedy)
