@@ -68,7 +68,18 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 @click.command()
 @window_options
 @click.option(
-    "--limit", type=POSITIVE, default=50, metavar="N", help="Candidates to build.  [default: 50]"
+    "--kind",
+    "kinds",
+    multiple=True,
+    metavar="KIND",
+    help="A kind of task to build. Give it once for each.  [default: change]",
+)
+@click.option(
+    "--limit",
+    type=POSITIVE,
+    default=50,
+    metavar="N",
+    help="Candidates to build, of each kind.  [default: 50]",
 )
 @repeats_option
 @click.option("--no-audit", is_flag=True, help="Leave that for `snowpr audit`.")
@@ -77,6 +88,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 @dry_run_option
 @json_option
 def build(
+    kinds: tuple[str, ...],
     limit: int,
     repeats: int,
     no_audit: bool,
@@ -99,11 +111,13 @@ def build(
     benchmark = open_benchmark()
     if dry_run:
         return reply(
-            dry_run_reply(plan.build(benchmark, window, limit, repeats, not no_audit)), as_json
+            dry_run_reply(plan.build(benchmark, window, kinds, limit, repeats, not no_audit)),
+            as_json,
         )
     built = commands.build(
         benchmark,
         window,
+        kinds=kinds,
         limit=limit,
         repeats=repeats,
         jobs=jobs,

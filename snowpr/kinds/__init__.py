@@ -72,7 +72,10 @@ class TaskKind:
         raise NotImplementedError
 
     def task_from(self, benchmark: Benchmark, change: Change) -> Task:
-        """Returns a task of this kind with one change's trees, for `candidates` to adjust."""
+        """Returns a task of this kind with one change's trees, for `candidates` to adjust.
+
+        It fails for a change that no runner fits, which `benchmark.runners_for` tells beforehand.
+        """
         return split(benchmark, change).replace(id=f"{change.id}-{self.name}", kind=self.name)
 
     def opening(self, task: Task) -> str:

@@ -204,6 +204,11 @@ class Task(Document):
         return self.origin.title if self.origin else self.authored.title if self.authored else ""
 
     @property
+    def is_one_change(self) -> bool:
+        """Whether it has a mined change's id. Any other task is drafted anew from its own trees."""
+        return self.id in self.members
+
+    @property
     def area(self) -> str:
         return self.labels.area or self.mined_area
 

@@ -115,7 +115,7 @@ def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
             raise InputError(
                 f"{stale.id} was checked under other paths, services, Bazel flags or image "
                 f"than {benchmark.home.config} has now.",
-                f"Run `snowpr {'draft` and `snowpr check' if stale.authored else 'build'}`, "
+                f"Run `snowpr {'build' if stale.is_one_change else 'draft` and `snowpr check'}`, "
                 "to check it again, or undo that edit.",
             )
         if position and not tasks:

@@ -24,6 +24,9 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     if funnel.blocked:
         meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
     rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
+    for kind, own in funnel.kinds.items() if len(funnel.kinds) > 1 else ():
+        states = ", ".join(f"{n:,} {state}" for state, n in own.states.items() if n)
+        rows.append((f"kind {kind}", own.tasks, states))
     rows += [(name, n, "through this stage") for name, n in funnel.stage_records.items()]
     yield from table(rows)
     if funnel.releases:

@@ -62,6 +62,7 @@ def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
 def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     meaning, size, cases = MEANINGS[task.state], task.size, task.cases
     yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
+    yield f"Kind: {task.kind}"
     if task.origin:
         yield from _origin_lines(task.origin)
     if made := task.authored:

@@ -40,6 +40,7 @@ def build(
     benchmark: Benchmark,
     window: Window | None = None,
     *,
+    kinds: Sequence[str] = (),
     limit: int = DEFAULT_LIMIT,
     repeats: int = DEFAULT_REPEATS,
     jobs: int | None = None,
@@ -48,19 +49,21 @@ def build(
     cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> BuildResult:
-    """Mines and judges, then takes the best candidates that are not built yet up to review."""
+    """Mines and judges, then takes the best candidates that are not built yet up to review.
+
+    `kinds` names the kinds of task to build. By default those are `change` and the authored ones.
+    """
+    wanted = selection.kinds_named(kinds)
     mined = mine(benchmark, window, progress, github=github)
     changes = selection.in_window(benchmark, window, mined)
     stages = selection.stages_after_screening(audit)
     with open_driver(
         benchmark, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
-        driver.run([JudgeStage()], selection.runnable(benchmark, changes))
-        waiting = selection.to_build(driver, stages, changes)
-        chosen = [
-            *selection.inspect_and_choose(driver, waiting, limit),
-            *driver.due(stages, selection.authored(benchmark)),
-        ]
+        to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
+        driver.run([JudgeStage()], to_screen)
+        waiting = selection.to_build(driver, stages, to_screen)
+        chosen: list[Candidate] = [*selection.inspect_and_choose(driver, waiting, limit), *tasks]
         driver.run(stages, chosen, "Building")
         reports = _reports(driver, [JudgeStage(), InspectorStage(), *stages])
     notes = [*mined.notes, *_no_runner_notes(benchmark, changes), *_missing_suite_notes(benchmark)]

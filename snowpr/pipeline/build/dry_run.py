@@ -56,19 +56,28 @@ def audit(benchmark: Benchmark, ids: Sequence[str]) -> DryRun:
         )
 
 
-def build(benchmark: Benchmark, window: Window, limit: int, repeats: int, audit: bool) -> DryRun:
+def build(
+    benchmark: Benchmark,
+    window: Window,
+    kinds: Sequence[str],
+    limit: int,
+    repeats: int,
+    audit: bool,
+) -> DryRun:
     """It has to mine. It counts as if the judge rejected no candidate, and the inspector many."""
+    wanted = selection.kinds_named(kinds)
     changes = selection.in_window(benchmark, window, mine(benchmark, window))
     stages, plan = selection.stages_after_screening(audit), DryRun()
     built = set(benchmark.tasks.ids())
     with open_driver(benchmark, repeats=repeats) as driver:
-        waiting = selection.to_build(driver, stages, changes)
-        _add_stages(plan, driver, [JudgeStage()], selection.runnable(benchmark, changes))
+        to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
+        waiting = selection.to_build(driver, stages, to_screen)
+        _add_stages(plan, driver, [JudgeStage()], to_screen)
         unbuilt = driver.due([InspectorStage()], (c for c in waiting if c.id not in built))
         inspected = unbuilt[: selection.INSPECTIONS_PER_TASK * limit]
         _add_stages(plan, driver, [InspectorStage()], inspected)
         chosen = selection.not_rejected(benchmark, waiting)[:limit]
-        return _add_stages(plan, driver, stages, [*chosen, *selection.authored(benchmark)])
+        return _add_stages(plan, driver, stages, [*chosen, *tasks])
 
 
 def _screening(benchmark: Benchmark, stage: AnyStage, changes: Sequence[Candidate]) -> DryRun:

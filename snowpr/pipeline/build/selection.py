@@ -1,11 +1,13 @@
 """Chooses the candidates and tasks that each command works on, and puts them in order."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find, find_change, find_task, require_candidate, require_sound
 from snowpr.errors import InputError
+from snowpr.kinds import DEFAULT_KINDS, KINDS, TaskKind
 from snowpr.mining import Mined
 from snowpr.mining.window import Window
 from snowpr.pipeline.build.driver import StageDriver
@@ -40,8 +42,9 @@ def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
     if not ids:
         return [change for change in benchmark.changes.all() if not change.drop]
     for given in (given for given in ids if not benchmark.changes.find(given)):
-        if isinstance(task := find(benchmark, given), Task) and task.authored:
-            message = f"{task.id} is authored, and the judge and the inspector read mined changes."
+        if isinstance(task := find(benchmark, given), Task) and not task.is_one_change:
+            what = "authored" if task.authored else f"of the kind `{task.kind}`"
+            message = f"{task.id} is {what}, and the judge and the inspector read mined changes."
             raise InputError(message, f"`snowpr show {task.id}` gives its checks and its audit.")
     changes = (require_candidate(find_change(benchmark, given)) for given in ids)
     return list({change.id: change for change in changes}.values())
@@ -51,16 +54,54 @@ def in_window(benchmark: Benchmark, window: Window | None, mined: Mined) -> Sequ
     return mined.changes if window and window.chosen else benchmark.changes.all()
 
 
-def runnable(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
-    """Returns the candidates whose tests some runner can run."""
-    return [change for change in changes if not change.drop and benchmark.runners_for(change)]
+def kinds_named(names: Sequence[str]) -> list[TaskKind]:
+    return [KINDS.named(name) for name in dict.fromkeys(names or DEFAULT_KINDS)]
 
 
-def authored(benchmark: Benchmark) -> list[Task]:
-    """Returns the authored tasks, without the cost of reading the mined ones."""
+def of_kinds(
+    driver: StageDriver,
+    stages: Sequence[AnyStage],
+    kinds: Sequence[TaskKind],
+    changes: Sequence[Change],
+    limit: int,
+) -> tuple[list[Change], list[Task]]:
+    """Returns the kinds' candidates: the changes to screen, and the tasks that a stage is due for.
+
+    Each kind starts at most `limit` new tasks. To finish a stored one does not count.
+    """
+    to_screen, tasks, mined = list[Change](), dict[str, Task](), {change.id for change in changes}
+    for kind in kinds:
+        started = 0
+        for candidate in kind.candidates(driver.benchmark, changes):
+            if isinstance(candidate, Change):
+                to_screen.append(candidate)
+                continue
+            stored = _stored_as(driver.benchmark, kind, candidate, candidate.id in mined)
+            if driver.due(stages, [candidate]):
+                tasks[candidate.id] = candidate
+                started += stored is None
+            if started == limit:
+                break
+    return to_screen, list(tasks.values())
+
+
+def _stored_as(benchmark: Benchmark, kind: TaskKind, task: Task, is_mined: bool) -> Task | None:
+    """Returns what is stored under a candidate's id. It must not replace another kind's task."""
+    is_valid = task.kind == kind.name and re.fullmatch(r"\w[\w.-]*", task.id, re.ASCII)
+    stored = benchmark.tasks.get(task.id) if is_valid else None
+    if not is_valid or is_mined or (stored and stored.kind != kind.name):
+        raise InputError(
+            f"The kind {kind.name!r} gave the task {task.id!r}, whose id or `kind` is not its own.",
+            "Make it with `task_from`, or give it an unused id of letters, digits and dashes.",
+        )
+    return stored
+
+
+def _tasks_without_change(benchmark: Benchmark) -> list[Task]:
+    """Returns the tasks that are drafted from their own trees, without reading the mined ones."""
     mined = {change.id for change in benchmark.changes.all()}
     others = (task_id for task_id in benchmark.tasks.ids() if task_id not in mined)
-    return [task for task in map(benchmark.tasks.get, others) if task and task.authored]
+    return [task for task in map(benchmark.tasks.get, others) if task and not task.is_one_change]
 
 
 def not_rejected(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
@@ -122,12 +163,13 @@ def to_draft(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
         named = {subject.id: subject for subject in (find(benchmark, given) for given in ids)}
         return [
             subject
-            if isinstance(subject, Task) and subject.authored
+            if isinstance(subject, Task) and not subject.is_one_change
             else candidates(benchmark, [subject.id])[0]
             for subject in named.values()
         ]
-    changes = not_rejected(benchmark, _in_build_order(benchmark, candidates(benchmark)))
-    return driver.due(DRAFT_STAGES, [*changes, *authored(benchmark)])
+    runnable = [change for change in candidates(benchmark) if benchmark.runners_for(change)]
+    changes = not_rejected(benchmark, _in_build_order(benchmark, runnable))
+    return driver.due(DRAFT_STAGES, [*changes, *_tasks_without_change(benchmark)])
 
 
 def to_audit(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
@@ -158,4 +200,4 @@ def _in_build_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Cha
         task = benchmark.tasks.get(change.id)
         return {"unchecked": 0, "error": 2}.get(task.state, 1) if task else 1
 
-    return sorted(_ranked(benchmark, runnable(benchmark, changes)), key=urgency)
+    return sorted(_ranked(benchmark, changes), key=urgency)

@@ -10,6 +10,7 @@ from snowpr.auditing.patches import NO_SANDBOX
 from snowpr.benchmark import Benchmark
 from snowpr.checks.settings import CheckSettings
 from snowpr.drafting import writer
+from snowpr.kinds import kind_of
 from snowpr.llm.model import Model
 from snowpr.pipeline.build.stage import (
     BaseStage,
@@ -62,7 +63,8 @@ class DraftStage(BaseStage[BuildItem, Task]):
         # What a forge has said since is not worth voiding an approval for.
         has_new_origin = task.origin != item.candidate.origin and task.state != "approved"
         has_new_settings = task.settings != context.once(drafting.draft_settings)
-        is_stale = has_new_origin or has_new_settings or task.state == "error"
+        has_new_trees = isinstance(item.candidate, Task) and item.candidate.trees != task.trees
+        is_stale = has_new_origin or has_new_settings or has_new_trees or task.state == "error"
         return is_stale and task.state != "rejected"
 
     def run(self, item: BuildItem, context: StageContext) -> Task:
@@ -106,7 +108,9 @@ class CheckStage(Stage[Task]):
             remove_folder(context.benchmark.home.runs(task.id))
         checked = context.on_worker(partial(checks.check, repeats=context.repeats), task)
         has_same_cases = (checked.cases.graded, checked.other_suites) == (task.cases.graded, ())
-        if has_same_cases or checked.description.author != "template":
+        if (
+            has_same_cases and checked.details == task.details
+        ) or checked.description.author != "template":
             return checked
         description = drafting.describe(context.benchmark, checked)
         return checks.with_description(checked, description, context.check_settings)
@@ -266,7 +270,10 @@ def _may_be_rewritten(task: Task) -> bool:
         return False
     failures = set(task.checks.failures if task.checks else ())
     is_hopeless = task.problem or failures - set(checks.TEXT_CHECKS)
-    return task.description.is_ours and bool(task.cases.new) and not is_hopeless
+    if is_hopeless or not task.description.is_ours:
+        return False
+    kind = kind_of(task)
+    return kind.uses_writer and not kind.case_rules(task, 0).lacks_new_cases(task.cases)
 
 
 def _rubric_model(context: StageContext) -> Model | None:

@@ -6,7 +6,14 @@ from typing import Literal, get_args
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
 from snowpr.records.base import Record
-from snowpr.records.task import State
+from snowpr.records.task import State, Task
+
+
+class KindCounts(Record):
+    """The tasks of one kind."""
+
+    tasks: int
+    states: dict[str, int]
 
 
 class Funnel(Record):
@@ -27,6 +34,8 @@ class Funnel(Record):
     authored: int = 0
     """Those of the tasks that were not mined."""
     states: dict[str, int]
+    kinds: dict[str, KindCounts] = {}
+    """By name, each kind that has a task."""
     failed_checks: dict[str, int]
     blocked: int
     """Drafts with a blocking finding."""
@@ -35,10 +44,14 @@ class Funnel(Record):
     releases: list[str]
 
 
+def _counts(tasks: list[Task]) -> KindCounts:
+    states = Counter(task.state for task in tasks)
+    return KindCounts(tasks=len(tasks), states={state: states[state] for state in get_args(State)})
+
+
 def funnel(benchmark: Benchmark) -> Funnel:
     changes, tasks = benchmark.changes.all(), benchmark.tasks.all()
     candidates = {change.id for change in changes if not change.drop}
-    states = Counter(task.state for task in tasks)
     failed = (task.checks for task in tasks if task.state == "failed")
     opinions = {key: both for key, both in benchmark.opinions().items() if key in candidates}
     judged = sum(both.judgement is not None for both in opinions.values())
@@ -55,7 +68,11 @@ def funnel(benchmark: Benchmark) -> Funnel:
         unbuilt=len(unbuilt) - rejected.total(),
         tasks=len(tasks),
         authored=sum(task.authored is not None for task in tasks),
-        states={state: states[state] for state in get_args(State)},
+        states=_counts(tasks).states,
+        kinds={
+            kind: _counts([task for task in tasks if task.kind == kind])
+            for kind in sorted({task.kind for task in tasks})
+        },
         failed_checks=dict(
             Counter(name for checks in failed if checks for name in checks.failures)
         ),
