@@ -47,9 +47,8 @@ class AnswerRunner:
         if FILE not in task_files.tree:
             raise BrokenEnvironment(f"The task has no {FILE}.", "Name another `runner`.")
         answer_key = read_answer_key(FILE, task_files.tree.text(FILE))
-        settings = {
-            key: str(getattr(answer_key, key)) for key in ("answer", "most_words", "least_files")
-        }
+        keys = ("answer", "most_words", "least_files")
+        settings = {key: str(getattr(answer_key, key)) for key in keys}
         yield Environment(
             runner=self.name, tree=task_files.tree.oid, base=task_files.base, settings=settings
         )
@@ -88,9 +87,8 @@ class AnswerSession:
         store, environment = self.store, self.environment
         answer_key = read_answer_key(FILE, store.tree(environment.tree).text(FILE))
         results = []
-        for name, fault in check_answer(
-            answer_key, store.tree(tree), store.tree(environment.base)
-        ).items():
+        faults = check_answer(answer_key, store.tree(tree), store.tree(environment.base))
+        for name, fault in faults.items():
             source = CaseName(path=FILE, name=name)
             if selection.cases is None or str(source) in selection.cases:
                 result = CaseResult(

@@ -86,16 +86,13 @@ class Citations:
     def wrong_locations(self) -> Iterator[str]:
         for cited in self.locations:
             paths = self._resolve(cited.path)
+            line, name = cited.last_line, cited.name
             if not (paths or self._mentions(cited.path)):
                 yield f"There is no {cited.path}."
-            elif cited.last_line and all(
-                cited.last_line > len(self._lines(path)) for path in paths
-            ):
-                yield f"{cited.path} has no line {cited.last_line}."
-            elif cited.name and not any(
-                _has_all(self._tree.text(path), cited.name) for path in paths
-            ):
-                yield f"{cited.path} has no `{cited.name}`."
+            elif line and all(line > len(self._lines(path)) for path in paths):
+                yield f"{cited.path} has no line {line}."
+            elif name and not any(_has_all(self._tree.text(path), name) for path in paths):
+                yield f"{cited.path} has no `{name}`."
 
     def unknown_symbols(self) -> Iterator[str]:
         for symbol in dict.fromkeys(self.symbols):
@@ -130,9 +127,8 @@ class Citations:
         if path.startswith("/"):
             # An absolute path starts with the agent's workspace, wherever that was.
             ends = (path.split("/", n)[-1] for n in range(1, path.count("/") + 1))
-            return [file for file in ends if file in self._tree][:1] or self._resolve(
-                path.lstrip("/")
-            )
+            files = [file for file in ends if file in self._tree]
+            return files[:1] or self._resolve(path.lstrip("/"))
         return [file for file in self._tree if f"/{path.strip('/')}/" in f"/{file}/"]
 
     def _mentions(self, text: str) -> bool:
@@ -140,9 +136,8 @@ class Citations:
 
         Case is ignored, since SQL ignores it.
         """
-        pattern = "".join(
-            f"[{char.lower()}{char.upper()}]" if char.isalpha() else f"[{char}]" for char in text
-        )
+        classes = (char.lower() + char.upper() if char.isalpha() else char for char in text)
+        pattern = "".join(f"[{chars}]" for chars in classes)
         return bool(self._tree.matching(rf"(^|[^[:alnum:]_]){pattern}($|[^[:alnum:]_])", []))
 
     def _lines(self, path: str) -> list[str]:

@@ -57,17 +57,14 @@ def misplaced_edits(base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]
         targets = {f"//{package}:{item.name}" for item in hidden}
         for item in production:
             for text in _added_strings(item, old):
-                if absolute(text, package) in targets or _is_for_tests(
-                    text, item, package, is_test
-                ):
+                is_test_target = absolute(text, package) in targets
+                if is_test_target or _is_for_tests(text, item, package, is_test):
                     yield f'{path} gives "{text}" to tests, but in a statement of the fix.'
                 elif is_label(text) and item.binds & for_tests:
                     yield f'{path} adds "{text}" to a variable that libraries and tests share.'
-        for item in (
-            item for item in hidden if _COMBINED.search(item.kind) and _added_strings(item, old)
-        ):
+        for item in (item for item in hidden if _COMBINED.search(item.kind)):
             sources = strings(*filter(None, map(item.argument, ("srcs", "hdrs"))))
-            if any(_path(text, package) in fixed for text in sources):
+            if _added_strings(item, old) and any(_path(text, package) in fixed for text in sources):
                 yield f"{path} builds both the fix and its tests in one `{item.kind}`."
 
 

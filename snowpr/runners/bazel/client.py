@@ -91,18 +91,15 @@ class Client:
         tree = store.tree(store.with_files(self._merged.oid, files))
         result, build = self.build(tree, [f"//{_PROBE}"], Call("build"))
         if result.code or not build.remote_actions:
-            reason = (
-                headline(cause(result.output)) if result.code else "Bazel ran it on this machine"
-            )
-            message = f"The farm at {farm} did not execute a tiny action: {reason}."
+            why = headline(cause(result.output)) if result.code else "Bazel ran it on this machine"
+            message = f"The farm at {farm} did not execute a tiny action: {why}."
             raise BrokenEnvironment(message, "Check its workers, and [bazel].", result.output)
         return f"{farm} executed a tiny action."
 
     def remedy(self, log: str) -> str:
-        fitting = (
-            remedy.says for remedy in self._server.settings.remedies if remedy.pattern.search(log)
-        )
-        return next(fitting, "Read the log. [bazel] in snowpr.toml sets `binary` and `flags`.")
+        remedies = self._server.settings.remedies
+        advice = (remedy.says for remedy in remedies if remedy.pattern.search(log))
+        return next(advice, "Read the log. [bazel] in snowpr.toml sets `binary` and `flags`.")
 
     def _flags(self, call: Call) -> list[str]:
         config, settings = self._context.config, self._server.settings
@@ -143,16 +140,12 @@ class Client:
 
         A submission's own files never decide what is run with the network.
         """
-        server = self._server
+        server, needs_fetch = self._server, self._server.settings.needs_fetch
         result = server.call(tree, call)
-        if result.code and server.settings.needs_fetch.search(result.output):
+        if result.code and needs_fetch.search(result.output):
             log = server.fetch(tree if self._context.trusted else self._merged, fetch).output
             result = server.call(tree, call)
-            if (
-                result.code
-                and server.settings.needs_fetch.search(result.output)
-                and not tolerate_missing
-            ):
+            if result.code and needs_fetch.search(result.output) and not tolerate_missing:
                 raise BrokenEnvironment(
                     f"Bazel cannot fetch a dependency: {headline(cause(log + result.output))}.",
                     "Check the network. A rule that downloads in every build needs "

@@ -44,9 +44,8 @@ def read_targets(output: bytes, kind: str) -> Iterator[dict[str, Any]]:
 def read_rules(output: bytes, gates: re.Pattern[str]) -> Iterator[Rule]:
     """Yields all rules, except the tests that match `gates`, such as linters."""
     for rule in read_targets(output, "rule"):
-        tags = [
-            tag for field in rule.get("attribute", ()) for tag in field.get("stringListValue", ())
-        ]
+        fields = rule.get("attribute", ())
+        tags = [tag for field in fields for tag in field.get("stringListValue", ())]
         is_test = rule["ruleClass"].endswith("_test")
         if not (is_test and any(map(gates.search, [rule["ruleClass"], *tags]))):
             inputs = frozenset(rule.get("ruleInput", ()))
@@ -87,9 +86,8 @@ def _owners(task_files: TaskFiles, path: str, query: Query) -> list[str]:
         users = _users(query(sorted(packages)), reached)
         users = users or _users(query(_mentioning(task_files, packages, path)), reached)
         if tests := [rule for rule in users if rule.is_test]:
-            direct = [
-                rule for rule in tests if label in rule.inputs and path in task_files.case_files
-            ]
+            has_cases = path in task_files.case_files
+            direct = [rule for rule in tests if has_cases and label in rule.inputs]
             return _likeliest(direct or tests, path, bool(direct))
         if not users:
             break

@@ -74,9 +74,7 @@ def declared_packages(tree: Tree) -> set[str]:
         if call.kind in _REPOSITORIES and call.name and not call.argument("dev_dependency"):
             names.add(call.name)
         if artifacts := call.argument("artifacts"):
-            names.update(
-                match[0] for text in strings(artifacts) if (match := _ARTIFACT.match(text))
-            )
+            names.update(match[0] for match in map(_ARTIFACT.match, strings(artifacts)) if match)
     return names
 
 

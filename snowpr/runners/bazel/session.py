@@ -51,18 +51,14 @@ class BazelSession:
         self._query_log = ""
 
     def units(self, task_files: TaskFiles) -> list[str]:
-        units = owners.hidden_units(
-            task_files, lambda packages: self._query(task_files.tree, packages)
-        )
+        units = owners.hidden_units(task_files, partial(self._query, task_files.tree))
         if not units and self._query_log and task_files.tree.oid == self._merged.oid:
             message = f"Bazel cannot load the tests' packages: {headline(cause(self._query_log))}."
             raise BrokenEnvironment(message, self._client.remedy(self._query_log), self._query_log)
         return units
 
     def neighbours(self, task_files: TaskFiles) -> list[str]:
-        return owners.neighbours(
-            task_files, lambda packages: self._query(task_files.tree, packages)
-        )
+        return owners.neighbours(task_files, partial(self._query, task_files.tree))
 
     def all_units(self, tree: Tree) -> list[str]:
         return list(self._graph(tree).tests)

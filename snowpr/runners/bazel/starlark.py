@@ -125,9 +125,7 @@ def parse(text: str) -> list[Statement]:
         end = node.end_lineno or 0
         shares_a_line = node.lineno <= lines_used or (following and following.lineno == end)
         source = ast.unparse(node) if shares_a_line else "".join(lines[lines_used:end])
-        parsed += _split_loop(node) or [
-            Statement(source if source.endswith("\n") else f"{source}\n", node)
-        ]
+        parsed += _split_loop(node) or [Statement(source.removesuffix("\n") + "\n", node)]
         lines_used = end
     return parsed
 

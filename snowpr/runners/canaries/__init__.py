@@ -75,6 +75,5 @@ def _languages() -> list[Language]:
 
 
 def _language(path: str) -> Language | None:
-    return next(
-        (language for language in _languages() if path.endswith(tuple(language.suffixes))), None
-    )
+    matching = (language for language in _languages() if path.endswith(tuple(language.suffixes)))
+    return next(matching, None)

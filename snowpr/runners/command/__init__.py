@@ -131,10 +131,7 @@ class CommandRunner:
         if "{date}" in preset.setup and not locks:
             settings["date"] = (task_files.date + timedelta(days=1)).date().isoformat()
         base = tree.store.tree(task_files.base) if task_files.base and preset.fetches_base else tree
-        differs = (
-            len({projects.build_files_digest(version, folder, preset) for version in (base, tree)})
-            > 1
-        )
+        digests = {projects.build_files_digest(version, folder, preset) for version in (base, tree)}
         first, *others = programs.choices(tool, programs.installed(context, tool))
         tries = [(first, variant) for variant in ("", *preset.variants)]
         for versions, variant in [*tries, *((choice, "") for choice in others)]:
@@ -145,7 +142,7 @@ class CommandRunner:
                 tools=versions,
                 variables=suite.env,
                 tree=tree.oid,
-                base=base.oid if differs else "",
+                base=base.oid if len(digests) > 1 else "",
                 settings=settings | ({"options": options} if options else {}),
                 origin=min((preset.setup and (locks or files)) or ["this machine"], key=len),
             )

@@ -50,9 +50,8 @@ class BuildCheckout:
         """
         self._tool, self._packages, self._environment = tool, packages, environment
         tree, preset = tool.tree, tool.preset
-        key = digest(
-            packages.folder, environment.variables, build_files_digest(tree, tool.folder, preset)
-        )
+        build_files = build_files_digest(tree, tool.folder, preset)
+        key = digest(packages.folder, environment.variables, build_files)
         if key != self._key:
             self._reset()
         else:

@@ -45,9 +45,8 @@ def new_targets(
     """Returns the new modules, libraries and sources that the hidden tests are built in or with."""
     paths = [file.path for file in hidden]
     rules = "\n".join(_test_side(formats, file, is_test) for file in hidden)
-    features = " ".join(
-        asked for file in hidden for asked in _ASKS_FOR_FEATURES.findall(text_of(file.new))
-    )
+    texts = (text_of(file.new) for file in hidden)
+    features = " ".join(asked for text in texts for asked in _ASKS_FOR_FEATURES.findall(text))
     added = _added_files(base, merged)
     targets = [path for path in added if not is_test(path) and _mentions(rules, basename(path))]
     for path, _ in _changed(formats, base, merged):

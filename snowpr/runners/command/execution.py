@@ -159,10 +159,9 @@ class Execution:
         return [case for case in cases if self.tool.unit_of(case, units) == unit]
 
     def _record_interrupted(self, invocation: Invocation, unit: str) -> list[str]:
-        outcome: Outcome = "timeout" if invocation.exit.limit == "time" else "crashed"
-        message = (
-            self.tool.preset.cause(invocation.log) if outcome == "crashed" else "It timed out."
-        )
+        timed_out = invocation.exit.limit == "time"
+        outcome: Outcome = "timeout" if timed_out else "crashed"
+        message = "It timed out." if timed_out else self.tool.preset.cause(invocation.log)
         interrupted = invocation.report.interrupted if invocation.report else []
         cases = [
             replace(case, outcome=outcome, message=case.message or message) for case in interrupted

@@ -43,9 +43,8 @@ class Packages:
         self._context, self._environment, self._tool = context, environment, tool
         self._preset = preset = tool.preset
         self.programs = Programs(context, tool, environment.tools)
-        self._trees = [
-            context.checkout.tree(oid) for oid in (environment.tree, environment.base) if oid
-        ]
+        trees = map(context.checkout.tree, filter(None, [environment.tree, environment.base]))
+        self._trees = list(trees)
         self._build_digests = [
             build_files_digest(tree, tool.folder, preset) for tree in self._trees
         ]
@@ -121,9 +120,8 @@ class Packages:
         context, preset = self._context, self._preset
         pool, folder = download_pool(context, preset), context.checkout.folder / self._tool.folder
         context.checkout.show(tree)
-        line = shell_command(
-            preset.setup, {**self.values, **values, "pool": pool, "folder": folder}
-        )
+        values = {**self.values, **values, "pool": pool, "folder": folder}
+        line = shell_command(preset.setup, values)
         access = Access((context.checkout.folder, self.folder, pool), (self.kit,), True)
         with context.sandbox.open(access) as sandbox:
             variables = setup_variables(sandbox, pool) | self.programs.variables(sandbox.variables)

@@ -132,13 +132,11 @@ def _probe(context: RunnerContext, tool: Tool) -> Iterator[tuple[str, list[Insta
         for name, program in tool.preset.programs.items():
             output = output_of(program.homes)
             homes = dict.fromkeys(map(os.path.normpath, re.findall(r"(?m)^/[^:\n]*$", output)))
-            answers = (
-                (home, output_of(f"({program.version}) 2>/dev/null", home)) for home in homes
-            )
+            script = f"({program.version}) 2>/dev/null"
+            answers = ((home, output_of(script, home)) for home in homes)
             numbers = ((home, re.search(r"\d+(\.\d+)*", text)) for home, text in answers)
-            if not (
-                available := [Installation(home, number[0]) for home, number in numbers if number]
-            ):
+            available = [Installation(home, number[0]) for home, number in numbers if number]
+            if not available:
                 why = headline(tool.preset.cause(output))
                 is_helpful = why and "not found" not in why and not homes
                 message = f"{name} cannot be used: {why}" if is_helpful else ""

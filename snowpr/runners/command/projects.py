@@ -70,9 +70,8 @@ def markers_around(tree: Tree, markers: Sequence[Marker], path: str) -> list[tup
     """Returns the index and the folder of each marker that is around the path."""
     found = []
     for index, marker in enumerate(markers):
-        if folders := [
-            folder for folder in parent_folders(path) if folder in marked_folders(tree, marker)
-        ]:
+        marked = marked_folders(tree, marker)
+        if folders := [folder for folder in parent_folders(path) if folder in marked]:
             found.append((index, folders[-1] if marker.outermost else folders[0]))
     return found
 
@@ -81,13 +80,11 @@ def match_score(tree: Tree, preset: Preset, paths: Sequence[str]) -> float:
     """Scores by the depth of the nearest marker. An earlier marker is a surer sign."""
     if not paths:
         folders = (folder for marker in preset.markers for folder in marked_folders(tree, marker))
-        return max(
-            (1 / len(parent_folders(f"{folder}/x".lstrip("/"))) for folder in folders), default=0
-        )
+        depths = (len(parent_folders(f"{folder}/x".lstrip("/"))) for folder in folders)
+        return max((1 / depth for depth in depths), default=0)
     found = (pair for path in paths for pair in markers_around(tree, preset.markers, path))
-    return max(
-        (len(parent_folders(folder)) + 1 / (index + 2) for index, folder in found), default=0
-    )
+    scores = (len(parent_folders(folder)) + 1 / (index + 2) for index, folder in found)
+    return max(scores, default=0)
 
 
 def most_common_folder(folders: Iterable[str | None]) -> str | None:

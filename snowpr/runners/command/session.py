@@ -46,13 +46,9 @@ class CommandSession:
     def units(self, task_files: TaskFiles) -> list[str]:
         tool = self._tool(task_files.tree.oid, self._checkout(task_files.tree.oid))
         unit_files = {path for files in tool.units.values() for path in files}
-        to_run = [
-            *task_files.case_files,
-            *(path for path in task_files.hidden if path in unit_files),
-        ]
-        support = [
-            path for path in (*task_files.case_files, *task_files.data) if path not in unit_files
-        ]
+        case_files = task_files.case_files
+        to_run = [*case_files, *(path for path in task_files.hidden if path in unit_files)]
+        support = [path for path in (*case_files, *task_files.data) if path not in unit_files]
         tests = unit_files.intersection([*task_files.test_side, *task_files.hidden])
         to_run += [user for path in support for user in likely_users(task_files, path, tests)]
         units = sorted({unit for path in to_run for unit in tool.owners(path)})
@@ -102,9 +98,8 @@ class CommandSession:
 
         def rerun(tree: str, selection: Selection, is_fix: bool) -> UnitReports:
             checkout = self._checkout(tree, is_fix)
-            return self._execution(
-                self._tool(tree, checkout), checkout, selection, limits, seed
-            ).rerun()
+            tool = self._tool(tree, checkout)
+            return self._execution(tool, checkout, selection, limits, seed).rerun()
 
         unfiltered = () if "{avoid}" in self._preset.command else selection.units
         return self._teardowns.check(tree, run, execution.unit_reports, rerun, unfiltered)
@@ -126,15 +121,13 @@ class CommandSession:
         if self._context.trusted:
             edits = self._store.diff(self._environment.tree, tree)
             is_fix = all(self._layout.role(edit.path) == "test" for edit in edits)
-        return BuildCheckout.shared(
-            self._context, f"{self._preset.name}-{'fix' if is_fix else 'other'}"
-        )
+        name = f"{self._preset.name}-{'fix' if is_fix else 'other'}"
+        return BuildCheckout.shared(self._context, name)
 
     def _tool_for(self, oid: str, checkout: BuildCheckout) -> Tool:
-        tree = self._context.checkout.tree
-        tool = self._new_tool(
-            tree(apply_rewrites(tree(oid), self._environment.folder, self._preset))
-        )
+        tree = self._context.checkout.tree(oid)
+        rewritten = apply_rewrites(tree, self._environment.folder, self._preset)
+        tool = self._new_tool(self._context.checkout.tree(rewritten))
         tool.listing = partial(self._listing, tool, checkout)
         return tool
 

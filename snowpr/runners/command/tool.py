@@ -54,9 +54,8 @@ class Tool:
 
     def files(self, unit: str) -> Sequence[str]:
         """Returns a unit's files, or none if there is no such unit. Any file can be a unit."""
-        return self.units.get(unit) or (
-            files_below(self.folder, [unit]) if unit in self.tree else []
-        )
+        as_file = [unit] if unit in self.tree else []
+        return self.units.get(unit) or files_below(self.folder, as_file)
 
     def owners(self, path: str) -> list[str]:
         """Returns the units that run the cases in a file."""

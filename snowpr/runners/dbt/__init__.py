@@ -112,6 +112,5 @@ class DbtRunner:
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
         readable = install_agent_tools(context, suite.environment, tree, workspace, tools).readable
-        return Access(
-            readable=(*readable, *install_static_tools(context, suite, tree, workspace, tools))
-        )
+        checks = install_static_tools(context, suite, tree, workspace, tools)
+        return Access(readable=(*readable, *checks))

@@ -65,9 +65,8 @@ def find_profile(tree: Tree, project: Project, variables: Mapping[str, str]) -> 
     profile = table(load(text.encode()) or {}, name)
     outputs = {str(key): table(output) for key, output in table(profile, "outputs").items()}
     default = str(profile.get("target"))
-    local = sorted(
-        (key for key in outputs if outputs[key].get("type") == DUCKDB), key=default.__ne__
-    )
+    local = [key for key in outputs if outputs[key].get("type") == DUCKDB]
+    local.sort(key=lambda key: key != default)
     is_chosen = bool(asked or "DBT_PROFILES_DIR" in variables)
     target = (asked or default) if is_chosen else next(iter(local), None)
     if target is None:

@@ -66,11 +66,8 @@ def neighbours(task_files: TaskFiles, project: Project) -> list[str]:
         PurePosixPath(path).stem for path in task_files.fixed if project.kind(path) == "model"
     }
     mentioning = {path for model in sorted(models)[:10] for path in tree.mentioning(model)}
-    code = (
-        path
-        for path in pytest_units.neighbours(task_files, project.folder)
-        if project.kind(path) == "test"
-    )
+    python_files = pytest_units.neighbours(task_files, project.folder)
+    code = (path for path in python_files if project.kind(path) == "test")
     return sorted(
         (*case_files(tree, project), *code),
         key=lambda path: (path not in mentioning, distance(path, task_files.hidden), path),

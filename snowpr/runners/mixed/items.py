@@ -96,9 +96,8 @@ class Itemised(ABC):
         if tests is not None and theirs.ends and ours.side(False) == theirs.side(False):
             return tests
         wanted = set(_counterparts(theirs, ours).values())
-        text = ours.replacing(
-            {item: "" for item in ours.items if item.is_test and item not in wanted}
-        )
+        unwanted = (item for item in ours.items if item.is_test and item not in wanted)
+        text = ours.replacing(dict.fromkeys(unwanted, ""))
         return self._insert(text, theirs, [item for item in theirs.items if item.is_test], is_test)
 
     def production(self, is_test: Matcher, content: bytes) -> str:
@@ -128,11 +127,8 @@ class Itemised(ABC):
         for item in reversed(items):
             if item in starts or (item.scope, item.key) in ours.keys or not ours.ends:
                 continue
-            later = (
-                after
-                for after in theirs.items
-                if after.start > item.start and after.scope == item.scope
-            )
+            siblings = (sibling for sibling in theirs.items if sibling.scope == item.scope)
+            later = (sibling for sibling in siblings if sibling.start > item.start)
             offset = next((starts[after] for after in later if after in starts), None)
             scope, addition = item.scope, theirs.source(item)
             while scope and scope not in ours.ends:

@@ -79,10 +79,8 @@ def _events(path: Path) -> Iterator[Event]:
             # A killed process can leave half a line.
             with suppress(ValueError, TypeError, RecursionError):
                 # pydantic's own parser is faster, but refuses an id that is not valid Unicode.
-                has_surrogate = b"\\ud" in line
-                yield (
-                    Event(**json.loads(line)) if has_surrogate else Event.model_validate_json(line)
-                )
+                is_escaped = b"\\ud" in line
+                yield Event(**json.loads(line)) if is_escaped else Event.model_validate_json(line)
 
 
 def _result(case_id: str, events: Sequence[Event]) -> CaseResult:

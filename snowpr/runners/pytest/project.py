@@ -44,9 +44,8 @@ class Project:
             table(self.setup_cfg, "metadata"),
             self.setup_py,
         )
-        return next(
-            (value for section in sections if isinstance(value := section.get(key), str)), ""
-        )
+        values = (section.get(key) for section in sections)
+        return next((value for value in values if isinstance(value, str)), "")
 
     @property
     def name(self) -> str:

@@ -89,10 +89,8 @@ def _declared_groups(tree: Tree, project: Project) -> Iterator[tuple[str, list[s
         keys = ("dependencies", "extra-dependencies")
         yield name, [line for key in keys for line in strings(table(env).get(key))]
     for name in project.tool("setuptools", "dynamic", "optional-dependencies"):
-        yield (
-            name,
-            [f"-r {file}" for file in _dynamic_files(project, "optional-dependencies", name)],
-        )
+        files = _dynamic_files(project, "optional-dependencies", name)
+        yield name, [f"-r {file}" for file in files]
     yield "test", strings(project.setup_py.get("tests_require"))
     yield "test", strings(table(project.setup_cfg, "options").get("tests_require"))
     yield "test", _tox(tree, project)

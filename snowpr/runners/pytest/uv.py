@@ -100,26 +100,13 @@ class Uv:
         with lock(folder.with_suffix(".lock")):
             if not folder.exists():
                 with staged(folder.with_suffix(".partial"), folder) as partial:
-                    options = [
-                        "--relocatable",
-                        "--no-project",
-                        "--python",
-                        python.path,
-                        str(partial),
-                    ]
-                    self._call("create an environment", ["venv", *options])
-                    self._call(
-                        "install the test dependencies",
-                        [
-                            *("pip", "install", "--no-deps", "--compile-bytecode"),
-                            *("--python", str(partial / "bin/python")),
-                            *(
-                                "--requirements",
-                                self._scratch_file("\n".join(environment.packages)),
-                            ),
-                            *_index_options(environment.indexes),
-                        ],
-                    )
+                    venv = ["venv", "--relocatable", "--no-project", "--python", python.path]
+                    self._call("create an environment", [*venv, str(partial)])
+                    pip = ["pip", "install", "--no-deps", "--compile-bytecode"]
+                    pip += ["--python", str(partial / "bin/python")]
+                    pip += ["--requirements", self._scratch_file("\n".join(environment.packages))]
+                    pip += _index_options(environment.indexes)
+                    self._call("install the test dependencies", pip)
         return folder
 
     @cached_property
@@ -141,9 +128,8 @@ class Uv:
                 is_cpython = (entry["implementation"], entry["variant"]) == ("cpython", "default")
                 if is_cpython and "/shims/" not in entry["path"]:
                     path = Path(entry["path"])
-                    yield Interpreter(
-                        entry["version"], str(path.resolve() if self.own_python else path)
-                    )
+                    path = path.resolve() if self.own_python else path
+                    yield Interpreter(entry["version"], str(path))
         if not self.own_python:
             return
         # uv sees only the version that pyenv has made active.

@@ -61,9 +61,8 @@ class Java(Tool):
             return owner, re.split(r"\W", rest)[0]
 
         spared = set(map(method, wanted))
-        return [
-            pair for pair in dict.fromkeys(map(method, names)) if pair not in spared and pair[1]
-        ]
+        pairs = dict.fromkeys(map(method, names))
+        return [(owner, name) for owner, name in pairs if name and (owner, name) not in spared]
 
 
 def jdk_for(levels: Iterable[str]) -> VersionRange:

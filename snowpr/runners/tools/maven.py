@@ -21,17 +21,14 @@ class Maven(Java):
     def root(cls, preset: Preset, tree: Tree, path: str) -> str | None:
         """Returns the top of the reactor that the file's module is in."""
         root = None
-        for folder in (
-            parent for parent in parent_folders(path) if posixpath.join(parent, "pom.xml") in tree
-        ):
-            project = read_pom(tree.text(posixpath.join(folder, "pom.xml")))
-            containers = (project, *project.all("profiles", "profile"))
-            names = (
-                module.text
-                for container in containers
-                for module in container.all("modules", "module")
-            )
-            paths = (posixpath.join(folder, name.removesuffix("/pom.xml")) for name in names)
+        for folder in parent_folders(path):
+            if (pom := posixpath.join(folder, "pom.xml")) not in tree:
+                continue
+            project = read_pom(tree.text(pom))
+            modules = project.all("modules", "module")
+            modules += project.all("profiles", "profile", "modules", "module")
+            names = (module.text.removesuffix("/pom.xml") for module in modules)
+            paths = (posixpath.join(folder, name) for name in names)
             if root is None or root in map(posixpath.normpath, paths):
                 root = folder
         return root
@@ -47,9 +44,8 @@ class Maven(Java):
         """Maven's incremental build misses deleted files, inlined constants and changed callees."""
         poms, whole, tests = self._poms, set[str](), set[str]()
         for path in changed:
-            module = next(
-                (folder for folder in parent_folders(path) if folder in poms), self.folder
-            )
+            around = (folder for folder in parent_folders(path) if folder in poms)
+            module = next(around, self.folder)
             (tests if path.startswith(posixpath.join(module, "src/test/")) else whole).add(module)
         # Any module may use a file that lies outside all of them.
         whole = set(poms) if self.folder in whole else whole

@@ -71,9 +71,8 @@ class Build:
         }
         if self._request["warehouse"]:
             self._check_sources_unchanged(stage)
-            faults |= self._export(
-                stage, {name: nodes[name] for name in nodes if name not in faults}
-            )
+            sound = {name: node for name, node in nodes.items() if name not in faults}
+            faults |= self._export(stage, sound)
         graph = {name: self._facts(node, faults.get(name)) for name, node in nodes.items()}
         (driver.work / f"{stage}-{GRAPH}").write_text(json.dumps(graph), encoding="utf-8")
         return faults
@@ -107,9 +106,7 @@ class Build:
         macros, known = [*node.depends_on.macros], self._driver.manifest.macros
         for key in macros:
             if key in known:
-                macros += [
-                    called for called in known[key].depends_on.macros if called not in macros
-                ]
+                macros += [name for name in known[key].depends_on.macros if name not in macros]
         return macros
 
     def _connect(self) -> Any:
@@ -126,12 +123,8 @@ class Build:
         from .tables import FINGERPRINTS, fingerprints
 
         # A committed warehouse may hold the tables of the project's own models.
-        names = self._request["built_names"]
-        nodes = (
-            node
-            for node in self._driver.nodes.values()
-            if node.name in names and node.alias in names
-        )
+        names = set(self._request["built_names"])
+        nodes = (node for node in self._driver.nodes.values() if {node.name, node.alias} <= names)
         built = {f"{node.schema}.{node.alias}".lower() for node in nodes}
         known = json.loads((folder / FINGERPRINTS).read_text()).items()
         wanted = {name: value for name, value in known if name.lower() not in built}

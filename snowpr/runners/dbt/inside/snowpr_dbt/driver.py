@@ -33,12 +33,8 @@ class Driver:
         self._events = os.open(self.request["events"], os.O_WRONLY | os.O_APPEND | os.O_CREAT)
         folder = Path(path).parent
         self._options = [*self.request["options"], *_PLAIN, "--log-level-file", "none"]
-        self._options += [
-            "--log-path",
-            str(folder / "logs"),
-            "--target-path",
-            str(folder / "target"),
-        ]
+        self._options += ["--log-path", str(folder / "logs")]
+        self._options += ["--target-path", str(folder / "target")]
         self.manifest: Any = None
 
     def run(self, work: Callable[[], None]) -> None:

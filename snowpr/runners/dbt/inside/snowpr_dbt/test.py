@@ -45,13 +45,10 @@ def _run(driver: Driver) -> None:
         return
     for result in driver.results("test", "--select", tagged(nodes, "snowpr_graded")):
         if result.node.unique_id in runnable:
-            message = (
-                f"Rows that break it: {result.failures}." if result.failures else result.message
-            )
+            case, failures = runnable[result.node.unique_id], result.failures
+            message = f"Rows that break it: {failures}." if failures else result.message
             # With a threshold, a test that finds some rows only warns, and that is no pass.
-            driver.report(
-                *runnable[result.node.unique_id], result.status, message, result.execution_time
-            )
+            driver.report(*case, result.status, message, result.execution_time)
 
 
 def _too_few(driver: Driver, key: str, rows: dict[str, int], real: dict[str, int]) -> str | None:
