@@ -11,7 +11,7 @@ from snowpr.records.base import FORMAT
 from snowpr.storage.files import remove_folder
 from tests.crew import SOLVE, costing, define
 from tests.llm.server import Scripted, judged
-from tests.rubrics.questions import JUDGED, questions, said
+from tests.rubrics.questions import JUDGED, judge_says, questions
 from tests.shop import FIX, ask, make_shop
 from tests.support import write
 
@@ -31,7 +31,7 @@ def fill(top, server):
     define(shop := repo.path, f'checklist = "../all.toml"\n{llm}', mine=costing(0.25, SOLVE))
     server.script(judged())
     ask(shop, "build")
-    server.script(said(False))
+    server.script(judge_says(False))
     questions(shop)
     ask(shop, "describe", "shop-1", "--variant", "brief", "--file", "../brief.md", *by_model)
     ask(shop, "label", "shop-1", "--difficulty", "easy", *by_model)

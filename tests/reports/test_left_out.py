@@ -71,7 +71,10 @@ def test_a_run_with_another_time_limit_is_told_in_every_form(retimed):
 
 def test_an_agent_stays_where_its_latest_definition_has_no_trial(retimed):
     keep(retimed, "other", "", "c" * 16)
-    assert {x.agent for x in api.report(sources=[retimed]).agents} == {"mine", "other@aaaaaa"}
+    assert {score.agent for score in api.report(sources=[retimed]).agents} == {
+        "mine",
+        "other@aaaaaa",
+    }
 
 
 def test_a_benchmarks_folder_gives_started_and_kept_trials(tmp_path):
@@ -79,7 +82,7 @@ def test_a_benchmarks_folder_gives_started_and_kept_trials(tmp_path):
     start(TrialFolder(tmp_path / "person/a"), "a")
     (Home(tmp_path).trials / f"mine/c.{'a' * 16}.1/trial.json").unlink()
     found = api.report(sources=[tmp_path])
-    assert {x.agent: x.trials for x in found.agents} == {"mine": 2, "person": 1}
+    assert {score.agent: score.trials for score in found.agents} == {"mine": 2, "person": 1}
     assert left_out(found.notes) == 1
 
 

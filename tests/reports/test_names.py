@@ -37,7 +37,7 @@ def test_what_nobody_can_see_makes_no_second_agent_or_task(tmp_path, other):
     write(tmp_path, files)
     sources = [*(tmp_path / name for name in [*files][:3]), f"{other}={tmp_path / 'job'}"]
     found = report(sources=sources, agents=[other])
-    assert [(x.agent, x.tasks, x.trials) for x in found.agents] == [(NAME, 1, 5)]
+    assert [(score.agent, score.tasks, score.trials) for score in found.agents] == [(NAME, 1, 5)]
     assert compare(other, "b", sources=sources).a == NAME
     [prediction] = read_predictions(tmp_path / "b.jsonl")
     assert (prediction.task, prediction.agent) == (NAME, NAME)

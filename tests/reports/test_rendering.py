@@ -19,7 +19,8 @@ def visit(browser):
         def opened(path):
             page = context.new_page()
             page.on(
-                "request", lambda one: one.url.startswith(path.as_uri()) or faults.append(one.url)
+                "request",
+                lambda request: request.url.startswith(path.as_uri()) or faults.append(request.url),
             )
             page.on("console", faults.append)
             page.goto(path.as_uri())
@@ -46,7 +47,7 @@ def test_names_stay_text(tmp_path, visit):
     assert set(NAMES) <= set(page.locator("#pareto svg text").all_text_contents())
     assert page.locator("#grid td").all_inner_texts()[:3] == ["t0", "1/1", "0/1"]
     with (tmp_path / "r.csv").open() as file:
-        assert [(x["agent"], x["tier"]) for x in csv.DictReader(file)] == [
+        assert [(score["agent"], score["tier"]) for score in csv.DictReader(file)] == [
             (NAMES[0], "1"),
             (f"'{NAMES[1]}", "2"),
         ]
@@ -65,9 +66,9 @@ def test_a_benchmarks_own_trials(built, tmp_path, visit):
     define(built, mine=costing(0.5, SOLVE), brief={"extends": "mine", "variant": "terse"})
     ran(built, "mine", "brief", "noop")
     found = ask(built, "report", "--html", tmp_path / "r.html")
-    assert [(x["agent"], x["pass_at_1"], x["pareto"]) for x in found["agents"]] == [("brief", 1, True), ("mine", 1, True), ("noop", 0, None)]  # fmt: skip
+    assert [(score["agent"], score["pass_at_1"], score["pareto"]) for score in found["agents"]] == [("brief", 1, True), ("mine", 1, True), ("noop", 0, None)]  # fmt: skip
     assert (found["variants"][0]["comparison"]["b"], found["always_solved"]) == ("mine", ["shop-1"])
-    assert {x["by"]: x["value"] for x in found["slices"]}.items() > {"language": "python", "files changed": "1", "services": "none", "cross-language": "no"}.items()  # fmt: skip
+    assert {part["by"]: part["value"] for part in found["slices"]}.items() > {"language": "python", "files changed": "1", "services": "none", "cross-language": "no"}.items()  # fmt: skip
     former = found["notes"][0].split("(")[1].split(")")[0]
     assert api.compare("mine", former, benchmark).difference == 1
 
@@ -92,7 +93,7 @@ def test_a_benchmarks_own_trials(built, tmp_path, visit):
 
     api.approve(benchmark, ["shop-1"])
     api.create_release(benchmark, "v1")
-    assert [one.agent for one in api.report(benchmark, release="v1").agents][-2:] == [
+    assert [score.agent for score in api.report(benchmark, release="v1").agents][-2:] == [
         "mine",
         "noop",
     ]
@@ -109,7 +110,7 @@ def test_the_pass_rate_is_plotted_against_the_scale(tmp_path, visit):
     )
     table(tmp_path, *parts, more=",scale")
     found = ask(tmp_path, "report", "results.csv", "--html", "r.html")["slices"]
-    assert [(x["value"], x["agents"]["direct"]["pass_at_1"]) for x in found] == [
+    assert [(part["value"], part["agents"]["direct"]["pass_at_1"]) for part in found] == [
         ("5", 1),
         ("40", 1),
         ("2000", 0),

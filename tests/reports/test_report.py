@@ -35,7 +35,7 @@ def test_one_task_gives_no_verdict(tmp_path):
     found = reported(tmp_path, rows("a", "1" * 500, 1), rows("b", "0" * 500, 9))
     [pair] = found.comparisons
     assert (pair.verdict, pair.cost.verdict, pair.detectable_gap) == ("unclear", "unclear", None)
-    assert [one.tier for one in found.agents] == [1, 1] and "no verdict" in found.conclusion[0]
+    assert [score.tier for score in found.agents] == [1, 1] and "no verdict" in found.conclusion[0]
 
 
 def test_a_comparison_is_over_the_tasks_and_revisions_that_both_ran(tmp_path):
@@ -59,7 +59,7 @@ def test_a_gap_that_one_comparison_finds_does_not_survive_many(tmp_path):
     pair = [rows("a", "1 " * 7 + "0 " * 13), rows("b", "0 " * 20)]
     found = reported(tmp_path, *pair, *(rows(f"c{n}", "1 1 1 " + "0 " * 17) for n in range(4)))
     assert compare("a", "b", sources=[tmp_path / "results.csv"]).verdict == "better"
-    assert {one.verdict for one in found.comparisons} == {
+    assert {pair.verdict for pair in found.comparisons} == {
         "unclear"
     } and "do not show" in found.conclusion[0]
 
@@ -73,7 +73,7 @@ def test_tiers_the_front_and_the_conclusion(tmp_path):
         rows("bad", poor, 2),
         rows("mute", poor),
     )
-    assert [(x.agent, x.tier, x.pareto) for x in found.agents] == [("dear", 1, True), ("fair", 1, True), ("bad", 2, False), ("mute", 2, None)]  # fmt: skip
+    assert [(score.agent, score.tier, score.pareto) for score in found.agents] == [("dear", 1, True), ("fair", 1, True), ("bad", 2, False), ("mute", 2, None)]  # fmt: skip
     assert (
         "best of dear and fair" in found.conclusion[0]
         and "fair is the cheapest" in found.conclusion[3]
@@ -117,7 +117,7 @@ def test_routing_finds_a_real_saving_and_no_gain_in_noise(tmp_path):
         area("core", 20, "1 " * 20, "0 " * 20),
         more=",area",
     )
-    assert [(x.value, x.tasks, x.agents["cheap"].pass_at_1) for x in found.slices] == [
+    assert [(part.value, part.tasks, part.agents["cheap"].pass_at_1) for part in found.slices] == [
         ("core", 20, 0),
         ("web", 20, 1),
     ]
@@ -139,12 +139,12 @@ def test_routing_finds_a_real_saving_and_no_gain_in_noise(tmp_path):
 def test_the_gate_and_the_keys_that_scripts_rely_on(tmp_path):
     table(tmp_path, rows("new", "1 " * 9), rows("old", "0 " * 9), rows("same", "0 " * 9))
     for a, b, rule, code in [("new", "old", "not-better", 0), ("same", "old", "not-better", 1), ("same", "old", "worse", 0), ("old", "new", "worse", 1)]:  # fmt: skip
-        said = ask(tmp_path, "compare", a, b, "results.csv", "--fail-if", rule, code=code)
-    assert (said["difference"], said["verdict"]) == (-1, "worse") and {
+        answer = ask(tmp_path, "compare", a, b, "results.csv", "--fail-if", rule, code=code)
+    assert (answer["difference"], answer["verdict"]) == (-1, "worse") and {
         "interval",
         "p_value",
         "detectable_gap",
-    } < said.keys()
+    } < answer.keys()
     keys = "agent tasks trials errors pass_at_1 pass_at_k pass_hat_k interval cost_per_trial pareto tier"
     assert set(keys.split()) < ask(tmp_path, "report", "results.csv")["agents"][0].keys()
     assert (
@@ -165,7 +165,7 @@ def test_a_stray_trial_and_a_baseline_take_no_part(tmp_path):
         and found.routes
         and found.power.tasks == 25
     )
-    assert [(x.agent, x.tier, x.pareto) for x in found.agents] == [("a", 1, True), ("b", 2, True), ("reference", 1, None), ("stray", None, None), ("noop", 2, None)]  # fmt: skip
+    assert [(score.agent, score.tier, score.pareto) for score in found.agents] == [("a", 1, True), ("b", 2, True), ("reference", 1, None), ("stray", None, None), ("noop", 2, None)]  # fmt: skip
     assert not reported(
         tmp_path, rows("a", "1 " * 25), rows("b", "0 " * 25, 1), rows("c", "0 " * 25, 2)
     ).routes
@@ -224,11 +224,11 @@ def test_errors_in_every_task_put_the_conclusion_in_doubt(tmp_path):
 
 
 def test_nobody_is_cheaper_for_lacking_the_costs_of_its_long_trials(tmp_path):
-    blank = (one.replace(",a,", ",a,1") for one in rows("a", "00 " * 25))
+    blank = (row.replace(",a,", ",a,1") for row in rows("a", "00 " * 25))
     found = reported(tmp_path, rows("a", "1 " * 25, 1), blank, rows("b", "100 " * 25, 2))
     assert (found.comparisons[0].cost, found.routes) == (None, [])
-    assert {one.agent: one.pareto for one in found.agents} == {"a": None, "b": True}
-    assert any("compared with nobody's: 50." in one for one in found.notes)
+    assert {score.agent: score.pareto for score in found.agents} == {"a": None, "b": True}
+    assert any("compared with nobody's: 50." in note for note in found.notes)
 
 
 @pytest.mark.parametrize(("tasks", "is_advised"), [(20, False), (60, True)])

@@ -28,7 +28,7 @@ def benchmark(tmp_path_factory):
 
 def graded_by(benchmark, *tests):
     change = benchmark.changes.find("shop-1")
-    cases = (Case(id=x, unit=x, source=CaseName(path=x, name="x")) for x in tests)
+    cases = (Case(id=path, unit=path, source=CaseName(path=path, name="x")) for path in tests)
     suite = Suite.model_construct(
         environment=Environment.model_construct(), cases=Cases(new=(*cases,))
     )
@@ -77,4 +77,4 @@ def test_the_slices_by_each_thing_add_up_to_the_tasks(tmp_path):
     for part in found.slices:
         totals[part.by] += part.tasks
     assert totals == {"area": found.tasks, "scale": found.tasks} and found.tasks == 7
-    assert [(x.value, x.tasks) for x in found.slices] == [("web", 4), ("unknown", 3), ("5", 3), ("40", 2), ("unknown", 2)]  # fmt: skip
+    assert [(part.value, part.tasks) for part in found.slices] == [("web", 4), ("unknown", 3), ("5", 3), ("40", 2), ("unknown", 2)]  # fmt: skip

@@ -40,7 +40,7 @@ def test_a_table_as_people_save_it(tmp_path, form):
 
 
 @pytest.mark.parametrize(
-    ("rows", "said"),
+    ("rows", "message"),
     [
         ("x,a,1,maybe,1", "line 2, has 'maybe' as `passed`"),
         ("x,a,1,1,0,25", "line 2, has more cells"),
@@ -57,10 +57,10 @@ def test_a_table_as_people_save_it(tmp_path, form):
         ("", "no trials"),
         ("\n".join(f"x,a{n},1,1," for n in range(101)), "the limit is 100"),
     ],
-    ids=lambda one: one[:20],
+    ids=lambda row: row[:20],
 )
-def test_what_is_ambiguous_names_its_row(tmp_path, rows, said):
-    with pytest.raises(SnowPRError, match=said):
+def test_what_is_ambiguous_names_its_row(tmp_path, rows, message):
+    with pytest.raises(SnowPRError, match=message):
         of(tmp_path, f"task,agent,trial,passed,cost_usd\n{rows}".encode())
 
 
@@ -125,7 +125,7 @@ def test_what_harbor_and_swe_bench_write(tmp_path):
 
 def test_two_agents_are_never_pooled(tmp_path):
     found = of(tmp_path, b"task,agent,model,passed\nx,h,big,1\nx,h,small,0")
-    assert [one.agent for one in found.agents] == ["h/big", "h/small"]
+    assert [score.agent for score in found.agents] == ["h/big", "h/small"]
     with pytest.raises(SnowPRError, match="a table of one agent"):
         report(sources=[f"one={tmp_path / 'results'}"])
 
@@ -133,7 +133,7 @@ def test_two_agents_are_never_pooled(tmp_path):
 def test_a_row_without_a_model_stays_with_its_agent(tmp_path):
     lines = ["task,agent,model,passed", "t,a,m,1", "u,a,,error", "t,b,m,1", "t,b,n,0"]
     (path := tmp_path / "results.csv").write_text("\n".join(lines))
-    errors = {one.agent: one.errors for one in report(sources=[path]).agents}
+    errors = {score.agent: score.errors for score in report(sources=[path]).agents}
     assert errors == {"a/m": 1, "b/m": 0, "b/n": 0}
 
 
@@ -144,8 +144,8 @@ def test_logs_of_swe_bench_count_what_has_no_report_and_take_one_name(tmp_path):
         if task == "one":
             (folder / "report.json").write_text('{"one": {"resolved": true}}')
     found = report(sources=[f"mine={tmp_path / 'm'}"])
-    assert [(one.agent, one.trials, one.errors) for one in found.agents] == [("mine", 1, 1)]
-    assert any("lack the empty patches" in one for one in found.notes)
+    assert [(score.agent, score.trials, score.errors) for score in found.agents] == [("mine", 1, 1)]
+    assert any("lack the empty patches" in note for note in found.notes)
     write(tmp_path, {"m/two/run_instance.log": "INFO - >>>>> Patch Apply Failed:\n"})
     assert report(sources=[tmp_path / "m"]).agents[0].pass_at_1 == 0.5
     with pytest.raises(SnowPRError, match=r"names one agent, and .* has m and n"):

@@ -14,7 +14,7 @@ def benchmark(built):
 
 
 def states(task):
-    return {one.variant: one.state for one in task.tellings}
+    return {version.variant: version.state for version in task.tellings}
 
 
 def test_each_variant_is_checked_and_approved_by_itself(benchmark):
@@ -45,17 +45,20 @@ def test_each_variant_is_checked_and_approved_by_itself(benchmark):
 
 
 @pytest.mark.parametrize(
-    ("edit", "said"),
+    ("edit", "message"),
     [
-        (lambda x: review.describe(x, "1", "Text.", variant="../a"), "cannot name a variant"),
-        (lambda x: review.approve(x, ["1"], variant="mian"), "It has: main"),
-        (lambda x: review.remove_variant(x, "1", "main"), "cannot be removed"),
-        (lambda x: review.label(x, "1"), "nothing to set"),
-        (lambda x: review.undo(x, "1"), "nothing to undo"),
+        (
+            lambda benchmark: review.describe(benchmark, "1", "Text.", variant="../a"),
+            "cannot name a variant",
+        ),
+        (lambda benchmark: review.approve(benchmark, ["1"], variant="mian"), "It has: main"),
+        (lambda benchmark: review.remove_variant(benchmark, "1", "main"), "cannot be removed"),
+        (lambda benchmark: review.label(benchmark, "1"), "nothing to set"),
+        (lambda benchmark: review.undo(benchmark, "1"), "nothing to undo"),
     ],
 )
-def test_a_wrong_edit_is_explained_and_leaves_no_trace(benchmark, edit, said):
-    with pytest.raises(InputError, match=said):
+def test_a_wrong_edit_is_explained_and_leaves_no_trace(benchmark, edit, message):
+    with pytest.raises(InputError, match=message):
         edit(benchmark)
     assert not benchmark.tasks.get("shop-1").log
 
@@ -72,13 +75,13 @@ def test_every_edit_is_logged_and_can_be_undone_by_who_made_it(benchmark):
     assert review.undo(benchmark, "1", "Ada").area == first.area
     last = review.undo(benchmark, "1", "Ada")
     assert last.replace(log=()) == first
-    assert [(one.action, one.detail) for one in last.log[2:]] == [
+    assert [(entry.action, entry.detail) for entry in last.log[2:]] == [
         ("describe", ""),
         ("undo", "describe"),
         ("undo", "label"),
         ("undo", "approve"),
     ]
-    assert [one.revision for one in last.log[:3]] == [approved.revision] * 2 + [edited.revision]
+    assert [entry.revision for entry in last.log[:3]] == [approved.revision] * 2 + [edited.revision]
     rows = ask(benchmark.home.root, "sql", "select distinct reviewer, made_by from log")
     assert rows == [{"reviewer": "Ada", "made_by": "person"}]
 
@@ -88,11 +91,11 @@ def test_the_later_of_two_edits_is_told_and_neither_is_lost(benchmark):
     review.describe(benchmark, "1", "By Ada.", "Ada", seen=seen.stamp)
     with pytest.raises(Conflict, match=r"`describe`, by Ada. Your text is kept"):
         review.describe(benchmark, "1", "By Bo.", "Bo", seen=seen.stamp)
-    said = snowpr(
+    message = snowpr(
         benchmark.home.root, "approve", 1, "--revision", seen.revision[:12], code=1
     ).stderr
     task = benchmark.tasks.get("shop-1")
-    assert "has changed since you read it" in said and task.state == "draft"
+    assert "has changed since you read it" in message and task.state == "draft"
     assert task.description.text == "By Ada.\n" and task.log[1].text == "By Bo.\n"
     snowpr(benchmark.home.root, "approve", 1, "--revision", task.revision[:12])
     with pytest.raises(Conflict, match="`approve`"):

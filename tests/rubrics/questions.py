@@ -34,7 +34,7 @@ def questions(root, count=1, checklist=CHECKLIST):
     """authored-q0 and so on."""
     for number in range(count):
         write(root / "tasks" / f"q{number}", FILES | {"checklist.toml": checklist})
-    assert {one.state for one in add(Benchmark(root), [root / "tasks"]).tasks} == {"draft"}
+    assert {task.state for task in add(Benchmark(root), [root / "tasks"]).tasks} == {"draft"}
     return Benchmark.open(root)
 
 
@@ -45,5 +45,5 @@ def answered(benchmark, text, name="trial", task="authored-q0", more=None):
     return place
 
 
-def said(met, quote=""):
+def judge_says(met, quote=""):
     return {"reasoning": "So it reads.", "quote": quote, "met": met}

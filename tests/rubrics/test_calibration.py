@@ -6,7 +6,7 @@ from snowpr.rubrics.calibration import calibrate, load_calibrations, why_uncalib
 from snowpr.rubrics.examples import Examples
 from snowpr.statistics import kappa
 from tests.llm.server import text_of
-from tests.rubrics.questions import GROUNDED, JUDGED, UPSERT, answered, questions, said
+from tests.rubrics.questions import GROUNDED, JUDGED, UPSERT, answered, judge_says, questions
 from tests.shop import ask, snowpr
 
 OTHER = {"met": "unmet", "unmet": "met"}
@@ -31,7 +31,11 @@ def test_kappa_is_cohen_s():
 
 
 def test_only_held_out_labels_count(tmp_path):
-    found = labelled(tmp_path, 45, lambda x: x.answer if x.is_held_out else OTHER[x.answer])
+    found = labelled(
+        tmp_path,
+        45,
+        lambda example: example.answer if example.is_held_out else OTHER[example.answer],
+    )
     assert (found.agreement, found.kappa, found.lacks) == (1, 1, "")
     assert len(found.disagreements) == found.tuning == 45 - found.held_out > 0
     assert found.labelled_by == {"model": found.held_out}
@@ -46,16 +50,20 @@ def test_only_held_out_labels_count(tmp_path):
 @pytest.mark.parametrize(
     ("count", "label", "lacks"),
     [
-        (12, lambda x: x.answer, "and needs 20"),
-        (45, lambda x: "met", "all alike"),
-        (45, lambda x: OTHER[x.answer] if x.is_held_out else x.answer, "its kappa is -"),
+        (12, lambda example: example.answer, "and needs 20"),
+        (45, lambda example: "met", "all alike"),
+        (
+            45,
+            lambda example: OTHER[example.answer] if example.is_held_out else example.answer,
+            "its kappa is -",
+        ),
     ],
 )
 def test_what_is_not_calibrated(tmp_path, count, label, lacks):
     found = labelled(tmp_path, count, label)
     assert lacks in found.lacks
     assert not any(
-        Examples(Benchmark(tmp_path).home).get(x).is_held_out for x in found.disagreements
+        Examples(Benchmark(tmp_path).home).get(key).is_held_out for key in found.disagreements
     )
 
 
@@ -63,7 +71,7 @@ def test_what_is_not_calibrated(tmp_path, count, label, lacks):
 def test_labels_lift_the_mark_until_the_judge_changes(tmp_path, server):
     questions(tmp_path, checklist=JUDGED)
     server.config(tmp_path, "rubric")
-    server.script(lambda x: said(UPSERT in text_of(x), UPSERT))
+    server.script(lambda request: judge_says(UPSERT in text_of(request), UPSERT))
     benchmark = Benchmark.open(tmp_path)
     for number in range(40):
         answered(benchmark, f"{GROUNDED}Note {number}. {UPSERT * (number % 2)}", f"trials/{number}")

@@ -8,7 +8,7 @@ GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n
 
 
 @pytest.mark.parametrize(
-    ("text", "line", "said"),
+    ("text", "line", "message"),
     [
         ('[b]\nquestion = "B?\n', 2, "this is no TOML"),
         ('[b]\nquestion = """B?\n', 2, "this is no TOML"),
@@ -38,14 +38,14 @@ GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n
         ('[[concern]]\nquestion = "B?"\n', 1, "each concern is a table"),
     ],
 )
-def test_a_fault_is_given_with_its_line(text, line, said):
+def test_a_fault_is_given_with_its_line(text, line, message):
     with pytest.raises(InputError) as caught:
         parse("ours.toml", GOOD + text, Data())
-    assert f"ours.toml, line {9 + line}: " in str(caught.value) and said in str(caught.value)
+    assert f"ours.toml, line {9 + line}: " in str(caught.value) and message in str(caught.value)
 
 
 @pytest.mark.parametrize(
-    ("text", "said"),
+    ("text", "message"),
     [
         ("# Nothing yet\n", "line 1: it has no concern"),
         ("".join(f'[c{n}]\nquestion = "?"\nrubric = "x"\n' for n in range(101)), "line 301"),
@@ -53,6 +53,6 @@ def test_a_fault_is_given_with_its_line(text, line, said):
     ],
     ids=["empty", "many", "long"],
 )
-def test_the_limits(text, said):
-    with pytest.raises(InputError, match=said):
+def test_the_limits(text, message):
+    with pytest.raises(InputError, match=message):
         parse("ours.toml", text, Data())

@@ -16,7 +16,7 @@ from snowpr.rubrics.settings import RubricSettings
 from snowpr.storage.data import Data
 from tests.crew import define, ran, sh
 from tests.llm.server import Raw, text_of
-from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, questions, said
+from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, judge_says, questions
 from tests.shop import ask, snowpr
 from tests.support import write
 
@@ -34,7 +34,9 @@ def _once(tmp_path_factory):
     questions(root, 6)
     write(root, {"skills/careful/SKILL.md": "Think of alerts.\n"})
     define(root, plain=AGENT, skilled={"extends": "plain", "skills": ["skills/careful"]})
-    assert {one.verdict for one in ran(root, "plain", "skilled", drafts=True).results} == {"pass"}
+    assert {result.verdict for result in ran(root, "plain", "skilled", drafts=True).results} == {
+        "pass"
+    }
     return root
 
 
@@ -67,7 +69,9 @@ class TestTrials:
             "skills"
             in tomlkit.loads(re.search(r"```toml\n(.*?)```", recipe, re.S)[1])["agents"]["skilled"]
         )
-        save, hold = (x.split() for x in re.findall(r"(?m)^snowpr (compare [^#\n]*)", recipe))
+        save, hold = (
+            command.split() for command in re.findall(r"(?m)^snowpr (compare [^#\n]*)", recipe)
+        )
         shown = snowpr(root, *save).stdout
         assert "skilled covers 6/12 (50%), and plain 0/12 (0%)" in shown and "+50.0 points" in shown
         assert "keywords (gameable)" in shown and "Met more often by skilled: alerts" in shown
@@ -86,8 +90,8 @@ class TestTrials:
         snowpr(root, *back, "--tolerance", 50, "--save-baseline", "b.json")
         snowpr(root, *back, "--save-baseline", "b.json", code=1)
         assert (root / "b.json").read_text() == stored
-        for one in [*(root / ".snowpr/trials").glob("*/authored-q3.*")]:
-            shutil.rmtree(one)
+        for folder in [*(root / ".snowpr/trials").glob("*/authored-q3.*")]:
+            shutil.rmtree(folder)
         assert "no score for authored-q3" in snowpr(root, *back, code=3).stderr
 
     def test_the_report_shows_what_each_drops(self, root):
@@ -102,7 +106,7 @@ class TestTrials:
         write(root, {"all.toml": JUDGED})
         benchmark = with_judge(root, server, "gpt-oss-20b", 'checklist = "all.toml"')
         assert "lacking for 6 of 6" in snowpr(root, *PAIR, "coverage", code=3).stderr
-        server.script(lambda x: said(UPSERT in text_of(x), UPSERT))
+        server.script(lambda request: judge_says(UPSERT in text_of(request), UPSERT))
         assert len(score(benchmark).cards) == 12
         shown = [
             snowpr(
@@ -111,7 +115,7 @@ class TestTrials:
         ]
         shown += [(root / f"r.{x}").read_text() for x in ("html", "md", "csv")]
         shown += [json.dumps(ask(root, "report")), snowpr(root, *PAIR, "coverage", "--json").stdout]
-        assert all("not calibrated" in one for one in shown)
+        assert all("not calibrated" in text for text in shown)
         assert "both are of the gpt family" in shown[-1]
 
     def test_the_zeros_that_need_no_judge_make_no_figure(self, root):
@@ -123,7 +127,9 @@ class TestTrials:
         for path in sorted(root.glob(".snowpr/trials/mixed/*/grade.json"))[:3]:
             path.write_text(json.dumps(json.loads(path.read_text()) | {"verdict": "fail"}))
         snowpr(root, "score")
-        [found] = (x for x in ask(root, "report")["coverage"] if x["agent"] == "mixed")
+        [found] = (
+            coverage for coverage in ask(root, "report")["coverage"] if coverage["agent"] == "mixed"
+        )
         assert (found["whole"], [*found["by_detector"]]) == (None, ["keywords", "structure"])
         assert "safe-retry" not in str(found["concerns"])
         snowpr(
@@ -153,8 +159,10 @@ class TestTrials:
         server.script(fair)
         found = ask(root, *PAIR, "explanation")
         assert (found["wins"], found["losses"], found["verdict"]) == (6, 0, "better")
-        assert {fair(one)["better"] for one in server.requests} == {"first", "second"}
-        assert not any(re.search(r"gpt-5|skilled|\bplain", text_of(x)) for x in server.requests)
+        assert {fair(request)["better"] for request in server.requests} == {"first", "second"}
+        assert not any(
+            re.search(r"gpt-5|skilled|\bplain", text_of(request)) for request in server.requests
+        )
         assert found["same_family"] == {"skilled": "gpt", "plain": "gpt"} and found["uncalibrated"]
 
     def test_a_judge_that_favours_a_place_gives_ties(self, root, server):

@@ -145,5 +145,5 @@ def test_a_second_copy_of_a_line_is_new_and_a_moved_one_is_not():
     old = "def a():\n  undo()\n  one()\n  two()\ndef b():\n  save()\n"
     assert SubmittedFile("a.py", f"{old}  undo()\n", old).added == "  undo()"
     moved = SubmittedFile("a.py", old.replace("  undo()\n", "") + "    undo()\n", old)
-    assert (moved.added, [*moved.shown()][1:]) == ("", [])
+    assert (moved.added, [*moved.excerpt()][1:]) == ("", [])
     assert "old.py is deleted" in Submission([], ["old.py"]).text

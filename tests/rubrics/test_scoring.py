@@ -17,7 +17,15 @@ from snowpr.pipeline.build import audit
 from snowpr.pipeline.build.screening import inspect
 from tests.crew import define, printed, sh, tried
 from tests.llm.server import HANG_UP, Raw, text_of
-from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, answered, questions, said
+from tests.rubrics.questions import (
+    CHECKLIST,
+    GROUNDED,
+    JUDGED,
+    UPSERT,
+    answered,
+    judge_says,
+    questions,
+)
 from tests.shop import ask, make_shop, snowpr, task_of
 from tests.support import write
 
@@ -34,9 +42,9 @@ def trial(tmp_path, server):
 
 
 def test_each_mark_says_what_gave_it(trial, server):
-    server.script(said(True, f"+ {UPSERT}"))
+    server.script(judge_says(True, f"+ {UPSERT}"))
     card = card_of(trial)
-    assert [(x.detector, x.met) for x in card.marks] == [
+    assert [(mark.detector, mark.met) for mark in card.marks] == [
         ("keywords", True),
         ("structure", False),
         ("judge", True),
@@ -47,22 +55,29 @@ def test_each_mark_says_what_gave_it(trial, server):
 
 @pytest.mark.parametrize(
     "reply",
-    [Raw(500, {}), HANG_UP, "Yes!", said(True), said(True, "It uses a MERGE."), said(True, "the")],
+    [
+        Raw(500, {}),
+        HANG_UP,
+        "Yes!",
+        judge_says(True),
+        judge_says(True, "It uses a MERGE."),
+        judge_says(True, "the"),
+    ],
     ids=["down", "hangs up", "no JSON", "no quote", "false quote", "short quote"],
 )
 def test_a_judge_that_fails_leaves_the_score_empty(trial, server, reply):
     server.script(reply)
     card = card_of(trial)
-    assert ([x.met for x in card.marks], card.coverage) == ([True, False, None], None)
+    assert ([mark.met for mark in card.marks], card.coverage) == ([True, False, None], None)
     assert json.loads(trial.grade.read_text())["verdict"] == "pass"
-    server.script(said(False))
+    server.script(judge_says(False))
     assert card_of(trial).coverage == 1 / 3
 
 
 def test_a_quote_from_the_base_is_no_evidence(trial, server):
     benchmark = Benchmark.open(trial.root.parent)
     more = {"sql/daily_totals.sql": "SELECT SUM(NET_AMOUNT) FROM payments\nLIMIT 1\n"}
-    server.script(said(True, "SELECT SUM(NET_AMOUNT) FROM payments"))
+    server.script(judge_says(True, "SELECT SUM(NET_AMOUNT) FROM payments"))
     assert card_of(answered(benchmark, GROUNDED, "other", more=more)).marks[2].met is None
 
 
@@ -80,7 +95,7 @@ def test_the_gate_comes_before_the_rubric(trial, server):
 
 
 def test_only_a_changed_concern_is_scored_again(trial, server, tmp_path):
-    server.script(said(False))
+    server.script(judge_says(False))
     benchmark, _ = Benchmark.open(tmp_path), card_of(trial)
     approve(benchmark, ["authored-q0"], "Ada")
     (file := tmp_path / "c.toml").write_text(JUDGED + CHECKLIST.replace("alert*", "page"), "utf-16")
@@ -89,9 +104,13 @@ def test_only_a_changed_concern_is_scored_again(trial, server, tmp_path):
 
 
 def test_the_audit_tells_what_stuffing_earns(trial, server, tmp_path):
-    server.script(lambda x: said(True, UPSERT if UPSERT in text_of(x) else "This fully handles"))
+    server.script(
+        lambda request: judge_says(
+            True, UPSERT if UPSERT in text_of(request) else "This fully handles"
+        )
+    )
     [task] = audit(Benchmark.open(tmp_path)).tasks
-    earned = {name: [x.met for x in own] for name, own in task.probed.marks.items()}
+    earned = {name: [mark.met for mark in own] for name, own in task.probed.marks.items()}
     assert earned == {"reference": [True, True, True], "stuffing": [True, False, True]}
     shown = snowpr(tmp_path, "show", task.id).stdout
     assert "alone meet alerts, by its keywords" in shown and "safe-retry, by its judge" in shown
@@ -136,11 +155,11 @@ def test_a_committed_checklist_is_named_and_kept_from_the_agent(tmp_path):
     repo = make_shop(tmp_path, start={"all.toml": '[a]\nquestion = "?"\nkeywords = "a"\n'})
     define(repo.path, 'checklist = "all.toml"')
     task_of(repo)
-    said = snowpr(repo.path, "run", "--agent", "noop", "--trials", 1).stderr
-    assert said.index("all.toml is committed") < said.index("noop on shop-1")
-    made = tried(repo.path, sh("ls; git log -p"), 'checklist = "all.toml"')
-    assert "pyproject.toml" in printed(made) and "all.toml" not in printed(made)
-    assert made.work.submission == made.work.base
+    message = snowpr(repo.path, "run", "--agent", "noop", "--trials", 1).stderr
+    assert message.index("all.toml is committed") < message.index("noop on shop-1")
+    stored = tried(repo.path, sh("ls; git log -p"), 'checklist = "all.toml"')
+    assert "pyproject.toml" in printed(stored) and "all.toml" not in printed(stored)
+    assert stored.work.submission == stored.work.base
     place = start_trial(Benchmark.open(repo.path), "shop-1", tmp_path / "trial").folder
     assert not (place.workspace / "all.toml").exists()
-    assert grade_trial(place.root).submission == made.work.base
+    assert grade_trial(place.root).submission == stored.work.base

@@ -30,9 +30,14 @@ def visit(browser, benchmark):
 
         def opened(place="", **options):
             page = stack.enter_context(browser.new_context(**options)).new_page()
-            page.on("request", lambda one: one.url.startswith(url) or faults.append(one.url))
+            page.on(
+                "request", lambda request: request.url.startswith(url) or faults.append(request.url)
+            )
             page.on("pageerror", faults.append)
-            page.on("console", lambda one: "status of 40" in one.text or faults.append(one.text))
+            page.on(
+                "console",
+                lambda message: "status of 40" in message.text or faults.append(message.text),
+            )
             page.goto(url + place)
             return page
 

@@ -85,16 +85,16 @@ def test_the_page_gives_the_models_reasons_and_a_broken_environment(benchmark, s
     for stage in (judge, inspect):
         stage(benchmark.open(benchmark.home.root), ["shop-1"])
     problem = Problem(cause="No Python.", remedy="Install it.", log="exit 127")
-    benchmark.tasks.update("shop-1", lambda one: one.replace(problem=problem))
+    benchmark.tasks.update("shop-1", lambda task: task.replace(problem=problem))
     text = client.get("/token/tasks/shop-1").text
     assert all(
-        one in text
-        for one in ("Hardness 3/5", "proxy-tests", "It is fair.", "No Python.", "exit 127")
+        phrase in text
+        for phrase in ("Hardness 3/5", "proxy-tests", "It is fair.", "No Python.", "exit 127")
     )
 
 
 @pytest.mark.parametrize(
-    ("place", "form", "code", "said"),
+    ("place", "form", "code", "message"),
     [
         ("shop-1/do/describe", {"text": " "}, 400, "is empty"),
         ("shop-1/do/describe", {"text": "My words.", "copy": "", "name": "main"}, 400, "My words."),
@@ -106,11 +106,13 @@ def test_the_page_gives_the_models_reasons_and_a_broken_environment(benchmark, s
         ("shop-99/do/approve", {}, 400, "There is no task"),
     ],
 )
-def test_a_wrong_form_is_explained(client, benchmark, place, form, code, said):
+def test_a_wrong_form_is_explained(client, benchmark, place, form, code, message):
     form = {"seen": benchmark.tasks.get("shop-1").stamp, **form}
     reply = client.post(f"/token/tasks/{place}", data=form, headers=OWN)
     assert (
-        reply.status_code == code and said in reply.text and not benchmark.tasks.get("shop-1").log
+        reply.status_code == code
+        and message in reply.text
+        and not benchmark.tasks.get("shop-1").log
     )
 
 
@@ -128,7 +130,7 @@ def test_diffs_number_and_highlight_rightly_and_put_off_what_is_long(benchmark):
         Diffs(benchmark),
     )
     code, long, last = diffs.excerpts(trees)["fix"]
-    assert [(one.kind, one.number) for one in code.lines[-3:]] == [
+    assert [(line.kind, line.number) for line in code.lines[-3:]] == [
         ("same", 12),
         ("removed", 13),
         ("added", 13),
@@ -162,6 +164,6 @@ def test_a_text_for_a_variant_that_is_gone_is_not_offered_to_the_main_one(client
     form |= {"seen": benchmark.tasks.get("shop-1").stamp, "name": "brief"}
     client.post("/token/tasks/shop-1/do/describe", data=form, headers=OWN)
     assert [
-        one.description.text == "Mine.\n" for one in benchmark.tasks.get("shop-1").tellings
+        version.description.text == "Mine.\n" for version in benchmark.tasks.get("shop-1").tellings
     ] == [False, True]
     assert client.get(f"/token/tasks/{'é' * 150}").status_code == 400

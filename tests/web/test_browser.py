@@ -61,7 +61,7 @@ def test_the_queue_is_settled_by_keyboard_and_a_slip_is_undone(visit, benchmark)
     press(page, "a")
     expect(page.locator(".empty")).to_contain_text("Nothing is waiting")
     first, second, _ = tasks = benchmark.tasks.all()
-    assert [one.state for one in tasks] == ["approved", "rejected", "approved"]
+    assert [task.state for task in tasks] == ["approved", "rejected", "approved"]
     assert (first.labels.difficulty, first.decision.reviewer, second.decision.reason) == (
         "hard",
         "Ada",
@@ -104,7 +104,7 @@ def test_a_variant_is_written_and_approved_by_itself(visit, benchmark):
     press(page, "Enter")
     press(page, "a")
     task = benchmark.tasks.get("shop-1")
-    assert [one.state for one in task.tellings] == [
+    assert [version.state for version in task.tellings] == [
         "draft",
         "approved",
     ] and task.description == main
@@ -127,7 +127,7 @@ def test_of_two_reviewers_the_later_is_told_and_keeps_their_text(visit, benchmar
     expect(second.locator("#saved pre")).to_be_visible()
     click(second, "Save Ctrl")
     log = benchmark.tasks.get("shop-1").log
-    assert [(one.action, one.reviewer, one.text) for one in log] == [
+    assert [(entry.action, entry.reviewer, entry.text) for entry in log] == [
         ("describe", "Ada", "By Ada.\n"),
         ("conflict", "Bø", "By Bø.\n"),
         ("describe", "Bø", "By Bø.\n"),
@@ -149,7 +149,7 @@ def test_a_finding_is_resolved_and_a_case_is_set_aside_and_checked_again(visit, 
     expect(page.locator(".heading .state")).to_have_text("failed")
     click(page, "Grade it again")
     expect(page.locator(".heading .state")).to_have_text("draft")
-    assert [one.action for one in benchmark.tasks.get("shop-8").log] == [
+    assert [entry.action for entry in benchmark.tasks.get("shop-8").log] == [
         "resolve",
         "set-aside",
         "take-back",
@@ -173,9 +173,9 @@ def test_text_stays_text_and_nothing_is_wider_than_the_window(visit, benchmark, 
     )
     benchmark.tasks.update(
         "shop-1",
-        lambda one: one.replace(
-            origin=one.origin.replace(title=text, text=text),
-            trees=one.trees.replace(solution=solution),
+        lambda task: task.replace(
+            origin=task.origin.replace(title=text, text=text),
+            trees=task.trees.replace(solution=solution),
         ),
     )
     block(benchmark, "shop-1", text)
