@@ -1,2 +1,1 @@
-"""Turns a task folder or a pack into the trees of a task. The later stages are those of any
-task."""
+"""Turns a task folder or a pack into the trees of a task. Later stages treat it like any other."""

@@ -114,9 +114,8 @@ def _answer_runner(blueprint: Blueprint, base: Tree, tree: Tree) -> Runner | Non
     """Returns the answer runner if the task asks for an answer, and checks its description."""
     if answer_key.FILE not in blueprint.hidden:
         return None
-    facts = answer_key.read_answer_key(
-        str(blueprint.folder.hidden / answer_key.FILE), tree.text(answer_key.FILE)
-    )
+    path = str(blueprint.folder.hidden / answer_key.FILE)
+    facts = answer_key.read_answer_key(path, tree.text(answer_key.FILE))
     for fault in validation.description_faults(facts, blueprint.description, base):
         message = f"An answer would fail for citing what the description of {blueprint.id} does."
         raise InputError(f"{message} {fault}", f"List it under `given` in {answer_key.FILE}.")
@@ -147,10 +146,8 @@ def _sides(
     ]
     is_named = matcher(blueprint.settings.hidden)
     hidden = {exact_pattern(path) for path in tree if path in blueprint.hidden or is_named(path)}
-    return Sides(
-        tests=(*usual, *others),
-        source=tuple(pattern for pattern in sides.source if pattern not in hidden),
-    )
+    source = tuple(pattern for pattern in sides.source if pattern not in hidden)
+    return Sides(tests=(*usual, *others), source=source)
 
 
 def _traits(layout: Layout, fixed: Sequence[str], tests: Sequence[str]) -> Traits:

@@ -105,10 +105,7 @@ class FolderReader:
                 message = f"{path} is wrong at {first_fault(error)}."
                 raise InputError(message, "Correct it there.") from error
             key = ".".join(map(str, fault["loc"]))
-            known = [
-                *TaskSettings.model_fields,
-                *(f"tests.{field}" for field in Suite.model_fields),
-            ]
+            known = [*TaskSettings.model_fields, *(f"tests.{name}" for name in Suite.model_fields)]
             remedy = f"The nearest known key is `{get_close_matches(key, known, 1, 0)[0]}`."
             remedy = "It belongs in snowpr.toml." if key == "tests.timeout" else remedy
             raise InputError(f"{path} has the unknown key `{key}`.", remedy) from error
@@ -178,11 +175,8 @@ def write_folders(blueprints: Sequence[Blueprint], root: Path) -> None:
         }
         parts |= {folder.wrong / name: tree for name, tree in blueprint.wrong.items()}
         parts |= {folder.samples / name: tree for name, tree in blueprint.samples.items()}
-        files |= (
-            {str(folder.checklist): File(blueprint.checklist.encode())}
-            if blueprint.checklist
-            else {}
-        )
+        if blueprint.checklist:
+            files[str(folder.checklist)] = File(blueprint.checklist.encode())
         files |= {f"{top}/{path}": file for top in parts for path, file in parts[top].items()}
     _write(root, files)
 

@@ -110,8 +110,7 @@ def _case_name(key: Key) -> CaseName:
 
 
 def _cases(definitions: Sequence[Definition]) -> list[Definition]:
-    """Returns the cases. A suite that inherits all of its cases counts as one case, since its file
-    does not show them."""
+    """Returns the cases. A suite that inherits all its cases counts as one, as none shows here."""
     cases, suites = _of_kind(definitions, "case"), _of_kind(definitions, "suite")
     owners = {member.owner for member in (*cases, *suites)}
     empty = (suite for suite in suites if suite.name not in owners)
@@ -184,8 +183,7 @@ def _depends(user: Definition, cause: Definition) -> bool:
 def _changes_data(
     altered: Sequence[Definition], before: Sequence[Definition], after: Sequence[Definition]
 ) -> bool:
-    """Returns whether a file without cases has a table or fixture values that are new or
-    changed."""
+    """Returns whether a file without cases adds or changes a table or a fixture's values."""
     if not before:
         return bool(_of_kind(after, "value"))
     earlier = {definition.name: definition for definition in before}

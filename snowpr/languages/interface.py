@@ -63,9 +63,8 @@ def new_interface(fix: Sequence[FileEdit], tests: CaseUsage) -> list[Module]:
         ]
         # A name may have overloads, of which the tests can call any.
         needed = (*exported, *_symbols(before, after, tests))
-        symbols = tuple(
-            {(symbol.owner, symbol.name, symbol.signature): symbol for symbol in needed}.values()
-        )
+        unique = {(symbol.owner, symbol.name, symbol.signature): symbol for symbol in needed}
+        symbols = tuple(unique.values())
         imported = any(f"{module}.".startswith(f"{name}.") for module in tests.modules)
         if symbols or (not file.old and imported):
             modules.append(Module(name, file.path, not file.old, imported, symbols))
@@ -75,17 +74,14 @@ def new_interface(fix: Sequence[FileEdit], tests: CaseUsage) -> list[Module]:
 
 
 def _as_imported(module: str, path: str, tests: CaseUsage) -> str:
-    """Returns a module's name as the tests import it. A path does not say where a package
-    starts."""
+    """Returns a module's name as the tests import it: a path does not say where packages start."""
     imports = [f"{name}." for name in tests.modules]
     parts = path.removesuffix(".py").removesuffix("/__init__").split("/")
     suffixes = (".".join(parts[start:]) for start in range(len(parts) - 1) if path.endswith(".py"))
-    names = (
-        name
-        for name in (module, *suffixes)
-        if any(imported.startswith(f"{name}.") for imported in imports)
-    )
-    return next(names, module)
+    for name in (module, *suffixes):
+        if any(imported.startswith(f"{name}.") for imported in imports):
+            return name
+    return module
 
 
 def _is_header(path: str) -> bool:
@@ -111,32 +107,25 @@ def _symbols(
     for definition in after:
         if definition.kind == "import" or (definition.name in old and definition.text in old_texts):
             continue
-        name, parent, earlier = (
-            definition.short_name,
-            definition.owner,
-            _predecessor(definition, before, after),
-        )
+        name, parent, is_private = definition.short_name, definition.owner, definition.private
+        earlier, parameters = _predecessor(definition, before, after), definition.parameters
         if parent.startswith("_") and parent not in old and parent not in uses.names:
             continue
-        doc = "" if definition.private else definition.doc
+        doc = "" if is_private else definition.doc
         # Tests use these by using their class: its constructor, operators and declared fields.
-        is_field = (
-            definition.kind == "value" and definition.signature != name and not definition.private
-        )
+        is_field = definition.kind == "value" and definition.signature != name and not is_private
         with_class = definition.implicit or (is_field and parent not in old)
         used = bool(parent and with_class) and parent.rpartition(".")[2] in uses.names
         used = used or (name in uses.names and not definition.implicit)
         old_parameters = earlier.parameters if earlier else ()
-        added = tuple(
-            parameter for parameter in definition.parameters if parameter not in old_parameters
-        )
+        added = tuple(parameter for parameter in parameters if parameter not in old_parameters)
         symbol = Symbol(
             name,
             parent,
             definition.signature,
             doc,
             keywords=tuple(parameter for parameter in added if parameter in uses.keywords),
-            private=definition.private,
+            private=is_private,
             implicit=definition.implicit or name not in uses.names,
         )
         if earlier is None:
@@ -144,11 +133,9 @@ def _symbols(
                 yield symbol
         elif earlier.kind != "import":
             # Parameters that were only renamed take the same calls.
-            lost = tuple(
-                parameter for parameter in old_parameters if parameter not in definition.parameters
-            )
-            lost = lost if len(definition.parameters) < len(old_parameters) else ()
-            if ((added or lost) and used) or (symbol.keywords and not definition.private):
+            lost = tuple(parameter for parameter in old_parameters if parameter not in parameters)
+            lost = lost if len(parameters) < len(old_parameters) else ()
+            if ((added or lost) and used) or (symbol.keywords and not is_private):
                 yield replace(symbol, new_parameters=added, lost_parameters=lost)
         for field in sorted(uses.attributes.intersection(definition.fields)):
             declared = any(member.name == f"{parent}.{field}" for member in after)
@@ -160,10 +147,8 @@ def _predecessor(
     definition: Definition, before: Sequence[Definition], after: Sequence[Definition]
 ) -> Definition | None:
     """Returns the definition that this one replaces. An overload beside the old ones is new."""
-    old, new = (
-        {overload.signature: overload for overload in side if overload.name == definition.name}
-        for side in (before, after)
-    )
+    old = {overload.signature: overload for overload in before if overload.name == definition.name}
+    new = {overload.signature for overload in after if overload.name == definition.name}
     removed = [old[key] for key in old if key not in new]
     return old.get(definition.signature) or (removed[-1] if removed else None)
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from snowpr.languages import FileEdit, Uses
+from snowpr.languages import Definition, FileEdit, Uses
 from snowpr.languages.pieces import CodeEdit
 
 _NAME = re.compile(r"[A-Za-z_]\w{2,}", re.ASCII)
@@ -20,16 +20,12 @@ def loose_names(source: Sequence[FileEdit], fix: Sequence[CodeEdit], tests: Uses
     new_names = set(_NAME.findall(added)) - old
     if not new_names & {*tests.keywords, *tests.attributes, *tests.literals}:
         return
-    defined = [
-        definition
-        for file in source
-        if file.language
-        for definition in file.language.definitions(file.new)
-    ]
+    defined: list[Definition] = []
+    for file in source:
+        defined += file.language.definitions(file.new) if file.language else ()
     new_names -= {definition.short_name for definition in defined if definition.kind == "import"}
-    for word in sorted(
-        new_names - {name for definition in defined for name in definition.parameters}
-    ):
+    new_names -= {name for definition in defined for name in definition.parameters}
+    for word in sorted(new_names):
         is_set = re.search(rf"(?<![.:>\w\"']){word}\b(?![\"'])|\.{word}\s*=[^=]", added)
         is_read = re.search(rf"\b{word}\b(?!=|\s*:)", added)
         is_key = re.search(rf"[(,{{]\s*{word}(=[^=]|: )", added)

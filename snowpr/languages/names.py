@@ -1,5 +1,4 @@
-"""Finds and renames the names in Go, Rust, Java and C++ files, where tests and production code
-share a scope."""
+"""Finds and renames names in Go, Rust, Java and C++, where tests share a scope with the code."""
 
 import posixpath
 import re
@@ -113,9 +112,7 @@ class FileNames:
     @cached_property
     def used(self) -> set[str]:
         """The names that are used without a qualifier, unlike the `name` in `x.name`."""
-        return {
-            text_of(node) for node in _leaves(self._root) if self._is_top_level_use(node, set())
-        }
+        return {text_of(node) for node in _leaves(self._root) if self._is_top_level(node, set())}
 
     @cached_property
     def qualifiers(self) -> set[str]:
@@ -123,18 +120,11 @@ class FileNames:
         folder, name = posixpath.split(self.path)
         namespaces = (node for node in self._top_level if node.type == "namespace_definition")
         named = (field_text(node, "name") for node in namespaces)
-        qualifiers = {
-            self.package.rpartition(".")[2],
-            *(part for name in named for part in name.split("::")),
-        }
+        qualifiers = {part for name in named for part in name.split("::")}
+        qualifiers.add(self.package.rpartition(".")[2])
         if self.language.name == "rust":
-            qualifiers |= {
-                "crate",
-                "self",
-                "super",
-                posixpath.basename(folder),
-                name.removesuffix(".rs"),
-            }
+            modules = (posixpath.basename(folder), name.removesuffix(".rs"))
+            qualifiers |= {"crate", "self", "super", *modules}
         return qualifiers - {""}
 
     def renamed(self, old: str, new: str, qualifiers: set[str]) -> bytes:
@@ -148,7 +138,7 @@ class FileNames:
                 pattern = rf"(?<![.>\w]){old}\b" if is_macro else rf"(?<=\{{){old}(?=[:}}])"
                 if is_macro or self.language.name == "rust":
                     splices.append(Splice(span, re.sub(pattern, new, text).encode()))
-            elif text == old and self._is_top_level_use(node, qualifiers):
+            elif text == old and self._is_top_level(node, qualifiers):
                 is_short = node.parent and node.parent.type == "shorthand_field_initializer"
                 splices.append(Splice(span, (f"{old}: {new}" if is_short else new).encode()))
         if binder and (span := Span(*binder.byte_range)) not in (splice.span for splice in splices):
@@ -165,8 +155,7 @@ class FileNames:
             node
             for node in _leaves(self._root)
             if text_of(node) == old and lines[node.start_point.row] not in known
-            if node.type in _FIELDS
-            or (node.type in _NAMES and not self._is_top_level_use(node, set()))
+            if node.type in _FIELDS or (node.type in _NAMES and not self._is_top_level(node, set()))
         )
         return spliced(self.source, (Splice(Span(*use.byte_range), new.encode()) for use in uses))
 
@@ -178,7 +167,7 @@ class FileNames:
             pending += [node for node in children if _CONTAINERS.fullmatch(node.type)]
         return nodes
 
-    def _is_top_level_use(self, node: Node, qualifiers: set[str]) -> bool:
+    def _is_top_level(self, node: Node, qualifiers: set[str]) -> bool:
         """Returns whether a token refers to a top-level name, and not to a field or a method."""
         parent = node.parent
         if parent is None or parent.type in ("package_clause", "preproc_include"):
@@ -282,8 +271,7 @@ def _binds(node: Node) -> bool:
 
 
 def _is_key(node: Node) -> bool:
-    """Returns whether a token names a field in a Go literal, or in a Rust literal inside a
-    macro."""
+    """Returns whether a token is a field's name in a Go literal, or a Rust one in a macro."""
     if node.parent and node.parent.type == "token_tree":
         return text_of(node.next_sibling) == ":" and text_of(node.prev_sibling) in ("{", ",")
     if not (node.parent and text_of(node.parent.next_sibling) == ":"):

@@ -54,8 +54,7 @@ def code_edits(files: Iterable[FileEdit]) -> list[CodeEdit]:
 
 
 def pieces(edits: Sequence[CodeEdit]) -> list[Piece]:
-    """Returns the pieces, largest first. Code that was only moved, reformatted or deleted is
-    none."""
+    """Returns the pieces, largest first, without code that was moved, reformatted or deleted."""
     moved = {
         (function.name.rpartition(".")[2], function.shape())
         for edit in edits
@@ -63,11 +62,9 @@ def pieces(edits: Sequence[CodeEdit]) -> list[Piece]:
         for function in edit.old.functions
         if function.name not in names
     }
-    all_pieces = [
-        piece
-        for edit in edits
-        for piece in (*_function_pieces(edit, moved), _piece_outside_functions(edit))
-    ]
+    all_pieces: list[Piece] = []
+    for edit in edits:
+        all_pieces += [*_function_pieces(edit, moved), _piece_outside_functions(edit)]
     return sorted((piece for piece in all_pieces if piece.lines), key=lambda piece: -piece.lines)
 
 
@@ -84,14 +81,11 @@ def deleted_lines(edits: Sequence[CodeEdit]) -> int:
 
 def without_pieces(chosen: Sequence[Piece]) -> dict[str, bytes]:
     """Returns the content of these pieces' files with the pieces undone."""
-    edits = {piece.edit.path: piece.edit for piece in chosen}
-    return {
-        path: spliced(
-            edit.new.source,
-            (splice for piece in chosen if piece.edit is edit for splice in piece.undo),
-        )
-        for path, edit in edits.items()
-    }
+    files = {}
+    for path, edit in {piece.edit.path: piece.edit for piece in chosen}.items():
+        splices = (splice for piece in chosen if piece.edit is edit for splice in piece.undo)
+        files[path] = spliced(edit.new.source, splices)
+    return files
 
 
 def _function_pieces(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Piece]:
@@ -105,20 +99,15 @@ def _function_pieces(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Pi
         if earlier is None:
             if new.edits and (function.name.rpartition(".")[2], function.shape()) not in moved:
                 throw = new.splice(new.edits.throw, function.body)
-                yield Piece(
-                    edit, function, _count_changed(b"", function.body.of(new.bare)), (throw,)
-                )
+                lines = _count_changed(b"", function.body.of(new.bare))
+                yield Piece(edit, function, lines, (throw,))
         elif earlier.text != function.text and earlier.shape() != function.shape():
             # The signature is kept, unless a new default or decorator is all there is to undo.
-            same_body = _squeezed(earlier.body.of(old.bare)) == _squeezed(
-                function.body.of(new.bare)
-            )
-            old_span, new_span = (
-                (earlier.span, function.span) if same_body else (earlier.body, function.body)
-            )
-            if _squeezed(before := old_span.of(old.bare)) != _squeezed(
-                after := new_span.of(new.bare)
-            ):
+            old_span, new_span = earlier.body, function.body
+            if _squeezed(old_span.of(old.bare)) == _squeezed(new_span.of(new.bare)):
+                old_span, new_span = earlier.span, function.span
+            before, after = old_span.of(old.bare), new_span.of(new.bare)
+            if _squeezed(before) != _squeezed(after):
                 restore = Splice(new_span, old_span.of(old.source))
                 yield Piece(edit, function, _count_changed(before, after) or 1, (restore,))
 
@@ -138,10 +127,8 @@ def _paired(
             yield same, function
         else:
             unmatched.append(function)
-    yield from (
-        (unpaired[function.name].pop(0) if unpaired.get(function.name) else None, function)
-        for function in unmatched
-    )
+    for function in unmatched:
+        yield unpaired[function.name].pop(0) if unpaired.get(function.name) else None, function
 
 
 def _piece_outside_functions(edit: CodeEdit) -> Piece:
@@ -159,9 +146,8 @@ def _piece_outside_functions(edit: CodeEdit) -> Piece:
             restored = b"".join(span.of(old.source).rstrip(b"\n") + b"\n" for span, _ in removed)
             undo.append(Splice(Span(offset, offset), restored))
             undo += [Splice(span, b"") for span, _ in added]
-            lines += _count_changed(
-                *(b"\n".join(text for _, text in side) for side in (removed, added))
-            )
+            texts = (b"\n".join(text for _, text in side) for side in (removed, added))
+            lines += _count_changed(*texts)
     return Piece(edit, None, lines, tuple(undo))
 
 

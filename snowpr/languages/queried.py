@@ -102,11 +102,8 @@ class QueriedLanguage:
         tree = grammar.parse(source)
         nodes = captures(grammar.code, tree.root_node) | captures(grammar.literals, tree.root_node)
         nodes["compared"] = list(filter(_is_compared, nodes.get("literal", [])))
-        blocks = [
-            (definition.kind, block)
-            for definition in DefinitionReader(self).read(tree)
-            if (block := definition.block)
-        ]
+        members = DefinitionReader(self).read(tree)
+        blocks = [(member.kind, block) for member in members if (block := member.block)]
         return Code(
             source,
             functions=[block for kind, block in blocks if kind in ("function", "case")],

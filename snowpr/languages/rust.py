@@ -44,16 +44,15 @@ class SplitFile:
         """
         present, splices = self.items, []
         for place, inside in self.insides.items():
-            for text in (
-                item for item in items.get(place, ()) if item not in present.get(place, ())
-            ):
+            for text in items.get(place, ()):
+                if text in present.get(place, ()):
+                    continue
                 # A macro can be used only below its definition, so those go first.
                 offset = inside.start if _DEFINES_MACROS.match(text) else inside.end
                 splices.append(Splice(Span(offset, offset), b"\n" + text + b"\n"))
         for place, spans in self.tests.items():
-            removed = (
-                span for span in spans if span.of(self.source).strip() not in items.get(place, ())
-            )
+            wanted = items.get(place, ())
+            removed = (span for span in spans if span.of(self.source).strip() not in wanted)
             splices += [Splice(span, b"") for span in removed]
         return spliced(self.source, splices)
 
@@ -90,9 +89,8 @@ class Rust(QueriedLanguage):
 
     def _split(self, source: bytes) -> SplitFile:
         root = self.syntax.grammar.parse(source).root_node
-        file = SplitFile(
-            source, insides={(): Span(max(_preamble_ends(root), default=0), len(source))}
-        )
+        top = Span(max(_preamble_ends(root), default=0), len(source))
+        file = SplitFile(source, insides={(): top})
         pending: list[tuple[Node, Place]] = [(root, ())]
         while pending:
             parent, place = pending.pop()

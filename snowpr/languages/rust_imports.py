@@ -35,10 +35,8 @@ def missing_imports(submitted: Node, reference: Node, tests: Sequence[Span]) -> 
     break what would build without it.
     """
     submitted_uses, reference_uses = [*_imports(submitted)], [*_imports(reference)]
-    bound, has_other_glob = (
-        _bound_names(submitted),
-        any(use.name == "*" and use not in reference_uses for use in submitted_uses),
-    )
+    bound = _bound_names(submitted)
+    has_other_glob = any(use.name == "*" and use not in reference_uses for use in submitted_uses)
     for node in submitted.children:
         if not any(test.holds(Span(*node.byte_range)) for test in tests):
             continue

@@ -46,9 +46,7 @@ class SourceFile:
 
     @cached_property
     def has_cases(self) -> bool:
-        return any(
-            definition.kind == "case" for definition in self.language.definitions(self.content)
-        )
+        return "case" in (definition.kind for definition in self.language.definitions(self.content))
 
     @cached_property
     def asserting_functions(self) -> set[str]:
@@ -72,44 +70,37 @@ class SourceFile:
 
     def uses(self, path: str, language: Language | None) -> bool:
         """Returns whether it imports the code at `path`, or names that file if it is not code."""
-        file_path = PurePosixPath(path)
+        file = PurePosixPath(path)
         if language is None:
-            is_near = str(file_path.parent) == str(PurePosixPath(self.path).parent)
+            is_near = str(file.parent) == str(PurePosixPath(self.path).parent)
             parts = {part for text in self._quoted_paths for part in text.split("/")}
-            return file_path.name in parts and (is_near or file_path.parent.name in parts)
+            return file.name in parts and (is_near or file.parent.name in parts)
         if _family(language) != self.family or path == self.path:
             return False
-        module = (
-            file_path.parent if file_path.stem in _FOLDER_MODULES else file_path.with_suffix("")
-        )
+        module = file.parent if file.stem in _FOLDER_MODULES else file.with_suffix("")
         if self.family == "python":
             names = [name.replace("/", ".") for name in self._import_paths(module)]
             dotted = {text.partition(":")[0] for text in self._quoted_paths if "." in text}
             imported = self._imports | dotted
             return any(f"{target}.".startswith(f"{name}.") for name in names for target in imported)
         if self.family == "java":
-            package, own_package = (
-                language.module(file).rpartition(".")[0] for file in (path, self.path)
-            )
-            return bool(self.count(file_path.stem)) and (
-                package == own_package or f"{package}." in self.code
-            )
+            package = language.module(path).rpartition(".")[0]
+            is_same_package = package == language.module(self.path).rpartition(".")[0]
+            return bool(self.count(file.stem)) and (is_same_package or f"{package}." in self.code)
         if self.family == "rust":
             here = PurePosixPath(self.path)
             is_child = module.parent in (here.parent, here.with_suffix(""))
             return is_child and bool(re.search(rf"\bmod {re.escape(module.name)};", self.code))
         if self.family == "go":
-            endings = tuple(f"/{name}" for name in self._import_paths(file_path.parent))
+            endings = tuple(f"/{name}" for name in self._import_paths(file.parent))
             return any(text.endswith(endings) for text in self._quoted_paths)
+        targets = (str(module), str(file))
         return any(
-            self._resolves_to(text, str(target))
-            for text in self._quoted_paths
-            for target in (module, file_path)
+            self._resolves_to(text, target) for text in self._quoted_paths for target in targets
         )
 
     def _resolves_to(self, target: str, module: str) -> bool:
-        """Returns whether an import means `module`. Its suffix may be absent, or that of the
-        compiled file or the header."""
+        """Returns whether an import means `module`, with no suffix or a compiled or header one."""
         stem = re.sub(r"\.([cm]?[jt]sx?|h\w{0,2}|inc)$", "", target)
         if stem.startswith("."):
             return posixpath.normpath(posixpath.join(posixpath.dirname(self.path), stem)) == module

@@ -1,11 +1,11 @@
 """Finds the messages and keys that only a fix introduces, and that its tests demand."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from snowpr.languages import HOLE, FileEdit, Uses
+from snowpr.languages import HOLE, Definition, FileEdit, Uses
 from snowpr.languages.definition import unquote
 from snowpr.languages.pieces import CodeEdit
 
@@ -35,25 +35,13 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     new: dict[str, None] = {}
     for before, after in versions:
         unchanged = {(definition.name, definition.text) for definition in before}
-        for definition in (
-            definition
-            for definition in after
-            if (definition.name, definition.text) not in unchanged
-        ):
-            old_literals = {
-                text
-                for earlier in before
-                if earlier.name == definition.name
-                for text in earlier.uses.literals
-            }
-            new |= dict.fromkeys(
-                text for text in definition.uses.literals if text not in old_literals
-            )
+        for definition in after:
+            if (definition.name, definition.text) not in unchanged:
+                known = _literals(earlier for earlier in before if earlier.name == definition.name)
+                new |= dict.fromkeys(text for text in definition.uses.literals if text not in known)
     if not new:
         return []
-    old = {
-        text for before, _ in versions for definition in before for text in definition.uses.literals
-    }
+    old = _literals(definition for before, _ in versions for definition in before)
     # One word in common means little if the code used it before, or the tests use it as a name.
     common = {word for text in old for word in _WORD.findall(text)} | tests.names
     # Tests often give a message as a regular expression.
@@ -63,10 +51,8 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
     # An old message in a new place is as hard to guess as a new one. An old key is not.
     for literal in (text for text in new if text not in old or " " in text.strip()):
         spans = [span for words in tested if (span := _demanded(literal, words, common))]
-        pieces = (
-            branch.strip() for start, end in spans for branch in _BRANCH.split(literal[start:end])
-        )
-        parts = tuple(dict.fromkeys(filter(None, pieces)))
+        branches = (text for start, end in spans for text in _BRANCH.split(literal[start:end]))
+        parts = tuple(dict.fromkeys(filter(None, map(str.strip, branches))))
         # In a key such as "+Inf" or "--all", the signs are as much demanded as the word.
         if parts and literal in tests.literals and re.fullmatch(r"[!-~]+", literal):
             parts = (literal,)
@@ -75,6 +61,10 @@ def required_wording(fix: Sequence[FileEdit], tests: Uses) -> list[Wording]:
         else:
             wordings += [Wording(part, (part,)) for part in parts]
     return list(dict.fromkeys(wordings))
+
+
+def _literals(definitions: Iterable[Definition]) -> set[str]:
+    return {text for definition in definitions for text in definition.uses.literals}
 
 
 def expected_output(fix: Sequence[CodeEdit], tests: Sequence[CodeEdit], cases: str) -> list[str]:

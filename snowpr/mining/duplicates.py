@@ -40,11 +40,8 @@ def without_duplicates(
             by_id[winner] = by_id[winner].replace(history_drop=None)
         drop = Drop(rule="duplicate", evidence=f"It is the same change as {winner}.")
         for change_id in ids:
-            if (
-                change_id != winner
-                and _is_kept_or_duplicate(by_id[change_id])
-                and drop.rule not in disabled
-            ):
+            is_duplicate = change_id != winner and _is_kept_or_duplicate(by_id[change_id])
+            if is_duplicate and drop.rule not in disabled:
                 by_id[change_id] = by_id[change_id].replace(history_drop=drop)
     return sorted(by_id.values(), key=lambda change: change.origin.merged_at)
 

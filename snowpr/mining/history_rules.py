@@ -77,9 +77,7 @@ def _by_message(
         reverted = _revert_targets(title, landing.message.text, rules)
         if reverted is None and (loose := _loose_revert_targets(title, rules)):
             reverted = loose if commit.oid not in adds_cases or loose[0] in by_name else None
-        inner = [
-            _revert_targets(*_split(inner_commit.message), rules) for inner_commit in landing.inner
-        ]
+        inner = [_revert_targets(*_split(part.message), rules) for part in landing.inner]
         # A PR that reverts one of its own commits along the way is no revert.
         if reverted is not None or (inner and None not in inner):
             evidence = f"Its message makes it a revert: {title}"
@@ -89,20 +87,12 @@ def _by_message(
             for name in filter(by_name.__contains__, exact or names):
                 evidence = f"Commit {commit.oid[:12]} reverts it: {title}"
                 yield by_name[name], Drop(rule="later-reverted", evidence=evidence)
-        learn(
-            commit.oid,
-            landing.message.pr,
-            title,
-            [inner_commit.oid for inner_commit in landing.inner],
-        )
+        learn(commit.oid, landing.message.pr, title, [part.oid for part in landing.inner])
 
 
 def _loose_revert_targets(title: str, rules: Revert) -> list[str]:
-    return [
-        f"title {match['title']}"
-        for pattern in rules.loose_titles
-        if (match := pattern.search(title))
-    ]
+    matches = (pattern.search(title) for pattern in rules.loose_titles)
+    return [f"title {match['title']}" for match in matches if match]
 
 
 def _split(message: str) -> tuple[str, str]:
@@ -152,33 +142,20 @@ def _is_revert(drop: Drop | None) -> bool:
 
 
 def _with_patches(changes: Sequence[Change], history: History, layout: Layout) -> list[Change]:
-    """Adds patches where a fingerprint repeats and a candidate is at stake. Each costs a full
-    diff."""
+    """Adds a patch where a candidate's fingerprint repeats. Each costs a full diff."""
     counts = Counter(change.fingerprint for change in changes)
-    suspect = {
-        change.fingerprint
-        for change in changes
-        if not change.own_drop and counts[change.fingerprint] > 1
-    }
-    due = [
-        change.origin
-        for change in changes
-        if change.fingerprint in suspect and change.patch is None
-    ]
+    repeated = {change.fingerprint for change in changes if not change.own_drop}
+    repeated = {fingerprint for fingerprint in repeated if counts[fingerprint] > 1}
+    suspects = (change for change in changes if change.fingerprint in repeated)
+    due = [(change.origin.commit, change.origin.base) for change in suspects if not change.patch]
     patches: dict[str, Patch | None] = {}
     for start in range(0, len(due), _BATCH):
-        by_commit = history.edits(
-            [(origin.commit, origin.base) for origin in due[start : start + _BATCH]]
-        )
-        relevant = {
-            commit: Diff.of(edits, layout).source_and_tests for commit, edits in by_commit.items()
-        }
-        oids = {
-            entry.oid for edits in relevant.values() for edit in edits for entry in edit.entries
-        }
+        batch = history.edits(due[start : start + _BATCH])
+        diffs = {commit: Diff.of(batch[commit], layout).source_and_tests for commit in batch}
+        oids = {entry.oid for edits in diffs.values() for edit in edits for entry in edit.entries}
         history.fetch_blobs(oids)
         blobs = history.store.blobs(oids)
-        patches |= {commit: _patch(edits, blobs) for commit, edits in relevant.items()}
+        patches |= {commit: _patch(edits, blobs) for commit, edits in diffs.items()}
     return [
         change.replace(patch=patches[change.origin.commit])
         if change.origin.commit in patches

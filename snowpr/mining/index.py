@@ -81,8 +81,7 @@ class ChangeIndex:
         self._benchmark.changes.save(reversed(self._by_commit.values()))
 
     def drop_rebased(self, parts: dict[str, int]) -> None:
-        """Drops commits that were mined singly and prove to be part of a PR. They keep their
-        ids."""
+        """Drops mined commits that prove to be part of one PR. They keep their ids."""
         for commit, pr in parts.items():
             drop = Drop(
                 rule="part-of-pr", evidence=f"It is one of the rebased commits of PR #{pr}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 from snowpr.forges.messages import Message, MessageReader
 from snowpr.git.repository import Commit, History
@@ -63,18 +64,14 @@ def walk(
         last = mainline.pop()[0] if mainline else tip
         mainline += history.mainline(last, depth - len(mainline))
         is_whole = len(mainline) < depth
-        oldest = max(
-            (index for index, (_, seconds) in enumerate(mainline) if seconds >= since), default=-1
-        )
+        recent = (index for index, (_, seconds) in enumerate(mainline) if seconds >= since)
+        oldest = max(recent, default=-1)
         # Some commits before the window are read too, to name the newest change of an empty one.
         end = oldest + 1 + _SLACK
         covered = is_whole or end < len(mainline)
         if covered or window.count:
-            start = (
-                None
-                if is_whole and end >= len(mainline)
-                else mainline[min(end, len(mainline) - 1)][0]
-            )
+            reaches_root = is_whole and end >= len(mainline)
+            start = None if reaches_root else mainline[min(end, len(mainline) - 1)][0]
             graph = {commit.oid: commit for commit in history.between(start, tip)}
             seen = find_landings(graph, tip, reader, merged)
             seen.sort(key=lambda landing: landing.commit.date)
@@ -117,11 +114,7 @@ def find_landings(
             if len(commit.parents) < 2:
                 result.append(Landing(commit, message))
             elif brought and not _brings_prs(commit, message, brought, reader, merged):
-                inner = tuple(
-                    inner_commit
-                    for landing in brought
-                    for inner_commit in (*landing.inner, landing.commit)
-                )
+                inner = tuple(chain(*((*landing.inner, landing.commit) for landing in brought)))
                 result[marks[oid] :] = [Landing(commit, message, inner)]
     # A root commit is no change, and where a shallow clone ends, commits look like roots.
     return [landing for landing in result if landing.commit.parents]

@@ -49,9 +49,7 @@ class Miner:
         """Mines a batch of origins. The changes have no id yet."""
         # Newest first, since git packs an old tree as a delta from a newer one.
         edits = self._history.edits([(origin.commit, origin.base) for origin in reversed(origins)])
-        diffs = {
-            commit: Diff.of(commit_edits, self._layout) for commit, commit_edits in edits.items()
-        }
+        diffs = {commit: Diff.of(edits[commit], self._layout) for commit in edits}
         with_tests = [
             diff
             for diff in diffs.values()
@@ -95,8 +93,7 @@ class Miner:
         )
 
     def _may_be_source(self, edit: Edit, diff: Diff, blobs: Blobs) -> bool:
-        """Returns whether a test file may be production code. To be sure takes a search of the
-        tree."""
+        """Returns whether a test file may be production code. Being sure takes a search."""
         if not self._tip_lookalikes.may_be(edit.path):
             return False
         if language := self._layout.language(edit.path):
@@ -109,8 +106,7 @@ class Miner:
 
 
 def _fingerprint(diff: Diff, sizes: Mapping[str, int]) -> str:
-    """Returns a key that is equal for changes that may repeat or undo each other. It reads no
-    file."""
+    """Returns a key that is equal for changes that may repeat or undo each other, from sizes."""
     growths = []
     for edit in diff.source_and_tests:
         old, new = (sizes[entry.oid] if entry else 0 for entry in (edit.old, edit.new))

@@ -116,9 +116,7 @@ def by_content(
                 tests.append(replace(file, old=old_tests, new=new_tests))
                 diff = replace(diff, tests=[*diff.tests, edit])
             if old_code == new_code:
-                diff = replace(
-                    diff, source=[source for source in diff.source if source is not edit]
-                )
+                diff = replace(diff, source=[kept for kept in diff.source if kept is not edit])
         cases = case_edits(tests)
         drop = by_paths(diff) or _lfs(diff, blobs) or _no_case_change(diff, cases)
         drop = drop or _generated(diff, blobs, rules) or _sweep(diff, map(load, diff.source), rules)

@@ -45,6 +45,5 @@ class ModuleMap:
         )
 
     def _languages(self, paths: Iterable[str]) -> tuple[str, ...]:
-        return tuple(
-            sorted({language.name for language in map(self._layout.language, paths) if language})
-        )
+        languages = filter(None, map(self._layout.language, paths))
+        return tuple(sorted({language.name for language in languages}))

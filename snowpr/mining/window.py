@@ -40,9 +40,8 @@ class Window:
     ) -> "Window":
         """Takes ages such as `30d`, and ISO dates. A date covers its whole day, in UTC."""
         start = None if since is None else _parse_time("--since", since, timedelta())
-        end = (
-            None if until is None else _parse_time("--until", until, timedelta(days=1, seconds=-1))
-        )
+        day_end = timedelta(days=1, seconds=-1)
+        end = None if until is None else _parse_time("--until", until, day_end)
         if start and end and start > end:
             raise InputError(f"--since {since} is later than --until {until}.", "Swap them.")
         return cls(start, end, last, branch, tuple(languages), tuple(paths), tuple(areas), strict)

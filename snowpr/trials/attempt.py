@@ -88,8 +88,7 @@ def attempt(resolved: ResolvedAgent, number: int, source: Source) -> Made:
 
 
 def probe(resolved: ResolvedAgent, source: Source, prompt: str | None = None) -> Made:
-    """Makes a short attempt, only to see whether the agent can work. The task is the default
-    prompt."""
+    """Makes a short attempt, by default at the task, only to see whether the agent can work."""
     agent = resolved.agent.replace(timeout=min(resolved.agent.timeout, PROBE_SECONDS))
     return _Attempt(replace(resolved, agent=agent), 0, source, prompt).run()
 
@@ -209,18 +208,16 @@ class _Attempt:
             name=agent.harness, version=result.version or "unknown", model_name=agent.model
         )
         trajectory = result.trajectory(actor, self._prompt, cost).model_dump(exclude_none=True)
-        self.keep(
-            self.layout.trajectory, to_json(redactor.data(trajectory, _FIXED_KEYS), 2).encode()
-        )
+        trajectory = redactor.data(trajectory, _FIXED_KEYS)
+        self.keep(self.layout.trajectory, to_json(trajectory, 2).encode())
         for name, content in result.logs.items():
             self.keep(self.layout.logs / name, redactor.content(content))
 
     def _submit(self, store: Store, tree: str, result: AgentResult, redactor: Redactor) -> Made:
         """Records the submission, and any fault that may have cut the attempt short."""
         edits = store.diff(base := self.work.base, tree)
-        evidence = AttemptEvidence(
-            result, edits, self._prompt, store.tree(base), self._resolved.is_online
-        )
+        is_online = self._resolved.is_online
+        evidence = AttemptEvidence(result, edits, self._prompt, store.tree(base), is_online)
         suspicion = self.suspicion = evidence.suspicion()
         is_doubted = suspicion is not None and suspicion.evidence != "certain"
         if edits or is_doubted or not suspicion:

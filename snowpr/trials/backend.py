@@ -41,8 +41,7 @@ def backend_of(benchmark: Benchmark, resolved: ResolvedAgent, on_cluster: bool) 
 
 
 def _file_digests(agent: Agent, root: Path) -> Iterator[str]:
-    """Yields digests of the code in `readable`, and of settings there and in `home`, less
-    logins."""
+    """Yields digests of the code in `readable`, and of its and `home`'s settings, less logins."""
     for given in (*agent.readable, *agent.home.values()):
         top = named_path(root, given)
         for path in sorted(islice(top.rglob("*"), _MAX_FILES)) if top.is_dir() else [top]:
@@ -62,11 +61,8 @@ def _find_program(name: str, root: Path) -> Path | None:
 def _package(program: Path) -> str:
     """Returns the name and version of the npm or Python package that a launcher belongs to."""
     for folder in program.parents:
-        if (
-            "node_modules" in folder.parts
-            and (manifest := document(folder / "package.json"))["name"]
-        ):
-            return f"{manifest['name'].text} {manifest['version'].text}"
+        if "node_modules" in folder.parts and (npm := document(folder / "package.json"))["name"]:
+            return f"{npm['name'].text} {npm['version'].text}"
     installed = [str(folder) for folder in program.parent.parent.glob("lib/python*/site-packages")]
     for package in metadata.distributions(path=installed):
         if package.entry_points.select(group="console_scripts", name=program.name):
@@ -75,8 +71,7 @@ def _package(program: Path) -> str:
 
 
 def _program_digest(program: Path) -> str:
-    """Returns a program's digest, after its folder's version if any: a launcher may never
-    change."""
+    """Returns a program's digest, with its folder's version, as a launcher may never change."""
     version = program.parent.name if program.parent.parent.name == "versions" else ""
     with program.open("rb") as file:
         return version + hashlib.file_digest(file, "sha256").hexdigest()

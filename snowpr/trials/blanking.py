@@ -39,9 +39,8 @@ def blanked_submission(source: Source, store: Store, tree: str, redactor: Redact
         return tried == tree or _outcomes(graded(tried)) == _outcomes(graded(tree))
 
     keys = [secret for secret in redactor.distinctive.secrets if is_sensitive(secret.name)]
-    tree = without(
-        [key for key in keys if not _tree_contains(store, source.task.trees.merged, key)], tree
-    )
+    merged = source.task.trees.merged
+    tree = without([key for key in keys if not _tree_contains(store, merged, key)], tree)
     if (blanked := without(redactor.secrets, tree)) == tree:
         return tree
     if graded(tree).verdict == "error":

@@ -40,18 +40,13 @@ class SandboxShell:
 
 
 class Confinement:
-    """Sets up an agent's sandbox. `folder` is temporary, and apart from the runner context's, which
-    holds the fix."""
+    """Sets up an agent's sandbox. `folder` is apart from the runner's, which holds the fix."""
 
     def __init__(
         self, resolved: ResolvedAgent, source: Source, context: RunnerContext, folder: TrialFolder
     ) -> None:
-        self._resolved, self._source, self._context, self._folder = (
-            resolved,
-            source,
-            context,
-            folder,
-        )
+        self._resolved, self._source = resolved, source
+        self._context, self._folder = context, folder
         agent, traits = resolved.agent, resolved.traits
         self.kind = source.machine.agent_sandbox(resolved.is_sandboxed)
         self.python = "python3" if self.kind.image else str(PYTHON)
@@ -69,13 +64,9 @@ class Confinement:
         require_sealable(self._resolved, self._source, readable)
         self._fill_home()
         named = (*readable, *(named_path(self._context.root, name) for name in agent.readable))
-        own = (
-            folder.workspace,
-            folder.tools,
-            *(folder.root / name for name in ("home", "tmp", "run")),
-        )
+        own = [folder.root / name for name in ("home", "tmp", "run")]
         access = Access(
-            writable=(*own, self.output, *tools.writable),
+            writable=(folder.workspace, folder.tools, *own, self.output, *tools.writable),
             readable=tuple(dict.fromkeys((folder.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
@@ -141,9 +132,8 @@ def require_sealable(resolved: ResolvedAgent, source: Source, more: Sequence[Pat
     private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
     if any(path.resolve().is_relative_to(top) for path in paths):
         with source.runner_context() as context:
-            private += [
-                top / edit.path for edit in context.checkout.store.diff(trees.base, trees.merged)
-            ]
+            edits = context.checkout.store.diff(trees.base, trees.merged)
+            private += [top / edit.path for edit in edits]
     for path in paths if resolved.is_sandboxed else ():
         real = path.resolve()
         exposed = [secret for secret in private if secret.resolve().is_relative_to(real)]

@@ -66,8 +66,7 @@ class CopySearch:
         return self._copies(self._paths(loop))
 
     def run_script(self, script: str) -> bytes:
-        """Runs a script and returns its output. That may hold lines of the fix, so no file is
-        left."""
+        """Returns a script's output. That may hold lines of the fix, so no file is left."""
         (self.folder / "script").write_bytes(os.fsencode(script))
         variables = {"PATH": self.sandbox.variables.get("PATH", os.defpath), "LC_ALL": "C"}
         line = ["sh", "-c", "sh script >answer 2>/dev/null"]
@@ -96,11 +95,9 @@ class CopySearch:
         published = [path for path in candidates if self._is_published(path)]
         copies = [Copy(path) for path in published]
         for package in self.traces.packages:
-            for path in (
-                path
-                for path in candidates
-                if any(fnmatchcase(str(path), place) for place in package.places)
-            ):
+            for path in candidates:
+                if not any(fnmatchcase(str(path), place) for place in package.places):
+                    continue
                 is_declared = any(other.parent == path.parent for other in published)
                 if is_declared or self._defines(path, package.names):
                     is_compiled = path.suffix in (".pyc", ".so")

@@ -74,37 +74,32 @@ def open_trial(
 
     If the trial's benchmark has moved, it is looked for `here`.
     """
-    trial_folder = TrialFolder(Path(folder).resolve())
-    if (
-        trial_folder.root.name == "workspace"
-        and TrialFolder(trial_folder.root.parent).record.is_file()
-    ):
-        trial_folder = TrialFolder(trial_folder.root.parent)
+    paths = TrialFolder(Path(folder).resolve())
+    parent = TrialFolder(paths.root.parent)
+    if paths.root.name == "workspace" and parent.record.is_file():
+        paths = parent
     remedy = "Make one with `snowpr start ID DIR`."
-    if trial_folder.root.is_file():
+    if paths.root.is_file():
         raise InputError(f"{folder} is not a trial folder.", "For predictions, give --predictions.")
-    if not trial_folder.record.is_file():
+    if not paths.record.is_file():
         raise InputError(f"{folder} is not a trial folder: it has no trial.json.", remedy)
-    if not (trial_folder.workspace.is_dir() or trial_folder.work.is_file()):
-        raise InputError(
-            f"{trial_folder.workspace} is missing, so there is nothing to grade.", remedy
-        )
-    trial = read_record(trial_folder.record, Trial, f"{remedy} Then copy the workspace into it.")
-    if root := _owning_benchmark(trial_folder, trial, here):
+    if not (paths.workspace.is_dir() or paths.work.is_file()):
+        raise InputError(f"{paths.workspace} is missing, so there is nothing to grade.", remedy)
+    trial = read_record(paths.record, Trial, f"{remedy} Then copy the workspace into it.")
+    if root := _owning_benchmark(paths, trial, here):
         trial = trial.replace(benchmark=str(root))
     has_other_source = drafts or release is not None
     benchmark = _benchmark(trial.replace(release=None) if has_other_source else trial, here)
     version = reference_to(benchmark, release) if has_other_source else trial.release
-    source = (
-        find_source(benchmark, trial.task, version)
-        if has_other_source
-        else _source(benchmark, trial)
-    )
-    if not trial_folder.work.is_file():
-        return OpenTrial(benchmark, trial_folder, source, trial.withheld)
+    if has_other_source:
+        source = find_source(benchmark, trial.task, version)
+    else:
+        source = _source(benchmark, trial)
+    if not paths.work.is_file():
+        return OpenTrial(benchmark, paths, source, trial.withheld)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
-    return KeptTrial(benchmark, Kept.read(trial_folder), source, version)
+    return KeptTrial(benchmark, Kept.read(paths), source, version)
 
 
 def _owning_benchmark(folder: TrialFolder, trial: Trial, here: Path | str) -> Path | None:

@@ -85,9 +85,8 @@ def _only_task(root: Path) -> Source:
     release = FrozenRelease(ReleaseFolder(root))
     source = released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
     machine = source.machine
-    return replace(
-        source, machine=Verifier(machine.cache, machine.config, machine.data, machine.root)
-    )
+    verifier = Verifier(machine.cache, machine.config, machine.data, machine.root)
+    return replace(source, machine=verifier)
 
 
 def _exit_with(result: Grade) -> None:

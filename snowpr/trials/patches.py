@@ -91,8 +91,7 @@ def _patched(store: Store, trees: Trees, patch: bytes) -> str:
 
 
 def _without_binary_leftovers(store: Store, trees: Trees, patch: bytes) -> bytes:
-    """Drops binary leftovers from a patch. A plain `git diff` omits their content, so they cannot
-    apply."""
+    """Drops binary leftovers, which cannot apply: a plain `git diff` omits their content."""
     parts = _FILE_HEADER.split(patch)
     new = {part: os.fsdecode(match[1]) for part in parts if (match := _NEW_FILE.match(part))}
     if not (binary := [part for part in new if b"\nBinary files " in part]):

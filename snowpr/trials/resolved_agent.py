@@ -126,8 +126,7 @@ def enter(
 
 
 def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
-    """Returns the agent that differs from this one only in context: its parent, or one with
-    none."""
+    """Returns the agent that differs only in its context: the parent, or one without any."""
     config = benchmark.config
     if name not in config.agents:
         return None
@@ -138,11 +137,8 @@ def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
             theirs = _configured(config, other_name, ())
             is_alike = _digest_without_context(theirs) == _digest_without_context(agent)
             has_no_context = _digest_without_context(theirs) == digest(theirs)
-            if (
-                is_alike
-                and (has_no_context or other_name == parent)
-                and digest(theirs) != digest(agent)
-            ):
+            differs_in_context = is_alike and digest(theirs) != digest(agent)
+            if differs_in_context and (has_no_context or other_name == parent):
                 return enter(benchmark, other_name, None, True)
     return None
 
@@ -167,11 +163,9 @@ def _configured(config: Config, name: str, children: tuple[str, ...]) -> Agent:
         )
         raise InputError(f"There is no agent {name!r}.{near}", remedy)
     agent = config.agents[name]
-    return (
-        agent.over(_configured(config, agent.extends, (*children, name)))
-        if agent.extends
-        else agent
-    )
+    if not agent.extends:
+        return agent
+    return agent.over(_configured(config, agent.extends, (*children, name)))
 
 
 def _skills(agent: Agent, traits: Traits) -> dict[str, str]:

@@ -93,12 +93,9 @@ class MaskedSandbox:
         stand_in.mkdir(exist_ok=True)
         # A program may ask for the version. The rest of the metadata can hold a changelog.
         for name in ("_version.py", "entry_points.txt", "METADATA", "PKG-INFO"):
-            if not (stand_in / name).exists() and (
-                content := search.run_script(f"cat {path}/{name}")
-            ):
-                (stand_in / name).write_bytes(
-                    b"".join(_HEADER.findall(content)) if name.isupper() else content
-                )
+            file = stand_in / name
+            if not file.exists() and (content := search.run_script(f"cat {path}/{name}")):
+                file.write_bytes(b"".join(_HEADER.findall(content)) if name.isupper() else content)
         return stand_in
 
 

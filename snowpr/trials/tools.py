@@ -28,8 +28,7 @@ def install_tools(context: RunnerContext, task: Task, start: Tree, folder: Trial
 
 
 def _write_activate(variables: Mapping[str, str], tools: Path) -> None:
-    """Writes the script that the instruction names. `run` needs it too: a login shell resets
-    PATH."""
+    """Writes the script that the instruction names. It helps in `run`: login shells reset PATH."""
     lines = [f"export {name}={shlex.quote(value)}" for name, value in variables.items()]
     lines.append(f'export PATH={shlex.quote(str(tools / "bin"))}:"$PATH"')
     write_atomically(tools / "activate", ("\n".join(lines) + "\n").encode(errors="surrogateescape"))

@@ -100,9 +100,8 @@ def _folders_above(path: str) -> Iterator[str]:
 
 
 def _python_package(tree: Tree, path: str) -> str | None:
-    packages = [
-        folder for folder in _folders_above(path) if folder and f"{folder}/__init__.py" in tree
-    ]
+    folders = filter(None, _folders_above(path))
+    packages = [folder for folder in folders if f"{folder}/__init__.py" in tree]
     return packages[-1] if packages else None
 
 

@@ -33,8 +33,7 @@ class Workspace:
         seal(store, self.start, folder)
 
     def mark_start(self) -> None:
-        """Notes what is there before the agent starts, such as installed packages: it is not
-        submitted."""
+        """Notes what is there already, such as installed packages, so it is not submitted."""
         if self._is_touched():
             self._before_agent = self._capture()
 
@@ -54,11 +53,8 @@ class Workspace:
         _make_readable(self._folder)
         edits = self._store.diff(self._before_agent, self._capture())
         fixed = {edit.path for edit in self._store.diff(self._trees.base, self._trees.solution)}
-        changes = {
-            edit.path: edit.new
-            for edit in edits
-            if edit.path in fixed or edit.path not in self._added
-        }
+        context_only = self._added - fixed
+        changes = {edit.path: edit.new for edit in edits if edit.path not in context_only}
         return self._store.compose(self._trees.base, changes)
 
     def _capture(self) -> str:

@@ -31,14 +31,10 @@ class IgnoredFiles:
     """The ignored files of a workspace. `sizes` has those that are not leftovers of tools."""
 
     def __init__(self, base: Collection[str], sizes: Mapping[str, int]) -> None:
-        """`sizes` has the ignored files that are no leftovers."""
         self._sizes = sizes
         places = [posixpath.split(path) for path in base]
         self._folders = all_folders(base)
-        self._project_roots = {
-            "",
-            *(folder for folder, name in places if _MANIFESTS.fullmatch(name)),
-        }
+        self._roots = {"", *(folder for folder, name in places if _MANIFESTS.fullmatch(name))}
         self._suffixes = {(folder, posixpath.splitext(name)[1]) for folder, name in places}
         code = [(folder, name) for folder, name in places if _CODE.fullmatch(name)]
         self._stems = {
@@ -46,7 +42,7 @@ class IgnoredFiles:
             for output, source in _COMPILED.items()
         }
         sources = (folder for folder in self._folders if posixpath.basename(folder) == "src")
-        self._sources = {*sources, *(folder for folder, _ in code)} - self._project_roots
+        self._sources = {*sources, *(folder for folder, _ in code)} - self._roots
         self._file_counts = Counter(map(self._outermost_new_folder, sizes))
 
     def counted(self, mentioned: set[str]) -> set[str]:
@@ -57,27 +53,20 @@ class IgnoredFiles:
         new_folders = [
             posixpath.split(folder) for folder in folders_of(path) if folder not in self._folders
         ]
-        is_output = any(
-            parent in self._project_roots and name in _OUTPUT_FOLDERS
-            for parent, name in new_folders
-        )
+        is_output = any(top in self._roots and name in _OUTPUT_FOLDERS for top, name in new_folders)
         if is_output or _SCRATCH.fullmatch(path):
             return False
-        is_mentioned = is_named(path, mentioned) or any(
-            name in mentioned for _, name in new_folders
-        )
+        new_names = {name for _, name in new_folders}
+        is_mentioned = is_named(path, mentioned) or bool(new_names & mentioned)
         if self._sizes[path] > (_MAX_NAMED_BYTES if is_mentioned else _MAX_UNNAMED_BYTES):
             return False
-        if (
-            not is_mentioned
-            and self._file_counts[self._outermost_new_folder(path)] > _MAX_UNNAMED_PER_FOLDER
-        ):
+        file_count = self._file_counts[self._outermost_new_folder(path)]
+        if not is_mentioned and file_count > _MAX_UNNAMED_PER_FOLDER:
             return False
         if _CODE.fullmatch(path):
-            return self._is_like_its_neighbours(path) or (
-                is_mentioned and not self._is_compiled(path)
-            )
-        if any(name in _SCRATCH_FOLDERS for _, name in new_folders):
+            is_wanted = is_mentioned and not self._is_compiled(path)
+            return is_wanted or self._is_like_its_neighbours(path)
+        if new_names & _SCRATCH_FOLDERS:
             return False
         is_inside = not self._sources.isdisjoint(folders_of(path))
         return is_mentioned or is_inside or self._is_like_its_neighbours(path)
@@ -91,7 +80,7 @@ class IgnoredFiles:
     def _is_like_its_neighbours(self, path: str) -> bool:
         """Returns whether a file lies in or just below a folder with tracked files of its type."""
         folder, suffix = posixpath.dirname(path), posixpath.splitext(path)[1]
-        near = {folder, *({posixpath.dirname(folder)} - self._project_roots)}
+        near = {folder, *({posixpath.dirname(folder)} - self._roots)}
         return bool(suffix) and any((place, suffix) in self._suffixes for place in near)
 
     def _outermost_new_folder(self, path: str) -> str:

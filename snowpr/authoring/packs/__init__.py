@@ -1,5 +1,4 @@
-"""Built-in packs of tasks. Their text and tests are in task_templates/packs/, and their data is
-generated here."""
+"""Built-in packs of tasks. Their data is generated here, and the rest is in task_templates/."""
 
 from collections.abc import Sequence
 from itertools import product

@@ -22,18 +22,13 @@ def blueprint(
     folder = TaskFolder(Path())
     for name in ("_all", *generated.shared_folders, task):
         prefix = f"task_templates/packs/{pack}/{name}/"
-        files |= {
-            path.removeprefix(prefix): data.text(path) for path in data.names(f"{prefix}**/*")
-        }
+        for path in data.names(f"{prefix}**/*"):
+            files[path.removeprefix(prefix)] = data.text(path)
         settings |= tomllib.loads(files.pop(str(folder.card), ""))
 
     def under(part: Path) -> dict[str, str]:
         prefix = f"{part}/"
-        return {
-            path.removeprefix(prefix): text
-            for path, text in files.items()
-            if path.startswith(prefix)
-        }
+        return {path.removeprefix(prefix): files[path] for path in files if path.startswith(prefix)}
 
     start = {**under(folder.start), **generated.start}
     solution = {**under(folder.solution), **generated.solution}

@@ -56,15 +56,12 @@ class Sql:
 
     def definitions(self, source: bytes) -> Sequence[Definition]:
         literals, code = _literals_and_code(source)
-        columns, macros = dict.fromkeys(_columns(code)), _MACRO.findall(code)
-        return [
-            TextDefinition("the query", "function", source, Uses(literals=literals)),
-            *(TextDefinition(name, "value", name.encode(), signature=name) for name in columns),
-            *(
-                TextDefinition(name, "function", name.encode(), signature=head)
-                for head, name in macros
-            ),
-        ]
+        definitions = [TextDefinition("the query", "function", source, Uses(literals=literals))]
+        for name in dict.fromkeys(_columns(code)):
+            definitions.append(TextDefinition(name, "value", name.encode(), signature=name))
+        for head, name in _MACRO.findall(code):
+            definitions.append(TextDefinition(name, "function", name.encode(), signature=head))
+        return definitions
 
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
         return self.definitions(old), self.definitions(new)
@@ -94,11 +91,8 @@ class SingularTest(Sql):
     def definitions(self, source: bytes) -> Sequence[Definition]:
         literals, code = _literals_and_code(source)
         uses = Uses(names=frozenset(_WORD.findall(code.lower())), literals=literals)
-        return (
-            [TextDefinition(self.case, "case", self.code(source).bare, uses)]
-            if code.strip()
-            else []
-        )
+        case = TextDefinition(self.case, "case", self.code(source).bare, uses)
+        return [case] if code.strip() else []
 
 
 class PropertiesFile(Sql):
@@ -191,9 +185,7 @@ def _selected(level: str) -> Iterator[str]:
 
 def _case(name: str, tests: Sequence[object]) -> TextDefinition:
     values = [*_strings(tests)]
-    words = _WORD.findall(
-        " ".join([name, *(key for key, _ in values), *(text for _, text in values)])
-    )
+    words = _WORD.findall(" ".join([name, *(f"{key} {text}" for key, text in values)]))
     literals = tuple(dict.fromkeys(text for _, text in values if text))
     uses = Uses(names=frozenset(word.lower() for word in words), literals=literals)
     # With the name, since two tests that are `unique` are not the same one moved.

@@ -41,9 +41,8 @@ class Project:
 
     def is_support(self, path: str, *names: str) -> bool:
         """Returns whether a file is in one of these subfolders of the tests."""
-        return path.startswith(
-            tuple(f"{root}/{name}/" for root in self.paths("test") for name in names)
-        )
+        folders = (f"{root}/{name}/" for root in self.paths("test") for name in names)
+        return path.startswith(tuple(folders))
 
 
 def read_project(read: Callable[[str], str], folder: str) -> Project | None:
@@ -59,12 +58,10 @@ class Projects:
 
     def of(self, path: str) -> Project | None:
         parts = path.split("/")[:-1]
-        depths = (
-            depth
+        likely = [
+            "/".join(parts[:depth])
             for depth, part in enumerate(parts)
             if part in _DEFAULT_PATHS.values() or "test" in part
-        )
-        folders = (*("/".join(parts[:depth]) for depth in depths), "")
-        return next(
-            (project for project in map(self._at, folders) if project and project.kind(path)), None
-        )
+        ]
+        projects = filter(None, map(self._at, [*likely, ""]))
+        return next((project for project in projects if project.kind(path)), None)

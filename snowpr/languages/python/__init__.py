@@ -43,9 +43,8 @@ class Python(QueriedLanguage):
             if dots := len(start) - len(start.lstrip(".")):
                 start = ".".join([*package[: len(package) - dots + 1], start[dots:]]).strip(".")
             for name in node.children_by_field_name("name"):
-                modules.add(
-                    f"{start}.{text_of(name.child_by_field_name('name') or name)}".strip(".")
-                )
+                imported = text_of(name.child_by_field_name("name") or name)
+                modules.add(f"{start}.{imported}".strip("."))
             modules.add(start)
         return modules - {""}
 
@@ -56,9 +55,7 @@ class Python(QueriedLanguage):
             if not (may_be_case and _matches(name, self.conventions.case_functions)):
                 return "function"
             decorators = (text_of(child) for child in node.children if child.type == "decorator")
-            is_fixture = any(
-                decorator.partition("(")[0].endswith("fixture") for decorator in decorators
-            )
+            is_fixture = any(text.partition("(")[0].endswith("fixture") for text in decorators)
             return "function" if is_fixture else "case"
         if "class" in captured:
             inner = node.child_by_field_name("definition") or node

@@ -42,9 +42,7 @@ class PythonDefinition(SyntaxDefinition):
         if self._body is None:
             annotation = text_of(self._node.named_children[0].child_by_field_name("type"))
             return f"{name}: {annotation}" if annotation else name
-        decorators = [
-            text for node in self._decorators if _SIGNATURE_DECORATOR.match(text := text_of(node))
-        ]
+        decorators = filter(_SIGNATURE_DECORATOR.match, map(text_of, self._decorators))
         if self.kind in ("class", "suite"):
             head = f"class {name}{text_of(self._undecorated.child_by_field_name('superclasses'))}"
         else:
@@ -75,11 +73,8 @@ class PythonDefinition(SyntaxDefinition):
     @property
     def _parameters(self) -> list[Node]:
         parameters = self._undecorated.child_by_field_name("parameters")
-        return (
-            [node for node in parameters.named_children if node.type != "comment"]
-            if parameters
-            else []
-        )
+        nodes = parameters.named_children if parameters else []
+        return [node for node in nodes if node.type != "comment"]
 
     @property
     def _docstring(self) -> Node | None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+_TEST_FOLDERS = ("tests", "testsuite", "spec", "specs", "qa", "checks", "t")
+
 
 @dataclass(frozen=True)
 class PytestSettings:
@@ -18,14 +20,10 @@ class PytestSettings:
     @property
     def test_paths(self) -> tuple[str, ...]:
         """The patterns of its tests, without the source that is listed only for its doctests."""
-        files = (name for name in self.files if name.rpartition("/")[2] not in ("*.py", "*", ""))
+        patterns = [name for name in self.files if name.rpartition("/")[2] not in ("*.py", "*", "")]
         folders = (name.removeprefix("./").strip("/") for name in self.folders)
-        test_folder_names = ("tests", "testsuite", "spec", "specs", "qa", "checks", "t")
-        test_folders = (name for name in folders if name.rpartition("/")[2] in test_folder_names)
-        return (
-            *(name for name in files if name != "__init__.py"),
-            *(f"/{name}/" for name in test_folders),
-        )
+        patterns += [f"/{name}/" for name in folders if name.rpartition("/")[2] in _TEST_FOLDERS]
+        return tuple(pattern for pattern in patterns if pattern != "__init__.py")
 
 
 def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
@@ -57,8 +55,7 @@ def pytest_settings(read: Callable[[str], str]) -> PytestSettings:
 
 
 def read_toml(text: str) -> dict[str, Any]:
-    """Parses TOML. Any commit may hold a broken file, which is empty here and fails in the
-    tests."""
+    """Parses TOML. A broken file, as any commit may hold, is empty here and fails in the tests."""
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError):

@@ -48,11 +48,7 @@ def generate(seed: int, scale: int) -> Generated:
         },
         solution=_answer(cents),
         hidden=truth({name: amount / 100 for name, amount in cents.items()}, tolerance=0.02),
-        wrong={
-            "counts-both": _answer(
-                {name: amount + duplicated[name] for name, amount in cents.items()}
-            )
-        },
+        wrong={"counts-both": _answer({name: cents[name] + duplicated[name] for name in cents})},
         shared_folders=["_answer"],
     )
 

@@ -35,8 +35,7 @@ def _shown_and_hidden(sample: Callable[[Random, int], Sample], seed: str, scale:
 
 
 def _batches(random: Random, scale: int) -> Sample:
-    """Generates batches that load whole, start again, or resume a little before where they
-    broke."""
+    """Generates batches that load whole, start again, or resume just before where they broke."""
     rows: list[tuple[object, ...]] = []
     items: dict[str, float] = {}
     for batch in range(scale + 3):

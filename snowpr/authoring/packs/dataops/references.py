@@ -42,13 +42,7 @@ def generate(seed: int, scale: int) -> Generated:
     return Generated(
         start=start | {"catalog.csv": as_csv(("table", "status", "columns"), rows)},
         solution=answer(by_pipeline),
-        hidden=truth(
-            {
-                f"{name}/{reference}": 1
-                for name, references in by_pipeline.items()
-                for reference in references
-            }
-        ),
+        hidden=truth({f"{name}/{missing[0]}": 1 for name, missing in by_pipeline.items()}),
         wrong={"tables-only": answer(tables)},
         shared_folders=["_answer"],
     )

@@ -69,10 +69,8 @@ def generate(seed: int, scale: int) -> Generated:
             replaced[path] = text.replace("region", "sales_region").replace("amount", "gross_cents")
             digest, count = _output(old, text)
             if is_affected:
-                solution[path], items[f"{name}/{digest}"] = (
-                    template.format_map(_FIXED | numbers),
-                    count,
-                )
+                solution[path] = template.format_map(_FIXED | numbers)
+                items[f"{name}/{digest}"] = count
             else:
                 before[name] = digest
     return Generated(
@@ -108,13 +106,10 @@ def _database(tables: Rows) -> sqlite3.Connection:
 
 
 def _output(connection: sqlite3.Connection, script: str) -> tuple[str, int]:
-    """Returns the digest of a pipeline's rows, as the task's conftest.py makes it, and their
-    count."""
+    """Returns the digest of a pipeline's rows, as the task's conftest.py does, and their count."""
     connection.executescript(f"begin; {script}")
     cursor = connection.execute("select * from report")
-    rows = [
-        sorted(zip((column[0] for column in cursor.description), row, strict=True))
-        for row in cursor
-    ]
+    columns = [column[0] for column in cursor.description]
+    rows = [sorted(zip(columns, row, strict=True)) for row in cursor]
     connection.rollback()
     return hashlib.sha256(repr(sorted(map(repr, rows))).encode()).hexdigest()[:12], len(rows)

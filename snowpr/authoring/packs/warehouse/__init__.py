@@ -35,9 +35,8 @@ def _files(seed: int, scale: int) -> Texts:
 
 def _statements(tables: Sequence[Table]) -> Iterator[str]:
     yield "begin;\n"
-    yield from (
-        f"create schema {schema};\n" for schema in sorted({table.schema for table in tables})
-    )
+    for schema in sorted({table.schema for table in tables}):
+        yield f"create schema {schema};\n"
     for table in tables:
         yield f"create table {table.name} ({table.columns});\n"
         yield f"copy {table.name} from '{table.path}' (header, auto_detect false);\n"

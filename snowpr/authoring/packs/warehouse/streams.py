@@ -50,16 +50,9 @@ def _addresses(random: Random, shop: Shop) -> Iterator[Row]:
     ordered = {order.customer: order.at for order in shop.orders}
     for customer in (n for n in range(1, shop.customers + 1) if n % 19):
         a, b = ((city, f"{random.randrange(10**5):05}") for city in random.sample(_CITIES, 2))
-        no_postcode, deleted = (a[0], None), (None, None)
+        partial, deleted = (a[0], None), (None, None)
         scenarios = (
-            *(
-                [a],
-                [a, b],
-                [a, b, a],
-                [a, a, b],
-                [no_postcode, a, no_postcode],
-                [no_postcode, no_postcode, b],
-            ),
+            *([a], [a, b], [a, b, a], [a, a, b], [partial, a, partial], [partial, partial, b]),
             *([a, deleted], [a, deleted, a], [deleted, a, deleted, deleted, b]),
         )
         scenario = scenarios[customer % len(scenarios)]
