@@ -19,9 +19,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.analysis import FixAnalysis
+from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.study import Study
-from snowpr.checks.subject import Text
 from snowpr.config import Paths
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
@@ -65,16 +65,18 @@ def from_hunks(part: str) -> tuple[bytes, bytes]:
     return old.encode(), new.encode()
 
 
-def study_of(row: Row, clones: Path) -> Study:
+def study_of(row: Row, clones: Path) -> FixAnalysis:
     clone = clones / row["repo"].partition("/")[2]
     fix, tests = (
         list(edits(clone, row["base_commit"], row[key])) for key in ("patch", "test_patch")
     )
-    return Study(fix, tests, case_edits(tests).touched)
+    return FixAnalysis(fix, tests, case_edits(tests).touched)
 
 
-def results_for(row: Row, study: Study) -> dict[str, CheckResult]:
-    text = Text(row["problem_statement"], study.demands(SETTINGS.names_symbols.mocking), SETTINGS)
+def results_for(row: Row, analysis: FixAnalysis) -> dict[str, CheckResult]:
+    text = TextCheckContext(
+        row["problem_statement"], analysis.demands(SETTINGS.names_symbols.mocking), SETTINGS
+    )
     return {name: check(text) for name, check in TEXT_CHECKS.items()}
 
 
@@ -119,7 +121,7 @@ def read_rows(labels: str, tasks: str) -> list[Row]:
 
 def main() -> None:
     studies = [(row, study_of(row, Path(sys.argv[3]))) for row in read_rows(*sys.argv[1:3])]
-    rows = [(row, results_for(row, study)) for row, study in studies]
+    rows = [(row, results_for(row, analysis)) for row, analysis in studies]
     for row, results in rows if "--rows" in sys.argv else ():
         for one in results.values():
             for line in (*[one.detail][: one.status == "fail"], *one.warnings):

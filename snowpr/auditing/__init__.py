@@ -13,7 +13,7 @@ from snowpr.auditing.cheats import Cheater
 from snowpr.auditing.mutants import Mutant, mutants
 from snowpr.auditing.settings import load_budget, settings_digest
 from snowpr.benchmark.task_context import TaskContext
-from snowpr.checks.study import Study
+from snowpr.checks.analysis import FixAnalysis
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.kinds import kind_of
@@ -28,9 +28,9 @@ def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
     task, data = context.task, context.machine.data
     assert task.suite
     budget = load_budget(data)
-    study = Study.of(task, context.store, context.layout)
+    analysis = FixAnalysis.of(task, context.store, context.layout)
     attacks = kind_of(task).attacks
-    possible = mutants(study.code, task.description.text, budget.messages)
+    possible = mutants(analysis.code, task.description.text, budget.messages)
     possible = [mutant for mutant in possible if mutant.kind in attacks]
     findings: list[Finding] = []
     with (
@@ -39,7 +39,7 @@ def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
     ):
         attacker = _Attacker(testbed, task)
         if "cheat" in attacks:
-            findings += attacker.try_cheats(study)
+            findings += attacker.try_cheats(analysis)
         deadline = time.monotonic() + budget.seconds
         for mutant in possible[: budget.mutants if most_mutants is None else most_mutants]:
             if time.monotonic() < deadline:
@@ -75,10 +75,10 @@ class _Attacker:
         self._narrowed = task.with_suites([_only_new_cases(suite) for suite in self._hidden.suites])
         self.tried: Counter[Attack] = Counter()
 
-    def try_cheats(self, study: Study) -> Iterator[Finding]:
+    def try_cheats(self, analysis: FixAnalysis) -> Iterator[Finding]:
         task, testbed = self._task, self._testbed
         cheaters = (
-            Cheater(testbed.beside(part.suite.environment), part, self._narrowed, study)
+            Cheater(testbed.beside(part.suite.environment), part, self._narrowed, analysis)
             for part in task.parts
             if part.suite and part.cases.new
         )

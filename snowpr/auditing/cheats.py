@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from snowpr.auditing.settings import Cheat, load_cheats
-from snowpr.checks.study import Study
+from snowpr.checks.analysis import FixAnalysis
 from snowpr.git.store import Tree
 from snowpr.grading.testbed import Testbed
 from snowpr.kinds import kind_of
@@ -18,13 +18,13 @@ from snowpr.records.task import Task
 class Cheater:
     """Builds a tree for each cheat that applies to one suite of a task."""
 
-    def __init__(self, testbed: Testbed, task: Task, narrowed: Task, study: Study) -> None:
+    def __init__(self, testbed: Testbed, task: Task, narrowed: Task, analysis: FixAnalysis) -> None:
         """`task` has one suite. `narrowed` has only the new cases, of all suites."""
         self._testbed = testbed
         self._store = testbed.store
         self._task, self._narrowed = task, narrowed
-        self._study = study
-        self._functions = [piece for piece in pieces(study.code) if piece.function]
+        self._analysis = analysis
+        self._functions = [piece for piece in pieces(analysis.code) if piece.function]
 
     def submissions(self) -> Iterator[tuple[str, Cheat, str]]:
         for name, cheat in load_cheats(self._testbed.data, self._task.runner).items():
@@ -40,7 +40,7 @@ class Cheater:
         ]
         paths = [
             file.path
-            for file in self._study.source
+            for file in self._analysis.source
             if file.language and file.language.name in languages
         ]
         if cheat.language and not paths:

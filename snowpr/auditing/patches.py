@@ -8,7 +8,7 @@ from pydantic import Field
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.task_context import OnWorker, TaskContext
-from snowpr.checks.study import file_edits
+from snowpr.checks.analysis import file_edits
 from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
 from snowpr.git.store import Tree

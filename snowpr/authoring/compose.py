@@ -5,7 +5,7 @@ from datetime import UTC, datetime, time
 
 from snowpr.authoring.blueprint import Blueprint, Files
 from snowpr.benchmark import Benchmark
-from snowpr.checks.study import file_edits
+from snowpr.checks.analysis import file_edits
 from snowpr.config import Paths
 from snowpr.config.suites import Tests
 from snowpr.errors import InputError

@@ -14,8 +14,8 @@ from snowpr.checks import (
     stable,
     states_wording,
 )
+from snowpr.checks.context import NO_NEW_CASE, Check, CheckContext, TextCheck, TextCheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import NO_NEW_CASE, Check, Subject, Text, TextCheck
 from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
@@ -57,16 +57,19 @@ def check(context: TaskContext, repeats: int = DEFAULT_REPEATS) -> Task:
     ):
         task = Planner(testbed, task, layout, repeats).plan(settings.case_rules(task))
         task = kind_of(task).after_sorting(testbed, task)
-        subject = Subject(task, testbed, layout, settings, repeats, context.private_folders)
-        return task.replace(checked=run_checks(subject), problem=None)
+        check_context = CheckContext(
+            task, testbed, layout, settings, repeats, context.private_folders
+        )
+        return task.replace(checked=run_checks(check_context), problem=None)
 
 
-def run_checks(subject: Subject) -> Checked:
-    task, kind, settings = subject.task, subject.kind, subject.settings
-    own = kind.own_checks(subject.testbed, task)
+def run_checks(context: CheckContext) -> Checked:
+    """Runs the checks that apply to a task whose cases are sorted."""
+    task, kind, settings = context.task, context.kind, context.settings
+    own = kind.own_checks(context.testbed, task)
     failing = {name: result for name, result in own.items() if result.status == "fail"}
     results = {
-        name: failing.get(name) or run(subject)
+        name: failing.get(name) or run(context)
         for name, run in CHECKS.items()
         if name in kind.checks or name in _FOR_EVERY_KIND
     }
@@ -74,37 +77,37 @@ def run_checks(subject: Subject) -> Checked:
     checked = Checked(
         revision=task.revision,
         settings=settings_digest(settings),
-        repeats=subject.repeats,
+        repeats=context.repeats,
         results={name: _advised(name, result, settings, task) for name, result in results.items()},
-        demands=kind.demands(task, subject.study.demands(settings.names_symbols.mocking)),
+        demands=kind.demands(task, context.analysis.demands(settings.names_symbols.mocking)),
     )
     return _with_text_checks(checked, task, settings)
 
 
 def with_description(task: Task, description: Description, settings: CheckSettings) -> Task:
-    """Runs the text checks again, on the variants too, and no others."""
+    """Returns the task with this description. Only the text checks run again, on variants too."""
     edited = task.replace(description=description)
     if task.checks is None:
         return edited
     variants = {}
     for name, variant in task.variants.items():
-        found = _with_text_checks(
+        checked = _with_text_checks(
             task.checks, task.replace(description=variant.description), settings
         )
-        results = {check: found.results[check] for check in TEXT_CHECKS}
-        variants[name] = variant.replace(revision=found.revision, results=results)
+        results = {check: checked.results[check] for check in TEXT_CHECKS}
+        variants[name] = variant.replace(revision=checked.revision, results=results)
     return edited.replace(
         checked=_with_text_checks(task.checks, edited, settings), variants=variants
     )
 
 
 def settings_digest(settings: CheckSettings) -> str:
-    """A task that met other checks or other thresholds is due again."""
+    """Returns a digest of the checks and their thresholds. A task with another one is due again."""
     return digest([*CHECKS, *TEXT_CHECKS], settings, _EDITION)[:16]
 
 
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
-    text = Text(task.description.text, checked.demands, settings)
+    text = TextCheckContext(task.description.text, checked.demands, settings)
     is_futile = "new-case" in checked.failures
     results = {
         name: NO_NEW_CASE if is_futile else _advised(name, run(text), settings, task)
@@ -114,6 +117,7 @@ def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> 
 
 
 def _advised(name: str, result: CheckResult, settings: CheckSettings, task: Task) -> CheckResult:
+    """Gives a failed result the advice from checks/checks.toml, unless it has its own."""
     if result.status != "fail" or result.advice:
         return result
     return result.replace(advice=settings.advice(name, task))

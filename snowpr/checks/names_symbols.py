@@ -2,7 +2,7 @@
 
 import re
 
-from snowpr.checks.subject import Text, fails, holds
+from snowpr.checks.context import TextCheckContext, failed, passed
 from snowpr.records.demands import Name
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
@@ -15,7 +15,7 @@ _USES = {
 }
 
 
-def check(text: Text) -> CheckResult:
+def check(text: TextCheckContext) -> CheckResult:
     names, warnings = text.demands.names, []
     if private := [f"`{name.word}`" for name in names if name.private]:
         warnings.append(
@@ -32,14 +32,14 @@ def check(text: Text) -> CheckResult:
             f"The tests seem to need the new names {listed(loose)}, which the description lacks."
         )
     if missing := [f"{_USES[name.kind]} `{name.word}`" for name in unnamed(text)]:
-        return fails(f"The tests {listed(missing)}, which the description never names.", warnings)
-    return holds(f"New names that the tests use, all of them given: {len(names)}.", warnings)
+        return failed(f"The tests {listed(missing)}, which the description never names.", warnings)
+    return passed(f"New names that the tests use, all of them given: {len(names)}.", warnings)
 
 
-def unnamed(text: Text) -> list[Name]:
+def unnamed(text: TextCheckContext) -> list[Name]:
     """Returns the names that the tests use and the description lacks."""
     return [name for name in text.demands.names if not _has(text, name.word)]
 
 
-def _has(text: Text, word: str) -> bool:
+def _has(text: TextCheckContext, word: str) -> bool:
     return bool(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text.description))

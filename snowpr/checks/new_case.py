@@ -2,31 +2,33 @@
 
 from collections.abc import Iterator
 
-from snowpr.checks.subject import Subject, fails, holds
+from snowpr.checks.context import CheckContext, failed, passed
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
 
 
-def check(subject: Subject) -> CheckResult:
-    cases = subject.task.cases
+def check(context: CheckContext) -> CheckResult:
+    cases = context.task.cases
     if cases.new:
-        return holds(f"Cases that pass only with the fix: {len(cases.new)}.", [*_ungraded(subject)])
+        return passed(
+            f"Cases that pass only with the fix: {len(cases.new)}.", [*_ungraded(context)]
+        )
     if any(
-        case.unbuilt and case.source in subject.task.case_edits.changed for case in cases.regression
+        case.unbuilt and case.source in context.task.case_edits.changed for case in cases.regression
     ):
-        return fails(
+        return failed(
             "The change's cases cannot be built without the fix, but none is new: it added none "
             "that pass, and the earlier versions of those that it edited pass with and without it."
         )
-    return fails(
+    return failed(
         f"No case passes only with the fix: {len(cases.regression)} pass without it too, "
         f"and {len(cases.set_aside)} are set aside."
     )
 
 
-def _ungraded(subject: Subject) -> Iterator[str]:
+def _ungraded(context: CheckContext) -> Iterator[str]:
     """Warns of the change's cases that are not graded. The description may promise their part."""
-    task = subject.task
+    task = context.task
     graded = {case.source for case in task.cases.graded}
     names = [case.name.rpartition(".")[2] for case in task.case_edits.touched if case not in graded]
     aside = [case.id for case in task.cases.set_aside if case.reason != "reviewer"]

@@ -2,7 +2,7 @@
 
 import re
 
-from snowpr.checks.subject import Text, fails, holds
+from snowpr.checks.context import TextCheckContext, failed, passed
 from snowpr.languages.wording import as_inline_code, has_exact_text, has_words
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
@@ -13,7 +13,7 @@ _QUESTION = "Can a solver tell that from the description?"
 _DOCS = re.compile(r"^  .*", re.M)
 
 
-def check(text: Text) -> CheckResult:
+def check(text: TextCheckContext) -> CheckResult:
     description, demands, warnings = text.description, text.demands, []
     if (count := _prose_words(description)) < text.settings.states_wording.least_words:
         warnings.append(
@@ -35,12 +35,12 @@ def check(text: Text) -> CheckResult:
         )
     if missing := unstated(text):
         detail = f"The tests look for {listed(missing)}, which the description never states."
-        return fails(detail, warnings)
+        return failed(detail, warnings)
     detail = f"Messages and keys that the tests demand, all of them stated: {len(demands.wording)}."
-    return holds(detail, warnings)
+    return passed(detail, warnings)
 
 
-def unstated(text: Text) -> list[str]:
+def unstated(text: TextCheckContext) -> list[str]:
     """Returns the wording that the tests demand and the description lacks, in quotes."""
     return [
         as_inline_code(phrase)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import Settings
 from snowpr.benchmark.task_context import OnWorker, TaskContext
+from snowpr.checks.analysis import file_edits
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.study import file_edits
 from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from snowpr.checks.study import Study, file_edits
+from snowpr.checks.analysis import FixAnalysis, file_edits
 from snowpr.drafting.prose import blocks_of, clean_message, clean_text, clean_title
 from snowpr.git.store import Store
 from snowpr.grading.clashes import reserved
@@ -31,8 +31,8 @@ _MAX_CHANGELOG_ENTRIES = 8
 
 def write_description(task: Task, store: Store, layout: Layout, data: Data, prose: str = "") -> str:
     """Renders description.md.j2. With `prose`, that takes the place of the PR's own text."""
-    study = Study.of(task, store, layout)
-    secrets = study.secrets
+    analysis = FixAnalysis.of(task, store, layout)
+    secrets = analysis.secrets
     fix = file_edits(store, layout, task.trees.base, task.trees.solution)
     return data.render(
         "task_templates/description.md.j2",
@@ -46,19 +46,19 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
         changelog=[
             entry
             for file in fix
-            if layout.is_changelog(file.path) and file not in study.source
+            if layout.is_changelog(file.path) and file not in analysis.source
             for entry in _new_entries(file, secrets)
         ],
         modules=[
             replace(
                 module, symbols=tuple(_documented(symbol, secrets) for symbol in module.symbols)
             )
-            for module in study.modules
+            for module in analysis.modules
         ],
-        loose_names=study.loose_names,
-        targets=study.targets,
-        reserved=list(reserved(task, study.tests)),
-        wording=[as_inline_code(phrase.text) for phrase in study.wording],
+        loose_names=analysis.loose_names,
+        targets=analysis.targets,
+        reserved=list(reserved(task, analysis.tests)),
+        wording=[as_inline_code(phrase.text) for phrase in analysis.wording],
         dependencies=_new_dependencies(task, store),
     )
 

@@ -2,9 +2,9 @@
 
 from snowpr.benchmark import Benchmark
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.analysis import FixAnalysis
+from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.study import Study
-from snowpr.checks.subject import Text
 from snowpr.drafting.description import write_description
 from snowpr.llm.messages import Form
 from snowpr.llm.model import Model, Talk, Unusable
@@ -38,7 +38,7 @@ def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Desc
     """Returns how the writing went, and the description, or None if every draft failed a check."""
     store, settings = benchmark.store, CheckSettings.load(benchmark.data)
     layout = benchmark.layout_of(task)
-    demands = Study.of(task, store, layout).demands(settings.names_symbols.mocking)
+    demands = FixAnalysis.of(task, store, layout).demands(settings.names_symbols.mocking)
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(name for name in demands.names if name.kind in ("symbol", "parameter"))
     demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)
@@ -48,7 +48,9 @@ def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Desc
         opening, earlier = list(talk.messages), list[str]()
         for number in range(1, benchmark.config.llm.writer.revisions + 2):
             prose = talk.ask(Draft, _require_usable).prose
-            results = (check(Text(prose, demands, settings)) for check in TEXT_CHECKS.values())
+            results = (
+                check(TextCheckContext(prose, demands, settings)) for check in TEXT_CHECKS.values()
+            )
             faults = tuple(result.detail for result in results if result.status == "fail")
             if not faults:
                 break

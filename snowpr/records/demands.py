@@ -6,6 +6,8 @@ from snowpr.records.base import Record
 
 
 class Name(Record):
+    """A new name that the hidden tests use, and that a solution must spell the same."""
+
     word: str
     kind: Literal["module", "symbol", "parameter", "target"]
     private: bool = False
@@ -26,6 +28,8 @@ class Secrets(Record):
 
 
 class Demands(Record):
+    """What a description must say so that the hidden tests are fair, and what it must not."""
+
     names: tuple[Name, ...] = ()
     loose_names: tuple[str, ...] = ()
     """New options, keys and fields that the cases seem to use, and that nothing declares."""

@@ -5,14 +5,14 @@ from functools import cached_property
 
 from snowpr.records.base import Record
 from snowpr.records.change import CaseName
-from snowpr.records.review import (
-    SetAside,
-)
+from snowpr.records.review import SetAside
 from snowpr.records.run import Environment, Limits, Selection
 from snowpr.records.static import StaticCheck
 
 
 class Case(Record):
+    """One named test case that a task is graded by."""
+
     id: str
     unit: str
     source: CaseName
@@ -28,6 +28,8 @@ class Case(Record):
 
 
 class Cases(Record):
+    """A suite's sorted cases. In SWE-bench, `new` is FAIL_TO_PASS and `regression` PASS_TO_PASS."""
+
     new: tuple[Case, ...] = ()
     regression: tuple[Case, ...] = ()
     set_aside: tuple[SetAside, ...] = ()
@@ -40,7 +42,7 @@ class Cases(Record):
 
     @property
     def selection(self) -> Selection:
-        aside = (one.id for one in self.set_aside if one.reason != "skipped")
+        aside = (case.id for case in self.set_aside if case.reason != "skipped")
         return Selection(
             units=tuple(sorted({case.unit for case in self.graded})),
             avoid=tuple(sorted([*aside, *self.unborrowed])),
@@ -110,7 +112,8 @@ class ExistingTests(Record):
         )
 
     def within(self, units: Collection[str]) -> "ExistingTests":
-        return self.replace(cases={k: v for k, v in self.cases.items() if k in units})
+        """Returns only the cases of these units."""
+        return self.replace(cases={unit: ids for unit, ids in self.cases.items() if unit in units})
 
 
 class Suite(Record):
@@ -133,7 +136,7 @@ class Suite(Record):
 
     @property
     def selection(self) -> Selection:
-        """What grading runs first."""
-        graded, last = self.cases.selection, tuple(one.id for one in self.canaries)
-        units = tuple(sorted({*graded.units, *(one.unit for one in self.canaries)}))
+        """What grading runs first: the graded cases, and then the canaries."""
+        graded, last = self.cases.selection, tuple(canary.id for canary in self.canaries)
+        units = tuple(sorted({*graded.units, *(canary.unit for canary in self.canaries)}))
         return graded.replace(units=units, cases=(*(graded.cases or ()), *last), last=last)

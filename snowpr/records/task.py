@@ -30,7 +30,10 @@ State = Literal["unchecked", "failed", "error", "draft", "approved", "rejected"]
 
 
 class Trees(Record):
+    """The ids of a task's three git trees."""
+
     base: str
+    """What the agent starts with."""
     solution: str
     """Base + fix."""
     merged: str
@@ -38,7 +41,7 @@ class Trees(Record):
 
 
 class Sides(Record):
-    """Which paths are the test side, as gitignore patterns. Later config edits leave it be."""
+    """Which paths are the test side, as gitignore patterns. Later config edits do not alter it."""
 
     tests: tuple[str, ...]
     source: tuple[str, ...] = ()
@@ -54,7 +57,7 @@ class OtherSuite(Record):
 
 
 class Size(Record):
-    """Of the fix's edits to source files."""
+    """The size of the fix's edits to source files."""
 
     files: int = 0
     added_lines: int = 0
@@ -62,6 +65,8 @@ class Size(Record):
 
 
 class Checked(Record):
+    """The results of a task's checks."""
+
     revision: str
     """What was checked. The results hold for this content only."""
     settings: str = ""
@@ -94,11 +99,11 @@ class Authorship(Record):
     title: str
     seed: int | None = None
     scale: int | None = None
-    """Like `seed`, set where it was generated."""
+    """Like `seed`, it is set only for a task that a pack generated."""
     tests: dict[str, JsonValue] = {}
-    """Its own [tests]. The config's are about the repository."""
+    """Its own [tests] table. That of the config is about the repository."""
     regression_cases: int = 0
-    """The least that it must have."""
+    """The least number of them that it must have."""
     wrong: dict[str, str] = {}
     """By name, patches to the solution that must make it fail."""
     samples: dict[str, str] = {}
@@ -130,6 +135,8 @@ def _members_of_older_task(fields: dict[str, Any]) -> tuple[str, ...]:
 
 
 class Task(Document):
+    """A task of any kind, with all that the stages and the reviewers have recorded about it."""
+
     id: str
     origin: Origin | None
     """None for a task that does not come from a history."""
@@ -153,9 +160,9 @@ class Task(Document):
     settings: str = ""
     """Digest of the config that drafted it."""
     carried: str = ""
-    """Digest of the part of that which a release carries."""
+    """Digest of the part of that config which a release carries with it."""
     suite: Suite | None = None
-    """The one that holds most of the hidden tests."""
+    """The suite that holds most of the hidden tests."""
     other_suites: tuple[OtherSuite, ...] = ()
     unrun_suites: tuple[str, ...] = ()
     """Suites that the change does not touch and that are not graded, each with why."""
@@ -170,7 +177,7 @@ class Task(Document):
     variant: str = MAIN
     """Whose description this is. Only `told_as` makes it another than the main one."""
     checklist: dict[str, Concern] = {}
-    """It enters no verdict, and so no revision."""
+    """What a submission is scored by beside its tests. It enters no verdict or revision."""
     probed: Probe | None = None
     written: Writing | None = None
     checked: Checked | None = None
@@ -184,19 +191,19 @@ class Task(Document):
     log: tuple[Act, ...] = ()
 
     def told_as(self, name: str) -> "Task":
-        """With a variant's description, revision, checks and state. It is never stored."""
+        """Returns the task with a variant's description, checks and state. It is never stored."""
         if name == self.variant:
             return self
-        own, checks = self.variants[name], self.checks
-        told = self.replace(variant=name, description=own.description, checked=None)
-        if checks is None or own.revision != told.revision:
-            return told
-        results = checks.results | own.results
-        return told.replace(checked=checks.replace(revision=own.revision, results=results))
+        variant, checks = self.variants[name], self.checks
+        task = self.replace(variant=name, description=variant.description, checked=None)
+        if checks is None or variant.revision != task.revision:
+            return task
+        results = checks.results | variant.results
+        return task.replace(checked=checks.replace(revision=variant.revision, results=results))
 
     @property
     def tellings(self) -> list["Task"]:
-        """The main one first."""
+        """The task once with each of its descriptions, the main one first."""
         return [self.told_as(name) for name in (MAIN, *self.variants)]
 
     @property
@@ -214,14 +221,14 @@ class Task(Document):
 
     @property
     def stamp(self) -> str:
-        """Changes with anything that a reviewer's decision rests on."""
-        acts = sum(one.action != "conflict" for one in self.log)
-        return digest(self.revision, acts, [one.id for one in self.blockers])[:16]
+        """A digest that changes with anything that a reviewer's decision rests on."""
+        edits = sum(entry.action != "conflict" for entry in self.log)
+        return digest(self.revision, edits, [finding.id for finding in self.blockers])[:16]
 
     @property
     def decision(self) -> Decision | None:
-        """The last on this description. To reject the main one is to reject the task."""
-        last = {one.variant: one for one in self.decisions}
+        """The last decision on this description. To reject the main one rejects the task."""
+        last = {decision.variant: decision for decision in self.decisions}
         is_rejected = MAIN in last and last[MAIN].action == "reject"
         return last.get(MAIN if is_rejected else self.variant)
 
@@ -234,26 +241,33 @@ class Task(Document):
         """The task as each suite sees it: with that one's runner, sides and cases alone."""
         first = self.replace(other_suites=())
         others = (
-            first.replace(runner=x.suite.environment.runner, sides=x.sides, suite=x.suite)
-            for x in self.other_suites
+            first.replace(
+                runner=other.suite.environment.runner, sides=other.sides, suite=other.suite
+            )
+            for other in self.other_suites
         )
         return [first, *others]
 
     def joined(self, parts: Sequence["Task"]) -> "Task":
+        """Returns the task with the suites of these parts as its other suites."""
         others = (OtherSuite(sides=part.sides, suite=part.suite) for part in parts if part.suite)
         return self.replace(other_suites=tuple(others))
 
     def with_suites(self, suites: Sequence[Suite]) -> "Task":
-        first, *others = (x.replace(suite=y) for x, y in zip(self.parts, suites, strict=True))
+        first, *others = (
+            part.replace(suite=suite) for part, suite in zip(self.parts, suites, strict=True)
+        )
         return first.joined(others)
 
     @property
     def cases(self) -> Cases:
-        """Of all suites, those that grading runs first: the hidden tests and their nearest."""
+        """The cases that grading runs first, of all suites: the hidden tests and their nearest."""
         if not self.other_suites:
             return self.suite.cases if self.suite else Cases()
-        every = [vars(suite.cases) for suite in self.suites]
-        return Cases(**{key: sum((x[key] for x in every), ()) for key in Cases.model_fields})
+        by_suite = [vars(suite.cases) for suite in self.suites]
+        return Cases(
+            **{key: sum((fields[key] for fields in by_suite), ()) for key in Cases.model_fields}
+        )
 
     @property
     def static_checks(self) -> list[StaticCheck]:
@@ -261,7 +275,7 @@ class Task(Document):
 
     @property
     def existing_ids(self) -> list[str]:
-        """The regression cases that only a submission which passes `cases` is run with."""
+        """The regression cases that are run only for a submission which passes `cases`."""
         ids = [case for suite in self.suites for case in suite.existing.ids]
         return ids + [check.id for check in self.static_checks if check.kind == "types"]
 
@@ -285,7 +299,7 @@ class Task(Document):
 
     @property
     def grading_digest(self) -> str:
-        """Changes with anything that can alter a verdict."""
+        """A digest that changes with anything that can alter a verdict."""
         existing, environments = self.existing_ids, [suite.environment for suite in self.suites]
         if not (existing or self.other_suites):
             return self._hidden_digest
@@ -293,7 +307,10 @@ class Task(Document):
 
     @property
     def revision(self) -> str:
-        """What a reviewer approves. It leaves out the existing tests, which demand nothing new."""
+        """A digest of what a reviewer approves.
+
+        It leaves out the existing tests, which demand nothing new.
+        """
         return digest(self._hidden_digest, self.description.text)
 
     @property
@@ -313,7 +330,7 @@ class Task(Document):
 
     @property
     def audit(self) -> Audit | None:
-        """An edit to the description alone takes no finding away."""
+        """The audit, if it holds for the tests as they are. A new description does not void it."""
         is_current = self.audited and self.audited.grading_digest == self.grading_digest
         return self.audited if is_current else None
 
@@ -324,29 +341,33 @@ class Task(Document):
 
     @property
     def findings(self) -> list[Finding]:
-        """A blocking one outlasts any change to the task."""
+        """What the audit and the adversary found. A blocking one outlasts any edit to the task."""
         return [
-            one
+            finding
             for attack in (self.audited, self.challenged)
             if attack
-            for one in attack.findings
-            if one.severity == "blocking" or attack.grading_digest == self.grading_digest
+            for finding in attack.findings
+            if finding.severity == "blocking" or attack.grading_digest == self.grading_digest
         ]
 
     @property
     def open_findings(self) -> list[Finding]:
         resolved = {
-            (one.finding, level) for one in self.resolutions for level in (one.severity, "advisory")
+            (resolution.finding, level)
+            for resolution in self.resolutions
+            for level in (resolution.severity, "advisory")
         }
-        return [one for one in self.findings if (one.id, one.severity) not in resolved]
+        return [
+            finding for finding in self.findings if (finding.id, finding.severity) not in resolved
+        ]
 
     @property
     def blockers(self) -> list[Finding]:
-        return [one for one in self.open_findings if one.severity == "blocking"]
+        return [finding for finding in self.open_findings if finding.severity == "blocking"]
 
     @property
     def is_suspended(self) -> bool:
-        """It was approved as it is, and a blocking finding came later."""
+        """Whether it was approved as it is, and a blocking finding came later."""
         return (
             bool(self.blockers) and self.replace(audited=None, challenged=None).state == "approved"
         )

@@ -4,8 +4,8 @@ from typing import Literal
 
 from snowpr.benchmark.source import Source
 from snowpr.checks import run_checks
+from snowpr.checks.context import CheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import Subject
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.survey import Survey
@@ -48,7 +48,7 @@ def examine(source: Source, repeats: int) -> Health:
             layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
             now = _sorted_again(testbed, task, settings.case_rules(task), max(repeats, 2))
             private = (machine.root, *machine.hidden)
-            checked = run_checks(Subject(task, testbed, layout, settings, repeats, private))
+            checked = run_checks(CheckContext(task, testbed, layout, settings, repeats, private))
     except BrokenEnvironment as error:
         return Health(id=task.id, status="error", faults=(error.message,), remedy=error.remedy)
     faults = [f"{name}: {checked.results[name].detail}" for name in checked.failures]

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from snowpr.benchmark import Benchmark
 from snowpr.checks import TEXT_CHECKS, names_symbols, states_wording, with_description
+from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import Text
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Task
 
@@ -26,7 +26,7 @@ def preview(benchmark: Benchmark, task: Task, description: str) -> Preview:
     ).checks
     if checks is None:
         return Preview({}, {})
-    text = Text(description, checks.demands, settings)
+    text = TextCheckContext(description, checks.demands, settings)
     additions = {}
     for name in names_symbols.unnamed(text):
         entry = name.entry if name.word in name.entry else f"`{name.word}` {name.entry}".strip()

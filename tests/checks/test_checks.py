@@ -4,8 +4,8 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.checks import run_checks
+from snowpr.checks.context import CheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.subject import Subject
 from snowpr.grading.testbed import open_testbed
 from tests.shop import (
     CHANGE,
@@ -32,7 +32,9 @@ def failures_after(folder, edit):
         open_testbed(context, task.suite.environment) as testbed,
     ):
         settings = CheckSettings.load(benchmark.data)
-        results = run_checks(Subject(task, testbed, benchmark.layout(None), settings, 3)).results
+        results = run_checks(
+            CheckContext(task, testbed, benchmark.layout(None), settings, 3)
+        ).results
     assert all(bool(one.advice) == (one.status == "fail") for one in results.values())
     return [name for name, one in results.items() if one.status == "fail"]
 

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 import pytest
 
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.analysis import FixAnalysis
+from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.study import Study
-from snowpr.checks.subject import Text
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.records.change import Origin
@@ -30,8 +30,8 @@ def results(description, old, new, test, suffix=".py", path="shop/bill"):
         return FileEdit(name + suffix, before.encode(), after.encode(), LANGUAGES[suffix])
 
     tests = [edit("tests/t", "", test)]
-    study = Study([edit(path, old, new)], tests, case_edits(tests).touched, origin=ORIGIN)
-    text = Text(description, study.demands(SETTINGS.names_symbols.mocking), SETTINGS)
+    analysis = FixAnalysis([edit(path, old, new)], tests, case_edits(tests).touched, origin=ORIGIN)
+    text = TextCheckContext(description, analysis.demands(SETTINGS.names_symbols.mocking), SETTINGS)
     return {name: check(text) for name, check in TEXT_CHECKS.items()}
 
 
@@ -119,7 +119,7 @@ def test_each_new_overload_is_given_and_the_old_one_loses_nothing():
         [FileEdit("a.java", x.encode(), y.encode(), LANGUAGES[".java"])]
         for x, y in ((old, new), ("", test))
     )
-    [module] = Study(fix, tests, case_edits(tests).touched, origin=ORIGIN).modules
+    [module] = FixAnalysis(fix, tests, case_edits(tests).touched, origin=ORIGIN).modules
     assert [(x.signature, x.lost_parameters) for x in module.symbols] == [
         ("int tip(char c)", ()),
         ("int tip(String s)", ()),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from snowpr.checks.analysis import FixAnalysis
 from snowpr.checks.settings import CheckSettings
-from snowpr.checks.study import Study
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.testbed import Testbed
 from snowpr.kinds import TaskKind, kind_of
@@ -18,7 +18,7 @@ from snowpr.records.trial import Grade
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckContext:
     """All that a check is given: a task, and the means to run its tests."""
 
     task: Task
@@ -31,8 +31,8 @@ class Subject:
     """The folders that hold the fix: the repository's and the benchmark's."""
 
     @cached_property
-    def study(self) -> Study:
-        return Study.of(self.task, self.testbed.store, self.layout)
+    def analysis(self) -> FixAnalysis:
+        return FixAnalysis.of(self.task, self.testbed.store, self.layout)
 
     @property
     def kind(self) -> TaskKind:
@@ -52,7 +52,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Text:
+class TextCheckContext:
     """All that a text check is given. It reads no code, so it can run after each edit."""
 
     description: str
@@ -60,16 +60,16 @@ class Text:
     settings: CheckSettings
 
 
-Check = Callable[[Subject], CheckResult]
-TextCheck = Callable[[Text], CheckResult]
+Check = Callable[[CheckContext], CheckResult]
+TextCheck = Callable[[TextCheckContext], CheckResult]
 _LONGEST_LOG = 6000
 
 
-def holds(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
+def passed(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
     return CheckResult(status="pass", detail=detail, warnings=tuple(warnings))
 
 
-def fails(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
+def failed(detail: str, warnings: Sequence[str] = ()) -> CheckResult:
     return CheckResult(status="fail", detail=detail, warnings=tuple(warnings))
 
 

@@ -49,7 +49,7 @@ def file_edits(store: Store, layout: Layout, old: str, new: str) -> list[FileEdi
 
 
 @dataclass(frozen=True)
-class Study:
+class FixAnalysis:
     """The new names, the wording and the secrets of one fix, as its tests use them."""
 
     source: Sequence[FileEdit]
@@ -66,7 +66,7 @@ class Study:
     is_in_base: Callable[[str], object] = lambda word: False
 
     @classmethod
-    def of(cls, task: Task, store: Store, layout: Layout) -> "Study":
+    def of(cls, task: Task, store: Store, layout: Layout) -> "FixAnalysis":
         trees, cases = task.trees, task.cases
         fix = file_edits(store, layout, trees.base, trees.solution)
         tests = file_edits(store, layout, trees.solution, trees.merged)
