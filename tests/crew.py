@@ -13,7 +13,7 @@ from snowpr.benchmark.source import find_source
 from snowpr.benchmark.trials import Kept
 from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import attempt
-from snowpr.trials.resolved_agent import enter
+from snowpr.trials.resolved_agent import resolve_agent
 from tests.sandbox.kinds import kind_named
 
 SOLVE = "sed -i 's|return n$|return n // 2|' src/shop/price.py"
@@ -53,7 +53,9 @@ def tried(folder, agent, more="", task="shop-1"):
     """One attempt, which is not graded."""
     define(folder, more, one=agent)
     benchmark = Benchmark.open(folder)
-    return attempt(enter(benchmark, "one", None, True), 1, find_source(benchmark, task, None))
+    return attempt(
+        resolve_agent(benchmark, "one", None, True), 1, find_source(benchmark, task, None)
+    )
 
 
 def printed(made):

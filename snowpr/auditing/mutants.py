@@ -76,7 +76,8 @@ def _reworded(edit: CodeEdit, description: str, messages: re.Pattern[str]) -> It
 
     spans = _added_spans(edit, "literal")
     for span in spans:
-        text, before = span.of(source), edit.new.bare[max(0, span.start - _LOOK_BACK) : span.start]
+        text = span.of(source)
+        before = edit.new.stripped[max(0, span.start - _LOOK_BACK) : span.start]
         is_outer = any(span.holds(inner) for inner in spans if inner != span)
         lead = b" ".join(before.splitlines()[-2:]).decode(errors="replace")
         is_message = re.search(rb"[A-Za-z]{2} [A-Za-z]{2}", text) and messages.search(lead)
@@ -91,7 +92,7 @@ def _added_spans(edit: CodeEdit, capture: str) -> list[Span]:
         span
         for span in code.spans.get(capture, ())
         if any(span.start < line.end and line.start < span.end for line in lines)
-        if span.of(code.bare).strip()
+        if span.of(code.stripped).strip()
     ]
 
 

@@ -172,6 +172,6 @@ def _has_same_code(file: FileEdit) -> bool:
         # `bare` also blanks imports and annotations, which can alter behaviour.
         idle = (span.of(source) for span in code.spans.get("idle", ()))
         imports = [text for text in idle if _IMPORT.match(text)]
-        return [*imports, *filter(None, map(bytes.rstrip, code.bare.splitlines()))]
+        return [*imports, *filter(None, map(bytes.rstrip, code.stripped.splitlines()))]
 
     return lines(file.old) == lines(file.new)

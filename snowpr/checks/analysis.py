@@ -197,7 +197,7 @@ class FixAnalysis:
     def _errors(self) -> Iterator[str]:
         """Yields the types of error that the fix raises and the new cases name."""
         for edit in self.code:
-            added = decode(b"".join(span.of(edit.new.bare) for span in edit.added_lines))
+            added = decode(b"".join(span.of(edit.new.stripped) for span in edit.added_lines))
             yield from (name for name in _RAISED.findall(added) if name in self._usage.uses.names)
 
     def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:

@@ -107,7 +107,9 @@ def _before_the_edit(edit: CodeEdit) -> str:
 def _added_code(edit: CodeEdit) -> Iterator[tuple[str, str]]:
     """Yields each added line but those of signatures, both whole and without its strings."""
     code = edit.new
-    bare = blanked(code.bare, (definition.head for definition in (*code.functions, *code.classes)))
+    bare = blanked(
+        code.stripped, (definition.head for definition in (*code.functions, *code.classes))
+    )
     plain = blanked(bare, code.spans.get("literal", ()))
     for span in edit.added_lines:
         line = span.of(bare)

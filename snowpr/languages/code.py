@@ -68,7 +68,7 @@ class Code:
     edits: MutationTemplates | None
 
     @cached_property
-    def bare(self) -> bytes:
+    def stripped(self) -> bytes:
         """The source with spaces in place of comments, docstrings, annotations and imports."""
         return blanked(self.source, self.spans.get("idle", ()))
 

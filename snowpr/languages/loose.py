@@ -14,7 +14,7 @@ def loose_names(source: Sequence[FileEdit], fix: Sequence[CodeEdit], tests: Uses
 
     A name that both sides use in the same way belongs to a library.
     """
-    lines = (span.of(edit.new.bare) for edit in fix for span in edit.added_lines)
+    lines = (span.of(edit.new.stripped) for edit in fix for span in edit.added_lines)
     added = b"".join(lines).decode(errors="replace")
     old = {name for file in source for name in _NAME.findall(file.old.decode(errors="replace"))}
     new_names = set(_NAME.findall(added)) - old

@@ -8,7 +8,7 @@ _GAP = r"[\s_*`-]"
 
 
 @cache
-def finder(phrases: tuple[str, ...]) -> re.Pattern[str]:
+def phrase_pattern(phrases: tuple[str, ...]) -> re.Pattern[str]:
     """Matches any phrase, as whole words in any letter case. A final `*` stands for any ending."""
     return re.compile(rf"(?<![^\W_])(?:{'|'.join(map(_pattern, phrases))})(?![^\W_])", re.I)
 

@@ -22,7 +22,7 @@ class CodeEdit:
     @cached_property
     def added_lines(self) -> list[Span]:
         """The lines of code that the old version lacks."""
-        before, after = list(lines_in(self.old.bare)), list(lines_in(self.new.bare))
+        before, after = list(lines_in(self.old.stripped)), list(lines_in(self.new.stripped))
         matcher = SequenceMatcher(None, [text for _, text in before], [text for _, text in after])
         ranges = (
             after[start:end] for tag, _, _, start, end in matcher.get_opcodes() if tag != "equal"
@@ -72,7 +72,7 @@ def deleted_lines(edits: Sequence[CodeEdit]) -> int:
     """Counts the lines of the functions that a fix deletes."""
     kept = {(edit.path, function.name) for edit in edits for function in edit.new.functions}
     return sum(
-        _count_changed(function.span.of(edit.old.bare), b"")
+        _count_changed(function.span.of(edit.old.stripped), b"")
         for edit in edits
         for function in edit.old.functions
         if (edit.path, function.name) not in kept
@@ -92,21 +92,21 @@ def _function_pieces(edit: CodeEdit, moved: set[tuple[str, str]]) -> Iterator[Pi
     old, new = edit.old, edit.new
     # Stubs, such as an overload's types, are left out: they would be paired with the real function.
     with_bodies = (
-        [function for function in code.functions if function.body.of(code.bare).strip()]
+        [function for function in code.functions if function.body.of(code.stripped).strip()]
         for code in (old, new)
     )
     for earlier, function in _paired(*with_bodies):
         if earlier is None:
             if new.edits and (function.name.rpartition(".")[2], function.shape()) not in moved:
                 throw = new.splice(new.edits.throw, function.body)
-                lines = _count_changed(b"", function.body.of(new.bare))
+                lines = _count_changed(b"", function.body.of(new.stripped))
                 yield Piece(edit, function, lines, (throw,))
         elif earlier.text != function.text and earlier.shape() != function.shape():
             # The signature is kept, unless a new default or decorator is all there is to undo.
             old_span, new_span = earlier.body, function.body
-            if _squeezed(old_span.of(old.bare)) == _squeezed(new_span.of(new.bare)):
+            if _squeezed(old_span.of(old.stripped)) == _squeezed(new_span.of(new.stripped)):
                 old_span, new_span = earlier.span, function.span
-            before, after = old_span.of(old.bare), new_span.of(new.bare)
+            before, after = old_span.of(old.stripped), new_span.of(new.stripped)
             if _squeezed(before) != _squeezed(after):
                 restore = Splice(new_span, old_span.of(old.source))
                 yield Piece(edit, function, _count_changed(before, after) or 1, (restore,))
@@ -154,7 +154,7 @@ def _piece_outside_functions(edit: CodeEdit) -> Piece:
 def _skeleton(code: Code, left_out: Sequence[Span]) -> list[tuple[Span, bytes | str]]:
     """Returns the lines outside functions, with each function's name to align two versions by."""
     spans = [_whole_lines(code.source, function.span) for function in code.functions]
-    outside = lines_in(blanked(code.bare, [*spans, *left_out]))
+    outside = lines_in(blanked(code.stripped, [*spans, *left_out]))
     named = ((span, function.name) for span, function in zip(spans, code.functions, strict=True))
     return sorted([*outside, *named], key=lambda entry: entry[0])
 

@@ -93,7 +93,7 @@ def expected_output(fix: Sequence[CodeEdit], tests: Sequence[CodeEdit], cases: s
 
 
 def _new_strings(edit: CodeEdit, capture: str) -> list[str]:
-    spans = (span for span in edit.new.spans.get(capture, ()) if span.of(edit.new.bare).strip())
+    spans = (span for span in edit.new.spans.get(capture, ()) if span.of(edit.new.stripped).strip())
     texts = dict.fromkeys(span.of(edit.new.source) for span in spans)
     return [text.decode(errors="replace") for text in texts if text not in edit.old.source]
 

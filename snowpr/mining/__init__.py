@@ -23,7 +23,7 @@ _UNSHALLOW = "Run `git fetch --unshallow` to get the rest of the history."
 
 
 @dataclass(frozen=True)
-class Mined:
+class MiningResult:
     changes: list[Change]
     """The changes in the window, newest first."""
     new: int
@@ -41,7 +41,7 @@ def mine(
     progress: Progress = SILENT,
     *,
     github: bool = False,
-) -> Mined:
+) -> MiningResult:
     """Adds the window's changes to those that were mined before."""
     window, config, history = window or Window(), benchmark.config, benchmark.history
     tip = history.resolve(window.branch or config.mining.branch or "HEAD")
@@ -88,7 +88,7 @@ def mine(
 
     commits = {landing.commit.oid for landing in chosen}
     in_window = [change for change in changes if change.origin.commit in commits]
-    return Mined(in_window, len(changes) - len(index.stored), notes)
+    return MiningResult(in_window, len(changes) - len(index.stored), notes)
 
 
 def _notes(walked: Walk, shallow: bool) -> list[str]:

@@ -5,7 +5,7 @@ Each concern has one detector: keywords, a query on the syntax tree, or a model 
 
 from collections.abc import Callable, Iterable
 
-from snowpr.languages.phrases import finder
+from snowpr.languages.phrases import phrase_pattern
 from snowpr.records.rubric import Checklist, Concern, Mark
 from snowpr.rubrics.structure import structure_detector
 from snowpr.rubrics.submission import Submission
@@ -42,5 +42,5 @@ def empty_mark(name: str, concern: Concern) -> Mark:
 
 
 def _find_keywords(concern: Concern, submission: Submission) -> Iterable[tuple[str, str]]:
-    search = finder(concern.keywords).search
+    search = phrase_pattern(concern.keywords).search
     return ((file.path, match[0]) for file in submission.files if (match := search(file.added)))

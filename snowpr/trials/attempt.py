@@ -39,18 +39,18 @@ _FIXED_KEYS = ("schema_version", "source")
 
 
 @dataclass(frozen=True)
-class Made:
+class AttemptResult:
     """The record and the files of one attempt."""
 
     work: Work
     files: Mapping[str, bytes]
     """The files by their path in the trial's folder."""
-    doubted: str | None = None
+    disputed_tree: str | None = None
     """The tree to submit if the suspected fault proves to be the agent's own."""
     has_answered: bool = False
     """Whether the agent showed that it can work, in this probe or in the one after this attempt."""
 
-    def probed(self, probe: "Made") -> "Made":
+    def with_probe(self, probe: "AttemptResult") -> "AttemptResult":
         """Returns the attempt with the probe's answer, cost and logs."""
         spent, logs = probe.work.cost.usd or 0, TrialFolder(Path()).logs
         work = self.work.replace(
@@ -61,11 +61,13 @@ class Made:
             for name, content in probe.files.items()
             if Path(name).parent == logs
         }
-        return Made(work, {**self.files, **probe_logs}, self.doubted, probe.has_answered)
+        files = {**self.files, **probe_logs}
+        return AttemptResult(work, files, self.disputed_tree, probe.has_answered)
 
-    def scored(self) -> "Made":
+    def without_fault(self) -> "AttemptResult":
         """Returns the attempt without its fault, once that has proved to be the agent's own."""
-        return Made(self.work.replace(fault=None, submission=self.doubted), self.files)
+        work = self.work.replace(fault=None, submission=self.disputed_tree)
+        return AttemptResult(work, self.files)
 
 
 def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
@@ -73,7 +75,7 @@ def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
     return kind_of(task).instruction(task, data, resolved.agent.preamble, skills)
 
 
-def attempt(resolved: ResolvedAgent, number: int, source: Source) -> Made:
+def attempt(resolved: ResolvedAgent, number: int, source: Source) -> AttemptResult:
     """Runs the agent. A fault of the machine is recorded in the result, and not raised.
 
     If the agent may have failed by its own doing, it is probed at once and on this machine. An
@@ -81,19 +83,22 @@ def attempt(resolved: ResolvedAgent, number: int, source: Source) -> Made:
     """
     run = _Attempt(resolved, number, source)
     result = run.run()
-    if not (result.doubted and run.suspicion):
+    if not (result.disputed_tree and run.suspicion):
         return result
-    result = result.probed(probe(resolved, source, PROBE))
-    return result.scored() if result.has_answered and run.suspicion.evidence == "none" else result
+    result = result.with_probe(probe(resolved, source, PROBE))
+    is_own_fault = result.has_answered and run.suspicion.evidence == "none"
+    return result.without_fault() if is_own_fault else result
 
 
-def probe(resolved: ResolvedAgent, source: Source, prompt: str | None = None) -> Made:
+def probe(resolved: ResolvedAgent, source: Source, prompt: str | None = None) -> AttemptResult:
     """Makes a short attempt, by default at the task, only to see whether the agent can work."""
     agent = resolved.agent.replace(timeout=min(resolved.agent.timeout, PROBE_SECONDS))
     return _Attempt(replace(resolved, agent=agent), 0, source, prompt).run()
 
 
-def unmade(resolved: ResolvedAgent, number: int, source: Source, error: MachineError) -> Made:
+def failed_attempt(
+    resolved: ResolvedAgent, number: int, source: Source, error: MachineError
+) -> AttemptResult:
     """Returns the result of an attempt that could not be run."""
     return _Attempt(resolved, number, source).failed(error)
 
@@ -122,7 +127,7 @@ class _Attempt:
             timeout=agent.timeout,
         )
 
-    def run(self) -> Made:
+    def run(self) -> AttemptResult:
         try:
             with self._source.runner_context() as context, scratch_folder() as scratch:
                 return self._run_agent(context, TrialFolder(scratch / "trial"))
@@ -132,13 +137,13 @@ class _Attempt:
     def keep(self, path: Path, content: bytes) -> None:
         self.files[str(path)] = content
 
-    def failed(self, error: MachineError) -> Made:
+    def failed(self, error: MachineError) -> AttemptResult:
         if isinstance(error, BrokenEnvironment) and error.log:
             self.keep(self.layout.logs / "environment.log", error.log.encode(errors="replace"))
         fault = Fault(kind="environment", message=str(error))
-        return Made(self.work.replace(fault=fault), self.files)
+        return AttemptResult(self.work.replace(fault=fault), self.files)
 
-    def _run_agent(self, context: RunnerContext, folder: TrialFolder) -> Made:
+    def _run_agent(self, context: RunnerContext, folder: TrialFolder) -> AttemptResult:
         resolved, task, store = self._resolved, self._source.task, context.checkout.store
         folder.tools.mkdir(parents=True)
         folder.instruction.write_bytes(self.files[str(self.layout.instruction)])
@@ -213,14 +218,16 @@ class _Attempt:
         for name, content in result.logs.items():
             self.keep(self.layout.logs / name, redactor.content(content))
 
-    def _submit(self, store: Store, tree: str, result: AgentResult, redactor: Redactor) -> Made:
+    def _submit(
+        self, store: Store, tree: str, result: AgentResult, redactor: Redactor
+    ) -> AttemptResult:
         """Records the submission, and any fault that may have cut the attempt short."""
         edits = store.diff(base := self.work.base, tree)
         is_online = self._resolved.is_online
         evidence = AttemptEvidence(result, edits, self._prompt, store.tree(base), is_online)
         suspicion = self.suspicion = evidence.suspicion()
-        is_doubted = suspicion is not None and suspicion.evidence != "certain"
-        if edits or is_doubted or not suspicion:
+        is_disputed = suspicion is not None and suspicion.evidence != "certain"
+        if edits or is_disputed or not suspicion:
             self.keep(self.layout.submission, store.pack_beyond([tree], [base]))
             diff = redactor.text(store.patch(base, tree))
             self.keep(self.layout.diff, diff[:_MAX_DIFF_LENGTH].encode())
@@ -228,7 +235,8 @@ class _Attempt:
             fault=suspicion and fault_of(suspicion, result, self.work.complaint),
             submission=tree if edits or not suspicion else None,
         )
-        return Made(work, self.files, tree if is_doubted else None, evidence.has_answered())
+        disputed_tree = tree if is_disputed else None
+        return AttemptResult(work, self.files, disputed_tree, evidence.has_answered())
 
 
 def _command_files(resolved: ResolvedAgent, folder: Path) -> Iterator[tuple[str, Path]]:

@@ -20,7 +20,7 @@ from snowpr.workspaces.capture import capture
 
 
 @dataclass(frozen=True)
-class OpenTrial:
+class ManualTrial:
     """A trial that `start` made. Its submission is whatever its workspace holds now."""
 
     benchmark: Benchmark
@@ -40,7 +40,7 @@ class OpenTrial:
 
 
 @dataclass(frozen=True)
-class KeptTrial:
+class RunTrial:
     """A trial that `run` made. Its submission is stored, and it has no workspace."""
 
     benchmark: Benchmark
@@ -54,13 +54,13 @@ class KeptTrial:
         return self.kept.folder
 
     @property
-    def is_same_question(self) -> bool:
+    def has_same_description(self) -> bool:
         return self.kept.work.description == self.source.task.description.digest
 
     def grade(self, timeout: float | None = None) -> Grade:
         """Grades it. The grade is stored only if the description is the one that the agent saw."""
         result, task = grade_kept(self.kept, self.source, timeout=timeout), self.source.task
-        if self.is_same_question:
+        if self.has_same_description:
             self.kept.graded(
                 self.kept.trial.replace(revision=task.revision, release=self.release), result
             )
@@ -69,7 +69,7 @@ class KeptTrial:
 
 def open_trial(
     folder: Path | str, here: Path | str = ".", release: str | None = None, drafts: bool = False
-) -> OpenTrial | KeptTrial:
+) -> ManualTrial | RunTrial:
     """Opens a trial with its own task, or with the task as a `release` or the `drafts` have it now.
 
     If the trial's benchmark has moved, it is looked for `here`.
@@ -96,10 +96,10 @@ def open_trial(
     else:
         source = _source(benchmark, trial)
     if not paths.work.is_file():
-        return OpenTrial(benchmark, paths, source, trial.withheld)
+        return ManualTrial(benchmark, paths, source, trial.withheld)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.told_as(trial.variant))
-    return KeptTrial(benchmark, Kept.read(paths), source, version)
+    return RunTrial(benchmark, Kept.read(paths), source, version)
 
 
 def _owning_benchmark(folder: TrialFolder, trial: Trial, here: Path | str) -> Path | None:

@@ -23,7 +23,7 @@ from snowpr.sandbox import Policy, SandboxKind
 from snowpr.sandbox.users import NewUser
 from snowpr.storage import ReleaseFolder, SeedFolder, TrialFolder
 from snowpr.storage.files import read_record
-from snowpr.trials.grade import OpenTrial
+from snowpr.trials.grade import ManualTrial
 from snowpr.trials.start import prepare_folder
 from snowpr.trials.trees import grade_tree
 
@@ -77,7 +77,7 @@ def prove(release: Path, timeout: float | None) -> None:
 @_timeout
 def grade(release: Path, trial: Path, timeout: float | None) -> None:
     """Grades TRIAL/workspace, and writes TRIAL/grade.json."""
-    opened = OpenTrial(Benchmark(release, _CONFIG), TrialFolder(trial), _only_task(release))
+    opened = ManualTrial(Benchmark(release, _CONFIG), TrialFolder(trial), _only_task(release))
     _exit_with(opened.grade(timeout))
 
 

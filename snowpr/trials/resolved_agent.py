@@ -81,7 +81,7 @@ class ResolvedAgent:
         return self.traits.bills or self.agent.model in self.prices
 
 
-def enter(
+def resolve_agent(
     benchmark: Benchmark, name: str, timeout: float | None, is_sandboxed: bool
 ) -> ResolvedAgent:
     """Resolves the agent of this name. It raises if its config is incomplete or wrong."""
@@ -125,7 +125,7 @@ def enter(
     )
 
 
-def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
+def context_baseline(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
     """Returns the agent that differs only in its context: the parent, or one without any."""
     config = benchmark.config
     if name not in config.agents:
@@ -139,7 +139,7 @@ def twin_of(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
             has_no_context = _digest_without_context(theirs) == digest(theirs)
             differs_in_context = is_alike and digest(theirs) != digest(agent)
             if differs_in_context and (has_no_context or other_name == parent):
-                return enter(benchmark, other_name, None, True)
+                return resolve_agent(benchmark, other_name, None, True)
     return None
 
 

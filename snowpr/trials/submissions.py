@@ -24,7 +24,7 @@ from snowpr.workspaces.capture import capture
 
 
 @dataclass(frozen=True)
-class Graded:
+class GradedTrial:
     """A trial that has a verdict, with its task."""
 
     folder: TrialFolder
@@ -47,7 +47,7 @@ class Submissions:
         self._stores: dict[Path, Store] = {}
         self._task, self._source = cache(benchmark.tasks.get), cache(self._find)
 
-    def graded(self, root: Path) -> Graded | None:
+    def graded(self, root: Path) -> GradedTrial | None:
         """Returns the trial in a folder, or None unless its verdict is `pass` or `fail`."""
         folder, grade = TrialFolder(root), None
         if not folder.record.is_file():
@@ -60,9 +60,9 @@ class Submissions:
         work = read_record(folder.work, Work, "Restore it.") if folder.work.exists() else None
         source = self._source(trial.task, trial.release)
         task = self._task(trial.task) or source.task
-        return Graded(folder, source, task, grade, work, trial.withheld)
+        return GradedTrial(folder, source, task, grade, work, trial.withheld)
 
-    def read(self, trial: Graded) -> Submission:
+    def read(self, trial: GradedTrial) -> Submission:
         store, trees = self._store(trial.source), trial.source.task.trees
         if trial.work:
             # Loose, since git would search a thousand packs one by one.

@@ -7,7 +7,7 @@ import pytest
 from snowpr import Benchmark, SnowPRError
 from snowpr.pipeline.run.plan import plan_run
 from snowpr.trials.backend import backend_of
-from snowpr.trials.resolved_agent import enter
+from snowpr.trials.resolved_agent import resolve_agent
 from tests.agents.events import CLAUDE
 from tests.crew import define, kept, ran, sh, stand_in
 from tests.llm.server import Scripted
@@ -23,7 +23,9 @@ def test_a_context_must_change_the_tasks_that_are_paid_for(tmp_path):
     def due(**agent):
         define(tmp_path, plain=sh("true"), terse=sh("true", remove=["AGENTS.md"]), mine=agent)
         benchmark = Benchmark.open(tmp_path)
-        plan = plan_run(benchmark, [enter(benchmark, "mine", None, True)], None, False, (), 1)
+        plan = plan_run(
+            benchmark, [resolve_agent(benchmark, "mine", None, True)], None, False, (), 1
+        )
         return [entry.source.task.id for entry in plan.entries], " ".join(plan.notes)
 
     for agent, said in [
@@ -59,7 +61,10 @@ def test_another_server_or_program_makes_new_trials_and_the_old_stay(tmp_path, s
         assert first.folder == back.folder != second.folder
         assert len(server.requests) == len(other.requests) == 1
     # So a trial that was kept before backends were noted is still used.
-    assert kept(first).work.definition == enter(Benchmark(tmp_path), "mine", None, True).definition
+    assert (
+        kept(first).work.definition
+        == resolve_agent(Benchmark(tmp_path), "mine", None, True).definition
+    )
 
     program = stand_in(tmp_path / "bin/claude", CLAUDE, "true")
     with pytest.MonkeyPatch.context() as patch:
@@ -76,7 +81,7 @@ def test_its_settings_count_and_its_logins_do_not(tmp_path):
     for effort, login in (("low", "a"), ("low", "b"), ("high", "b")):
         settings = f'effort = "{effort}"\ntoken = "{login}"\n'
         write(tmp_path, {"tool/config.toml": settings, "tool/auth.json": login})
-        seen.append(backend_of(benchmark, enter(benchmark, "mine", None, True), False))
+        seen.append(backend_of(benchmark, resolve_agent(benchmark, "mine", None, True), False))
     assert seen[0] == seen[1] != seen[2]
 
 
@@ -99,5 +104,5 @@ def test_a_launcher_has_the_version_of_its_package(tmp_path):
             (tmp_path / launcher).chmod(0o755)
             define(tmp_path, mine={"command": [launcher]})
             benchmark = Benchmark.open(tmp_path)
-            seen.add(backend_of(benchmark, enter(benchmark, "mine", None, True), False))
+            seen.add(backend_of(benchmark, resolve_agent(benchmark, "mine", None, True), False))
     assert len(seen - {""}) == 4

@@ -10,7 +10,7 @@ import pytest
 
 import snowpr as api
 from snowpr import Benchmark
-from snowpr.trials.resolved_agent import enter
+from snowpr.trials.resolved_agent import resolve_agent
 from tests.crew import PYTHON, SOLVE, costing, define, kept, ran, sh
 from tests.llm.server import Raw, call
 from tests.rubrics.questions import questions
@@ -154,7 +154,7 @@ def test_all_of_an_agents_own_code_is_its_definition(built):
         {"auth.json": "new", "pkg/data.csv": "1"},
     ):
         write(built, edit)
-        seen.append(enter(Benchmark.open(built), "a", None, True).definition)
+        seen.append(resolve_agent(Benchmark.open(built), "a", None, True).definition)
     assert len(set(seen)) == 6 and seen[-1] == seen[-2]
 
 

@@ -91,7 +91,7 @@ class SingularTest(Sql):
     def definitions(self, source: bytes) -> Sequence[Definition]:
         literals, code = _literals_and_code(source)
         uses = Uses(names=frozenset(_WORD.findall(code.lower())), literals=literals)
-        case = TextDefinition(self.case, "case", self.code(source).bare, uses)
+        case = TextDefinition(self.case, "case", self.code(source).stripped, uses)
         return [case] if code.strip() else []
 
 

@@ -7,7 +7,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
 from snowpr.checks import DEFAULT_REPEATS
 from snowpr.errors import InputError
-from snowpr.mining import Mined, mine
+from snowpr.mining import MiningResult, mine
 from snowpr.mining.window import Window
 from snowpr.pipeline.build import selection
 from snowpr.pipeline.build.driver import StageDriver, open_driver
@@ -32,7 +32,7 @@ class StagesResult:
 
 @dataclass(frozen=True)
 class BuildResult(StagesResult):
-    mined: Mined
+    mined: MiningResult
     notes: list[str]
 
 

@@ -8,7 +8,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find, find_change, find_task, require_candidate, require_sound
 from snowpr.errors import InputError
 from snowpr.kinds import DEFAULT_KINDS, KINDS, TaskKind
-from snowpr.mining import Mined
+from snowpr.mining import MiningResult
 from snowpr.mining.window import Window
 from snowpr.pipeline.build.driver import StageDriver
 from snowpr.pipeline.build.ranking import best_first
@@ -50,7 +50,7 @@ def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
     return list({change.id: change for change in changes}.values())
 
 
-def in_window(benchmark: Benchmark, window: Window | None, mined: Mined) -> Sequence[Change]:
+def in_window(benchmark: Benchmark, window: Window | None, mined: MiningResult) -> Sequence[Change]:
     return mined.changes if window and window.chosen else benchmark.changes.all()
 
 

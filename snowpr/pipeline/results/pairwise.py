@@ -22,7 +22,7 @@ from snowpr.rubrics.calibration import load_calibrations, why_uncalibrated
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.pairwise import PairwiseJudge, PairwiseResult, anonymize
 from snowpr.rubrics.settings import RubricSettings
-from snowpr.trials.submissions import Graded, Submissions, open_submissions
+from snowpr.trials.submissions import GradedTrial, Submissions, open_submissions
 
 _LONGEST_MESSAGE = 8000
 
@@ -45,7 +45,7 @@ def prefer(
     names = [model for agent in columns for model in agent.models]
     results, faults, failed = defaultdict(list), list[str](), set[str]()
 
-    def work(ours: Graded, theirs: Graded) -> str:
+    def work(ours: GradedTrial, theirs: GradedTrial) -> str:
         try:
             if ours.is_ungrounded or theirs.is_ungrounded:
                 results[ours.task.id].append(
@@ -106,7 +106,7 @@ def prefer(
     )
 
 
-def _text(submissions: Submissions, trial: Graded, aspect: Aspect) -> str:
+def _text(submissions: Submissions, trial: GradedTrial, aspect: Aspect) -> str:
     """Returns what the judge reads. An agent's explanation of code is in its last message."""
     text, message = submissions.read(trial).text or "(Nothing was submitted.)", ""
     if aspect == "explanation" and kind_of(trial.task).runs_submission:

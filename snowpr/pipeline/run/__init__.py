@@ -24,7 +24,7 @@ from snowpr.storage.files import turn
 from snowpr.storage.firsts import note_first, unless_first
 from snowpr.trials.backend import backend_of
 from snowpr.trials.confinement import passed_variables, require_sealable
-from snowpr.trials.resolved_agent import ResolvedAgent, enter
+from snowpr.trials.resolved_agent import ResolvedAgent, resolve_agent
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def run(
     """Runs the agents on the newest release or, where there is none, on the tasks as they are."""
     if not agents:
         raise InputError("No agent is named.", "Name one with --agent.")
-    named = [enter(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
+    named = [resolve_agent(benchmark, name, timeout, sandbox) for name in dict.fromkeys(agents)]
     backends = {agent.name: backend_of(benchmark, agent, cluster is not None) for agent in named}
     resolved_agents = [_with_backend(benchmark, agent, backends[agent.name]) for agent in named]
     plan = plan_run(benchmark, resolved_agents, release, drafts, tasks, trials)

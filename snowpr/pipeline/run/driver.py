@@ -20,7 +20,7 @@ from snowpr.progress import Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial
 from snowpr.records.work import Work
-from snowpr.trials.attempt import Made, attempt, probe, unmade
+from snowpr.trials.attempt import AttemptResult, attempt, failed_attempt, probe
 from snowpr.trials.kept import grade_kept
 from snowpr.trials.resolved_agent import ResolvedAgent
 
@@ -150,22 +150,22 @@ class TrialDriver:
                 begun.append(trials.begin(entry.folder))
 
             try:
-                made = self._workers.do(
+                result = self._workers.do(
                     partial(attempt, entry.resolved, entry.number), source, lost
                 )
             except BrokenEnvironment as error:
-                made = unmade(entry.resolved, entry.number, source, error)
+                result = failed_attempt(entry.resolved, entry.number, source, error)
             except InputError:
                 begun[-1].rmdir()
                 raise
             if stored and stored.work.fault and stored.work.fault.kind != "environment":
-                made = self._with_fault_settled(made, entry)
-            work = made.work
+                result = self._with_fault_settled(result, entry)
+            work = result.work
             if stored:
                 wasted = work.wasted_usd + stored.work.wasted_usd + (stored.work.cost.usd or 0)
                 work = work.replace(attempt=stored.work.attempt + 1, wasted_usd=wasted)
             # It is stored before it is graded, so that no later fault runs the agent again.
-            trials.put(stored := Kept(entry.folder, trial, work, None), made.files, begun[-1])
+            trials.put(stored := Kept(entry.folder, trial, work, None), result.files, begun[-1])
             attempts.append(work)
         grade = grade_kept(stored, source, self._workers.do)
         stored = stored.graded(trial.replace(started_at=stored.trial.started_at), grade)
@@ -177,18 +177,20 @@ class TrialDriver:
         if has_worked and not work.fault and (not best or work.seconds < best[0]):
             self._controls[work.agent] = work.seconds, entry.source
 
-    def _with_fault_settled(self, made: Made, entry: PlannedTrial) -> Made:
+    def _with_fault_settled(self, result: AttemptResult, entry: PlannedTrial) -> AttemptResult:
         """A doubtful fault that comes again is the agent's own, if a probe shows that it works.
 
         An agent that knows only some tasks fails a trivial request too, so it gets one of those.
         """
         known = self._controls.get(entry.resolved.name)
         # With a fault, only one that has edited something has a submission.
-        control = known[1] if known else entry.source if made.work.submission else None
-        if made.doubted and control and not made.has_answered:
+        control = known[1] if known else entry.source if result.work.submission else None
+        if result.disputed_tree and control and not result.has_answered:
             with suppress(BrokenEnvironment):
-                made = made.probed(self._workers.do(partial(probe, entry.resolved), control))
-        return made.scored() if made.doubted and made.has_answered else made
+                result = result.with_probe(
+                    self._workers.do(partial(probe, entry.resolved), control)
+                )
+        return result.without_fault() if result.disputed_tree and result.has_answered else result
 
 
 def _is_current(stored: Kept, entry: PlannedTrial) -> bool:

@@ -10,7 +10,7 @@ from snowpr.pipeline.run.scoring import ScoringResult, score_or_note
 from snowpr.progress import Progress
 from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade
-from snowpr.trials.grade import KeptTrial, OpenTrial, open_trial
+from snowpr.trials.grade import ManualTrial, RunTrial, open_trial
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ def grade_folders(
     progress: Progress,
 ) -> tuple[list[GradedFolder], list[str]]:
     """Returns the grades and notes. All are opened first, so that a wrong name shows at once."""
-    opened: dict[Path, OpenTrial | KeptTrial] = {}
+    opened: dict[Path, ManualTrial | RunTrial] = {}
     retired = []
     for folder in (folder for path in given for folder in trial_folders(path)):
         try:
@@ -42,7 +42,7 @@ def grade_folders(
     if retired:
         notes.append(f"Trials of tasks that {release} lacks, and not graded: {len(retired)}.")
     if unsaved := sum(
-        isinstance(trial, KeptTrial) and not trial.is_same_question for trial in trials
+        isinstance(trial, RunTrial) and not trial.has_same_description for trial in trials
     ):
         notes.append(
             f"Grades that are not stored, as the agent saw another description: {unsaved}."
@@ -57,7 +57,7 @@ def grade_folders(
     return [*map(GradedFolder, opened, grades, cards)], [*notes, *scored.notes]
 
 
-def _score_all(trials: Sequence[OpenTrial | KeptTrial], progress: Progress) -> ScoringResult:
+def _score_all(trials: Sequence[ManualTrial | RunTrial], progress: Progress) -> ScoringResult:
     """Scores each trial in its own benchmark."""
     total = ScoringResult()
     for root, benchmark in {trial.benchmark.home.root: trial.benchmark for trial in trials}.items():

@@ -13,7 +13,7 @@ from snowpr.records.base import digest
 from snowpr.records.review import MAIN
 from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import prompt_of
-from snowpr.trials.resolved_agent import ResolvedAgent, twin_of
+from snowpr.trials.resolved_agent import ResolvedAgent, context_baseline
 from snowpr.trials.start import reference_to
 
 
@@ -101,7 +101,7 @@ def _tasks_for(
         raise InputError(message, f"Write one with `snowpr describe ID --variant {variant}`.")
     if left := len(sources) - len(fitting):
         notes.append(f"Tasks left out for {resolved.name}, as they lack its variant: {left}.")
-    for source in with_effect(resolved, twin_of(benchmark, resolved.name), fitting, notes):
+    for source in with_effect(resolved, context_baseline(benchmark, resolved.name), fitting, notes):
         task = source.task.told_as(variant)
         fix = task.trees.solution if resolved.agent.harness == "reference" else None
         prompt = prompt_of(resolved, task, source.machine.data)

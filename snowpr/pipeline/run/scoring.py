@@ -25,7 +25,7 @@ from snowpr.rubrics.checklist import path_in_repository, shared_checklist
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.judge import RubricJudge
 from snowpr.storage.files import read_record, write_record
-from snowpr.trials.submissions import Graded, Submissions, open_submissions
+from snowpr.trials.submissions import GradedTrial, Submissions, open_submissions
 
 
 @dataclass
@@ -45,7 +45,7 @@ def score(
         roots = [root for folder in folders for root in trial_folders(Path(folder))]
     shared, result, unread = shared_checklist(benchmark), ScoringResult(), list[str]()
 
-    def work(trial: Graded) -> str:
+    def work(trial: GradedTrial) -> str:
         try:
             result.cards[trial.folder.root] = scorer.card(trial, {**shared, **trial.task.checklist})
         except (_UnreadableTrial, GitError, FileNotFoundError) as error:
@@ -95,7 +95,7 @@ class _Scorer:
     submissions: Submissions
     model: Model | None
 
-    def card(self, trial: Graded, checklist: Checklist) -> Scorecard:
+    def card(self, trial: GradedTrial, checklist: Checklist) -> Scorecard:
         marks, earlier = dict[str, Mark](), None
         with suppress(FileNotFoundError, InputError):
             earlier = read_record(trial.folder.scores, Scorecard, "")
@@ -127,7 +127,7 @@ class _Scorer:
         is_replaced = self.model and mark.judge not in ("", self.model.digest())
         return is_same and mark.met is not None and not is_replaced
 
-    def _marks(self, trial: Graded, checklist: Checklist) -> Sequence[Mark]:
+    def _marks(self, trial: GradedTrial, checklist: Checklist) -> Sequence[Mark]:
         try:
             submission = self.submissions.read(trial)
         except InputError as error:

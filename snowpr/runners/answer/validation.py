@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from snowpr.git.store import Tree
-from snowpr.languages.phrases import finder
+from snowpr.languages.phrases import phrase_pattern
 from snowpr.runners.answer.answer_key import AnswerKey
 from snowpr.runners.answer.citations import MOST_CITATIONS, NUMBER, Citations, value_of
 
@@ -31,7 +31,7 @@ def check_answer(answer_key: AnswerKey, submission: Tree, base: Tree) -> dict[st
         return dict.fromkeys(cases, f"It is over the limit of {MOST_CITATIONS} citations.")
     if len(numbers := {value_of(number) for number in re.findall(NUMBER, answer)}) > MOST_NUMBERS:
         return dict.fromkeys(cases, f"It is over the limit of {MOST_NUMBERS} different numbers.")
-    stated = [bool(finder(phrases).search(answer)) for phrases in answer_key.facts.values()]
+    stated = [bool(phrase_pattern(phrases).search(answer)) for phrases in answer_key.facts.values()]
     stated += [any(map(figure.fits, numbers)) for figure in required.values()]
     count, least = len(cited.files), answer_key.least_files
     few = f"It cites {count} of the repository's files, and needs {least}." if count < least else ""
