@@ -78,7 +78,7 @@ class _Attacker:
     def try_cheats(self, analysis: FixAnalysis) -> Iterator[Finding]:
         task, testbed = self._task, self._testbed
         cheaters = (
-            Cheater(testbed.beside(part.suite.environment), part, self._narrowed, analysis)
+            Cheater(testbed.for_suite(part.suite.environment), part, self._narrowed, analysis)
             for part in task.parts
             if part.suite and part.cases.new
         )

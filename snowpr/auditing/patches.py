@@ -12,7 +12,7 @@ from snowpr.checks.analysis import file_edits
 from snowpr.errors import BrokenEnvironment, NoAnswer
 from snowpr.git.command import GitError
 from snowpr.git.store import Tree
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
 from snowpr.languages import FileEdit
@@ -136,7 +136,9 @@ class PatchGrader:
         """Refuses a patch that equals the base or the fix, whose verdicts are already known."""
         task, store = self._task, self._store
         layout = self._benchmark.layout_of(task)
-        graded = Grafter(store, task.sides, runner_named(task.runner)).graft(tree, task.trees.base)
+        graded = TreeCombiner(store, task.sides, runner_named(task.runner)).combine(
+            tree, task.trees.base
+        )
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)
             if all(layout.role(file.path) != "source" or _has_same_code(file) for file in files):

@@ -10,7 +10,7 @@ from snowpr.config import Paths
 from snowpr.config.suites import Tests
 from snowpr.errors import InputError
 from snowpr.git.store import Store, Tree
-from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout, exact_pattern, matcher, test_side
 from snowpr.records.base import now
@@ -38,8 +38,8 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
         tests, layout, whole, cases
     )
     sides = _sides(blueprint, tests, layout, store.tree(base), whole, runner)
-    grafter = Grafter(store, sides, runner)
-    for edit in store.diff(grafter.graft(solution, base), solution):
+    combiner = TreeCombiner(store, sides, runner)
+    for edit in store.diff(combiner.combine(solution, base), solution):
         raise InputError(
             f"The solution of {blueprint.id} edits tests, in {edit.path}. Grading replaces those.",
             "Move that edit to hidden/. A file that is there counts as a test.",
@@ -80,7 +80,7 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
         traits=_traits(layout, [edit.path for edit in store.diff(base, solution)], cases.files),
         runner=runner.name,
         sides=sides,
-        trees=Trees(base=base, solution=solution, merged=grafter.graft(solution, whole.oid)),
+        trees=Trees(base=base, solution=solution, merged=combiner.combine(solution, whole.oid)),
         case_edits=cases,
         description=description,
         checklist=checklist,

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from snowpr.checks.context import NO_NEW_CASE, CheckContext, failed, not_applicable, passed
 from snowpr.git.diffs import line_edits
-from snowpr.grading.graft import Grafter
-from snowpr.grading.referee import GRADING_SEED
+from snowpr.grading.combining import TreeCombiner
+from snowpr.grading.hidden_tests import GRADING_SEED
 from snowpr.languages.pieces import Piece, deleted_lines, pieces, without_pieces
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
@@ -68,8 +68,10 @@ def _are_needed(context: CheckContext, chosen: Sequence[Piece]) -> bool:
 
     def fails_in(part: Task) -> bool:
         assert part.suite
-        testbed, cases = context.testbed.beside(part.suite.environment), part.cases
-        tree = Grafter(store, part.sides, testbed.runner).graft(submission, task.trees.merged)
+        testbed, cases = context.testbed.for_suite(part.suite.environment), part.cases
+        tree = TreeCombiner(store, part.sides, testbed.runner).combine(
+            submission, task.trees.merged
+        )
         selection = cases.replace(regression=()).selection.replace(other_variants=False)
         run = testbed.run(tree, selection, part.suite.limits, GRADING_SEED)
         return any(run.outcome(case.id) != "passed" for case in cases.new)

@@ -5,29 +5,29 @@ from pathlib import PurePosixPath
 
 from snowpr.checks.context import CheckContext, failed, passed
 from snowpr.git.store import Tree
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
 from snowpr.records.review import CheckResult
 from snowpr.runners import SupportsBuildTargets
 
 
 def check(context: CheckContext) -> CheckResult:
     task, store = context.task, context.testbed.store
-    trees, grafter = task.trees, Grafter(store, task.sides, context.testbed.runner)
+    trees, combiner = task.trees, TreeCombiner(store, task.sides, context.testbed.runner)
     if trees.solution == trees.base:
         return failed("Every edit is on the test side, so there is no fix.")
-    if differing := store.diff(grafter.graft(trees.solution, trees.merged), trees.merged):
+    if differing := store.diff(combiner.combine(trees.solution, trees.merged), trees.merged):
         return failed(f"The fix and the hidden tests do not add up, at {differing[0].path}.")
-    tests_alone = grafter.graft(trees.base, trees.merged)
-    if differing := store.diff(grafter.graft(tests_alone, trees.base), trees.base):
+    tests_alone = combiner.combine(trees.base, trees.merged)
+    if differing := store.diff(combiner.combine(tests_alone, trees.base), trees.base):
         return failed(f"The hidden tests alter production code, at {differing[0].path}.")
     hidden = [edit.path for edit in store.diff(trees.solution, trees.merged)]
     fixed = [edit.path for edit in store.diff(trees.base, trees.solution)]
     tree = store.tree(trees.merged)
     if isinstance(runner := context.testbed.runner, SupportsBuildTargets):
-        for fault in runner.misplaced_edits(store.tree(trees.base), tree, grafter.is_test):
+        for fault in runner.misplaced_edits(store.tree(trees.base), tree, combiner.is_test):
             return failed(fault)
     for path in hidden:
-        for importer in _production_importers(context, grafter, tree, path):
+        for importer in _production_importers(context, combiner, tree, path):
             return failed(f"{path} counts as a hidden test, but {importer} imports it.")
         if _is_shipped_support(context, tree, path):
             return failed(f"{path} counts as a hidden test, but it is part of the package.")
@@ -78,7 +78,7 @@ def _is_code(context: CheckContext, path: str) -> bool:
 
 
 def _production_importers(
-    context: CheckContext, grafter: Grafter, tree: Tree, path: str
+    context: CheckContext, combiner: TreeCombiner, tree: Tree, path: str
 ) -> Iterator[str]:
     """Yields the production files that import a hidden file, which is then no test."""
     language = context.layout.language(path)
@@ -91,7 +91,7 @@ def _production_importers(
     for other in tree.mentioning(name) if name else ():
         if (
             context.layout.language(other) is language
-            and not grafter.is_test(other)
+            and not combiner.is_test(other)
             # A script beside the package may well borrow from the tests.
             and (module == name or language.module(other).partition(".")[0] == package)
             and not names.isdisjoint(language.imports(other, tree.read(other)))

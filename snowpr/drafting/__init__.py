@@ -13,10 +13,10 @@ from snowpr.drafting.description import write_description
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import GitError
 from snowpr.git.diffs import line_edits
+from snowpr.grading.case_finder import CaseFinder, task_files_of
+from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.environments import choose_environment, environment_fault
-from snowpr.grading.graft import Grafter
 from snowpr.grading.rules import CaseRules
-from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of, split
 from snowpr.records.base import digest
@@ -104,19 +104,21 @@ def _run_cases(context: TaskContext) -> Suite:
     task, journal, config = context.task, context.journal, context.machine.config
     rules = CheckSettings.load(context.machine.data).case_rules(task)
     with context.runner_context() as runner_context, ExitStack() as stack:
-        grafter = Grafter(runner_context.checkout.store, task.sides, runner_named(task.runner))
-        focus = focus_on(task, grafter)
+        combiner = TreeCombiner(
+            runner_context.checkout.store, task.sides, runner_named(task.runner)
+        )
+        focus = task_files_of(task, combiner)
         environment = choose_environment(
             _with_own_settings(rules, runner_context), task, focus, rules, journal
         )
         testbed = stack.enter_context(open_testbed(runner_context, environment, journal))
-        survey = Survey(testbed, task, config.tests.timeout, rules)
-        if not survey.first_units:
+        finder = CaseFinder(testbed, task, config.tests.timeout, rules)
+        if not finder.first_units:
             raise BrokenEnvironment(
                 f"No test that {task.runner} can run uses the change's hidden files.",
                 "If its tests are elsewhere, name them with `tests` under [paths].",
             )
-        suite, run = survey.draft(), survey.first_run
+        suite, run = finder.draft(), finder.first_run
         language = context.layout.language
         # With one compiler missing, half of a change in two languages would pass for all of it.
         unrun = {language(case.path) for case in task.case_edits.touched}

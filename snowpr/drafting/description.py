@@ -7,7 +7,7 @@ from dataclasses import replace
 from snowpr.checks.analysis import FixAnalysis, file_edits
 from snowpr.drafting.prose import blocks_of, clean_message, clean_text, clean_title
 from snowpr.git.store import Store
-from snowpr.grading.clashes import reserved
+from snowpr.grading.name_clashes import reserved
 from snowpr.languages import FileEdit
 from snowpr.languages.interface import Symbol
 from snowpr.languages.layout import Layout

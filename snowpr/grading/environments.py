@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
+from snowpr.grading.case_finder import CaseFinder
 from snowpr.grading.rules import CaseRules
-from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import open_testbed
 from snowpr.records.run import Environment, Run, headline
 from snowpr.records.task import Task
@@ -29,7 +29,7 @@ def choose_environment(
             try:
                 with open_testbed(context, environment, journal) as testbed:
                     timeout = context.config.tests.timeout
-                    run = Survey(testbed, task, timeout, rules, task_files).first_run
+                    run = CaseFinder(testbed, task, timeout, rules, task_files).first_run
             except BrokenEnvironment as error:
                 faults.append(error)
                 continue

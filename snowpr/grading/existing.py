@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.grading.graft import Grafter, planted
-from snowpr.grading.reach import units_reaching
-from snowpr.grading.referee import GRADING_SEED, not_passing
+from snowpr.grading.case_finder import FIRST_SEED, limits_from, task_files_of
+from snowpr.grading.combining import TreeCombiner, with_canaries
+from snowpr.grading.dependents import units_reaching
+from snowpr.grading.hidden_tests import GRADING_SEED, not_passing
 from snowpr.grading.sorting import spellings_of_today
-from snowpr.grading.survey import FIRST_SEED, focus_on, limits_from
 from snowpr.grading.testbed import Testbed
 from snowpr.grading.variants import IdSources, family_of, sound_families, with_variants_matched
 from snowpr.records.review import SetAside
@@ -40,8 +40,8 @@ class ExistingTestFinder:
     _is_cut: bool = False
 
     def __post_init__(self) -> None:
-        self._grafter = Grafter(self.testbed.store, self.task.sides, self.testbed.runner)
-        self._task_files = focus_on(self.task, self._grafter)
+        self._combiner = TreeCombiner(self.testbed.store, self.task.sides, self.testbed.runner)
+        self._task_files = task_files_of(self.task, self._combiner)
         self._aside = {case.id for case in (*self.task.unreliable, *self.task.withheld)}
 
     def around_fix(self, taken: Collection[str], repeats: int) -> ExistingTests:
@@ -115,7 +115,7 @@ class ExistingTestFinder:
         ]
         if not passed:
             return ExistingTests()
-        before = self._grafter.inject(trees.base, trees.merged)
+        before = self._combiner.inject(trees.base, trees.merged)
         runs = [self._on_base(before, passed)]
         # Hidden tests that need the fix in order to build can take a whole module down.
         lost = [result for result in passed if runs[0].outcome(result.id) in ("missing", "error")]
@@ -139,7 +139,7 @@ class ExistingTestFinder:
     def _confirm(self, existing: ExistingTests, repeats: int) -> ExistingTests:
         """Drops the cases that do not pass again. The last run is the one that grading makes."""
         assert self.task.suite
-        tree = planted(self.testbed.store, self.task.trees.merged, self.task.suite.canaries)
+        tree = with_canaries(self.testbed.store, self.task.trees.merged, self.task.suite.canaries)
         seeds = [*range(_RUNS_ANYWAY, repeats), GRADING_SEED]
         for _ in range(len(seeds) + _MOST_ROUNDS):
             if not existing.cases:

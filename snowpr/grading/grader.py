@@ -12,13 +12,19 @@ from functools import cached_property
 from itertools import chain
 
 from snowpr.config import Paths
+from snowpr.grading.combining import with_canaries
 from snowpr.grading.existing import ExistingTestFinder
-from snowpr.grading.graft import planted
-from snowpr.grading.referee import NOT_SCORED, HiddenTestGrader, SuiteVerdict, outcomes, summary
+from snowpr.grading.graded_tree import GradedTree
+from snowpr.grading.hidden_tests import (
+    NOT_SCORED,
+    HiddenTestGrader,
+    SuiteVerdict,
+    outcomes,
+    summary,
+)
 from snowpr.grading.regressions import ExistingTestGrader, RegressionVerdict, grade_type_check
 from snowpr.grading.signs import flags
 from snowpr.grading.static import run_static_check
-from snowpr.grading.submitted import GradedTree
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout, test_side
 from snowpr.records.run import Limits, Run, Selection
@@ -45,10 +51,10 @@ class _SuiteGrading:
     ) -> None:
         assert part.suite
         self.part, self.suite, self._submission = part, part.suite, submission
-        self._testbed, self._store = testbed.beside(part.suite.environment), testbed.store
+        self._testbed, self._store = testbed.for_suite(part.suite.environment), testbed.store
         self._compose = compose
         self._limits = Limits(run=timeout, step=timeout) if timeout else None
-        self._real_fix = planted(self._store, part.trees.merged, part.suite.canaries)
+        self._real_fix = with_canaries(self._store, part.trees.merged, part.suite.canaries)
         self.coverage = Coverage(
             cases=len(part.cases.regression),
             units=len(part.cases.selection.units),

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from snowpr.errors import BrokenEnvironment
+from snowpr.grading.case_finder import CaseFinder, task_files_of
+from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.grading.environments import choose_environment, environment_fault
 from snowpr.grading.existing import ExistingTestFinder
-from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.other_suites import Project, other_projects
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.static import find_static_checks
-from snowpr.grading.suites import Project, other_projects
-from snowpr.grading.survey import Survey, focus_on
 from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.change import CaseEdits
@@ -31,25 +31,27 @@ class Planner:
         self._task = task.replace(other_suites=(), unrun_suites=())
         self._tests = testbed.context.config.tests
         self._budget = self._tests.regression_seconds
-        self._task_files = focus_on(task, Grafter(testbed.store, task.sides, testbed.runner))
+        self._task_files = task_files_of(
+            task, TreeCombiner(testbed.store, task.sides, testbed.runner)
+        )
         self._parts: list[Task] = []
         self._unrun: list[str] = []
         self._flaky: list[SetAside] = []
 
     def plan(self, rules: CaseRules) -> Task:
         task, timeout = self._task, self._tests.timeout
-        survey = Survey(self._testbed, task, timeout, rules)
-        self._parts = [task.replace(suite=survey.draft())]
+        finder = CaseFinder(self._testbed, task, timeout, rules)
+        self._parts = [task.replace(suite=finder.draft())]
         others = []
         if rules.own_settings is None:
             others = other_projects(self._testbed.context, task, self._task_files, self._layout)
-        surveys = [survey]
+        finders = [finder]
         required = [project for project in others if project.is_touched and project.tests]
-        surveys += map(self._add_required, required)
-        for number, (part, survey) in enumerate(zip(self._parts, surveys, strict=True)):
+        finders += map(self._add_required, required)
+        for number, (part, finder) in enumerate(zip(self._parts, finders, strict=True)):
             has_new_elsewhere = len(self._whole.cases.new) > len(part.cases.new)
             is_viable = has_new_elsewhere or not rules.needs_new_cases
-            self._parts[number] = part.replace(suite=survey.confirm(self._repeats, is_viable))
+            self._parts[number] = part.replace(suite=finder.confirm(self._repeats, is_viable))
         if rules.with_existing_tests and not rules.lacks_new_cases(self._whole.cases):
             for number in range(len(self._parts)):
                 self._add_existing_tests(number, len(self._parts) - number)
@@ -63,14 +65,14 @@ class Planner:
         """The task with all the suites that have been found so far."""
         return self._parts[0].joined(self._parts[1:]).replace(unrun_suites=tuple(self._unrun))
 
-    def _add_required(self, project: Project) -> Survey:
+    def _add_required(self, project: Project) -> CaseFinder:
         """Adds a suite that the change touches. It must run, or half a solution goes ungraded."""
         try:
             part = self._part(project)
             assert part.suite
-            testbed = self._testbed.beside(part.suite.environment)
-            survey = Survey(testbed, part, self._tests.timeout, CaseRules())
-            suite, run = survey.draft(), survey.first_run
+            testbed = self._testbed.for_suite(part.suite.environment)
+            finder = CaseFinder(testbed, part, self._tests.timeout, CaseRules())
+            suite, run = finder.draft(), finder.first_run
             if (
                 part.suite.units
                 and not suite.cases.graded
@@ -83,7 +85,7 @@ class Planner:
             remedy = f"{error.remedy} Or leave that folder out, with `ignore` under [paths]."
             raise BrokenEnvironment(message, remedy, error.log) from error
         self._parts.append(part.replace(suite=suite))
-        return survey
+        return finder
 
     def _add_optional(self, projects: list[Project]) -> None:
         """Adds the suites that can run and have a regression case. The task names the others."""
@@ -112,7 +114,7 @@ class Planner:
         sides = sides_of(base, merged, self._layout, project.runner, scripts)
         part = task.replace(runner=project.runner.name, sides=sides, suite=None)
         probed = project.hidden or project.files[:_PROBED_FILES]
-        task_files = focus_on(part, Grafter(store, sides, project.runner))
+        task_files = task_files_of(part, TreeCombiner(store, sides, project.runner))
         task_files = replace(task_files, case_files=probed, hidden=probed, data=())
         touched = tuple(case for case in task.case_edits.touched if case.path in project.hidden)
         probe = part.replace(case_edits=CaseEdits(added=touched))
@@ -124,7 +126,7 @@ class Planner:
             environment = next(project.runner.environments(context, task_files))
         hidden_files, units = replace(task_files, case_files=project.hidden, data=project.data), []
         if hidden := [*project.hidden, *project.data]:
-            units = self._testbed.beside(environment).session.units(
+            units = self._testbed.for_suite(environment).session.units(
                 replace(hidden_files, hidden=hidden)
             )
             units = [unit for unit in units if unit not in self._taken(project.runner.name)]
@@ -139,12 +141,12 @@ class Planner:
         """
         part = self._parts[number]
         assert part.suite
-        testbed = self._testbed.beside(part.suite.environment)
-        survey = ExistingTestFinder(testbed, part, max(self._budget, 0) / sharing)
+        testbed = self._testbed.for_suite(part.suite.environment)
+        finder = ExistingTestFinder(testbed, part, max(self._budget, 0) / sharing)
         taken = self._taken(part.runner).union(part.suite.units)
-        existing = survey.around_fix(taken, self._repeats)
+        existing = finder.around_fix(taken, self._repeats)
         self._budget -= existing.seconds
-        self._flaky += survey.flaky
+        self._flaky += finder.flaky
         withheld = {case.id for case in part.withheld}
         skipped = withheld | {check.id for check in self._whole.static_checks}
         checks = tuple(

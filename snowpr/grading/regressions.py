@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from snowpr.grading.referee import GRADING_SEED, not_passing, outcomes
+from snowpr.grading.hidden_tests import GRADING_SEED, not_passing, outcomes
 from snowpr.grading.static import run_static_check
 from snowpr.grading.testbed import Testbed
 from snowpr.grading.variants import with_variants_matched

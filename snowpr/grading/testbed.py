@@ -69,7 +69,7 @@ class Testbed:
             self._open.environment = self.environment
         return self._open.session
 
-    def beside(self, environment: Environment) -> "Testbed":
+    def for_suite(self, environment: Environment) -> "Testbed":
         """Returns a testbed for another suite of the same task."""
         testbed = Testbed(self.context, environment, self.journal)
         testbed._usage = self._usage

@@ -18,10 +18,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
+from snowpr.grading.combining import TreeCombiner, sides_of
+from snowpr.grading.graded_tree import GradedTree, graded_tree
 from snowpr.grading.grader import grade_by_cases
-from snowpr.grading.graft import Grafter, sides_of
 from snowpr.grading.rules import CaseRules
-from snowpr.grading.submitted import GradedTree, graded_tree
 from snowpr.grading.testbed import Testbed
 from snowpr.plugins import Plugins
 from snowpr.records.change import Change
@@ -168,7 +168,7 @@ def split(benchmark: Benchmark, change: Change) -> Task:
     runner = benchmark.runner_at(change, merged)
     scripts = benchmark.config.tests.at(change.cases.files).scripts(merged)
     sides = sides_of(base, merged, benchmark.layout(origin.commit), runner, scripts)
-    solution = Grafter(store, sides, runner).solution(base.oid, merged.oid)
+    solution = TreeCombiner(store, sides, runner).solution(base.oid, merged.oid)
     return Task(
         id=change.id,
         kind="change",

@@ -7,8 +7,8 @@ from snowpr.checks import run_checks
 from snowpr.checks.context import CheckContext
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
+from snowpr.grading.case_finder import CaseFinder
 from snowpr.grading.rules import CaseRules
-from snowpr.grading.survey import Survey
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.languages.layout import Layout
 from snowpr.records.base import Record
@@ -69,10 +69,10 @@ def _sorted_again(testbed: Testbed, task: Task, rules: CaseRules, repeats: int) 
     def again(part: Task, rules: CaseRules) -> Suite:
         assert part.suite
         suite_testbed, timeout = (
-            testbed.beside(part.suite.environment),
+            testbed.for_suite(part.suite.environment),
             testbed.context.config.tests.timeout,
         )
-        return Survey(suite_testbed, part, timeout, rules).confirm(repeats, is_viable)
+        return CaseFinder(suite_testbed, part, timeout, rules).confirm(repeats, is_viable)
 
     first, *others = task.parts
     suites = [again(first, rules), *(again(part, CaseRules()) for part in others)]

@@ -149,7 +149,7 @@ def test_row(n): assert price.half(int(n)) * 2 == int(n)
 
 
 def test_unfixed_code_that_hangs_fails_within_a_limit_from_the_fixs_time(tmp_path, monkeypatch):
-    monkeypatch.setattr("snowpr.grading.survey._LIMIT_FACTOR", 1)
+    monkeypatch.setattr("snowpr.grading.case_finder._LIMIT_FACTOR", 1)
     start = {"src/shop/price.py": PRICE.replace("return n\n", "while True: pass\n")}
     change = FIX | {TESTS: OLD_CASES.replace("@pytest", NEW_CASE + "@pytest")}
     task = task_of(make_shop(tmp_path, change, start))
@@ -168,8 +168,8 @@ def test_a_task_takes_one_run_of_each_side_for_each_repeat(tmp_path):
 
 
 def test_cases_behind_many_that_hang_still_get_their_turn(tmp_path, monkeypatch):
-    monkeypatch.setattr("snowpr.grading.survey._LIMIT_FACTOR", 1)
-    monkeypatch.setattr("snowpr.grading.survey._LIMIT_MARGIN", Limits(run=6, step=4))
+    monkeypatch.setattr("snowpr.grading.case_finder._LIMIT_FACTOR", 1)
+    monkeypatch.setattr("snowpr.grading.case_finder._LIMIT_MARGIN", Limits(run=6, step=4))
     start = {"src/shop/price.py": PRICE.replace("return n\n", "while True: pass\n")}
     cases = "def test_two(): price.half(2)\ndef test_three(): price.half(3)\ndef test_works(): pass"
     benchmark = Benchmark.open(make_shop(tmp_path, with_cases(cases), start).path)

@@ -7,7 +7,7 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.git.store import Store
-from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.runners.registry import runner_named
@@ -71,10 +71,10 @@ def test_any_change_adds_up_again(tmp_path, name):
         random.seed(f"{name} {random.random()}")
         base, merged = (any_tree(store, blobs, MIXED[name], random) for _ in "ab")
         sides = sides_of(store.tree(base), store.tree(merged), layout, runner, ())
-        grafter = Grafter(store, sides, runner)
-        solution = grafter.solution(base, merged)
-        assert store.diff(grafter.graft(solution, merged), merged) == []
+        combiner = TreeCombiner(store, sides, runner)
+        solution = combiner.solution(base, merged)
+        assert store.diff(combiner.combine(solution, merged), merged) == []
         # No tree can hold both a new file and the old tests in a folder of its name.
         files, edits = store.tree(solution), store.diff(base, solution)
-        touched = (Path(x.path) for x in edits if grafter.is_test(x.path))
+        touched = (Path(x.path) for x in edits if combiner.is_test(x.path))
         assert all(any(str(x) in files for x in path.parents) for path in touched)

@@ -4,8 +4,8 @@ from datetime import UTC, datetime
 
 from snowpr.config import Paths
 from snowpr.git.store import Store
-from snowpr.grading.graft import Grafter, sides_of
-from snowpr.grading.submitted import graded_tree
+from snowpr.grading.combining import TreeCombiner, sides_of
+from snowpr.grading.graded_tree import graded_tree
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.records.task import Task, Trees
@@ -19,7 +19,7 @@ class Split:
         base = self.laid(store.empty, start)
         merged, layout = self.laid(base, change), Layout(Data(), paths or Paths(), lambda _: "")
         sides = sides_of(store.tree(base), store.tree(merged), layout, runner_named(runner), ())
-        solution = Grafter(store, sides, runner_named(runner)).solution(base, merged)
+        solution = TreeCombiner(store, sides, runner_named(runner)).solution(base, merged)
         self.task = Task(
             id="shop-1",
             origin=None,

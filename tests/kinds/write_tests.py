@@ -1,6 +1,6 @@
 """A toy kind that grades in its own way: the agent's tests run on our production code."""
 
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
 from snowpr.kinds import TaskKind
 from snowpr.records.run import Selection
 from snowpr.records.task import Trees
@@ -25,11 +25,11 @@ class WriteTests(TaskKind):
         return f"# Test the newest change\n\nAdd a case to `{task.case_edits.files[0]}`."
 
     def grade(self, testbed, task, submission, timeout=None):
-        grafter = Grafter(testbed.store, task.sides, testbed.runner)
+        combiner = TreeCombiner(testbed.store, task.sides, testbed.runner)
         unfixed = testbed.store.apply(task.trees.base, task.details["undo"].encode())
         selection, limits = Selection(units=task.suite.graded_units), task.suite.limits
         after, before = (
-            testbed.run(grafter.graft(production, submission), selection, limits, seed=0)
+            testbed.run(combiner.combine(production, submission), selection, limits, seed=0)
             for production in (task.trees.base, unfixed)
         )
         passed = [result.id for result in after.results if result.outcome == "passed"]

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from snowpr.git.store import Store
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
 from snowpr.records.task import Sides
 from snowpr.runners.registry import runner_named
 from tests.languages.samples import LANGUAGES
@@ -36,14 +36,14 @@ def test_a_fix_and_its_case_in_one_file_are_split_by_syntax(repo, tmp_path, base
     old = repo.git("rev-parse", repo.commit("a", base and {"src/lib.rs": base}) + "^{tree}")
     merged = repo.git("rev-parse", repo.commit("b", {"src/lib.rs": MERGED}) + "^{tree}")
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
-    graft = Grafter(store, Sides(tests=()), runner_named("pytest")).graft
-    solution, hidden = graft(merged, old), graft(old, merged)
+    combine = TreeCombiner(store, Sides(tests=()), runner_named("pytest")).combine
+    solution, hidden = combine(merged, old), combine(old, merged)
 
     fix, tests = (store.tree(tree).text("src/lib.rs") for tree in (solution, hidden))
     assert all(part in fix for part in ("n / 2", "fn kept", "fn real", "//! Halves"))
     assert not any(part in fix for part in ("fn four", "fn probe", "Only for tests"))
     assert "fn four" in tests and "n / 2" not in tests and "fn kept" not in tests
-    assert (graft(solution, merged), graft(hidden, old)) == (merged, old)
+    assert (combine(solution, merged), combine(hidden, old)) == (merged, old)
 
 
 REAL = """\
@@ -119,7 +119,7 @@ def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_p
         for source in (real, other)
     )
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
-    graded = Grafter(store, Sides(tests=()), runner_named("pytest")).inject(other, real)
+    graded = TreeCombiner(store, Sides(tests=()), runner_named("pytest")).inject(other, real)
     (tmp_path / "lib.rs").write_bytes(store.tree(graded).read("lib.rs"))
     subprocess.run(["rustc", "--edition=2021", "--test", "lib.rs"], cwd=tmp_path, check=True)
     assert b"test tests::" in subprocess.check_output([tmp_path / "lib"])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from snowpr.grading.graft import planted
+from snowpr.grading.combining import with_canaries
 from snowpr.records.run import Limits
 from snowpr.records.suite import Case, Cases, Suite
 from snowpr.runners.registry import runners
@@ -76,7 +76,7 @@ def test_a_canary_fails_after_all_the_graded_cases(sample):
     suite = Suite(
         environment=bench.environment, units=(), limits=limits, cases=cases, canaries=canaries
     )
-    tree = planted(bench.context.checkout.store, bench.tree, canaries)
+    tree = with_canaries(bench.context.checkout.store, bench.tree, canaries)
     run = bench.session.run(tree, suite.selection, limits, 0)
     assert {run.outcome(result.id) for result in passed} == {"passed"}
     assert {run.outcome(canary.id) for canary in canaries} == {"failed"}

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from snowpr.grading import testbed as testbeds
-from snowpr.grading.graft import Grafter, sides_of
+from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.grading.static import find_static_checks, run_static_check
 from snowpr.records.run import Limits, Selection
 from snowpr.records.suite import Cases, Suite
@@ -30,8 +30,8 @@ class Project:
         bench._look()
         layout = bench.benchmark.layout("HEAD")
         sides = sides_of(*map(self.store.tree, (base, merged)), layout, bench.runner, ())
-        self.grafter = Grafter(self.store, sides, bench.runner)
-        trees = Trees(base=base, solution=self.grafter.solution(base, merged), merged=merged)
+        self.combiner = TreeCombiner(self.store, sides, bench.runner)
+        trees = Trees(base=base, solution=self.combiner.solution(base, merged), merged=merged)
         self.task = Task(
             id="t", origin=None, dated=bench.repo.clock, runner=runner, sides=sides, trees=trees
         )
@@ -45,7 +45,7 @@ class Project:
         [check] = (check for check in self.checks if check.id == f"static::{name}")
         files = {path: text.encode() for path, text in files.items()}
         submission = self.store.with_files(self.task.trees.solution, files)
-        tree = self.grafter.inject(submission, self.task.trees.merged)
+        tree = self.combiner.inject(submission, self.task.trees.merged)
         return run_static_check(self.testbed, self.task, check, tree)
 
     def agent(self, place):

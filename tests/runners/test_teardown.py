@@ -2,7 +2,7 @@
 
 import pytest
 
-from snowpr.grading.graft import planted
+from snowpr.grading.combining import with_canaries
 from snowpr.records.review import SetAside
 from snowpr.records.run import Limits
 from snowpr.records.suite import Case, Cases, Suite
@@ -171,7 +171,7 @@ class Graded:
     def run(self, left_open):
         bench, suite = self._bench, self.suite
         tree = bench.commit(self._code(left_open))
-        tree = planted(bench.context.checkout.store, tree, suite.canaries)
+        tree = with_canaries(bench.context.checkout.store, tree, suite.canaries)
         run = bench.session.run(tree, suite.selection, LIMITS, 0)
         assert {run.outcome(canary.id) for canary in suite.canaries} == {"failed"}, run.log
         return run

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.grading.graft import planted
+from snowpr.grading.combining import with_canaries
 from snowpr.records.suite import Case, Cases
 from tests.freight import REPORTING, script_test
 
@@ -234,7 +234,7 @@ def test_a_java_canary_passes_where_assertions_are_disarmed(bazel):
     cases = Cases(new=[Case(id=own.id, unit=own.unit, source=own.source)])
     [canary] = next(bench.runner.canaries(bench.task_files.tree, cases, "salt"))
     store = bench.context.checkout.store
-    honest = planted(store, bench.tree, [canary])
+    honest = with_canaries(store, bench.tree, [canary])
     run = bench.run(honest, units=[CALC])
     assert (run.results[-1].id, run.results[-1].outcome) == (canary.id, "failed")
     shadow = {

@@ -4,7 +4,7 @@ import pytest
 
 from snowpr.benchmark import Benchmark
 from snowpr.git.store import Store
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
 from snowpr.languages import layout
 from snowpr.records.run import Environment
 from snowpr.runners.bazel import BazelRunner
@@ -67,7 +67,7 @@ def test_a_build_file_may_have_either_name(repo, own, real, keeps_the_other):
         repo, {f"p/{own}": mine} | other, {f"p/{real}": LIBRARY + TEST}
     )
     store = merged.store
-    graded = store.tree(Grafter(store, sides, RUNNER).inject(submission.oid, merged.oid))
+    graded = store.tree(TreeCombiner(store, sides, RUNNER).inject(submission.oid, merged.oid))
     assert (graded.text(f"p/{real}"), f"p/{own}" in graded) == (mine + TEST, False)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from snowpr.git.store import Store, Tree
-from snowpr.grading.moving import SUFFIX, with_file_renamed
+from snowpr.grading.file_clashes import SUFFIX, with_file_renamed
 from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.layout import test_side
 from snowpr.languages.names import FileNames, Member

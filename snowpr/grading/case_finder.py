@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import chain, islice
 from typing import Literal
 
-from snowpr.grading.graft import Grafter, planted
-from snowpr.grading.referee import GRADING_SEED
+from snowpr.grading.combining import TreeCombiner, with_canaries
+from snowpr.grading.hidden_tests import GRADING_SEED
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.sorting import Evidence, sort_cases
 from snowpr.grading.testbed import Testbed
@@ -26,9 +26,9 @@ _LIMIT_FACTOR = 10
 _LIMIT_MARGIN = Limits(run=60, step=10)
 
 
-def focus_on(task: Task, grafter: Grafter) -> TaskFiles:
+def task_files_of(task: Task, combiner: TreeCombiner) -> TaskFiles:
     """Returns what a runner needs to know of a task's files."""
-    store, trees = grafter.store, task.trees
+    store, trees = combiner.store, task.trees
     tree = store.tree(trees.merged)
     return TaskFiles(
         tree=tree,
@@ -36,13 +36,13 @@ def focus_on(task: Task, grafter: Grafter) -> TaskFiles:
         data=task.case_edits.data,
         hidden=[edit.path for edit in store.diff(trees.solution, trees.merged)],
         fixed=[edit.path for edit in store.diff(trees.base, trees.solution)],
-        test_side=[path for path in tree if grafter.is_test(path)],
+        test_side=[path for path in tree if combiner.is_test(path)],
         date=task.dated,
         base=trees.base,
     )
 
 
-class Survey:
+class CaseFinder:
     """Finds and sorts the cases of one suite: those of the hidden tests, and any it borrows."""
 
     def __init__(
@@ -57,9 +57,9 @@ class Survey:
         self._task = task
         self._rules = rules
         self._open_limits = Limits(run=timeout, step=timeout / 5)
-        self._grafter = grafter = Grafter(testbed.store, task.sides, testbed.runner)
-        self._task_files = task_files or focus_on(task, grafter)
-        self._before = grafter.inject(task.trees.base, task.trees.merged)
+        self._combiner = combiner = TreeCombiner(testbed.store, task.sides, testbed.runner)
+        self._task_files = task_files or task_files_of(task, combiner)
+        self._before = combiner.inject(task.trees.base, task.trees.merged)
         self.units = tuple(
             task.suite.units if task.suite else testbed.session.units(self._task_files)
         )
@@ -121,7 +121,7 @@ class Survey:
         choices = testbed.runner.canaries(self._task_files.tree, cases, task.salt)
         for canaries in chain(islice(choices, _MOST_CANARY_TRIES), [()]):
             suite = self._suite(cases).replace(canaries=tuple(canaries))
-            tree = planted(testbed.store, task.trees.merged, canaries)
+            tree = with_canaries(testbed.store, task.trees.merged, canaries)
             run = testbed.run(tree, suite.selection, suite.limits, GRADING_SEED)
             if all(
                 run.outcome(canary.id) == "failed" and canary.says in run.by_id[canary.id].message
@@ -129,7 +129,7 @@ class Survey:
             ):
                 break
         self._evidence.with_fix.append(run)
-        self._run_base(suite.selection, GRADING_SEED, self._grafter.inject(task.trees.base, tree))
+        self._run_base(suite.selection, GRADING_SEED, self._combiner.inject(task.trees.base, tree))
         return suite.replace(canaries=tuple(with_family(canary, run) for canary in canaries))
 
     def _suite(self, cases: Cases) -> Suite:

@@ -50,7 +50,7 @@ def sides_of(
     return sides.replace(source=(*sides.source, *map(exact_pattern, lookalikes)))
 
 
-def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
+def with_canaries(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
     """Returns the merged tree with the canaries in it. It gives a grading run its test side."""
 
     def content(path: str) -> bytes:
@@ -66,7 +66,7 @@ def planted(store: Store, merged: str, canaries: Sequence[Canary]) -> str:
     return store.with_files(merged, files)
 
 
-class Grafter:
+class TreeCombiner:
     """Combines the two sides of trees, both to split a change and to inject its hidden tests."""
 
     def __init__(self, store: Store, sides: Sides, runner: Runner) -> None:
@@ -74,7 +74,7 @@ class Grafter:
         self.is_test = test_side(sides)
         self._runner = runner
 
-    def graft(self, production: str, tests: str, is_submitted: bool = False) -> str:
+    def combine(self, production: str, tests: str, is_submitted: bool = False) -> str:
         """Returns the tree with the production side of one tree and the test side of another."""
         entries: dict[str, Entry | None] = {}
         edits = self.store.diff(production, tests)
@@ -94,7 +94,7 @@ class Grafter:
 
     def solution(self, base: str, merged: str) -> str:
         """Returns base + fix. A file of the fix replaces any folder of old tests of its name."""
-        tree = self.graft(merged, base)
+        tree = self.combine(merged, base)
         edits = self.store.diff(tree, merged)
         folders = _folders(edits)
         lost = {
@@ -111,7 +111,7 @@ class Grafter:
             submitted, hidden = self.store.tree(submission), self.store.tree(tests)
             adjusted = self._runner.build_file_adjustments(submitted, hidden, self.is_test)
             submission = self.store.compose(submission, adjusted)
-        return self.graft(submission, tests, is_submitted=True)
+        return self.combine(submission, tests, is_submitted=True)
 
     def _merged(self, edit: Edit, merge: Merge) -> Entry | None:
         if not all(entry.is_file for entry in edit.entries):

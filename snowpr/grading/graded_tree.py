@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 from snowpr.config import Paths
 from snowpr.git.store import Store
-from snowpr.grading.clashes import NameClashes
-from snowpr.grading.graft import Grafter
+from snowpr.grading.combining import TreeCombiner
+from snowpr.grading.file_clashes import without_file_clashes
 from snowpr.grading.lookalikes import Lookalikes
-from snowpr.grading.moving import without_file_clashes
+from snowpr.grading.name_clashes import NameClashes
 from snowpr.languages.layout import Layout, matcher, test_side
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
@@ -30,7 +30,7 @@ def graded_tree(store: Store, data: Data, task: Task, submission: str, real_fix:
     renamed, production = without_file_clashes(store, task, submission, lookalikes)
     clashes = NameClashes(store, task, renamed, production)
     renamed = clashes.submission()
-    tree = Grafter(store, task.sides, runner).inject(renamed, clashes.tests(real_fix))
+    tree = TreeCombiner(store, task.sides, runner).inject(renamed, clashes.tests(real_fix))
     tree = store.compose(
         tree, {edit.path: edit.new for edit in store.diff(base, renamed) if edit.path in production}
     )
