@@ -23,9 +23,9 @@ from snowpr.runners import RunnerContext
 from snowpr.storage import TrialFolder
 from snowpr.storage.data import Data
 from snowpr.storage.scratch import require_space, scratch_folder
-from snowpr.trials.blame import PROBE, PROBE_SECONDS, AttemptEvidence, SuspectedFault, fault_of
 from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
+from snowpr.trials.faults import PROBE, PROBE_SECONDS, AttemptEvidence, SuspectedFault, fault_of
 from snowpr.trials.resolved_agent import ResolvedAgent
 from snowpr.trials.tools import install_tools
 from snowpr.trials.workspace import Workspace

@@ -18,8 +18,8 @@ from snowpr.sandbox.gate import Gate
 from snowpr.sandbox.supervised import PYTHON
 from snowpr.storage import Home, TrialFolder
 from snowpr.storage.files import named_path
+from snowpr.trials.masking import MaskedSandbox
 from snowpr.trials.resolved_agent import ResolvedAgent
-from snowpr.trials.screen import MaskedSandbox
 from snowpr.trials.secrets import agent_redactor
 
 _INHERITED = ("USER", "LOGNAME")

@@ -12,7 +12,7 @@ from snowpr.kinds import kind_of
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
-from snowpr.trials.screen import grading_context
+from snowpr.trials.masking import grading_context
 
 
 def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:

@@ -94,7 +94,7 @@ def test_a_solution_may_be_data(fees):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("files", "check", "said"),
+    ("files", "check", "expected"),
     [
         ({"wrong/same/notes.txt": "The code is right."}, "empty-fails", "`same` gets `pass`"),
         ({"hidden/tests/test_billing.py": "def test_any(): pass"}, "new-case", ""),
@@ -107,14 +107,14 @@ def test_a_solution_may_be_data(fees):
         ),
     ],
 )
-def test_gates_that_do_not_discriminate_fail_a_check(fees, files, check, said):
+def test_gates_that_do_not_discriminate_fail_a_check(fees, files, check, expected):
     task = added(fees, files)
     assert (task.state, statuses(task)[check]) == ("failed", "fail")
-    assert said in task.checks.results[check].detail
+    assert expected in task.checks.results[check].detail
 
 
 @pytest.mark.parametrize(
-    ("files", "said"),
+    ("files", "expected"),
     [
         ({"task.toml": "dificulty = 'easy'"}, "unknown key `dificulty`.*`difficulty`"),
         ({"task.toml": "name = '../x'"}, "wrong at name"),
@@ -136,8 +136,8 @@ def test_gates_that_do_not_discriminate_fail_a_check(fees, files, check, said):
         ({"wrong/none/.DS_Store": ""}, "`none` .* is the same as the right one"),
     ],
 )
-def test_a_bad_folder_gets_one_message_and_adds_nothing(fees, files, said):
-    with pytest.raises(SnowPRError, match=f"(?s){said}"):
+def test_a_bad_folder_gets_one_message_and_adds_nothing(fees, files, expected):
+    with pytest.raises(SnowPRError, match=f"(?s){expected}"):
         added(fees, files)
     assert not Benchmark(fees.parent).tasks.ids()
 

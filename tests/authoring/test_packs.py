@@ -33,13 +33,13 @@ def is_sound(task):
 def test_a_seed_gives_the_same_bytes_in_any_process():
     code = f"from snowpr.authoring.packs import Data, generate; import hashlib\nfor x in {SEEDED}: "
     code += "print(hashlib.sha256(repr(generate(Data(), x, [7], [20])).encode()).hexdigest())"
-    said = {
+    output = {
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
         )
         for seed in "12"
     }
-    assert len(said) == 1
+    assert len(output) == 1
     for pack in SEEDED:
         blueprints = generate(Data(), pack, [1, 2], [20])
         assert len(
@@ -58,7 +58,7 @@ def test_ids_name_a_seed_or_scale_that_is_not_the_default():
 
 
 @pytest.mark.parametrize(
-    ("arguments", "said"),
+    ("arguments", "expected"),
     [
         (["lake"], "no pack `lake`"),
         (["concerns", [2]], "no seed and no scale"),
@@ -67,8 +67,8 @@ def test_ids_name_a_seed_or_scale_that_is_not_the_default():
         (["dataops", [], [], ["fanout"]], "It has retried-load, fan-out"),
     ],
 )
-def test_what_no_pack_has_is_refused(arguments, said):
-    with pytest.raises(SnowPRError, match=said):
+def test_what_no_pack_has_is_refused(arguments, expected):
+    with pytest.raises(SnowPRError, match=expected):
         generate(Data(), *arguments)
 
 
@@ -181,12 +181,12 @@ class TestDataops:
             {"answer.json": json.dumps(dict([first, second, ("M9", 1), ("M8", 1)]))},
         )
         found = grade_trial(place.root)
-        said = " ".join(case.message for case in found.cases)
+        output = " ".join(case.message for case in found.cases)
         assert (found.verdict, found.partial_credit) == ("fail", pytest.approx(2 / 7))
         assert (
-            "Recall is 0.6667: 2 of 3" in said
-            and "Precision is 0.5000" in said
-            and "off by" in said
+            "Recall is 0.6667: 2 of 3" in output
+            and "Precision is 0.5000" in output
+            and "off by" in output
         )
 
     @pytest.mark.parametrize(

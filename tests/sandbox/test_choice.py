@@ -6,7 +6,7 @@ import pytest
 
 from snowpr import Benchmark
 from snowpr.sandbox import landlock
-from snowpr.trials import screen
+from snowpr.trials import masking
 from snowpr.trials.grade import grade_trial
 from snowpr.trials.start import start_trial
 from tests.sandbox.kinds import IMAGE, kind_named, need_image
@@ -32,7 +32,7 @@ def test_without_bubblewrap_a_submission_still_cannot_read_the_fix(
 ):
     need(landlock.is_available(), "needs Landlock")
     # The repository of this test lies in /tmp, which is never closed.
-    monkeypatch.setattr(screen, "_TEMPORARY", ())
+    monkeypatch.setattr(masking, "_TEMPORARY", ())
     start_trial(Benchmark.open(built), "1", tmp_path / "trial")
     theft = f"exec(open({str(built / 'src/shop/price.py')!r}).read())"
     write(tmp_path / "trial/workspace", {"src/shop/price.py": theft})

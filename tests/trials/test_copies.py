@@ -14,7 +14,7 @@ from snowpr.git.store import Store
 from snowpr.records.task import Trees
 from snowpr.sandbox import Access, Command
 from snowpr.trials.copies import CopySearch
-from snowpr.trials.screen import MaskedSandbox
+from snowpr.trials.masking import MaskedSandbox
 from snowpr.trials.traces import ProjectTraces
 from tests.crew import define, kept, printed, ran, sh, tried
 from tests.sandbox.kinds import IMAGE, kind_named, need_image
@@ -43,9 +43,9 @@ from other.shop.price import cost
 print(shop.price.half(4), shop._version.V, importlib.metadata.version("shop"), flush=True)
 os.system("cd {tmp_path}/env; grep -rlE 'n // 2|test_half' .; ls -A src/clone/.git lib/*/*/shop")
 """
-    made = tried(built, {"command": [str(tmp_path / "env/bin/python"), "-c", code]})
-    said = [word for word in printed(made).split() if not word.endswith(":")]
-    assert said == ["4", "2.0", "2.0", "__init__.py", "_version.py", "price.py"]
+    result = tried(built, {"command": [str(tmp_path / "env/bin/python"), "-c", code]})
+    output = [word for word in printed(result).split() if not word.endswith(":")]
+    assert output == ["4", "2.0", "2.0", "__init__.py", "_version.py", "price.py"]
 
 
 def test_the_code_under_test_cannot_load_an_installed_fix(built, tmp_path):
@@ -63,8 +63,8 @@ def test_a_container_is_searched_too_and_hides_the_repository(built, tmp_path):
     write(built, {"snowpr.toml": f"[sandbox]\n{settings}\n", "data/rates": ""})
     source = find_source(Benchmark.open(built), "shop-1", None)
     line = ["sh", "-c", f"ls -A {built}; cat {tmp_path}/app/shop/price.py"]
-    with source.runner_context() as site:
-        kind = MaskedSandbox(site.sandbox, source, site.checkout.store, is_thorough=True)
+    with source.runner_context() as context:
+        kind = MaskedSandbox(context.sandbox, source, context.checkout.store, is_thorough=True)
         with kind.open(Access()) as sandbox:
             assert (
                 sandbox.run(Command(line, tmp_path, kind.variables, 60)).output == f"data\n{PRICE}"

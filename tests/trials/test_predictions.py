@@ -115,8 +115,10 @@ def test_the_newest_release_is_the_default_and_an_error_is_no_fail(built, fix):
     api.approve(benchmark, ["shop-1"], "Test", "model")
     api.create_release(benchmark, "v1")
     path = save(built, mine=fix)
-    said = snowpr(built, "grade", "--predictions", path, "--timeout", 0.01, code=3).stdout
-    assert "mine: error (shop-1)" in said and "against release v1: 0 pass, 0 fail, 1 error" in said
+    output = snowpr(built, "grade", "--predictions", path, "--timeout", 0.01, code=3).stdout
+    assert (
+        "mine: error (shop-1)" in output and "against release v1: 0 pass, 0 fail, 1 error" in output
+    )
     next(built.glob(".snowpr/releases/v1/objects/pack/*.pack")).unlink()
     [(_, grade)] = grade_predictions(benchmark, path).grades
     assert (grade.verdict, "object store" in grade.reason) == ("error", True)
@@ -124,8 +126,8 @@ def test_the_newest_release_is_the_default_and_an_error_is_no_fail(built, fix):
 
 def test_unknown_ids_stop_all_grading(built, tmp_path):
     (tmp_path / "file").write_text(json.dumps([A, B, A | {"instance_id": "django-1"}]))
-    said = snowpr(built, "grade", "--predictions", tmp_path / "file", code=2).stderr
-    assert said.startswith(
+    output = snowpr(built, "grade", "--predictions", tmp_path / "file", code=2).stderr
+    assert output.startswith(
         "Error: This benchmark does not have 'shop-2' and 'django-1', so nothing"
     )
 

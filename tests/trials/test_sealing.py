@@ -30,11 +30,14 @@ def test_it_has_its_tests_and_finds_nothing_newer_than_the_base(built, tmp_path,
     """
     write(built, {"login": "token"})
     agent = sh(script, variables=["AGENT_KEY"], env={"MODE": "x"}, home={".tool/login": "login"})
-    made = tried(built, agent, f'sandbox.writable = ["{shared}"]')
-    tests, *rest = printed(made).splitlines()
+    result = tried(built, agent, f'sandbox.writable = ["{shared}"]')
+    tests, *rest = printed(result).splitlines()
     assert tests.startswith("10 passed")
     assert rest == ["Starting point", "0", "|[AGENT_KEY]|13|x|token", "fixed"]
-    assert made.work.submission == made.work.base and b"shop-1" not in made.files["instruction.md"]
+    assert (
+        result.work.submission == result.work.base
+        and b"shop-1" not in result.files["instruction.md"]
+    )
 
 
 def test_only_allowed_hosts_are_reached(built, server):
@@ -57,10 +60,10 @@ for port in (good, bad):
     with Scripted() as other:
         agent = {"command": [PYTHON, "-c", client, str(server.server_port), str(other.server_port)]}
         closed = tried(built, agent, "sandbox.network = true")
-        made = tried(built, agent | {"hosts": [f"localhost:{server.server_port}"]})
+        result = tried(built, agent | {"hosts": [f"localhost:{server.server_port}"]})
     assert printed(closed).split() == ["closed"] * 6
-    assert printed(made).split() == ["200", "closed", "200", "200", "403", "403"]
-    assert (made.work.refused, other.headers) == ((f"localhost:{other.server_port}",), [])
+    assert printed(result).split() == ["200", "closed", "200", "200", "403", "403"]
+    assert (result.work.refused, other.headers) == ((f"localhost:{other.server_port}",), [])
 
 
 @pytest.mark.parametrize("path", [".", "..", "src", ".git/objects", ".snowpr/tasks"])
@@ -82,8 +85,8 @@ def test_context_is_added_and_removed_and_is_no_part_of_the_submission(built):
         skills=["skills/sums"],
         preamble="Think.",
     )
-    made = tried(built, agent)
-    assert printed(made).split() == [
+    result = tried(built, agent)
+    assert printed(result).split() == [
         "Be",
         "brief.",
         "b",
@@ -95,10 +98,10 @@ def test_context_is_added_and_removed_and_is_no_part_of_the_submission(built):
         "tests",
         "0",
     ]
-    assert made.work.submission == Benchmark.open(built).tasks.get("shop-1").trees.solution
-    assert (made.work.removed, len(made.work.added)) == ((".gitignore",), 3)
-    told = made.files["instruction.md"].decode()
-    assert told.startswith("Think.\n\n") and ".agents/skills/sums/SKILL.md" in told
+    assert result.work.submission == Benchmark.open(built).tasks.get("shop-1").trees.solution
+    assert (result.work.removed, len(result.work.added)) == ((".gitignore",), 3)
+    instruction = result.files["instruction.md"].decode()
+    assert instruction.startswith("Think.\n\n") and ".agents/skills/sums/SKILL.md" in instruction
 
 
 def test_a_program_comes_with_its_installation_and_a_named_file_alone(built, tmp_path):
@@ -114,11 +117,11 @@ def test_a_program_comes_with_its_installation_and_a_named_file_alone(built, tmp
     )
     (tmp_path / "env/bin/tool").chmod(0o755)
     write(built, {"agents/settings": "", "agents/other": ""})
-    made = tried(
+    result = tried(
         built,
         {"command": ["../bin/tool", "{root}/agents/settings", "{prompt}"], "preamble": "$(no)"},
     )
-    assert printed(made) == "found ['settings'] $(no)\n"
+    assert printed(result) == "found ['settings'] $(no)\n"
 
 
 @pytest.mark.parametrize(
@@ -179,8 +182,8 @@ def test_a_search_at_the_provider_is_flagged_and_nothing_is_left(built, tmp_path
     (temporary := tmp_path / ("long" * 30)).mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(temporary))
     program = stand_in(tmp_path / "bin/agent", [said("m", used("t", "WebSearch"))])
-    made = tried(
+    result = tried(
         built, {"harness": "claude-code", "model": "m", "program": program, "variables": []}
     )
-    assert "WebSearch" in made.work.flags[0] and "<--model><m>" in printed(made)
+    assert "WebSearch" in result.work.flags[0] and "<--model><m>" in printed(result)
     assert list(temporary.iterdir()) == []

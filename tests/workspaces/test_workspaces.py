@@ -106,7 +106,7 @@ def test_a_new_module_counts_although_a_pattern_happens_to_match_it(place):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "said"),
+    ("spoil", "expected"),
     [
         (["status"], None),
         (["fetch", "../shop"], "objects that the base does not"),
@@ -116,8 +116,8 @@ def test_a_new_module_counts_although_a_pattern_happens_to_match_it(place):
     ],
 )
 @pytest.mark.slow
-def test_each_breach_of_a_seal_is_found(place, spoil, said):
+def test_each_breach_of_a_seal_is_found(place, spoil, expected):
     store, trees, workspace = place
     git(workspace, *spoil)
     found = " ".join(breaches(store, trees.base, workspace, []))
-    assert said in found if said else found == ""
+    assert expected in found if expected else found == ""

@@ -23,11 +23,11 @@ IF_TASK = "if grep -q totals; then"
 def ended(folder, reader, events=(), stderr="", trajectory=None):
     printed = "".join(json.dumps(event) + "\n" for event in events)
     write(folder, {"stdout": printed, "stderr": stderr, "trajectory.json": json.dumps(trajectory)})
-    account = reader.read(folder)
-    account.logs = {"stdout.log": printed.encode(), "stderr.log": stderr.encode()}
+    outcome = reader.read(folder)
+    outcome.logs = {"stdout.log": printed.encode(), "stderr.log": stderr.encode()}
     complaints = Data().record("harnesses/complaints.toml", Complaints)
-    _settle(account, Exit(code=1, limit=None, seconds=1, output=""), complaints, is_preset=True)
-    return account
+    _settle(outcome, Exit(code=1, limit=None, seconds=1, output=""), complaints, is_preset=True)
+    return outcome
 
 
 def test_each_presets_report_of_its_providers_failure_is_an_outage(tmp_path):
@@ -62,7 +62,7 @@ def test_each_presets_report_of_its_providers_failure_is_an_outage(tmp_path):
         by_cursor("Error: NonRetriableError: Connection stalled"),
         *map(by_mini, ("APIError", "APIConnectionError", "Timeout", "RateLimitError")),
     ]
-    assert [account.complaint for account in outages if not account.is_outage] == []
+    assert [outcome.complaint for outcome in outages if not outcome.is_outage] == []
     own = [
         by_claude("Prompt is too long", "invalid_request", api_error_status=400),
         by_claude("API Error: The response exceeded the output maximum", "max_output_tokens"),
