@@ -78,7 +78,7 @@ def grading(benchmark: snowpr.Benchmark, task: snowpr.Task) -> Counter[str]:
 
 def main() -> None:
     benchmark, targets, total = snowpr.Benchmark.open(sys.argv[1]), Targets(), Counter()
-    tasks = [task for task in benchmark.tasks.all() if task.soundness == "draft"][::3]
+    tasks = [task for task in benchmark.tasks.all() if task.state_before_review == "draft"][::3]
     for task in tasks:
         total.update(checking(benchmark, task))
         total.update(grading(benchmark, task))

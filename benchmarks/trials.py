@@ -36,7 +36,9 @@ RUN = [*SNOWPR, "run", "--agent", "fixer", "--drafts"]
 @contextmanager
 def copy_of(given: Path) -> Iterator[tuple[Path, list[str]]]:
     benchmark = snowpr.Benchmark.open(given)
-    tasks = {one.trees.base: one for one in benchmark.tasks.all() if one.soundness == "draft"}
+    tasks = {
+        one.trees.base: one for one in benchmark.tasks.all() if one.state_before_review == "draft"
+    }
     with tempfile.TemporaryDirectory() as name:
         without = shutil.ignore_patterns("trials", "attempts")
         shutil.copytree(benchmark.home.state, Path(name, ".snowpr"), ignore=without)

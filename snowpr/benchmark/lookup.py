@@ -44,7 +44,7 @@ def find_task(benchmark: Benchmark, given: str) -> Task:
 def find_variant(task: Task, name: str) -> Task:
     if name not in (known := [MAIN, *task.variants]):
         raise unknown_id(f"variant of {task.id} named", name, known, f"It has: {', '.join(known)}.")
-    return task.told_as(name)
+    return task.with_variant(name)
 
 
 def require_candidate(change: Change) -> Change:
@@ -66,7 +66,7 @@ def require_sound(task: Task, verb: str) -> Task:
 
     Otherwise the error says it cannot be `verb`.
     """
-    if task.soundness == "draft":
+    if task.state_before_review == "draft":
         return task
     remedy = f"`snowpr show {task.id}` says why."
     if task.problem:

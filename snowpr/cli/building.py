@@ -230,7 +230,9 @@ def _with_reports(answer: Reply, result: "StagesResult") -> Reply:
 
 def checked_code(tasks: "list[Task]") -> int:
     """Returns the exit code of a command that has checked these tasks."""
-    return max(({"failed": 1, "error": 3}.get(task.soundness, 0) for task in tasks), default=0)
+    return max(
+        ({"failed": 1, "error": 3}.get(task.state_before_review, 0) for task in tasks), default=0
+    )
 
 
 def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:

@@ -108,7 +108,7 @@ def task_document(task: Task) -> dict[str, object]:
 
 
 def _variant_document(task: Task, name: str) -> dict[str, object]:
-    told = task.told_as(name)
+    told = task.with_variant(name)
     return {
         "state": told.state,
         "revision": told.revision,

@@ -63,7 +63,11 @@ class Planner:
     @property
     def _whole(self) -> Task:
         """The task with all the suites that have been found so far."""
-        return self._parts[0].joined(self._parts[1:]).replace(unrun_suites=tuple(self._unrun))
+        return (
+            self._parts[0]
+            .with_other_parts(self._parts[1:])
+            .replace(unrun_suites=tuple(self._unrun))
+        )
 
     def _add_required(self, project: Project) -> CaseFinder:
         """Adds a suite that the change touches. It must run, or half a solution goes ungraded."""

@@ -175,7 +175,7 @@ class Task(Document):
     description: Description = Description()
     variants: dict[str, Variant] = {}
     variant: str = MAIN
-    """Whose description this is. Only `told_as` makes it another than the main one."""
+    """Whose description this is. Only `with_variant` makes it another than the main one."""
     checklist: dict[str, Concern] = {}
     """What a submission is scored by beside its tests. It enters no verdict or revision."""
     probed: Probe | None = None
@@ -190,7 +190,7 @@ class Task(Document):
     decisions: tuple[Decision, ...] = ()
     log: tuple[Act, ...] = ()
 
-    def told_as(self, name: str) -> "Task":
+    def with_variant(self, name: str) -> "Task":
         """Returns the task with a variant's description, checks and state. It is never stored."""
         if name == self.variant:
             return self
@@ -202,9 +202,9 @@ class Task(Document):
         return task.replace(checked=checks.replace(revision=variant.revision, results=results))
 
     @property
-    def tellings(self) -> list["Task"]:
+    def all_variants(self) -> list["Task"]:
         """The task once with each of its descriptions, the main one first."""
-        return [self.told_as(name) for name in (MAIN, *self.variants)]
+        return [self.with_variant(name) for name in (MAIN, *self.variants)]
 
     @property
     def title(self) -> str:
@@ -248,7 +248,7 @@ class Task(Document):
         )
         return [first, *others]
 
-    def joined(self, parts: Sequence["Task"]) -> "Task":
+    def with_other_parts(self, parts: Sequence["Task"]) -> "Task":
         """Returns the task with the suites of these parts as its other suites."""
         others = (OtherSuite(sides=part.sides, suite=part.suite) for part in parts if part.suite)
         return self.replace(other_suites=tuple(others))
@@ -257,7 +257,7 @@ class Task(Document):
         first, *others = (
             part.replace(suite=suite) for part, suite in zip(self.parts, suites, strict=True)
         )
-        return first.joined(others)
+        return first.with_other_parts(others)
 
     @property
     def cases(self) -> Cases:
@@ -373,7 +373,7 @@ class Task(Document):
         )
 
     @property
-    def soundness(self) -> State:
+    def state_before_review(self) -> State:
         """The state that the task would have if nobody had reviewed it."""
         if self.problem:
             return "error"
@@ -386,7 +386,7 @@ class Task(Document):
         last = self.decision
         if last and last.action == "reject":
             return "rejected"
-        soundness = self.soundness
+        soundness = self.state_before_review
         if last and soundness == "draft" and last.revision == self.revision and not self.blockers:
             return "approved"
         return soundness

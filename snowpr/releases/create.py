@@ -57,7 +57,7 @@ def create_release(
         for contribution in contributions.values()
         for task in contribution.tasks
     )
-    decisions = [variant.decision for task in tasks for variant in task.tellings]
+    decisions = [variant.decision for task in tasks for variant in task.all_variants]
     with lock(home.lock("releases")):
         if home.release(version).root.exists():
             raise InputError(
@@ -162,7 +162,7 @@ def _frozen(benchmark: Benchmark, task: Task) -> Task:
     variants = {
         name: variant
         for name, variant in task.variants.items()
-        if task.told_as(name).state == "approved"
+        if task.with_variant(name).state == "approved"
     }
     log = tuple(entry.replace(text="", earlier=None) for entry in task.log)
     return task.replace(
@@ -178,7 +178,7 @@ def _entry(task: Task, benchmark: Benchmark) -> Released:
         object_format=benchmark.identity.object_format,
         revision=task.revision,
         grading_digest=task.grading_digest,
-        variants={name: task.told_as(name).revision for name in task.variants},
+        variants={name: task.with_variant(name).revision for name in task.variants},
         environment=" ".join(suite.environment.summary for suite in task.suites),
         reviewer=task.decision.reviewer,
         by=task.decision.by,
@@ -232,8 +232,9 @@ def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
         "not approved": [
             f"{task.id} ({variant.variant}: {variant.state})"
             for task in tasks
-            if task.is_suspended or any(variant.state == "approved" for variant in task.tellings)
-            for variant in task.tellings
+            if task.is_suspended
+            or any(variant.state == "approved" for variant in task.all_variants)
+            for variant in task.all_variants
             if variant.state not in ("approved", "rejected")
         ],
         "broken since their approval (`snowpr show ID` says how)": [

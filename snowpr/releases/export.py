@@ -88,7 +88,7 @@ def _exportable(
             result.left_out[entry.id] = obstacle
         else:
             result.tasks.append(entry.id)
-            chosen.append(replace(source, task=source.task.told_as(result.variant)))
+            chosen.append(replace(source, task=source.task.with_variant(result.variant)))
     if not chosen:
         first, why = next(iter(result.left_out.items()))
         raise InputError(f"No task of release {result.version} can be exported.", f"{first}: {why}")

@@ -119,7 +119,7 @@ def _is_current(outcome: Outcome, task: Task) -> bool:
     variant, digest = outcome.prompt_digest or (None, None)
     had_other_description = any(
         wording.variant == variant and wording.description.digest != digest
-        for wording in task.tellings
+        for wording in task.all_variants
     )
     return outcome.grading_digest in ("", task.grading_digest) and not had_other_description
 

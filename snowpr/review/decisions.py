@@ -67,7 +67,9 @@ def approve(
         for task in tasks.values()
     )
     return [
-        editor.edit("approve", "", partial(_with_decision, editor, "approve", "")).told_as(variant)
+        editor.edit("approve", "", partial(_with_decision, editor, "approve", "")).with_variant(
+            variant
+        )
         for editor in editors
     ]
 
@@ -87,9 +89,9 @@ def reject(
         editor_for(benchmark, task_id, reviewer, by, seen, variant),
         require_reason(reason),
     )
-    return editor.edit("reject", reason, partial(_with_decision, editor, "reject", reason)).told_as(
-        variant
-    )
+    return editor.edit(
+        "reject", reason, partial(_with_decision, editor, "reject", reason)
+    ).with_variant(variant)
 
 
 def undo(

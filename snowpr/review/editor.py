@@ -103,7 +103,7 @@ class Editor:
         return len(self.seen) >= _MIN_REVISION_PREFIX and variant.revision.startswith(self.seen)
 
     def _as_variant(self, task: Task) -> Task:
-        return task.told_as(self.variant) if self.variant in task.variants else task
+        return task.with_variant(self.variant) if self.variant in task.variants else task
 
     def _rechecked(self, stored: Task, task: Task) -> Task:
         """Runs the text checks on a changed description. Other graded cases need all

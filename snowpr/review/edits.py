@@ -50,7 +50,7 @@ def describe(
             return task.replace(description=description)
         return task.replace(variants=task.variants | {variant: Variant(description=description)})
 
-    return editor.edit("describe", "", change, text).told_as(variant)
+    return editor.edit("describe", "", change, text).with_variant(variant)
 
 
 def normalize_text(text: str) -> str:

@@ -160,7 +160,7 @@ def urgency_of(task: Task) -> tuple[int, str]:
             return 3, prefix + warnings[0][:_MAX_REASON_LENGTH]
         return _READY, "Ready" if task.audit else "Ready, but not audited"
     if state == "approved":
-        for version in task.tellings:
+        for version in task.all_variants:
             if version.state in ("draft", "failed"):
                 return _READY, f"The variant {version.variant} awaits review"
     reasons = {

@@ -98,7 +98,7 @@ def open_trial(
     if not paths.work.is_file():
         return ManualTrial(benchmark, paths, source, trial.withheld)
     if trial.variant in source.task.variants:
-        source = replace(source, task=source.task.told_as(trial.variant))
+        source = replace(source, task=source.task.with_variant(trial.variant))
     return RunTrial(benchmark, Kept.read(paths), source, version)
 
 
@@ -115,7 +115,7 @@ def _source(benchmark: Benchmark, trial: Trial) -> Source:
     """Returns the trial's task. Any variant will do, since all have the same tests."""
     source = find_source(benchmark, trial.task, trial.release)
     if trial.release and trial.revision not in (
-        variant.revision for variant in source.task.tellings
+        variant.revision for variant in source.task.all_variants
     ):
         raise InputError(
             f"The release {trial.release} holds another revision of {trial.task} than the trial's.",

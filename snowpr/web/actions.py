@@ -138,7 +138,7 @@ def _ticked_cases(task: Task, ids: Sequence[str]) -> list[str]:
 
 def _next_url(task_id: str, next_id: str | None) -> str:
     """Returns the URL of the task's next description that awaits review, or of the next task."""
-    for version in require_task(task_id).tellings:
+    for version in require_task(task_id).all_variants:
         if version.state in ("draft", "failed"):
             return link("pages.task", task_id=task_id, variant=version.variant, done=task_id)
     return link("pages.task" if next_id else "pages.queue", task_id=next_id, done=task_id)

@@ -65,7 +65,7 @@ def task_page(
 ) -> str:
     """Renders a task's page. `unsaved_text` is a description that could not be saved."""
     app, name = context(), request.args.get("variant", MAIN)
-    shown, rows = task.told_as(name if name in task.variants else MAIN), app.queue.rows()
+    shown, rows = task.with_variant(name if name in task.variants else MAIN), app.queue.rows()
     text = shown.description.text if unsaved_text is None else unsaved_text
     try:
         sides = app.diffs.excerpts(task.trees)

@@ -14,7 +14,7 @@ def benchmark(built):
 
 
 def states(task):
-    return {version.variant: version.state for version in task.tellings}
+    return {version.variant: version.state for version in task.all_variants}
 
 
 def test_each_variant_is_checked_and_approved_by_itself(benchmark):

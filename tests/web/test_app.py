@@ -164,6 +164,7 @@ def test_a_text_for_a_variant_that_is_gone_is_not_offered_to_the_main_one(client
     form |= {"seen": benchmark.tasks.get("shop-1").stamp, "name": "brief"}
     client.post("/token/tasks/shop-1/do/describe", data=form, headers=OWN)
     assert [
-        version.description.text == "Mine.\n" for version in benchmark.tasks.get("shop-1").tellings
+        version.description.text == "Mine.\n"
+        for version in benchmark.tasks.get("shop-1").all_variants
     ] == [False, True]
     assert client.get(f"/token/tasks/{'é' * 150}").status_code == 400

@@ -104,7 +104,7 @@ def test_a_variant_is_written_and_approved_by_itself(visit, benchmark):
     press(page, "Enter")
     press(page, "a")
     task = benchmark.tasks.get("shop-1")
-    assert [version.state for version in task.tellings] == [
+    assert [version.state for version in task.all_variants] == [
         "draft",
         "approved",
     ] and task.description == main

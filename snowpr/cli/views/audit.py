@@ -15,7 +15,7 @@ _DIFF_LINES = 16
 
 
 def audit_lines(task: Task) -> Iterator[str]:
-    if task.audit or task.findings or task.soundness == "draft":
+    if task.audit or task.findings or task.state_before_review == "draft":
         done = _attacks(task, task.audit) if task.audit else "due. `snowpr audit` runs it."
         yield f"\nAudit: {done}"
         for finding in task.open_findings:

@@ -80,7 +80,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     for one in task.decisions:
         verb = "Approved" if one.action == "approve" else "Rejected"
         verb += f" the variant {one.variant}," * (one.variant != MAIN)
-        void = ", before the last edit" * (one.revision != task.told_as(one.variant).revision)
+        void = ", before the last edit" * (one.revision != task.with_variant(one.variant).revision)
         yield f"{verb} by {one.reviewer} ({one.by}) on {one.at:%Y-%m-%d}{void}. {one.reason}"
     yield from [SUSPENDED] * task.is_suspended
     if problem := task.problem:
@@ -106,7 +106,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from (f"  {fault}" for fault in written.faults)
     yield f"\nDescription (by {' '.join(filter(None, [description.author, description.name]))})"
     yield indent(task.description.text.rstrip(), "  ")
-    for told in task.tellings[1:]:
+    for told in task.all_variants[1:]:
         about = f"by {told.description.name}, revision {told.revision[:12]}"
         yield f"\nVariant {told.variant}: {told.state} ({about})"
         yield indent(told.description.text.rstrip(), "  ")

@@ -207,7 +207,7 @@ class StageDriver:
 
         Whoever asks again after that wants the tests to run again.
         """
-        if item.task is None or item.task.soundness == "unchecked":
+        if item.task is None or item.task.state_before_review == "unchecked":
             return
         if not any(self.is_due(stage, item) for stage in later if not stage.model):
             remove_folder(self.benchmark.home.runs(item.task.id))

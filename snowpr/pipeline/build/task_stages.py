@@ -178,7 +178,7 @@ class AuditStage(Stage[Audit]):
 
     def is_due(self, task: Task, context: StageContext) -> bool:
         if self.name in context.anew:
-            return task.soundness == "draft"
+            return task.state_before_review == "draft"
         if task.state not in ("draft", "approved"):
             return False
         current = (task.revision, context.once(_audit_settings_digest))

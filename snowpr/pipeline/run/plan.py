@@ -93,7 +93,11 @@ def _tasks_for(
     """Yields each task as this agent gets it, with a digest of all that it sees: not the tests."""
     variant = resolved.agent.variant
     fitting = [source for source in sources if variant == MAIN or variant in source.task.variants]
-    fitting = [source for source in fitting if source.task.told_as(variant).soundness == "draft"]
+    fitting = [
+        source
+        for source in fitting
+        if source.task.with_variant(variant).state_before_review == "draft"
+    ]
     if not fitting:
         message = (
             f"[agents.{resolved.name}] wants the variant {variant!r}, which none of the tasks has."
@@ -102,7 +106,7 @@ def _tasks_for(
     if left := len(sources) - len(fitting):
         notes.append(f"Tasks left out for {resolved.name}, as they lack its variant: {left}.")
     for source in with_effect(resolved, context_baseline(benchmark, resolved.name), fitting, notes):
-        task = source.task.told_as(variant)
+        task = source.task.with_variant(variant)
         fix = task.trees.solution if resolved.agent.harness == "reference" else None
         prompt = prompt_of(resolved, task, source.machine.data)
         key = digest(resolved.definition, prompt, task.trees.base, fix)[:10]
