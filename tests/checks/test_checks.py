@@ -35,8 +35,8 @@ def failures_after(folder, edit):
         results = run_checks(
             CheckContext(task, testbed, benchmark.layout(None), settings, 3)
         ).results
-    assert all(bool(one.advice) == (one.status == "fail") for one in results.values())
-    return [name for name, one in results.items() if one.status == "fail"]
+    assert all(bool(result.advice) == (result.status == "fail") for result in results.values())
+    return [name for name, result in results.items() if result.status == "fail"]
 
 
 def test_a_sound_task_passes_all_eleven(built):

@@ -41,7 +41,7 @@ def failures(*arguments, **options):
 
 
 def warnings(*arguments):
-    return " ".join(text for one in results(*arguments).values() for text in one.warnings)
+    return " ".join(text for result in results(*arguments).values() for text in result.warnings)
 
 
 @pytest.mark.parametrize("suffix", FIXES)
@@ -120,7 +120,7 @@ def test_each_new_overload_is_given_and_the_old_one_loses_nothing():
         for x, y in ((old, new), ("", test))
     )
     [module] = FixAnalysis(fix, tests, case_edits(tests).touched, origin=ORIGIN).modules
-    assert [(x.signature, x.lost_parameters) for x in module.symbols] == [
+    assert [(symbol.signature, symbol.lost_parameters) for symbol in module.symbols] == [
         ("int tip(char c)", ()),
         ("int tip(String s)", ()),
     ]

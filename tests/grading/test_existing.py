@@ -96,7 +96,7 @@ def test_a_few_tests_that_the_real_fix_fails_are_excused_and_many_are_an_error(t
     set_aside(
         benchmark,
         "shop-1",
-        [x for x in before.existing_ids if x != rotten],
+        [case for case in before.existing_ids if case != rotten],
         "It depends on the machine.",
     )
     (marks / "broken").unlink()

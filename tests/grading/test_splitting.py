@@ -52,11 +52,16 @@ def any_tree(store, blobs, mixed, random):
     entries = {}
     for _ in range(random.randrange(12)):
         path = "/".join(random.choices(NAMES[: random.choice([3, 99])], k=random.randint(1, 3)))
-        if not any(f"{x}/".startswith(f"{path}/") or path.startswith(f"{x}/") for x in entries):
+        if not any(
+            f"{taken}/".startswith(f"{path}/") or path.startswith(f"{taken}/") for taken in entries
+        ):
             mode = random.choice(["100644", "100644", "100755", "120000", "160000"])
             entries[path] = Entry(mode, "1" * 40 if mode == "160000" else random.choice(blobs))
-    texts = {x: y.format(a=random.randrange(2), b=random.randrange(2)) for x, y in mixed.items()}
-    files = {x: y.encode() for x, y in texts.items() if random.random() < 0.85}
+    texts = {
+        path: text.format(a=random.randrange(2), b=random.randrange(2))
+        for path, text in mixed.items()
+    }
+    files = {path: text.encode() for path, text in texts.items() if random.random() < 0.85}
     return store.with_files(store.compose(store.empty, entries), files)
 
 
@@ -76,5 +81,5 @@ def test_any_change_adds_up_again(tmp_path, name):
         assert store.diff(combiner.combine(solution, merged), merged) == []
         # No tree can hold both a new file and the old tests in a folder of its name.
         files, edits = store.tree(solution), store.diff(base, solution)
-        touched = (Path(x.path) for x in edits if combiner.is_test(x.path))
-        assert all(any(str(x) in files for x in path.parents) for path in touched)
+        touched = (Path(edit.path) for edit in edits if combiner.is_test(edit.path))
+        assert all(any(str(folder) in files for folder in path.parents) for path in touched)

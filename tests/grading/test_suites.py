@@ -91,7 +91,7 @@ def test_a_type_check_is_a_regression_case_and_style_is_only_shown(tmp_path):
     assert "`mypy" in place.instruction.read_text()
     untidy = graded(place, {SOURCE: "import os\n" + FIXED})
     assert untidy.verdict == "pass"
-    assert [(x.name, x.outcome) for x in untidy.style if x.kind == "lint"] == [
+    assert [(result.name, result.outcome) for result in untidy.style if result.kind == "lint"] == [
         ("ruff check", "failed")
     ]
     mistyped = graded(place, {SOURCE: FIXED + "RATE: int = 'high'\n"})

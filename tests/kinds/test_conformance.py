@@ -11,13 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from snowpr import Benchmark, SnowPRError
+from snowpr import Benchmark, SnowPRError, check
 from snowpr.authoring.folder import write_scaffold
 from snowpr.checks import CHECKS
 from snowpr.kinds import KINDS, TaskKind
+from snowpr.kinds.change import ChangeKind
 from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.selection import of_kinds
 from snowpr.pipeline.build.task_stages import DraftStage
+from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
 from snowpr.storage.data import Data
 from tests.rubrics.questions import FILES
@@ -105,8 +107,8 @@ def test_a_task_says_what_it_is_and_passes_the_checks_of_every_kind(documents, k
     task = documents[TASKS[kind]]
     assert (task["kind"], task["members"]) == (kind, MEMBERS.get(kind, []))
     assert task["state"] == "approved"
-    for check in ("fix-passes", "empty-fails", "sealed-workspace", "no-leak"):
-        assert task["checks"][check]["status"] == "pass"
+    for name in ("fix-passes", "empty-fails", "sealed-workspace", "no-leak"):
+        assert task["checks"][name]["status"] == "pass"
 
 
 @every_kind
@@ -181,9 +183,10 @@ def test_a_kind_can_run_the_agents_tests_on_our_code(shop, tmp_path):
     ],
     ids=lambda command: command[0],
 )
-def test_a_kind_that_is_not_installed_gives_one_message(shop, without_toys, command):
+def test_a_kind_that_is_not_installed_gives_one_message(shop, trials, without_toys, command):
     assert snowpr(shop, *command, code=2).stderr.count("which is not installed") == 1
     assert not (shop.parent / "unstarted").exists()
+    assert len(ask(shop, "sql", "from trials")) == len(trials)
 
 
 def test_without_its_kind_a_task_can_be_read_and_the_others_built(shop, without_toys):
@@ -210,3 +213,29 @@ def test_a_kind_starts_no_more_than_the_limit_and_takes_no_other_kinds_id(four):
         assert [task.id for task in select([Every()])[1]] == ["shop-4-every", "shop-3-every"]
         with pytest.raises(SnowPRError, match="'shop-4', whose id or `kind` is not its own"):
             select([Usurper()])
+
+
+def test_checking_asks_the_kind_at_each_step(built, monkeypatch):
+    class Meddling(ChangeKind):
+        checks = ()
+
+        def after_sorting(self, testbed, task):
+            return task.replace(details={"new": len(task.cases.new)})
+
+        def opening(self, task):
+            return f"# Make {task.details['new']} case pass"
+
+        def graded_tree(self, testbed, task, submission, tests):
+            return super().graded_tree(testbed, task, task.trees.solution, tests)
+
+        def own_checks(self, testbed, task):
+            return {"own": CheckResult(status="fail", detail="No.", advice="Give up.")}
+
+        def demands(self, task, of_tests):
+            return of_tests.replace(wording=("rounded down",))
+
+    monkeypatch.setitem(KINDS._instances, "change", Meddling())
+    [task] = check(Benchmark.open(built), ["shop-1"], repeats=2)
+    assert task.description.text.startswith("# Make 1 case pass")
+    assert task.checks.failures == ["empty-fails", "own", "states-wording"]
+    assert task.checks.results["own"].advice == "Give up." and "stable" not in task.checks.results

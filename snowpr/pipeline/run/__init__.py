@@ -8,6 +8,7 @@ from functools import partial
 from snowpr.benchmark import Benchmark
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
+from snowpr.kinds import kind_of
 from snowpr.llm.client import read_key
 from snowpr.llm.serving import command_of, serving
 from snowpr.pipeline.execution.cluster import open_cluster
@@ -97,6 +98,8 @@ def _require_runnable(
     resolved_agents: Sequence[ResolvedAgent], plan: RunPlan, has_budget: bool, on_cluster: bool
 ) -> None:
     """Raises now for whatever would otherwise stop the run hours later."""
+    for entry in plan.entries:
+        kind_of(entry.source.task)
     for resolved in resolved_agents:
         if has_budget and not resolved.can_be_costed:
             raise InputError(
