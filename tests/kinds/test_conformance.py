@@ -11,11 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from snowpr import Benchmark, SnowPRError, check
+from snowpr import Benchmark, SnowPRError
 from snowpr.authoring.folder import write_scaffold
 from snowpr.checks import CHECKS
 from snowpr.kinds import KINDS, TaskKind
 from snowpr.kinds.change import ChangeKind
+from snowpr.pipeline.build import check
 from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.selection import of_kinds
 from snowpr.pipeline.build.task_stages import DraftStage
