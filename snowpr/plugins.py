@@ -8,15 +8,18 @@ other callable, that takes no arguments and returns an object with the group's P
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, distributions
-from typing import Generic, TypeVar, cast
+from traceback import format_exc
+from typing import Generic, TypeVar
 
-from snowpr.errors import InputError
+from snowpr.errors import InputError, SnowPRError
 
 T = TypeVar("T")
+R = TypeVar("R")
 _OWN_PACKAGE = "snowpr"
 _log = logging.getLogger(__name__)
 
@@ -27,7 +30,7 @@ class BrokenPlugin(InputError):
     def __init__(self, noun: str, name: str, package: str, cause: str) -> None:
         super().__init__(
             f"The {noun} {name!r} of the package {package} cannot be used: {cause.rstrip('.')}.",
-            f"Upgrade or uninstall {package}.",
+            f"Mend, upgrade or uninstall {package}.",
         )
 
 
@@ -45,7 +48,18 @@ class Plugins(Generic[T]):
 
     def all(self) -> dict[str, T]:
         """Returns those that work, by name. One that is broken is left out, with a warning."""
-        return dict(self._working)
+        return self.ask_all(lambda plugin: plugin)
+
+    def ask_all(self, question: Callable[[T], R]) -> dict[str, R]:
+        """Returns each one's answer, by name. One that raises is left out, with a warning."""
+        answers = {}
+        for name in self.names():
+            try:
+                with self._blaming(name):
+                    answers[name] = question(self.named(name))
+            except BrokenPlugin as error:
+                _log_once(logging.WARNING, str(error))
+        return answers
 
     def named(self, name: str, remedy: str = "") -> T:
         """Returns the instance that the whole process shares. It fails as `create` does."""
@@ -63,38 +77,38 @@ class Plugins(Generic[T]):
                 f"Installed: {', '.join(self.names())}. {advice}".strip(),
             )
         package, entry_point = self._entry_points[name]
-        if package == _OWN_PACKAGE:
-            # A fault here is our bug. Going on without the plug-in could change a verdict.
-            return cast(T, entry_point.load()())
-        try:
+        with self._blaming(name):
             plugin: T = entry_point.load()()
-            problem = self._problem(name, plugin)
-        except (Exception, SystemExit) as error:
-            _log.debug("Loading %s failed.", entry_point.value, exc_info=True)
-            problem = " ".join(f"{type(error).__name__}: {error}".split())
-        if problem:
-            raise BrokenPlugin(self._noun, name, package, problem)
+            if package != _OWN_PACKAGE:
+                self._require_protocol(name, plugin)
         return plugin
 
-    def _problem(self, name: str, plugin: T) -> str | None:
-        """Says how an object falls short of the Protocol. It reads each property once."""
+    @contextmanager
+    def _blaming(self, name: str) -> Iterator[None]:
+        """Turns whatever another package's plug-in raises into `BrokenPlugin`."""
+        package, _ = self._entry_points[name]
+        try:
+            yield
+        except (Exception, SystemExit) as error:
+            # To go on without one of our own could change a verdict.
+            if package == _OWN_PACKAGE or isinstance(error, BrokenPlugin):
+                raise
+            if isinstance(error, SnowPRError):
+                cause = error.message
+            else:
+                _log_once(logging.INFO, f"The {self._noun} {name!r} failed. {format_exc()}")
+                cause = " ".join(f"{type(error).__name__}: {error}".split())
+            raise BrokenPlugin(self._noun, name, package, cause) from error
+
+    def _require_protocol(self, name: str, plugin: T) -> None:
+        """Raises if an object falls short of the Protocol. It reads each property once."""
         members = set(_members(self._protocol))
         if missing := sorted(member for member in members if not hasattr(plugin, member)):
-            return f"it is no {self._protocol.__name__}, since it lacks {', '.join(missing)}"
+            protocol = self._protocol.__name__
+            raise InputError(f"it is no {protocol}, since it lacks {', '.join(missing)}")
         # Records store a plug-in's own name, and it is looked up by that name later.
         if "name" in members and (own_name := getattr(plugin, "name", name)) != name:
-            return f"its `name` is {own_name!r}, and must be that of its entry point"
-        return None
-
-    @cached_property
-    def _working(self) -> dict[str, T]:
-        working = {}
-        for name in self.names():
-            try:
-                working[name] = self.named(name)
-            except BrokenPlugin as error:
-                _warn_once(str(error))
-        return working
+            raise InputError(f"its `name` is {own_name!r}, and must be that of its entry point")
 
     @cached_property
     def _entry_points(self) -> dict[str, tuple[str, EntryPoint]]:
@@ -106,7 +120,8 @@ class Plugins(Generic[T]):
                     owner, _ = chosen.setdefault(entry_point.name, (package, entry_point))
                     if owner != package:
                         cause = f"{owner} has one of that name"
-                        _warn_once(str(BrokenPlugin(self._noun, entry_point.name, package, cause)))
+                        error = BrokenPlugin(self._noun, entry_point.name, package, cause)
+                        _log_once(logging.WARNING, str(error))
         return chosen
 
 
@@ -116,9 +131,12 @@ def _installed() -> list[tuple[str, list[EntryPoint]]]:
     packages: dict[str, list[EntryPoint]] = {}
     for distribution in distributions():
         try:
-            plugins = [e for e in distribution.entry_points if e.group.startswith("snowpr.")]
+            plugins = [
+                point for point in distribution.entry_points if point.group.startswith("snowpr.")
+            ]
         except (TypeError, ValueError):
-            _warn_once(f"The entry points of the package {distribution.name} cannot be read.")
+            message = f"The entry points of the package {distribution.name} cannot be read."
+            _log_once(logging.WARNING, message)
             continue
         if plugins:
             # A package that is twice on the path is imported from the first place.
@@ -133,5 +151,5 @@ def _members(protocol: type) -> Iterator[str]:
 
 
 @cache
-def _warn_once(message: str) -> None:
-    _log.warning("%s", message)
+def _log_once(level: int, message: str) -> None:
+    _log.log(level, "%s", message)

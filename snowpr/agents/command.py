@@ -49,11 +49,13 @@ class Complaints(Record):
 class CommandHarness:
     """Starts a program in the sandbox, and reads the events that it prints."""
 
-    def __init__(self, name: str = "command") -> None:
+    def __init__(self, name: str = "command", data_folder: Path | None = None) -> None:
+        """A plug-in gives the folder in its package that holds harnesses/NAME.toml."""
         self._name = name
+        self._data_folder = data_folder
 
     def traits(self, data: Data) -> Preset:
-        preset = data.record(f"harnesses/{self._name}.toml", Preset)
+        preset = data.with_plugin(self._data_folder).record(f"harnesses/{self._name}.toml", Preset)
         keys = ("command", "options", "program") if preset.program else ("command", "options")
         return preset.replace(keys=keys)
 

@@ -43,8 +43,8 @@ class MessageReader:
         self._rules = MessageRules.load(data)
         self.forge_committers = self._rules.committers
         listed = self._rules.messages
-        forms = (form for forge in FORGES.all().values() for form in forge.message_forms(data))
-        self.plugin_forms = [form for form in forms if form not in listed]
+        by_forge = FORGES.ask_all(lambda forge: [*forge.message_forms(data)]).values()
+        self.plugin_forms = [form for forms in by_forge for form in forms if form not in listed]
         # The file keeps its own order. It ends in a catch-all, so a certain form goes before it.
         self._forms = [
             *(form for form in self.plugin_forms if form.certain),

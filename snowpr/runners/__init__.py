@@ -86,8 +86,8 @@ class TaskFiles:
 
     @property
     def tests(self) -> Sequence[str]:
-        """The files that show best where the change's tests are."""
-        return self.case_files or self.data or self.hidden
+        """The files that show best where the change's tests are. With none, those of its fix."""
+        return self.case_files or self.data or self.hidden or self.fixed
 
 
 class Session(Protocol):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
@@ -10,6 +11,17 @@ from snowpr.runners import Runner, SupportsMatchScore
 
 ANY_COMMAND = "Name a `command` that writes JUnit XML, under [tests] in snowpr.toml."
 RUNNERS: Plugins[Runner] = Plugins("snowpr.runners", "test runner", Runner)
+_customize_folders: dict[Path, None] = {}
+
+
+def add_customize_folder(folder: Path) -> None:
+    """Lets a plug-in that ships no preset find one there. All benchmarks share the runners."""
+    _customize_folders[folder] = None
+
+
+def customize_folder_with(name: str) -> Path | None:
+    """Returns the first of those folders that has this data file."""
+    return next((folder for folder in [*_customize_folders] if (folder / name).is_file()), None)
 
 
 def runners() -> dict[str, Runner]:

@@ -1,7 +1,7 @@
 """The data files that a team can override with no Python: rules, queries, templates and advice."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -26,15 +26,21 @@ class Data:
 
     customize: Path | None = None
     """A folder whose files override the shipped ones, by path."""
+    plugin: Path | None = None
+    """A folder of the same layout, with the files that a plug-in ships."""
+
+    def with_plugin(self, folder: Path | None) -> "Data":
+        return replace(self, plugin=folder)
 
     def path(self, name: str) -> Path:
-        if self.customize and (self.customize / name).is_file():
-            return self.customize / name
+        for folder in (self.customize, self.plugin):
+            if folder and (folder / name).is_file():
+                return folder / name
         return _SHIPPED / name
 
     def names(self, pattern: str) -> list[str]:
         """Returns the relative paths of the shipped and overriding files that match a glob."""
-        roots = [_SHIPPED, *([self.customize] if self.customize else [])]
+        roots = filter(None, (_SHIPPED, self.plugin, self.customize))
         matches = ((root, path) for root in roots for path in root.glob(pattern) if path.is_file())
         return sorted(
             {path.relative_to(root).as_posix() for root, path in matches if _is_data_file(path)}
@@ -59,7 +65,7 @@ class Data:
             return kind.model_validate(read_toml(path))
         except ValidationError as error:
             raise InputError(
-                f"{path} is wrong at {first_fault(error)}.", f"Compare it with {_SHIPPED / name}."
+                f"{path} is wrong at {first_fault(error)}.", self._remedy(name)
             ) from error
 
     def render(self, name: str, **values: object) -> str:
@@ -74,7 +80,11 @@ class Data:
             return environment.from_string(self.text(name)).render(values).strip() + "\n"
         except jinja2.TemplateError as error:
             message = f"The template {self.path(name)} is wrong: {error}."
-            raise InputError(message, f"Compare it with {_SHIPPED / name}.") from error
+            raise InputError(message, self._remedy(name)) from error
+
+    def _remedy(self, name: str) -> str:
+        original = Data(plugin=self.plugin).path(name)
+        return f"Compare it with {original}." if original.exists() else "Correct it."
 
     def digest(self, folder: str) -> str:
         return digest([self.text(name) for name in self.names(f"{folder}/**/*.*")])

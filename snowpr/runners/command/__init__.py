@@ -8,12 +8,13 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property, partial
 from pathlib import Path
 
 from snowpr.config.suites import PlacedSuite, scripts_of
-from snowpr.errors import BrokenEnvironment
+from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.git.store import Tree
 from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
@@ -29,6 +30,7 @@ from snowpr.runners.command.scripts import WHOLE_PROJECT, expand_script
 from snowpr.runners.command.session import CommandSession, tool_class
 from snowpr.runners.command.static import CommandChecker, static_launchers
 from snowpr.runners.mixed.formats import FORMATS
+from snowpr.runners.registry import customize_folder_with
 from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 from snowpr.storage.data import Data
@@ -41,13 +43,24 @@ _FILE = re.compile(r"[\w./-]*\w\.\w+")
 class CommandRunner:
     """A `Runner` that follows runners/NAME/preset.toml."""
 
-    def __init__(self, name: str = "command") -> None:
+    def __init__(self, name: str = "command", data_folder: Path | None = None) -> None:
+        """A plug-in gives the folder in its package that holds runners/NAME/."""
         self.name = name
+        self._data_folder = data_folder
 
     @cached_property
     def _shipped(self) -> Preset:
         """The preset without a team's overrides, which must never alter how a task is split."""
-        return load_preset(Data(), self.name)
+        data, file = Data(plugin=self._data_folder), f"runners/{self.name}/preset.toml"
+        if not data.path(file).is_file():
+            # With none shipped, the team's preset overrides nothing, and stands in for it.
+            if not (folder := customize_folder_with(file)):
+                raise InputError(f"Neither its package nor the `customize` folder has {file}.")
+            data = data.with_plugin(folder)
+        return load_preset(data, self.name)
+
+    def _with_own_data(self, context: RunnerContext) -> RunnerContext:
+        return replace(context, data=context.data.with_plugin(self._data_folder))
 
     @cached_property
     def _formats(self) -> build_files.Formats:
@@ -120,6 +133,7 @@ class CommandRunner:
 
     def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
         """Yields the default programs and options first, then one alternative at a time."""
+        context = self._with_own_data(context)
         suite, tree = context.config.tests.at(task_files.tests), task_files.tree
         settings = {key: text for key in _SCRIPTS if (text := getattr(suite, key))}
         settings |= {"files": "\n".join(suite.files)} if suite.files else {}
@@ -150,16 +164,19 @@ class CommandRunner:
     def open(
         self, context: RunnerContext, environment: Environment
     ) -> AbstractContextManager[Session]:
+        context = self._with_own_data(context)
         return nullcontext(CommandSession(context, environment, self._preset(context, environment)))
 
     def static_checker(
         self, context: RunnerContext, environment: Environment, base: Tree
     ) -> StaticChecker:
+        context = self._with_own_data(context)
         return CommandChecker(context, environment, self._preset(context, environment))
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
     ) -> Access:
+        context = self._with_own_data(context)
         preset = self._preset(context, suite.environment)
         packages = CommandSession(context, suite.environment, preset).packages
         packages.fetch(suite.graded_units)

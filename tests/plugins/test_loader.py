@@ -36,7 +36,7 @@ class Greeter(Protocol):
 def install(tmp_path, monkeypatch):
     def forget():
         plugins._installed.cache_clear()
-        plugins._warn_once.cache_clear()
+        plugins._log_once.cache_clear()
 
     def install(package, entry_points):
         (info := tmp_path / f"{package}-1.dist-info").mkdir()
@@ -75,6 +75,13 @@ def test_a_broken_plugin_is_one_warning_and_an_error_when_named(install, caplog,
     with pytest.raises(InputError) as raised:
         greeters().named("bad")
     assert str(raised.value) == warning
+
+
+def test_a_plugin_that_fails_to_answer_is_left_out(install, caplog):
+    install("acme", "[snowpr.greeters]\ngood = greeters:Good\n")
+    assert greeters().ask_all(lambda greeter: greeter.name) == {"good": "good"}
+    assert greeters().ask_all(lambda greeter: greeter.greet("too much")) == {}
+    assert "'good' of the package acme cannot be used: TypeError" in caplog.text
 
 
 def test_only_the_named_plugin_is_loaded(install, caplog):
