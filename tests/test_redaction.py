@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
-from snowpr.benchmark.frozen import Settings
+from snowpr.benchmark.frozen import ReleaseSettings
 from snowpr.config import Config
 from snowpr.redaction import Redactor, Secret, without_credentials
 
@@ -55,5 +55,5 @@ def test_an_installers_log_loses_every_password():
 def test_a_flag_with_a_password_stays_out_of_a_release():
     flags = ("--jobs=2", "--repo_env=HTTPS_PROXY=http://me:tiger@proxy")
     config = Config(bazel={"flags": flags})
-    released = Settings.of(config)
+    released = ReleaseSettings.of(config)
     assert (released.bazel_flags, released.under(config, True).bazel.flags) == (flags[:1], flags)

@@ -23,7 +23,7 @@ from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 
 
-def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
+def audit(context: TaskContext, max_mutants: int | None = None) -> Audit:
     """Grades the cheats and as many mutants as the budget allows, and returns what they show."""
     task, data = context.task, context.machine.data
     assert task.suite
@@ -41,14 +41,14 @@ def audit(context: TaskContext, most_mutants: int | None = None) -> Audit:
         if "cheat" in attacks:
             findings += attacker.try_cheats(analysis)
         deadline = time.monotonic() + budget.seconds
-        for mutant in possible[: budget.mutants if most_mutants is None else most_mutants]:
+        for mutant in possible[: budget.mutants if max_mutants is None else max_mutants]:
             if time.monotonic() < deadline:
                 findings += attacker.try_mutant(mutant)
     tried = attacker.tried
     return Audit(
         grading_digest=task.grading_digest,
         revision=task.revision,
-        settings=settings_digest(data, most_mutants if possible[most_mutants:] else None),
+        settings=settings_digest(data, max_mutants if possible[max_mutants:] else None),
         tried=dict(tried),
         untried=len(possible) - tried["mutant"] - tried["rewording"],
         findings=tuple(findings),

@@ -39,7 +39,7 @@ def inputs(model: Model, task: Task) -> str:
     return model.digest(task.revision)
 
 
-def challenge(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker) -> Challenge:
+def run_adversary(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker) -> Challenge:
     """Lets the model read the task and try patches. Only what the grader confirms is a finding."""
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
@@ -71,7 +71,7 @@ def challenge(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorke
     return model.consult(work)
 
 
-def with_challenge(task: Task, result: Challenge) -> Task:
+def with_result(task: Task, result: Challenge) -> Task:
     """Stores a new result, and keeps earlier findings: to miss one again does not resolve it."""
     earlier = [finding for finding in task.findings if finding.kind in _SUMMARY_BY_CLAIM]
     return task.replace(challenged=result.replace(findings=_distinct([*earlier, *result.findings])))

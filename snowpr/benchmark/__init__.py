@@ -56,7 +56,7 @@ class Benchmark:
         self.inspections = OpinionShelf(self.home.inspections, Inspection)
         self.tasks = TaskShelf(self.home, lambda: self.store)
         self.trials = TrialShelf(self.home)
-        self.sites = Sites()
+        self.runner_contexts = Sites()
         self.layout = lru_cache(_CACHED_LAYOUTS)(self._layout)
 
     @classmethod
@@ -157,7 +157,9 @@ class Benchmark:
 
     def runners_for(self, change: Change) -> list[Runner]:
         """Returns the runners for the language of a change's cases or, with none, of its fix."""
-        return self.fitting(change.cases.files, change.traits.languages if change.traits else ())
+        return self.runners_for_tests(
+            change.cases.files, change.traits.languages if change.traits else ()
+        )
 
     def runner_at(self, change: Change, tree: Tree) -> Runner:
         """Chooses a change's runner by its own tree: the project may have switched tools since."""
@@ -171,7 +173,9 @@ class Benchmark:
             ) or candidates
         return choose_runner(candidates, tree, tests)
 
-    def fitting(self, tests: Sequence[str], languages: Sequence[str] = ()) -> list[Runner]:
+    def runners_for_tests(
+        self, tests: Sequence[str], languages: Sequence[str] = ()
+    ) -> list[Runner]:
         """Returns the runners for these test files, first the one that fits the most.
 
         `languages` is used only if no file has a known language.
@@ -204,7 +208,7 @@ class Benchmark:
     def runner_context(self) -> AbstractContextManager[RunnerContext]:
         """Lends a checkout and a sandbox for validating tasks. Submissions never run in it."""
         store = self.store
-        return self.sites.lend(
+        return self.runner_contexts.lend(
             self.machine.runner_context(store.objects, store.object_format, trusted=True)
         )
 

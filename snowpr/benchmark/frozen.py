@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Self
 
 from snowpr.benchmark.shelves import match_id, unknown_id
 from snowpr.config import Config, Paths, Service
@@ -15,7 +16,7 @@ from snowpr.storage.files import D, read_record
 _REMEDY = "Restore the release from a copy, or create a new version."
 
 
-class Settings(Document):
+class ReleaseSettings(Document):
     """The part of one repository's config that its tasks need wherever they run."""
 
     paths: Paths
@@ -24,7 +25,7 @@ class Settings(Document):
     image: str | None
 
     @classmethod
-    def of(cls, config: Config) -> "Settings":
+    def of(cls, config: Config) -> Self:
         flags, image = tuple(config.bazel.build_flags), config.sandbox.image
         return cls(paths=config.paths, services=config.services, bazel_flags=flags, image=image)
 
@@ -69,8 +70,8 @@ class FrozenRelease:
     def task(self, given: str) -> Task:
         return self._read(self.folder.task(self.entry(given).id), Task)
 
-    def settings(self, repository: str) -> Settings:
-        return self._read(self.folder.settings(repository), Settings)
+    def settings(self, repository: str) -> ReleaseSettings:
+        return self._read(self.folder.settings(repository), ReleaseSettings)
 
     def _read(self, path: Path, kind: type[D]) -> D:
         expected = self.manifest.files.get(path.relative_to(self.folder.root).as_posix())

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import Settings
+from snowpr.benchmark.frozen import ReleaseSettings
 from snowpr.benchmark.task_context import OnWorker, TaskContext
 from snowpr.checks.analysis import file_edits
 from snowpr.checks.settings import CheckSettings
@@ -40,7 +40,7 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
         checked=None,
         problem=None,
         settings=draft_settings(benchmark),
-        carried=digest(Settings.of(benchmark.config)),
+        carried=digest(ReleaseSettings.of(benchmark.config)),
         salt=secrets.token_hex(16),
     )
     if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:

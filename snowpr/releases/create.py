@@ -9,7 +9,13 @@ from datetime import UTC, datetime
 from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import FrozenRelease, Settings, file_digests, manifests, release_folder
+from snowpr.benchmark.frozen import (
+    FrozenRelease,
+    ReleaseSettings,
+    file_digests,
+    manifests,
+    release_folder,
+)
 from snowpr.benchmark.twins import ChangeVersion, twins
 from snowpr.errors import InputError
 from snowpr.records.base import digest
@@ -110,7 +116,7 @@ def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
         duplicates = _duplicates(benchmark, tasks)
         releasable = {task.id for task in tasks if task.state == "approved"} - duplicates.keys()
         approved = [_frozen(benchmark, task) for task in tasks if task.id in releasable]
-        settings = digest(Settings.of(benchmark.config))
+        settings = digest(ReleaseSettings.of(benchmark.config))
         if stale := next((task for task in approved if task.carried not in ("", settings)), None):
             raise InputError(
                 f"{stale.id} was checked under other paths, services, Bazel flags or image "
@@ -219,7 +225,7 @@ def _write(folder: ReleaseFolder, name: str, contribution: _Contribution) -> Non
     trees = sorted({tree for task in contribution.tasks for _, tree in task.trees})
     store.require(trees)
     store.pack(trees, folder.objects(store.object_format))
-    write_record(folder.settings(name), Settings.of(contribution.benchmark.config))
+    write_record(folder.settings(name), ReleaseSettings.of(contribution.benchmark.config))
     for task in contribution.tasks:
         write_record(folder.task(task.id), task)
 

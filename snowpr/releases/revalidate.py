@@ -34,7 +34,7 @@ class Health(Record):
         return self.trials > 0 and not self.passes
 
 
-def examine(source: Source, repeats: int) -> Health:
+def check_health(source: Source, repeats: int) -> Health:
     """Checks a task with its frozen cases, since those are what trials are graded by."""
     task, machine = source.task, source.machine
     assert task.suite

@@ -185,7 +185,7 @@ def lock(path: Path) -> FileLock:
 
 
 @contextmanager
-def turn(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
+def lock_or_wait(path: Path, on_wait: Callable[[], object]) -> Iterator[None]:
     """Holds a lock, and first calls `on_wait` if another process has it."""
     file_lock = lock(path)
     try:

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import FrozenRelease, Settings
+from snowpr.benchmark.frozen import FrozenRelease, ReleaseSettings
 from snowpr.benchmark.machine import Machine
 from snowpr.benchmark.source import Source, released_source
 from snowpr.config import Config, Sandbox
@@ -55,7 +55,7 @@ def start(seed: Path, trial: Path) -> None:
     """Makes the agent's workspace and tools."""
     folder, remedy = SeedFolder(seed), "Export the release again."
     task = read_record(folder.task, Task, remedy)
-    config = read_record(folder.settings, Settings, remedy).under(_CONFIG, False)
+    config = read_record(folder.settings, ReleaseSettings, remedy).under(_CONFIG, False)
     is_sha1, machine = len(task.trees.base) == _SHA1_DIGITS, Benchmark(seed, config).machine
     source = Source(task, folder.objects, "sha1" if is_sha1 else "sha256", machine)
     prepare_folder(source, TrialFolder(trial))

@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 import snowpr as api
-from snowpr.benchmark.frozen import Settings
+from snowpr.benchmark.frozen import ReleaseSettings
 from snowpr.config import Config
 from snowpr.errors import InputError
 from snowpr.releases.changes import diff_releases
@@ -113,7 +113,7 @@ def test_two_repositories_of_one_name_are_refused(benchmark, tmp_path):
 def test_a_release_brings_its_services_and_flags_and_no_secret():
     service = {"start": ["theirs"], "ready": ["true"]}
     flags = ["--config=ci", "--remote_header=key=secret"]
-    frozen = Settings.of(
+    frozen = ReleaseSettings.of(
         Config(
             services={"db": service},
             bazel={"flags": flags},
@@ -128,7 +128,7 @@ def test_a_release_brings_its_services_and_flags_and_no_secret():
     assert (here.services["db"].start, beside.services["db"].start) == (("ours",), ("theirs",))
     assert here.bazel.flags == ("--config=ci", "--jobs=2", "--remote_cache=c")
     assert beside.bazel.flags == ("--config=ci", "--remote_cache=c") and here.sandbox.image == "x"
-    assert Settings.of(Config()).under(here, True).sandbox == Config().sandbox
+    assert ReleaseSettings.of(Config()).under(here, True).sandbox == Config().sandbox
 
 
 def test_a_config_that_the_tasks_were_not_checked_under_is_not_frozen(benchmark):

@@ -23,7 +23,7 @@ from snowpr.pipeline.execution.fanout import default_jobs, for_each_task, stream
 from snowpr.pipeline.execution.models import open_models
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
-from snowpr.storage.files import remove_folder, turn
+from snowpr.storage.files import lock_or_wait, remove_folder
 from snowpr.words import count, listed
 
 MOST_ROUNDS = 5
@@ -118,7 +118,7 @@ class StageDriver:
 
         # Two commands would pay twice for the same answers.
         on_wait = partial(self._progress.say, f"Waiting for another command's {stage.name}.")
-        with turn(benchmark.home.lock(stage.name), on_wait):
+        with lock_or_wait(benchmark.home.lock(stage.name), on_wait):
             if not (due := [i for i in map(self.item, candidates) if self.is_due(stage, i)]):
                 return
             jobs = stage.jobs([stage.subject(item) for item in due], self.context)
@@ -228,7 +228,7 @@ def open_driver(
     with (
         open_cluster(benchmark, cluster, jobs, progress) as workers,
         open_models(benchmark, progress) as models,
-        benchmark.sites.reused(),
+        benchmark.runner_contexts.reused(),
     ):
         forced = frozenset([anew] if anew else [])
         context = StageContext(benchmark, models, workers, repeats, mutants, forced)

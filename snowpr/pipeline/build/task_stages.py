@@ -185,7 +185,7 @@ class AuditStage(Stage[Audit]):
         return task.audit is None or (task.audit.revision, task.audit.settings) != current
 
     def run(self, task: Task, context: StageContext) -> Audit:
-        return context.on_worker(partial(auditing.audit, most_mutants=context.mutants), task)
+        return context.on_worker(partial(auditing.audit, max_mutants=context.mutants), task)
 
     def merge(self, stored: Task, seen: Task, record: Audit, context: StageContext) -> Task:
         return stored.replace(audited=record)
@@ -243,10 +243,10 @@ class AdversaryStage(Stage[Challenge]):
 
     def run(self, task: Task, context: StageContext) -> Challenge:
         model = context.models.of("auditor")
-        return adversary.challenge(context.benchmark, model, task, context.on_worker)
+        return adversary.run_adversary(context.benchmark, model, task, context.on_worker)
 
     def merge(self, stored: Task, seen: Task, record: Challenge, context: StageContext) -> Task:
-        return adversary.with_challenge(stored, record)
+        return adversary.with_result(stored, record)
 
     def estimate(self, items: Sequence[BuildItem], context: StageContext) -> Tokens:
         budget = context.benchmark.config.llm.auditor.tokens

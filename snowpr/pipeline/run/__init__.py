@@ -21,7 +21,7 @@ from snowpr.pipeline.run.scoring import checklist_leak_notes, score_or_note
 from snowpr.pipeline.run.summary import TrialResult
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
-from snowpr.storage.files import turn
+from snowpr.storage.files import lock_or_wait
 from snowpr.storage.firsts import note_first, unless_first
 from snowpr.trials.backend import backend_of
 from snowpr.trials.confinement import passed_variables, require_sealable
@@ -129,7 +129,7 @@ def _agent_lock(
     """Locks an agent's trials, since two commands must never pay for the same one."""
     benchmark.ignore_state()
     waiting = partial(progress.say, f"Another command is running {resolved.name}. Waiting for it.")
-    with turn(benchmark.home.lock(f"agent-{resolved.name}"), waiting):
+    with lock_or_wait(benchmark.home.lock(f"agent-{resolved.name}"), waiting):
         benchmark.trials.open(resolved.name, resolved.definition)
         yield
 

@@ -12,7 +12,7 @@ from snowpr.checks import DEFAULT_REPEATS
 from snowpr.pipeline.execution.fanout import default_jobs, stream
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
-from snowpr.releases.revalidate import Health, examine
+from snowpr.releases.revalidate import Health, check_health
 from snowpr.reports.sources import read_scored_trials
 
 
@@ -50,7 +50,7 @@ def revalidate(
     healths: dict[str, Health] = {}
 
     def work(source: Source) -> str:
-        key, health = source.task.id, examine(source, repeats)
+        key, health = source.task.id, check_health(source, repeats)
         healths[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
         if health.status != "sound" and benchmark.tasks.get(key):
             with benchmark.tasks.work_lock(key):

@@ -53,7 +53,7 @@ def examine(folder: Path) -> Iterator[Diagnosis]:
     probes = [_repository, _tests, _sandbox, _environment, _farm]
     if not benchmark.has_repository and benchmark.tasks.all():
         probes = [_sandbox]
-    with benchmark.sites.reused():
+    with benchmark.runner_contexts.reused():
         for probe in (*probes, _services, _models, _records, _disk):
             try:
                 yield from filter(None, [probe(benchmark)])
@@ -119,7 +119,7 @@ def _suites(benchmark: Benchmark) -> dict[str | None, list[str]]:
     return {
         path: tests
         for path, tests in by_suite.items()
-        if len(by_suite) == 1 or benchmark.fitting(tests)
+        if len(by_suite) == 1 or benchmark.runners_for_tests(tests)
     }
 
 
@@ -179,7 +179,7 @@ def _session(benchmark: Benchmark, tests: list[str]) -> Iterator[tuple[Environme
         test_side=tests,
         date=datetime.fromtimestamp(seconds, UTC),
     )
-    runner = choose_runner(benchmark.fitting(tests), tree, tests)
+    runner = choose_runner(benchmark.runners_for_tests(tests), tree, tests)
     with benchmark.runner_context() as context:
         environment = next(runner.environments(context, task_files))
         with runner.open(context, environment) as session:

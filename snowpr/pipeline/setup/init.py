@@ -31,7 +31,7 @@ def detect(benchmark: Benchmark) -> Detected:
     tree, layout = benchmark.tree(benchmark.tip), benchmark.layout(benchmark.tip)
     roles = {path: layout.role(path) for path in tree if layout.language(path)}
     tests = [path for path, role in roles.items() if role == "test"]
-    fitting = benchmark.fitting(tests) or benchmark.runners
+    fitting = benchmark.runners_for_tests(tests) or benchmark.runners
     runner = choose_runner(fitting, tree, tests[:_MOST_TESTS]) if fitting else None
     return Detected(
         runner=runner.name if runner else None,

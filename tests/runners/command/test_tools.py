@@ -50,7 +50,10 @@ def test_the_nearest_build_file_chooses_the_runner(repo, test, runner):
     }
     commit = repo.commit("Start", dict.fromkeys([*builds, test], "") | node)
     benchmark = Benchmark.open(repo.path)
-    assert choose_runner(benchmark.fitting([test]), benchmark.tree(commit), [test]).name == runner
+    assert (
+        choose_runner(benchmark.runners_for_tests([test]), benchmark.tree(commit), [test]).name
+        == runner
+    )
 
 
 @pytest.mark.parametrize(("level", "needs"), [("1.5", "5 to 8"), (99, "99 or newer")])
