@@ -80,7 +80,7 @@ class CommandHarness:
             f"{stream}.log": _log(context.output / stream) for stream in ("stdout", "stderr")
         }
         complaints = context.data.record("harnesses/complaints.toml", Complaints)
-        _settle(result, ended, complaints, is_preset=bool(preset.program))
+        _classify_ending(result, ended, complaints, is_preset=bool(preset.program))
         return result
 
     def _words(self, agent: Agent, data: Data) -> Sequence[str]:
@@ -121,7 +121,9 @@ def _program(name: str, context: AgentContext) -> Program | None:
     return next(filter(None, (find_program(os.path.normpath(place)) for place in places)), None)
 
 
-def _settle(result: AgentResult, ended: Exit, complaints: Complaints, is_preset: bool) -> None:
+def _classify_ending(
+    result: AgentResult, ended: Exit, complaints: Complaints, is_preset: bool
+) -> None:
     """Decides from the exit code and the last output how the attempt ended."""
     result.exit_code, result.seconds, complaint = ended.code, ended.seconds, result.complaint
     if ended.limit:

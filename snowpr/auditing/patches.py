@@ -91,7 +91,7 @@ class PatchGrader:
         try:
             tree = self._store.with_files(start, files)
         except GitError as error:
-            raise Unusable(f"git says: {error.said}.") from error
+            raise Unusable(f"git says: {error.cause}.") from error
         self._require_new_code(tree)
         if tree not in self._grades:
             self._grades[tree] = self._on_worker(partial(_grade, start, files), self._task)

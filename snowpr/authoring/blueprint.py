@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from snowpr.config.suites import Inside, Suite
+from snowpr.config.suites import RelativePath, Suite
 from snowpr.config.values import Patterns
 from snowpr.records.base import Record
 from snowpr.records.opinion import Difficulty
@@ -39,7 +39,7 @@ class TaskSettings(Record):
     scale: int | None = Field(default=None, ge=1)
     hidden: Patterns = ()
     """More paths of the test side."""
-    deletes: tuple[Inside, ...] = ()
+    deletes: tuple[RelativePath, ...] = ()
     """What the solution removes."""
     regression_cases: int = Field(default=0, ge=0)
     tests: Suite = Suite()

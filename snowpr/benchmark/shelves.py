@@ -11,7 +11,7 @@ from typing import Generic
 from filelock import FileLock
 
 from snowpr.errors import InputError
-from snowpr.git.holdings import held_in, hold
+from snowpr.git.copied_trees import copied_trees, copy_trees
 from snowpr.git.store import Store
 from snowpr.records.change import Change
 from snowpr.records.task import Problem, Task
@@ -151,7 +151,7 @@ class TaskShelf:
     def protect(self) -> None:
         """Copies the git objects of tasks that still borrow them, or marks a task as broken."""
         borrowers = []
-        for task_id in sorted(set(self.ids()).difference(held_in(self._home.store))):
+        for task_id in sorted(set(self.ids()).difference(copied_trees(self._home.store))):
             # A damaged task is reported by the command that asks for it.
             with suppress(InputError):
                 if (task := self.get(task_id)) and task.problem != _OBJECTS_LOST:
@@ -163,7 +163,7 @@ class TaskShelf:
         """Copies the tasks' objects into the store, and returns the ids whose objects are gone."""
         store = self._store()
         with lock(self._home.lock("objects")):
-            return hold(store, {task.id: [tree for _, tree in task.trees] for task in tasks})
+            return copy_trees(store, {task.id: [tree for _, tree in task.trees] for task in tasks})
 
     def work_lock(self, task_id: str) -> FileLock:
         """Held while a task's tests run, so that two commands never do the same work."""

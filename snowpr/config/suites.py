@@ -69,7 +69,7 @@ def _inside(path: str) -> str:
 PLACEHOLDERS = ("files", "units", "report", "folder", "module", "packages", "output", "options")
 
 Script = Annotated[str, AfterValidator(_script), BeforeValidator(_as_script)]
-Inside = Annotated[str, AfterValidator(_inside)]
+RelativePath = Annotated[str, AfterValidator(_inside)]
 
 
 class Suite(Record):
@@ -86,7 +86,7 @@ class Suite(Record):
     setup: Script | None = None
     """Installs third-party packages into `{packages}` or the checkout. Every run gets a copy of
     what it leaves. It sees your source files empty, so that it cannot build the fix."""
-    report: Inside | None = None
+    report: RelativePath | None = None
     """A glob for the XML, if the command cannot write to `{report}`."""
     files: Patterns = ()
     """Gitignore patterns of the test files, if their names do not have `test` or `spec`."""
@@ -106,7 +106,7 @@ class Suite(Record):
 class PlacedSuite(Suite):
     """A folder with a runner or settings of its own."""
 
-    path: Inside
+    path: RelativePath
     """The folder, from the top of the repository."""
 
     @property

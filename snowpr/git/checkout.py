@@ -42,7 +42,7 @@ class Checkout:
             self._switch(oid)
         return self.tree(oid)
 
-    def strays(self) -> list[str]:
+    def untracked(self) -> list[str]:
         """Returns the outermost files and folders that are not part of the tree."""
         return [path.rstrip("/") for path in self._git.fields("ls-files", "-zo", "--directory")]
 

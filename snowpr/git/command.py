@@ -30,9 +30,9 @@ class GitError(MachineError):
 
     def __init__(self, command: str, stderr: str) -> None:
         last = stderr.strip().splitlines()[-1:] or ["no message"]
-        self.said = last[0].removeprefix("fatal: ").removeprefix("error: ").rstrip(".")
+        self.cause = last[0].removeprefix("fatal: ").removeprefix("error: ").rstrip(".")
         super().__init__(
-            f"`git {command}` failed: {self.said}.", "Check the repository with `git fsck`."
+            f"`git {command}` failed: {self.cause}.", "Check the repository with `git fsck`."
         )
         self.stderr = stderr
 

@@ -207,7 +207,7 @@ class Store:
             self.git("rev-list", "--objects", "--quiet", "--stdin", feed=lines(trees))
         except GitError as error:
             raise BrokenEnvironment(
-                f"Some of the task's files are gone from the object store: {error.said}.",
+                f"Some of the task's files are gone from the object store: {error.cause}.",
                 "Fetch the history that it came from, or use a release, which holds its own copy.",
             ) from error
 

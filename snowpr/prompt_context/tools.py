@@ -132,7 +132,7 @@ class Library:
         try:
             return self.store.git(*arguments, ok=(0, 1))
         except GitError as error:
-            raise Unusable(f"git says: {error.said}.") from error
+            raise Unusable(f"git says: {error.cause}.") from error
 
 
 def repository_path(path: str) -> str:

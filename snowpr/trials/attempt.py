@@ -202,7 +202,7 @@ class _Attempt:
             phases=None if result.turns is None else phases.count(result.turns),
             cost=cost,
             warning=result.warning,
-            refused=tuple(confinement.gate.refused),
+            refused=tuple(confinement.proxy.refused),
             flags=tuple(
                 f"It called {tool}, which searches from outside the sandbox." for tool in searches
             ),

@@ -14,7 +14,7 @@ from snowpr.redaction import Redactor
 from snowpr.runners import RunnerContext
 from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
-from snowpr.sandbox.gate import Gate
+from snowpr.sandbox.proxy import HostProxy
 from snowpr.sandbox.supervised import PYTHON
 from snowpr.storage import Home, TrialFolder
 from snowpr.storage.files import named_path
@@ -52,7 +52,7 @@ class Confinement:
         self.python = "python3" if self.kind.image else str(PYTHON)
         self.output = folder.root / "output"
         self._hosts = traits.hosts if agent.hosts is None else agent.hosts
-        self.gate = Gate(self._hosts)
+        self.proxy = HostProxy(self._hosts)
         self._passed = passed_variables(resolved)
         for name in ("output", "home", "tmp", "run"):
             (folder.root / name).mkdir()
@@ -76,7 +76,7 @@ class Confinement:
             variables = self._variables(sandbox.variables, suite.environment.variables)
             if self._hosts and self._resolved.is_sandboxed:
                 variables |= stack.enter_context(
-                    self.gate.opened(sandbox, self.python, self.output)
+                    self.proxy.opened(sandbox, self.python, self.output)
                 )
             suites = self._source.task.suites
             names = {name for part in suites for name in part.environment.services}

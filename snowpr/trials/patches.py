@@ -86,7 +86,7 @@ def _patched(store: Store, trees: Trees, patch: bytes) -> str:
         if not error.stderr:
             # git was killed, and has not judged the patch.
             raise
-        raise _UnusablePatch(f"The patch does not apply to the base: {error.said}.") from error
+        raise _UnusablePatch(f"The patch does not apply to the base: {error.cause}.") from error
     return without_leftovers(store, trees, tree)
 
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from snowpr.agents.builtin import bench
+from snowpr.agents.builtin import kernel_client
 from tests.crew import tried
 from tests.llm.server import OVERFLOW, Raw, call, completion, results_in
 from tests.shop import SOURCE
@@ -56,7 +56,7 @@ def test_both_modes_have_the_same_operations(built, server):
 
 
 def test_the_repl_persists_is_sealed_and_survives_its_code(built, server, monkeypatch):
-    monkeypatch.setattr(bench, "_CALL_SECONDS", 1)
+    monkeypatch.setattr(kernel_client, "_CALL_SECONDS", 1)
     monkeypatch.setenv("LLM_KEY", "sesame-sesame")
     reach = f"import socket; socket.create_connection(('127.0.0.1', {server.server_port}))"
     server.script(

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from snowpr import Benchmark, add_pack, report
-from snowpr.agents.solvers.answer import Answer, last_object, merged
+from snowpr.agents.solvers.answer import MergedAnswer, last_object, merged
 from snowpr.agents.solvers.material import Material, as_text
 from tests.authoring.reader import READERS, files_in
 from tests.crew import define, kept, ran, tried
@@ -130,7 +130,7 @@ def test_the_last_object_of_a_reply_is_its_answer(text, found):
 
 def test_an_answer_writes_nothing_outside_the_workspace(tmp_path):
     write(top := tmp_path / "workspace", {"link": tmp_path, ".git/HEAD": "x"})
-    answer = Answer(top, None)
+    answer = MergedAnswer(top, None)
     answer.add(
         dict.fromkeys(
             ("../a", "link/b", str(tmp_path / "c"), ".git/config", "", "\0", "new/d"), "text"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from snowpr.agents.command import Complaints, _settle
+from snowpr.agents.command import Complaints, _classify_ending
 from snowpr.agents.events import claude, codex, cursor, mini
 from snowpr.sandbox import Exit
 from snowpr.storage.data import Data
@@ -26,7 +26,9 @@ def ended(folder, reader, events=(), stderr="", trajectory=None):
     outcome = reader.read(folder)
     outcome.logs = {"stdout.log": printed.encode(), "stderr.log": stderr.encode()}
     complaints = Data().record("harnesses/complaints.toml", Complaints)
-    _settle(outcome, Exit(code=1, limit=None, seconds=1, output=""), complaints, is_preset=True)
+    _classify_ending(
+        outcome, Exit(code=1, limit=None, seconds=1, output=""), complaints, is_preset=True
+    )
     return outcome
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from snowpr.agents import AgentContext, Traits
-from snowpr.agents.builtin.bench import open_bench
+from snowpr.agents.builtin.kernel_client import open_kernel
 from snowpr.agents.builtin.loop import Loop
 from snowpr.agents.builtin.operations import OPERATIONS, as_function
 from snowpr.agents.calling import calling, lacks_model, new_result
@@ -37,10 +37,10 @@ class Builtin:
     def work(self, context: AgentContext) -> AgentResult:
         result, messages = new_result(), _first_messages(context)
         with (
-            open_bench(context) as bench,
-            calling(context, result, lambda: bench.seconds_left) as caller,
+            open_kernel(context) as kernel,
+            calling(context, result, lambda: kernel.seconds_left) as caller,
         ):
-            result.ending = Loop(caller, bench, messages).run()
+            result.ending = Loop(caller, kernel, messages).run()
         result.logs = {"system.md": messages[0].text.encode(errors="replace")}
         return result
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from snowpr.agents.builtin.bench import Bench
+from snowpr.agents.builtin.kernel_client import KernelClient
 from snowpr.agents.builtin.operations import TOOLS
 from snowpr.agents.calling import Caller
 from snowpr.agents.events import parsed
@@ -19,7 +19,7 @@ _DROPPED = "[This result was dropped to make room. Ask again if you need it.]"
 @dataclass
 class Loop:
     caller: Caller
-    bench: Bench
+    kernel: KernelClient
     messages: list[Message]
 
     def run(self) -> Ending:
@@ -30,7 +30,7 @@ class Loop:
                 return "context"
             if self._act(*answer):
                 return "finished"
-            if self.bench.seconds_left <= 0:
+            if self.kernel.seconds_left <= 0:
                 return "timeout"
         return "steps"
 
@@ -94,9 +94,9 @@ class Loop:
         try:
             if call.tool not in tools:
                 raise Unusable(f"The tools are {', '.join(tools)}.")
-            if self.bench.seconds_left <= 0:
+            if self.kernel.seconds_left <= 0:
                 raise Unusable("The time is up.")
-            result = self.bench.call(call.tool, parse_json_reply(tools[call.tool], call.arguments))
+            result = self.kernel.call(call.tool, parse_json_reply(tools[call.tool], call.arguments))
         except Unusable as error:
             result = f"The call failed. {error}"
         turn.result(call.id, result)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from snowpr.agents import AgentContext, Traits
 from snowpr.agents.calling import Caller, calling, lacks_model, new_result
 from snowpr.agents.result import AgentResult
-from snowpr.agents.solvers.answer import Answer, last_object
+from snowpr.agents.solvers.answer import MergedAnswer, last_object
 from snowpr.agents.solvers.material import Group, Material, as_text
 from snowpr.config.agents import Agent
 from snowpr.errors import InputError
@@ -37,7 +37,7 @@ class Direct:
         except InputError as error:
             result.ending, result.complaint = "crashed", error.message
             return result
-        answer = Answer(context.workspace, material.answer)
+        answer = MergedAnswer(context.workspace, material.answer)
         with calling(context, result, lambda: deadline - time.monotonic()) as caller:
             try:
                 self._solve(_Session(context, caller, material, answer), material.groups)
@@ -90,7 +90,7 @@ class _Session:
     """One solver's requests to its model."""
 
     def __init__(
-        self, context: AgentContext, caller: Caller, material: Material, answer: Answer
+        self, context: AgentContext, caller: Caller, material: Material, answer: MergedAnswer
     ) -> None:
         self._caller, self._material, self._answer = caller, material, answer
         system = context.data.render(_PROMPT, answer=material.answer)

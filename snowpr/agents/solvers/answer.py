@@ -36,7 +36,7 @@ def merged(ours: Any, theirs: Any, depth: int = 0) -> Any:
     return ours + theirs if {type(ours), type(theirs)} <= {int, float} else ours
 
 
-class Answer:
+class MergedAnswer:
     """A solver's answer, merged from the replies for each chunk."""
 
     def __init__(self, workspace: Path, file: str | None) -> None:

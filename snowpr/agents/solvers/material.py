@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from snowpr.config.suites import Inside
+from snowpr.config.suites import RelativePath
 from snowpr.config.values import Patterns
 from snowpr.errors import InputError
 from snowpr.languages.layout import matcher
@@ -23,7 +23,7 @@ _WITH_HEADER = (".csv", ".tsv")
 class Settings(Record):
     """The contents of records.toml."""
 
-    answer: Inside | None = None
+    answer: RelativePath | None = None
     """The file that gets the answer. With none, an answer gives files' new texts by path."""
     shared: Patterns = ()
     """Files that go with every chunk."""

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 
-from snowpr.config.suites import Inside
+from snowpr.config.suites import RelativePath
 from snowpr.languages.phrases import require_words
 from snowpr.records.base import Record
 from snowpr.storage.located import Located
@@ -32,7 +32,7 @@ class Figure(Record):
 class AnswerKey(Record):
     """What an answer must state, and the limits that it must keep to."""
 
-    answer: Inside = "ANSWER.md"
+    answer: RelativePath = "ANSWER.md"
     most_words: int = Field(default=2000, ge=1, le=50_000)
     """Without a limit, an answer could state every fact that there is."""
     least_files: int = Field(default=1, ge=0)

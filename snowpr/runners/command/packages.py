@@ -100,7 +100,7 @@ class Packages:
                 return
             if tree is self._trees[0] and self._preset.installs:
                 checkout, is_installed = self._context.checkout, matcher(self._preset.installs)
-                self.installs.save(checkout.folder, filter(is_installed, checkout.strays()))
+                self.installs.save(checkout.folder, filter(is_installed, checkout.untracked()))
             write_atomically(done, b"")
 
     def _tree_for_setup(self, tree: Tree) -> str:

@@ -24,7 +24,7 @@ _CALL_SECONDS = 900
 _GRACE_SECONDS = 10
 
 
-class Bench:
+class KernelClient:
     """Our side of the kernel. It starts a new one if a call ends the last."""
 
     def __init__(
@@ -86,16 +86,16 @@ class Bench:
 
 
 @contextmanager
-def open_bench(context: AgentContext) -> Iterator[Bench]:
+def open_kernel(context: AgentContext) -> Iterator[KernelClient]:
     packages = [] if context.in_image else _duckdb()
     imports = sorted({str(package.parent) for package in packages})
     with context.enter([_KERNEL, *packages]) as shell, ThreadPoolExecutor(1) as pool:
-        bench = Bench(context, shell, pool, imports)
+        kernel = KernelClient(context, shell, pool, imports)
         try:
-            bench.begin()
-            yield bench
+            kernel.begin()
+            yield kernel
         finally:
-            bench.close()
+            kernel.close()
 
 
 def _is_ready(connection: socket.socket, running: Future[Exit]) -> bool:

@@ -8,7 +8,7 @@ from snowpr.git.store import Store
 from snowpr.storage.files import write_atomically
 
 
-def held_in(folder: Path) -> dict[str, list[str]]:
+def copied_trees(folder: Path) -> dict[str, list[str]]:
     """Returns, by name, the trees that a store has copied, and so has whatever the repository
     loses.
     """
@@ -17,24 +17,24 @@ def held_in(folder: Path) -> dict[str, list[str]]:
     return {name: trees for name, *trees in rows}
 
 
-def hold(store: Store, wanted: Mapping[str, Sequence[str]]) -> list[str]:
+def copy_trees(store: Store, wanted: Mapping[str, Sequence[str]]) -> list[str]:
     """Copies the objects of these named trees that the store lacks. Hold the store's lock.
 
     Returns the names whose trees can no longer be copied, since objects are gone.
     """
-    held = held_in(store.folder)
-    known = {f"^{tree}" for trees in held.values() for tree in trees}
+    copied = copied_trees(store.folder)
+    known = {f"^{tree}" for trees in copied.values() for tree in trees}
     feed = lines([*(tree for trees in wanted.values() for tree in trees), *known])
     try:
         objects = store.git("rev-list", "--objects", "--stdin", feed=feed)
     except GitError:
         if len(wanted) == 1:
             return list(wanted)
-        return [lost for name in wanted for lost in hold(store, {name: wanted[name]})]
+        return [lost for name in wanted for lost in copy_trees(store, {name: wanted[name]})]
     if objects:
         # With no search for deltas, git copies what it has packed as it is.
         prefix = str(store.objects / "pack/pack")
         store.git("pack-objects", "--quiet", "--window=0", prefix, feed=objects)
-    rows = (" ".join((name, *trees)) for name, trees in {**held, **wanted}.items())
+    rows = (" ".join((name, *trees)) for name, trees in {**copied, **wanted}.items())
     write_atomically(store.folder / "info/held", lines(rows))
     return []

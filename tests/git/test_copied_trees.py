@@ -7,7 +7,7 @@ import pytest
 import snowpr
 from snowpr import Benchmark
 from snowpr.cli import _run
-from snowpr.git.holdings import hold
+from snowpr.git.copied_trees import copy_trees
 from snowpr.releases.create import left_out
 from tests.crew import ran
 from tests.git.rewriting import prune
@@ -40,7 +40,7 @@ def test_trees_that_share_files_are_copied_once(repo):
     store, counts = Benchmark.open(repo.path).store, []
     old, new = (repo.git("rev-parse", f"{commit}^{{tree}}") for commit in ("HEAD~", "HEAD"))
     for wanted, lost in (({"a": [old]}, []), ({"b": [old, new], "c": ["1" * 40]}, ["c"])):
-        assert hold(store, wanted) == lost
+        assert copy_trees(store, wanted) == lost
         counts += [row for row in store.git.text("count-objects", "-v").split("\n") if "in-" in row]
     assert counts == ["in-pack: 32", "in-pack: 35"]
 

@@ -6,7 +6,7 @@ from threading import Thread
 import pytest
 
 from snowpr.sandbox import Access, Command
-from snowpr.sandbox.gate import Gate
+from snowpr.sandbox.proxy import HostProxy
 from tests.sandbox.kinds import kind_named
 
 CLIENT = """
@@ -44,15 +44,15 @@ def test_names_and_ports_are_matched_and_the_machines_proxy_is_used(tmp_path, mo
         "xb.invalid:443",
         "c.invalid:443",
     ]
-    gate = Gate(["api.a.invalid", "*.b.invalid", "c.invalid:8443"])
+    proxy = HostProxy(["api.a.invalid", "*.b.invalid", "c.invalid:8443"])
     with socketserver.TCPServer(("127.0.0.1", 0), Office) as office:
         Thread(target=office.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("https_proxy", f"http://me:p%40@127.0.0.1:{office.server_address[1]}")
         monkeypatch.setenv("no_proxy", "localhost")
-        with kind.open(Access((tmp_path,))) as sandbox, gate.opened(sandbox, python, tmp_path):
+        with kind.open(Access((tmp_path,))) as sandbox, proxy.opened(sandbox, python, tmp_path):
             ended = sandbox.run(
                 Command([python, "-c", CLIENT, *allowed, *refused], tmp_path, {}, 60)
             )
         office.shutdown()
     assert ended.output.split() == allowed + ["refused"] * 5
-    assert list(gate.refused) == refused
+    assert list(proxy.refused) == refused

@@ -33,7 +33,7 @@ _MAX_REFUSALS = 50
 _SEND_LISTENERS = """import array, socket, sys
 listeners = [socket.create_server(("127.0.0.1", int(port))) for port in sys.argv[1:]]
 out = socket.socket(socket.AF_UNIX)
-out.connect("gate")
+out.connect("proxy")
 numbers = array.array("i", [listener.fileno() for listener in listeners])
 out.sendmsg([b"."], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)])
 """
@@ -43,7 +43,7 @@ _REQUEST = re.compile(
 )
 
 
-class Gate:
+class HostProxy:
     """A proxy that lets through only the connections to these hosts."""
 
     def __init__(self, hosts: Sequence[str]) -> None:
@@ -81,10 +81,10 @@ class Gate:
     def _open_listeners(self, sandbox: Sandbox, python: str, folder: Path) -> list[socket.socket]:
         ports = [str(port) for port in dict.fromkeys((*self._local, _PROXY_PORT))]
         variables = {"PATH": sandbox.variables.get("PATH", os.defpath)}
-        with listening(folder / "gate") as server:
+        with listening(folder / "proxy") as server:
             line = [python, "-I", "-S", "-c", _SEND_LISTENERS, *ports]
             ended = sandbox.run(Command(line, folder, variables, _TIMEOUT_SECONDS))
-            (folder / "gate").unlink()
+            (folder / "proxy").unlink()
             if ended.code:
                 raise BrokenEnvironment(
                     "The way to the agent's `hosts` cannot be opened.",
@@ -113,7 +113,7 @@ class Gate:
                 if port in self._local:
                     with _connect(self._local[port], port) as upstream:
                         join(client, upstream)
-                elif refusal := self._proxy(client):
+                elif refusal := self._relay(client):
                     client.sendall(f"HTTP/1.1 {refusal}\r\nContent-Length: 0\r\n\r\n".encode())
             self._connections.discard(client)
             self._slots.release()
@@ -124,7 +124,7 @@ class Gate:
         else:
             client.close()
 
-    def _proxy(self, client: socket.socket) -> str | None:
+    def _relay(self, client: socket.socket) -> str | None:
         """Relays one proxy request. Returns the HTTP status if it is refused."""
         data = b""
         while (
