@@ -17,7 +17,7 @@ from snowpr.runners import RunnerContext
 
 
 @dataclass(frozen=True)
-class Source:
+class TaskSource:
     """A task, the folder of its git objects, and the machine settings that it runs under."""
 
     task: Task
@@ -34,7 +34,7 @@ class Source:
 
 def find_source(
     benchmark: Benchmark, task_id: str, version: str | None, variant: str = MAIN
-) -> Source:
+) -> TaskSource:
     """Finds a task in the release `version` or, with None, among the benchmark's checked tasks."""
     if version is None:
         task = require_sound(find_variant(find_task(benchmark, task_id), variant), "tried")
@@ -43,22 +43,24 @@ def find_source(
     return replace(source, task=find_variant(source.task, variant))
 
 
-def own_source(benchmark: Benchmark, task: Task) -> Source:
-    return Source(task, benchmark.store.objects, benchmark.store.object_format, benchmark.machine)
+def own_source(benchmark: Benchmark, task: Task) -> TaskSource:
+    return TaskSource(
+        task, benchmark.store.objects, benchmark.store.object_format, benchmark.machine
+    )
 
 
 def open_release(benchmark: Benchmark, version: str | None) -> FrozenRelease:
     return FrozenRelease(release_folder(benchmark.home, version))
 
 
-def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) -> Source:
+def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) -> TaskSource:
     entry = release.entry(task_id)
     config = release.settings(entry.repository).under(
         benchmark.config, benchmark.home.identity.exists()
     )
     machine = benchmark.machine.under(config, release.folder.root)
     objects = release.folder.objects(entry.object_format)
-    return Source(release.task(entry.id), objects, entry.object_format, machine)
+    return TaskSource(release.task(entry.id), objects, entry.object_format, machine)
 
 
 def benchmark_for(

@@ -9,7 +9,7 @@ from typing import Protocol, TypeVar
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import Machine
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.git.store import Store
 from snowpr.languages.layout import Layout
 from snowpr.records.task import Task
@@ -67,7 +67,7 @@ class InProcess:
         return job(context)
 
 
-def call_on_cluster_worker(job: Callable[[TaskContext], T], source: Source) -> T:
+def call_on_cluster_worker(job: Callable[[TaskContext], T], source: TaskSource) -> T:
     """Calls `job` on a machine that was sent only the task and its trees."""
     machine = source.machine
     with scratch_folder() as scratch:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease
-from snowpr.benchmark.source import Source, open_release, released_source
+from snowpr.benchmark.source import TaskSource, open_release, released_source
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
 from snowpr.progress import SILENT, Progress
@@ -71,7 +71,7 @@ def export_release(
 
 def _exportable(
     benchmark: Benchmark, release: FrozenRelease, result: Exported, base_image: str | None
-) -> list[Source]:
+) -> list[TaskSource]:
     """Returns the tasks that can be exported, and records each task's fate in `result`."""
     chosen = []
     for entry in release.manifest.tasks:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from snowpr.benchmark.frozen import FrozenRelease
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
 from snowpr.git.store import Store
 from snowpr.kinds import kind_of
@@ -66,7 +66,7 @@ class HarborWriter:
         self._wheel, content = wheel(data)
         self._grader = {self._wheel: content, "requirements.txt": requirements().encode()}
 
-    def write(self, source: Source, folder: Path) -> None:
+    def write(self, source: TaskSource, folder: Path) -> None:
         task, release = source.task, self._release
         with scratch_folder() as scratch:
             store = Store.create(scratch / "store", source.object_format, source.objects)

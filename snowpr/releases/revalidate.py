@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.checks import run_checks
 from snowpr.checks.context import CheckContext
 from snowpr.checks.settings import CheckSettings
@@ -34,7 +34,7 @@ class Health(Record):
         return self.trials > 0 and not self.passes
 
 
-def check_health(source: Source, repeats: int) -> Health:
+def check_health(source: TaskSource, repeats: int) -> Health:
     """Checks a task with its frozen cases, since those are what trials are graded by."""
     task, machine = source.task, source.machine
     assert task.suite

@@ -3,7 +3,7 @@
 import json
 
 from snowpr.benchmark.frozen import FrozenRelease
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
 from snowpr.git.store import Store
 from snowpr.records.task import Task
@@ -15,7 +15,7 @@ def obstacle(task: Task) -> str:
     return "" if task.origin else "It comes from no history, so it has no base commit."
 
 
-def line(release: FrozenRelease, source: Source) -> bytes:
+def line(release: FrozenRelease, source: TaskSource) -> bytes:
     """Returns the instance as one line of JSON."""
     task, trees, version = source.task, source.task.trees, release.manifest.version
     assert task.origin

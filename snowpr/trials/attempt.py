@@ -10,7 +10,7 @@ from snowpr.agents import AgentContext, Shell
 from snowpr.agents.phases import Phases
 from snowpr.agents.registry import harness_named
 from snowpr.agents.result import AgentResult
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
 from snowpr.kinds import kind_of
@@ -75,7 +75,7 @@ def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
     return kind_of(task).instruction(task, data, resolved.agent.preamble, skills)
 
 
-def attempt(resolved: ResolvedAgent, number: int, source: Source) -> AttemptResult:
+def attempt(resolved: ResolvedAgent, number: int, source: TaskSource) -> AttemptResult:
     """Runs the agent. A fault of the machine is recorded in the result, and not raised.
 
     If the agent may have failed by its own doing, it is probed at once and on this machine. An
@@ -90,14 +90,14 @@ def attempt(resolved: ResolvedAgent, number: int, source: Source) -> AttemptResu
     return result.without_fault() if is_own_fault else result
 
 
-def probe(resolved: ResolvedAgent, source: Source, prompt: str | None = None) -> AttemptResult:
+def probe(resolved: ResolvedAgent, source: TaskSource, prompt: str | None = None) -> AttemptResult:
     """Makes a short attempt, by default at the task, only to see whether the agent can work."""
     agent = resolved.agent.replace(timeout=min(resolved.agent.timeout, PROBE_SECONDS))
     return _Attempt(replace(resolved, agent=agent), 0, source, prompt).run()
 
 
 def failed_attempt(
-    resolved: ResolvedAgent, number: int, source: Source, error: MachineError
+    resolved: ResolvedAgent, number: int, source: TaskSource, error: MachineError
 ) -> AttemptResult:
     """Returns the result of an attempt that could not be run."""
     return _Attempt(resolved, number, source).failed(error)
@@ -107,7 +107,7 @@ class _Attempt:
     layout = TrialFolder(Path())
 
     def __init__(
-        self, resolved: ResolvedAgent, number: int, source: Source, prompt: str | None = None
+        self, resolved: ResolvedAgent, number: int, source: TaskSource, prompt: str | None = None
     ) -> None:
         self._resolved, self._source = resolved, source
         task, agent = source.task, resolved.agent

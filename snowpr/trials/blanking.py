@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Sequence
 from functools import cache
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.git.store import Store
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
@@ -13,7 +13,7 @@ from snowpr.redaction import Redactor, Secret, is_sensitive
 from snowpr.trials.trees import grade_tree
 
 
-def blanked_submission(source: Source, store: Store, tree: str, redactor: Redactor) -> str:
+def blanked_submission(source: TaskSource, store: Store, tree: str, redactor: Redactor) -> str:
     """Returns the submission without the secrets that the agent wrote into its files or paths.
 
     Tests are never given a secret. So if removing a value changes their outcomes, it is a word of

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
 from snowpr.redaction import Redactor
 from snowpr.runners import RunnerContext
@@ -43,7 +43,11 @@ class Confinement:
     """Sets up an agent's sandbox. `folder` is apart from the runner's, which holds the fix."""
 
     def __init__(
-        self, resolved: ResolvedAgent, source: Source, context: RunnerContext, folder: TrialFolder
+        self,
+        resolved: ResolvedAgent,
+        source: TaskSource,
+        context: RunnerContext,
+        folder: TrialFolder,
     ) -> None:
         self._resolved, self._source = resolved, source
         self._context, self._folder = context, folder
@@ -118,7 +122,9 @@ class Confinement:
                 shutil.copy(path, copy)
 
 
-def require_sealable(resolved: ResolvedAgent, source: Source, more: Sequence[Path] = ()) -> None:
+def require_sealable(
+    resolved: ResolvedAgent, source: TaskSource, more: Sequence[Path] = ()
+) -> None:
     """Raises unless every path that the agent will see exists and cannot hold the fix."""
     machine, agent, trees = source.machine, resolved.agent, source.task.trees
     names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import copy_at
-from snowpr.benchmark.source import Source, find_source
+from snowpr.benchmark.source import TaskSource, find_source
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import InputError
 from snowpr.git.state import has_state, owner_of
@@ -25,7 +25,7 @@ class ManualTrial:
 
     benchmark: Benchmark
     folder: TrialFolder
-    source: Source
+    source: TaskSource
     withheld: tuple[str, ...] = ()
 
     def grade(self, timeout: float | None = None) -> Grade:
@@ -45,7 +45,7 @@ class RunTrial:
 
     benchmark: Benchmark
     kept: Kept
-    source: Source
+    source: TaskSource
     release: str | None
     """The release that `source` is from."""
 
@@ -111,7 +111,7 @@ def _owning_benchmark(folder: TrialFolder, trial: Trial, here: Path | str) -> Pa
     return owner_of(trials.parent, *filter(None, likely))
 
 
-def _source(benchmark: Benchmark, trial: Trial) -> Source:
+def _source(benchmark: Benchmark, trial: Trial) -> TaskSource:
     """Returns the trial's task. Any variant will do, since all have the same tests."""
     source = find_source(benchmark, trial.task, trial.release)
     if trial.release and trial.revision not in (

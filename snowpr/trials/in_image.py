@@ -14,7 +14,7 @@ import click
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, ReleaseSettings
 from snowpr.benchmark.machine import Machine
-from snowpr.benchmark.source import Source, released_source
+from snowpr.benchmark.source import TaskSource, released_source
 from snowpr.config import Config, Sandbox
 from snowpr.errors import BrokenEnvironment, SnowPRError
 from snowpr.records.task import Task
@@ -57,7 +57,7 @@ def start(seed: Path, trial: Path) -> None:
     task = read_record(folder.task, Task, remedy)
     config = read_record(folder.settings, ReleaseSettings, remedy).under(_CONFIG, False)
     is_sha1, machine = len(task.trees.base) == _SHA1_DIGITS, Benchmark(seed, config).machine
-    source = Source(task, folder.objects, "sha1" if is_sha1 else "sha256", machine)
+    source = TaskSource(task, folder.objects, "sha1" if is_sha1 else "sha256", machine)
     prepare_folder(source, TrialFolder(trial))
 
 
@@ -81,7 +81,7 @@ def grade(release: Path, trial: Path, timeout: float | None) -> None:
     _exit_with(opened.grade(timeout))
 
 
-def _only_task(root: Path) -> Source:
+def _only_task(root: Path) -> TaskSource:
     release = FrozenRelease(ReleaseFolder(root))
     source = released_source(Benchmark(root, _CONFIG), release, release.manifest.tasks[0].id)
     machine = source.machine

@@ -3,19 +3,19 @@
 from collections.abc import Callable
 from functools import partial
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.git.store import Store
 from snowpr.records.trial import Grade
 from snowpr.trials.trees import grade_tree, ungraded
 
-Executor = Callable[[Callable[[Source], Grade], Source], Grade]
+Executor = Callable[[Callable[[TaskSource], Grade], TaskSource], Grade]
 """Runs a grading job on a task's source, here or on a cluster."""
 
 
 def grade_kept(
-    kept: Kept, source: Source, execute: Executor | None = None, timeout: float | None = None
+    kept: Kept, source: TaskSource, execute: Executor | None = None, timeout: float | None = None
 ) -> Grade:
     work, task = kept.work, source.task
     if work.base != task.trees.base:
@@ -38,7 +38,7 @@ def grade_kept(
     return grade.replace(reason=" ".join(filter(None, reasons)))
 
 
-def _grade(pack: bytes, tree: str, timeout: float | None, source: Source) -> Grade:
+def _grade(pack: bytes, tree: str, timeout: float | None, source: TaskSource) -> Grade:
     def submit(store: Store) -> str:
         store.unpack(pack)
         return tree

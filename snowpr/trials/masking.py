@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.git.checkout import Checkout
 from snowpr.git.store import Store
 from snowpr.runners import RunnerContext
@@ -33,7 +33,7 @@ class MaskedSandbox:
     """
 
     kind: SandboxKind
-    source: Source
+    source: TaskSource
     store: Store
     is_thorough: bool
     """Whether to search all that is shown, or only where packages are installed."""
@@ -100,7 +100,7 @@ class MaskedSandbox:
 
 
 @contextmanager
-def grading_context(source: Source) -> Iterator[RunnerContext]:
+def grading_context(source: TaskSource) -> Iterator[RunnerContext]:
     """Opens a runner context in which the code under test cannot read the real fix."""
     with source.runner_context() as context:
         kind, store = context.sandbox, context.checkout.store
@@ -110,7 +110,7 @@ def grading_context(source: Source) -> Iterator[RunnerContext]:
             yield replace(context, sandbox=MaskedSandbox(kind, source, store, is_thorough=False))
 
 
-def _paths_with_fix(source: Source, store: Store) -> tuple[Path, ...]:
+def _paths_with_fix(source: TaskSource, store: Store) -> tuple[Path, ...]:
     """Returns the paths that may hold the fix. That is not the whole repository, whose ignored
     folders may have tools that the tests need."""
     machine, trees = source.machine, source.task.trees

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, versions
-from snowpr.benchmark.source import Source, find_source, open_release, released_source
+from snowpr.benchmark.source import TaskSource, find_source, open_release, released_source
 from snowpr.errors import InputError
 from snowpr.git.command import GitError
 from snowpr.git.store import Store
@@ -59,7 +59,7 @@ def grade_predictions(
     return GradedPredictions(release.manifest.version if release else None, grades, list(notes))
 
 
-def grade_patch(source: Source, patch: bytes, timeout: float | None = None) -> Grade:
+def grade_patch(source: TaskSource, patch: bytes, timeout: float | None = None) -> Grade:
     task = source.task
     try:
         if not patch.strip():
@@ -104,7 +104,7 @@ def _without_binary_leftovers(store: Store, trees: Trees, patch: bytes) -> bytes
 
 def _sources(
     benchmark: Benchmark, release: FrozenRelease | None, ids: Sequence[str]
-) -> dict[str, Source]:
+) -> dict[str, TaskSource]:
     known = (
         {entry.id for entry in release.manifest.tasks} if release else set(benchmark.tasks.ids())
     )

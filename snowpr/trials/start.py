@@ -7,7 +7,7 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
-from snowpr.benchmark.source import Source, find_source
+from snowpr.benchmark.source import TaskSource, find_source
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
 from snowpr.records.base import digest, now
@@ -74,7 +74,7 @@ def _claim(folder: TrialFolder) -> None:
     folder.unfinished.touch()
 
 
-def prepare_folder(source: Source, folder: TrialFolder, withheld: Sequence[str] = ()) -> None:
+def prepare_folder(source: TaskSource, folder: TrialFolder, withheld: Sequence[str] = ()) -> None:
     """Creates the sealed workspace and the agent's tools."""
     task = source.task
     # The agent runs on this machine, so its tools must not be an image's.

@@ -9,7 +9,7 @@ from threading import Lock
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
-from snowpr.benchmark.source import Source, find_source, own_source
+from snowpr.benchmark.source import TaskSource, find_source, own_source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
 from snowpr.kinds import kind_of
@@ -28,7 +28,7 @@ class GradedTrial:
     """A trial that has a verdict, with its task."""
 
     folder: TrialFolder
-    source: Source
+    source: TaskSource
     task: Task
     """The task as the benchmark has it now, since a checklist may be written after the trial."""
     grade: Grade
@@ -74,13 +74,13 @@ class Submissions:
         base = trial.work.base if trial.work else trees.base
         return Submission.between(store, base, str(trial.grade.submission))
 
-    def _find(self, task_id: str, release: str | None) -> Source:
+    def _find(self, task_id: str, release: str | None) -> TaskSource:
         benchmark = self._benchmark
         if release:
             return find_source(benchmark, task_id, release)
         return own_source(benchmark, find_task(benchmark, task_id))
 
-    def _store(self, source: Source) -> Store:
+    def _store(self, source: TaskSource) -> Store:
         with self._lock:
             if source.objects not in self._stores:
                 folder = self._scratch / f"{len(self._stores)}.git"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.config.secrets import machine_secrets
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
@@ -15,7 +15,7 @@ from snowpr.redaction import Redactor
 from snowpr.trials.masking import grading_context
 
 
-def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
+def grade_tree(source: TaskSource, submit: Callable[[Store], str], timeout: float | None) -> Grade:
     """`submit` puts the submission into a store, and names its tree."""
     result = _grade(source, submit, timeout)
     # With no sandbox, or from an agent that the user started, the code can know the user's keys.
@@ -29,7 +29,7 @@ def grade_tree(source: Source, submit: Callable[[Store], str], timeout: float | 
     return result.replace(**redactor.data(texts), cases=cases, style=style)
 
 
-def _grade(source: Source, submit: Callable[[Store], str], timeout: float | None) -> Grade:
+def _grade(source: TaskSource, submit: Callable[[Store], str], timeout: float | None) -> Grade:
     task, kind = source.task, kind_of(source.task)
     assert task.suite
     try:

@@ -17,7 +17,7 @@ from threading import Event, Lock
 from typing import Any
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, Stopped
 from snowpr.pipeline.execution import cluster_worker
 from snowpr.pipeline.execution.workers import Job, T, Workers
@@ -58,7 +58,7 @@ class Cluster:
         threads = max(sum(worker.threads for worker in self._live_workers().values()), 1)
         return min(threads, self._jobs or threads)
 
-    def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
+    def do(self, job: Job[T], source: TaskSource, lost: Callable[[], None] | None = None) -> T:
         machine = source.machine
         settings = (source.object_format, machine.config, machine.root, machine.hidden)
         request = pickle.dumps(
@@ -106,7 +106,7 @@ class Cluster:
             self._progress.say("The cluster has no worker. Waiting for one.")
 
     @contextmanager
-    def _reserve_worker(self, source: Source, job: int) -> Iterator[_Worker]:
+    def _reserve_worker(self, source: TaskSource, job: int) -> Iterator[_Worker]:
         """Waits for the least busy worker, preferring one that has the task's trees.
 
         A job that comes again goes to another, since the first may be what is broken.
@@ -134,7 +134,7 @@ class Cluster:
             with self._lock:
                 worker.busy -= 1
 
-    def _upload(self, worker: _Worker, source: Source) -> None:
+    def _upload(self, worker: _Worker, source: TaskSource) -> None:
         with worker.upload_lock:
             is_first, known = not any(worker.trees.values()), worker.trees[source.objects]
             if wanted := [tree for _, tree in source.task.trees if tree not in known]:

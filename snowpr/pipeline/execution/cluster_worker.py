@@ -10,7 +10,7 @@ from threading import Event, Lock, Thread
 from typing import Any
 
 from snowpr.benchmark.machine import Machine
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.config import Config
 from snowpr.errors import InputError, Stopped
 from snowpr.git.store import Store
@@ -91,7 +91,7 @@ def run_job(pickled: bytes) -> bytes:
         objects = Store(folder / request.object_format, request.object_format).objects
         try:
             return pickle.dumps(
-                request.job(Source(request.task, objects, request.object_format, machine))
+                request.job(TaskSource(request.task, objects, request.object_format, machine))
             )
         except Stopped:
             return b""

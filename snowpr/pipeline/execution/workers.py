@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 
 T = TypeVar("T")
-Job = Callable[[Source], T]
+Job = Callable[[TaskSource], T]
 """Work on one task. For a cluster, the job and its result must pickle."""
 
 
@@ -16,7 +16,7 @@ class Workers(Protocol):
     def width(self) -> int:
         """How many jobs to have under way now."""
 
-    def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
+    def do(self, job: Job[T], source: TaskSource, lost: Callable[[], None] | None = None) -> T:
         """Runs the job and waits. If its worker dies, it calls `lost` and tries another."""
 
 
@@ -26,5 +26,5 @@ class LocalWorkers:
 
     width: int
 
-    def do(self, job: Job[T], source: Source, lost: Callable[[], None] | None = None) -> T:
+    def do(self, job: Job[T], source: TaskSource, lost: Callable[[], None] | None = None) -> T:
         return job(source)

@@ -6,7 +6,7 @@ Where they do not, its trials would read as proof that the change has no effect.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
 from snowpr.languages.layout import matcher
@@ -32,8 +32,11 @@ class _Effect:
 
 
 def with_effect(
-    resolved: ResolvedAgent, twin: ResolvedAgent | None, sources: Sequence[Source], notes: list[str]
-) -> list[Source]:
+    resolved: ResolvedAgent,
+    twin: ResolvedAgent | None,
+    sources: Sequence[TaskSource],
+    notes: list[str],
+) -> list[TaskSource]:
     """Leaves out the tasks on which the agent equals `twin`. Raises if its changes do nothing."""
     agent, table = resolved.agent, f"[agents.{resolved.name}]"
     if not (agent.add or agent.remove or agent.skills or twin):

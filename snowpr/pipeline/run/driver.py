@@ -9,7 +9,7 @@ from functools import partial
 
 from snowpr.agents.result import priced
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import Source
+from snowpr.benchmark.source import TaskSource
 from snowpr.benchmark.trials import Kept
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.pipeline.execution.workers import Workers
@@ -50,7 +50,7 @@ class TrialDriver:
         self._benchmark, self._plan, self._schedule = benchmark, plan, schedule
         self._workers, self._progress = workers, progress
         self.summary = RunSummary(plan, schedule.queues)
-        self._controls: dict[str, tuple[float, Source]] = {}
+        self._controls: dict[str, tuple[float, TaskSource]] = {}
         """By agent, the task on which it has most quickly shown that it works."""
 
     def resume(self) -> Iterator[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
-from snowpr.benchmark.source import Source, find_source, open_release, released_source
+from snowpr.benchmark.source import TaskSource, find_source, open_release, released_source
 from snowpr.errors import InputError
 from snowpr.pipeline.run.context_changes import with_effect
 from snowpr.records.base import digest
@@ -23,7 +23,7 @@ class PlannedTrial:
 
     position: int
     resolved: ResolvedAgent
-    source: Source
+    source: TaskSource
     number: int
     folder: TrialFolder
 
@@ -61,7 +61,7 @@ def plan_run(
 
 def _sources(
     benchmark: Benchmark, version: str | None, drafts: bool, ids: Sequence[str]
-) -> tuple[str | None, list[Source], list[str]]:
+) -> tuple[str | None, list[TaskSource], list[str]]:
     """Returns the release, if the tasks come from one, the tasks, and notes for the user."""
     if version is not None and drafts:
         raise InputError("--release and --drafts name different tasks.", "Give one of them.")
@@ -88,8 +88,8 @@ def _sources(
 
 
 def _tasks_for(
-    benchmark: Benchmark, resolved: ResolvedAgent, sources: Sequence[Source], notes: list[str]
-) -> Iterator[tuple[str, tuple[Source, str]]]:
+    benchmark: Benchmark, resolved: ResolvedAgent, sources: Sequence[TaskSource], notes: list[str]
+) -> Iterator[tuple[str, tuple[TaskSource, str]]]:
     """Yields each task as this agent gets it, with a digest of all that it sees: not the tests."""
     variant = resolved.agent.variant
     fitting = [source for source in sources if variant == MAIN or variant in source.task.variants]

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import Source, open_release, released_source
+from snowpr.benchmark.source import TaskSource, open_release, released_source
 from snowpr.checks import DEFAULT_REPEATS
 from snowpr.pipeline.execution.fanout import default_jobs, stream
 from snowpr.progress import SILENT, Progress
@@ -49,7 +49,7 @@ def revalidate(
     sources = [released_source(benchmark, release, entry.id) for entry in release.manifest.tasks]
     healths: dict[str, Health] = {}
 
-    def work(source: Source) -> str:
+    def work(source: TaskSource) -> str:
         key, health = source.task.id, check_health(source, repeats)
         healths[key] = health.replace(trials=len(verdicts[key]), passes=sum(verdicts[key]))
         if health.status != "sound" and benchmark.tasks.get(key):
