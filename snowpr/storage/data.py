@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pydantic import ValidationError
 
@@ -29,7 +29,7 @@ class Data:
     plugin: Path | None = None
     """A folder of the same layout, with the files that a plug-in ships."""
 
-    def with_plugin(self, folder: Path | None) -> "Data":
+    def with_plugin(self, folder: Path | None) -> Self:
         return replace(self, plugin=folder)
 
     def path(self, name: str) -> Path:
