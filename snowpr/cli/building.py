@@ -82,7 +82,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
     help="Candidates to build, of each kind.  [default: 50]",
 )
 @repeats_option
-@click.option("--no-audit", is_flag=True, help="Leave that for `snowpr audit`.")
+@click.option("--no-audit", is_flag=True, help="Leave the audit for `snowpr audit`.")
 @jobs_option
 @cluster_option
 @dry_run_option
@@ -99,7 +99,10 @@ def build(
     as_json: bool,
     **chosen: Any,
 ) -> int:
-    """Mine, judge, draft, check and audit tasks, up to their review."""
+    """Mine, judge, draft, check and audit tasks, up to their review.
+
+    Exits with 0 even if tasks fail checks, and with 3 if no task can run.
+    """
     from snowpr.cli.views.funnel import funnel_lines, step_after
     from snowpr.cli.views.opinions import dry_run_reply, stage_report_lines, stage_report_notes
     from snowpr.mining.window import Window
@@ -149,7 +152,10 @@ def build(
 def draft(
     ids: tuple[str, ...], jobs: int | None, cluster: str | None, dry_run: bool, as_json: bool
 ) -> int:
-    """Split, run and describe the candidates that are due, or these."""
+    """Split, run and describe the candidates that are due, or these.
+
+    Exits with 3 if none of them can run.
+    """
     from snowpr.cli.views.opinions import dry_run_reply
     from snowpr.pipeline import build as commands
     from snowpr.pipeline.build import dry_run as plan
@@ -171,7 +177,10 @@ def draft(
 def check(
     ids: tuple[str, ...], repeats: int, jobs: int | None, cluster: str | None, as_json: bool
 ) -> int:
-    """Run the checks on the tasks that are due, or on these."""
+    """Run the checks on the tasks that are due, or on these.
+
+    Exits with 1 if a task fails a check, and with 3 if one cannot run.
+    """
     from snowpr.pipeline import build as commands
 
     benchmark = open_benchmark()
@@ -184,7 +193,10 @@ def check(
 @click.command()
 @tasks_argument
 @click.option(
-    "--mutants", type=click.IntRange(min=0), metavar="N", help="For each task.  [default: 6]"
+    "--mutants",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Altered fixes to try on each task.  [default: 6]",
 )
 @jobs_option
 @cluster_option
@@ -198,7 +210,11 @@ def audit(
     dry_run: bool,
     as_json: bool,
 ) -> int:
-    """Attack the drafts, or these, with cheats, mutants and a model."""
+    """Attack the drafts, or these, with cheats, mutants and a model.
+
+    Exits with 1 for an open blocking finding, and with 3 if a task cannot run or the model gives no
+    answer.
+    """
     from snowpr.cli.views.audit import audits_lines
     from snowpr.cli.views.opinions import dry_run_reply
     from snowpr.pipeline import build as commands

@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
     """Have a model score the candidates, or these, and reject the unfit.
 
-    With no model under [llm], it lists them in the order of a heuristic.
+    With no model under [llm], it lists them in the order of a heuristic. Exits with 3 if most
+    candidates got no answer.
     """
     from snowpr.cli.views.opinions import dry_run_reply
     from snowpr.pipeline.build import dry_run as plan
@@ -39,11 +40,20 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 
 @click.command()
 @tasks_argument
-@click.option("--top", type=POSITIVE, default=50, metavar="N", help="How many.  [default: 50]")
+@click.option(
+    "--top",
+    type=POSITIVE,
+    default=50,
+    metavar="N",
+    help="How many candidates to inspect.  [default: 50]",
+)
 @dry_run_option
 @json_option
 def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int:
-    """Have an agent read the code around the best candidates, or these."""
+    """Have an agent read the code around the best candidates, or these.
+
+    Exits with 3 if most candidates got no answer.
+    """
     from snowpr.cli.views.opinions import dry_run_reply
     from snowpr.pipeline.build import dry_run as plan
     from snowpr.pipeline.build import screening
