@@ -151,5 +151,6 @@ def test_a_type_check_with_no_finding_gets_a_second_run(monkeypatch, first, agai
     monkeypatch.setattr(regressions, "run_static_check", lambda *given: results[given[-1]])
     task = SimpleNamespace(trees=SimpleNamespace(merged="real fix"))
     assert (
-        regressions.rule_static(None, task, check, "submission", result(first)).verdict == verdict
+        regressions.grade_type_check(None, task, check, "submission", result(first)).verdict
+        == verdict
     )
