@@ -1,6 +1,5 @@
 """File helpers: atomic writes, records as JSON, text that people wrote, locks and folders."""
 
-import codecs
 import errno
 import gc
 import json
@@ -14,6 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from bs4 import UnicodeDammit
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
@@ -28,12 +28,8 @@ _PLAINER_MESSAGES = {
     "model_type": "it must be a table of keys",
     "tuple_type": "it must be a list",
 }
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# Latin-1 takes any bytes, so nothing is ever guessed.
+_ENCODINGS = ("utf-8", "windows-1252", "latin-1")
 
 
 def write_atomically(path: Path, content: bytes) -> None:
@@ -134,16 +130,8 @@ def first_fault(error: ValidationError) -> str:
 
 
 def decode(content: bytes) -> str:
-    """Decodes text by its BOM, or as UTF-8, or else as Windows-1252, and unifies its line ends.
-
-    No single codec reads all of these, and a detector guesses: charset-normalizer, limited to the
-    same encodings, took 3 of 156 lines of valid UTF-8 for Windows-1252.
-    """
-    encoding = next((name for bom, name in _BOMS if content.startswith(bom)), "utf-8-sig")
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+    """Returns text with plain line ends, from UTF-8, Windows-1252 or an encoding with a BOM."""
+    text = UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or ""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
