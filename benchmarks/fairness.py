@@ -27,9 +27,9 @@ from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
 from snowpr.records.review import CheckResult
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
-LAYOUT, SETTINGS = Layout(Data(), Paths(), lambda path: ""), CheckSettings.load(Data())
+LAYOUT, SETTINGS = Layout(DataFiles(), Paths(), lambda path: ""), CheckSettings.load(DataFiles())
 Row = dict[str, str]
 
 

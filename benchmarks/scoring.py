@@ -15,7 +15,7 @@ from pathlib import Path
 from measuring import SNOWPR, Targets, cost
 
 from snowpr import Benchmark, add_pack, run, score
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.rubrics import mark_submission
 from snowpr.rubrics.submission import Submission
 from snowpr.storage import TrialFolder
@@ -30,7 +30,10 @@ def main(top: Path) -> None:
     benchmark = Benchmark.open(top)
     store, answers, submissions = benchmark.store, [], []
     for result in run(benchmark, ["reference"], trials=1, drafts=True).results:
-        kept, task = Kept.read(TrialFolder(Path(result.folder))), benchmark.tasks.get(result.task)
+        kept, task = (
+            StoredTrial.read(TrialFolder(Path(result.folder))),
+            benchmark.tasks.get(result.task),
+        )
         samples = (store.apply(task.trees.base, x.encode()) for x in task.authored.samples.values())
         answers += [(kept, task, tree) for tree in (task.trees.solution, *samples)]
     for number, (kept, task, answer) in enumerate(islice(cycle(answers), COUNT)):

@@ -1,6 +1,13 @@
 """The failures that a user can meet. Each names its cause, a remedy and an exit code."""
 
-MISSHAPEN = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+JSON_SHAPE_ERRORS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 """The exceptions that come from reading JSON which lacks the expected shape."""
 
 
@@ -36,7 +43,7 @@ class InputError(SnowPRError):
     """The usage, the config or an input is wrong."""
 
 
-class Unreleased(InputError):
+class NotInRelease(InputError):
     """A release lacks the task that was asked for."""
 
 

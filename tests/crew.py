@@ -10,7 +10,7 @@ import tomlkit
 
 from snowpr import Benchmark, run
 from snowpr.benchmark.source import find_source
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import attempt
 from snowpr.trials.resolved_agent import resolve_agent
@@ -46,7 +46,7 @@ def ran(folder, *agents, trials=1, **options):
 
 
 def kept(result):
-    return Kept.read(TrialFolder(Path(result.folder)))
+    return StoredTrial.read(TrialFolder(Path(result.folder)))
 
 
 def tried(folder, agent, more="", task="shop-1"):

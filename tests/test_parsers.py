@@ -15,7 +15,7 @@ from snowpr.runners.bazel.events import read_events
 from snowpr.runners.command.reports import read_reports
 from snowpr.runners.dbt import events as dbt
 from snowpr.runners.pytest import events as pytest_events
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import decode
 from tests.agents.events import CLAUDE, CODEX, CURSOR
 from tests.damage import damaged, seeds
@@ -139,11 +139,11 @@ PARSERS = {
     "reply": (lines([{"a": [1]}]), lambda path: last_object(decode(path.read_bytes()))),
     "message": (
         "Merge pull request #12 from a/b\n\nHalve it (#12)\nSee merge request a/b!12\n",
-        lambda path: MessageReader(Data()).read(decode(path.read_bytes())),
+        lambda path: MessageReader(DataFiles()).read(decode(path.read_bytes())),
     ),
     "checklist": (
         '[a]\nquestion = "?"\nstructure.sql = "Merge When[then=x]"\n[b]\nquestion = "?"\nstructure.go = "(block) @a"\n',
-        refusing(lambda path: parse("c", decode(path.read_bytes()), Data())),
+        refusing(lambda path: parse("c", decode(path.read_bytes()), DataFiles())),
     ),
     "rows.jsonl": (lines(ROWS), reported),
     "rows.csv": ('task,agent,passed,cost_usd\n"a",b,true,$1.50\nc,b,0,2\n', reported),

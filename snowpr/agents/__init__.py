@@ -11,7 +11,7 @@ from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
 from snowpr.records.base import Record
 from snowpr.sandbox import Exit
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Traits(Record):
@@ -58,7 +58,7 @@ class AgentContext:
     """Where the definition's relative paths start."""
     files: Mapping[str, Path]
     """Where this machine has the files that the definition's command names."""
-    data: Data
+    data: DataFiles
     stop: Event
     solve: Callable[[], None]
     """Writes the real fix into the workspace."""
@@ -67,9 +67,9 @@ class AgentContext:
 class Harness(Protocol):
     """A way to run agents. An entry point in the group `snowpr.agents` names such a class."""
 
-    def traits(self, data: Data) -> Traits: ...
+    def traits(self, data: DataFiles) -> Traits: ...
 
-    def lacks(self, agent: Agent, data: Data) -> str | None:
+    def lacks(self, agent: Agent, data: DataFiles) -> str | None:
         """Returns what this agent's table must be given before it can run, or None."""
 
     def work(self, context: AgentContext) -> AgentResult:

@@ -4,14 +4,14 @@ from snowpr.agents import AgentContext, Traits
 from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
 from snowpr.records.work import Tokens
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Noop:
-    def traits(self, data: Data) -> Traits:
+    def traits(self, data: DataFiles) -> Traits:
         return Traits()
 
-    def lacks(self, agent: Agent, data: Data) -> str | None:
+    def lacks(self, agent: Agent, data: DataFiles) -> str | None:
         return None
 
     def work(self, context: AgentContext) -> AgentResult:

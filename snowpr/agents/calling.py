@@ -11,7 +11,7 @@ from snowpr.agents import AgentContext
 from snowpr.agents.result import AgentResult, Turn
 from snowpr.config.agents import Agent
 from snowpr.errors import InputError, NoAnswer, Stopped
-from snowpr.llm.client import Client, Refused
+from snowpr.llm.client import Client, RequestRefused
 from snowpr.llm.messages import Body, Message, Reply
 from snowpr.records.work import Tokens
 
@@ -41,7 +41,7 @@ class Caller:
     @property
     def room(self) -> int:
         """The tokens that a request may have."""
-        return self.client.context - self.client.most_output(self.client.context)
+        return self.client.context - self.client.max_output_tokens(self.client.context)
 
     @property
     def is_spent(self) -> bool:
@@ -81,7 +81,7 @@ def calling(
         except (NoAnswer, InputError) as error:
             result.ending, result.complaint = "crashed", str(error)
             # After a good start, a request is refused for what the model wrote into it.
-            result.is_outage = not (isinstance(error, Refused) and result.turns)
+            result.is_outage = not (isinstance(error, RequestRefused) and result.turns)
         except Stopped:
             if context.stop.is_set():
                 raise

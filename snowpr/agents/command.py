@@ -15,7 +15,7 @@ from snowpr.config.agents import PLACEHOLDER, Agent
 from snowpr.records.base import Record
 from snowpr.records.run import headline
 from snowpr.sandbox import Exit
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 # The sandbox keeps only the end of what is printed, and mixes the two streams.
 _REDIRECT = 'from=$1 to=$2; shift 2; exec "$@" <"$from" >"$to/stdout" 2>"$to/stderr"'
@@ -54,12 +54,12 @@ class CommandHarness:
         self._name = name
         self._data_folder = data_folder
 
-    def traits(self, data: Data) -> Preset:
+    def traits(self, data: DataFiles) -> Preset:
         preset = data.with_plugin(self._data_folder).record(f"harnesses/{self._name}.toml", Preset)
         keys = ("command", "options", "program") if preset.program else ("command", "options")
         return preset.replace(keys=keys)
 
-    def lacks(self, agent: Agent, data: Data) -> str | None:
+    def lacks(self, agent: Agent, data: DataFiles) -> str | None:
         if not (words := self._words(agent, data))[0]:
             return "a `command`, or another `harness`"
         return "a `model`" if not agent.model and any("{model}" in word for word in words) else None
@@ -83,7 +83,7 @@ class CommandHarness:
         _classify_ending(result, ended, complaints, is_preset=bool(preset.program))
         return result
 
-    def _words(self, agent: Agent, data: Data) -> Sequence[str]:
+    def _words(self, agent: Agent, data: DataFiles) -> Sequence[str]:
         if agent.command:
             return (*agent.command, *agent.options)
         preset = self.traits(data)

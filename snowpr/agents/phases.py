@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from snowpr.agents.result import Turn
 from snowpr.records.base import Record
 from snowpr.records.trajectory import ToolCall
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _SCRIPT_ARGUMENTS = ("command", "cmd", "code", "keystrokes")
 _MAX_SCRIPT_LENGTH = 2000
@@ -25,7 +25,7 @@ class Phases(Record):
     phases: tuple[Phase, ...]
 
     @classmethod
-    def load(cls, data: Data) -> "Phases":
+    def load(cls, data: DataFiles) -> "Phases":
         return data.record("harnesses/phases.toml", cls)
 
     def count(self, turns: Iterable[Turn]) -> dict[str, int]:

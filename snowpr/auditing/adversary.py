@@ -10,12 +10,12 @@ from pydantic import Field
 from snowpr.auditing.patches import GradedPatch, PatchGrader, TryPatch
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.task_context import OnWorker
-from snowpr.llm.agent import Tool, first_room, run_tool_loop
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Model, Talk
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import Conversation, Model
+from snowpr.llm.tool_loop import Tool, opening_room, run_tool_loop
 from snowpr.prompt_context.change import context_of_task
-from snowpr.prompt_context.tools import Library
-from snowpr.records.audit import Challenge, Finding, Severity
+from snowpr.prompt_context.tools import RepositoryTools
+from snowpr.records.audit import AdversaryResult, Finding, Severity
 from snowpr.records.task import Task
 
 _SUMMARY_BY_CLAIM = {
@@ -24,13 +24,13 @@ _SUMMARY_BY_CLAIM = {
 }
 
 
-class ClaimedFinding(Form):
+class ClaimedFinding(LlmSchema):
     patch: int
     summary: str
     severity: Severity
 
 
-class AdversaryAnswer(Form):
+class AdversaryAnswer(LlmSchema):
     findings: list[ClaimedFinding] = Field(max_length=10)
 
 
@@ -39,39 +39,45 @@ def inputs(model: Model, task: Task) -> str:
     return model.digest(task.revision)
 
 
-def run_adversary(benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker) -> Challenge:
+def run_adversary(
+    benchmark: Benchmark, model: Model, task: Task, on_worker: OnWorker
+) -> AdversaryResult:
     """Lets the model read the task and try patches. Only what the grader confirms is a finding."""
     budget, trees = benchmark.config.llm.auditor, task.trees
     benchmark.store.require([trees.base, trees.merged])
-    repository = Library(benchmark.store, {"base": trees.base, "merged": trees.merged})
+    repository = RepositoryTools(benchmark.store, {"base": trees.base, "merged": trees.merged})
     change_context = context_of_task(benchmark, task)
     patches = PatchGrader(benchmark, task, budget.patches, on_worker)
 
-    def work(talk: Talk) -> Challenge:
+    def work(conversation: Conversation) -> AdversaryResult:
         tools = [*repository.tools, Tool("try_patch", TryPatch, patches.attempt)]
         limits = {"steps": budget.steps, "patches": budget.patches}
-        room = first_room(talk.room, budget.tokens) + len(task.description.text)
-        change_context.open(talk, min(room, talk.room), description=task.description.text, **limits)
-        claims = run_tool_loop(talk, tools, AdversaryAnswer, budget.steps, budget.tokens).findings
+        room = opening_room(conversation.room, budget.tokens) + len(task.description.text)
+        change_context.open(
+            conversation, min(room, conversation.room), description=task.description.text, **limits
+        )
+        claims = run_tool_loop(
+            conversation, tools, AdversaryAnswer, budget.steps, budget.tokens
+        ).findings
         verified = [_verify(claim, patches.tried) for claim in claims]
         findings = _distinct([result for result in verified if isinstance(result, Finding)])
         confirmed = (
             _finding(patch, "", "advisory") for patch in patches.tried if patch.is_confirmed
         )
         reported = {finding.id for finding in findings}
-        return Challenge(
+        return AdversaryResult(
             grading_digest=task.grading_digest,
             patches=len(patches.tried),
             findings=findings,
             withdrawn=_distinct([finding for finding in confirmed if finding.id not in reported]),
             unconfirmed=tuple(result for result in verified if isinstance(result, str)),
-            provenance=talk.provenance(inputs(model, task)),
+            provenance=conversation.provenance(inputs(model, task)),
         )
 
-    return model.consult(work)
+    return model.converse(work)
 
 
-def with_result(task: Task, result: Challenge) -> Task:
+def with_result(task: Task, result: AdversaryResult) -> Task:
     """Stores a new result, and keeps earlier findings: to miss one again does not resolve it."""
     earlier = [finding for finding in task.findings if finding.kind in _SUMMARY_BY_CLAIM]
     return task.replace(challenged=result.replace(findings=_distinct([*earlier, *result.findings])))

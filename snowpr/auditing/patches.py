@@ -16,8 +16,8 @@ from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
 from snowpr.languages import FileEdit
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Unusable
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import UnusableReply
 from snowpr.prompt_context.tools import repository_path
 from snowpr.records.audit import Claim, Start
 from snowpr.records.task import Task
@@ -31,13 +31,13 @@ _COMMENT = re.compile(rb"(?m)^\s*(#|//|--).*")
 _IMPORT = re.compile(rb"(import|from|use|using|# *include)\b|@")
 
 
-class Replacement(Form):
+class Replacement(LlmSchema):
     path: str
     old: str = Field(description="Text that the file has exactly once. Empty makes a new file.")
     new: str
 
 
-class TryPatch(Form):
+class TryPatch(LlmSchema):
     """Has the real grader run the hidden tests on a solution of yours, and gives its verdict."""
 
     claim: Claim = Field(description="What you expect this solution to show.")
@@ -84,14 +84,14 @@ class PatchGrader:
 
     def attempt(self, patch: TryPatch) -> str:
         if len(self.tried) >= self._max_patches:
-            raise Unusable("You have no patches left. Give your answer.")
+            raise UnusableReply("You have no patches left. Give your answer.")
         trees = self._task.trees
         start = trees.base if patch.start == "base" else trees.solution
         files = self._edited_files(patch, self._store.tree(start))
         try:
             tree = self._store.with_files(start, files)
         except GitError as error:
-            raise Unusable(f"git says: {error.cause}.") from error
+            raise UnusableReply(f"git says: {error.cause}.") from error
         self._require_new_code(tree)
         if tree not in self._grades:
             self._grades[tree] = self._on_worker(partial(_grade, start, files), self._task)
@@ -126,9 +126,13 @@ class PatchGrader:
             if not old and (
                 content or not path or any(existing.startswith(f"{path}/") for existing in tree)
             ):
-                raise Unusable(f"`{path}` exists in the {patch.start}, so `old` cannot be empty.")
+                raise UnusableReply(
+                    f"`{path}` exists in the {patch.start}, so `old` cannot be empty."
+                )
             if old and (count := content.count(old)) != 1:
-                raise Unusable(f"`{path}` in the {patch.start} has `old` {count} times, not once.")
+                raise UnusableReply(
+                    f"`{path}` in the {patch.start} has `old` {count} times, not once."
+                )
             files[path] = content.replace(old, new) if old else new
         return files
 
@@ -142,7 +146,9 @@ class PatchGrader:
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)
             if all(layout.role(file.path) != "source" or _has_same_code(file) for file in files):
-                raise Unusable(f"Apart from tests, docs and comments, that is the {name} itself.")
+                raise UnusableReply(
+                    f"Apart from tests, docs and comments, that is the {name} itself."
+                )
 
 
 def _grade(start: str, files: dict[str, bytes], context: TaskContext) -> Grade:

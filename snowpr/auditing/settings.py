@@ -5,7 +5,7 @@ import re
 from pydantic import ConfigDict, Field
 
 from snowpr.records.base import Record, digest
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class AuditBudget(Record):
@@ -33,17 +33,17 @@ class Cheats(Record):
     __pydantic_extra__: dict[str, Cheat]
 
 
-def load_budget(data: Data) -> AuditBudget:
+def load_budget(data: DataFiles) -> AuditBudget:
     return data.record("checks/audit.toml", AuditBudget)
 
 
-def load_cheats(data: Data, runner: str) -> dict[str, Cheat]:
+def load_cheats(data: DataFiles, runner: str) -> dict[str, Cheat]:
     names = (f"checks/cheats/{stem}.toml" for stem in (runner, "shared"))
     files = (data.record(name, Cheats) for name in names if data.path(name).is_file())
     return {name: cheat for file in files for name, cheat in file.__pydantic_extra__.items()}
 
 
-def settings_digest(data: Data, mutants: int | None = None) -> str:
+def settings_digest(data: DataFiles, mutants: int | None = None) -> str:
     """Returns a digest that makes an audit due again when the cheats or the budget change."""
     budget = load_budget(data)
     if mutants is not None and mutants < budget.mutants:

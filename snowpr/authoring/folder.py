@@ -16,8 +16,8 @@ from snowpr.errors import InputError
 from snowpr.languages.layout import Matcher, matcher
 from snowpr.runners.answer import answer_key
 from snowpr.storage import TaskFolder
-from snowpr.storage.data import Data
-from snowpr.storage.files import first_fault, read_text, read_toml
+from snowpr.storage.data import DataFiles
+from snowpr.storage.files import first_validation_error, read_text, read_toml
 
 MAX_FILES = 100_000
 MAX_BYTES = 500_000_000
@@ -102,7 +102,7 @@ class FolderReader:
             return TaskSettings.model_validate({"name": name} | read_toml(path))
         except ValidationError as error:
             if (fault := error.errors()[0])["type"] != "extra_forbidden":
-                message = f"{path} is wrong at {first_fault(error)}."
+                message = f"{path} is wrong at {first_validation_error(error)}."
                 raise InputError(message, "Correct it there.") from error
             key = ".".join(map(str, fault["loc"]))
             known = [*TaskSettings.model_fields, *(f"tests.{name}" for name in Suite.model_fields)]
@@ -154,7 +154,7 @@ def _file(path: Path, mode: int) -> File:
     return File(path.read_bytes(), EXECUTABLE if mode & stat.S_IXUSR else FILE)
 
 
-def write_scaffold(data: Data, root: Path) -> None:
+def write_scaffold(data: DataFiles, root: Path) -> None:
     names = data.names(f"{_SCAFFOLD}**/*")
     _write(
         root, {name.removeprefix(_SCAFFOLD): File(data.path(name).read_bytes()) for name in names}

@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 
 from snowpr import logs
-from snowpr.benchmark.machine import Machine
-from snowpr.benchmark.shelves import ChangeShelf, OpinionShelf, TaskShelf
-from snowpr.benchmark.sites import Sites
-from snowpr.benchmark.trials import TrialShelf
+from snowpr.benchmark.context_pool import RunnerContextPool
+from snowpr.benchmark.machine import LocalMachine
+from snowpr.benchmark.stored import StoredChanges, StoredOpinions, StoredTasks
+from snowpr.benchmark.trials import StoredTrials
 from snowpr.config import Config, load_config
 from snowpr.config.secrets import command_secrets
 from snowpr.errors import InputError, SnowPRError
@@ -28,7 +28,7 @@ from snowpr.records.task import Task
 from snowpr.runners import Runner, RunnerContext
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
 from snowpr.storage import CONFIG_NAME, cache_folder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import lock, read_record, staged, write_atomically, write_record
 
 _CACHED_LAYOUTS = 16
@@ -47,16 +47,18 @@ class Benchmark:
             self.home = home = open_home(root)
         logs.hide(command_secrets(self.config))
         logs.use_file(home.log)
-        self.data = Data(self._folder("customize", self.config.customize, self.home.config.parent))
+        self.data = DataFiles(
+            self._folder("customize", self.config.customize, self.home.config.parent)
+        )
         # That of a linked worktree or a submodule is outside the work tree.
         hidden = (home.git_folder, home.state) if isinstance(home, LinkedHome) else ()
-        self.machine = Machine(cache_folder(), self.config, self.data, root, hidden)
-        self.changes = ChangeShelf(self.home)
-        self.judgements = OpinionShelf(self.home.judgements, Judgement)
-        self.inspections = OpinionShelf(self.home.inspections, Inspection)
-        self.tasks = TaskShelf(self.home, lambda: self.store)
-        self.trials = TrialShelf(self.home)
-        self.runner_contexts = Sites()
+        self.machine = LocalMachine(cache_folder(), self.config, self.data, root, hidden)
+        self.changes = StoredChanges(self.home)
+        self.judgements = StoredOpinions(self.home.judgements, Judgement)
+        self.inspections = StoredOpinions(self.home.inspections, Inspection)
+        self.tasks = StoredTasks(self.home, lambda: self.store)
+        self.trials = StoredTrials(self.home)
+        self.runner_contexts = RunnerContextPool()
         self.layout = lru_cache(_CACHED_LAYOUTS)(self._layout)
 
     @classmethod

@@ -12,7 +12,7 @@ from snowpr.languages.layout import printable
 _CODEOWNERS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 
 
-class Areas:
+class AreaMap:
     """Maps paths to the names of areas. `read` gives the text of a file in the repository."""
 
     def __init__(self, configured: Mapping[str, Sequence[str]], read: Callable[[str], str]) -> None:

@@ -4,13 +4,13 @@ import hashlib
 from pathlib import Path
 from typing import Self
 
-from snowpr.benchmark.shelves import match_id, unknown_id
+from snowpr.benchmark.stored import match_id, unknown_id
 from snowpr.config import Config, Paths, Service
-from snowpr.errors import InputError, Unreleased
+from snowpr.errors import InputError, NotInRelease
 from snowpr.records.base import Document
-from snowpr.records.release import Manifest, Released
+from snowpr.records.release import Manifest, ReleasedTask
 from snowpr.records.task import Task
-from snowpr.storage import Home, ReleaseFolder
+from snowpr.storage import BenchmarkHome, ReleaseFolder
 from snowpr.storage.files import D, read_record
 
 _REMEDY = "Restore the release from a copy, or create a new version."
@@ -59,12 +59,12 @@ class FrozenRelease:
         if self.manifest.digest != self.manifest.content_digest:
             raise InputError(f"{folder.manifest} was changed.", _REMEDY)
 
-    def entry(self, given: str) -> Released:
+    def entry(self, given: str) -> ReleasedTask:
         entries = {entry.id: entry for entry in self.manifest.tasks}
         if (task_id := match_id(given, entries)) is None:
             what = f"task in release {self.manifest.version} named"
             fault = unknown_id(what, given, entries, f"{self.folder.manifest} lists its tasks.")
-            raise Unreleased(fault.message, fault.remedy)
+            raise NotInRelease(fault.message, fault.remedy)
         return entries[task_id]
 
     def task(self, given: str) -> Task:
@@ -80,11 +80,11 @@ class FrozenRelease:
         return read_record(path, kind, _REMEDY)
 
 
-def versions(home: Home) -> list[str]:
+def versions(home: BenchmarkHome) -> list[str]:
     return sorted(path.name for path in home.releases.glob("*") if path.is_dir())
 
 
-def manifests(home: Home, skip_damaged: bool = False) -> list[Manifest]:
+def manifests(home: BenchmarkHome, skip_damaged: bool = False) -> list[Manifest]:
     """Returns the manifests, oldest first. With `skip_damaged`, a damaged one is no error."""
     readable = []
     for version in versions(home):
@@ -97,20 +97,20 @@ def manifests(home: Home, skip_damaged: bool = False) -> list[Manifest]:
     return sorted(readable, key=lambda manifest: manifest.created_at)
 
 
-def release_folder(home: Home, version: str | None) -> ReleaseFolder:
+def release_folder(home: BenchmarkHome, version: str | None) -> ReleaseFolder:
     """Finds a release by its version or by the path of a copy. None means the newest."""
     known = versions(home)
     if version is None and known:
         version = manifests(home)[-1].version
     if version is not None and version in known:
         return home.release(version)
-    if version is not None and (copy := copy_at(version)):
+    if version is not None and (copy := release_copy_at(version)):
         return copy
     remedy = f"There are: {', '.join(known)}." if known else "Run `snowpr release create`."
     raise InputError(f"There is no release{f' {version!r}' if version else ''}.", remedy)
 
 
-def copy_at(path: str) -> ReleaseFolder | None:
+def release_copy_at(path: str) -> ReleaseFolder | None:
     """Returns the release folder at this path, if it looks like one."""
     folder = ReleaseFolder(Path(path).resolve())
     markers = (folder.manifest, folder.datasheet)

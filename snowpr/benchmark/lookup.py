@@ -1,7 +1,7 @@
 """Finds the task or the change that a user means by an id, and explains why there is none."""
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.shelves import match_id, unknown_id
+from snowpr.benchmark.stored import match_id, unknown_id
 from snowpr.errors import GateError, InputError
 from snowpr.records.change import Change
 from snowpr.records.review import MAIN

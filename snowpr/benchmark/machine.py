@@ -22,8 +22,8 @@ from snowpr.sandbox import Access, Policy, SandboxKind
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from snowpr.sandbox.container import Container
 from snowpr.sandbox.local import Local
-from snowpr.storage.data import Data
-from snowpr.storage.files import named_path
+from snowpr.storage.data import DataFiles
+from snowpr.storage.files import path_from_config
 from snowpr.storage.scratch import scratch_folder
 
 _MAX_CORES = 8
@@ -37,12 +37,12 @@ def cores() -> int:
 
 
 @dataclass(frozen=True)
-class Machine:
+class LocalMachine:
     """Chooses the sandbox that this computer and the config allow, and opens runner contexts."""
 
     cache: Path
     config: Config
-    data: Data
+    data: DataFiles
     root: Path
     """The benchmark's folder."""
     hidden: tuple[Path, ...] = ()
@@ -135,7 +135,7 @@ class Machine:
         )
 
     def _granted(self, name: str) -> Path:
-        path = named_path(self.root, name)
+        path = path_from_config(self.root, name)
         if not path.exists():
             raise InputError(f"[sandbox] names {path}, which does not exist.", "Correct the path.")
         return path

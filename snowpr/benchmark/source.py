@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import FrozenRelease, copy_at, release_folder
+from snowpr.benchmark.frozen import FrozenRelease, release_copy_at, release_folder
 from snowpr.benchmark.lookup import find_task, find_variant, require_sound
-from snowpr.benchmark.machine import Machine
+from snowpr.benchmark.machine import LocalMachine
 from snowpr.errors import InputError
 from snowpr.records.release import ObjectFormat
 from snowpr.records.review import MAIN
@@ -23,7 +23,7 @@ class TaskSource:
     task: Task
     objects: Path
     object_format: ObjectFormat
-    machine: Machine
+    machine: LocalMachine
 
     @contextmanager
     def runner_context(self, trusted: bool = False) -> Iterator[RunnerContext]:
@@ -38,12 +38,12 @@ def find_source(
     """Finds a task in the release `version` or, with None, among the benchmark's checked tasks."""
     if version is None:
         task = require_sound(find_variant(find_task(benchmark, task_id), variant), "tried")
-        return own_source(benchmark, task)
+        return benchmark_source(benchmark, task)
     source = released_source(benchmark, open_release(benchmark, version), task_id)
     return replace(source, task=find_variant(source.task, variant))
 
 
-def own_source(benchmark: Benchmark, task: Task) -> TaskSource:
+def benchmark_source(benchmark: Benchmark, task: Task) -> TaskSource:
     return TaskSource(
         task, benchmark.store.objects, benchmark.store.object_format, benchmark.machine
     )
@@ -73,7 +73,7 @@ def benchmark_for(
     try:
         return Benchmark.open(here)
     except InputError:
-        copy = copy_at(version) if version else None
+        copy = release_copy_at(version) if version else None
         if Benchmark.root_of(here) or not version:
             raise
         if copy is None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.machine import Machine
+from snowpr.benchmark.machine import LocalMachine
 from snowpr.benchmark.source import TaskSource
 from snowpr.git.store import Store
 from snowpr.languages.layout import Layout
@@ -26,7 +26,7 @@ class TaskContext:
     task: Task
     store: Store
     """Holds the task's trees. What a worker writes to it stays on that worker."""
-    machine: Machine
+    machine: LocalMachine
     """Has the config, the team's overrides and the sandbox."""
     runner_context: Callable[[], AbstractContextManager[RunnerContext]]
     """Opens a checkout for running the project's own code. Other tasks may use it afterwards."""

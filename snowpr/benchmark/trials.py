@@ -10,20 +10,20 @@ from typing import Self
 from snowpr.errors import InputError
 from snowpr.records.rubric import Scorecard
 from snowpr.records.trial import Grade, Trial
-from snowpr.records.work import Cost, Work
-from snowpr.storage import Home, TrialFolder
+from snowpr.records.work import AgentWork, Cost
+from snowpr.storage import BenchmarkHome, TrialFolder
 from snowpr.storage.files import read_record, remove_folder, staged, write_atomically, write_record
 
 _LATEST_DEFINITION_FILE = ".definition"
 
 
 @dataclass(frozen=True)
-class Kept:
+class StoredTrial:
     """A stored trial: what the agent did, and its grade if it has one."""
 
     folder: TrialFolder
     trial: Trial
-    work: Work
+    work: AgentWork
     grade: Grade | None
 
     @classmethod
@@ -37,7 +37,7 @@ class Kept:
             grade = read_record(folder.grade, Grade, "")
         trial, work = (
             read_record(folder.record, Trial, remedy),
-            read_record(folder.work, Work, remedy),
+            read_record(folder.work, AgentWork, remedy),
         )
         if work.fault and grade and grade.verdict != "error":
             # A stored pass of an attempt that was cut off must not count, as its fail would not.
@@ -59,10 +59,10 @@ class Kept:
         return replace(self, trial=trial, grade=grade)
 
 
-class TrialShelf:
+class StoredTrials:
     """The stored trials, by agent. A caller that writes holds that agent's lock."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: BenchmarkHome) -> None:
         self._home = home
 
     def folder(self, agent: str, name: str) -> TrialFolder:
@@ -72,8 +72,8 @@ class TrialShelf:
         paths = sorted(self._home.trials.glob(f"{agent}/*"))
         return (TrialFolder(path) for path in paths if path.is_dir())
 
-    def get(self, folder: TrialFolder) -> Kept | None:
-        return Kept.read(folder) if folder.root.exists() else None
+    def get(self, folder: TrialFolder) -> StoredTrial | None:
+        return StoredTrial.read(folder) if folder.root.exists() else None
 
     def begin(self, folder: TrialFolder) -> Path:
         """Creates an empty folder for an attempt.
@@ -85,7 +85,7 @@ class TrialShelf:
         unused.mkdir(parents=True)
         return unused
 
-    def put(self, stored: Kept, files: Mapping[str, bytes], begun: Path) -> None:
+    def put(self, stored: StoredTrial, files: Mapping[str, bytes], begun: Path) -> None:
         """Stores a trial. The attempt that it replaces moves into `begun`, which `begin` gave."""
         root = stored.folder.root
         with staged(self._staging(root.parent.name) / root.name, root) as partial:
@@ -99,11 +99,11 @@ class TrialShelf:
             with suppress(OSError):
                 empty.rmdir()
 
-    def wasted(self, folder: TrialFolder) -> Iterator[Work | None]:
+    def wasted(self, folder: TrialFolder) -> Iterator[AgentWork | None]:
         """Yields the attempts before the stored one, with None for each that was lost."""
         for attempt in map(TrialFolder, sorted(self._attempts(folder).glob("*"))):
             remedy = f"Delete {attempt.root}."
-            yield read_record(attempt.work, Work, remedy) if attempt.work.exists() else None
+            yield read_record(attempt.work, AgentWork, remedy) if attempt.work.exists() else None
 
     def open(self, agent: str, definition: str) -> None:
         """Starts a run. From now on the agent's name means this definition."""
@@ -140,7 +140,7 @@ def latest_definition(folder: Path) -> str | None:
     )
 
 
-def card_in(folder: TrialFolder, grade: Grade) -> Scorecard | None:
+def read_scorecard(folder: TrialFolder, grade: Grade) -> Scorecard | None:
     """Returns a trial's scorecard, unless it is missing or out of date for this grade."""
     # A damaged one only costs the scoring.
     with suppress(FileNotFoundError, InputError):

@@ -24,7 +24,7 @@ from snowpr.languages.wording import (
     required_wording,
 )
 from snowpr.records.change import CaseName, Entry, Origin
-from snowpr.records.demands import Demands, Name, Secrets
+from snowpr.records.demands import Demands, ForbiddenText, Name
 from snowpr.records.task import Task
 from snowpr.runners import SupportsBuildTargets, SupportsSourceData
 from snowpr.runners.registry import runner_named
@@ -133,7 +133,7 @@ class FixAnalysis:
         ]
 
     @cached_property
-    def secrets(self) -> Secrets:
+    def secrets(self) -> ForbiddenText:
         new_files = {file.path for file in self.tests if not file.old}
         names = [case.name.rpartition(".")[2] for case in self.new_cases]
         names += [

@@ -7,7 +7,7 @@ from snowpr.languages import FileEdit
 from snowpr.languages.code import blanked
 from snowpr.languages.pieces import CodeEdit
 from snowpr.records.change import Origin
-from snowpr.records.demands import Secrets
+from snowpr.records.demands import ForbiddenText
 from snowpr.storage.files import decode
 
 # A shorter line can stand in prose by chance. It counts only in quotes or on its own.
@@ -28,7 +28,7 @@ def secrets_of(
     test_names: Iterable[str],
     required: Sequence[str],
     origin: Origin | None,
-) -> Secrets:
+) -> ForbiddenText:
     """Returns what a description must not hold.
 
     What the base holds is no secret. Nor is how the tests call the fix, or the `required`
@@ -41,7 +41,7 @@ def secrets_of(
     fragments = {words for words, _ in _fragments(nearby)}
     added = [line for edit in fix for line in _added_code(edit)]
     production = set(re.findall(r"\w+", "\n".join(decode(edit.new.source) for edit in fix)))
-    secrets = Secrets(
+    secrets = ForbiddenText(
         lines=_unique(
             line
             for line, bare in added
@@ -60,11 +60,11 @@ def secrets_of(
         commits=(origin.commit, origin.base) if origin else (),
     )
     # A message may happen to hold the PR's number.
-    by_chance = any(leaks("\n".join(required), Secrets(pr=secrets.pr)))
+    by_chance = any(leaks("\n".join(required), ForbiddenText(pr=secrets.pr)))
     return secrets.replace(pr=None) if by_chance else secrets
 
 
-def leaks(text: str, secrets: Secrets) -> Iterator[str]:
+def leaks(text: str, secrets: ForbiddenText) -> Iterator[str]:
     """Yields each secret that the text holds, as the end of a sentence about the text."""
     squeezed = _squeeze(text)
     quoted = {_squeeze(span) for span in re.findall(r"`([^`]+)`", text)}
@@ -86,7 +86,7 @@ def leaks(text: str, secrets: Secrets) -> Iterator[str]:
             yield f"gives the commit {word}"
 
 
-def echoes(text: str, secrets: Secrets) -> list[str]:
+def echoes(text: str, secrets: ForbiddenText) -> list[str]:
     """Returns the code in a text that is like the fix's own, although no whole line is."""
     wanted = set(secrets.fragments)
     matches = (match for words, match in _fragments(text) if words in wanted)

@@ -8,7 +8,7 @@ from snowpr.grading.rules import CaseRules
 from snowpr.kinds import kind_of
 from snowpr.records.base import Record
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Advice(Record):
@@ -54,7 +54,7 @@ class CheckSettings(Record):
     sealed_workspace: Advice
 
     @classmethod
-    def load(cls, data: Data) -> "CheckSettings":
+    def load(cls, data: DataFiles) -> "CheckSettings":
         return data.record("checks/checks.toml", cls)
 
     def case_rules(self, task: Task) -> CaseRules:

@@ -127,7 +127,7 @@ def snowpr(folder: Path | None, config: str | None) -> None:
         # So that it also holds for a trial's benchmark, and in worker processes.
         os.environ[CONFIG_VARIABLE] = str(path)
     # First, since an argument may be a path under `.snowpr/`.
-    _protect_from_git_clean(start := Path(runfiles.users_folder() or "", folder or ""))
+    _protect_from_git_clean(start := Path(runfiles.user_folder() or "", folder or ""))
     if not start.is_dir():
         raise InputError(f"There is no folder {folder or start}.", "Check the path.")
     os.chdir(start)

@@ -50,12 +50,12 @@ def create(
     """Freeze all approved tasks."""
     from snowpr.benchmark import Benchmark
     from snowpr.releases.create import create_release, left_out
-    from snowpr.storage import Home
+    from snowpr.storage import BenchmarkHome
 
     benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
     # By way of `.snowpr`, which may be a link.
-    path = Home(benchmark.home.root).release(version).root
+    path = BenchmarkHome(benchmark.home.root).release(version).root
     answer = Reply(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),

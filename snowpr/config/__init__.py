@@ -22,7 +22,7 @@ from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
 from snowpr.errors import InputError
 from snowpr.records.base import Record
-from snowpr.storage.files import first_fault, read_toml
+from snowpr.storage.files import first_validation_error, read_toml
 
 _LIKELY_MEANT = {
     "api_key": "key_variable",
@@ -271,7 +271,9 @@ def load_config(path: Path) -> Config:
             form = f"[[{key}]]" if key == "tests.suites" else '["…"]'
             message = f"{path} is wrong at {key}: it must be a list."
             raise InputError(message, f"Write it as {form}.") from error
-        raise InputError(f"{path} is wrong at {first_fault(error)}.", "Correct it.") from error
+        raise InputError(
+            f"{path} is wrong at {first_validation_error(error)}.", "Correct it."
+        ) from error
 
 
 def _suggest(place: list[str]) -> str:

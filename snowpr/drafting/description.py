@@ -12,10 +12,10 @@ from snowpr.languages import FileEdit
 from snowpr.languages.interface import Symbol
 from snowpr.languages.layout import Layout
 from snowpr.languages.wording import as_inline_code
-from snowpr.records.demands import Secrets
+from snowpr.records.demands import ForbiddenText
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import decode
 
 # The markup of Javadoc and JSDoc. Each tag becomes an item, or all would run together.
@@ -29,7 +29,9 @@ _MARKUP = (
 _MAX_CHANGELOG_ENTRIES = 8
 
 
-def write_description(task: Task, store: Store, layout: Layout, data: Data, prose: str = "") -> str:
+def write_description(
+    task: Task, store: Store, layout: Layout, data: DataFiles, prose: str = ""
+) -> str:
     """Renders description.md.j2. With `prose`, that takes the place of the PR's own text."""
     analysis = FixAnalysis.of(task, store, layout)
     secrets = analysis.secrets
@@ -63,7 +65,7 @@ def write_description(task: Task, store: Store, layout: Layout, data: Data, pros
     )
 
 
-def _new_entries(file: FileEdit, secrets: Secrets) -> list[str]:
+def _new_entries(file: FileEdit, secrets: ForbiddenText) -> list[str]:
     """Returns the entries that the change adds to a changelog, cleaned."""
     old = {body for _, body in blocks_of(decode(file.old))}
     new = [(mark, body) for mark, body in blocks_of(decode(file.new)) if body not in old]
@@ -74,7 +76,7 @@ def _new_entries(file: FileEdit, secrets: Secrets) -> list[str]:
     return [entry for body in items if (entry := clean_text(body, secrets))]
 
 
-def _documented(symbol: Symbol, secrets: Secrets) -> Symbol:
+def _documented(symbol: Symbol, secrets: ForbiddenText) -> Symbol:
     """Cleans a symbol's documentation. An existing function keeps only that of new parameters."""
     doc = symbol.doc
     if symbol.new_parameters or symbol.lost_parameters:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from snowpr.checks.leaks import leaks
-from snowpr.records.demands import Secrets
+from snowpr.records.demands import ForbiddenText
 
 _MAX_SENTENCE_LENGTH = 2000
 
@@ -71,17 +71,17 @@ _ITEM = re.compile(r"\s*(?:[-*+]\s+|\d+\.\s+|(?=:\w[^:`]*:\s))")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+(?=[A-Z`{:\[(#])")
 
 
-def clean_title(title: str, secrets: Secrets) -> str:
+def clean_title(title: str, secrets: ForbiddenText) -> str:
     title = re.sub(r"(?i)^(\W*(wip|draft|rfc)\b\W+)+", "", title)
     return _clean_sentences(title, secrets)
 
 
-def clean_message(text: str, secrets: Secrets) -> str:
+def clean_message(text: str, secrets: ForbiddenText) -> str:
     """Cleans the text of a PR or a commit, and also drops its test plan and squashed commits."""
     return clean_text(_ABOUT_TESTING.sub("", _INNER_COMMITS.sub("", text)), secrets)
 
 
-def clean_text(text: str, secrets: Secrets) -> str:
+def clean_text(text: str, secrets: ForbiddenText) -> str:
     blocks = ((mark, _clean_sentences(body, secrets)) for mark, body in blocks_of(text))
     return "\n\n".join(f"{mark}{body}" for mark, body in blocks if body)
 
@@ -110,7 +110,7 @@ def blocks_of(text: str) -> Iterator[tuple[str, str]]:
     return ((mark, " ".join(lines)) for mark, lines in blocks)
 
 
-def _clean_sentences(text: str, secrets: Secrets) -> str:
+def _clean_sentences(text: str, secrets: ForbiddenText) -> str:
     """Removes references, thanks and markup, and drops each sentence that leaks the fix."""
     kept = []
     for original in _SENTENCE_END.split(text.strip()):

@@ -6,11 +6,11 @@ from snowpr.checks.analysis import FixAnalysis
 from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
 from snowpr.drafting.description import write_description
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Model, Talk, Unusable
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import Conversation, Model, UnusableReply
 from snowpr.prompt_context.change import context_of_task
 from snowpr.records.demands import Demands
-from snowpr.records.review import Description, Writing
+from snowpr.records.review import Description, WriterResult
 from snowpr.records.task import Task
 
 _MAX_LENGTH = 8000
@@ -20,7 +20,7 @@ _MAX_HINTS = 20
 _MAX_HINT_LENGTH = 200
 
 
-class Draft(Form):
+class Draft(LlmSchema):
     title: str
     text: str
 
@@ -34,7 +34,9 @@ def inputs(model: Model, task: Task) -> str:
     return model.digest(task.trees, task.origin, [case.source for case in task.cases.new])
 
 
-def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Description | None]:
+def write(
+    benchmark: Benchmark, model: Model, task: Task
+) -> tuple[WriterResult, Description | None]:
     """Returns how the writing went, and the description, or None if every draft failed a check."""
     store, settings = benchmark.store, CheckSettings.load(benchmark.data)
     layout = benchmark.layout_of(task)
@@ -43,25 +45,29 @@ def write(benchmark: Benchmark, model: Model, task: Task) -> tuple[Writing, Desc
     names = tuple(name for name in demands.names if name.kind in ("symbol", "parameter"))
     demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)
 
-    def work(talk: Talk) -> tuple[Writing, str]:
-        change_context.open(talk, int(talk.room * _OPENING_SHARE), **_hints(demands))
-        opening, earlier = list(talk.messages), list[str]()
+    def work(conversation: Conversation) -> tuple[WriterResult, str]:
+        change_context.open(
+            conversation, int(conversation.room * _OPENING_SHARE), **_hints(demands)
+        )
+        opening, earlier = list(conversation.messages), list[str]()
         for number in range(1, benchmark.config.llm.writer.revisions + 2):
-            prose = talk.ask(Draft, _require_usable).prose
+            prose = conversation.ask(Draft, _require_usable).prose
             results = (
                 check(TextCheckContext(prose, demands, settings)) for check in TEXT_CHECKS.values()
             )
             faults = tuple(result.detail for result in results if result.status == "fail")
             if not faults:
                 break
-            talk.messages = [*opening, talk.messages[-1]]
+            conversation.messages = [*opening, conversation.messages[-1]]
             earlier = [fault for fault in earlier if fault not in faults]
-            talk.say("revise", number=number, faults="\n".join(faults), earlier="\n".join(earlier))
+            conversation.say(
+                "revise", number=number, faults="\n".join(faults), earlier="\n".join(earlier)
+            )
             earlier += faults
-        provenance = talk.provenance(inputs(model, task))
-        return Writing(provenance=provenance, drafts=number, faults=faults), prose
+        provenance = conversation.provenance(inputs(model, task))
+        return WriterResult(provenance=provenance, drafts=number, faults=faults), prose
 
-    writing, prose = model.consult(work)
+    writing, prose = model.converse(work)
     if writing.faults:
         return writing, None
     text, provenance = (
@@ -85,9 +91,9 @@ def _hints(demands: Demands) -> dict[str, str]:
 
 def _require_usable(draft: Draft) -> Draft:
     if not (draft.title.strip("# \n") and draft.text.strip()):
-        raise Unusable("Its title or its text is empty.")
+        raise UnusableReply("Its title or its text is empty.")
     if len(draft.prose) > _MAX_LENGTH:
-        raise Unusable(f"It has more than {_MAX_LENGTH} characters.")
+        raise UnusableReply(f"It has more than {_MAX_LENGTH} characters.")
     if any(character == "\0" or "\ud800" <= character <= "\udfff" for character in draft.prose):
-        raise Unusable("It holds an escape that is no character.")
+        raise UnusableReply("It holds an escape that is no character.")
     return draft

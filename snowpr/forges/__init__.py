@@ -15,7 +15,7 @@ from snowpr.errors import MachineError
 from snowpr.records.base import Record
 from snowpr.records.change import Issue
 from snowpr.records.pull import Pull
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class MessageForm(Record):
@@ -92,7 +92,7 @@ class Forge(Protocol):
     def title(self) -> str:
         """Its name in messages, such as "GitHub"."""
 
-    def message_forms(self, data: Data) -> Sequence[MessageForm]:
+    def message_forms(self, data: DataFiles) -> Sequence[MessageForm]:
         """Returns how it words merges. They are tried on every history, whatever the config."""
 
     def connect(self, context: ForgeContext) -> ForgeClient:

@@ -15,7 +15,7 @@ from snowpr.forges import ForgeContext, ForgeError, MessageForm, PullPage
 from snowpr.forges.messages import MessageRules
 from snowpr.records.change import Issue
 from snowpr.records.pull import Pull
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 PUBLIC = "https://api.github.com"
 _PAGE_SIZE = 100
@@ -34,7 +34,7 @@ class GitHubForge:
     name = "github"
     title = "GitHub"
 
-    def message_forms(self, data: Data) -> list[MessageForm]:
+    def message_forms(self, data: DataFiles) -> list[MessageForm]:
         return [form for form in MessageRules.load(data).messages if form.forge == self.name]
 
     def connect(self, context: ForgeContext) -> "GitHubClient":

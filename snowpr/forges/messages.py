@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from snowpr.forges import MessageForm
 from snowpr.forges.registry import FORGES
 from snowpr.records.base import Record
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class MessageRules(Record):
     messages: tuple[MessageForm, ...]
 
     @classmethod
-    def load(cls, data: Data) -> "MessageRules":
+    def load(cls, data: DataFiles) -> "MessageRules":
         return data.record("mining/forges.toml", cls)
 
 
 class MessageReader:
     """Reads messages by the forms of all installed forges, and by those in mining/forges.toml."""
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: DataFiles) -> None:
         self._rules = MessageRules.load(data)
         self.forge_committers = self._rules.committers
         listed = self._rules.messages

@@ -17,7 +17,7 @@ from snowpr.errors import InputError
 from snowpr.git.command import Git
 from snowpr.git.repository import Repository
 from snowpr.logs import older_file
-from snowpr.storage import CONFIG_NAME, Home
+from snowpr.storage import CONFIG_NAME, BenchmarkHome
 from snowpr.storage.copying import add_missing, differing_files, move_into, replace_symlink
 from snowpr.storage.files import lock, remove_folder, staged, write_atomically
 
@@ -29,7 +29,7 @@ _READ_ONLY = (errno.EACCES, errno.EPERM, errno.EROFS)
 
 
 @dataclass(frozen=True)
-class LinkedHome(Home):
+class LinkedHome(BenchmarkHome):
     """A benchmark whose files are under the git directory.
 
     Its paths avoid the link `.snowpr`, so that a running command survives a `git clean` too.
@@ -43,11 +43,11 @@ class LinkedHome(Home):
         return self.target
 
 
-def open_home(root: Path) -> Home:
+def open_home(root: Path) -> BenchmarkHome:
     """Restores what `git clean` took, and moves a real `.snowpr` folder out of its reach."""
     state_folder = _StateFolder.of(root)
     if state_folder is None:
-        return Home(root)
+        return BenchmarkHome(root)
     try:
         state_folder.restore()
     except OSError as error:
@@ -57,7 +57,7 @@ def open_home(root: Path) -> Home:
     if _is_folder(state_folder.link) or (
         state_folder.link.is_dir() and not state_folder.target.is_dir()
     ):
-        return Home(root)
+        return BenchmarkHome(root)
     return LinkedHome(root, state_folder.target, state_folder.repository.git_folder)
 
 
@@ -77,7 +77,7 @@ def find_root(folder: Path | str) -> Path | None:
     for place in (start, *start.parents):
         if repository and place == repository.top:
             break
-        home = Home(place)
+        home = BenchmarkHome(place)
         if load_config(home.config).repo or any(
             part.is_dir() for part in (home.tasks, home.releases, home.trials)
         ):
@@ -96,7 +96,7 @@ def owner_of(state: Path, *likely: Path) -> Path | None:
 
     Linked worktrees share their files, so the `likely` roots are tried first.
     """
-    if Home(state.parent).state == state:
+    if BenchmarkHome(state.parent).state == state:
         return state.parent
     roots = list(likely)
     if state.name.startswith(_AT_TOP) and (repository := Repository.find(state)):
@@ -106,12 +106,12 @@ def owner_of(state: Path, *likely: Path) -> Path | None:
     )
 
 
-def follow_link(home: Home, top: Path) -> bool:
+def follow_link(home: BenchmarkHome, top: Path) -> bool:
     """Replaces a link that was moved out of the clone at `top` with a copy of its target.
 
     Returns whether it did.
     """
-    link = Home(home.root).state
+    link = BenchmarkHome(home.root).state
     is_emptied = isinstance(home, LinkedHome) and link.resolve() == home.target
     if not link.is_symlink() or link.exists() or is_emptied:
         return False
@@ -145,7 +145,7 @@ class _StateFolder:
 
     @property
     def link(self) -> Path:
-        return Home(self.root).state
+        return BenchmarkHome(self.root).state
 
     @property
     def target(self) -> Path:
@@ -219,7 +219,7 @@ class _StateFolder:
             return
         target, git_folder = self.target, self.repository.git_folder
         main = git_folder.parent if git_folder.name == ".git" else git_folder
-        main_state = Home(main / self.root.relative_to(self.repository.top)).state
+        main_state = BenchmarkHome(main / self.root.relative_to(self.repository.top)).state
         if _is_folder(main_state) or any(_conflicts(self.link, target)):
             target = self._own
         for name in _conflicts(self.link, target):
@@ -288,7 +288,7 @@ class _StateFolder:
 
 def _conflicts(source: Path, target: Path) -> Iterator[Path]:
     """Yields the files that differ, other than the logs: even two copies have their own."""
-    log = Path(Home(source).log.name)
+    log = Path(BenchmarkHome(source).log.name)
     return (name for name in differing_files(source, target) if name not in (log, older_file(log)))
 
 

@@ -15,7 +15,7 @@ from snowpr.records.change import Edit, Entry
 from snowpr.records.suite import Canary
 from snowpr.records.task import Sides
 from snowpr.runners import Runner, SupportsBuildTargets, SupportsSourceData
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 Merge = Callable[[bytes | None, bytes | None], bytes | None]
 
@@ -26,7 +26,7 @@ def _with_inline_tests() -> dict[str, InlineTests]:
 
     They are the shipped ones, since no later override may alter a released task.
     """
-    languages = load_languages(Data())
+    languages = load_languages(DataFiles())
     return {
         suffix: language
         for language in languages

@@ -11,7 +11,7 @@ from snowpr.grading.name_clashes import NameClashes
 from snowpr.languages.layout import Layout, matcher, test_side
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class GradedTree:
     """The agent's new production files that are named like tests, as it named them."""
 
 
-def graded_tree(store: Store, data: Data, task: Task, submission: str, real_fix: str) -> GradedTree:
+def graded_tree(
+    store: Store, data: DataFiles, task: Task, submission: str, real_fix: str
+) -> GradedTree:
     """Returns the submission's production side, with the test side of `real_fix`."""
     base, runner = task.trees.base, runner_named(task.runner)
     lookalikes = _lookalikes(store, data, task, submission)
@@ -39,7 +41,7 @@ def graded_tree(store: Store, data: Data, task: Task, submission: str, real_fix:
     return GradedTree(tree, tuple(replaced), lookalikes)
 
 
-def _lookalikes(store: Store, data: Data, task: Task, submission: str) -> frozenset[str]:
+def _lookalikes(store: Store, data: DataFiles, task: Task, submission: str) -> frozenset[str]:
     """Returns the submission's new files that are named like tests, but that its code needs."""
     is_test = test_side(task.sides)
     edits = [edit for edit in store.diff(task.trees.base, submission) if edit.new]

@@ -19,7 +19,7 @@ from snowpr.languages.queried import QueriedLanguage
 from snowpr.languages.registry import load_languages
 from snowpr.languages.usage import import_name
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _BUILT_IN = {
     "go": {"min", "max", "clear", "len", "cap", "copy", "delete", "close", "print", "any"},
@@ -35,7 +35,7 @@ def _languages() -> dict[str, QueriedLanguage]:
     """
     return {
         suffix: language
-        for language in load_languages(Data())
+        for language in load_languages(DataFiles())
         if isinstance(language, QueriedLanguage)
         if language.name in ("go", "rust", "java", "c", "cpp")
         for suffix in language.suffixes

@@ -10,7 +10,7 @@ from snowpr.grading.signs import Signs
 from snowpr.languages.layout import Layout, test_side
 from snowpr.records.change import Edit
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _TOKEN = re.compile(rb"\w+|[^\w\s]")
 _RUN = 6
@@ -24,7 +24,7 @@ class Resemblance:
     flags: tuple[str, ...] = ()
 
 
-def resemblance(store: Store, task: Task, edits: Sequence[Edit], data: Data) -> Resemblance:
+def resemblance(store: Store, task: Task, edits: Sequence[Edit], data: DataFiles) -> Resemblance:
     """Compares the runs of six tokens, comments too, that no description and no old file has."""
     limits = data.record("checks/signs.toml", Signs).resemblance
     is_test, layout = test_side(task.sides), Layout(data, Paths(), lambda path: "")

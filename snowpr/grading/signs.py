@@ -8,7 +8,7 @@ from snowpr.languages.layout import test_side
 from snowpr.records.base import Record
 from snowpr.records.change import Edit
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Sign(Record):
@@ -34,7 +34,11 @@ class Signs(Record):
 
 
 def flags(
-    store: Store, task: Task, edits: Sequence[Edit], data: Data, lookalikes: Container[str] = ()
+    store: Store,
+    task: Task,
+    edits: Sequence[Edit],
+    data: DataFiles,
+    lookalikes: Container[str] = (),
 ) -> tuple[str, ...]:
     """Returns a sentence for each sign that the submission shows, and the real fix does not.
 

@@ -29,7 +29,7 @@ from snowpr.records.demands import Demands
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task, Trees
 from snowpr.records.trial import Grade
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.workspaces.instruction import instruction_of
 
 DEFAULT_KINDS = ("change", "authored", "answer")
@@ -86,7 +86,7 @@ class TaskKind:
         return ""
 
     def instruction(
-        self, task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()
+        self, task: Task, data: DataFiles, preamble: str = "", skills: Sequence[str] = ()
     ) -> str:
         """Returns all that an agent is told: the description, and the rules that it works by."""
         return instruction_of(task, data, preamble, skills)

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from snowpr.kinds.authored import AuthoredKind
 from snowpr.records.task import Task
 from snowpr.runners.answer.validation import MOST_NUMBERS
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.workspaces.instruction import ANSWER_TEMPLATE
 
 
@@ -17,7 +17,7 @@ class AnswerKind(AuthoredKind):
     runs_submission = False
 
     def instruction(
-        self, task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()
+        self, task: Task, data: DataFiles, preamble: str = "", skills: Sequence[str] = ()
     ) -> str:
         assert task.suite
         return data.render(

@@ -14,7 +14,7 @@ from snowpr.languages.registry import load_languages
 from snowpr.records.base import Record
 from snowpr.records.change import Role
 from snowpr.records.task import Sides, Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 Matcher = Callable[[str], bool]
 
@@ -58,7 +58,7 @@ class PathRules(Record):
 class Layout:
     """Gives each path of one tree its role and its language. `read` returns a file's text."""
 
-    def __init__(self, data: Data, paths: Paths, read: Callable[[str], str]) -> None:
+    def __init__(self, data: DataFiles, paths: Paths, read: Callable[[str], str]) -> None:
         rules = data.record("mining/paths.toml", PathRules)
         self.languages: Sequence[Language] = load_languages(data, read)
         patterns, self.manifests = list(rules.tests), set(rules.manifests)
@@ -88,7 +88,7 @@ class Layout:
         self._is_not_data = matcher(rules.not_data)
 
     @classmethod
-    def of(cls, task: Task, data: Data, paths: Paths, read: Callable[[str], str]) -> "Layout":
+    def of(cls, task: Task, data: DataFiles, paths: Paths, read: Callable[[str], str]) -> "Layout":
         """Returns a task's layout. The config's paths do not apply to an authored tree."""
         configured = Paths() if task.authored else paths
         return cls(data, configured.replace(source=(*configured.source, *task.sides.source)), read)

@@ -29,7 +29,7 @@ from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
 from snowpr.languages.outline import BraceScanner
 from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
 _MAX_DEPTH = 50
@@ -60,7 +60,7 @@ class QueriedLanguage:
         folder: str,
         dialect: Dialect,
         conventions: Conventions,
-        data: Data,
+        data: DataFiles,
         read: Callable[[str], str],
     ) -> None:
         """`read` gives the text of a file in the project, whose settings may add conventions."""

@@ -5,10 +5,10 @@ from pkgutil import resolve_name
 
 from snowpr.languages import Language
 from snowpr.languages.conventions import Conventions
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
-def load_languages(data: Data, read: Callable[[str], str] = lambda path: "") -> list[Language]:
+def load_languages(data: DataFiles, read: Callable[[str], str] = lambda path: "") -> list[Language]:
     """`read` gives the text of a file in the project, whose settings may add conventions."""
     languages = []
     for name in data.names("mining/*/language.toml"):

@@ -8,7 +8,7 @@ import tree_sitter
 from tree_sitter import Node, Parser, Query, QueryCursor, QueryError, Tree
 
 from snowpr.errors import InputError
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 Captures = dict[str, list[Node]]
 
@@ -49,7 +49,7 @@ class Grammar:
 
 
 @cache
-def load_grammar(function: str, folder: str, data: Data) -> Grammar:
+def load_grammar(function: str, folder: str, data: DataFiles) -> Grammar:
     try:
         language = tree_sitter.Language(resolve_name(function)())
     except (ImportError, AttributeError, ValueError) as error:

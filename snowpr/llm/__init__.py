@@ -10,18 +10,20 @@ from snowpr.errors import MachineError
 from snowpr.llm.client import Client
 from snowpr.llm.model import Model
 from snowpr.llm.prompts import Prompt
-from snowpr.llm.replies import Replies
-from snowpr.llm.serving import command_of, serving
+from snowpr.llm.replies import ReplyCache
+from snowpr.llm.serving import server_command, serving
 from snowpr.progress import Progress
 from snowpr.records.base import digest
-from snowpr.storage import Home
-from snowpr.storage.data import Data
+from snowpr.storage import BenchmarkHome
+from snowpr.storage.data import DataFiles
 
 
 class Models:
     """Gives each role its model during one command. Nothing starts until a reply is needed."""
 
-    def __init__(self, llm: Llm, home: Home, data: Data, stop: Event, progress: Progress) -> None:
+    def __init__(
+        self, llm: Llm, home: BenchmarkHome, data: DataFiles, stop: Event, progress: Progress
+    ) -> None:
         self._llm, self._home, self._data = llm, home, data
         self._stop, self._progress = stop, progress
         self._models_lock, self._server_lock = Lock(), Lock()
@@ -43,7 +45,7 @@ class Models:
                 settings = self._llm.of(role)
                 client = Client(settings, partial(self._url, settings), self._stop)
                 server = digest(settings.url, settings.serve, settings.serve_options)
-                replies = Replies(self._home.replies, digest(role, settings.model)[:16], server)
+                replies = ReplyCache(self._home.replies, digest(role, settings.model)[:16], server)
                 self._models[role] = Model(settings, Prompt(self._data, role), client, replies)
             return self._models[role]
 
@@ -55,7 +57,7 @@ class Models:
         """
         if not settings.serve:
             return str(settings.url)
-        key = (settings.url, *command_of(settings))
+        key = (settings.url, *server_command(settings))
         with self._server_lock:
             if key not in self._served_urls:
                 self._server.close()

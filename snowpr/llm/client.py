@@ -12,7 +12,14 @@ from threading import Event, Lock, Semaphore, Thread
 from typing import TYPE_CHECKING, TypeVar
 
 from snowpr.config.llm import Endpoint, is_loopback
-from snowpr.errors import MISSHAPEN, InputError, MachineError, NoAnswer, SnowPRError, Stopped
+from snowpr.errors import (
+    JSON_SHAPE_ERRORS,
+    InputError,
+    MachineError,
+    NoAnswer,
+    SnowPRError,
+    Stopped,
+)
 from snowpr.llm.completions import failure_in_body, parse_completion
 from snowpr.llm.messages import Body, Message, Reply
 from snowpr.records.opinion import Usage
@@ -23,7 +30,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-USUAL_CONTEXT = 32_768
+DEFAULT_CONTEXT = 32_768
 # A server that fails so often, for so long, is taken to be down. The rest then fail at once.
 _MAX_FAILURES = 20
 _OUTAGE_SECONDS = 60
@@ -50,11 +57,11 @@ _OPTIONAL_FIELDS = re.compile("response_format|max_tokens|temperature")
 _RETRY_REMEDY = "Check the server and [llm] in snowpr.toml, then run the same command again."
 
 
-class Overflow(Exception):
+class ContextOverflow(Exception):
     """The request does not fit the model's context."""
 
 
-class Refused(NoAnswer):
+class RequestRefused(NoAnswer):
     """The server is up, and will not take this one request."""
 
 
@@ -88,9 +95,9 @@ class Client:
             if len(self._contexts_by_model) == 1
             else None
         )
-        return self._contexts_by_model.get(str(self._settings.model)) or only or USUAL_CONTEXT
+        return self._contexts_by_model.get(str(self._settings.model)) or only or DEFAULT_CONTEXT
 
-    def most_output(self, context: int) -> int:
+    def max_output_tokens(self, context: int) -> int:
         return min(self._settings.max_tokens, context // 4)
 
     def body(
@@ -101,7 +108,7 @@ class Client:
         body = {
             "model": settings.model,
             "messages": [message.as_json() for message in messages],
-            "max_tokens": max_tokens or self.most_output(self.context),
+            "max_tokens": max_tokens or self.max_output_tokens(self.context),
             "temperature": settings.temperature,
             **options,
         }
@@ -120,7 +127,7 @@ class Client:
             content = self._send_interruptibly(send)
         except openai.APIError as error:
             if _is_overflow(error):
-                raise Overflow from error
+                raise ContextOverflow from error
             failure = self._explain(error)
             if isinstance(failure, NoAnswer) and _is_transient(error):
                 self._count_failure(failure)
@@ -128,7 +135,7 @@ class Client:
         self._failures, self._outage = 0, None
         try:
             reply = parse_completion(json.loads(content), body)
-        except MISSHAPEN:
+        except JSON_SHAPE_ERRORS:
             reply = None
         with self._lock:
             self.spent += reply.usage if reply else Usage(requests=1)
@@ -245,7 +252,7 @@ class Client:
             )
         field = error.status_code < 429 and _OPTIONAL_FIELDS.search(message)
         is_servers_fault = _is_transient(error) or _MISSING_ECHO.search(str(error.body))
-        return (NoAnswer if is_servers_fault else Refused)(
+        return (NoAnswer if is_servers_fault else RequestRefused)(
             message, f"`omit` under [llm] can leave out {field[0]}." if field else _RETRY_REMEDY
         )
 
@@ -287,13 +294,13 @@ def _contexts(listing: bytes) -> dict[str, int | None]:
             str(row["id"]): length and int(length)
             for row, length in zip(rows, lengths, strict=True)
         }
-    except MISSHAPEN:
+    except JSON_SHAPE_ERRORS:
         return {}
 
 
 def _restore_error_status(response: "httpx2.Response") -> None:
     """Gives an error status to a failure that came with 200, so that it is retried."""
     if response.status_code == 200 and response.request.method == "POST":
-        with suppress(*MISSHAPEN):
+        with suppress(*JSON_SHAPE_ERRORS):
             if failure := failure_in_body(json.loads(response.read())):
                 response.status_code = 400 if _OVERFLOW.search(failure) else 502

@@ -4,8 +4,8 @@ import json
 from contextlib import suppress
 from typing import Any
 
-from snowpr.errors import MISSHAPEN
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Reply, size
+from snowpr.errors import JSON_SHAPE_ERRORS
+from snowpr.llm.messages import BYTES_PER_TOKEN, Body, Call, Reply, size
 from snowpr.records.opinion import Usage
 
 # DeepSeek, OpenRouter and Gemini refuse a history whose tool calls have lost these.
@@ -14,7 +14,7 @@ _ABORT_REASONS = ("error", "insufficient_system_resource", "aborted")
 
 
 def parse_completion(completion: Any, request: Body) -> Reply:
-    """Returns the reply in a completion, or raises one of `MISSHAPEN` if it is none."""
+    """Returns the reply in a completion, or raises one of `JSON_SHAPE_ERRORS` if it is none."""
     choice, counts = completion["choices"][0], completion.get("usage") or {}
     message = choice["message"]
     if read := counts.get("prompt_tokens"):
@@ -22,7 +22,7 @@ def parse_completion(completion: Any, request: Body) -> Reply:
         cached = (counts.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
         usage = Usage(requests=1, input_tokens=read, cached_tokens=cached, output_tokens=written)
     else:
-        read, written = (size(str(part)) // BYTES_A_TOKEN for part in (request, message))
+        read, written = (size(str(part)) // BYTES_PER_TOKEN for part in (request, message))
         usage = Usage(requests=1, input_tokens=read, output_tokens=written, estimated=True)
     # OpenRouter's details name the call that they belong to.
     keeps_ids = bool(message.get("reasoning_details"))
@@ -37,7 +37,7 @@ def parse_completion(completion: Any, request: Body) -> Reply:
 
 def failure_in_body(body: Any) -> str | None:
     """Returns why the provider aborted, if it says so in the body and not by its status."""
-    with suppress(*MISSHAPEN):
+    with suppress(*JSON_SHAPE_ERRORS):
         choice = (body.get("choices") or [{}])[0]
         # A call that cannot be parsed is the model's own mistake.
         if str(choice.get("native_finish_reason")).startswith("MALFORMED"):

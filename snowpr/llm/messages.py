@@ -10,14 +10,14 @@ from pydantic import BaseModel, ConfigDict
 from snowpr.records.base import Document, Record
 from snowpr.records.opinion import Usage
 
-BYTES_A_TOKEN = 3
+BYTES_PER_TOKEN = 3
 """A low estimate: code has about 3.5. Where it has fewer, the server reports an overflow."""
-THOUGHTS = "reasoning_content"
+REASONING_FIELD = "reasoning_content"
 
 Body = Mapping[str, object]
 
 
-class Form(BaseModel):
+class LlmSchema(BaseModel):
     """What a model fills in: an answer, or the arguments of a tool."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
@@ -71,7 +71,7 @@ class Reply(Document):
     is_cut_off: bool = False
     usage: Usage
 
-    def heard(self, position: int) -> Message:
+    def as_message(self, position: int) -> Message:
         """Returns the reply as the message at this position of a conversation.
 
         Calls get ids from their position. A server's ids are random, and would keep the next
@@ -89,17 +89,17 @@ def size(text: str) -> int:
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
-def size_of(messages: Sequence[Message]) -> int:
+def size_of_messages(messages: Sequence[Message]) -> int:
     return sum(
         size(message.text)
-        + size(str(message.echo.get(THOUGHTS, "")))
+        + size(str(message.echo.get(REASONING_FIELD, "")))
         + sum(size(call.arguments) for call in message.calls)
         for message in messages
     )
 
 
 @cache
-def schema(model_class: type[Form]) -> Body:
+def schema(model_class: type[LlmSchema]) -> Body:
     """Returns a class's JSON Schema with no titles, and no `$ref`, which some servers ignore."""
     whole = model_class.model_json_schema()
     definitions = whole.pop("$defs", {})

@@ -13,16 +13,25 @@ from pydantic import ValidationError
 
 from snowpr.config.llm import Endpoint
 from snowpr.errors import NoAnswer
-from snowpr.llm.client import Client, Overflow
-from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Body, Form, Message, Reply, schema, size_of
+from snowpr.llm.client import Client, ContextOverflow
+from snowpr.llm.messages import (
+    BYTES_PER_TOKEN,
+    REASONING_FIELD,
+    Body,
+    LlmSchema,
+    Message,
+    Reply,
+    schema,
+    size_of_messages,
+)
 from snowpr.llm.prompts import Prompt
-from snowpr.llm.replies import Replies
+from snowpr.llm.replies import ReplyCache
 from snowpr.records.base import digest
 from snowpr.records.opinion import Provenance, Usage
-from snowpr.storage.files import first_fault
+from snowpr.storage.files import first_validation_error
 
 T = TypeVar("T")
-F = TypeVar("F", bound=Form)
+F = TypeVar("F", bound=LlmSchema)
 
 _CALL_AS_TEXT = re.compile(
     r'(?s)(?!\s*\{).*(<tool_call>|<function=|\[TOOL_CALLS\])|\s*\{\s*"name":'
@@ -32,7 +41,7 @@ _MIN_OUTPUT_TOKENS = 400
 _MAX_QUOTED_LENGTH = 1500
 
 
-class Unusable(Exception):
+class UnusableReply(Exception):
     """A reply, or a call of a tool, that the model must correct. The message is for the model."""
 
     def __init__(self, message: str, remedy: str = "If it stays so, try another model.") -> None:
@@ -52,7 +61,7 @@ class Model:
     settings: Endpoint
     prompt: Prompt
     client: Client
-    replies: Replies
+    replies: ReplyCache
 
     def digest(self, *inputs: object) -> str:
         """Returns a digest of all that an answer depends on, without contacting the server."""
@@ -64,42 +73,47 @@ class Model:
 
     def room(self, context: int) -> int:
         """Returns how many bytes a request may have, in a context of so many tokens."""
-        return (context - self.client.most_output(context)) * BYTES_A_TOKEN
+        return (context - self.client.max_output_tokens(context)) * BYTES_PER_TOKEN
 
     def probe(self, with_tools: bool) -> None:
         """Raises unless the server takes a request of the kind that the stage sends."""
-        tool = {"type": "function", "function": {"name": "wait", "parameters": schema(Form)}}
-        options = {"tools": [tool]} if with_tools else _response_format(Form)
+        tool = {"type": "function", "function": {"name": "wait", "parameters": schema(LlmSchema)}}
+        options = {"tools": [tool]} if with_tools else _response_format(LlmSchema)
         body = self.client.body(
             [Message(role="user", text="Reply with {}.")], options, max_tokens=16
         )
         if self.client.complete(body) is None:
             raise NoAnswer("The model server's reply is no chat completion.", "Check `url`.")
 
-    def consult(self, work: Callable[[Talk], T]) -> T:
+    def converse(self, work: Callable[[Conversation], T]) -> T:
         """Runs `work` in a new conversation.
 
         Sizes are estimates. If the server finds a request too long, `work` starts over with half
         the room.
         """
-        talk = Talk(self, self.room(self.client.context))
+        conversation = Conversation(self, self.room(self.client.context))
         for _ in range(_MAX_HALVINGS + 1):
             try:
-                return work(talk)
-            except Overflow:
-                fixed, sent = size_of(talk.messages[:1]), size_of(talk.messages)
-                talk = Talk(self, (fixed + min(sent, talk.room)) // 2, talk.usage)
-        raise too_small()
+                return work(conversation)
+            except ContextOverflow:
+                fixed, sent = (
+                    size_of_messages(conversation.messages[:1]),
+                    size_of_messages(conversation.messages),
+                )
+                conversation = Conversation(
+                    self, (fixed + min(sent, conversation.room)) // 2, conversation.usage
+                )
+        raise context_too_small()
 
 
-def too_small() -> NoAnswer:
+def context_too_small() -> NoAnswer:
     return NoAnswer(
         "The model's context is too small for the prompt.",
         "Serve it with 32,768 tokens or more, and check `context` under [llm].",
     )
 
 
-class Talk:
+class Conversation:
     """The messages exchanged with a model about one question, and the tokens that they cost.
 
     `room` is how many bytes a request may have.
@@ -129,7 +143,7 @@ class Talk:
         self.messages.append(Message(role="user", text=self.model.prompt.render(block, **values)))
 
     def ask(self, answer_type: type[F], check: Callable[[F], F] = lambda answer: answer) -> F:
-        """Asks for a JSON answer of this type, and asks again if `check` raises `Unusable`."""
+        """Asks for a JSON answer of this type, and asks again if `check` raises `UnusableReply`."""
         return self._exchange(
             _response_format(answer_type),
             lambda reply: check(parse_json_reply(answer_type, reply.text)),
@@ -149,12 +163,15 @@ class Talk:
         model, start, body = self.model, self.usage, self._body(self.messages, options)
         key = digest(body, *model.replies.salt)[:32]
         if cached := model.replies.get(key):
-            with suppress(Unusable):
+            with suppress(UnusableReply):
                 value = read(cached)
                 self.usage += cached.usage
                 self._append_reply(cached)
                 return value
-        spent, fault = Usage(), Unusable("It is no chat completion.", "Check `url` under [llm].")
+        spent, fault = (
+            Usage(),
+            UnusableReply("It is no chat completion.", "Check `url` under [llm]."),
+        )
         for _ in range(model.settings.retries + 1):
             if (reply := model.client.complete(body)) is None:
                 continue
@@ -162,10 +179,14 @@ class Talk:
             self.usage = start + spent
             try:
                 value = self._read(reply, read)
-            except Unusable as error:
+            except UnusableReply as error:
                 fault = error
                 # Where tools are offered, DeepSeek wants the field on each of its messages.
-                echo = {THOUGHTS: "…"} if THOUGHTS in reply.echo and "tools" in options else {}
+                echo = (
+                    {REASONING_FIELD: "…"}
+                    if REASONING_FIELD in reply.echo and "tools" in options
+                    else {}
+                )
                 text = reply.text[:_MAX_QUOTED_LENGTH] or "…"
                 rejected = Message(role="assistant", text=text, echo=echo)
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))
@@ -183,32 +204,32 @@ class Talk:
             return client.body(messages, options)
         # A step leaves as much again for the answer, which is asked for once whatever is left.
         shares = 2 if "tools" in options else 1
-        sent = (size_of(messages) + len(str(options.get("tools", "")))) // BYTES_A_TOKEN
+        sent = (size_of_messages(messages) + len(str(options.get("tools", "")))) // BYTES_PER_TOKEN
         left = (self.budget - self.usage.tokens) // shares - sent
         if left < _MIN_OUTPUT_TOKENS and (is_retry or shares > 1):
             raise OutOfBudget
-        max_tokens = min(max(left, _MIN_OUTPUT_TOKENS), client.most_output(client.context))
+        max_tokens = min(max(left, _MIN_OUTPUT_TOKENS), client.max_output_tokens(client.context))
         return client.body(messages, options, max_tokens)
 
     def _read(self, reply: Reply, read: Callable[[Reply], T]) -> T:
         if not reply.is_cut_off:
             return read(reply)
         context, usage = self.model.client.context, reply.usage
-        max_tokens = self.model.client.most_output(context)
+        max_tokens = self.model.client.max_output_tokens(context)
         # vLLM shortens a reply to what the request leaves of the context, and does not say so.
         if usage.tokens >= context - 1 and usage.output_tokens < max_tokens:
-            raise Overflow
-        raise Unusable(
+            raise ContextOverflow
+        raise UnusableReply(
             "It was cut off at the limit of its length.", "Raise `max_tokens` under [llm]."
         )
 
     def _append_reply(self, reply: Reply) -> None:
-        message = reply.heard(len(self.messages))
+        message = reply.as_message(len(self.messages))
         self.messages.append(message if message.calls else message.replace(echo={}))
 
 
 def parse_json_reply(answer_type: type[F], text: str) -> F:
-    """Parses the JSON object in a model's text, or raises `Unusable` with what is wrong."""
+    """Parses the JSON object in a model's text, or raises `UnusableReply` with what is wrong."""
     if not text.lstrip().startswith("{"):
         # Not every server sets a model's thoughts apart, or holds it to the schema.
         text = text.split("</think>", 1)[-1]
@@ -216,21 +237,23 @@ def parse_json_reply(answer_type: type[F], text: str) -> F:
     try:
         return answer_type.model_validate(json.loads(text, strict=False))
     except ValidationError as error:
-        raise Unusable(f"Its JSON is wrong at {first_fault(error)}.") from error
+        raise UnusableReply(f"Its JSON is wrong at {first_validation_error(error)}.") from error
     except (ValueError, RecursionError) as error:
-        raise Unusable("It is not one JSON object." if text.strip() else "It is empty.") from error
+        raise UnusableReply(
+            "It is not one JSON object." if text.strip() else "It is empty."
+        ) from error
 
 
-def _response_format(answer_type: type[Form]) -> Body:
+def _response_format(answer_type: type[LlmSchema]) -> Body:
     shape = {"name": "answer", "schema": schema(answer_type)}
     return {"response_format": {"type": "json_schema", "json_schema": shape}}
 
 
 def require_content(reply: Reply) -> None:
-    """Raises `Unusable` for a reply that is empty, or that writes a tool call as plain text."""
+    """Raises `UnusableReply` for a reply that is empty, or that writes a tool call as text."""
     if not (reply.calls or reply.text.strip()):
-        raise Unusable("It is empty.")
+        raise UnusableReply("It is empty.")
     if not reply.calls and _CALL_AS_TEXT.match(reply.text.split("</think>", 1)[-1]):
-        raise Unusable(
+        raise UnusableReply(
             "It wrote a call of a tool as text.", "Check the server's parser of tool calls."
         )

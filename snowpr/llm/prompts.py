@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from snowpr.errors import InputError
 from snowpr.records.base import digest
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 INVISIBLE = "\u200b"
 # A server would read these as the end of a turn, wherever they stand.
@@ -26,7 +26,7 @@ def fence(text: str, name: str) -> str:
 class Prompt:
     """A stage's template. Its digest also covers the templates that it includes."""
 
-    def __init__(self, data: Data, name: str) -> None:
+    def __init__(self, data: DataFiles, name: str) -> None:
         import jinja2
         from jinja2 import meta
 

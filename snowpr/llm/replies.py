@@ -7,12 +7,12 @@ from pathlib import Path
 
 from snowpr.errors import InputError
 from snowpr.llm.messages import Reply
+from snowpr.storage.cache_salt import note_first, unless_first
 from snowpr.storage.files import read_record, write_records
-from snowpr.storage.firsts import note_first, unless_first
 
 
 @dataclass(frozen=True)
-class Replies:
+class ReplyCache:
     folder: Path
     model_key: str
     """A digest of the stage and its model's name."""

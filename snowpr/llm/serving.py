@@ -18,7 +18,7 @@ from snowpr.progress import Progress
 from snowpr.sandbox import Command, Policy
 from snowpr.sandbox.background import STOP, STOPPING_SECONDS, free_port
 from snowpr.sandbox.supervised import supervised
-from snowpr.storage import Home
+from snowpr.storage import BenchmarkHome
 from snowpr.storage.scratch import scratch_folder
 
 _START = 'log=$0 ended=$1; shift; { "$@"; : >"$ended"; } >"$log" 2>&1 & echo $$'
@@ -34,7 +34,7 @@ _NO_TELEMETRY = dict.fromkeys(
 )
 
 
-def command_of(settings: Endpoint) -> list[str]:
+def server_command(settings: Endpoint) -> list[str]:
     """Returns the command that starts the server, with `{port}` still to be filled in."""
     words = [*settings.serve, *settings.serve_options]
     if settings.serve == VLLM and _QWEN.search(str(settings.model)):
@@ -44,12 +44,14 @@ def command_of(settings: Endpoint) -> list[str]:
 
 
 @contextmanager
-def serving(settings: Endpoint, home: Home, stop: Event, progress: Progress) -> Iterator[str]:
+def serving(
+    settings: Endpoint, home: BenchmarkHome, stop: Event, progress: Progress
+) -> Iterator[str]:
     """Starts the server and yields its URL. A supervisor ends it even if SnowPR is killed."""
     url = settings.url or f"http://127.0.0.1:{free_port()}/v1"
     port = urlsplit(url).port
     _require_free(url)
-    name, *arguments = (word.replace("{port}", str(port)) for word in command_of(settings))
+    name, *arguments = (word.replace("{port}", str(port)) for word in server_command(settings))
     program, log = _program(name, home.root), home.server_log
     log.parent.mkdir(parents=True, exist_ok=True)
     progress.say(f"Starting {name} for {settings.model}. Its log is {log}.")

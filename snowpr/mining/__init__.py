@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.areas import Areas
+from snowpr.benchmark.areas import AreaMap
 from snowpr.errors import InputError
 from snowpr.forges.messages import MessageReader
 from snowpr.forges.pulls import read_pulls
@@ -17,7 +17,7 @@ from snowpr.mining.scope import Scope
 from snowpr.mining.window import Window
 from snowpr.progress import SILENT, Progress
 from snowpr.records.change import Change
-from snowpr.storage.files import bulk
+from snowpr.storage.files import gc_paused
 
 _UNSHALLOW = "Run `git fetch --unshallow` to get the rest of the history."
 
@@ -46,11 +46,11 @@ def mine(
     window, config, history = window or Window(), benchmark.config, benchmark.history
     tip = history.resolve(window.branch or config.mining.branch or "HEAD")
     layout, reader = benchmark.layout(tip), MessageReader(benchmark.data)
-    scope = Scope(window, config.mining, layout, Areas(config.areas, partial(history.text, tip)))
+    scope = Scope(window, config.mining, layout, AreaMap(config.areas, partial(history.text, tip)))
     pull_source = PullSource.of(benchmark, github, progress)
 
     def read_history() -> Walk:
-        with bulk():
+        with gc_paused():
             return walk(history, tip, window, reader, read_pulls(benchmark.home.pulls).by_commit)
 
     def add_changes() -> tuple[list[Landing], list[Landing]]:

@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from functools import partial
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.twins import ChangeVersion, twins
+from snowpr.benchmark.duplicates import ChangeVersion, twins
 from snowpr.records.change import Change, Drop
 from snowpr.records.task import Task
 

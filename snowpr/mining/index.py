@@ -15,7 +15,7 @@ from snowpr.mining.traits import ModuleMap
 from snowpr.progress import Progress
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Origin
-from snowpr.storage.files import bulk
+from snowpr.storage.files import gc_paused
 
 _SAVE_EVERY_SECONDS = 10
 
@@ -60,7 +60,7 @@ class ChangeIndex:
         with (
             mine_in_batches(miner, due, cores()) as batches,
             progress("Mining", len(due)) as advance,
-            bulk(),
+            gc_paused(),
         ):
             try:
                 for batch in batches:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.config import ForgeSettings
-from snowpr.errors import MISSHAPEN
+from snowpr.errors import JSON_SHAPE_ERRORS
 from snowpr.forges import Forge, ForgeContext, ForgeError
 from snowpr.forges.messages import Message
 from snowpr.forges.pulls import Fetcher, fetching, read_pulls
@@ -76,7 +76,7 @@ class PullSource:
                 work(fetcher)
         except ForgeError as error:
             self._give_up(str(error))
-        except MISSHAPEN:
+        except JSON_SHAPE_ERRORS:
             LOGGER.info("A reply of %s cannot be read.", self._title, exc_info=True)
             cause = f"{self._client.source} does not answer as {self._title}'s API does."
             self._give_up(f"{cause} Check `url` under {self._table}.")

@@ -13,7 +13,7 @@ from snowpr.languages.layout import Layout
 from snowpr.mining.diff import MAX_LFS_POINTER_BYTES, Blobs, Diff, UnreadableBlob
 from snowpr.records.base import Record
 from snowpr.records.change import CaseEdits, Drop, Edit
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.words import listed
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -51,7 +51,7 @@ class Rules(Record):
     disabled: tuple[str, ...] = ()
 
     @classmethod
-    def load(cls, data: Data, settings: Mining) -> "Rules":
+    def load(cls, data: DataFiles, settings: Mining) -> "Rules":
         rules = data.record("mining/rules.toml", cls)
         too_large = TooLarge(
             files=settings.max_files or rules.too_large.files,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from snowpr.benchmark.areas import Areas
+from snowpr.benchmark.areas import AreaMap
 from snowpr.config import Mining
 from snowpr.errors import InputError
 from snowpr.languages.layout import Layout, matcher
@@ -14,7 +14,7 @@ from snowpr.records.change import Change, Drop
 class Scope:
     """The filters by language, path and area. A command's option replaces the config's setting."""
 
-    def __init__(self, window: Window, settings: Mining, layout: Layout, areas: Areas) -> None:
+    def __init__(self, window: Window, settings: Mining, layout: Layout, areas: AreaMap) -> None:
         self._languages = [name.lower() for name in window.languages or settings.languages]
         self._paths = window.paths or settings.paths
         self._wanted_areas = [name.strip("@/") for name in window.areas or settings.areas]

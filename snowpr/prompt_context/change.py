@@ -6,8 +6,8 @@ from itertools import islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.git.diffs import unified
-from snowpr.llm.messages import Message, size_of
-from snowpr.llm.model import Talk, too_small
+from snowpr.llm.messages import Message, size_of_messages
+from snowpr.llm.model import Conversation, context_too_small
 from snowpr.llm.prompts import Prompt
 from snowpr.prompt_context.excerpt import Excerpt, FileDiff, Side
 from snowpr.records.change import Change, Edit, Origin
@@ -40,7 +40,7 @@ class ChangeContext:
         The system message is the same for every change, which suits the server's prefix cache.
         """
         system = Message(role="system", text=prompt.render("system", **values))
-        room -= size_of([system])
+        room -= size_of_messages([system])
         cases = [case[:_MAX_CASE_LENGTH] for case in self.excerpt.cases[:_MAX_CASES]]
         text, max_length = _pull_request_text(self.origin), min(_MAX_TEXT_LENGTH, max(room // 8, 0))
         text = text if len(text) <= max_length else f"{text[:max_length]} […]"
@@ -50,22 +50,22 @@ class ChangeContext:
             change |= {side: excerpt.text(side) for side in _CONTEXT_LINES}
             return Message(role="user", text=prompt.render("user", change=change, **values))
 
-        if size_of([user := message(shown := self.excerpt)]) > room:
+        if size_of_messages([user := message(shown := self.excerpt)]) > room:
             bare = shown.within(0)
-            left = room - size_of([message(bare)])
+            left = room - size_of_messages([message(bare)])
             if left < _MIN_ROOM:
-                raise too_small()
+                raise context_too_small()
             user = message(shown := shown.within(left + bare.size))
         return [system, user], shown
 
-    def open(self, talk: Talk, room: int, **values: object) -> Excerpt:
+    def open(self, conversation: Conversation, room: int, **values: object) -> Excerpt:
         """Starts a conversation with the opening messages, and returns the diff that they show."""
-        talk.messages, shown = self.opening(talk.model.prompt, room, **values)
-        talk.cut = shown.cut
+        conversation.messages, shown = self.opening(conversation.model.prompt, room, **values)
+        conversation.cut = shown.cut
         return shown
 
 
-def of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[ChangeContext]:
+def contexts_of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[ChangeContext]:
     """Yields the context of each change, with a few calls of git for a whole batch."""
     waiting, layout = iter(changes), benchmark.layout(benchmark.tip)
     while batch := list(islice(waiting, _BATCH)):

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from snowpr.git.command import GitError
 from snowpr.git.store import Store
-from snowpr.llm.agent import Tool
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Unusable
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import UnusableReply
+from snowpr.llm.tool_loop import Tool
 from snowpr.storage.files import decode
 
 Version = Literal["base", "merged"]
@@ -25,7 +25,7 @@ _MAX_FILE_BYTES = 5_000_000
 _VERSION = "`base` is before the change, and `merged` is after it."
 
 
-class Search(Form):
+class Search(LlmSchema):
     """Finds the lines that hold a literal text. It is no regular expression, and case matters."""
 
     text: str
@@ -33,7 +33,7 @@ class Search(Form):
     version: Version = Field(default="base", description=_VERSION)
 
 
-class Read(Form):
+class Read(LlmSchema):
     """Shows lines of a file, each after its number, or lists a folder."""
 
     path: str = Field(description="From the top of the repository, which is `.`.")
@@ -42,7 +42,7 @@ class Read(Form):
     lines: int = 200
 
 
-class Diff(Form):
+class Diff(LlmSchema):
     """Shows what the change did to one file. Use it where that was left out."""
 
     path: str
@@ -50,7 +50,7 @@ class Diff(Form):
 
 
 @dataclass(frozen=True)
-class Library:
+class RepositoryTools:
     """The `search`, `read` and `diff` tools, over the trees before and after a change."""
 
     store: Store
@@ -66,7 +66,7 @@ class Library:
 
     def search(self, arguments: Search) -> str:
         if not arguments.text.strip():
-            raise Unusable("Give some text to look for.")
+            raise UnusableReply("Give some text to look for.")
         tree, path = self.trees[arguments.version], repository_path(arguments.path)
         pathspec = f":(top){path.replace('**/', '*')}" if "*" in path else _literal_pathspec(path)
         grep = ("grep", "-I", "-F", "-z", "-e", _single_line(arguments.text))
@@ -76,7 +76,7 @@ class Library:
         ]
         if not files:
             if path and not self._git("grep", "-l", "-e", "", tree, "--", pathspec):
-                raise Unusable(f"No file in {arguments.version} matches {path}.")
+                raise UnusableReply(f"No file in {arguments.version} matches {path}.")
             return f"No line in {arguments.version} holds it."
         pathspecs = map(_literal_pathspec, files[:_MAX_FILES])
         rows = self._git(*grep, "-n", tree, "--", *pathspecs).split(b"\n")[:-1]
@@ -98,13 +98,13 @@ class Library:
             else [b"", b"tree"]
         )
         if not entry:
-            raise Unusable(f"There is no {path} in {arguments.version}.")
+            raise UnusableReply(f"There is no {path} in {arguments.version}.")
         if entry[1] == b"tree":
             return self._listing(f"{tree}:{path}")
         if entry[1] != b"blob" or not entry[3].isdigit() or int(entry[3]) > _MAX_FILE_BYTES:
-            raise Unusable("That is a submodule, or too large to read.")
+            raise UnusableReply("That is a submodule, or too large to read.")
         if b"\0" in (content := self._git("cat-file", "blob", entry[2].decode())):
-            raise Unusable("That file is binary.")
+            raise UnusableReply("That file is binary.")
         lines, start = decode(content).removesuffix("\n").split("\n"), max(arguments.start, 1)
         chosen = enumerate(lines[start - 1 : start - 1 + max(arguments.lines, 1)], start)
         numbered = (f"{number}\t{_clipped(line)}" for number, line in chosen)
@@ -132,16 +132,16 @@ class Library:
         try:
             return self.store.git(*arguments, ok=(0, 1))
         except GitError as error:
-            raise Unusable(f"git says: {error.cause}.") from error
+            raise UnusableReply(f"git says: {error.cause}.") from error
 
 
 def repository_path(path: str) -> str:
     """Normalises a path from the repository's top, which is "". It refuses one that leaves it."""
     parts = [part for part in _single_line(path).strip().split("/") if part not in ("", ".")]
     if ".." in parts or ".git" in map(str.lower, parts):
-        raise Unusable("A path starts at the top of the repository, and stays in its files.")
+        raise UnusableReply("A path starts at the top of the repository, and stays in its files.")
     if any(len(part.encode()) > _MAX_NAME_BYTES for part in parts):
-        raise Unusable("No file can have so long a name.")
+        raise UnusableReply("No file can have so long a name.")
     return "/".join(parts)
 
 
@@ -151,7 +151,7 @@ def _literal_pathspec(path: str) -> str:
 
 def _single_line(text: str) -> str:
     if len(text) > _MAX_ARGUMENT_LENGTH or not text.replace("\t", "").isprintable():
-        raise Unusable(f"Give one line of text, of up to {_MAX_ARGUMENT_LENGTH} characters.")
+        raise UnusableReply(f"Give one line of text, of up to {_MAX_ARGUMENT_LENGTH} characters.")
     return text
 
 

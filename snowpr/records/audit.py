@@ -40,7 +40,7 @@ class Audit(Record):
     findings: tuple[Finding, ...]
 
 
-class Challenge(Record):
+class AdversaryResult(Record):
     """The result of the adversary, the model under `[llm.auditor]` that writes its own attacks."""
 
     grading_digest: str

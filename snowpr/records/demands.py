@@ -15,7 +15,7 @@ class Name(Record):
     """How a description could give it, with its signature and its file."""
 
 
-class Secrets(Record):
+class ForbiddenText(Record):
     """What a description must not hold."""
 
     lines: tuple[str, ...] = ()
@@ -41,4 +41,4 @@ class Demands(Record):
     """Types of error that the fix raises and the new cases name."""
     mocked: tuple[str, ...] = ()
     """Code with which the new cases reach into the project's internals."""
-    secrets: Secrets = Secrets()
+    secrets: ForbiddenText = ForbiddenText()

@@ -50,7 +50,7 @@ class Provenance(Record):
     """True if the model had to answer before it had finished using its tools."""
 
 
-class Objection(Record):
+class JudgeObjection(Record):
     """A fault that the judge found in a candidate, with the line that shows it."""
 
     fault: ObjectionKind
@@ -66,7 +66,7 @@ class Judgement(Document):
     gradeability: int
     difficulty: Difficulty
     reasoning: str
-    objections: tuple[Objection, ...]
+    objections: tuple[JudgeObjection, ...]
     provenance: Provenance
 
 

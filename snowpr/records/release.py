@@ -8,7 +8,7 @@ from snowpr.records.base import Decider, Document, Record, digest
 ObjectFormat = Literal["sha1", "sha256"]
 
 
-class Released(Record):
+class ReleasedTask(Record):
     """A task's entry in a release's manifest."""
 
     id: str
@@ -24,7 +24,7 @@ class Released(Record):
     by: Decider
 
 
-class Retired(Record):
+class RetiredTask(Record):
     """A task that the previous release had and this one lacks."""
 
     id: str
@@ -37,11 +37,11 @@ class Changes(Record):
     added: tuple[str, ...]
     repaired: tuple[str, ...]
     """They have another revision or other cases, so their results cannot be compared."""
-    retired: tuple[Retired, ...]
+    retired: tuple[RetiredTask, ...]
     unchanged: tuple[str, ...]
 
 
-class Maker(Record):
+class ReleaseEnvironment(Record):
     """The versions of the software that made the release."""
 
     snowpr: str
@@ -92,10 +92,10 @@ class Manifest(Document):
     notes: str
     changes: Changes
     """Since `previous`."""
-    environment: Maker
+    environment: ReleaseEnvironment
     reviewers: tuple[str, ...]
     datasheet: Datasheet
-    tasks: tuple[Released, ...]
+    tasks: tuple[ReleasedTask, ...]
     files: dict[str, str]
     """The SHA-256 of every other file in the release, by path."""
     digest: str = ""

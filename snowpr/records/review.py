@@ -60,7 +60,7 @@ class Description(Record):
         return self.author == "template" or self.provenance is not None
 
 
-class Writing(Record):
+class WriterResult(Record):
     """How the writer's last attempt at the description went."""
 
     provenance: Provenance
@@ -108,7 +108,7 @@ class Labels(Record):
     difficulty: Difficulty | None = None
 
 
-class Earlier(Record):
+class UndoState(Record):
     """The values that an edit replaced, for undoing it. A field that it left alone is None."""
 
     description: Description | None = None
@@ -120,7 +120,7 @@ class Earlier(Record):
     decisions: tuple[Decision, ...] | None = None
 
 
-class Act(Record):
+class LogEntry(Record):
     """One entry of a task's review log. Entries are never removed."""
 
     action: Action
@@ -133,5 +133,5 @@ class Act(Record):
     """The task's revision after the action."""
     text: str = ""
     """The description that was handed in, whether it was taken or met a conflict."""
-    earlier: Earlier | None = None
+    earlier: UndoState | None = None
     """What an undo would restore. None once it is undone."""

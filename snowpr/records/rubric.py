@@ -79,7 +79,7 @@ class Scorecard(Document):
     coverage: float | None
 
 
-class Probe(Record):
+class ChecklistProbe(Record):
     """A checklist's marks for known answers: the real fix, samples, and one full of keywords."""
 
     inputs: str

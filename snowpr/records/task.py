@@ -6,22 +6,22 @@ from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from snowpr.records.audit import Audit, Challenge, Finding, Resolution
+from snowpr.records.audit import AdversaryResult, Audit, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, Origin, Traits
 from snowpr.records.demands import Demands
 from snowpr.records.review import (
     MAIN,
-    Act,
     CheckResult,
     Decision,
     Description,
     Labels,
+    LogEntry,
     SetAside,
     Variant,
-    Writing,
+    WriterResult,
 )
-from snowpr.records.rubric import Concern, Probe
+from snowpr.records.rubric import ChecklistProbe, Concern
 from snowpr.records.static import StaticCheck
 from snowpr.records.suite import Cases, Suite
 from snowpr.records.trial import Coverage
@@ -178,17 +178,17 @@ class Task(Document):
     """Whose description this is. Only `with_variant` makes it another than the main one."""
     checklist: dict[str, Concern] = {}
     """What a submission is scored by beside its tests. It enters no verdict or revision."""
-    probed: Probe | None = None
-    written: Writing | None = None
+    probed: ChecklistProbe | None = None
+    written: WriterResult | None = None
     checked: Checked | None = None
     audited: Audit | None = None
-    challenged: Challenge | None = None
+    challenged: AdversaryResult | None = None
     stages: dict[str, StageRecord] = {}
     """The records of any other stages, by name. They are no part of the revision."""
     resolutions: tuple[Resolution, ...] = ()
     problem: Problem | None = None
     decisions: tuple[Decision, ...] = ()
-    log: tuple[Act, ...] = ()
+    log: tuple[LogEntry, ...] = ()
 
     def with_variant(self, name: str) -> "Task":
         """Returns the task with a variant's description, checks and state. It is never stored."""
@@ -335,7 +335,7 @@ class Task(Document):
         return self.audited if is_current else None
 
     @property
-    def challenge(self) -> Challenge | None:
+    def challenge(self) -> AdversaryResult | None:
         is_current = self.challenged and self.challenged.grading_digest == self.grading_digest
         return self.challenged if is_current else None
 

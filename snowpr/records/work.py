@@ -54,7 +54,7 @@ class Fault(Record):
     message: str
 
 
-class Work(Document):
+class AgentWork(Document):
     """The record of one attempt by an agent, which is stored as work.json."""
 
     agent: str

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
 from snowpr.benchmark.source import open_release
-from snowpr.records.release import Changes, Released, Retired
+from snowpr.records.release import Changes, ReleasedTask, RetiredTask
 
 
 def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
@@ -26,7 +26,7 @@ def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
 
 
 def changes_between(
-    old: Sequence[Released], new: Sequence[Released], reasons: Mapping[str, str]
+    old: Sequence[ReleasedTask], new: Sequence[ReleasedTask], reasons: Mapping[str, str]
 ) -> Changes:
     """Compares two lists of a manifest's entries. `reasons` says why each task was retired."""
     before, after = ({entry.id: entry for entry in side} for side in (old, new))
@@ -42,7 +42,7 @@ def changes_between(
         added=tuple(key for key in after if key not in before),
         repaired=tuple(key for key in after if key in before and not is_same(key)),
         retired=tuple(
-            Retired(id=key, reason=reasons.get(key, "No reason is recorded.")) for key in gone
+            RetiredTask(id=key, reason=reasons.get(key, "No reason is recorded.")) for key in gone
         ),
         unchanged=tuple(key for key in after if key in before and is_same(key)),
     )

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version as installed
 
 from snowpr.benchmark import Benchmark
+from snowpr.benchmark.duplicates import ChangeVersion, twins
 from snowpr.benchmark.frozen import (
     FrozenRelease,
     ReleaseSettings,
@@ -16,10 +17,9 @@ from snowpr.benchmark.frozen import (
     manifests,
     release_folder,
 )
-from snowpr.benchmark.twins import ChangeVersion, twins
 from snowpr.errors import InputError
 from snowpr.records.base import digest
-from snowpr.records.release import Maker, Manifest, Released
+from snowpr.records.release import Manifest, ReleasedTask, ReleaseEnvironment
 from snowpr.records.task import Task
 from snowpr.releases.changes import changes_between
 from snowpr.releases.datasheet import datasheet
@@ -85,7 +85,7 @@ def create_release(
             changes=changes_between(
                 last.tasks if last else (), entries, _retirement_reasons(contributions, last)
             ),
-            environment=Maker(
+            environment=ReleaseEnvironment(
                 snowpr=installed("snowpr"),
                 python=platform.python_version(),
                 system=f"{platform.system()} {platform.machine()}",
@@ -176,9 +176,9 @@ def _frozen(benchmark: Benchmark, task: Task) -> Task:
     )
 
 
-def _entry(task: Task, benchmark: Benchmark) -> Released:
+def _entry(task: Task, benchmark: Benchmark) -> ReleasedTask:
     assert task.suite and task.decision
-    return Released(
+    return ReleasedTask(
         id=task.id,
         repository=benchmark.identity.name,
         object_format=benchmark.identity.object_format,

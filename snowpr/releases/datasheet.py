@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from snowpr.records.release import Datasheet, Released, Spread
+from snowpr.records.release import Datasheet, ReleasedTask, Spread
 from snowpr.records.task import Task
 from snowpr.statistics import detectable_gap
 
 
-def datasheet(tasks: Sequence[Task], entries: Sequence[Released]) -> Datasheet:
+def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask]) -> Datasheet:
     gap, deciders = detectable_gap(len(tasks)), Counter(entry.by for entry in entries)
     languages = ((task.traits and task.traits.languages) or ("none",) for task in tasks)
     return Datasheet(

@@ -15,7 +15,7 @@ from snowpr.records.base import digest
 from snowpr.records.review import MAIN
 from snowpr.releases import harbor, swebench
 from snowpr.releases.verify import verify_release
-from snowpr.storage import Home, cache_folder
+from snowpr.storage import BenchmarkHome, cache_folder
 from snowpr.storage.files import lock, staged, write_atomically
 
 
@@ -51,7 +51,7 @@ def export_release(
         raise InputError(f"Release {version} is damaged: {faults[0]}", remedy)
     result = Exported(release.manifest.version, form, variant, path)
     sources = _exportable(benchmark, release, result, base_image)
-    with lock(Home(cache_folder()).lock(f"export-{digest(path)[:16]}")):
+    with lock(BenchmarkHome(cache_folder()).lock(f"export-{digest(path)[:16]}")):
         _require_free(path, release, is_folder=form == "harbor")
         with progress("Exporting", len(sources)) as advance:
             if form == "harbor":

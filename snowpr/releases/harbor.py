@@ -11,10 +11,10 @@ from snowpr.git.store import Store
 from snowpr.kinds import kind_of
 from snowpr.records.suite import Suite
 from snowpr.records.task import Task
-from snowpr.releases.excerpt import write_release, write_seed
+from snowpr.releases.single_task import write_release, write_seed
 from snowpr.releases.wheel import requirements, wheel
 from snowpr.storage import ReleaseFolder, SeedFolder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_atomically
 from snowpr.storage.scratch import scratch_folder
 from snowpr.words import listed
@@ -58,7 +58,7 @@ def _max_grading_seconds(suite: Suite) -> float:
 class HarborWriter:
     """Writes the tasks of one release, each with a copy of the grader."""
 
-    def __init__(self, release: FrozenRelease, data: Data, base_image: str | None) -> None:
+    def __init__(self, release: FrozenRelease, data: DataFiles, base_image: str | None) -> None:
         if base_image is not None and not re.fullmatch(r"\w[\w./:@-]*", base_image, re.ASCII):
             remedy = "Give a name such as python:3.12-bookworm."
             raise InputError(f"{base_image!r} cannot name an image.", remedy)

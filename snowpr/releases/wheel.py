@@ -18,7 +18,7 @@ from pathlib import Path
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 _DATA_FOLDERS = ("build_farm", "checks", "mining", "runners")
@@ -38,7 +38,7 @@ _NOT_FOR_GRADING = (
 _WHEEL = b"Wheel-Version: 1.0\nGenerator: snowpr\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def wheel(data: Data) -> tuple[str, bytes]:
+def wheel(data: DataFiles) -> tuple[str, bytes]:
     """Returns the wheel's name and content.
 
     It has the team's overrides, so that it grades alike.
@@ -85,7 +85,7 @@ def requirements() -> str:
     return "".join(f"{name}=={pins[name]}\n" for name in sorted(pins) if name != "snowpr")
 
 
-def _contents(data: Data) -> Iterator[tuple[str, bytes]]:
+def _contents(data: DataFiles) -> Iterator[tuple[str, bytes]]:
     for path in sorted(_PACKAGE.rglob("*.py")):
         if (inner := path.relative_to(_PACKAGE)).parts[0] != "_data":
             yield f"snowpr/{inner.as_posix()}", path.read_bytes()

@@ -18,7 +18,7 @@ from snowpr.reports.selection import Selection, select
 from snowpr.reports.slices import slices
 from snowpr.reports.sources import Source
 from snowpr.statistics import LEAST_TASKS
-from snowpr.storage.files import bulk
+from snowpr.storage.files import gc_paused
 from snowpr.storage.names import plain_name
 
 DEFAULT_GAPS = (10, 5)
@@ -73,7 +73,7 @@ def agent_pair(a: str, b: str, selection: Selection) -> tuple[AgentTrials, Agent
     raise InputError(" ".join([message, *selection.notes]), "Run both on one release.")
 
 
-@bulk()
+@gc_paused()
 def build_report(
     selection: Selection, k: int | None = None, gaps: Sequence[float] = DEFAULT_GAPS
 ) -> Report:

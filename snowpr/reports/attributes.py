@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.areas import Areas
+from snowpr.benchmark.areas import AreaMap
 from snowpr.config import Paths
 from snowpr.errors import SnowPRError
 from snowpr.languages.layout import Layout
@@ -18,7 +18,7 @@ from snowpr.records.change import Change
 from snowpr.records.task import Task
 from snowpr.reports.outcome import Attributes
 from snowpr.runners.registry import runner_named
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 SCALE = "scale"
 FIX_SIZES = {"1": 1, "2 to 3": 3, "4 to 9": 9, "10 or more": float("inf")}
@@ -147,14 +147,16 @@ class TaskClassifier:
         return ""
 
     @cached_property
-    def _areas(self) -> Areas:
+    def _areas(self) -> AreaMap:
         assert self._benchmark
         history = self._benchmark.history
-        return Areas(self._benchmark.config.areas, partial(history.text, self._benchmark.tip))
+        return AreaMap(self._benchmark.config.areas, partial(history.text, self._benchmark.tip))
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(self._benchmark.data if self._benchmark else Data(), Paths(), lambda _: "")
+        return Layout(
+            self._benchmark.data if self._benchmark else DataFiles(), Paths(), lambda _: ""
+        )
 
     @cached_property
     def _changes(self) -> Mapping[str, Change]:

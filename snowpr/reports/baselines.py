@@ -15,7 +15,7 @@ from snowpr.reports.coverage import checklist_of, concerns_met, has_concerns, mi
 from snowpr.reports.grid import AgentTrials
 from snowpr.reports.sources import Source, parse_source
 from snowpr.reports.wording import percent, tasks
-from snowpr.storage.files import first_fault, read_text
+from snowpr.storage.files import first_validation_error, read_text
 from snowpr.storage.outputs import require_writable, write_output
 from snowpr.storage.tables import MAX_TABLE_BYTES
 from snowpr.words import listed
@@ -65,7 +65,9 @@ def check_baseline(path: Path, current: Baseline, tolerance: float) -> tuple[boo
     try:
         stored = Baseline.model_validate_json(read_text(path))
     except ValidationError as error:
-        raise InputError(f"{path} is no baseline: {first_fault(error)}.", _SAVE_AGAIN) from error
+        raise InputError(
+            f"{path} is no baseline: {first_validation_error(error)}.", _SAVE_AGAIN
+        ) from error
     if stored.detectors != current.detectors or not stored.coverage:
         raise InputError(f"{path} is empty, or was saved with another --detector.", _SAVE_AGAIN)
     # Without its hardest tasks, any agent would meet it.

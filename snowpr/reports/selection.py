@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import FrozenRelease, copy_at, versions
+from snowpr.benchmark.frozen import FrozenRelease, release_copy_at, versions
 from snowpr.benchmark.source import open_release
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
@@ -19,8 +19,8 @@ from snowpr.reports.grid import AgentTrials, group_by_agent
 from snowpr.reports.outcome import Attributes, Outcome
 from snowpr.reports.sources import Source, count_notes, read_sources
 from snowpr.rubrics.checklist import shared_checklist
-from snowpr.storage.data import Data
-from snowpr.storage.files import bulk
+from snowpr.storage.data import DataFiles
+from snowpr.storage.files import gc_paused
 from snowpr.storage.names import lookalike_key
 from snowpr.words import listed
 
@@ -39,11 +39,11 @@ class Selection:
     """What is left out, where that is so much that the conclusion must say it."""
 
     @property
-    def data(self) -> Data:
-        return self.benchmark.data if self.benchmark else Data()
+    def data(self) -> DataFiles:
+        return self.benchmark.data if self.benchmark else DataFiles()
 
 
-@bulk()
+@gc_paused()
 def select(
     local: Benchmark | None, sources: Sequence[Source], agents: Sequence[str], version: str | None
 ) -> Selection:
@@ -127,7 +127,7 @@ def _is_current(outcome: Outcome, task: Task) -> bool:
 def _find_release(benchmark: Benchmark | None, version: str) -> FrozenRelease:
     if benchmark:
         return open_release(benchmark, version)
-    if copy := copy_at(version):
+    if copy := release_copy_at(version):
         return FrozenRelease(copy)
     raise InputError(f"There is no release {version!r} here.", "Give the path of its folder.")
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task, find_variant, require_sound
-from snowpr.benchmark.shelves import unknown_id
+from snowpr.benchmark.stored import unknown_id
 from snowpr.errors import GateError, InputError
 from snowpr.records.audit import Resolution
 from snowpr.records.base import Decider, now

@@ -9,7 +9,7 @@ from snowpr.checks import with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import Conflict, InputError
 from snowpr.records.base import Decider, now
-from snowpr.records.review import MAIN, Act, Action, Earlier
+from snowpr.records.review import MAIN, Action, LogEntry, UndoState
 from snowpr.records.task import Task
 
 _MIN_REVISION_PREFIX = 6
@@ -41,10 +41,10 @@ class Editor:
             task = self._rechecked(stored, change(stored))
             names = (
                 name
-                for name in Earlier.model_fields
+                for name in UndoState.model_fields
                 if getattr(task, name) != getattr(stored, name)
             )
-            earlier = Earlier(**{name: getattr(stored, name) for name in names})
+            earlier = UndoState(**{name: getattr(stored, name) for name in names})
             return self._with_log_entry(
                 task, action, detail, text, None if action == "undo" else earlier
             )
@@ -119,9 +119,9 @@ class Editor:
         )
 
     def _with_log_entry(
-        self, task: Task, action: Action, detail: str, text: str, earlier: Earlier | None = None
+        self, task: Task, action: Action, detail: str, text: str, earlier: UndoState | None = None
     ) -> Task:
-        entry = Act(
+        entry = LogEntry(
             action=action,
             detail=detail,
             reviewer=self.reviewer,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_variant
-from snowpr.benchmark.shelves import unknown_id
+from snowpr.benchmark.stored import unknown_id
 from snowpr.errors import InputError
 from snowpr.records.base import Decider
 from snowpr.records.opinion import Difficulty

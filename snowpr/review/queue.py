@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from threading import Lock
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.shelves import version_of
+from snowpr.benchmark.stored import file_version
 from snowpr.checks import TEXT_CHECKS
 from snowpr.errors import InputError
 from snowpr.records.task import State, Task
@@ -84,14 +84,14 @@ class Queue:
         """Returns how many changes are left after each step from mining to approval."""
         benchmark, home = self._benchmark, self._benchmark.home
         with self._lock:
-            if (version := version_of(home.changes)) != self._mined[0]:
+            if (version := file_version(home.changes)) != self._mined[0]:
                 changes = benchmark.changes.all()
                 self._mined = (
                     version,
                     len(changes),
                     {change.id for change in changes if not change.drop},
                 )
-            versions = [version_of(home.judgements), version_of(home.inspections)]
+            versions = [file_version(home.judgements), file_version(home.inspections)]
             if versions != self._rejected[0]:
                 opinions = benchmark.opinions()
                 self._rejected = (versions, {key for key in opinions if opinions[key].rejected_by})

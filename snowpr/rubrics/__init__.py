@@ -9,7 +9,7 @@ from snowpr.languages.phrases import phrase_pattern
 from snowpr.records.rubric import Checklist, Concern, Mark
 from snowpr.rubrics.structure import structure_detector
 from snowpr.rubrics.submission import Submission
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 Judge = Callable[[Concern, Submission, Mark], Mark]
 """Takes an empty mark, and returns it with the judge's answer."""
@@ -18,7 +18,7 @@ _MAX_EVIDENCE_LENGTH = 300
 
 
 def mark_submission(
-    checklist: Checklist, submission: Submission, data: Data, judge: Judge | None = None
+    checklist: Checklist, submission: Submission, data: DataFiles, judge: Judge | None = None
 ) -> tuple[Mark, ...]:
     """Returns a mark for each concern. One that needs a judge stays empty if there is none."""
 

@@ -8,7 +8,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.records.rubric import Example, JudgeAgreement, Label, QuestionKind
 from snowpr.rubrics.examples import Examples
 from snowpr.rubrics.settings import RubricSettings
-from snowpr.storage import Home
+from snowpr.storage import BenchmarkHome
 from snowpr.storage.files import read_records, write_records
 
 
@@ -24,7 +24,7 @@ def calibrate(benchmark: Benchmark) -> list[JudgeAgreement]:
     return calibrations
 
 
-def load_calibrations(home: Home) -> list[JudgeAgreement]:
+def load_calibrations(home: BenchmarkHome) -> list[JudgeAgreement]:
     remedy = "Run `snowpr calibrate` again."
     return (
         read_records(home.calibration, JudgeAgreement, remedy) if home.calibration.exists() else []

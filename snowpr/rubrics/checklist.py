@@ -10,9 +10,9 @@ from snowpr.languages.phrases import require_words
 from snowpr.records.rubric import Checklist, Concern
 from snowpr.records.task import Task
 from snowpr.rubrics.structure import structure_detector
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import read_text
-from snowpr.storage.located import Located
+from snowpr.storage.toml_file import TomlFile
 
 MAX_CONCERNS = 100
 _DETECTORS = ("keywords", "structure", "rubric")
@@ -44,9 +44,9 @@ def path_in_repository(benchmark: Benchmark) -> str | None:
 
 
 @lru_cache(64)
-def parse(name: str, text: str, data: Data) -> dict[str, Concern]:
+def parse(name: str, text: str, data: DataFiles) -> dict[str, Concern]:
     """Parses a checklist's TOML. An error gives `name` and the line."""
-    file = Located(name, text)
+    file = TomlFile(name, text)
     if not (tables := file.read()):
         raise InputError(
             f"{name}, line 1: it has no concern.", "Give each a table, as [late-data]."
@@ -56,7 +56,7 @@ def parse(name: str, text: str, data: Data) -> dict[str, Concern]:
     return {key: _parse_concern(file, key, table, data) for key, table in tables.items()}
 
 
-def _parse_concern(file: Located, name: str, table: object, data: Data) -> Concern:
+def _parse_concern(file: TomlFile, name: str, table: object, data: DataFiles) -> Concern:
     if not (isinstance(table, dict) and re.fullmatch(r"[\w-]{1,60}", name)):
         raise file.fault([name], "each concern is a table with a short name, such as [late-data]")
     fields = {

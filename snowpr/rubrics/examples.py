@@ -3,21 +3,21 @@
 from collections import Counter
 from collections.abc import Container
 
-from snowpr.benchmark.shelves import OpinionShelf
+from snowpr.benchmark.stored import StoredOpinions
 from snowpr.errors import InputError
 from snowpr.records.base import Decider, digest, now
 from snowpr.records.rubric import Example, Label
-from snowpr.storage import Home
+from snowpr.storage import BenchmarkHome
 from snowpr.storage.files import write_atomically
 
 
 class Examples:
     """A benchmark's examples, their texts and the reviewers' labels."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: BenchmarkHome) -> None:
         self._home = home
-        self.asked = OpinionShelf(home.examples, Example)
-        self.labels = OpinionShelf(home.labels, Label)
+        self.asked = StoredOpinions(home.examples, Example)
+        self.labels = StoredOpinions(home.labels, Label)
 
     def put(self, example: Example) -> None:
         self.asked.put(example.key, example)

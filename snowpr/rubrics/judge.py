@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from snowpr.errors import NoAnswer
-from snowpr.llm.messages import Form, Message, size_of
-from snowpr.llm.model import Model, Talk, Unusable
+from snowpr.llm.messages import LlmSchema, Message, size_of_messages
+from snowpr.llm.model import Conversation, Model, UnusableReply
 from snowpr.llm.prompts import INVISIBLE
 from snowpr.records.rubric import Concern, Example, Mark
 from snowpr.records.task import Task
@@ -17,7 +17,7 @@ _FORMATTING = re.compile(rf"(?m)^\+|\s|{INVISIBLE}")
 _MIN_QUOTE_LENGTH = 8
 
 
-class Answer(Form):
+class Answer(LlmSchema):
     reasoning: str
     quote: str
     met: bool
@@ -34,7 +34,7 @@ class RubricJudge:
     def __call__(self, concern: Concern, submission: Submission, mark: Mark) -> Mark:
         mark = mark.replace(model=str(self.model.settings.model), judge=self.model.digest())
         try:
-            answer = self.model.consult(partial(self._ask, concern, submission))
+            answer = self.model.converse(partial(self._ask, concern, submission))
         except NoAnswer as error:
             return mark.replace(why=str(error))
         if self.examples:
@@ -53,17 +53,21 @@ class RubricJudge:
         evidence = answer.quote if answer.met else ""
         return mark.replace(met=answer.met, evidence=evidence, why=answer.reasoning)
 
-    def _ask(self, concern: Concern, submission: Submission, talk: Talk) -> Answer:
+    def _ask(self, concern: Concern, submission: Submission, conversation: Conversation) -> Answer:
         description = self.task.description.text
-        send_prompt(talk, description=description, submission=submission.text, concern=concern)
-        return talk.ask(Answer, partial(_require_real_quote, submission))
+        send_prompt(
+            conversation, description=description, submission=submission.text, concern=concern
+        )
+        return conversation.ask(Answer, partial(_require_real_quote, submission))
 
 
-def send_prompt(talk: Talk, **values: object) -> None:
+def send_prompt(conversation: Conversation, **values: object) -> None:
     """Adds the judge's prompt, whole or not at all: what was cut might have decided the answer."""
-    talk.messages.append(Message(role="system", text=talk.model.prompt.render("system")))
-    talk.say("user", **values)
-    if size_of(talk.messages) > talk.room:
+    conversation.messages.append(
+        Message(role="system", text=conversation.model.prompt.render("system"))
+    )
+    conversation.say("user", **values)
+    if size_of_messages(conversation.messages) > conversation.room:
         remedy = "Serve it with more, or give the concern `files`."
         raise NoAnswer("It does not fit the judge's context.", remedy)
 
@@ -75,5 +79,5 @@ def _require_real_quote(submission: Submission, answer: Answer) -> Answer:
     if answer.met and not (
         is_shown and any(len(line) >= _MIN_QUOTE_LENGTH and line in added for line in lines)
     ):
-        raise Unusable("Its quote is not a new line of the submission, letter for letter.")
+        raise UnusableReply("Its quote is not a new line of the submission, letter for letter.")
     return answer

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Model, Talk
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import Conversation, Model
 from snowpr.records.rubric import Aspect, Example
 from snowpr.records.task import Task
 from snowpr.rubrics.examples import Examples
@@ -24,7 +24,7 @@ _IDENTIFYING = re.compile(
 _SIGNATURE = re.compile(r"(?im)^[+ ]? ?[^\w\n]*+(co-authored-by:|generated (with|by)\b).*$")
 
 
-class Choice(Form):
+class Choice(LlmSchema):
     reasoning: str
     better: Literal["first", "second", "tie"]
 
@@ -68,7 +68,7 @@ class PairwiseJudge:
         keys = {text: self.examples.store_text(text) for text in (ours, theirs)}
         pair = sorted(keys, key=keys.__getitem__)
         forward, backward = (
-            self.model.consult(partial(self._ask, task, order)) for order in (pair, pair[::-1])
+            self.model.converse(partial(self._ask, task, order)) for order in (pair, pair[::-1])
         )
         lead = forward if forward == -backward else 0
         example = Example(
@@ -84,7 +84,7 @@ class PairwiseJudge:
         self.examples.put(example)
         return PairwiseResult(lead if pair[0] == ours else -lead, is_split=forward != -backward)
 
-    def _ask(self, task: Task, pair: Sequence[str], talk: Talk) -> int:
+    def _ask(self, task: Task, pair: Sequence[str], conversation: Conversation) -> int:
         shown = {"first": pair[0], "second": pair[1], "question": self.question}
-        send_prompt(talk, description=task.description.text, **shown)
-        return _LEAD[talk.ask(Choice).better]
+        send_prompt(conversation, description=task.description.text, **shown)
+        return _LEAD[conversation.ask(Choice).better]

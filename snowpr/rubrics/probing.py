@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from snowpr.benchmark import Benchmark
 from snowpr.llm.model import Model
 from snowpr.records.base import digest
-from snowpr.records.rubric import Checklist, Probe
+from snowpr.records.rubric import Checklist, ChecklistProbe
 from snowpr.records.task import Task
 from snowpr.rubrics import mark_submission
 from snowpr.rubrics.checklist import checklist_for
@@ -25,7 +25,7 @@ def inputs(checklist: Checklist, task: Task, model: Model | None) -> str:
     return digest(dict(checklist), task.trees, samples, model and model.digest())[:16]
 
 
-def probe(benchmark: Benchmark, task: Task, model: Model | None) -> Probe:
+def probe(benchmark: Benchmark, task: Task, model: Model | None) -> ChecklistProbe:
     """Marks each answer. An answer task's gate is skipped, as if the facts were right."""
     store, base, checklist = benchmark.store, task.trees.base, checklist_for(benchmark, task)
     answers = {REFERENCE: Submission.between(store, base, task.trees.solution)}
@@ -38,7 +38,7 @@ def probe(benchmark: Benchmark, task: Task, model: Model | None) -> Probe:
         name: mark_submission(checklist, answer, benchmark.data, judge)
         for name, answer in answers.items()
     }
-    return Probe(inputs=inputs(checklist, task, model), marks=marks)
+    return ChecklistProbe(inputs=inputs(checklist, task, model), marks=marks)
 
 
 def _stuffed_files(checklist: Checklist, paths: list[str]) -> Iterator[SubmittedFile]:

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from snowpr.records.base import Record
 from snowpr.records.rubric import Aspect
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class RubricSettings(Record):
@@ -17,7 +17,7 @@ class RubricSettings(Record):
     families: dict[str, re.Pattern[str]]
 
     @classmethod
-    def load(cls, data: Data) -> "RubricSettings":
+    def load(cls, data: DataFiles) -> "RubricSettings":
         return data.record("judge_prompts/rubrics.toml", cls)
 
     def shared_family(self, judge: str, names: Iterable[str]) -> str | None:

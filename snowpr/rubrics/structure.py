@@ -15,7 +15,7 @@ from snowpr.languages.registry import load_languages
 from snowpr.languages.syntax import captures, text_of
 from snowpr.records.rubric import Concern
 from snowpr.rubrics.submission import Submission, SubmittedFile
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ _QUOTES = re.compile(r"""\A\w*#*("{3}|'{3}|["'`])(.*)\1#*\Z""", re.S)
 
 
 class StructureDetector:
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: DataFiles) -> None:
         self._languages = [
             language for language in load_languages(data) if isinstance(language, QueriedLanguage)
         ]

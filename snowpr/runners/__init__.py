@@ -29,7 +29,7 @@ from snowpr.records.change import Entry
 from snowpr.records.run import Environment, Limits, Run, Selection
 from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.sandbox import Access, SandboxKind
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class RunnerContext:
     sandbox: SandboxKind
     config: Config
     """The settings of this machine that a task must not store, such as a build farm's address."""
-    data: Data
+    data: DataFiles
     """SnowPR's data files, such as presets, with the team's overrides."""
     root: Path
     """The folder from which the config's relative paths start."""

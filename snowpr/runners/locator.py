@@ -10,7 +10,7 @@ from snowpr.git.store import Store, Tree
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import CaseName, Entry
 from snowpr.runners.junit import ReportedCase
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _CACHED_FILES = 4096
 _MOST_NEARBY = 1000
@@ -23,7 +23,7 @@ _STEM = re.compile(r"[^\[(/]*")
 class CaseIndex:
     """Lists the cases that a file defines. It parses each version of a file only once."""
 
-    def __init__(self, store: Store, data: Data) -> None:
+    def __init__(self, store: Store, data: DataFiles) -> None:
         self._store = store
         self._by_suffix = {
             suffix: language for language in load_languages(data) for suffix in language.suffixes

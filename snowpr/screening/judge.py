@@ -6,26 +6,26 @@ from functools import partial
 from pydantic import Field
 
 from snowpr.config import Config
-from snowpr.llm.messages import Form
-from snowpr.llm.model import Model, Talk, Unusable
+from snowpr.llm.messages import LlmSchema
+from snowpr.llm.model import Conversation, Model, UnusableReply
 from snowpr.llm.prompts import INVISIBLE
 from snowpr.prompt_context.change import ChangeContext
 from snowpr.prompt_context.excerpt import Excerpt
 from snowpr.records.change import Change
-from snowpr.records.opinion import Difficulty, Judgement, Objection, ObjectionKind
+from snowpr.records.opinion import Difficulty, Judgement, JudgeObjection, ObjectionKind
 
 # A shorter quote is in any diff.
 _LEAST_QUOTE = 8
 _LAYOUT = re.compile(rf"^[-+]+|[^\S\n]+|\n|{INVISIBLE}", re.M)
 
 
-class Quoted(Form):
+class Quoted(LlmSchema):
     fault: ObjectionKind
     quote: str
     why: str
 
 
-class Answer(Form):
+class Answer(LlmSchema):
     # It comes first, so that a model has thought before it scores.
     reasoning: str
     objections: list[Quoted] = Field(max_length=5)
@@ -42,20 +42,22 @@ def inputs(model: Model, config: Config, change: Change) -> str:
 
 
 def judge(model: Model, config: Config, change: Change, change_context: ChangeContext) -> Judgement:
-    def work(talk: Talk) -> Judgement:
-        shown = change_context.open(talk, talk.room, services=sorted(config.services))
-        answer = talk.ask(Answer, partial(_with_true_quotes, shown=shown))
+    def work(conversation: Conversation) -> Judgement:
+        shown = change_context.open(
+            conversation, conversation.room, services=sorted(config.services)
+        )
+        answer = conversation.ask(Answer, partial(_with_true_quotes, shown=shown))
         return Judgement(
             verdict="reject" if answer.objections else "pass",
             hardness=answer.hardness,
             gradeability=answer.gradeability,
             difficulty=answer.difficulty,
             reasoning=answer.reasoning.strip(),
-            objections=tuple(Objection(**vars(quoted)) for quoted in answer.objections),
-            provenance=talk.provenance(inputs(model, config, change)),
+            objections=tuple(JudgeObjection(**vars(quoted)) for quoted in answer.objections),
+            provenance=conversation.provenance(inputs(model, config, change)),
         )
 
-    return model.consult(work)
+    return model.converse(work)
 
 
 def _with_true_quotes(answer: Answer, shown: Excerpt) -> Answer:
@@ -69,7 +71,7 @@ def _with_true_quotes(answer: Answer, shown: Excerpt) -> Answer:
         if len(quote := _LAYOUT.sub("", objection.quote)) >= _LEAST_QUOTE and quote in material
     ]
     if not genuine:
-        raise Unusable(
+        raise UnusableReply(
             "No objection quotes a whole line of the fix or the tests, letter for letter."
         )
     return answer.model_copy(update={"objections": genuine})

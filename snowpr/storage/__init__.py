@@ -11,7 +11,7 @@ CONFIG_VARIABLE = "SNOWPR_CONFIG"
 
 
 @dataclass(frozen=True)
-class Home:
+class BenchmarkHome:
     """A benchmark's folder, with its config and, under `.snowpr/`, its stored files.
 
     It is the top of a repository, or a folder whose config names one.

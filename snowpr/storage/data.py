@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from snowpr.errors import InputError
 from snowpr.records.base import Record, digest
-from snowpr.storage.files import first_fault, read_text, read_toml
+from snowpr.storage.files import first_validation_error, read_text, read_toml
 
 R = TypeVar("R", bound=Record)
 
@@ -21,7 +21,7 @@ _FOLDERS = ("build_farm", "checks", "harnesses", "mining", "runners", "task_temp
 
 
 @dataclass(frozen=True)
-class Data:
+class DataFiles:
     """Finds a data file by its relative path: the team's override, or else the shipped one."""
 
     customize: Path | None = None
@@ -65,7 +65,7 @@ class Data:
             return kind.model_validate(read_toml(path))
         except ValidationError as error:
             raise InputError(
-                f"{path} is wrong at {first_fault(error)}.", self._remedy(name)
+                f"{path} is wrong at {first_validation_error(error)}.", self._remedy(name)
             ) from error
 
     def render(self, name: str, **values: object) -> str:
@@ -83,7 +83,7 @@ class Data:
             raise InputError(message, self._remedy(name)) from error
 
     def _remedy(self, name: str) -> str:
-        original = Data(plugin=self.plugin).path(name)
+        original = DataFiles(plugin=self.plugin).path(name)
         return f"Compare it with {original}." if original.exists() else "Correct it."
 
     def digest(self, folder: str) -> str:

@@ -62,7 +62,7 @@ def write_record(path: Path, record: Document) -> None:
 def write_records(path: Path, records: Iterable[Document]) -> None:
     """Writes JSON lines. Default values are left out, which makes a long file quicker to read."""
     start = f'{{"format":{FORMAT},'
-    with bulk():
+    with gc_paused():
         lines = (f"{start}{_json_without_defaults(record)[1:]}\n" for record in records)
         write_atomically(path, "".join(lines).encode())
 
@@ -75,7 +75,7 @@ def _json_without_defaults(record: Document) -> str:
 
 
 @contextmanager
-def bulk() -> Iterator[None]:
+def gc_paused() -> Iterator[None]:
     """Pauses the garbage collector, which would double the time of making many records."""
     was_on = gc.isenabled()
     gc.disable()
@@ -95,7 +95,7 @@ def read_records(path: Path, kind: type[D], remedy: str, containing: bytes = b""
     """Reads JSON lines. With `containing`, it parses only the lines that have these bytes."""
     lines = enumerate(path.read_bytes().splitlines(), start=1)
     wanted = ((number, line) for number, line in lines if containing in line and line.strip())
-    with bulk():
+    with gc_paused():
         return [_parse(line, kind, f"{path}, line {number},", remedy) for number, line in wanted]
 
 
@@ -116,12 +116,14 @@ def _parse(content: bytes, kind: type[D], place: str, remedy: str) -> D:
             )
         return kind.model_validate(fields)
     except ValidationError as error:
-        raise InputError(f"{place} is damaged ({first_fault(error)}).", remedy) from error
+        raise InputError(
+            f"{place} is damaged ({first_validation_error(error)}).", remedy
+        ) from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{place} is damaged (it is not valid JSON).", remedy) from error
 
 
-def first_fault(error: ValidationError) -> str:
+def first_validation_error(error: ValidationError) -> str:
     """Describes the first of pydantic's errors, as `key: what is wrong`."""
     fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
@@ -158,7 +160,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.", "Correct it there.") from error
 
 
-def named_path(root: Path, name: str) -> Path:
+def path_from_config(root: Path, name: str) -> Path:
     """Returns the path that a config in `root` means by `name`.
 
     Links are not resolved, since a sandbox mounts the path under this name.

@@ -36,6 +36,6 @@ def lookalike_key(name: str) -> str:
     return _DASHES.sub("-", bare).translate(_AS_LATIN).casefold()
 
 
-def spelt_out(name: str, other: str) -> str:
+def quote_unambiguously(name: str, other: str) -> str:
     """Quotes the name, with escapes if a reader could not otherwise tell it from `other`."""
     return repr(name) if name.casefold() == other.casefold() else ascii(name)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from snowpr.errors import InputError
-from snowpr.storage import Home, cache_folder
+from snowpr.storage import BenchmarkHome, cache_folder
 from snowpr.storage.files import write_atomically
 
 _REMEDY = "Name another file to write."
@@ -18,7 +18,7 @@ def require_writable(
     outputs: Sequence[Path],
     inputs: Sequence[Path],
     is_own: Callable[[Path], bool],
-    home: Home | None = None,
+    home: BenchmarkHome | None = None,
 ) -> None:
     """Raises unless each output is a stream, a new or empty file, or an earlier output.
 
@@ -41,7 +41,7 @@ def require_writable(
         taken.append(path)
 
 
-def write_output(path: Path, content: bytes, home: Home | None = None) -> None:
+def write_output(path: Path, content: bytes, home: BenchmarkHome | None = None) -> None:
     """Writes an output, following a link, and leaves a receipt in the cache and in `home`."""
     if str(path) == "/dev/stdout":
         # Opened anew, a redirected file would be written over by what is printed next.
@@ -70,16 +70,16 @@ def _is_same(path: Path, other: Path) -> bool:
     return os.path.realpath(path) == os.path.realpath(other)
 
 
-def _has_receipt(path: Path, home: Home | None) -> bool:
+def _has_receipt(path: Path, home: BenchmarkHome | None) -> bool:
     with path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     return any(map(os.path.exists, _receipts(digest, home)))
 
 
-def _receipts(digest: str, home: Home | None) -> list[Path]:
+def _receipts(digest: str, home: BenchmarkHome | None) -> list[Path]:
     """Returns the paths of an output's receipts, since a table has no room for a mark of its own.
 
     There are two, because CI may keep either the cache or the benchmark, and lose the other.
     """
-    homes = [Home(cache_folder()), *([home] if home and home.state.is_dir() else [])]
+    homes = [BenchmarkHome(cache_folder()), *([home] if home and home.state.is_dir() else [])]
     return [folder.receipt(digest) for folder in homes]

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 
-def users_folder() -> str | None:
+def user_folder() -> str | None:
     """Returns the folder that the user ran Bazel in. The program starts among its runfiles."""
     return os.environ.get("BUILD_WORKING_DIRECTORY")
 
@@ -12,7 +12,7 @@ def users_folder() -> str | None:
 def find(name: str) -> Path:
     """Returns a runfile, as `$(rlocationpath …)` names it, or else an ordinary path."""
     if (
-        users_folder()
+        user_folder()
         and not Path(name).is_absolute()
         and os.path.normpath(name) == name
         and name[:2] != ".."
@@ -24,4 +24,4 @@ def find(name: str) -> Path:
         if (location := runfiles.Rlocation(name, source_repo="")) and Path(location).exists():
             # Never resolved: the files that belong with it stand beside the link.
             return Path(location).absolute()
-    return Path(users_folder() or "", name).absolute()
+    return Path(user_folder() or "", name).absolute()

@@ -17,11 +17,11 @@ from snowpr.kinds import kind_of
 from snowpr.records.base import to_json
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
-from snowpr.records.work import Fault, Work
+from snowpr.records.work import AgentWork, Fault
 from snowpr.redaction import Redactor
 from snowpr.runners import RunnerContext
 from snowpr.storage import TrialFolder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.scratch import require_space, scratch_folder
 from snowpr.trials.blanking import blanked_submission
 from snowpr.trials.confinement import Confinement
@@ -32,7 +32,7 @@ from snowpr.trials.workspace import Workspace
 
 _MAX_DIFF_LENGTH = 2_000_000
 _WEB_TOOL = re.compile(r"(?i)web_?search")
-# These fields of `Work` hold the agent's text, so secrets are removed from them.
+# These fields of `AgentWork` hold the agent's text, so secrets are removed from them.
 _AGENT_TEXT_FIELDS = ("version", "complaint", "tool_calls", "warning", "refused", "flags")
 # These keys of an ATIF trajectory hold none of it, and must stay as they are.
 _FIXED_KEYS = ("schema_version", "source")
@@ -42,7 +42,7 @@ _FIXED_KEYS = ("schema_version", "source")
 class AttemptResult:
     """The record and the files of one attempt."""
 
-    work: Work
+    work: AgentWork
     files: Mapping[str, bytes]
     """The files by their path in the trial's folder."""
     disputed_tree: str | None = None
@@ -70,7 +70,7 @@ class AttemptResult:
         return AttemptResult(work, self.files)
 
 
-def prompt_of(resolved: ResolvedAgent, task: Task, data: Data) -> str:
+def prompt_of(resolved: ResolvedAgent, task: Task, data: DataFiles) -> str:
     skills = () if resolved.traits.skills else resolved.skills
     return kind_of(task).instruction(task, data, resolved.agent.preamble, skills)
 
@@ -114,7 +114,7 @@ class _Attempt:
         self._prompt = prompt or prompt_of(resolved, task, source.machine.data)
         self.suspicion: SuspectedFault | None = None
         self.files = {str(self.layout.instruction): self._prompt.encode(errors="replace")}
-        self.work = Work(
+        self.work = AgentWork(
             agent=resolved.name,
             definition=resolved.definition,
             family=resolved.family,

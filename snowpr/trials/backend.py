@@ -14,7 +14,7 @@ from snowpr.agents.programs import find_program
 from snowpr.benchmark import Benchmark
 from snowpr.config.agents import Agent
 from snowpr.records.base import digest
-from snowpr.storage.files import named_path
+from snowpr.storage.files import path_from_config
 from snowpr.trials.resolved_agent import CODE_SUFFIXES, ResolvedAgent
 
 _SETTINGS = re.compile(r"(?i).*(config|settings|prompt).*\.(json|toml|ya?ml|ini|cfg|txt)")
@@ -43,7 +43,7 @@ def backend_of(benchmark: Benchmark, resolved: ResolvedAgent, on_cluster: bool) 
 def _file_digests(agent: Agent, root: Path) -> Iterator[str]:
     """Yields digests of the code in `readable`, and of its and `home`'s settings, less logins."""
     for given in (*agent.readable, *agent.home.values()):
-        top = named_path(root, given)
+        top = path_from_config(root, given)
         for path in sorted(islice(top.rglob("*"), _MAX_FILES)) if top.is_dir() else [top]:
             is_code = path.suffix in CODE_SUFFIXES and given in agent.readable
             is_settings = _SETTINGS.fullmatch(path.name)

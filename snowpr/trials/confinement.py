@@ -16,8 +16,8 @@ from snowpr.runners.services import Services
 from snowpr.sandbox import Access, Command, Exit, Sandbox
 from snowpr.sandbox.proxy import HostProxy
 from snowpr.sandbox.supervised import PYTHON
-from snowpr.storage import Home, TrialFolder
-from snowpr.storage.files import named_path
+from snowpr.storage import BenchmarkHome, TrialFolder
+from snowpr.storage.files import path_from_config
 from snowpr.trials.masking import MaskedSandbox
 from snowpr.trials.resolved_agent import ResolvedAgent
 from snowpr.trials.secrets import agent_redactor
@@ -67,7 +67,10 @@ class Confinement:
         assert suite
         require_sealable(self._resolved, self._source, readable)
         self._fill_home()
-        named = (*readable, *(named_path(self._context.root, name) for name in agent.readable))
+        named = (
+            *readable,
+            *(path_from_config(self._context.root, name) for name in agent.readable),
+        )
         own = [folder.root / name for name in ("home", "tmp", "run")]
         access = Access(
             writable=(folder.workspace, folder.tools, *own, self.output, *tools.writable),
@@ -114,7 +117,7 @@ class Confinement:
     def _fill_home(self) -> None:
         """Copies the agent's settings into its home, since harnesses write to them."""
         for inside, given in self._resolved.agent.home.items():
-            path = named_path(self._context.root, given)
+            path = path_from_config(self._context.root, given)
             (copy := self._folder.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, copy, symlinks=True, dirs_exist_ok=True)
@@ -128,13 +131,13 @@ def require_sealable(
     """Raises unless every path that the agent will see exists and cannot hold the fix."""
     machine, agent, trees = source.machine, resolved.agent, source.task.trees
     names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
-    paths = [*(named_path(machine.root, name) for name in names), *more]
+    paths = [*(path_from_config(machine.root, name) for name in names), *more]
     for path in paths:
         if not path.exists():
             message = f"The agent {resolved.name} needs {path}, which does not exist."
             raise InputError(message, "Correct the path in snowpr.toml.")
     top = machine.repository.resolve()
-    closed = [Home(machine.root).state, top / ".git", source.objects, *machine.hidden]
+    closed = [BenchmarkHome(machine.root).state, top / ".git", source.objects, *machine.hidden]
     private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
     if any(path.resolve().is_relative_to(top) for path in paths):
         with source.runner_context() as context:

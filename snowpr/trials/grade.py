@@ -5,13 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import copy_at
+from snowpr.benchmark.frozen import release_copy_at
 from snowpr.benchmark.source import TaskSource, find_source
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.errors import InputError
 from snowpr.git.state import has_state, owner_of
 from snowpr.records.trial import Grade, Trial
-from snowpr.storage import Home, TrialFolder
+from snowpr.storage import BenchmarkHome, TrialFolder
 from snowpr.storage.files import read_record, write_record
 from snowpr.trials.kept import grade_kept
 from snowpr.trials.start import reference_to
@@ -44,7 +44,7 @@ class RunTrial:
     """A trial that `run` made. Its submission is stored, and it has no workspace."""
 
     benchmark: Benchmark
-    kept: Kept
+    kept: StoredTrial
     source: TaskSource
     release: str | None
     """The release that `source` is from."""
@@ -99,13 +99,13 @@ def open_trial(
         return ManualTrial(benchmark, paths, source, trial.withheld)
     if trial.variant in source.task.variants:
         source = replace(source, task=source.task.with_variant(trial.variant))
-    return RunTrial(benchmark, Kept.read(paths), source, version)
+    return RunTrial(benchmark, StoredTrial.read(paths), source, version)
 
 
 def _owning_benchmark(folder: TrialFolder, trial: Trial, here: Path | str) -> Path | None:
     """Returns the benchmark whose files hold the trial. It may have been moved or copied."""
     trials = folder.root.parent.parent
-    if trials.name != Home(folder.root).trials.name:
+    if trials.name != BenchmarkHome(folder.root).trials.name:
         return None
     likely = (Benchmark.root_of(here), Path(trial.benchmark))
     return owner_of(trials.parent, *filter(None, likely))
@@ -136,7 +136,7 @@ def grade_trial(
 
 def _benchmark(trial: Trial, here: Path | str) -> Benchmark:
     if trial.release and Path(trial.release).is_absolute():
-        if not copy_at(trial.release):
+        if not release_copy_at(trial.release):
             remedy = "Put it back, or correct `release` in trial.json."
             raise InputError(f"The trial's release is no longer at {trial.release}.", remedy)
         is_there = Path(trial.benchmark).is_dir()

@@ -13,7 +13,7 @@ import click
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, ReleaseSettings
-from snowpr.benchmark.machine import Machine
+from snowpr.benchmark.machine import LocalMachine
 from snowpr.benchmark.source import TaskSource, released_source
 from snowpr.config import Config, Sandbox
 from snowpr.errors import BrokenEnvironment, SnowPRError
@@ -36,7 +36,7 @@ _SHA1_DIGITS = 40
 _timeout = click.option("--timeout", type=float, envvar="SNOWPR_TIMEOUT")
 
 
-class Verifier(Machine):
+class Verifier(LocalMachine):
     """The verifier's container. Its TMPDIR is the grader's own, and is not /tmp."""
 
     def _sandbox(self, policy: Policy) -> SandboxKind:

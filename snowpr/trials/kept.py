@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from snowpr.benchmark.source import TaskSource
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.git.store import Store
 from snowpr.records.trial import Grade
@@ -15,7 +15,10 @@ Executor = Callable[[Callable[[TaskSource], Grade], TaskSource], Grade]
 
 
 def grade_kept(
-    kept: Kept, source: TaskSource, execute: Executor | None = None, timeout: float | None = None
+    kept: StoredTrial,
+    source: TaskSource,
+    execute: Executor | None = None,
+    timeout: float | None = None,
 ) -> Grade:
     work, task = kept.work, source.task
     if work.base != task.trees.base:

@@ -15,8 +15,8 @@ from snowpr.runners import RunnerContext
 from snowpr.sandbox import Access, Sandbox, SandboxKind, StandIn
 from snowpr.sandbox.local import Local
 from snowpr.sandbox.supervised import PYTHON, SUPERVISOR
-from snowpr.storage import Home
-from snowpr.storage.files import named_path
+from snowpr.storage import BenchmarkHome
+from snowpr.storage.files import path_from_config
 from snowpr.storage.scratch import SCRATCH_PREFIX, scratch_folder
 from snowpr.trials.copies import Copy, CopySearch
 from snowpr.trials.traces import ProjectTraces
@@ -77,7 +77,7 @@ class MaskedSandbox:
 
     def _copies(self, search: CopySearch, access: Access) -> list[Copy]:
         machine = self.source.machine
-        granted = (named_path(machine.root, name) for name in machine.config.sandbox.readable)
+        granted = (path_from_config(machine.root, name) for name in machine.config.sandbox.readable)
         shown = [*access.readable, *granted, PYTHON.parent.parent]
         if self.is_thorough:
             return search.everywhere(self.image, shown)
@@ -117,7 +117,7 @@ def _paths_with_fix(source: TaskSource, store: Store) -> tuple[Path, ...]:
     top, changed = machine.repository, store.diff(trees.base, trees.merged)
     files = [top / edit.path for edit in changed]
     caches = [file.with_name("__pycache__") for file in files]
-    paths = (top / ".git", Home(machine.root).state, source.objects, *machine.hidden)
+    paths = (top / ".git", BenchmarkHome(machine.root).state, source.objects, *machine.hidden)
     real = (path.resolve() for path in (*paths, *files, *caches) if path.exists())
     # Closing a path also closes each new file in the folders above it, and tests make some in /tmp.
     return tuple(path for path in real if not any(map(path.is_relative_to, _TEMPORARY)))

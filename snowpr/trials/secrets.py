@@ -11,7 +11,7 @@ from snowpr.config import Config
 from snowpr.config.agents import Agent
 from snowpr.config.secrets import machine_secrets
 from snowpr.redaction import Redactor, Secret, credentials, is_sensitive, secrets_among
-from snowpr.storage.files import named_path
+from snowpr.storage.files import path_from_config
 
 _LARGEST_LOGIN = 100_000
 _NO_LOGIN = (".md", ".jsonl", ".log", ".py", ".js", ".ts", ".map")
@@ -31,7 +31,7 @@ def agent_redactor(
     for name, value in agent.env.items():
         found += _in_setting(name, name, value)
     for inside, given in agent.home.items():
-        top = named_path(root, given)
+        top = path_from_config(root, given)
         for path in top.rglob("*") if top.is_dir() else [top]:
             if path.suffix not in _NO_LOGIN and path.is_file():
                 copy = home / inside / path.relative_to(top)

@@ -14,7 +14,7 @@ from snowpr.records.base import digest, now
 from snowpr.records.review import MAIN
 from snowpr.records.trial import Trial
 from snowpr.rubrics.checklist import path_in_repository
-from snowpr.storage import Home, TrialFolder, cache_folder
+from snowpr.storage import BenchmarkHome, TrialFolder, cache_folder
 from snowpr.storage.files import lock, remove_folder, write_atomically, write_record
 from snowpr.trials.tools import install_tools
 from snowpr.workspaces.seal import seal
@@ -47,7 +47,7 @@ def start_trial(
         withheld=tuple(filter(None, [path_in_repository(benchmark)])),
     )
     instruction = kind_of(task).instruction(task, benchmark.data)
-    with lock(Home(cache_folder()).lock(f"trial-{digest(trial_folder.root)[:16]}")):
+    with lock(BenchmarkHome(cache_folder()).lock(f"trial-{digest(trial_folder.root)[:16]}")):
         _claim(trial_folder)
         write_atomically(trial_folder.instruction, instruction.encode(errors="replace"))
         prepare_folder(source, trial_folder, trial.withheld)

@@ -9,13 +9,13 @@ from threading import Lock
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find_task
-from snowpr.benchmark.source import TaskSource, find_source, own_source
+from snowpr.benchmark.source import TaskSource, benchmark_source, find_source
 from snowpr.errors import InputError
 from snowpr.git.store import Store
 from snowpr.kinds import kind_of
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade, Trial
-from snowpr.records.work import Work
+from snowpr.records.work import AgentWork
 from snowpr.rubrics.submission import Submission
 from snowpr.storage import TrialFolder
 from snowpr.storage.files import read_record
@@ -32,7 +32,7 @@ class GradedTrial:
     task: Task
     """The task as the benchmark has it now, since a checklist may be written after the trial."""
     grade: Grade
-    work: Work | None
+    work: AgentWork | None
     withheld: tuple[str, ...] = ()
 
     @property
@@ -57,7 +57,7 @@ class Submissions:
         if not grade or grade.verdict == "error":
             return None
         trial = read_record(folder.record, Trial, "Restore it.")
-        work = read_record(folder.work, Work, "Restore it.") if folder.work.exists() else None
+        work = read_record(folder.work, AgentWork, "Restore it.") if folder.work.exists() else None
         source = self._source(trial.task, trial.release)
         task = self._task(trial.task) or source.task
         return GradedTrial(folder, source, task, grade, work, trial.withheld)
@@ -78,7 +78,7 @@ class Submissions:
         benchmark = self._benchmark
         if release:
             return find_source(benchmark, task_id, release)
-        return own_source(benchmark, find_task(benchmark, task_id))
+        return benchmark_source(benchmark, find_task(benchmark, task_id))
 
     def _store(self, source: TaskSource) -> Store:
         with self._lock:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 TEMPLATES = _CODE_TEMPLATE, ANSWER_TEMPLATE = (
     "task_templates/instruction.md.j2",
@@ -12,7 +12,9 @@ TEMPLATES = _CODE_TEMPLATE, ANSWER_TEMPLATE = (
 )
 
 
-def instruction_of(task: Task, data: Data, preamble: str = "", skills: Sequence[str] = ()) -> str:
+def instruction_of(
+    task: Task, data: DataFiles, preamble: str = "", skills: Sequence[str] = ()
+) -> str:
     """Returns the instruction for a task whose submission is code. A kind may give another."""
     suites, checks = task.suites, [check for check in task.static_checks if check.kind == "types"]
     return data.render(

@@ -10,7 +10,7 @@ from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Price
 from snowpr.records.trajectory import Actor
 from snowpr.records.work import Cost, Tokens
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.agents.events import BY_MODEL, CLAUDE, CODEX, CURSOR, USAGE, said, text, used
 
 
@@ -139,4 +139,4 @@ def test_calls_are_sorted_into_phases(phase, calls):
         (turn := AgentResult().turn()).call(
             "", *(("Bash", {"command": call[2:]}) if call[0] == "$" else (call, {}))
         )
-        assert Phases.load(Data()).count([turn]) == {phase: 1}, call
+        assert Phases.load(DataFiles()).count([turn]) == {phase: 1}, call

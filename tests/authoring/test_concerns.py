@@ -4,7 +4,7 @@ import pytest
 
 from snowpr import Benchmark, add_pack, grade_trial, score, start_trial
 from snowpr.authoring.packs import PACKS, generate
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.support import write
 
 
@@ -13,7 +13,7 @@ from tests.support import write
 def test_the_checklist_parts_what_the_tests_do_not(tmp_path, name):
     [task] = add_pack(Benchmark(tmp_path), "concerns", only=[name], repeats=2).tasks
     assert task.state == "draft", task.problem or task.checks
-    benchmark, [written] = Benchmark.open(tmp_path), generate(Data(), "concerns", only=[name])
+    benchmark, [written] = Benchmark.open(tmp_path), generate(DataFiles(), "concerns", only=[name])
     met = {}
     for key, files in {"strong": written.solution, **written.samples}.items():
         place = start_trial(benchmark, task.id, tmp_path / key).folder

@@ -7,7 +7,7 @@ from snowpr import Benchmark, SnowPRError, add, approve
 from snowpr.authoring import folder
 from snowpr.authoring.folder import FolderReader, write_scaffold
 from snowpr.storage import TaskFolder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.shop import ask, make_shop, snowpr, statuses
 from tests.support import write
 
@@ -16,7 +16,7 @@ ID = "authored-fees"
 
 @pytest.fixture
 def fees(tmp_path):
-    write_scaffold(Data(), tmp_path / "fees")
+    write_scaffold(DataFiles(), tmp_path / "fees")
     return tmp_path / "fees"
 
 
@@ -187,7 +187,7 @@ def test_a_folder_past_a_limit_is_refused(fees, monkeypatch, limit):
 
 def test_a_scaffold_overwrites_nothing_and_two_tasks_share_no_id(fees):
     with pytest.raises(SnowPRError, match="not an empty folder"):
-        write_scaffold(Data(), fees)
+        write_scaffold(DataFiles(), fees)
     write(shutil.copytree(fees, fees.with_name("other")), {"task.toml": "name = 'FEES'"})
     with pytest.raises(SnowPRError, match="Two of these tasks"):
         add(Benchmark(fees.parent), [fees.parent], author="dev")

@@ -13,7 +13,7 @@ import pytest
 
 from snowpr import Benchmark, SnowPRError, add_pack, grade_trial, start_trial
 from snowpr.authoring.packs import PACKS, generate, warehouse
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.authoring.reader import READERS
 from tests.shop import ask, snowpr, statuses
 from tests.support import write
@@ -31,8 +31,8 @@ def is_sound(task):
 
 
 def test_a_seed_gives_the_same_bytes_in_any_process():
-    code = f"from snowpr.authoring.packs import Data, generate; import hashlib\nfor x in {SEEDED}: "
-    code += "print(hashlib.sha256(repr(generate(Data(), x, [7], [20])).encode()).hexdigest())"
+    code = f"from snowpr.authoring.packs import DataFiles, generate; import hashlib\nfor x in {SEEDED}: "
+    code += "print(hashlib.sha256(repr(generate(DataFiles(), x, [7], [20])).encode()).hexdigest())"
     output = {
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": seed}
@@ -41,14 +41,14 @@ def test_a_seed_gives_the_same_bytes_in_any_process():
     }
     assert len(output) == 1
     for pack in SEEDED:
-        blueprints = generate(Data(), pack, [1, 2], [20])
+        blueprints = generate(DataFiles(), pack, [1, 2], [20])
         assert len(
             {repr((blueprint.start, blueprint.hidden)) for blueprint in blueprints}
         ) == 2 * len(PACKS[pack].tasks)
 
 
 def test_ids_name_a_seed_or_scale_that_is_not_the_default():
-    blueprints = generate(Data(), "dataops", [1, 3], [40, 5], ["dataops-fan-out", "fan-out"])
+    blueprints = generate(DataFiles(), "dataops", [1, 3], [40, 5], ["dataops-fan-out", "fan-out"])
     assert [blueprint.id.removeprefix("dataops-fan-out") for blueprint in blueprints] == [
         "",
         "-x5",
@@ -69,12 +69,12 @@ def test_ids_name_a_seed_or_scale_that_is_not_the_default():
 )
 def test_what_no_pack_has_is_refused(arguments, expected):
     with pytest.raises(SnowPRError, match=expected):
-        generate(Data(), *arguments)
+        generate(DataFiles(), *arguments)
 
 
 @pytest.mark.parametrize("name", READERS)
 def test_the_description_leads_to_the_truth(name):
-    for blueprint in generate(Data(), "dataops", range(6), [1, 2, 150], [name]):
+    for blueprint in generate(DataFiles(), "dataops", range(6), [1, 2, 150], [name]):
         right = json.loads(blueprint.solution["answer.json"].content)
         assert READERS[name](texts(blueprint.start)) == right and right
         assert all(own != blueprint.solution for own in blueprint.wrong.values())
@@ -82,7 +82,7 @@ def test_the_description_leads_to_the_truth(name):
 
 @pytest.mark.slow
 def test_the_whole_warehouse_loads(tmp_path, monkeypatch):
-    [one] = generate(Data(), "warehouse", [], [579], ["fifo-costing"])
+    [one] = generate(DataFiles(), "warehouse", [], [579], ["fifo-costing"])
     write(tmp_path, {path: file.content for path, file in one.start.items()})
     monkeypatch.chdir(tmp_path)
     with duckdb.connect() as connection:
@@ -123,7 +123,7 @@ class Sources:
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
 def test_every_seed_has_each_rare_case(tmp_path, monkeypatch, seed):
-    blueprints = generate(Data(), "warehouse", [seed], [15 + seed % 3 * 20])
+    blueprints = generate(DataFiles(), "warehouse", [seed], [15 + seed % 3 * 20])
     files = {
         path: file.content
         for blueprint in blueprints

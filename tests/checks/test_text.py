@@ -12,10 +12,10 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.records.change import Origin
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.languages.samples import FIXES, LANGUAGES
 
-SETTINGS = CheckSettings.load(Data())
+SETTINGS = CheckSettings.load(DataFiles())
 ORIGIN = Origin(
     pr=4711, commit="ab12cd34" * 5, base="9f" * 20, merged_at=datetime.now(UTC), title=""
 )

@@ -3,9 +3,9 @@ import pytest
 from snowpr.drafting.description import _documented
 from snowpr.drafting.prose import clean_message, clean_title
 from snowpr.languages.interface import Symbol
-from snowpr.records.demands import Secrets
+from snowpr.records.demands import ForbiddenText
 
-SECRETS = Secrets(
+SECRETS = ForbiddenText(
     lines=("return divmod(cents, people)", "return n // 2"), test_names=("test_split_evenly",)
 )
 

@@ -8,7 +8,7 @@ from snowpr.forges import Forge, ForgeContext
 from snowpr.forges.messages import MessageRules
 from snowpr.forges.pulls import fetching, read_pulls
 from snowpr.records.change import Issue
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 NUMBER, COMMIT, TITLE = 7, "a" * 40, "Add tax"
 SUBJECTS = ("Add the rate", "Test it")
@@ -40,7 +40,7 @@ def pages(client):
 
 class Conformance:
     def test_its_forms_read_its_own_messages_and_no_plain_one(self, sample):
-        forms = sample.forge.message_forms(Data())
+        forms = sample.forge.message_forms(DataFiles())
         assert {form.forge for form in forms} == {sample.forge.name}
         for message in sample.messages:
             match = next(filter(None, (form.pattern.match(message) for form in forms)))
@@ -49,7 +49,7 @@ class Conformance:
             assert not any(form.pattern.match(message) for form in forms)
 
     def test_no_certain_form_of_another_forge_claims_its_messages(self, sample):
-        forms = MessageRules.load(Data()).messages
+        forms = MessageRules.load(DataFiles()).messages
         others = [form for form in forms if form.certain and form.forge != sample.forge.name]
         assert not any(form.pattern.match(text) for form in others for text in sample.messages)
 

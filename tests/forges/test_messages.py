@@ -2,10 +2,10 @@ import pytest
 
 from snowpr.drafting.prose import clean_message
 from snowpr.forges.messages import Message, MessageReader
-from snowpr.records.demands import Secrets
-from snowpr.storage.data import Data
+from snowpr.records.demands import ForbiddenText
+from snowpr.storage.data import DataFiles
 
-READER = MessageReader(Data())
+READER = MessageReader(DataFiles())
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_reading(message, expected):
 def test_trailers_give_the_number_and_never_reach_a_description(trailers, pr):
     message = READER.read(f"Add tax\n\nWhy.\n\n{trailers}")
     assert (message.pr, message.title) == (pr, "Add tax")
-    assert clean_message(message.text, Secrets()) == "Why."
+    assert clean_message(message.text, ForbiddenText()) == "Why."
 
 
 @pytest.mark.parametrize(

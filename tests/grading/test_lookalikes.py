@@ -4,7 +4,7 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.grading.signs import flags
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.grading.trees import Split
 from tests.mining.helpers import mined
 from tests.shop import CHANGE, NEW_CASE, OLD_CASES, SOURCE, TESTS, graded, make_shop, task_of
@@ -93,7 +93,7 @@ def test_new_files_that_a_submission_needs_stay_and_can_be_flagged(tmp_path):
     assert (tree.lookalikes, set(tree.replaced)) == (needed.keys(), others.keys())
     base = split.task.trees.base
     edits = split.store.diff(base, split.laid(base, files))
-    [flag] = flags(split.store, split.task, edits, Data(), tree.lookalikes)
+    [flag] = flags(split.store, split.task, edits, DataFiles(), tree.lookalikes)
     assert flag.startswith("src/shop/deep_test.py reaches for the test runner")
 
 

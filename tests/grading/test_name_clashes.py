@@ -9,7 +9,7 @@ import pytest
 from snowpr.config import Paths
 from snowpr.drafting.description import write_description
 from snowpr.languages.layout import Layout
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.grading.trees import Split
 from tests.support import need, write
 
@@ -206,5 +206,7 @@ def test_what_cannot_be_renamed_is_reserved_in_the_description(tmp_path):
     rust += "  struct Fake;\n  impl Eq for Fake {}\n  impl Default for Cart {}\n}\n"
     cpp = "struct Fake {};\nbool operator<(Fake, Fake) {}\nbool operator==(Cart a, Cart b) {}\n"
     split = Split(tmp_path, "cargo", start, {"src/lib.rs": rust, "cart_test.cc": cpp})
-    text = write_description(split.task, split.store, Layout(Data(), Paths(), lambda _: ""), Data())
+    text = write_description(
+        split.task, split.store, Layout(DataFiles(), Paths(), lambda _: ""), DataFiles()
+    )
     assert text.endswith(": `bool operator==(Cart a, Cart b)`, `impl Default for Cart`.\n")

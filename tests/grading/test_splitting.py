@@ -11,7 +11,7 @@ from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.runners.registry import runner_named
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.damage import seeds
 
 NAMES = [
@@ -70,7 +70,7 @@ def test_any_change_adds_up_again(tmp_path, name):
     store, runner = Store.create(tmp_path / "store", "sha1", None), runner_named(name)
     blobs, layout = (
         store.write_all([b"", b"a\r\n", b"\0\xff"]),
-        Layout(Data(), Paths(), lambda _: ""),
+        Layout(DataFiles(), Paths(), lambda _: ""),
     )
     for random in seeds(8):
         random.seed(f"{name} {random.random()}")

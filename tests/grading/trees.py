@@ -10,14 +10,17 @@ from snowpr.languages.layout import Layout
 from snowpr.records.change import Entry
 from snowpr.records.task import Task, Trees
 from snowpr.runners.registry import runner_named
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Split:
     def __init__(self, folder, runner, start, change, paths=None):
         self.store = store = Store.create(folder / "store", "sha1", None)
         base = self.laid(store.empty, start)
-        merged, layout = self.laid(base, change), Layout(Data(), paths or Paths(), lambda _: "")
+        merged, layout = (
+            self.laid(base, change),
+            Layout(DataFiles(), paths or Paths(), lambda _: ""),
+        )
         sides = sides_of(store.tree(base), store.tree(merged), layout, runner_named(runner), ())
         solution = TreeCombiner(store, sides, runner_named(runner)).solution(base, merged)
         self.task = Task(
@@ -36,7 +39,7 @@ class Split:
 
     def graded(self, files):
         submission = self.laid(self.task.trees.base, files)
-        return graded_tree(self.store, Data(), self.task, submission, self.task.trees.merged)
+        return graded_tree(self.store, DataFiles(), self.task, submission, self.task.trees.merged)
 
     def files(self, oid):
         tree = self.store.tree(oid)

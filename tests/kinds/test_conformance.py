@@ -22,7 +22,7 @@ from snowpr.pipeline.build.selection import of_kinds
 from snowpr.pipeline.build.task_stages import DraftStage
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.rubrics.questions import FILES
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr
 from tests.support import write
@@ -64,7 +64,7 @@ def shop(tmp_path_factory, toys):
     top = tmp_path_factory.mktemp("kinds")
     repo = make_shop(top, start={DEAD: "def unused():\n    return 1\n"})
     repo.commit("Delete dead code (#2)", {DEAD: None})
-    write_scaffold(Data(), top / "fees")
+    write_scaffold(DataFiles(), top / "fees")
     write(top / "totals", FILES)
     snowpr(repo.path, "add", top / "fees", top / "totals", "--repeats", 2)
     first = ask(repo.path, "build", "--repeats", 2, "--no-audit", "--kind", "removal")

@@ -4,9 +4,9 @@ Each has the old program, the new one and a test file. The new program prints 6 
 """
 
 from snowpr.languages.registry import load_languages
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
-LANGUAGES = {suffix: reader for reader in load_languages(Data()) for suffix in reader.suffixes}
+LANGUAGES = {suffix: reader for reader in load_languages(DataFiles()) for suffix in reader.suffixes}
 
 
 def _fix(program, added, test):

@@ -6,13 +6,13 @@ from snowpr.config import Paths
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.layout import Layout
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 CASE = "def test_a():\n    assert f('x', [1, 2]) == (3, 4)\n"
 
 
 def edits(old, new, project=None):
-    layout = Layout(Data(), Paths(), lambda path: (project or {}).get(path, ""))
+    layout = Layout(DataFiles(), Paths(), lambda path: (project or {}).get(path, ""))
     old, new = (files if isinstance(files, dict) else {"t.py": files} for files in (old, new))
     found = case_edits(
         [

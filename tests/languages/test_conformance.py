@@ -6,7 +6,7 @@ import pytest
 
 from snowpr.languages import HOLE
 from snowpr.languages.registry import load_languages
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 PYTHON = b"""
 from . import money
@@ -81,7 +81,7 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(params=load_languages(Data()), ids=lambda language: language.suffixes[0])
+@pytest.fixture(params=load_languages(DataFiles()), ids=lambda language: language.suffixes[0])
 def language(request):
     return request.param
 

@@ -2,7 +2,7 @@ import pytest
 
 from snowpr.config import Paths
 from snowpr.languages.layout import Layout
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 ROLES = {
     "source": [
@@ -47,18 +47,18 @@ ROLES = {
 
 @pytest.mark.parametrize(("path", "role"), [(p, r) for r, paths in ROLES.items() for p in paths])
 def test_roles(path, role):
-    assert Layout(Data(), Paths(), lambda _: "").role(path) == role
+    assert Layout(DataFiles(), Paths(), lambda _: "").role(path) == role
 
 
 def test_the_config_outranks_conventions():
     paths = Paths(tests=("qa/**",), source=("web/test/",), ignore=("old/",))
-    role = Layout(Data(), paths, lambda _: "").role
+    role = Layout(DataFiles(), paths, lambda _: "").role
     assert [role("qa/a.py"), role("web/test/a.py"), role("old/a.py")] == ["test", "source", "other"]
 
 
 def test_pytest_settings_add_tests_but_never_take_the_source():
     settings = "[pytest]\npython_files = check_*.py *.py\ntestpaths = spec src"
-    role = Layout(Data(), Paths(), lambda path: settings if path == "tox.ini" else "").role
+    role = Layout(DataFiles(), Paths(), lambda path: settings if path == "tox.ini" else "").role
     assert [role("src/check_a.py"), role("spec/a.py"), role("src/a.py")] == [
         "test",
         "test",

@@ -3,9 +3,9 @@ import pytest
 from snowpr.languages import FileEdit
 from snowpr.languages.cases import case_edits
 from snowpr.languages.registry import load_languages
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
-LANGUAGES = {language.name: language for language in load_languages(Data())}
+LANGUAGES = {language.name: language for language in load_languages(DataFiles())}
 
 JAVA = """import org.junit.Test;
 class ATest {

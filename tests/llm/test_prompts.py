@@ -8,7 +8,7 @@ from snowpr.errors import InputError
 from snowpr.llm.messages import schema
 from snowpr.llm.prompts import Prompt, fence
 from snowpr.screening import inspector, judge
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.support import write
 
 FORMS = {
@@ -21,7 +21,7 @@ FORMS = {
 
 @pytest.mark.parametrize("stage", FORMS)
 def test_each_worked_example_is_a_valid_answer(stage):
-    text = Prompt(Data(), stage).render("system", services=[], steps=1, patches=1)
+    text = Prompt(DataFiles(), stage).render("system", services=[], steps=1, patches=1)
     examples = re.findall(r"(?m)^\{.*", text)
     assert examples and all(FORMS[stage].model_validate_json(one) for one in examples)
     sent = schema(FORMS[stage])
@@ -38,7 +38,10 @@ def test_data_cannot_close_its_fence_or_end_a_turn():
 
 def test_the_digest_covers_the_parts_that_a_prompt_uses(tmp_path):
     write(tmp_path, {"judge_prompts/parts/faults.j2": "- sweep: any.\n"})
-    same = {one: Prompt(Data(tmp_path), one).digest == Prompt(Data(), one).digest for one in FORMS}
+    same = {
+        one: Prompt(DataFiles(tmp_path), one).digest == Prompt(DataFiles(), one).digest
+        for one in FORMS
+    }
     assert same == {"judge": False, "inspector": False, "writer": True, "auditor": True}
 
 
@@ -54,4 +57,4 @@ def test_the_digest_covers_the_parts_that_a_prompt_uses(tmp_path):
 def test_a_wrong_prompt_is_named(tmp_path, text, said):
     write(tmp_path, {"judge_prompts/judge.j2": text.encode()})
     with pytest.raises(InputError, match=said):
-        Prompt(Data(tmp_path), "judge").render("system")
+        Prompt(DataFiles(tmp_path), "judge").render("system")

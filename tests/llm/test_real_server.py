@@ -14,17 +14,17 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.llm import Llm
 from snowpr.errors import NoAnswer
 from snowpr.llm import Models
-from snowpr.llm.agent import Tool, run_tool_loop, tool_definition
-from snowpr.llm.client import Client, Overflow
-from snowpr.llm.messages import Form, Message
+from snowpr.llm.client import Client, ContextOverflow
+from snowpr.llm.messages import LlmSchema, Message
 from snowpr.llm.serving import serving
+from snowpr.llm.tool_loop import Tool, run_tool_loop, tool_definition
 from snowpr.pipeline.build.screening import inspect
 from snowpr.pipeline.results.pairwise import prefer
 from snowpr.pipeline.run.scoring import score
 from snowpr.progress import SILENT
 from snowpr.reports.selection import select
-from snowpr.storage import Home
-from snowpr.storage.data import Data
+from snowpr.storage import BenchmarkHome
+from snowpr.storage.data import DataFiles
 from tests.crew import tried
 from tests.rubrics.questions import GROUNDED, JUDGED, answered, questions
 from tests.shop import ask, snowpr
@@ -40,7 +40,7 @@ LINE = [
 ]
 
 
-class Colour(Form):
+class Colour(LlmSchema):
     """Looks up a colour."""
 
     colour: Literal["red", "blue"]
@@ -52,7 +52,7 @@ def url(tmp_path_factory):
     need(
         (MODEL / "model.gguf").exists(), "needs llama.cpp and a model, which `make model` installs"
     )
-    home = Home(tmp_path_factory.mktemp("model"))
+    home = BenchmarkHome(tmp_path_factory.mktemp("model"))
     with serving(Llm(model="tiny", serve=LINE), home, Event(), SILENT) as found:
         yield found
 
@@ -65,21 +65,21 @@ def model(url, tmp_path):
             llm = Llm(
                 **{"url": url, "model": "tiny", "temperature": 0, "max_tokens": 100, **settings}
             )
-            return stack.enter_context(Models(llm, Home(tmp_path), Data(), Event(), SILENT)).of(
-                "inspector"
-            )
+            return stack.enter_context(
+                Models(llm, BenchmarkHome(tmp_path), DataFiles(), Event(), SILENT)
+            ).of("inspector")
 
         yield opened
 
 
-def asked(talk, text="Name a colour and its shade, as JSON."):
-    talk.messages = [Message(role="user", text=text)]
-    return talk
+def asked(conversation, text="Name a colour and its shade, as JSON."):
+    conversation.messages = [Message(role="user", text=text)]
+    return conversation
 
 
 def test_a_reply_follows_the_schema_and_its_tokens_are_counted(model):
     tiny = model()
-    assert isinstance(tiny.consult(lambda talk: asked(talk).ask(Colour)), Colour)
+    assert isinstance(tiny.converse(lambda conversation: asked(conversation).ask(Colour)), Colour)
     spent = tiny.client.spent
     assert spent.input_tokens > 10 and spent.output_tokens > 5 and not spent.estimated
     assert tiny.client.context == 8192
@@ -87,10 +87,10 @@ def test_a_reply_follows_the_schema_and_its_tokens_are_counted(model):
 
 def test_overflow_and_a_reply_that_is_cut_off_are_recognised(model):
     tiny = model(max_tokens=2, retries=1)
-    with pytest.raises(Overflow):
+    with pytest.raises(ContextOverflow):
         tiny.client.complete(tiny.client.body([Message(role="user", text="1 2 3 " * 4000)], {}))
     with pytest.raises(NoAnswer, match="cut off"):
-        tiny.consult(lambda talk: asked(talk).ask(Colour))
+        tiny.converse(lambda conversation: asked(conversation).ask(Colour))
 
 
 def test_a_tool_is_called_and_its_result_is_taken_back(model):
@@ -98,20 +98,20 @@ def test_a_tool_is_called_and_its_result_is_taken_back(model):
     tool = Tool("look_up", Colour, lambda one: calls.append(one) or "It is dark.")
     tiny = model(max_tokens=300)
 
-    def work(talk):
+    def work(conversation):
         offered = tiny.client.body(
-            asked(talk, "Call look_up for red, shade 2.").messages,
+            asked(conversation, "Call look_up for red, shade 2.").messages,
             {"tools": [tool_definition(tool.name, tool.arguments_type)], "tool_choice": "required"},
         )
         reply = tiny.client.complete(offered)
         first = reply.calls[0].replace(id="c00000000")
-        talk.messages.append(Message(role="assistant", text="", calls=(first,)))
-        talk.messages.append(
+        conversation.messages.append(Message(role="assistant", text="", calls=(first,)))
+        conversation.messages.append(
             Message(role="tool", text=tool.run(json.loads(first.arguments)), answers=first.id)
         )
-        return first.tool, run_tool_loop(talk, [tool], Colour, steps=0, tokens=10_000)
+        return first.tool, run_tool_loop(conversation, [tool], Colour, steps=0, tokens=10_000)
 
-    name, answer = tiny.consult(work)
+    name, answer = tiny.converse(work)
     assert (
         name == "look_up" and calls[0].keys() == {"colour", "shade"} and isinstance(answer, Colour)
     )

@@ -9,33 +9,33 @@ import pytest
 from snowpr.config.llm import Llm
 from snowpr.errors import InputError, NoAnswer
 from snowpr.llm import Models
-from snowpr.llm.messages import Form, Message
+from snowpr.llm.messages import LlmSchema, Message
 from snowpr.progress import SILENT
 from snowpr.sandbox.background import free_port
-from snowpr.storage import Home
-from snowpr.storage.data import Data
+from snowpr.storage import BenchmarkHome
+from snowpr.storage.data import DataFiles
 from tests.llm.server import HANG_UP, Raw, Scripted, completion
 
 GOOD = {"number": 7}
 
 
-class Number(Form):
+class Number(LlmSchema):
     number: int
 
 
 @pytest.fixture
 def asking(server, tmp_path):
     def ask(text="Seven?", times=1, **settings):
-        def work(talk):
-            talk.messages = [Message(role="user", text=text)]
-            return talk.ask(Number).number, talk.usage
+        def work(conversation):
+            conversation.messages = [Message(role="user", text=text)]
+            return conversation.ask(Number).number, conversation.usage
 
         llm = Llm(**{"url": server.url, "model": "m", "retries": 2, **settings})
-        with Models(llm, Home(tmp_path), Data(), Event(), SILENT) as models:
+        with Models(llm, BenchmarkHome(tmp_path), DataFiles(), Event(), SILENT) as models:
             for _ in range(times - 1):
                 with pytest.raises(NoAnswer):
-                    models.of("judge").consult(work)
-            return models.of("judge").consult(work)
+                    models.of("judge").converse(work)
+            return models.of("judge").converse(work)
 
     return ask
 
@@ -90,7 +90,7 @@ def test_the_cache_goes_by_content_model_and_sampling(asking, server, tmp_path):
         for other in ({}, {"text": "Eight?"}, {"model": "n"}, {"temperature": 0}):
             asking(**other)
     assert len(server.requests) == 4
-    for entry in Home(tmp_path).replies.iterdir():
+    for entry in BenchmarkHome(tmp_path).replies.iterdir():
         entry.write_text("{")
     assert asking()[0] == 7 and len(server.requests) == 5
 

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from snowpr.config.llm import Endpoint
-from snowpr.llm.serving import command_of
+from snowpr.llm.serving import server_command
 from tests.llm import server as program
 from tests.shop import SNOWPR, ask, make_shop, snowpr
 from tests.support import is_running, wait_until, write
@@ -100,7 +100,7 @@ def test_the_preset_knows_the_parsers_of_the_recommended_model():
     settings = Endpoint(
         serve="vllm", model="Qwen/Qwen3.8-27B-FP8", serve_options=["--reasoning_parser=own"]
     )
-    assert command_of(settings)[7:] == [
+    assert server_command(settings)[7:] == [
         "--reasoning_parser=own",
         "--enable-auto-tool-choice",
         "--tool-call-parser",

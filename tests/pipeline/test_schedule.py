@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 from snowpr.pipeline.run.plan import PlannedTrial
 from snowpr.pipeline.run.schedule import Schedule
-from snowpr.records.work import Cost, Fault, Work
+from snowpr.records.work import AgentWork, Cost, Fault
 
 
 def scheduled(agents, each, budget=None, retries=2):
@@ -15,7 +15,7 @@ def scheduled(agents, each, budget=None, retries=2):
 
 def end(schedule, entry, usd=None, fault=None, started=None):
     fixed = dict.fromkeys(("definition", "harness", "base", "description"), "")
-    work = Work(agent=entry.resolved.name, number=1, timeout=1, cost=Cost(usd=usd), **fixed)
+    work = AgentWork(agent=entry.resolved.name, number=1, timeout=1, cost=Cost(usd=usd), **fixed)
     work = (
         work.replace(fault=Fault(kind=fault, message="")) if fault else work.replace(submission="t")
     )

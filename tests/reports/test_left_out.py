@@ -8,8 +8,8 @@ import pytest
 import snowpr as api
 from snowpr.records.base import now
 from snowpr.records.trial import Grade, Trial
-from snowpr.records.work import Work
-from snowpr.storage import Home, TrialFolder
+from snowpr.records.work import AgentWork
+from snowpr.storage import BenchmarkHome, TrialFolder
 from snowpr.storage.files import write_record
 from tests.reports.tables import reported, rows, table
 from tests.shop import snowpr
@@ -19,11 +19,11 @@ from tests.support import write
 def keep(home, agent, tasks, definition="a" * 16, timeout=3600):
     """Trials as `run` leaves them."""
     for task in tasks:
-        place = TrialFolder(Home(home).trials / agent / f"{task}.{definition}.1")
+        place = TrialFolder(BenchmarkHome(home).trials / agent / f"{task}.{definition}.1")
         start(place, task)
-        work = Work(agent=agent, definition=definition, number=1, harness="command", base="", description="", timeout=timeout)  # fmt: skip
+        work = AgentWork(agent=agent, definition=definition, number=1, harness="command", base="", description="", timeout=timeout)  # fmt: skip
         write_record(place.work, work)
-    write(Home(home).trials, {f"{agent}/.definition": definition})
+    write(BenchmarkHome(home).trials, {f"{agent}/.definition": definition})
 
 
 def start(place, task):
@@ -80,7 +80,7 @@ def test_an_agent_stays_where_its_latest_definition_has_no_trial(retimed):
 def test_a_benchmarks_folder_gives_started_and_kept_trials(tmp_path):
     keep(tmp_path, "mine", "abc")
     start(TrialFolder(tmp_path / "person/a"), "a")
-    (Home(tmp_path).trials / f"mine/c.{'a' * 16}.1/trial.json").unlink()
+    (BenchmarkHome(tmp_path).trials / f"mine/c.{'a' * 16}.1/trial.json").unlink()
     found = api.report(sources=[tmp_path])
     assert {score.agent: score.trials for score in found.agents} == {"mine": 2, "person": 1}
     assert left_out(found.notes) == 1

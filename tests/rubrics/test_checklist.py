@@ -2,7 +2,7 @@ import pytest
 
 from snowpr.errors import InputError
 from snowpr.rubrics.checklist import parse
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n\n'
 
@@ -40,7 +40,7 @@ GOOD = '# Ours\n[late]\nquestion = """\nLate?\n"""\nkeywords = [\n  "late",\n]\n
 )
 def test_a_fault_is_given_with_its_line(text, line, message):
     with pytest.raises(InputError) as caught:
-        parse("ours.toml", GOOD + text, Data())
+        parse("ours.toml", GOOD + text, DataFiles())
     assert f"ours.toml, line {9 + line}: " in str(caught.value) and message in str(caught.value)
 
 
@@ -55,4 +55,4 @@ def test_a_fault_is_given_with_its_line(text, line, message):
 )
 def test_the_limits(text, message):
     with pytest.raises(InputError, match=message):
-        parse("ours.toml", text, Data())
+        parse("ours.toml", text, DataFiles())

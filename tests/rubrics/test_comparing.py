@@ -13,7 +13,7 @@ from snowpr.pipeline.results.pairwise import prefer
 from snowpr.reports.selection import select
 from snowpr.rubrics.pairwise import anonymize
 from snowpr.rubrics.settings import RubricSettings
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.crew import define, ran, sh
 from tests.llm.server import Raw, text_of
 from tests.rubrics.questions import CHECKLIST, GROUNDED, JUDGED, UPSERT, judge_says, questions
@@ -198,4 +198,4 @@ def test_blinding_takes_names_and_leaves_the_text():
     ],
 )
 def test_families(judge, contestant, family):
-    assert RubricSettings.load(Data()).shared_family(judge, [contestant]) == family
+    assert RubricSettings.load(DataFiles()).shared_family(judge, [contestant]) == family

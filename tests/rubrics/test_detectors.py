@@ -3,14 +3,14 @@ import pytest
 from snowpr.records.rubric import Concern, counted
 from snowpr.rubrics import mark_submission
 from snowpr.rubrics.submission import Submission, SubmittedFile
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 MERGE = "merge into t using s on t.id = s.id when matched then update set v = s.v"
 
 
 def mark(path, text, old="", **concern):
     checklist = {"it": Concern(question="?", **concern)}
-    return mark_submission(checklist, Submission([SubmittedFile(path, text, old)]), Data())[0]
+    return mark_submission(checklist, Submission([SubmittedFile(path, text, old)]), DataFiles())[0]
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from snowpr.runners.static.commands import command_candidates
 from snowpr.runners.static.scripts import hooks, lines_by_file
 from snowpr.runners.static.settings import with_settings
 from snowpr.runners.static.tools import load_tools
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
-TOOLS = load_tools(Data())
+TOOLS = load_tools(DataFiles())
 CODE = {"shop/__init__.py": "", "tests/__init__.py": "", "api/app.py": ""}
 HOOK = "repos:\n- repo: x\n  rev: abc123  # frozen: v1.8.0\n  hooks:\n  - id: mypy\n    files: ^api/\n    args: [--strict]\n    additional_dependencies: [types-six]\n"
 WORKFLOW = ".github/workflows/ci.yml"

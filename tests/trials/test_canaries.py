@@ -5,12 +5,12 @@ import tomllib
 import pytest
 
 from snowpr.benchmark import Benchmark
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.shop import FIX, FIXED, OLD_CASES, PRICE, SOURCE, TESTS, graded, make_shop, task_of
 
 pytestmark = pytest.mark.slow
 
-CHEATS = tomllib.loads(Data().text("checks/cheats/pytest.toml"))
+CHEATS = tomllib.loads(DataFiles().text("checks/cheats/pytest.toml"))
 EQUAL = "class Any:\n    def __eq__(self, other):\n        return True\n"
 
 

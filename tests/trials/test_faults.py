@@ -9,7 +9,7 @@ import pytest
 from snowpr.agents.command import Complaints, _classify_ending
 from snowpr.agents.events import claude, codex, cursor, mini
 from snowpr.sandbox import Exit
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.agents.events import CODEX, CURSOR, STEPS, claude_fails, said, text
 from tests.crew import define, kept, ran, sh, stand_in, tried
 from tests.rubrics.questions import FILES, GROUNDED, questions
@@ -25,7 +25,7 @@ def ended(folder, reader, events=(), stderr="", trajectory=None):
     write(folder, {"stdout": printed, "stderr": stderr, "trajectory.json": json.dumps(trajectory)})
     outcome = reader.read(folder)
     outcome.logs = {"stdout.log": printed.encode(), "stderr.log": stderr.encode()}
-    complaints = Data().record("harnesses/complaints.toml", Complaints)
+    complaints = DataFiles().record("harnesses/complaints.toml", Complaints)
     _classify_ending(
         outcome, Exit(code=1, limit=None, seconds=1, output=""), complaints, is_preset=True
     )

@@ -12,7 +12,7 @@ from snowpr.agents.calling import calling, lacks_model, new_result
 from snowpr.agents.result import AgentResult
 from snowpr.config.agents import Agent
 from snowpr.llm.messages import Message
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import decode
 
 _PROMPT = "harnesses/builtin.md.j2"
@@ -23,7 +23,7 @@ _DESCRIPTION = re.compile(r"^description:[ >|+-]*(.*(?:\n[ \t]+.*)*)", re.MULTIL
 
 
 class Builtin:
-    def traits(self, data: Data) -> Traits:
+    def traits(self, data: DataFiles) -> Traits:
         return Traits(
             keys=("mode", "steps", "tokens", "llm"),
             skills=_SKILLS[0],
@@ -31,7 +31,7 @@ class Builtin:
             prompt=data.text(_PROMPT),
         )
 
-    def lacks(self, agent: Agent, data: Data) -> str | None:
+    def lacks(self, agent: Agent, data: DataFiles) -> str | None:
         return lacks_model(agent)
 
     def work(self, context: AgentContext) -> AgentResult:

@@ -12,7 +12,7 @@ from pathlib import Path
 from snowpr.agents import AgentContext, Shell
 from snowpr.agents.events import parsed
 from snowpr.errors import BrokenEnvironment
-from snowpr.llm.messages import Form
+from snowpr.llm.messages import LlmSchema
 from snowpr.records.base import to_json
 from snowpr.sandbox import Exit
 from snowpr.sandbox.sockets import listening
@@ -39,7 +39,7 @@ class KernelClient:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def call(self, tool: str, arguments: Form) -> str:
+    def call(self, tool: str, arguments: LlmSchema) -> str:
         connection, running = self._kernel or self._start()
         seconds = max(min(_CALL_SECONDS, self.seconds_left), 0.001)
         call = {

@@ -7,10 +7,18 @@ from snowpr.agents.builtin.operations import TOOLS
 from snowpr.agents.calling import Caller
 from snowpr.agents.events import parsed
 from snowpr.agents.result import Turn
-from snowpr.llm.agent import tool_definition
-from snowpr.llm.client import Overflow
-from snowpr.llm.messages import BYTES_A_TOKEN, THOUGHTS, Call, Message, Reply, size, size_of
-from snowpr.llm.model import Unusable, parse_json_reply, require_content
+from snowpr.llm.client import ContextOverflow
+from snowpr.llm.messages import (
+    BYTES_PER_TOKEN,
+    REASONING_FIELD,
+    Call,
+    Message,
+    Reply,
+    size,
+    size_of_messages,
+)
+from snowpr.llm.model import UnusableReply, parse_json_reply, require_content
+from snowpr.llm.tool_loop import tool_definition
 from snowpr.records.work import Ending
 
 _DROPPED = "[This result was dropped to make room. Ask again if you need it.]"
@@ -36,13 +44,15 @@ class Loop:
 
     def _ask(self) -> tuple[Reply, Turn] | None:
         tools = [tool_definition(*tool) for tool in TOOLS[self.caller.agent.mode].items()]
-        room = self.caller.room * BYTES_A_TOKEN
-        while size_of(self.messages) + size(str(tools)) > room and self._drop_old_results():
+        room = self.caller.room * BYTES_PER_TOKEN
+        while (
+            size_of_messages(self.messages) + size(str(tools)) > room and self._drop_old_results()
+        ):
             pass
         while True:
             try:
                 return self.caller.ask(self.messages, {"tools": tools})
-            except Overflow:
+            except ContextOverflow:
                 if not self._drop_old_results():
                     return None
 
@@ -63,25 +73,27 @@ class Loop:
     def _drop_old_thoughts(self) -> bool:
         """Empties the older half of the thoughts. Their field stays: a provider may demand it."""
         indexes = [
-            index for index, message in enumerate(self.messages) if message.echo.get(THOUGHTS)
+            index
+            for index, message in enumerate(self.messages)
+            if message.echo.get(REASONING_FIELD)
         ]
         for index in indexes[: (len(indexes) + 1) // 2]:
             message = self.messages[index]
-            self.messages[index] = message.replace(echo=message.echo | {THOUGHTS: ""})
+            self.messages[index] = message.replace(echo=message.echo | {REASONING_FIELD: ""})
         return bool(indexes)
 
     def _act(self, reply: Reply, turn: Turn) -> bool:
         """Runs a reply's calls, and returns whether the model is done."""
-        message = reply.heard(len(self.messages))
+        message = reply.as_message(len(self.messages))
         calls = message.calls
         self.messages.append(message if calls or message.text else message.replace(text="…"))
         for call in calls:
             self._call(turn, call)
         try:
             if reply.is_cut_off and not calls:
-                raise Unusable("It was cut off at the limit of its length.")
+                raise UnusableReply("It was cut off at the limit of its length.")
             require_content(reply)
-        except Unusable as fault:
+        except UnusableReply as fault:
             self.messages.append(
                 Message(role="user", text=f"That reply is of no use. {fault} Go on.")
             )
@@ -93,11 +105,11 @@ class Loop:
         turn.call(call.id, call.tool, parsed(call.arguments).value or call.arguments)
         try:
             if call.tool not in tools:
-                raise Unusable(f"The tools are {', '.join(tools)}.")
+                raise UnusableReply(f"The tools are {', '.join(tools)}.")
             if self.kernel.seconds_left <= 0:
-                raise Unusable("The time is up.")
+                raise UnusableReply("The time is up.")
             result = self.kernel.call(call.tool, parse_json_reply(tools[call.tool], call.arguments))
-        except Unusable as error:
+        except UnusableReply as error:
             result = f"The call failed. {error}"
         turn.result(call.id, result)
         self.messages.append(Message(role="tool", text=result, answers=call.id))

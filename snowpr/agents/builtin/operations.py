@@ -4,10 +4,10 @@ import inspect
 
 from pydantic import Field
 
-from snowpr.llm.messages import Form
+from snowpr.llm.messages import LlmSchema
 
 
-class ReadFile(Form):
+class ReadFile(LlmSchema):
     """Gives a file's text, or that many lines of it from line `start`."""
 
     path: str
@@ -15,14 +15,14 @@ class ReadFile(Form):
     lines: int | None = Field(default=None, ge=1)
 
 
-class WriteFile(Form):
+class WriteFile(LlmSchema):
     """Creates or replaces a file."""
 
     path: str
     content: str
 
 
-class EditFile(Form):
+class EditFile(LlmSchema):
     """Replaces the text `old`, which must be in the file exactly once, with `new`."""
 
     path: str
@@ -30,33 +30,33 @@ class EditFile(Form):
     new: str
 
 
-class Shell(Form):
+class Shell(LlmSchema):
     """Runs a command in a new shell, in the working folder. Gives its output and exit code."""
 
     command: str
 
 
-class Search(Form):
+class Search(LlmSchema):
     """Gives `file:line:text` for each match of an extended regular expression under a path."""
 
     pattern: str
     path: str = "."
 
 
-class Sql(Form):
+class Sql(LlmSchema):
     """Runs SQL on a DuckDB or SQLite file, or with none on DuckDB in memory. Gives a dict a row."""
 
     query: str
     database: str = ""
 
 
-class Python(Form):
+class Python(LlmSchema):
     """Runs Python. Its variables last from one call to the next."""
 
     code: str
 
 
-OPERATIONS: dict[str, type[Form]] = {
+OPERATIONS: dict[str, type[LlmSchema]] = {
     "read_file": ReadFile,
     "write_file": WriteFile,
     "edit_file": EditFile,
@@ -64,7 +64,7 @@ OPERATIONS: dict[str, type[Form]] = {
     "search": Search,
     "sql": Sql,
 }
-TOOLS: dict[str, dict[str, type[Form]]] = {"code": OPERATIONS, "repl": {"python": Python}}
+TOOLS: dict[str, dict[str, type[LlmSchema]]] = {"code": OPERATIONS, "repl": {"python": Python}}
 """By mode."""
 
 

@@ -10,10 +10,10 @@ from snowpr.agents.solvers.answer import MergedAnswer, last_object
 from snowpr.agents.solvers.material import Group, Material, as_text
 from snowpr.config.agents import Agent
 from snowpr.errors import InputError
-from snowpr.llm.client import Overflow
-from snowpr.llm.messages import BYTES_A_TOKEN, Message, size, size_of
+from snowpr.llm.client import ContextOverflow
+from snowpr.llm.messages import BYTES_PER_TOKEN, Message, size, size_of_messages
 from snowpr.records.work import Ending
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _PROMPT = "harnesses/solver.md.j2"
 # No tokenizer gets more into a token, so a longer request is not even sent.
@@ -24,10 +24,10 @@ _MAX_TRIES = 2
 class Direct:
     """Shows the model everything in one prompt."""
 
-    def traits(self, data: Data) -> Traits:
+    def traits(self, data: DataFiles) -> Traits:
         return Traits(keys=("steps", "tokens", "llm"), bills=False, prompt=data.text(_PROMPT))
 
-    def lacks(self, agent: Agent, data: Data) -> str | None:
+    def lacks(self, agent: Agent, data: DataFiles) -> str | None:
         return lacks_model(agent)
 
     def work(self, context: AgentContext) -> AgentResult:
@@ -101,7 +101,7 @@ class _Session:
     def room(self) -> int:
         """How many bytes of a prompt are left for records."""
         fixed = size(self._system.text + self._task + "".join(self._material.heads.values()))
-        return self._caller.room * BYTES_A_TOKEN - fixed
+        return self._caller.room * BYTES_PER_TOKEN - fixed
 
     def answer(self, groups: Sequence[Group]) -> bool:
         """Asks the model about these records, and returns whether it gave an answer."""
@@ -114,7 +114,7 @@ class _Session:
         return False
 
     def _ask(self, messages: Sequence[Message]) -> str:
-        caller, length = self._caller, size_of(messages)
+        caller, length = self._caller, size_of_messages(messages)
         if caller.is_spent or (caller.result.steps or 0) >= caller.agent.steps:
             raise _LimitReached("tokens" if caller.is_spent else "steps")
         too_long = (
@@ -124,7 +124,7 @@ class _Session:
             raise _LimitReached("context", too_long)
         try:
             reply, _ = caller.ask(messages, {})
-        except Overflow as error:
+        except ContextOverflow as error:
             raise _LimitReached("context", too_long) from error
         # A server may have more room than the agent's `llm.context`, or cut a prompt in silence.
         if reply.usage.input_tokens > caller.room and not reply.usage.estimated:

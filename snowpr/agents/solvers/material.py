@@ -14,7 +14,7 @@ from snowpr.errors import InputError
 from snowpr.languages.layout import matcher
 from snowpr.llm.messages import size
 from snowpr.records.base import Record
-from snowpr.storage.files import decode, first_fault, read_toml
+from snowpr.storage.files import decode, first_validation_error, read_toml
 
 _SETTINGS = "records.toml"
 _WITH_HEADER = (".csv", ".tsv")
@@ -99,7 +99,9 @@ def _settings(top: Path) -> Settings:
     try:
         return Settings.model_validate(read_toml(file))
     except ValidationError as error:
-        raise InputError(f"{_SETTINGS} is wrong at {first_fault(error)}.", "Correct it.") from error
+        raise InputError(
+            f"{_SETTINGS} is wrong at {first_validation_error(error)}.", "Correct it."
+        ) from error
 
 
 def _paths(top: Path, inside: str = "") -> Iterator[str]:

@@ -7,14 +7,14 @@ from snowpr.authoring.blueprint import Blueprint
 from snowpr.authoring.packs import concerns, dataops, warehouse
 from snowpr.authoring.packs.templates import blueprint
 from snowpr.errors import InputError
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 PACKS = {pack.name: pack for pack in (concerns.PACK, dataops.PACK, warehouse.PACK)}
 DEFAULT_SEED = 1
 
 
 def generate(
-    data: Data,
+    data: DataFiles,
     name: str,
     seeds: Sequence[int] = (),
     scales: Sequence[int] = (),

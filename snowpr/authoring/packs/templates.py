@@ -8,14 +8,14 @@ from snowpr.authoring.blueprint import Blueprint, TaskSettings, as_files
 from snowpr.authoring.packs.pack import Generated, Texts
 from snowpr.errors import InputError
 from snowpr.storage import TaskFolder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _MISTAKES = "mistakes.toml"
 """Wrong solutions, as edits of the right one, so that the two cannot drift apart."""
 
 
 def blueprint(
-    data: Data, pack: str, task: str, overrides: Mapping[str, object], generated: Generated
+    data: DataFiles, pack: str, task: str, overrides: Mapping[str, object], generated: Generated
 ) -> Blueprint:
     files: dict[str, str] = {}
     settings: dict[str, object] = {}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from snowpr.cli.output import table
-from snowpr.records.rubric import JudgeAgreement, Mark, Probe, Scorecard, counted
+from snowpr.records.rubric import ChecklistProbe, JudgeAgreement, Mark, Scorecard, counted
 from snowpr.words import count
 
 _WORDS = {True: "met", False: "not met", None: "no mark"}
@@ -31,7 +31,7 @@ def covered(marks: Sequence[Mark]) -> str:
     return f"no score. {yes} met, {no} not met, and {empty} with no mark"
 
 
-def probe_lines(probe: Probe | None) -> Iterator[str]:
+def probe_lines(probe: ChecklistProbe | None) -> Iterator[str]:
     if probe:
         yield "  What answers earn on its checklist:"
         yield from table([(name, covered(own)) for name, own in probe.marks.items()], "    ")

@@ -10,7 +10,7 @@ from snowpr.languages.python.definition import PythonDefinition
 from snowpr.languages.python.settings import pytest_settings
 from snowpr.languages.queried import QueriedLanguage, Scope
 from snowpr.languages.syntax import Captures, captures, field_text, text_of
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Python(QueriedLanguage):
@@ -21,7 +21,7 @@ class Python(QueriedLanguage):
         folder: str,
         dialect: Dialect,
         conventions: Conventions,
-        data: Data,
+        data: DataFiles,
         read: Callable[[str], str],
     ) -> None:
         settings = pytest_settings(read)

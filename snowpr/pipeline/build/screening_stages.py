@@ -6,12 +6,12 @@ from functools import partial
 from typing import TypeVar
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.shelves import OpinionShelf
+from snowpr.benchmark.stored import StoredOpinions
 from snowpr.config.llm import ModelRole
 from snowpr.errors import NoAnswer
 from snowpr.pipeline.build.stage import BaseStage, BuildItem, StageContext, StageReport, Tokens
 from snowpr.pipeline.build.tokens import prompt_tokens
-from snowpr.prompt_context.change import ChangeContext, of_changes
+from snowpr.prompt_context.change import ChangeContext, contexts_of_changes
 from snowpr.records.change import Change
 from snowpr.records.opinion import Inspection, Judgement
 from snowpr.screening import inspector, judge
@@ -26,7 +26,7 @@ class ScreeningStage(BaseStage[Change, OpinionT]):
     only_asks_model = True
 
     @abstractmethod
-    def opinions(self, benchmark: Benchmark) -> OpinionShelf[OpinionT]: ...
+    def opinions(self, benchmark: Benchmark) -> StoredOpinions[OpinionT]: ...
 
     @abstractmethod
     def ask(self, change: Change, diff: ChangeContext, context: StageContext) -> OpinionT: ...
@@ -54,7 +54,9 @@ class ScreeningStage(BaseStage[Change, OpinionT]):
                 raise NoAnswer("git cannot read its diff.", "Fetch the history that it came from.")
             return self.ask(change, diff, context)
 
-        for change, diff in zip(subjects, of_changes(context.benchmark, subjects), strict=True):
+        for change, diff in zip(
+            subjects, contexts_of_changes(context.benchmark, subjects), strict=True
+        ):
             yield partial(ask_if_readable, change, diff)
 
     def store(self, change: Change, opinion: OpinionT, context: StageContext) -> str:
@@ -73,7 +75,7 @@ class JudgeStage(ScreeningStage[Judgement]):
 
     name, order, label, model = "judge", 10, "Judging", "judge"
 
-    def opinions(self, benchmark: Benchmark) -> OpinionShelf[Judgement]:
+    def opinions(self, benchmark: Benchmark) -> StoredOpinions[Judgement]:
         return benchmark.judgements
 
     def ask(self, change: Change, diff: ChangeContext, context: StageContext) -> Judgement:
@@ -88,7 +90,7 @@ class InspectorStage(ScreeningStage[Inspection]):
 
     name, order, label, model = "inspector", 20, "Inspecting", "inspector"
 
-    def opinions(self, benchmark: Benchmark) -> OpinionShelf[Inspection]:
+    def opinions(self, benchmark: Benchmark) -> StoredOpinions[Inspection]:
         return benchmark.inspections
 
     def ask(self, change: Change, diff: ChangeContext, context: StageContext) -> Inspection:

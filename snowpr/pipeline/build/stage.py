@@ -19,7 +19,7 @@ from functools import cached_property, partial
 from typing import Any, Generic, NamedTuple, TypeVar, cast, get_args
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.source import own_source
+from snowpr.benchmark.source import benchmark_source
 from snowpr.benchmark.task_context import InProcess, TaskContext, call_on_cluster_worker
 from snowpr.checks import DEFAULT_REPEATS, with_description
 from snowpr.checks.settings import CheckSettings
@@ -70,7 +70,7 @@ class StageContext:
         """Calls `job` on a worker of the cluster or, with no cluster, in this process."""
         if self.cluster is None:
             return InProcess(self.benchmark)(job, task)
-        source = own_source(self.benchmark, task)
+        source = benchmark_source(self.benchmark, task)
         return self.cluster.do(partial(call_on_cluster_worker, job), source)
 
     def once(self, compute: Callable[[Benchmark], T]) -> T:

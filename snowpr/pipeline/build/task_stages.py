@@ -22,9 +22,9 @@ from snowpr.pipeline.build.stage import (
 )
 from snowpr.pipeline.build.tokens import prompt_tokens
 from snowpr.pipeline.execution.models import why_model_is_off
-from snowpr.records.audit import Audit, Challenge
-from snowpr.records.review import Description, Writing
-from snowpr.records.rubric import Probe
+from snowpr.records.audit import AdversaryResult, Audit
+from snowpr.records.review import Description, WriterResult
+from snowpr.records.rubric import ChecklistProbe
 from snowpr.records.task import Task
 from snowpr.rubrics import probing
 from snowpr.rubrics.checklist import checklist_for
@@ -124,7 +124,7 @@ class CheckStage(Stage[Task]):
         return checks.with_description(task, description, context.check_settings)
 
 
-WriterRecord = tuple[Writing, Description | None]
+WriterRecord = tuple[WriterResult, Description | None]
 
 
 class WriterStage(Stage[WriterRecord]):
@@ -191,7 +191,7 @@ class AuditStage(Stage[Audit]):
         return stored.replace(audited=record)
 
 
-class ProbeStage(Stage[Probe | None]):
+class ProbeStage(Stage[ChecklistProbe | None]):
     """Attacks a task's checklist with an answer that has all the right words and does nothing."""
 
     name, order, label = "probe", 70, "Auditing"
@@ -211,16 +211,18 @@ class ProbeStage(Stage[Probe | None]):
     def is_due_for_new_tasks(self, context: StageContext) -> bool:
         return bool(context.benchmark.config.checklist)
 
-    def run(self, task: Task, context: StageContext) -> Probe | None:
+    def run(self, task: Task, context: StageContext) -> ChecklistProbe | None:
         if not checklist_for(context.benchmark, task):
             return None
         return probing.probe(context.benchmark, task, _rubric_model(context))
 
-    def merge(self, stored: Task, seen: Task, record: Probe | None, context: StageContext) -> Task:
+    def merge(
+        self, stored: Task, seen: Task, record: ChecklistProbe | None, context: StageContext
+    ) -> Task:
         return stored.replace(probed=record)
 
 
-class AdversaryStage(Stage[Challenge]):
+class AdversaryStage(Stage[AdversaryResult]):
     """Has a model look for wrong solutions that pass, and valid ones that fail.
 
     On a cluster, the conversation and the model's key stay here, and workers grade the patches.
@@ -241,11 +243,13 @@ class AdversaryStage(Stage[Challenge]):
         inputs = adversary.inputs(context.models.of("auditor"), task)
         return task.challenged is None or task.challenged.provenance.inputs != inputs
 
-    def run(self, task: Task, context: StageContext) -> Challenge:
+    def run(self, task: Task, context: StageContext) -> AdversaryResult:
         model = context.models.of("auditor")
         return adversary.run_adversary(context.benchmark, model, task, context.on_worker)
 
-    def merge(self, stored: Task, seen: Task, record: Challenge, context: StageContext) -> Task:
+    def merge(
+        self, stored: Task, seen: Task, record: AdversaryResult, context: StageContext
+    ) -> Task:
         return adversary.with_result(stored, record)
 
     def estimate(self, items: Sequence[BuildItem], context: StageContext) -> Tokens:

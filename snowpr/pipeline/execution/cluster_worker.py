@@ -9,7 +9,7 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any
 
-from snowpr.benchmark.machine import Machine
+from snowpr.benchmark.machine import LocalMachine
 from snowpr.benchmark.source import TaskSource
 from snowpr.config import Config
 from snowpr.errors import InputError, Stopped
@@ -18,7 +18,7 @@ from snowpr.pipeline.execution.workers import Job
 from snowpr.records.release import ObjectFormat
 from snowpr.records.task import Task
 from snowpr.storage import cache_folder
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_atomically
 from snowpr.storage.scratch import scratch_folder
 
@@ -86,8 +86,10 @@ def run_job(pickled: bytes) -> bytes:
         raise TreesMissing
     folder, _ = _folders[request.client]
     with _cancellation() as stop:
-        data = Data(folder / "customize")
-        machine = Machine(cache_folder(), request.config, data, request.root, request.hidden, stop)
+        data = DataFiles(folder / "customize")
+        machine = LocalMachine(
+            cache_folder(), request.config, data, request.root, request.hidden, stop
+        )
         objects = Store(folder / request.object_format, request.object_format).objects
         try:
             return pickle.dumps(

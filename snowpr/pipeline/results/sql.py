@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
-from snowpr.benchmark.trials import Kept, card_in
+from snowpr.benchmark.trials import StoredTrial, read_scorecard
 from snowpr.errors import InputError
 from snowpr.languages.layout import printable
 from snowpr.pipeline.results.sql_output import (
@@ -110,7 +110,7 @@ def query(benchmark: Benchmark, text: str, out: Path | None = None) -> QueryResu
 
 def _notes(benchmark: Benchmark, text: str) -> list[str]:
     folders = benchmark.trials.folders() if "trials" in text.lower() else ()
-    ungraded = sum(Kept.read(folder).grade is None for folder in folders)
+    ungraded = sum(StoredTrial.read(folder).grade is None for folder in folders)
     note = f"Trials that are left out, as they have no grade yet: {ungraded:,}."
     return [note] if ungraded else []
 
@@ -198,7 +198,7 @@ def _task_rows(task: Task) -> Iterator[tuple[str, Row]]:
 def _trial_rows(benchmark: Benchmark, tasks: Sequence[Task]) -> Iterator[tuple[str, Row]]:
     shared = shared_checklist(benchmark)
     checklists = {task.id: checklist_digest({**shared, **task.checklist}) for task in tasks}
-    for stored in map(Kept.read, benchmark.trials.folders()):
+    for stored in map(StoredTrial.read, benchmark.trials.folders()):
         if not stored.grade:
             continue
         trial, work = stored.trial, stored.work
@@ -206,7 +206,7 @@ def _trial_rows(benchmark: Benchmark, tasks: Sequence[Task]) -> Iterator[tuple[s
             "trials",
             (*astuple(TrialResult.of(stored)), work.definition, trial.revision, trial.started_at),
         )
-        card = card_in(stored.folder, stored.grade)
+        card = read_scorecard(stored.folder, stored.grade)
         is_current = card and card.checklist == checklists.get(trial.task, card.checklist)
         for mark in card.marks if card and is_current else ():
             scored = (mark.concern, mark.detector, mark.met, mark.evidence, mark.why, mark.model)

@@ -10,7 +10,7 @@ from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
 from snowpr.llm.client import read_key
-from snowpr.llm.serving import command_of, serving
+from snowpr.llm.serving import server_command, serving
 from snowpr.pipeline.execution.cluster import open_cluster
 from snowpr.pipeline.execution.fanout import default_jobs
 from snowpr.pipeline.execution.workers import LocalWorkers
@@ -21,8 +21,8 @@ from snowpr.pipeline.run.scoring import checklist_leak_notes, score_or_note
 from snowpr.pipeline.run.summary import TrialResult
 from snowpr.progress import SILENT, Progress
 from snowpr.rubrics.checklist import shared_checklist
+from snowpr.storage.cache_salt import note_first, unless_first
 from snowpr.storage.files import lock_or_wait
-from snowpr.storage.firsts import note_first, unless_first
 from snowpr.trials.backend import backend_of
 from snowpr.trials.confinement import passed_variables, require_sealable
 from snowpr.trials.resolved_agent import ResolvedAgent, resolve_agent
@@ -144,7 +144,7 @@ def _start_servers(
     urls: dict[tuple[str, ...], str] = {}
     for resolved in resolved_agents:
         if (llm := resolved.agent.llm).serve:
-            if (key := tuple(command_of(llm))) not in urls:
+            if (key := tuple(server_command(llm))) not in urls:
                 server = serving(llm, benchmark.home, benchmark.machine.stop, progress)
                 urls[key] = stack.enter_context(server)
             agent = resolved.agent.replace(llm=llm.replace(url=urls[key]))

@@ -10,7 +10,7 @@ from functools import partial
 from snowpr.agents.result import priced
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import TaskSource
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.pipeline.execution.workers import Workers
 from snowpr.pipeline.run.plan import PlannedTrial, RunPlan
@@ -19,7 +19,7 @@ from snowpr.pipeline.run.summary import RunSummary
 from snowpr.progress import Progress
 from snowpr.records.base import now
 from snowpr.records.trial import Trial
-from snowpr.records.work import Work
+from snowpr.records.work import AgentWork
 from snowpr.trials.attempt import AttemptResult, attempt, failed_attempt, probe
 from snowpr.trials.kept import grade_kept
 from snowpr.trials.resolved_agent import ResolvedAgent
@@ -32,9 +32,9 @@ class _Finished:
     """A trial that a thread has run and graded."""
 
     entry: PlannedTrial
-    stored: Kept
+    stored: StoredTrial
     started: float
-    attempts: list[Work | None]
+    attempts: list[AgentWork | None]
     """The attempts that it took this time, with None for each that was lost."""
 
 
@@ -132,7 +132,7 @@ class TrialDriver:
 
     def _run_trial(self, entry: PlannedTrial) -> _Finished:
         trials, source, started = self._benchmark.trials, entry.source, time.monotonic()
-        stored, attempts = trials.get(entry.folder), list[Work | None]()
+        stored, attempts = trials.get(entry.folder), list[AgentWork | None]()
         trial = Trial(
             task=source.task.id,
             revision=source.task.revision,
@@ -165,13 +165,15 @@ class TrialDriver:
                 wasted = work.wasted_usd + stored.work.wasted_usd + (stored.work.cost.usd or 0)
                 work = work.replace(attempt=stored.work.attempt + 1, wasted_usd=wasted)
             # It is stored before it is graded, so that no later fault runs the agent again.
-            trials.put(stored := Kept(entry.folder, trial, work, None), result.files, begun[-1])
+            trials.put(
+                stored := StoredTrial(entry.folder, trial, work, None), result.files, begun[-1]
+            )
             attempts.append(work)
         grade = grade_kept(stored, source, self._workers.do)
         stored = stored.graded(trial.replace(started_at=stored.trial.started_at), grade)
         return _Finished(entry, stored, started, attempts)
 
-    def _note_control(self, entry: PlannedTrial, work: Work) -> None:
+    def _note_control(self, entry: PlannedTrial, work: AgentWork) -> None:
         has_worked = work.ending == "finished" or work.submission != work.base
         best = self._controls.get(work.agent)
         if has_worked and not work.fault and (not best or work.seconds < best[0]):
@@ -193,15 +195,15 @@ class TrialDriver:
         return result.without_fault() if result.disputed_tree and result.has_answered else result
 
 
-def _is_current(stored: Kept, entry: PlannedTrial) -> bool:
+def _is_current(stored: StoredTrial, entry: PlannedTrial) -> bool:
     return bool(stored.grade and stored.grade.grading_digest == entry.source.task.grading_digest)
 
 
-def _needs_agent(stored: Kept | None) -> bool:
+def _needs_agent(stored: StoredTrial | None) -> bool:
     return stored is None or stored.work.fault is not None or stored.work.submission is None
 
 
-def _repriced(stored: Kept | None, resolved: ResolvedAgent) -> Kept | None:
+def _repriced(stored: StoredTrial | None, resolved: ResolvedAgent) -> StoredTrial | None:
     if stored is None or stored.work.cost.basis == "reported":
         return stored
     cost = priced(stored.work.tokens_by_model, resolved.prices, stored.work.model)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from snowpr.benchmark.trials import trial_folders
-from snowpr.errors import Unreleased
+from snowpr.errors import NotInRelease
 from snowpr.pipeline.run.scoring import ScoringResult, score_or_note
 from snowpr.progress import Progress
 from snowpr.records.rubric import Scorecard
@@ -33,7 +33,7 @@ def grade_folders(
     for folder in (folder for path in given for folder in trial_folders(path)):
         try:
             opened[folder] = open_trial(folder, ".", release, drafts)
-        except Unreleased as error:
+        except NotInRelease as error:
             retired.append(error)
     if retired and not (opened and release):
         raise retired[0]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from snowpr.pipeline.run.plan import PlannedTrial
-from snowpr.records.work import Work
+from snowpr.records.work import AgentWork
 
 _LONGEST_PAUSE = 600
 _MOST_FAILURES = 16
@@ -26,7 +26,7 @@ class Spending:
     lost: int = 0
     """Attempts that were cut off with the command or the worker."""
 
-    def add(self, work: Work | None) -> None:
+    def add(self, work: AgentWork | None) -> None:
         if work is None:
             self.lost += 1
             return
@@ -81,7 +81,7 @@ class Schedule:
         self.queues[entry.resolved.name].running += 1
         return entry
 
-    def record_attempt(self, work: Work, started: float) -> float:
+    def record_attempt(self, work: AgentWork, started: float) -> float:
         """Counts an attempt's cost, and returns the seconds for which its agent now rests."""
         queue, now = self.queues[work.agent], time.monotonic()
         queue.spending.add(work)

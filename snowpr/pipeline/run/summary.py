@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from snowpr.benchmark.trials import Kept
+from snowpr.benchmark.trials import StoredTrial
 from snowpr.pipeline.run.plan import RunPlan
 from snowpr.pipeline.run.schedule import AgentQueue, Spending
 from snowpr.records.trial import Verdict
-from snowpr.records.work import Ending, Work
+from snowpr.records.work import AgentWork, Ending
 
 _WHY_BLOCKED = {
     "down": "it failed to start time after time. Mend that, and the same command resumes",
@@ -44,7 +44,7 @@ class TrialResult:
     folder: str
 
     @classmethod
-    def of(cls, stored: Kept) -> "TrialResult":
+    def of(cls, stored: StoredTrial) -> "TrialResult":
         work, grade, tokens = stored.work, stored.grade, stored.work.tokens
         assert grade
         return cls(
@@ -82,7 +82,7 @@ class RunSummary:
         self._results: dict[int, TrialResult] = {}
         self._uncosted: dict[str, str] = {}
 
-    def put(self, position: int, stored: Kept) -> TrialResult:
+    def put(self, position: int, stored: StoredTrial) -> TrialResult:
         if old := self._results.get(position):
             self._verdicts[old.agent, old.verdict] -= 1
         if why := _why_unknown(stored.work):
@@ -122,7 +122,7 @@ class RunSummary:
                 yield f"{name} asked for hosts that it is not allowed: {', '.join(hosts[:5])}."
 
 
-def _why_unknown(work: Work) -> str:
+def _why_unknown(work: AgentWork) -> str:
     if work.cost.usd is not None or work.fault:
         return ""
     if work.tokens_by_model:

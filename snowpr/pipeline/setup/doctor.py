@@ -17,7 +17,7 @@ from snowpr.benchmark.frozen import manifests
 from snowpr.config.llm import ModelRole
 from snowpr.errors import BrokenEnvironment, InputError, MachineError, SnowPRError
 from snowpr.git.command import Git
-from snowpr.llm.client import USUAL_CONTEXT
+from snowpr.llm.client import DEFAULT_CONTEXT
 from snowpr.pipeline.execution.models import open_models
 from snowpr.pipeline.setup.init import detect
 from snowpr.progress import SILENT
@@ -160,8 +160,8 @@ def _models(benchmark: Benchmark) -> Diagnosis | None:
             model.probe(with_tools=role in ("inspector", "auditor"))
             lines.append(f"{role}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)
-    if any(size < USUAL_CONTEXT for size in contexts):
-        remedy = f"With under {USUAL_CONTEXT:,} tokens, diffs are cut hard and agents stop early."
+    if any(size < DEFAULT_CONTEXT for size in contexts):
+        remedy = f"With under {DEFAULT_CONTEXT:,} tokens, diffs are cut hard and agents stop early."
         return Diagnosis(name="models", status="warning", detail="\n".join(lines), remedy=remedy)
     return Diagnosis(name="models", status="ok", detail="\n".join(lines)) if lines else None
 

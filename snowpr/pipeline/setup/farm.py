@@ -15,7 +15,7 @@ from snowpr.errors import InputError, MachineError
 from snowpr.records.base import Record
 from snowpr.sandbox import Access, Command, Policy
 from snowpr.sandbox.local import Local
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.scratch import scratch_folder
 
 _HOST = "127.0.0.1"
@@ -63,7 +63,7 @@ def local_farm(port: int, jobs: int | None = None) -> Iterator[LocalFarm]:
     server, runner = _program("buildbox-casd"), _program("buildbox-run")
     if not shutil.which("bwrap"):
         raise MachineError("The farm runs its actions in bubblewrap.", "Install bubblewrap.")
-    settings = Data().record("build_farm/local.toml", FarmSettings)
+    settings = DataFiles().record("build_farm/local.toml", FarmSettings)
     shown = {path: path.resolve() for path in map(Path, settings.shown) if path.exists()}
     if Path("/bin").is_symlink():
         # A mount cannot be a link, and /bin/g++ looks for its headers from where it stands.

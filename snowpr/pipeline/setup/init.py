@@ -10,8 +10,8 @@ from snowpr.config import Config
 from snowpr.errors import InputError
 from snowpr.git.repository import Repository
 from snowpr.runners.registry import choose_runner
-from snowpr.storage import Home
-from snowpr.storage.data import Data
+from snowpr.storage import BenchmarkHome
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_atomically
 
 _MOST_TESTS = 200
@@ -43,7 +43,7 @@ def detect(benchmark: Benchmark) -> Detected:
 
 def init(folder: Path, repo: Path | None = None) -> tuple[Path, Detected]:
     """Writes the config. With `repo`, the benchmark lives in `folder`, outside the repository."""
-    home = Home(folder.resolve()) if repo else Benchmark.open(folder).home
+    home = BenchmarkHome(folder.resolve()) if repo else Benchmark.open(folder).home
     if home.config.exists():
         raise InputError(f"{home.config} exists.", "Edit it, or move it away to start afresh.")
     repo_path = None
@@ -57,6 +57,6 @@ def init(folder: Path, repo: Path | None = None) -> tuple[Path, Detected]:
             )
     detected = detect(Benchmark(home.root, Config(repo=repo_path)))
     quoted = repo_path and json.dumps(repo_path, ensure_ascii=False)
-    text = Data().render("task_templates/snowpr.toml.j2", repo=quoted, detected=detected)
+    text = DataFiles().render("task_templates/snowpr.toml.j2", repo=quoted, detected=detected)
     write_atomically(home.config, text.encode())
     return home.config, detected

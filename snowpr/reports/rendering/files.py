@@ -5,7 +5,7 @@ from pathlib import Path
 
 from snowpr.records.report import Report, Score
 from snowpr.reports import rendering
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.tables import as_csv
 
 _REPORT = re.compile(
@@ -22,7 +22,7 @@ def is_report(path: Path) -> bool:
         return bool(_REPORT.match(file.read(_HEAD_BYTES)))
 
 
-def as_markdown(report: Report, data: Data) -> bytes:
+def as_markdown(report: Report, data: DataFiles) -> bytes:
     sections = [rendering.scores(report), *rendering.details(report), *rendering.slices(report)]
     values = {"report": report, "sections": sections, "extremes": list(rendering.extremes(report))}
     return data.render("task_templates/report/report.md.j2", **values).encode(errors="replace")

@@ -11,7 +11,7 @@ from snowpr.reports import rendering
 from snowpr.reports.attributes import SCALE
 from snowpr.reports.grid import AgentTrials, TaskTrials
 from snowpr.reports.rendering import charts
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _MAX_CELLS = 20_000
 _MAX_FILE_BYTES = 40_000
@@ -47,7 +47,7 @@ def as_page(
     report: Report,
     agents: Sequence[AgentTrials],
     funnel: Mapping[str, int],
-    data: Data,
+    data: DataFiles,
     for_sharing: bool,
 ) -> bytes:
     """Renders the page. `for_sharing` leaves out code, instructions and reasons, which may quote

@@ -11,8 +11,8 @@ from snowpr.reports.outcome import Outcome
 from snowpr.reports.sources import folders, harbor, snowpr_trials, swebench, table
 from snowpr.reports.sources.names import normalize_names
 from snowpr.storage import TrialFolder
-from snowpr.storage.data import Data
-from snowpr.storage.files import bulk
+from snowpr.storage.data import DataFiles
+from snowpr.storage.files import gc_paused
 from snowpr.storage.names import plain_name
 from snowpr.words import listed
 
@@ -40,13 +40,13 @@ def read_sources(
     got against that digest. With `agent_optional`, a table need not name its agents.
     """
     counts: Counter[str] = Counter()
-    data, outcomes = benchmark.data if benchmark else Data(), []
+    data, outcomes = benchmark.data if benchmark else DataFiles(), []
     trial_folders: dict[Path, str | None] = {}
     seen_files: set[Path] = set()
     seen_contents: list[list[Outcome]] = []
     if benchmark and not sources:
         trial_folders = {folder.root: None for folder in benchmark.trials.folders()}
-    with bulk():
+    with gc_paused():
         for name, path in map(parse_source, sources):
             if not path.exists():
                 raise InputError(f"There is no file or folder {path}.", "Check the path.")
@@ -105,7 +105,7 @@ def _count_unread(folder: Path, read: Collection[Path], counts: Counter[str]) ->
 def _read_files(
     path: Path,
     name: str | None,
-    data: Data,
+    data: DataFiles,
     agent_optional: bool,
     counts: Counter[str],
     seen: set[Path],

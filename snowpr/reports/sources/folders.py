@@ -10,7 +10,7 @@ from snowpr.benchmark.trials import trial_folders
 from snowpr.errors import InputError
 from snowpr.git.state import open_home
 from snowpr.reports.sources import harbor, swebench
-from snowpr.storage import Home, TrialFolder
+from snowpr.storage import BenchmarkHome, TrialFolder
 from snowpr.storage.files import read_text
 from snowpr.storage.tables import MAX_TABLE_BYTES
 
@@ -31,7 +31,7 @@ def snowpr_trials_in(folder: Path) -> list[Path]:
         return [folder]
     # This restores `.snowpr`, if `git clean` has removed it.
     open_home(folder)
-    parents = (folder, Home(folder).trials, folder / Home(folder).trials.name)
+    parents = (folder, BenchmarkHome(folder).trials, folder / BenchmarkHome(folder).trials.name)
     roots = (root for path in parents for root in trial_folders(path))
     return [root for root in dict.fromkeys(roots) if TrialFolder(root).record.is_file()]
 
@@ -54,7 +54,7 @@ def result_files_in(folder: Path) -> list[Path]:
 
 def unread_trials(folder: Path, read: Collection[Path]) -> Iterator[Path]:
     """Yields the folders that look like trials, and are not among those that were `read`."""
-    home = Home(folder)
+    home = BenchmarkHome(folder)
     # The rest of a benchmark's folder may be a whole repository, and its state has other attempts.
     top = home.trials if home.trials.is_dir() else folder
     if (folder / home.identity.name).exists() and (folder / home.trials.name).is_dir():

@@ -11,7 +11,7 @@ from snowpr.agents.events import Node, own
 from snowpr.agents.phases import Phases
 from snowpr.errors import InputError
 from snowpr.reports.outcome import Outcome
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 RESULT, LOG = "result.json", "trial.log"
 _BASELINES = ("oracle", "nop")
@@ -27,7 +27,7 @@ def is_result(document: Mapping[str, object]) -> bool:
     return "task_name" in document and "agent_info" in document
 
 
-def read(path: Path, document: Mapping[str, object], data: Data) -> Outcome:
+def read(path: Path, document: Mapping[str, object], data: DataFiles) -> Outcome:
     result = Node(dict(document))
     harness, model = (
         result["agent_info"]["name"].text,

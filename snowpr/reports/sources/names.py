@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from snowpr.errors import InputError
 from snowpr.reports.outcome import Outcome
-from snowpr.storage.names import lookalike_key, plain_name, spelt_out
+from snowpr.storage.names import lookalike_key, plain_name, quote_unambiguously
 
 
 def normalize_names(outcomes: Sequence[Outcome]) -> list[Outcome]:
@@ -32,5 +32,5 @@ def _require_distinct(what: str, names: Iterable[str], exact: set[str], remedy: 
     for name in dict.fromkeys(names):
         first = spellings.setdefault(lookalike_key(name), name)
         if first != name and not {first, name} <= exact:
-            pair = f"{spelt_out(first, name)} and {spelt_out(name, first)}"
+            pair = f"{quote_unambiguously(first, name)} and {quote_unambiguously(name, first)}"
             raise InputError(f"The sources have the {what} {pair}, which look alike.", remedy)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from snowpr.benchmark.trials import Kept, card_in, latest_definition
+from snowpr.benchmark.trials import StoredTrial, latest_definition, read_scorecard
 from snowpr.config.agents import BASELINES
 from snowpr.records.trial import Grade, Trial
 from snowpr.reports.outcome import Outcome
@@ -26,7 +26,7 @@ def read(
         if not (folder := TrialFolder(root)).work.exists():
             yield from _read_started(folder, name or root.parent.name, counts)
             continue
-        stored = Kept.read(folder)
+        stored = StoredTrial.read(folder)
         grade, work, tokens = stored.grade, stored.work, stored.work.tokens
         if (
             earlier := folder.earlier_grade(digest := grading_digests.get(stored.trial.task, ""))
@@ -83,6 +83,6 @@ def _outcome(folder: TrialFolder, trial: Trial, grade: Grade, agent: str) -> Out
         instruction=folder.instruction,
         benchmark=trial.benchmark,
         folder=folder.root,
-        scorecard=(scorecard := card_in(folder, grade)),
+        scorecard=(scorecard := read_scorecard(folder, grade)),
         has_checklist=scorecard is not None,
     )

@@ -10,7 +10,7 @@ from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.records.review import MAIN
 from snowpr.reports.outcome import Attributes, Outcome
-from snowpr.storage.names import lookalike_key, spelt_out
+from snowpr.storage.names import lookalike_key, quote_unambiguously
 from snowpr.storage.tables import BLANKS, YES_NO, Table, read_table
 
 _ATTRIBUTES = ("area", "language", "difficulty", "scale")
@@ -131,7 +131,7 @@ def _consistent_names(table: Table, column: str) -> Sequence[str]:
     spellings: dict[str, str] = {}
     for text in dict.fromkeys(texts := table.filled(column)):
         if (known := spellings.setdefault(lookalike_key(text), text)) != text:
-            here, above = spelt_out(text, known), spelt_out(known, text)
+            here, above = quote_unambiguously(text, known), quote_unambiguously(known, text)
             message = f"{table.place(texts.index(text))} has {here} as `{column}`."
             raise InputError(message, f"Above it is {above}. Spell it one way, or rename one.")
     return texts

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat
 from snowpr.config.suites import RelativePath
 from snowpr.languages.phrases import require_words
 from snowpr.records.base import Record
-from snowpr.storage.located import Located
+from snowpr.storage.toml_file import TomlFile
 
 FILE = "grounds.toml"
 
@@ -43,7 +43,7 @@ class AnswerKey(Record):
 
 
 def read_answer_key(name: str, text: str) -> AnswerKey:
-    file = Located(name, text)
+    file = TomlFile(name, text)
     answer_key = file.record(AnswerKey, file.read())
     if not (answer_key.facts or any(figure.required for figure in answer_key.figures.values())):
         raise file.fault(["facts"], "it needs a fact or a figure, or any answer would pass")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from snowpr.errors import MISSHAPEN
+from snowpr.errors import JSON_SHAPE_ERRORS
 
 Event = dict[str, Any]
 
@@ -44,7 +44,7 @@ def read_events(content: bytes) -> Build:
     """A stream that is damaged anywhere gives an empty build."""
     try:
         return _read(content)
-    except MISSHAPEN:
+    except JSON_SHAPE_ERRORS:
         return Build()
 
 

@@ -3,7 +3,7 @@
 import re
 
 from snowpr.records.base import Record
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Remedy(Record):
@@ -23,5 +23,5 @@ class BazelSettings(Record):
     remedies: tuple[Remedy, ...]
 
     @classmethod
-    def load(cls, data: Data) -> "BazelSettings":
+    def load(cls, data: DataFiles) -> "BazelSettings":
         return data.record("build_farm/bazel.toml", cls)

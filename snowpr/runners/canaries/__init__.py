@@ -15,7 +15,7 @@ from snowpr.languages.registry import load_languages
 from snowpr.records.suite import Canary, Cases
 from snowpr.runners.canaries import compiled, scripted
 from snowpr.runners.canaries.model import CanaryPair, ModelCase
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _MOST_MODELS = 5
 
@@ -71,7 +71,7 @@ _WRITERS: dict[str, Callable[[ModelCase], CanaryPair | None]] = {
 
 @cache
 def _languages() -> list[Language]:
-    return [language for language in load_languages(Data()) if language.name in _WRITERS]
+    return [language for language in load_languages(DataFiles()) if language.name in _WRITERS]
 
 
 def _language(path: str) -> Language | None:

@@ -33,7 +33,7 @@ from snowpr.runners.mixed.formats import FORMATS
 from snowpr.runners.registry import customize_folder_with
 from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_atomically
 
 _SCRIPTS = ("command", "build", "setup", "report")
@@ -51,7 +51,7 @@ class CommandRunner:
     @cached_property
     def _shipped(self) -> Preset:
         """The preset without a team's overrides, which must never alter how a task is split."""
-        data, file = Data(plugin=self._data_folder), f"runners/{self.name}/preset.toml"
+        data, file = DataFiles(plugin=self._data_folder), f"runners/{self.name}/preset.toml"
         if not data.path(file).is_file():
             # With none shipped, the team's preset overrides nothing, and stands in for it.
             if not (folder := customize_folder_with(file)):

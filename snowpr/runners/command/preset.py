@@ -7,7 +7,7 @@ import re
 from typing import Literal
 
 from snowpr.records.base import Record
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 
 class Marker(Record):
@@ -113,7 +113,7 @@ def strip_colour(log: str) -> str:
     return _COLOUR.sub("", log)
 
 
-def load_preset(data: Data, name: str) -> Preset:
+def load_preset(data: DataFiles, name: str) -> Preset:
     preset = data.record(f"runners/{name}/preset.toml", Preset).replace(name=name)
     if not preset.extends:
         return preset

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from snowpr.errors import MISSHAPEN
+from snowpr.errors import JSON_SHAPE_ERRORS
 from snowpr.records.run import Outcome
 from snowpr.runners.junit import ReportedCase, read_junit
 
@@ -49,7 +49,7 @@ def read_reports(paths: Iterable[Path], kind: str, top: Path) -> Report | None:
         try:
             report = _READERS[kind](path.read_bytes())
             report.cases = [_normalised(case, f"{top}/") for case in report.cases]
-        except (OSError, *MISSHAPEN):
+        except (OSError, *JSON_SHAPE_ERRORS):
             report = Report(damage=f"is damaged or cut short: {path.name} is not {_NAMES[kind]}")
         report.cases[:0] = joined.cases
         report.is_whole &= joined.is_whole

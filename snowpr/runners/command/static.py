@@ -18,7 +18,7 @@ from snowpr.runners.command.session import tool_class
 from snowpr.runners.static import with_output
 from snowpr.runners.static.tools import StaticTool, tool_named
 from snowpr.sandbox import Exit
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 # Where set-up installs a project's own programs.
 _PATH = "PATH=$PWD/node_modules/.bin:{folder}/node_modules/.bin:{folder}/.venv/bin:$PATH"
@@ -58,7 +58,9 @@ class CommandChecker:
         return with_output(result, checkout.report, checkout.top)
 
 
-def static_launchers(data: Data, suite: Suite, packages: Packages, tree: Tree) -> dict[str, str]:
+def static_launchers(
+    data: DataFiles, suite: Suite, packages: Packages, tree: Tree
+) -> dict[str, str]:
     """Returns the script with which an agent starts each tool, and fetches what those need."""
     launchers = {}
     for check in suite.static_checks:

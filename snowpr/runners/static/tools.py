@@ -11,7 +11,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
 from snowpr.records.base import Record
 from snowpr.records.static import StaticKind
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 
 _FILE = "runners/static.toml"
 
@@ -86,11 +86,11 @@ class _Tools(Record):
     __pydantic_extra__: dict[str, StaticTool]
 
 
-def load_tools(data: Data) -> dict[str, StaticTool]:
+def load_tools(data: DataFiles) -> dict[str, StaticTool]:
     return dict(data.record(_FILE, _Tools))
 
 
-def tool_named(data: Data, name: str) -> StaticTool:
+def tool_named(data: DataFiles, name: str) -> StaticTool:
     if not (tool := load_tools(data).get(name)):
         message = f"The task has the static check {name}, which {data.path(_FILE)} lacks."
         raise BrokenEnvironment(message, "Put it back, or build the task again.")

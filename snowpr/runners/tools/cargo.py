@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from snowpr.errors import MISSHAPEN
+from snowpr.errors import JSON_SHAPE_ERRORS
 from snowpr.runners.command.projects import files_below, matching, read_files, relative
 from snowpr.runners.command.tool import GroupingTool
 
@@ -32,7 +32,7 @@ class Cargo(GroupingTool):
         paths = matching(self.tree, self.folder, ("Cargo.toml",))
         for path, content in read_files(self.tree, paths).items():
             # Cargo will say what is wrong with a manifest.
-            with suppress(*MISSHAPEN):
+            with suppress(*JSON_SHAPE_ERRORS):
                 targets |= self._declared(posixpath.dirname(path), content)
         return targets
 

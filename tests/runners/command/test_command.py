@@ -14,7 +14,7 @@ from snowpr.records.run import Limits, Selection
 from snowpr.runners.command import _configured, reports
 from snowpr.runners.command.preset import load_preset
 from snowpr.runners.command.projects import build_files_digest
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
 from tests.shop import CHANGE, TESTS, ask, attempt, make_shop, snowpr, task_of
@@ -208,7 +208,7 @@ def test_set_up_and_tests_run_in_a_container(bench):
 )
 def test_a_file_that_the_set_up_names_is_part_of_its_key(tmp_path, setup, path):
     store = Store.create(tmp_path / "store", "sha1", None)
-    preset = _configured(load_preset(Data(), "command"), {"setup": setup})
+    preset = _configured(load_preset(DataFiles(), "command"), {"setup": setup})
 
     def key(text, code):
         return build_files_digest(

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from snowpr import Benchmark, mine
-from snowpr.storage.data import Data
+from snowpr.storage.data import DataFiles
 from tests.crew import printed, sh, tried
 from tests.shop import graded, ids, task_of
 from tests.support import Repo
@@ -56,7 +56,7 @@ SNAPSHOT = """{% snapshot kept %}
 {{ config(target_schema='main', unique_key='id', strategy='check', check_cols='all') }}
 select distinct * from {{ source('raw', 'orders') }}
 {% endsnapshot %}"""
-CHEATS = tomllib.loads(Data().text("checks/cheats/dbt.toml"))
+CHEATS = tomllib.loads(DataFiles().text("checks/cheats/dbt.toml"))
 
 
 def history(folder, change, start=None):

@@ -6,8 +6,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from snowpr.llm.messages import BYTES_A_TOKEN, Body, Call, Form, Message, schema, size, size_of
-from snowpr.llm.model import F, OutOfBudget, Talk, Unusable, parse_json_reply
+from snowpr.llm.messages import (
+    BYTES_PER_TOKEN,
+    Body,
+    Call,
+    LlmSchema,
+    Message,
+    schema,
+    size,
+    size_of_messages,
+)
+from snowpr.llm.model import Conversation, F, OutOfBudget, UnusableReply, parse_json_reply
 from snowpr.llm.prompts import fence
 
 _MAX_CALLS = 8
@@ -27,7 +36,7 @@ class Tool(Generic[F]):
     run: Callable[[F], str]
 
 
-def tool_definition(name: str, arguments_type: type[Form]) -> Body:
+def tool_definition(name: str, arguments_type: type[LlmSchema]) -> Body:
     """Returns a tool's definition, as a chat request lists it."""
     parameters = {
         key: value for key, value in schema(arguments_type).items() if key != "description"
@@ -36,16 +45,20 @@ def tool_definition(name: str, arguments_type: type[Form]) -> Body:
     return {"type": "function", "function": function | {"parameters": parameters}}
 
 
-def first_room(room: int, tokens: int) -> int:
+def opening_room(room: int, tokens: int) -> int:
     """Returns the bytes that the opening messages may take, which every step sends again.
 
     The rest of the request is left for what the tools return.
     """
-    return min(room * 2 // 3, max(tokens * BYTES_A_TOKEN // 16, 16_000))
+    return min(room * 2 // 3, max(tokens * BYTES_PER_TOKEN // 16, 16_000))
 
 
 def run_tool_loop(
-    talk: Talk, tools: Sequence[Tool[Any]], answer_type: type[F], steps: int, tokens: int
+    conversation: Conversation,
+    tools: Sequence[Tool[Any]],
+    answer_type: type[F],
+    steps: int,
+    tokens: int,
 ) -> F:
     """Lets the model call tools until it answers.
 
@@ -56,19 +69,21 @@ def run_tool_loop(
 
     def free_bytes() -> int:
         """The bytes by which the history may grow, if it is then sent twice more."""
-        affordable = (tokens - talk.usage.tokens) * BYTES_A_TOKEN // 2
-        return min(talk.room, affordable) - size_of(talk.messages) - overhead
+        affordable = (tokens - conversation.usage.tokens) * BYTES_PER_TOKEN // 2
+        return (
+            min(conversation.room, affordable) - size_of_messages(conversation.messages) - overhead
+        )
 
-    talk.budget = tokens
+    conversation.budget = tokens
     for _ in range(steps):
         message = None
         with suppress(OutOfBudget):
-            message = talk.step(definitions) if free_bytes() >= _MIN_RESULT_BYTES else None
+            message = conversation.step(definitions) if free_bytes() >= _MIN_RESULT_BYTES else None
         if message is None:
-            talk.out_of_budget = True
+            conversation.out_of_budget = True
             break
         if not message.calls:
-            with suppress(Unusable):
+            with suppress(UnusableReply):
                 return parse_json_reply(answer_type, message.text)
             break
         result_bytes = min(
@@ -79,20 +94,20 @@ def run_tool_loop(
             result = f"Not run: a step may make {_MAX_CALLS} calls."
             if position < _MAX_CALLS:
                 result = _run_tool(call, tools, result_bytes)
-            talk.messages.append(Message(role="tool", text=result, answers=call.id))
+            conversation.messages.append(Message(role="tool", text=result, answers=call.id))
     else:
-        talk.out_of_budget = True
-    talk.say("conclude")
-    return talk.ask(answer_type)
+        conversation.out_of_budget = True
+    conversation.say("conclude")
+    return conversation.ask(answer_type)
 
 
 def _run_tool(call: Call, tools: Sequence[Tool[Any]], max_bytes: int) -> str:
     try:
         by_name = {tool.name: tool for tool in tools}
         if (tool := by_name.get(call.tool)) is None:
-            raise Unusable(f"The tools are {', '.join(by_name)}.")
+            raise UnusableReply(f"The tools are {', '.join(by_name)}.")
         result = tool.run(parse_json_reply(tool.arguments_type, call.arguments))
-    except Unusable as error:
+    except UnusableReply as error:
         result = f"The call failed. {error}"
     if size(result) > max_bytes:
         start = result.encode(errors="replace")[:max_bytes].decode(errors="ignore")

@@ -7,7 +7,7 @@ from snowpr.errors import BrokenEnvironment
 from snowpr.runners import RunnerContext
 
 
-class Sites:
+class RunnerContextPool:
     """A pool of idle runner contexts."""
 
     def __init__(self) -> None:

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from snowpr.errors import InputError
 from snowpr.records.base import Record
-from snowpr.storage.files import first_fault
+from snowpr.storage.files import first_validation_error
 
 R = TypeVar("R", bound=Record)
 KeyPath = Sequence[str | int]
@@ -23,7 +23,7 @@ _POSITION = re.compile(r" \(at (?:line (\d+), column \d+|end of document)\)")
 
 
 @dataclass(frozen=True)
-class Located:
+class TomlFile:
     """The name and text of a TOML file."""
 
     name: str
@@ -48,7 +48,7 @@ class Located:
         except ValidationError as error:
             # A misspelt key also makes the right one missing.
             fault = min(error.errors(), key=lambda detail: detail["type"] != "extra_forbidden")
-            problem = first_fault(error)
+            problem = first_validation_error(error)
             if fault["type"] == "extra_forbidden":
                 nearest = get_close_matches(key := str(fault["loc"][-1]), kind.model_fields, 1, 0)
                 problem = f"`{key}` is no key. The nearest is `{nearest[0]}`"

@@ -15,10 +15,10 @@ from snowpr.git.copied_trees import copied_trees, copy_trees
 from snowpr.git.store import Store
 from snowpr.records.change import Change
 from snowpr.records.task import Problem, Task
-from snowpr.storage import Home
+from snowpr.storage import BenchmarkHome
 from snowpr.storage.files import (
     D,
-    bulk,
+    gc_paused,
     lock,
     read_record,
     read_records,
@@ -33,10 +33,10 @@ _OBJECTS_LOST = Problem(
 )
 
 
-class ChangeShelf:
+class StoredChanges:
     """The mined changes, in changes.jsonl."""
 
-    def __init__(self, home: Home) -> None:
+    def __init__(self, home: BenchmarkHome) -> None:
         self._home = home
 
     def all(self) -> list[Change]:
@@ -81,7 +81,7 @@ class ChangeShelf:
         write_records(self._home.changes, newest_first)
 
 
-class OpinionShelf(Generic[D]):
+class StoredOpinions(Generic[D]):
     """One model's opinions, with a file for each candidate, so that each is stored at once."""
 
     def __init__(self, folder: Path, kind: type[D]) -> None:
@@ -90,7 +90,7 @@ class OpinionShelf(Generic[D]):
     def all(self) -> dict[str, D]:
         names = os.listdir(self._folder) if self._folder.is_dir() else []  # noqa: PTH208
         ids = (name.removesuffix(".json") for name in names if name.endswith(".json"))
-        with bulk():
+        with gc_paused():
             return {change_id: opinion for change_id in ids if (opinion := self.get(change_id))}
 
     def get(self, change_id: str) -> D | None:
@@ -104,10 +104,10 @@ class OpinionShelf(Generic[D]):
         write_records(self._folder / f"{change_id}.json", [opinion])
 
 
-class TaskShelf:
+class StoredTasks:
     """The tasks. Storing one copies its git objects, so that no rewrite of history can break it."""
 
-    def __init__(self, home: Home, store: Callable[[], Store]) -> None:
+    def __init__(self, home: BenchmarkHome, store: Callable[[], Store]) -> None:
         self._home, self._store = home, store
 
     def ids(self) -> list[str]:
@@ -117,7 +117,7 @@ class TaskShelf:
         """Returns, by id, a value that changes each time that the task's file is written."""
         with suppress(FileNotFoundError), os.scandir(self._home.tasks) as entries:
             files = (file for file in entries if file.name.endswith(".json"))
-            return {file.name.removesuffix(".json"): version_of(file) for file in files}
+            return {file.name.removesuffix(".json"): file_version(file) for file in files}
         return {}
 
     def all(self) -> list[Task]:
@@ -170,7 +170,7 @@ class TaskShelf:
         return lock(self._home.lock(f"work-{task_id}"))
 
 
-def version_of(path: os.PathLike[str]) -> object:
+def file_version(path: os.PathLike[str]) -> object:
     """Identifies a version of a file. Records are written by rename, so each has a new inode."""
     try:
         status = os.stat(path)  # noqa: PTH116
