@@ -7,7 +7,7 @@ GRADLE := 9.3.1
 KEPT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/snowpr-tests
 TOOLS := $(KEPT)/$(shell find tests/offline -type f ! -name '*.pyc' | LC_ALL=C sort | xargs cat | cksum | cut -d' ' -f1)
 
-.PHONY: tools demo compiled test quick bazel gradle model clients actionlint schemas lint format constraints clean
+.PHONY: tools demo compiled test quick bazel gradle model clients actionlint docs schemas lint format constraints clean
 
 demo: $(READY)
 	$(BIN)/snowpr demo
@@ -52,6 +52,9 @@ clients: $(READY) tools
 actionlint: tools
 	[ -x $(TOOLS)/actionlint/bin/actionlint ] || micromamba create --yes --quiet --prefix $(TOOLS)/actionlint \
 		--override-channels --channel conda-forge actionlint
+
+docs: $(READY)
+	$(BIN)/python docs/generate_reference.py
 
 schemas: $(READY)
 	$(BIN)/python -m snowpr.releases.schemas releases

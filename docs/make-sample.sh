@@ -1,5 +1,5 @@
 #!/bin/sh
-# Makes the repository that the tutorial uses: a small Python library with four merged PRs.
+# Makes the repository that the tutorial uses: a small Python library with five merged PRs.
 # Usage: make-sample.sh FOLDER
 set -eu
 mkdir "$1"
@@ -22,6 +22,7 @@ mkdir -p src/tally tests
 touch src/tally/__init__.py
 echo '__pycache__/' >.gitignore
 echo '# tally' >README.md
+echo 'CURRENCY = "DEM"' >src/tally/legacy.py
 cat >pyproject.toml <<'END'
 [project]
 name = "tally"
@@ -105,3 +106,6 @@ def test_a_discount_rounds_down():
 END
 commit "Give discounts (#4)" \
   "The shop wants to take a percentage off a price. The result is rounded down to a whole cent."
+
+rm src/tally/legacy.py
+commit "Delete dead code (#5)"

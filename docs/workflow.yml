@@ -1,4 +1,4 @@
-# Copy this to .github/workflows/snowpr.yml. docs/releases.md explains it.
+# Copy this to .github/workflows/snowpr.yml. docs/guides/release.md explains it.
 name: SnowPR
 
 on:

@@ -63,7 +63,7 @@ def fair(request):
 @pytest.mark.xdist_group("skill")
 class TestTrials:
     def test_the_documented_recipe(self, root):
-        page = (Path(__file__).parents[2] / "docs/checklists.md").read_text()
+        page = (Path(__file__).parents[2] / "docs/guides/checklists.md").read_text()
         recipe = page.partition("## Does this skill help?")[2].partition("\n## ")[0]
         assert (
             "skills"
