@@ -17,10 +17,11 @@ _SENSITIVE = re.compile(
     r"(?![a-z])"
 )
 _USER_INFO = re.compile(r"(?<=://)(?:[^\s/\"<>:]*:[^\s/\"<>]+|[\w.%-]{16,})(?=@)")
+_LIKE_A_KEY = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{8,}|\S{20,}")
 _TOKEN = re.compile(r"[\w+/=.-]{32,}")
 _URL_USER_OR_QUERY = re.compile(r"(?<=://)[^\s/]+(?=@)|(?<=[\w/]\?)[\w.-]+=[^\s\"']*")
 # A name before its value, as in `NAME=`, `Name: `, `"name":` and `--name value`.
-_NAME = re.compile(r"""(?<![\w.-])(?:([\w.-]+)(?:=|: |["']:)|(--[\w-]+) (?!-))""")
+_NAME = re.compile(r"""(?<![\w.-])(?:([\w.-]+)(?:["']? *=|: |["'] *:)|(--[\w-]+) (?!-))""")
 _CARRIES_A_SECRET = re.compile(r"(?i)headers?$|cookie")
 _BEARER = re.compile(r"(?i)(?<=\bbearer )\S+")
 _MIN_DISTINCTIVE_LENGTH = 8
@@ -123,6 +124,10 @@ class Redactor:
         if isinstance(value, list | tuple):
             return type(value)(self.data(item, fixed) for item in value)
         return self.text(value) if isinstance(value, str) else value
+
+
+def looks_like_a_key(value: str) -> bool:
+    return bool(_LIKE_A_KEY.fullmatch(value)) and "://" not in value
 
 
 def is_sensitive(name: str) -> bool:

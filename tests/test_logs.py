@@ -9,6 +9,8 @@ import pytest
 
 from snowpr import logs
 from snowpr.cli import _run
+from snowpr.config import Config
+from snowpr.config.secrets import command_secrets
 from snowpr.redaction import redact_arguments
 from tests.crew import define, sh
 from tests.shop import SNOWPR, ask, make_shop
@@ -97,11 +99,19 @@ def test_an_error_of_the_machine_points_to_the_log(shop, capsys):
         ["sh", "-c", "agent --token hunter2"],
         ["agent", '{"apiKey":"hunter2"}'],
         ["agent", "Bearer hunter2"],
+        ["agent", "-c", 'api_key = "hunter2"'],
+        ["agent", '{"X_API_KEY" : "hunter2"}'],
     ],
 )
 def test_a_secret_is_known_by_its_place_in_a_command(arguments):
     line = " ".join(redact_arguments(arguments))
     assert "hunter2" not in line and "[secret]" in line and line.startswith(arguments[0])
+
+
+def test_a_key_that_is_written_into_an_agents_command_is_a_secret():
+    agent = {"command": ["agent", "-k", "made-up.key/1", "{prompt}"], "env": {"GATE": "word12345"}}
+    secrets = command_secrets(Config.model_validate({"agents": {"mine": agent}}))
+    assert {x.value for x in secrets if x.name == "secret"} == {"made-up.key/1", "word12345"}
 
 
 def test_what_only_resembles_a_secret_stays():

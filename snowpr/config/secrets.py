@@ -1,16 +1,13 @@
 """Finds the secrets that a config names or holds, so that they can be blanked."""
 
 import os
-import re
 from collections.abc import Iterator
 from string import Template
 from typing import get_args
 
 from snowpr.config import Config
 from snowpr.config.llm import ModelRole
-from snowpr.redaction import Secret, credentials, secrets_among
-
-_LIKE_A_KEY = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\w[\w-]{23,}")
+from snowpr.redaction import Secret, credentials, looks_like_a_key, secrets_among
 
 
 def machine_secrets(config: Config) -> Iterator[Secret]:
@@ -41,4 +38,5 @@ def command_secrets(config: Config) -> Iterator[Secret]:
         words += (*agent.command, *agent.options, *agent.env.values())
     # A model's name can look like a key too.
     models = {endpoint.model for endpoint in endpoints} | {agent.model for agent in agents}
-    yield from (Secret("secret", word) for word in {*words} - models if _LIKE_A_KEY.fullmatch(word))
+    values = (word for word in {*words} - models if word and not word.startswith(("-", "{")))
+    yield from (Secret("secret", value) for value in values if looks_like_a_key(value))

@@ -3,6 +3,7 @@
 import errno
 import gc
 import json
+import logging
 import os
 import shutil
 import stat
@@ -30,6 +31,8 @@ _PLAINER_MESSAGES = {
 }
 # Latin-1 takes any bytes, so nothing is ever guessed.
 _ENCODINGS = ("utf-8", "windows-1252", "latin-1")
+# It takes an empty file for one that it failed to decode.
+logging.getLogger("bs4.dammit").disabled = True
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -10,13 +10,19 @@ from snowpr.agents.events import Node, opened, parsed
 from snowpr.config import Config
 from snowpr.config.agents import Agent
 from snowpr.config.secrets import machine_secrets
-from snowpr.redaction import Redactor, Secret, credentials, is_sensitive, secrets_among
+from snowpr.redaction import (
+    Redactor,
+    Secret,
+    credentials,
+    is_sensitive,
+    looks_like_a_key,
+    secrets_among,
+)
 from snowpr.storage.files import path_from_config
 
 _LARGEST_LOGIN = 100_000
 _NO_LOGIN = (".md", ".jsonl", ".log", ".py", ".js", ".ts", ".map")
 _LOGIN_FILE = re.compile(r"(?i)auth|credential|login|netrc|secret|token|key|pass")
-_LIKE_A_KEY = re.compile(r"(?=\S*\d)(?=\S*[A-Za-z])\S{8,}|\S{20,}")
 _SETTING = re.compile(r"""([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"(.*?)(?<!\\)"|'(.*?)'|([^"'\r\n]+))""")
 _NETRC = re.compile(r"\bpassword\s+(\S+)")
 _SHORTEST_IN_A_LOGIN = 6
@@ -44,7 +50,7 @@ def agent_redactor(
 def _in_setting(label: str, name: str, value: str) -> Iterator[Secret]:
     """Most settings are no secret, and blanking them all would make a log hard to read."""
     yield from credentials(label, value)
-    if is_sensitive(name) or (_LIKE_A_KEY.fullmatch(value) and "://" not in value):
+    if is_sensitive(name) or looks_like_a_key(value):
         yield Secret(label, value)
 
 

@@ -6,6 +6,8 @@ import pytest
 from snowpr import Benchmark, SnowPRError, add, approve
 from snowpr.authoring import folder
 from snowpr.authoring.folder import FolderReader, write_scaffold
+from snowpr.pipeline.build.driver import open_driver
+from snowpr.pipeline.build.task_stages import DraftStage
 from snowpr.storage import TaskFolder
 from snowpr.storage.data import DataFiles
 from tests.shop import ask, make_shop, snowpr, statuses
@@ -77,6 +79,15 @@ def test_adding_it_again_keeps_what_still_holds(fees):
     assert (retold.state, retold.suite, retold.title[:8]) == ("draft", first.suite, "Cap `lat")
     more = "import billing\ndef test_a_year(): assert billing.late_fee(100, 366) == 25"
     assert len(added(fees, {"hidden/tests/test_more.py": more}).cases.new) == 3
+
+
+@pytest.mark.slow
+def test_a_build_does_not_undo_what_was_added_since_it_chose_its_tasks(fees):
+    chosen = added(fees)
+    newer = added(fees, {"start/README.md": "Billing.\n"})
+    with open_driver(Benchmark(fees.parent), anew="draft") as driver:
+        driver.run([DraftStage()], [chosen])
+    assert driver.tasks([chosen])[0].trees == newer.trees != chosen.trees
 
 
 @pytest.mark.slow

@@ -5,7 +5,7 @@ import pytest
 
 from snowpr.errors import InputError
 from snowpr.records.run import Run, Selection
-from snowpr.storage.files import read_record, read_records, read_text, staged, write_record
+from snowpr.storage.files import decode, read_record, read_records, read_text, staged, write_record
 from snowpr.storage.scratch import scratch_folder
 
 IDS = ("a b", "q\"uo'te", "x::y]", "trailing ", "naïve-日本", "not-utf8-\udce9", "new\nline")
@@ -80,3 +80,7 @@ def test_scratch_folders_in_use_stay_and_abandoned_ones_go(tmp_path, monkeypatch
         assert first.is_dir()
         assert not abandoned.exists()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_empty_file_is_empty_text_and_draws_no_warning(caplog):
+    assert (decode(b""), decode(b"\xef\xbb\xbf"), caplog.text) == ("", "", "")

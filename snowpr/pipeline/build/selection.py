@@ -77,10 +77,10 @@ def of_kinds(
                 to_screen.append(candidate)
                 continue
             stored = _stored_as(driver.benchmark, kind, candidate, candidate.id in mined)
-            if driver.due(stages, [candidate]):
+            if (stored or started < limit) and driver.due(stages, [candidate]):
                 tasks[candidate.id] = candidate
                 started += stored is None
-            if started == limit:
+            if started and started == limit:
                 break
     return to_screen, list(tasks.values())
 

@@ -15,6 +15,7 @@ from snowpr.llm.model import Model
 from snowpr.pipeline.build.stage import (
     BaseStage,
     BuildItem,
+    Candidate,
     Stage,
     StageContext,
     StageReport,
@@ -38,18 +39,8 @@ class DraftStage(BaseStage[BuildItem, Task]):
     name, order, label = "draft", 30, "Drafting"
     fields = (
         *("origin", "authored", "dated", "mined_area", "traits", "case_edits", "size"),
-        *(
-            "kind",
-            "members",
-            "details",
-            "runner",
-            "sides",
-            "trees",
-            "settings",
-            "carried",
-            "salt",
-            "problem",
-        ),
+        *("kind", "members", "details", "runner", "sides", "trees"),
+        *("settings", "carried", "salt", "problem"),
         *("suite", "other_suites", "unrun_suites", "unreliable", "checked"),
     )
     """What a new draft replaces. The rest of a task belongs to reviewers and to other stages."""
@@ -61,16 +52,21 @@ class DraftStage(BaseStage[BuildItem, Task]):
         if (task := item.task) is None or self.name in context.anew:
             return True
         # What a forge has said since is not worth voiding an approval for.
-        has_new_origin = task.origin != item.candidate.origin and task.state != "approved"
+        candidate = _current_candidate(item)
+        has_new_origin = task.origin != candidate.origin and task.state != "approved"
         has_new_settings = task.settings != context.once(drafting.draft_settings)
-        has_new_trees = isinstance(item.candidate, Task) and item.candidate.trees != task.trees
+        # Other hidden tests are no reason, since a stage may have added to them.
+        has_new_trees = (
+            isinstance(candidate, Task)
+            and candidate.trees.replace(merged=task.trees.merged) != task.trees
+        )
         is_stale = has_new_origin or has_new_settings or has_new_trees or task.state == "error"
         return is_stale and task.state != "rejected"
 
     def run(self, item: BuildItem, context: StageContext) -> Task:
         if self.name in context.anew:
             remove_folder(context.benchmark.home.runs(item.candidate.id))
-        return drafting.draft(context.benchmark, item.candidate, context.on_worker)
+        return drafting.draft(context.benchmark, _current_candidate(item), context.on_worker)
 
     def store(self, item: BuildItem, draft: Task, context: StageContext) -> str:
         def merge(stored: Task | None) -> Task:
@@ -80,6 +76,12 @@ class DraftStage(BaseStage[BuildItem, Task]):
             return _with_fields(stored, draft, self.fields).replace(description=description)
 
         return context.benchmark.tasks.put(draft.id, merge).state
+
+
+def _current_candidate(item: BuildItem) -> Candidate:
+    """A candidate with `settings` was read from the benchmark, and may have been edited since."""
+    was_stored = isinstance(item.candidate, Task) and item.candidate.settings
+    return item.task if was_stored and item.task else item.candidate
 
 
 class CheckStage(Stage[Task]):
