@@ -3,8 +3,8 @@
 SnowPR's own come the same way as those of other packages. An entry point names a class, or any
 other callable, that takes no arguments and returns an object with the group's Protocol:
 
-    RUNNERS: Plugins[Runner] = Plugins("snowpr.runners", "test runner", Runner)
-    RUNNERS.named("pytest")
+    FORGES: Plugins[Forge] = Plugins("snowpr.forges", "forge", Forge)
+    FORGES.named("github")
 """
 
 import logging
@@ -13,8 +13,9 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cache, cached_property
 from importlib.metadata import EntryPoint, distributions
-from traceback import format_exc
-from typing import Generic, TypeVar
+from traceback import format_exc, walk_tb
+from types import FrameType
+from typing import Generic, NamedTuple, TypeVar
 
 from snowpr.errors import InputError, SnowPRError
 
@@ -34,12 +35,77 @@ class BrokenPlugin(InputError):
         )
 
 
+class PluginFailed(SnowPRError):
+    """Another package's plug-in raised in the middle of its work.
+
+    It is no `InputError`, which some callers take to mean that nothing has been started.
+    """
+
+
+class _Loaded(NamedTuple):
+    """A plug-in of another package, with what tells its frames in a traceback."""
+
+    title: str
+    package: str
+    module: str
+    instance_type: type
+
+    def claim_to(self, frame: FrameType) -> int:
+        """Returns 3 for its own method, 2 for its module, 1 for its package, and otherwise 0."""
+        module = frame.f_globals.get("__name__", "")
+        if not _OWN_PACKAGE != module.partition(".")[0] == self.module.partition(".")[0]:
+            return 0
+        if type(frame.f_locals.get("self")) is self.instance_type:
+            return 3
+        return 2 if module == self.module else 1
+
+
+_loaded: dict[str, _Loaded] = {}
+
+
+@contextmanager
+def blaming_plugins() -> Iterator[None]:
+    """Turns a fault in another package's plug-in into `PluginFailed`, and logs the traceback.
+
+    It goes by the traceback, so it also covers what a plug-in returned, such as a generator or a
+    runner's session. An error that passed through no plug-in's code is our bug, and stays as it is.
+    """
+    try:
+        yield
+    except SnowPRError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = enumerate(frame for frame, _ in walk_tb(error.__traceback__))
+        plugins = [*_loaded.values()]
+        claims = [((p.claim_to(frame), depth), p) for depth, frame in frames for p in plugins]
+        if not (best := max((claim for claim, _ in claims if claim[0]), default=None)):
+            raise
+        # A function does not tell which of a package's plug-ins it works for.
+        suspects = [plugin for claim, plugin in claims if claim == best]
+        title, package = " or ".join(plugin.title for plugin in suspects), suspects[0].package
+        raise PluginFailed(
+            f"The {title} of the package {package} raised {_logged_cause(title, error)}.",
+            f"The log has the traceback. Mend, upgrade or uninstall {package}.",
+        ) from error
+
+
+def _logged_cause(title: str, error: BaseException) -> str:
+    """Logs the traceback of the error that is being handled, and returns it in one line."""
+    _log_once(logging.INFO, f"The {title} failed. {format_exc()}")
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".:")
+
+
 class Plugins(Generic[T]):
     """The plug-ins of one entry-point group. Each is imported when it is first needed."""
 
-    def __init__(self, group: str, noun: str, protocol: type) -> None:
-        """`noun` is what messages call one, and `protocol` has the members that each must have."""
-        self._group, self._noun, self._protocol = group, noun, protocol
+    def __init__(
+        self, group: str, noun: str, protocol: type, prepare: Callable[[T], None] = lambda _: None
+    ) -> None:
+        """`noun` is what messages call one, and `protocol` has the members that each must have.
+
+        `prepare` is given each new instance before anything else is asked of it.
+        """
+        self._group, self._noun, self._protocol, self._prepare = group, noun, protocol, prepare
         self._instances: dict[str, T] = {}
 
     def names(self) -> list[str]:
@@ -62,7 +128,7 @@ class Plugins(Generic[T]):
         return answers
 
     def named(self, name: str, remedy: str = "") -> T:
-        """Returns the instance that the whole process shares. It fails as `create` does."""
+        """Returns the instance that all callers share. It fails as `create` does."""
         if name not in self._instances:
             self._instances.setdefault(name, self.create(name, remedy))
         return self._instances[name]
@@ -79,8 +145,11 @@ class Plugins(Generic[T]):
         package, entry_point = self._entry_points[name]
         with self._blaming(name):
             plugin: T = entry_point.load()()
+            self._prepare(plugin)
             if package != _OWN_PACKAGE:
                 self._require_protocol(name, plugin)
+                title = f"{self._noun} {name!r}"
+                _loaded[title] = _Loaded(title, package, entry_point.module, type(plugin))
         return plugin
 
     @contextmanager
@@ -96,8 +165,7 @@ class Plugins(Generic[T]):
             if isinstance(error, SnowPRError):
                 cause = error.message
             else:
-                _log_once(logging.INFO, f"The {self._noun} {name!r} failed. {format_exc()}")
-                cause = " ".join(f"{type(error).__name__}: {error}".split())
+                cause = _logged_cause(f"{self._noun} {name!r}", error)
             raise BrokenPlugin(self._noun, name, package, cause) from error
 
     def _require_protocol(self, name: str, plugin: T) -> None:

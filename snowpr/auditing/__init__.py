@@ -28,7 +28,7 @@ def audit(context: TaskContext, max_mutants: int | None = None) -> Audit:
     task, data = context.task, context.machine.data
     assert task.suite
     budget = load_budget(data)
-    analysis = FixAnalysis.of(task, context.store, context.layout)
+    analysis = FixAnalysis.of(task, context.store, context.layout, context.machine.data)
     attacks = kind_of(task).attacks
     possible = mutants(analysis.code, task.description.text, budget.messages)
     possible = [mutant for mutant in possible if mutant.kind in attacks]

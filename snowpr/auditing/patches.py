@@ -140,9 +140,9 @@ class PatchGrader:
         """Refuses a patch that equals the base or the fix, whose verdicts are already known."""
         task, store = self._task, self._store
         layout = self._benchmark.layout_of(task)
-        graded = TreeCombiner(store, task.sides, runner_named(task.runner)).combine(
-            tree, task.trees.base
-        )
+        graded = TreeCombiner(
+            store, task.sides, runner_named(task.runner, self._benchmark.data)
+        ).combine(tree, task.trees.base)
         for name, known in (("base", task.trees.base), ("fix", task.trees.solution)):
             files = file_edits(store, layout, known, graded)
             if all(layout.role(file.path) != "source" or _has_same_code(file) for file in files):

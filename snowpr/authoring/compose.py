@@ -23,6 +23,7 @@ from snowpr.rubrics.probing import REFERENCE, STUFFING
 from snowpr.runners import Runner
 from snowpr.runners.answer import answer_key, validation
 from snowpr.runners.registry import by_languages, choose_runner, runner_named, runners
+from snowpr.storage.data import DataFiles
 
 
 def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> Task:
@@ -34,8 +35,8 @@ def compose(benchmark: Benchmark, blueprint: Blueprint, author: Description) -> 
     whole = store.tree(_overlay(store, solution, blueprint.hidden))
     layout, tests = Layout(benchmark.data, Paths(), whole.text), _test_settings(blueprint)
     cases = case_edits(file_edits(store, layout, solution, whole.oid))
-    runner = _answer_runner(blueprint, store.tree(base), whole) or _runner(
-        tests, layout, whole, cases
+    runner = _answer_runner(blueprint, store.tree(base), whole, benchmark.data) or _runner(
+        benchmark.data, tests, layout, whole, cases
     )
     sides = _sides(blueprint, tests, layout, store.tree(base), whole, runner)
     combiner = TreeCombiner(store, sides, runner)
@@ -110,7 +111,7 @@ def _test_settings(blueprint: Blueprint) -> Tests:
     return tests
 
 
-def _answer_runner(blueprint: Blueprint, base: Tree, tree: Tree) -> Runner | None:
+def _answer_runner(blueprint: Blueprint, base: Tree, tree: Tree, data: DataFiles) -> Runner | None:
     """Returns the answer runner if the task asks for an answer, and checks its description."""
     if answer_key.FILE not in blueprint.hidden:
         return None
@@ -119,13 +120,13 @@ def _answer_runner(blueprint: Blueprint, base: Tree, tree: Tree) -> Runner | Non
     for fault in validation.description_faults(facts, blueprint.description, base):
         message = f"An answer would fail for citing what the description of {blueprint.id} does."
         raise InputError(f"{message} {fault}", f"List it under `given` in {answer_key.FILE}.")
-    return runner_named("answer")
+    return runner_named("answer", data)
 
 
-def _runner(tests: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Runner:
+def _runner(data: DataFiles, tests: Tests, layout: Layout, tree: Tree, cases: CaseEdits) -> Runner:
     if name := tests.at(()).runner:
-        return runner_named(name)
-    present = [runner for runner in runners().values() if runner.detects(tree)]
+        return runner_named(name, data)
+    present = [runner for runner in runners(data).values() if runner.detects(tree)]
     if fitting := by_languages(present, _languages(layout, cases.files)):
         return choose_runner(fitting, tree, cases.files)
     remedy = "Name a `runner`, or a `command` that writes JUnit XML, under [tests] in task.toml."

@@ -153,9 +153,9 @@ class Benchmark:
     def runners(self) -> list[Runner]:
         """The runners outside any configured suite: the one in the config, or those detected."""
         if name := self.config.tests.at(()).runner:
-            return [runner_named(name)]
+            return [runner_named(name, self.data)]
         tree = self.store.tree(self.history.tree_of(self.tip))
-        return [runner for runner in runners().values() if runner.detects(tree)]
+        return [runner for runner in runners(self.data).values() if runner.detects(tree)]
 
     def runners_for(self, change: Change) -> list[Runner]:
         """Returns the runners for the language of a change's cases or, with none, of its fix."""
@@ -169,7 +169,7 @@ class Benchmark:
         if not (
             self.config.tests.at(tests).runner or any(runner.detects(tree) for runner in candidates)
         ):
-            detected = [runner for runner in runners().values() if runner.detects(tree)]
+            detected = [runner for runner in runners(self.data).values() if runner.detects(tree)]
             candidates = (
                 by_languages(detected, candidates[0].languages) if candidates else []
             ) or candidates
@@ -183,7 +183,7 @@ class Benchmark:
         `languages` is used only if no file has a known language.
         """
         if name := self.config.tests.at(tests).runner:
-            return [runner_named(name)]
+            return [runner_named(name, self.data)]
         names = [
             language.name for language in map(self.layout(None).language, tests) if language
         ] or languages

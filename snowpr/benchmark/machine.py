@@ -17,7 +17,6 @@ from snowpr.git.store import Store
 from snowpr.records.base import digest
 from snowpr.records.release import ObjectFormat
 from snowpr.runners import RunnerContext
-from snowpr.runners.registry import add_customize_folder
 from snowpr.sandbox import Access, Policy, SandboxKind
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from snowpr.sandbox.container import Container
@@ -50,10 +49,6 @@ class LocalMachine:
     stop: Event = field(default_factory=Event)
     """Set it to end all running commands."""
     _by_config: dict[str, Self] = field(default_factory=dict, repr=False, compare=False)
-
-    def __post_init__(self) -> None:
-        if self.data.customize:
-            add_customize_folder(self.data.customize)
 
     @cached_property
     def sandbox(self) -> SandboxKind:

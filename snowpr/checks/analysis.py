@@ -28,6 +28,7 @@ from snowpr.records.demands import Demands, ForbiddenText, Name
 from snowpr.records.task import Task
 from snowpr.runners import SupportsBuildTargets, SupportsSourceData
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import decode
 
 _RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
@@ -66,7 +67,7 @@ class FixAnalysis:
     is_in_base: Callable[[str], object] = lambda word: False
 
     @classmethod
-    def of(cls, task: Task, store: Store, layout: Layout) -> "FixAnalysis":
+    def of(cls, task: Task, store: Store, layout: Layout, data: DataFiles) -> "FixAnalysis":
         trees, cases = task.trees, task.cases
         fix = file_edits(store, layout, trees.base, trees.solution)
         tests = file_edits(store, layout, trees.solution, trees.merged)
@@ -78,9 +79,9 @@ class FixAnalysis:
             tests.append(FileEdit(path, content, content, layout.language(path)))
         base, merged, targets = store.tree(trees.base), store.tree(trees.merged), []
         for part in (part for part in task.parts if part.cases.graded or not task.other_suites):
-            if isinstance(builder := runner_named(part.runner), SupportsBuildTargets):
+            if isinstance(builder := runner_named(part.runner, data), SupportsBuildTargets):
                 targets += builder.new_targets(base, merged, tests, test_side(part.sides))
-        runner = runner_named(task.runner)
+        runner = runner_named(task.runner, data)
         given = runner.source_names(base, cases) if isinstance(runner, SupportsSourceData) else ()
         return cls(
             source=[file for file in fix if layout.role(file.path) == "source"],

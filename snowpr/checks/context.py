@@ -32,7 +32,7 @@ class CheckContext:
 
     @cached_property
     def analysis(self) -> FixAnalysis:
-        return FixAnalysis.of(self.task, self.testbed.store, self.layout)
+        return FixAnalysis.of(self.task, self.testbed.store, self.layout, self.testbed.data)
 
     @property
     def kind(self) -> TaskKind:

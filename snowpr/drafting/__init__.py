@@ -105,7 +105,9 @@ def _run_cases(context: TaskContext) -> Suite:
     rules = CheckSettings.load(context.machine.data).case_rules(task)
     with context.runner_context() as runner_context, ExitStack() as stack:
         combiner = TreeCombiner(
-            runner_context.checkout.store, task.sides, runner_named(task.runner)
+            runner_context.checkout.store,
+            task.sides,
+            runner_named(task.runner, context.machine.data),
         )
         focus = task_files_of(task, combiner)
         environment = choose_environment(

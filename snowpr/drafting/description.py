@@ -33,7 +33,7 @@ def write_description(
     task: Task, store: Store, layout: Layout, data: DataFiles, prose: str = ""
 ) -> str:
     """Renders description.md.j2. With `prose`, that takes the place of the PR's own text."""
-    analysis = FixAnalysis.of(task, store, layout)
+    analysis = FixAnalysis.of(task, store, layout, data)
     secrets = analysis.secrets
     fix = file_edits(store, layout, task.trees.base, task.trees.solution)
     return data.render(
@@ -61,7 +61,7 @@ def write_description(
         targets=analysis.targets,
         reserved=list(reserved(task, analysis.tests)),
         wording=[as_inline_code(phrase.text) for phrase in analysis.wording],
-        dependencies=_new_dependencies(task, store),
+        dependencies=_new_dependencies(task, store, data),
     )
 
 
@@ -93,11 +93,11 @@ def _about_parameters(doc: str, names: Sequence[str]) -> Iterator[str]:
             yield f":param {name}: {' '.join(match[2].split())}"
 
 
-def _new_dependencies(task: Task, store: Store) -> list[str]:
+def _new_dependencies(task: Task, store: Store, data: DataFiles) -> list[str]:
     def declared(tree: str) -> set[str]:
         environments = (suite.environment for suite in task.suites if suite.is_touched)
         by_suite = (
-            runner_named(environment.runner).dependencies(store.tree(tree), environment)
+            runner_named(environment.runner, data).dependencies(store.tree(tree), environment)
             for environment in environments
         )
         return {name for names in by_suite for name in names}

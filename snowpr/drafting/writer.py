@@ -40,7 +40,9 @@ def write(
     """Returns how the writing went, and the description, or None if every draft failed a check."""
     store, settings = benchmark.store, CheckSettings.load(benchmark.data)
     layout = benchmark.layout_of(task)
-    demands = FixAnalysis.of(task, store, layout).demands(settings.names_symbols.mocking)
+    demands = FixAnalysis.of(task, store, layout, benchmark.data).demands(
+        settings.names_symbols.mocking
+    )
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(name for name in demands.names if name.kind in ("symbol", "parameter"))
     demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)

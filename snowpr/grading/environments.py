@@ -24,7 +24,7 @@ def choose_environment(
     scored: list[tuple[tuple[int, ...], Environment]] = []
     faults: list[BrokenEnvironment] = []
     try:
-        possible = runner_named(task.runner).environments(context, task_files)
+        possible = runner_named(task.runner, context.data).environments(context, task_files)
         for environment in with_services(possible, context.config, task_files):
             try:
                 with open_testbed(context, environment, journal) as testbed:

@@ -27,7 +27,7 @@ def graded_tree(
     store: Store, data: DataFiles, task: Task, submission: str, real_fix: str
 ) -> GradedTree:
     """Returns the submission's production side, with the test side of `real_fix`."""
-    base, runner = task.trees.base, runner_named(task.runner)
+    base, runner = task.trees.base, runner_named(task.runner, data)
     lookalikes = _lookalikes(store, data, task, submission)
     renamed, production = without_file_clashes(store, task, submission, lookalikes)
     clashes = NameClashes(store, task, renamed, production)
@@ -48,7 +48,7 @@ def _lookalikes(store: Store, data: DataFiles, task: Task, submission: str) -> f
     if not (new := [edit.path for edit in edits if not edit.old and is_test(edit.path)]):
         return frozenset()
     merged = store.tree(task.trees.merged)
-    is_setting = matcher(runner_named(task.runner).config_paths(merged))
+    is_setting = matcher(runner_named(task.runner, data).config_paths(merged))
     needed = Lookalikes(merged, Layout(data, Paths(), merged.text)).added(
         store.tree(submission),
         (path for path in new if not is_setting(path)),

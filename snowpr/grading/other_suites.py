@@ -69,7 +69,7 @@ def other_projects(
     keys = finder.keys([*tests, *task_files.case_files, *source])
     projects: dict[Key, Project] = {}
     for key in keys.values():
-        projects.setdefault(key, Project(runner_named(key[0]), key[1]))
+        projects.setdefault(key, Project(runner_named(key[0], context.data), key[1]))
     for path in filter(keys.get, dict.fromkeys([*task_files.case_files, *tests])):
         projects[keys[path]].tests.append(path)
     for path in filter(keys.get, task_files.case_files):
@@ -98,7 +98,7 @@ class _Finder:
 
     def __init__(self, context: RunnerContext, task_files: TaskFiles, layout: Layout) -> None:
         self._tests, self._task_files, self._layout = context.config.tests, task_files, layout
-        self._fitting = cache(self._runners_for)
+        self._data, self._fitting = context.data, cache(self._runners_for)
 
     def keys(self, paths: Sequence[str]) -> dict[str, Key]:
         """Returns each path's project. To save time, files of one type in a folder go together."""
@@ -112,7 +112,7 @@ class _Finder:
         return {
             path: (name, root, self._tests.at(group[:1]).path)
             for name, groups in by_runner.items()
-            for group, root in self._roots(runner_named(name), groups)
+            for group, root in self._roots(runner_named(name, self._data), groups)
             for path in group
         }
 
@@ -131,13 +131,15 @@ class _Finder:
         if not (language := self._layout.language(paths[0])):
             return None
         named = self._tests.at(paths[:1]).runner
-        if named and language.name in runner_named(named).languages:
-            return runner_named(named)
+        if named and language.name in runner_named(named, self._data).languages:
+            return runner_named(named, self._data)
         fitting = self._fitting(language.name)
         return choose_runner(fitting, self._task_files.tree, paths) if fitting else None
 
     def _runners_for(self, language: str) -> list[Runner]:
-        capable = by_languages([*runners().values()], [language])
+        capable = by_languages([*runners(self._data).values()], [language])
         detected = [runner for runner in capable if runner.detects(self._task_files.tree)]
         # Any npm package will do for this one, and `tsc` needs no tests.
-        return detected or ([runner_named("node-test")] if language == "typescript" else [])
+        return detected or (
+            [runner_named("node-test", self._data)] if language == "typescript" else []
+        )

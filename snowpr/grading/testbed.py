@@ -42,7 +42,7 @@ class Testbed:
         self, context: RunnerContext, environment: Environment, journal: Path | None
     ) -> None:
         self.store = context.checkout.store
-        self.runner = runner_named(environment.runner)
+        self.runner = runner_named(environment.runner, context.data)
         self.environment = environment
         self.sandbox = context.sandbox.name
         self.data = context.data

@@ -13,6 +13,7 @@ from snowpr.forges.pulls import Fetcher, fetching, read_pulls
 from snowpr.forges.registry import FORGES
 from snowpr.logs import LOGGER
 from snowpr.mining.landings import Landing
+from snowpr.plugins import PluginFailed, blaming_plugins
 from snowpr.progress import Progress
 from snowpr.records.pull import Pull, Pulls
 
@@ -72,9 +73,9 @@ class PullSource:
         if self.notes:
             return
         try:
-            with fetching(self._client, self._path) as fetcher:
+            with blaming_plugins(), fetching(self._client, self._path) as fetcher:
                 work(fetcher)
-        except ForgeError as error:
+        except (ForgeError, PluginFailed) as error:
             self._give_up(str(error))
         except JSON_SHAPE_ERRORS:
             LOGGER.info("A reply of %s cannot be read.", self._title, exc_info=True)

@@ -52,6 +52,7 @@ class TaskClassifier:
 
     def __init__(self, benchmark: Benchmark | None) -> None:
         self._benchmark = benchmark
+        self._data = benchmark.data if benchmark else DataFiles()
 
     def attributes_of(self, task: Task) -> Attributes:
         fix, authored = self._graded_fix(task), task.authored
@@ -96,7 +97,7 @@ class TaskClassifier:
             return (
                 whole_fix
                 if reaches_all
-                else _GradedFix(languages, None, task.mined_area if task.authored else "")
+                else _GradedFix(languages, None, "" if task.origin else task.mined_area)
             )
         graded = self._graded_files(task, change.source, tests, reach)
         if len(graded) == len(change.source):
@@ -106,7 +107,11 @@ class TaskClassifier:
     def _reachable_languages(self, task: Task, tests: Collection[str]) -> set[str]:
         tested = {self._language(task, path) for path in tests} - {""}
         other_suites = (part for part in task.parts[1:] if part.suite and part.suite.is_touched)
-        tested.update(name for part in other_suites for name in runner_named(part.runner).languages)
+        tested.update(
+            name
+            for part in other_suites
+            for name in runner_named(part.runner, self._data).languages
+        )
         built = (language for name in tested for language in _BUILT_WITH.get(name, ()))
         return {*tested, *built, *(_NATIVE if task.runner == "bazel" else ())}
 
@@ -154,9 +159,7 @@ class TaskClassifier:
 
     @cached_property
     def _layout(self) -> Layout:
-        return Layout(
-            self._benchmark.data if self._benchmark else DataFiles(), Paths(), lambda _: ""
-        )
+        return Layout(self._data, Paths(), lambda _: "")
 
     @cached_property
     def _changes(self) -> Mapping[str, Change]:

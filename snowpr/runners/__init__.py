@@ -176,6 +176,14 @@ class Runner(Protocol):
 
 
 @runtime_checkable
+class SupportsCustomize(Protocol):
+    """A runner that a team's `customize` folder may define."""
+
+    def use_customize(self, folder: Path | None) -> None:
+        """Is called once, before any other member."""
+
+
+@runtime_checkable
 class SupportsMatchScore(Protocol):
     """A runner that fits only the folders which have its build files."""
 

@@ -2,35 +2,36 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from snowpr.errors import InputError
 from snowpr.git.store import Tree
 from snowpr.plugins import Plugins
-from snowpr.runners import Runner, SupportsMatchScore
+from snowpr.runners import Runner, SupportsCustomize, SupportsMatchScore
+from snowpr.storage.data import DataFiles
 
 ANY_COMMAND = "Name a `command` that writes JUnit XML, under [tests] in snowpr.toml."
-RUNNERS: Plugins[Runner] = Plugins("snowpr.runners", "test runner", Runner)
-_customize_folders: dict[Path, None] = {}
 
 
-def add_customize_folder(folder: Path) -> None:
-    """Lets a plug-in that ships no preset find one there. All benchmarks share the runners."""
-    _customize_folders[folder] = None
+@lru_cache(16)
+def _installed(customize: Path | None) -> Plugins[Runner]:
+    """Each `customize` folder has instances of its own, since it may hold a runner's preset."""
+
+    def prepare(runner: Runner) -> None:
+        if isinstance(runner, SupportsCustomize):
+            runner.use_customize(customize)
+
+    return Plugins("snowpr.runners", "test runner", Runner, prepare)
 
 
-def customize_folder_with(name: str) -> Path | None:
-    """Returns the first of those folders that has this data file."""
-    return next((folder for folder in [*_customize_folders] if (folder / name).is_file()), None)
-
-
-def runners() -> dict[str, Runner]:
+def runners(data: DataFiles) -> dict[str, Runner]:
     """Returns every installed runner that works, by name."""
-    return RUNNERS.all()
+    return _installed(data.customize).all()
 
 
-def runner_named(name: str) -> Runner:
-    return RUNNERS.named(name, ANY_COMMAND)
+def runner_named(name: str, data: DataFiles) -> Runner:
+    return _installed(data.customize).named(name, ANY_COMMAND)
 
 
 def by_languages(among: Sequence[Runner], languages: Sequence[str]) -> list[Runner]:

@@ -14,6 +14,7 @@ from snowpr.benchmark.source import TaskSource
 from snowpr.errors import BrokenEnvironment, MachineError
 from snowpr.git.store import Store
 from snowpr.kinds import kind_of
+from snowpr.plugins import blaming_plugins
 from snowpr.records.base import to_json
 from snowpr.records.task import Task
 from snowpr.records.trajectory import Actor
@@ -127,6 +128,7 @@ class _Attempt:
             timeout=agent.timeout,
         )
 
+    @blaming_plugins()
     def run(self) -> AttemptResult:
         try:
             with self._source.runner_context() as context, scratch_folder() as scratch:

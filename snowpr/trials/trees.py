@@ -9,6 +9,7 @@ from snowpr.git.store import Store
 from snowpr.grading.resemblance import resemblance
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
+from snowpr.plugins import blaming_plugins
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
 from snowpr.redaction import Redactor
@@ -34,6 +35,7 @@ def _grade(source: TaskSource, submit: Callable[[Store], str], timeout: float | 
     assert task.suite
     try:
         with (
+            blaming_plugins(),
             grading_context(source) as context,
             open_testbed(context, task.suite.environment) as testbed,
         ):

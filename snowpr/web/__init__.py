@@ -17,6 +17,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.values import LOOPBACK
 from snowpr.errors import InputError
 from snowpr.pipeline.build.background import Checker
+from snowpr.plugins import blaming_plugins
 from snowpr.review.queue import Queue
 from snowpr.web import actions, labelling, pages
 from snowpr.web.context import AppContext
@@ -42,6 +43,7 @@ def create_app(
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.extensions["snowpr"] = context
     protect(app, token, hosts)
+    app.dispatch_request = blaming_plugins()(app.dispatch_request)  # type: ignore[method-assign]
     for routes in (pages.routes, actions.routes, labelling.routes):
         app.register_blueprint(routes, url_prefix=f"/{token}")
     return app

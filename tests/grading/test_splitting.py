@@ -67,7 +67,7 @@ def any_tree(store, blobs, mixed, random):
 
 @pytest.mark.parametrize("name", MIXED)
 def test_any_change_adds_up_again(tmp_path, name):
-    store, runner = Store.create(tmp_path / "store", "sha1", None), runner_named(name)
+    store, runner = Store.create(tmp_path / "store", "sha1", None), runner_named(name, DataFiles())
     blobs, layout = (
         store.write_all([b"", b"a\r\n", b"\0\xff"]),
         Layout(DataFiles(), Paths(), lambda _: ""),

@@ -21,8 +21,12 @@ class Split:
             self.laid(base, change),
             Layout(DataFiles(), paths or Paths(), lambda _: ""),
         )
-        sides = sides_of(store.tree(base), store.tree(merged), layout, runner_named(runner), ())
-        solution = TreeCombiner(store, sides, runner_named(runner)).solution(base, merged)
+        sides = sides_of(
+            store.tree(base), store.tree(merged), layout, runner_named(runner, DataFiles()), ()
+        )
+        solution = TreeCombiner(store, sides, runner_named(runner, DataFiles())).solution(
+            base, merged
+        )
         self.task = Task(
             id="shop-1",
             origin=None,

@@ -7,6 +7,7 @@ from snowpr.git.store import Store
 from snowpr.grading.combining import TreeCombiner
 from snowpr.records.task import Sides
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import DataFiles
 from tests.languages.samples import LANGUAGES
 from tests.support import need
 
@@ -36,7 +37,7 @@ def test_a_fix_and_its_case_in_one_file_are_split_by_syntax(repo, tmp_path, base
     old = repo.git("rev-parse", repo.commit("a", base and {"src/lib.rs": base}) + "^{tree}")
     merged = repo.git("rev-parse", repo.commit("b", {"src/lib.rs": MERGED}) + "^{tree}")
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
-    combine = TreeCombiner(store, Sides(tests=()), runner_named("pytest")).combine
+    combine = TreeCombiner(store, Sides(tests=()), runner_named("pytest", DataFiles())).combine
     solution, hidden = combine(merged, old), combine(old, merged)
 
     fix, tests = (store.tree(tree).text("src/lib.rs") for tree in (solution, hidden))
@@ -119,7 +120,9 @@ def test_the_hidden_tests_build_beside_a_solution_with_other_imports(repo, tmp_p
         for source in (real, other)
     )
     store = Store.create(tmp_path / "store", "sha1", repo.path / ".git/objects")
-    graded = TreeCombiner(store, Sides(tests=()), runner_named("pytest")).inject(other, real)
+    graded = TreeCombiner(store, Sides(tests=()), runner_named("pytest", DataFiles())).inject(
+        other, real
+    )
     (tmp_path / "lib.rs").write_bytes(store.tree(graded).read("lib.rs"))
     subprocess.run(["rustc", "--edition=2021", "--test", "lib.rs"], cwd=tmp_path, check=True)
     assert b"test tests::" in subprocess.check_output([tmp_path / "lib"])

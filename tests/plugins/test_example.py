@@ -141,6 +141,33 @@ def test_one_package_adds_a_kind_a_stage_a_runner_agents_and_a_forge(example, sh
 
 
 @pytest.mark.slow
+def test_a_plugin_that_raises_in_its_work_is_one_message_and_no_verdict(example, shop, tmp_path):
+    kind_named("bubblewrap")
+    write(shop, {"snowpr.toml": CONFIG})
+
+    def sabotaged(module, target, line, code=2):
+        """Runs a command with a copy of the package in which one method raises."""
+        installed = shutil.copytree(example, tmp_path / target)
+        with (installed / "acme_snowpr" / f"{module}.py").open("a") as source:
+            source.write(f"def fault(self, *_): raise FileNotFoundError('oops')\n{target} = fault")
+        return snowpr(installed, shop, line, code)
+
+    build = "build --kind removal --repeats 1 --no-audit"
+    run = "run --drafts --agent deleter --trials 1"
+    fault = "of the package acme-snowpr raised FileNotFoundError: oops."
+    assert f"The forge 'acme' {fault}" in str(sabotaged("forge", "ExportedFile.page", "mine", 0))
+    failure, _ = sabotaged("kind", "Removal.candidates", build)
+    assert failure["error"] == f"The kind of task 'removal' {fault}"
+    snowpr(example, shop, build)
+    assert sabotaged("agents", "Deleter.work", run)[0]["error"] == f"The harness 'deleter' {fault}"
+    failure, _ = sabotaged("kind", "Removal.facts", run)
+    assert failure["error"] == f"The kind of task 'removal' {fault}"
+    assert "in fault" in Benchmark.open(shop).home.log.read_text()
+    assert not [*Benchmark.open(shop).home.root.glob("trials/*/*/grade.json")]
+    assert [trial["verdict"] for trial in snowpr(example, shop, run)[0]] == ["pass"]
+
+
+@pytest.mark.slow
 def test_a_runners_preset_may_lie_under_customize(broken, shop):
     shutil.copytree(EXAMPLE / "src/acme_snowpr/data/runners/acme", shop.parent / "own/runners/ours")
     write(shop, {"snowpr.toml": 'customize = "../own"\ntests.runner = "ours"'})

@@ -7,8 +7,12 @@ import pytest
 from snowpr import plugins
 from snowpr.agents import Harness
 from snowpr.agents.baselines import Noop
+from snowpr.agents.registry import harness_named
 from snowpr.errors import InputError
-from snowpr.plugins import Plugins
+from snowpr.plugins import PluginFailed, Plugins, blaming_plugins
+from snowpr.runners.registry import runner_named
+from snowpr.storage.data import DataFiles
+from tests.support import write
 
 SOURCE = """
 class Good:
@@ -23,6 +27,16 @@ class Exits:
 class LazyFault(Good):
     @property
     def name(self): raise KeyError("preset")
+class Faulty(Good):
+    def greet(self): raise FileNotFoundError("no cards")
+    def exit(self): raise SystemExit(0)
+    def generate(self): yield 1 / 0
+    def connect(self): return Client()
+    def call(self, function): function()
+class Client:
+    def page(self): return {}["next"]
+class Innocent(Good):
+    name = "innocent"
 """
 
 
@@ -82,6 +96,53 @@ def test_a_plugin_that_fails_to_answer_is_left_out(install, caplog):
     assert greeters().ask_all(lambda greeter: greeter.name) == {"good": "good"}
     assert greeters().ask_all(lambda greeter: greeter.greet("too much")) == {}
     assert "'good' of the package acme cannot be used: TypeError" in caplog.text
+
+
+@pytest.fixture
+def faulty(install, monkeypatch):
+    monkeypatch.setattr(plugins, "_loaded", {})
+    install("acme", "[snowpr.greeters]\ngood = greeters:Faulty\ninnocent = greeters:Innocent\n")
+    return greeters().all()["good"]
+
+
+@pytest.mark.parametrize(
+    ("work", "suspects", "cause"),
+    [
+        (lambda plugin: plugin.greet(), "'good'", "FileNotFoundError: no cards"),
+        (lambda plugin: plugin.exit(), "'good'", "SystemExit: 0"),
+        (lambda plugin: [*plugin.generate()], "'good'", "ZeroDivisionError: division by zero"),
+        (
+            lambda plugin: plugin.connect().page(),
+            "'good' or greeter 'innocent'",
+            "KeyError: 'next'",
+        ),
+    ],
+)
+def test_a_fault_in_a_plugins_work_names_it(faulty, caplog, work, suspects, cause):
+    with caplog.at_level("INFO"), pytest.raises(PluginFailed) as raised, blaming_plugins():
+        work(faulty)
+    assert raised.value.message == f"The greeter {suspects} of the package acme raised {cause}."
+    assert "Traceback" in caplog.text and "greeters.py" in caplog.text
+
+
+def test_our_own_bugs_and_messages_stay_as_they_are(faulty):
+    with pytest.raises(AttributeError), blaming_plugins():
+        harness_named("command").work(None)
+    with pytest.raises(InputError, match="There is no greeter"), blaming_plugins():
+        faulty.call(lambda: greeters().named("absent"))
+
+
+def test_each_benchmark_of_a_process_has_its_own_preset(install, tmp_path):
+    source = (
+        "from snowpr.runners.command import CommandRunner\nOurs = lambda: CommandRunner('ours')"
+    )
+    write(tmp_path, {"our_runner.py": source})
+    install("acme", "[snowpr.runners]\nours = our_runner:Ours\n")
+    for language in ("go", "rust"):
+        write(tmp_path / language, {"runners/ours/preset.toml": f'languages = ["{language}"]'})
+        assert runner_named("ours", DataFiles(tmp_path / language)).languages == (language,)
+    with pytest.raises(InputError, match="nor the `customize` folder has"):
+        runner_named("ours", DataFiles(tmp_path / "empty"))
 
 
 def test_only_the_named_plugin_is_loaded(install, caplog):

@@ -7,6 +7,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.records.run import Limits, Selection
 from snowpr.runners import TaskFiles
 from snowpr.runners.registry import runner_named
+from snowpr.storage.data import DataFiles
 from tests import freight, projects
 from tests.support import Repo
 
@@ -16,7 +17,7 @@ class Bench:
 
     def __init__(self, repo, stack, files, runner, trusted=True):
         projects.need_tool(runner)
-        self.repo, self._stack, self.runner = repo, stack, runner_named(runner)
+        self.repo, self._stack, self.runner = repo, stack, runner_named(runner, DataFiles())
         self.tree = self.commit(files)
         self.benchmark = Benchmark.open(repo.path)
         objects = self.benchmark.store.objects

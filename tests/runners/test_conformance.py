@@ -6,6 +6,7 @@ from snowpr.grading.combining import with_canaries
 from snowpr.records.run import Limits
 from snowpr.records.suite import Case, Cases, Suite
 from snowpr.runners.registry import runners
+from snowpr.storage.data import DataFiles
 from tests.runners.samples import SAMPLES
 
 
@@ -14,7 +15,7 @@ from tests.runners.samples import SAMPLES
         pytest.param(
             name, marks=[pytest.mark.slow, pytest.mark.xdist_group(name)] * (name != "pytest")
         )
-        for name in runners()
+        for name in runners(DataFiles())
         # It runs no code, so it has test_answer.py instead.
         if name != "answer"
     ]

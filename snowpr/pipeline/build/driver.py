@@ -21,6 +21,7 @@ from snowpr.pipeline.build.stage import (
 from snowpr.pipeline.execution.cluster import open_cluster
 from snowpr.pipeline.execution.fanout import default_jobs, for_each_task, stream
 from snowpr.pipeline.execution.models import open_models
+from snowpr.plugins import blaming_plugins
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.storage.files import lock_or_wait, remove_folder
@@ -226,6 +227,7 @@ def open_driver(
 ) -> Iterator[StageDriver]:
     """`anew` names a stage to run although it is not due, and `cluster` a Dask scheduler."""
     with (
+        blaming_plugins(),
         open_cluster(benchmark, cluster, jobs, progress) as workers,
         open_models(benchmark, progress) as models,
         benchmark.runner_contexts.reused(),

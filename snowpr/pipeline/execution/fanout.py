@@ -79,7 +79,7 @@ def default_jobs(benchmark: Benchmark, subjects: Iterable[Change | Task]) -> int
     """Returns how many to work on at once: one a core, or only one if a runner takes all cores."""
     for subject in subjects:
         if isinstance(subject, Task):
-            runners = [runner_named(subject.runner)]
+            runners = [runner_named(subject.runner, benchmark.data)]
         else:
             runners = benchmark.runners_for(subject)
         if any(runner.is_parallel for runner in runners):

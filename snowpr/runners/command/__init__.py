@@ -30,7 +30,6 @@ from snowpr.runners.command.scripts import WHOLE_PROJECT, expand_script
 from snowpr.runners.command.session import CommandSession, tool_class
 from snowpr.runners.command.static import CommandChecker, static_launchers
 from snowpr.runners.mixed.formats import FORMATS
-from snowpr.runners.registry import customize_folder_with
 from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 from snowpr.storage.data import DataFiles
@@ -47,6 +46,10 @@ class CommandRunner:
         """A plug-in gives the folder in its package that holds runners/NAME/."""
         self.name = name
         self._data_folder = data_folder
+        self._customize: Path | None = None
+
+    def use_customize(self, folder: Path | None) -> None:
+        self._customize = folder
 
     @cached_property
     def _shipped(self) -> Preset:
@@ -54,9 +57,9 @@ class CommandRunner:
         data, file = DataFiles(plugin=self._data_folder), f"runners/{self.name}/preset.toml"
         if not data.path(file).is_file():
             # With none shipped, the team's preset overrides nothing, and stands in for it.
-            if not (folder := customize_folder_with(file)):
+            data = data.with_plugin(self._customize)
+            if not data.path(file).is_file():
                 raise InputError(f"Neither its package nor the `customize` folder has {file}.")
-            data = data.with_plugin(folder)
         return load_preset(data, self.name)
 
     def _with_own_data(self, context: RunnerContext) -> RunnerContext:
