@@ -114,14 +114,16 @@ def _one_line(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+def without_secrets(text: str) -> str:
+    return "\n".join(map(_one_line, redact_arguments(_redactor.text(text).splitlines())))
+
+
 class RedactingFormatter(logging.Formatter):
     """Blanks the secrets in messages and tracebacks too."""
 
     def format(self, record: logging.LogRecord) -> str:
         text = super().format(record)
-        if record.name == _commands.name:
-            return text
-        return "\n".join(map(_one_line, redact_arguments(_redactor.text(text).splitlines())))
+        return text if record.name == _commands.name else without_secrets(text)
 
 
 class LogFile(logging.Handler):

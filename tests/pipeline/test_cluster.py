@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -29,12 +30,31 @@ class Where(Stage):
         fix = context.store.tree(context.task.trees.solution).text("src/shop/price.py")
         return {"worker": os.environ["WORKER"], "key": os.environ.get("LLM_KEY"), "fix": fix}
 """
+TOKEN = "s3cr3t-0f-the-w0rker"
+FAULTY_KIND = """
+import os
+from removal import Removal
+
+class Faulty(Removal):
+    def facts(self, task, submission):
+        if os.path.exists(os.path.dirname(__file__) + "/fault"):
+            raise RuntimeError(os.environ["WORKER_TOKEN"])
+        return super().facts(task, submission)
+"""
+TOYS = {
+    "removal.py": (Path(__file__).parent.with_name("kinds") / "removal.py").read_text(),
+    "faulty.py": FAULTY_KIND,
+    "toys-1.dist-info/METADATA": "Name: toys\n",
+    "toys-1.dist-info/entry_points.txt": "[snowpr.kinds]\nremoval = faulty:Faulty\n",
+}
 
 
 @pytest.fixture
 def cluster(tmp_path):
     (tmp_path / "client").mkdir()
     site = install_stages(tmp_path / "site", WHERE_STAGE, {"where": "Where"})
+    write(tmp_path / "site", TOYS)
+    shared = os.environ | {"PYTHONPATH": site, "WORKER_TOKEN": TOKEN}
     address, quiet = f"tcp://127.0.0.1:{free_port()}", {"stderr": subprocess.DEVNULL}
     with ExitStack() as stack:
 
@@ -72,7 +92,7 @@ def cluster(tmp_path):
             workers[name] = start(
                 line,
                 cwd=own,
-                env=os.environ | {"TMPDIR": str(own), "WORKER": name, "PYTHONPATH": site},
+                env=shared | {"TMPDIR": str(own), "WORKER": name},
             )
         from distributed import Client
 
@@ -122,6 +142,28 @@ def test_every_stage_runs_its_tests_on_workers_and_the_key_stays_here(
     assert machines_of("build", "--repeats", 2, "--no-audit") == set()
     record = ask(repo.path, "show", 1)["stages"]["where"]["record"]
     assert record["worker"] in ("a", "b") and record["key"] is None and "n // 2" in record["fix"]
+
+
+def test_a_kind_with_no_new_cases_runs_on_workers_which_log_commands_and_faults(
+    cluster, tmp_path, monkeypatch
+):
+    from distributed import Client
+
+    address, _ = cluster
+    repo = make_shop(tmp_path / "client", start={"src/shop/dead.py": "A = 1\n"})
+    repo.commit("Delete dead code (#2)", {"src/shop/dead.py": None})
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    built = ask(repo.path, "build", "--kind", "removal", "--repeats", 1, "--cluster", address)
+    assert built["states"]["draft"] == 1
+    run = ("run", "--drafts", "--trials", 1, "--cluster", address, "--agent")
+    assert [trial["verdict"] for trial in ask(repo.path, *run, "reference")] == ["pass"]
+
+    (tmp_path / "site/fault").touch()
+    failure = ask(repo.path, *run, "noop", code=2)
+    with Client(address, set_as_default=False) as client:
+        log = str(client.get_worker_logs())
+    assert "'removal' of the package toys raised RuntimeError" in failure["error"]
+    assert "] exit 0 after " in log and "in facts" in log and TOKEN not in f"{log}{failure}"
 
 
 def test_checks_and_trials_run_on_workers_and_outlive_one(cluster, tmp_path):

@@ -1,5 +1,7 @@
 """What runs on a cluster's worker: it keeps a copy of the tasks' trees, and runs jobs on them."""
 
+import logging
+import os
 import pickle
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -9,14 +11,18 @@ from pathlib import Path
 from threading import Event, Lock, Thread
 from typing import Any
 
+from snowpr import logs
 from snowpr.benchmark.machine import LocalMachine
 from snowpr.benchmark.source import TaskSource
 from snowpr.config import Config
+from snowpr.config.secrets import command_secrets
 from snowpr.errors import InputError, Stopped
 from snowpr.git.store import Store
 from snowpr.pipeline.execution.workers import Job
+from snowpr.plugins import PluginFailed, blaming_plugins
 from snowpr.records.release import ObjectFormat
 from snowpr.records.task import Task
+from snowpr.redaction import secrets_among
 from snowpr.storage import cache_folder
 from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_atomically
@@ -58,6 +64,25 @@ class JobRequest:
     hidden: tuple[Path, ...]
 
 
+class _WorkerLog(logging.Handler):
+    """Passes our records on to the worker's own log, with the secrets blanked."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        logging.getLogger("distributed.worker").log(record.levelno, "%s", self.format(record))
+
+
+_worker_log = _WorkerLog()
+_worker_log.setFormatter(logs.RedactingFormatter())
+
+
+def _start_logging(config: Config) -> None:
+    logs.hide(secret for secret in secrets_among(os.environ) if not secret.is_plain)
+    logs.hide(command_secrets(config))
+    logs.LOGGER.setLevel(logs.LOGGER.level or logging.INFO)
+    logs.LOGGER.addHandler(_worker_log)
+    logs.LOGGER.propagate = False
+
+
 def receive(pickled: bytes) -> None:
     upload: Upload = pickle.loads(pickled)
     if (own := metadata.version("snowpr")) != upload.version:
@@ -85,6 +110,7 @@ def run_job(pickled: bytes) -> bytes:
     if request.client not in _folders:
         raise TreesMissing
     folder, _ = _folders[request.client]
+    _start_logging(request.config)
     with _cancellation() as stop:
         data = DataFiles(folder / "customize")
         machine = LocalMachine(
@@ -92,9 +118,12 @@ def run_job(pickled: bytes) -> bytes:
         )
         objects = Store(folder / request.object_format, request.object_format).objects
         try:
-            return pickle.dumps(
-                request.job(TaskSource(request.task, objects, request.object_format, machine))
-            )
+            with blaming_plugins():
+                source = TaskSource(request.task, objects, request.object_format, machine)
+                return pickle.dumps(request.job(source))
+        except PluginFailed as error:
+            # Dask logs this, and sends it to a client that must not learn the worker's secrets.
+            raise PluginFailed(logs.without_secrets(error.message), error.remedy) from None
         except Stopped:
             return b""
 
