@@ -65,10 +65,8 @@ class _FileLines(NamedTuple):
 
 def twins(benchmark: Benchmark, versions: Sequence[ChangeVersion]) -> list[list[ChangeVersion]]:
     """Returns the groups of two or more versions that are one change, each in the order given."""
-    comparer, order = (
-        _Comparer(benchmark),
-        {version: index for index, version in enumerate(versions)},
-    )
+    comparer = _Comparer(benchmark)
+    order = {version: index for index, version in enumerate(versions)}
     similarity = {pair: comparer.similarity(*pair) for pair in _candidate_pairs(versions)}
     groups: dict[ChangeVersion, frozenset[ChangeVersion]] = {}
     # The most similar first, so that each of two similar changes finds its own new commit.

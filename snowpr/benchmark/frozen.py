@@ -38,10 +38,8 @@ class ReleaseSettings(Document):
         """
         dropped = local.bazel.build_flags if is_repository_config else ()
         flags = (*self.bazel_flags, *(flag for flag in local.bazel.flags if flag not in dropped))
-        services, sandbox = (
-            self.services | ({} if is_repository_config else local.services),
-            local.sandbox,
-        )
+        services = self.services | ({} if is_repository_config else local.services)
+        sandbox = local.sandbox
         if sandbox.kind == "auto" or (is_repository_config and (self.image or sandbox.image)):
             sandbox = sandbox.replace(kind="container" if self.image else "auto", image=self.image)
         bazel = local.bazel.replace(flags=flags)

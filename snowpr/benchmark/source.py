@@ -63,20 +63,18 @@ def released_source(benchmark: Benchmark, release: FrozenRelease, task_id: str) 
     return TaskSource(release.task(entry.id), objects, entry.object_format, machine)
 
 
-def benchmark_for(
-    version: str | None, here: Path | str = ".", keeps_trials: bool = False
-) -> Benchmark:
-    """Opens the benchmark at `here`. Outside any, the copy of a release stands in for one.
+def benchmark_for(version: str | None, keeps_trials: bool = False) -> Benchmark:
+    """Opens the current folder's benchmark. Outside any, the copy of a release stands in for one.
 
-    Nothing is written to a release, so a command that `keeps_trials` makes a benchmark of `here`.
+    Nothing is written to a release, so a command that `keeps_trials` makes a benchmark here.
     """
     try:
-        return Benchmark.open(here)
+        return Benchmark.open()
     except InputError:
         copy = release_copy_at(version) if version else None
-        if Benchmark.root_of(here) or not version:
+        if Benchmark.root_of(".") or not version:
             raise
         if copy is None:
             message = f"There is no release at {version}, and no benchmark here."
             raise InputError(message, "Give the path of a release's folder.") from None
-        return Benchmark(Path(here).resolve() if keeps_trials else copy.root)
+        return Benchmark(Path.cwd() if keeps_trials else copy.root)

@@ -35,10 +35,8 @@ class StoredTrial:
         # A damaged grade only costs the grading.
         with suppress(FileNotFoundError, InputError):
             grade = read_record(folder.grade, Grade, "")
-        trial, work = (
-            read_record(folder.record, Trial, remedy),
-            read_record(folder.work, AgentWork, remedy),
-        )
+        trial = read_record(folder.record, Trial, remedy)
+        work = read_record(folder.work, AgentWork, remedy)
         if work.fault and grade and grade.verdict != "error":
             # A stored pass of an attempt that was cut off must not count, as its fail would not.
             grade = grade.replace(verdict="error", reason=work.fault.message, partial_credit=None)
@@ -133,11 +131,8 @@ def trial_folders(folder: Path) -> list[Path]:
 
 def latest_definition(folder: Path) -> str | None:
     """Returns the latest definition of the agent whose trials are in this folder."""
-    return (
-        path.read_text(errors="replace")
-        if (path := folder / _LATEST_DEFINITION_FILE).is_file()
-        else None
-    )
+    path = folder / _LATEST_DEFINITION_FILE
+    return path.read_text(errors="replace") if path.is_file() else None
 
 
 def read_scorecard(folder: TrialFolder, grade: Grade) -> Scorecard | None:

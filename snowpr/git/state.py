@@ -82,11 +82,8 @@ def find_root(folder: Path | str) -> Path | None:
             part.is_dir() for part in (home.tasks, home.releases, home.trials)
         ):
             return place
-        if (
-            repository
-            and (state_folder := _StateFolder.of(place, repository))
-            and state_folder.exists
-        ):
+        state_folder = _StateFolder.of(place, repository) if repository else None
+        if state_folder and state_folder.exists:
             return place
     return repository.top if repository else None
 

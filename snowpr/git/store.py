@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.command import Git, GitError, lines
@@ -265,3 +265,8 @@ class Tree:
         line = ["grep", "-l", "-z", "-I", *options, self.oid, "--", *paths]
         rows = self.store.git.fields(*line, ok=(0, 1))
         return [row.removeprefix(f"{self.oid}:") for row in rows]
+
+
+def parent_folders(path: str) -> list[str]:
+    """Returns the folders around a path, the nearest first. The top of the tree is empty."""
+    return ["/".join(parent.parts) for parent in PurePosixPath(path).parents]

@@ -147,11 +147,9 @@ def grade_by_cases(
     timeout: float | None = None,
 ) -> Grade:
     """Gives the verdict for `TaskKind.grade`, which is what checks, audits and trials call."""
-    started, test_seconds, remote_actions = (
-        time.monotonic(),
-        testbed.seconds,
-        testbed.remote_actions,
-    )
+    started = time.monotonic()
+    test_seconds = testbed.seconds
+    remote_actions = testbed.remote_actions
     suites = [_SuiteGrading(testbed, part, submission, compose, timeout) for part in task.parts]
     suites = [suite for suite in suites if suite.must_run]
     # Static checks have a checkout of their own, and run beside the tests.

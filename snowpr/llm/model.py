@@ -96,10 +96,8 @@ class Model:
             try:
                 return work(conversation)
             except ContextOverflow:
-                fixed, sent = (
-                    size_of_messages(conversation.messages[:1]),
-                    size_of_messages(conversation.messages),
-                )
+                fixed = size_of_messages(conversation.messages[:1])
+                sent = size_of_messages(conversation.messages)
                 conversation = Conversation(
                     self, (fixed + min(sent, conversation.room)) // 2, conversation.usage
                 )
@@ -168,10 +166,8 @@ class Conversation:
                 self.usage += cached.usage
                 self._append_reply(cached)
                 return value
-        spent, fault = (
-            Usage(),
-            UnusableReply("It is no chat completion.", "Check `url` under [llm]."),
-        )
+        spent = Usage()
+        fault = UnusableReply("It is no chat completion.", "Check `url` under [llm].")
         for _ in range(model.settings.retries + 1):
             if (reply := model.client.complete(body)) is None:
                 continue

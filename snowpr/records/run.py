@@ -24,11 +24,9 @@ def worst(outcomes: Iterable[Outcome]) -> Outcome:
 def headline(message: str) -> str:
     """Returns the first line of a runner's message, shortened. That line names the cause."""
     line = message.strip().partition("\n")[0].rstrip(".")
-    return (
-        line
-        if len(line) <= _MAX_HEADLINE_LENGTH
-        else line[:_MAX_HEADLINE_LENGTH].rsplit(" ", 1)[0] + "…"
-    )
+    if len(line) <= _MAX_HEADLINE_LENGTH:
+        return line
+    return line[:_MAX_HEADLINE_LENGTH].rsplit(" ", 1)[0] + "…"
 
 
 class Environment(Record):

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.metadata import version as installed
+from itertools import chain
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.duplicates import ChangeVersion, twins
@@ -129,11 +130,8 @@ def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
         contribution = _Contribution(
             benchmark, approved, [task for task in tasks if task.id not in releasable], duplicates
         )
-        if (
-            tasks
-            and (first := contributions.setdefault(benchmark.identity.name, contribution))
-            is not contribution
-        ):
+        first = contributions.setdefault(benchmark.identity.name, contribution) if tasks else None
+        if first and first is not contribution:
             raise InputError(
                 f"{first.benchmark.home.root} and {benchmark.home.root} are both named "
                 f"{benchmark.identity.name}, so their ids could clash.",
@@ -201,9 +199,7 @@ def _retirement_reasons(
         else "Its repository was left out."
         for entry in (last.tasks if last else ())
     }
-    for task in (
-        task for contribution in contributions.values() for task in contribution.unreleased
-    ):
+    for task in chain.from_iterable(part.unreleased for part in contributions.values()):
         if task.state == "rejected" and task.decision:
             reasons[task.id] = task.decision.reason
         elif task.blockers:

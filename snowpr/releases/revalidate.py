@@ -68,10 +68,8 @@ def _sorted_again(testbed: Testbed, task: Task, rules: CaseRules, repeats: int) 
 
     def again(part: Task, rules: CaseRules) -> Suite:
         assert part.suite
-        suite_testbed, timeout = (
-            testbed.for_suite(part.suite.environment),
-            testbed.context.config.tests.timeout,
-        )
+        suite_testbed = testbed.for_suite(part.suite.environment)
+        timeout = testbed.context.config.tests.timeout
         return CaseFinder(suite_testbed, part, timeout, rules).confirm(repeats, is_viable)
 
     first, *others = task.parts

@@ -85,10 +85,8 @@ def reject(
     seen: str | None = None,
 ) -> Task:
     """Rejects a task. If it was released, the next release lists it as retired for this reason."""
-    editor, reason = (
-        editor_for(benchmark, task_id, reviewer, by, seen, variant),
-        require_reason(reason),
-    )
+    editor = editor_for(benchmark, task_id, reviewer, by, seen, variant)
+    reason = require_reason(reason)
     return editor.edit(
         "reject", reason, partial(_with_decision, editor, "reject", reason)
     ).with_variant(variant)
@@ -102,9 +100,7 @@ def undo(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Takes back the reviewer's last edit to this task. The edit and its undoing stay
-    in the log.
-    """
+    """Takes back the reviewer's last edit to this task. The log keeps it and its undoing."""
     return editor_for(benchmark, task_id, reviewer, by, seen).undo()
 
 

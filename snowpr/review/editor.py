@@ -39,12 +39,9 @@ class Editor:
             if not self._is_up_to_date(stored):
                 return self._with_log_entry(stored, "conflict", f"{action} {detail}".strip(), text)
             task = self._rechecked(stored, change(stored))
-            names = (
-                name
-                for name in UndoState.model_fields
-                if getattr(task, name) != getattr(stored, name)
-            )
-            earlier = UndoState(**{name: getattr(stored, name) for name in names})
+            before = {name: getattr(stored, name) for name in UndoState.model_fields}
+            changed = {name: old for name, old in before.items() if getattr(task, name) != old}
+            earlier = UndoState(**changed)
             return self._with_log_entry(
                 task, action, detail, text, None if action == "undo" else earlier
             )
@@ -52,11 +49,9 @@ class Editor:
         task = self.benchmark.tasks.update(self.task_id, apply)
         if task.log[-1].action == "conflict":
             entries = [entry for entry in task.log if entry.action != "conflict"]
-            last = (
-                f" Its last edit is `{entries[-1].action}`, by {entries[-1].reviewer}."
-                if entries
-                else ""
-            )
+            last = ""
+            if entries:
+                last = f" Its last edit is `{entries[-1].action}`, by {entries[-1].reviewer}."
             kept = " Your text is kept in its log." if text else ""
             raise Conflict(
                 f"{task.id} has changed since you read it, by a build or a reviewer, "
@@ -94,11 +89,8 @@ class Editor:
             return True
         variant = self._as_variant(task)
         # A rejection does not change the revision, so another reviewer's must be looked for.
-        if (
-            variant.state == "rejected"
-            and variant.decision
-            and variant.decision.reviewer != self.reviewer
-        ):
+        decision = variant.decision
+        if variant.state == "rejected" and decision and decision.reviewer != self.reviewer:
             return False
         return len(self.seen) >= _MIN_REVISION_PREFIX and variant.revision.startswith(self.seen)
 
@@ -106,9 +98,7 @@ class Editor:
         return task.with_variant(self.variant) if self.variant in task.variants else task
 
     def _rechecked(self, stored: Task, task: Task) -> Task:
-        """Runs the text checks on a changed description. Other graded cases need all
-        checks again.
-        """
+        """Runs the text checks on a changed description. Changed cases need all checks again."""
         if task.withheld != stored.withheld:
             return task.replace(checked=None)
         if (task.description, task.variants) == (stored.description, stored.variants):

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from snowpr.git.store import Store, Tree
 from snowpr.languages.registry import load_languages
 from snowpr.records.change import CaseName, Entry
+from snowpr.records.run import CaseResult
 from snowpr.runners.junit import ReportedCase
 from snowpr.storage.data import DataFiles
 
@@ -52,7 +53,19 @@ class CaseLocator:
         self._folder = folder
         self._by_class = lru_cache(None)(self._files_of_class)
 
-    def locate(self, case: ReportedCase) -> tuple[CaseName, str]:
+    def result(self, case_id: str, unit: str, case: ReportedCase) -> CaseResult:
+        source, variant = self._locate(case)
+        return CaseResult(
+            id=case_id,
+            unit=unit,
+            source=source,
+            variant=variant,
+            outcome=case.outcome,
+            seconds=case.seconds,
+            message=case.message,
+        )
+
+    def _locate(self, case: ReportedCase) -> tuple[CaseName, str]:
         """Returns the case's definition, and its variant, such as the parameters it ran with."""
         if self._files and not any(path.endswith(_BY_CLASS) for path in self._files):
             return self._by_words(case)

@@ -11,6 +11,18 @@ CONFIG_VARIABLE = "SNOWPR_CONFIG"
 
 
 @dataclass(frozen=True)
+class _Child:
+    """A property that gives the path of `name` in the folder which the attribute `of` holds."""
+
+    name: str
+    of: str = "root"
+
+    def __get__(self, layout: object, owner: type | None = None) -> Path:
+        folder: Path = getattr(layout, self.of)
+        return folder / self.name
+
+
+@dataclass(frozen=True)
 class BenchmarkHome:
     """A benchmark's folder, with its config and, under `.snowpr/`, its stored files.
 
@@ -18,6 +30,29 @@ class BenchmarkHome:
     """
 
     root: Path
+
+    identity = _Child("benchmark.json", of="state")
+    changes = _Child("changes.jsonl", of="state")
+    pulls = _Child("pulls.json", of="state")
+    judgements = _Child("judgements", of="state")
+    inspections = _Child("inspections", of="state")
+    replies = _Child("replies", of="state")
+    """The cache of the models' replies, by the digest of their request."""
+    examples = _Child("examples", of="state")
+    """The questions that the judges of submissions were asked, with their answers."""
+    labels = _Child("labels", of="state")
+    calibration = _Child("calibration.jsonl", of="state")
+    log = _Child("snowpr.log", of="state")
+    """The commands that SnowPR has run for this benchmark."""
+    server_log = _Child("server.log", of="state")
+    store = _Child("store.git", of="state")
+    tasks = _Child("tasks", of="state")
+    releases = _Child("releases", of="state")
+    trials = _Child("trials", of="state")
+    attempts = _Child("attempts", of="state")
+    """Attempts that a retry replaced. They are kept for their logs and their cost."""
+    staging = _Child("staging", of="state")
+    """Where a folder is written before one rename puts it in place."""
 
     @property
     def config(self) -> Path:
@@ -27,81 +62,8 @@ class BenchmarkHome:
     def state(self) -> Path:
         return self.root / ".snowpr"
 
-    @property
-    def identity(self) -> Path:
-        return self.state / "benchmark.json"
-
-    @property
-    def changes(self) -> Path:
-        return self.state / "changes.jsonl"
-
-    @property
-    def pulls(self) -> Path:
-        return self.state / "pulls.json"
-
-    @property
-    def judgements(self) -> Path:
-        return self.state / "judgements"
-
-    @property
-    def inspections(self) -> Path:
-        return self.state / "inspections"
-
-    @property
-    def replies(self) -> Path:
-        """The cache of the models' replies, by the digest of their request."""
-        return self.state / "replies"
-
-    @property
-    def examples(self) -> Path:
-        """The questions that the judges of submissions were asked, with their answers."""
-        return self.state / "examples"
-
     def example_text(self, key: str) -> Path:
         return self.examples / "texts" / f"{key}.txt"
-
-    @property
-    def labels(self) -> Path:
-        return self.state / "labels"
-
-    @property
-    def calibration(self) -> Path:
-        return self.state / "calibration.jsonl"
-
-    @property
-    def log(self) -> Path:
-        """The commands that SnowPR has run for this benchmark."""
-        return self.state / "snowpr.log"
-
-    @property
-    def server_log(self) -> Path:
-        return self.state / "server.log"
-
-    @property
-    def store(self) -> Path:
-        return self.state / "store.git"
-
-    @property
-    def tasks(self) -> Path:
-        return self.state / "tasks"
-
-    @property
-    def releases(self) -> Path:
-        return self.state / "releases"
-
-    @property
-    def trials(self) -> Path:
-        return self.state / "trials"
-
-    @property
-    def attempts(self) -> Path:
-        """Attempts that a retry replaced. They are kept for their logs and their cost."""
-        return self.state / "attempts"
-
-    @property
-    def staging(self) -> Path:
-        """Where a folder is written before one rename puts it in place."""
-        return self.state / "staging"
 
     def task(self, task_id: str) -> Path:
         return self.tasks / f"{task_id}.json"
@@ -126,37 +88,14 @@ class TaskFolder:
 
     root: Path
 
-    @property
-    def card(self) -> Path:
-        return self.root / "task.toml"
-
-    @property
-    def description(self) -> Path:
-        return self.root / "description.md"
-
-    @property
-    def start(self) -> Path:
-        return self.root / "start"
-
-    @property
-    def solution(self) -> Path:
-        return self.root / "solution"
-
-    @property
-    def hidden(self) -> Path:
-        return self.root / "hidden"
-
-    @property
-    def wrong(self) -> Path:
-        return self.root / "wrong"
-
-    @property
-    def checklist(self) -> Path:
-        return self.root / "checklist.toml"
-
-    @property
-    def samples(self) -> Path:
-        return self.root / "samples"
+    card = _Child("task.toml")
+    description = _Child("description.md")
+    start = _Child("start")
+    solution = _Child("solution")
+    hidden = _Child("hidden")
+    wrong = _Child("wrong")
+    checklist = _Child("checklist.toml")
+    samples = _Child("samples")
 
 
 @dataclass(frozen=True)
@@ -165,13 +104,8 @@ class ReleaseFolder:
 
     root: Path
 
-    @property
-    def manifest(self) -> Path:
-        return self.root / "manifest.json"
-
-    @property
-    def datasheet(self) -> Path:
-        return self.root / "DATASHEET.md"
+    manifest = _Child("manifest.json")
+    datasheet = _Child("DATASHEET.md")
 
     def objects(self, object_format: str) -> Path:
         return self.root / ("objects" if object_format == "sha1" else f"objects-{object_format}")
@@ -193,66 +127,28 @@ class TrialFolder:
 
     root: Path
 
-    @property
-    def record(self) -> Path:
-        return self.root / "trial.json"
-
-    @property
-    def instruction(self) -> Path:
-        return self.root / "instruction.md"
-
-    @property
-    def workspace(self) -> Path:
-        return self.root / "workspace"
-
-    @property
-    def tools(self) -> Path:
-        return self.root / "tools"
+    record = _Child("trial.json")
+    instruction = _Child("instruction.md")
+    workspace = _Child("workspace")
+    tools = _Child("tools")
+    activate = _Child("activate", of="tools")
+    unfinished = _Child(".unfinished")
+    """A marker that exists until the folder is complete."""
+    grade = _Child("grade.json")
+    scores = _Child("scores.json")
+    work = _Child("work.json")
+    submission = _Child("submission.pack")
+    """A git pack of the submission's objects that the base lacks."""
+    diff = _Child("submission.diff")
+    trajectory = _Child("trajectory.json")
+    logs = _Child("logs")
 
     def tools_of(self, suite: int) -> Path:
         """One suite's tools. Suites count from 1, and may need different programs of one name."""
         return self.tools / str(suite) if suite > 1 else self.tools
 
-    @property
-    def activate(self) -> Path:
-        return self.tools / "activate"
-
-    @property
-    def unfinished(self) -> Path:
-        """A marker that exists until the folder is complete."""
-        return self.root / ".unfinished"
-
-    @property
-    def grade(self) -> Path:
-        return self.root / "grade.json"
-
-    @property
-    def scores(self) -> Path:
-        return self.root / "scores.json"
-
     def earlier_grade(self, grading_digest: str) -> Path:
         return self.root / "grades" / f"{grading_digest[:12]}.json"
-
-    @property
-    def work(self) -> Path:
-        return self.root / "work.json"
-
-    @property
-    def submission(self) -> Path:
-        """A git pack of the submission's objects that the base lacks."""
-        return self.root / "submission.pack"
-
-    @property
-    def diff(self) -> Path:
-        return self.root / "submission.diff"
-
-    @property
-    def trajectory(self) -> Path:
-        return self.root / "trajectory.json"
-
-    @property
-    def logs(self) -> Path:
-        return self.root / "logs"
 
 
 @dataclass(frozen=True)
@@ -261,17 +157,9 @@ class SeedFolder:
 
     root: Path
 
-    @property
-    def task(self) -> Path:
-        return self.root / "task.json"
-
-    @property
-    def settings(self) -> Path:
-        return self.root / "settings.json"
-
-    @property
-    def objects(self) -> Path:
-        return self.root / "objects"
+    task = _Child("task.json")
+    settings = _Child("settings.json")
+    objects = _Child("objects")
 
 
 def cache_folder() -> Path:

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from snowpr.agents.events import parsed
-from snowpr.git.store import Store, Tree
+from snowpr.git.store import Store, Tree, parent_folders
 from snowpr.records.task import Trees
 from snowpr.runners.pytest.project import MANIFESTS, read_project
 
@@ -66,7 +66,7 @@ class ProjectTraces:
             for path, text in texts.items()
             if (lines := _distinctive_lines(text))
         ]
-        folders = sorted({folder for path in changed for folder in _folders_above(path)})
+        folders = sorted({folder for path in changed for folder in parent_folders(path)})
         published = {
             read_project(tree, folder).name
             for folder in folders
@@ -94,13 +94,8 @@ def _distinctive_lines(text: str) -> list[str]:
     return sorted(lines, key=len, reverse=True)[:_SAMPLE_SIZE]
 
 
-def _folders_above(path: str) -> Iterator[str]:
-    while path:
-        yield (path := posixpath.dirname(path))
-
-
 def _python_package(tree: Tree, path: str) -> str | None:
-    folders = filter(None, _folders_above(path))
+    folders = filter(None, parent_folders(path))
     packages = [folder for folder in folders if f"{folder}/__init__.py" in tree]
     return packages[-1] if packages else None
 

@@ -85,3 +85,7 @@ def strings(value: object) -> list[str]:
     if not isinstance(items, list | tuple):
         return []
     return [item.strip() for item in items if isinstance(item, str) and item.strip()]
+
+
+def tables(value: object) -> list[Mapping[str, Any]]:
+    return [table(item) for item in value] if isinstance(value, list) else []

@@ -113,9 +113,8 @@ class Cluster:
         """
 
         def rank(worker: _Worker) -> tuple[float, bool]:
-            return worker.busy / worker.threads, source.task.trees.base not in worker.trees[
-                source.objects
-            ]
+            has_base = source.task.trees.base in worker.trees[source.objects]
+            return worker.busy / worker.threads, not has_base
 
         while True:
             alive = self._live_workers().values()

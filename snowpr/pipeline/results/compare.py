@@ -106,11 +106,8 @@ def _coverage(
         shared_checklist(selection.benchmark)
     figures = coverage.compare_coverage(*agent_pair(a, b, selection), detectors)
     notes = [*coverage.judge_warnings(selection, detectors)]
-    if (
-        without_concerns := len(shared_tasks(*agent_pair(a, b, selection)))
-        - figures.tasks
-        - figures.unscored
-    ):
+    shared = len(shared_tasks(*agent_pair(a, b, selection)))
+    if without_concerns := shared - figures.tasks - figures.unscored:
         notes.append(
             f"Tasks that are left out, as they have no such concerns: {without_concerns:,}."
         )

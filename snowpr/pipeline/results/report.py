@@ -15,9 +15,9 @@ from snowpr.storage.outputs import require_writable
 ReportFormat = Literal["html", "markdown", "csv"]
 
 
-def benchmark_here(folder: Path | str = ".") -> Benchmark | None:
-    """Returns the benchmark that holds this folder, if any. A report on a table needs none."""
-    return Benchmark(root) if (root := Benchmark.root_of(folder)) else None
+def benchmark_here() -> Benchmark | None:
+    """Returns the benchmark that holds the current folder, if any. A report on a table needs none."""
+    return Benchmark(root) if (root := Benchmark.root_of(".")) else None
 
 
 def require_outputs(outputs: Sequence[Path], sources: Sequence[Source]) -> None:

@@ -29,10 +29,8 @@ def is_result(document: Mapping[str, object]) -> bool:
 
 def read(path: Path, document: Mapping[str, object], data: DataFiles) -> Outcome:
     result = Node(dict(document))
-    harness, model = (
-        result["agent_info"]["name"].text,
-        result["agent_info"]["model_info"]["name"].text,
-    )
+    harness = result["agent_info"]["name"].text
+    model = result["agent_info"]["model_info"]["name"].text
     reward, exception = _reward(path, result), result["exception_info"]
     failure = (
         f"{exception['exception_type'].text}: {exception['exception_message'].text}"

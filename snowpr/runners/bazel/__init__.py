@@ -1,25 +1,20 @@
 """The Bazel runner. Its units are test targets."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from pathlib import Path
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.git.store import Tree
-from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.base import digest
-from snowpr.records.change import Entry
 from snowpr.records.run import Environment
-from snowpr.records.suite import Canary, Cases, Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.bazel import agent_tools, build_files, merging, project
 from snowpr.runners.bazel.labels import is_build_file
 from snowpr.runners.bazel.server import Server
 from snowpr.runners.bazel.session import BazelSession
 from snowpr.runners.canaries import canary_per_unit
-from snowpr.sandbox import Access
 
 
 class BazelRunner:
@@ -27,35 +22,21 @@ class BazelRunner:
     languages = ("java", "cpp", "c", "go")
     is_parallel = True
 
-    def config_paths(self, tree: Tree) -> Sequence[str]:
-        return project.config_paths(tree)
+    config_paths = staticmethod(project.config_paths)
+    is_mixed = staticmethod(is_build_file)
+    new_targets = staticmethod(build_files.new_targets)
+    misplaced_edits = staticmethod(build_files.misplaced_edits)
+    build_file_adjustments = staticmethod(build_files.renames)
+    canaries = staticmethod(canary_per_unit)
+    install_agent_tools = staticmethod(agent_tools.install_agent_tools)
 
     def detects(self, tree: Tree) -> bool:
         return any(name in tree for name in project.ROOTS)
-
-    def is_mixed(self, path: str) -> bool:
-        return is_build_file(path)
 
     def merge(
         self, path: str, is_test: Matcher, production: bytes | None, tests: bytes | None
     ) -> bytes | None:
         return merging.merge(posixpath.dirname(path), is_test, production, tests)
-
-    def new_targets(
-        self, base: Tree, merged: Tree, hidden: Sequence[FileEdit], is_test: Matcher
-    ) -> list[str]:
-        return build_files.new_targets(base, merged, hidden, is_test)
-
-    def misplaced_edits(self, base: Tree, merged: Tree, is_test: Matcher) -> Iterator[str]:
-        return build_files.misplaced_edits(base, merged, is_test)
-
-    def build_file_adjustments(
-        self, submission: Tree, merged: Tree, is_test: Matcher
-    ) -> dict[str, Entry | None]:
-        return build_files.renames(submission, merged, is_test)
-
-    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        return canary_per_unit(tree, cases, salt)
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         return project.declared_packages(tree)
@@ -86,8 +67,3 @@ class BazelRunner:
         self, context: RunnerContext, environment: Environment
     ) -> AbstractContextManager[Session]:
         return nullcontext(BazelSession(context, environment))
-
-    def install_agent_tools(
-        self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path
-    ) -> Access:
-        return agent_tools.install_agent_tools(context, suite, tree, workspace, tools)

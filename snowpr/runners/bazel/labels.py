@@ -2,9 +2,8 @@
 
 import posixpath
 import re
-from pathlib import PurePosixPath
 
-from snowpr.git.store import Tree
+from snowpr.git.store import Tree, parent_folders
 
 BUILD_NAMES = ("BUILD.bazel", "BUILD")
 
@@ -24,8 +23,7 @@ def build_file(tree: Tree, package: str) -> str | None:
 
 
 def package_of_file(tree: Tree, path: str) -> str | None:
-    folders = ("/".join(parent.parts) for parent in PurePosixPath(path).parents)
-    return next((folder for folder in folders if build_file(tree, folder)), None)
+    return next((folder for folder in parent_folders(path) if build_file(tree, folder)), None)
 
 
 def label_of_file(tree: Tree, path: str) -> str | None:

@@ -97,16 +97,7 @@ def _results(
     label: str, cases: Sequence[ReportedCase], locator: CaseLocator
 ) -> Iterator[CaseResult]:
     for case in cases:
-        source, variant = locator.locate(case)
-        yield CaseResult(
-            id=f"{label}::{case.classname}.{case.name}",
-            unit=label,
-            source=source,
-            variant=variant,
-            outcome=case.outcome,
-            seconds=case.seconds,
-            message=case.message,
-        )
+        yield locator.result(f"{label}::{case.classname}.{case.name}", label, case)
 
 
 def _as_one_case(

@@ -235,16 +235,7 @@ class Execution:
         for case in cases:
             known = self._results.get(case_id := f"{unit}::{tool.name(case)}")
             if known is None or worst([known.outcome, case.outcome]) != known.outcome:
-                source, variant = locator.locate(case)
-                self._results[case_id] = CaseResult(
-                    id=case_id,
-                    unit=unit,
-                    source=source,
-                    variant=variant,
-                    outcome=case.outcome,
-                    seconds=case.seconds,
-                    message=case.message,
-                )
+                self._results[case_id] = locator.result(case_id, unit, case)
 
     @property
     def _seconds(self) -> list[float]:

@@ -6,20 +6,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from pathlib import PurePosixPath
 
-from snowpr.git.store import Tree
+from snowpr.git.store import Tree, parent_folders
 from snowpr.languages.layout import matcher
 from snowpr.records.base import digest
 from snowpr.runners.command.preset import Marker, Preset
 from snowpr.runners.mixed.items import text_of
 
 _CACHED = 32
-
-
-def parent_folders(path: str) -> list[str]:
-    """Returns the folders around a path, the nearest first. The top of the tree is empty."""
-    return ["/".join(parent.parts) for parent in PurePosixPath(path).parents]
 
 
 def files_below(folder: str, paths: Iterable[str]) -> list[str]:

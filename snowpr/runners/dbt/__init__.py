@@ -7,8 +7,7 @@ since the two need different versions of pathspec.
 import math
 import posixpath
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from snowpr.git.store import Tree
@@ -16,8 +15,8 @@ from snowpr.languages.dbt import YAML, documents
 from snowpr.languages.dbt.project import BUILT, SETTINGS
 from snowpr.languages.layout import Matcher
 from snowpr.records.run import Environment
-from snowpr.records.suite import Canary, Cases, Suite
-from snowpr.runners import RunnerContext, Session, TaskFiles
+from snowpr.records.suite import Cases, Suite
+from snowpr.runners import RunnerContext, TaskFiles
 from snowpr.runners.dbt import canary, packages
 from snowpr.runners.dbt.agent_tools import install_agent_tools
 from snowpr.runners.dbt.plans import plan_environments
@@ -25,7 +24,6 @@ from snowpr.runners.dbt.projects import LOAD, owner, projects_in
 from snowpr.runners.dbt.session import open_session
 from snowpr.runners.pytest import PytestRunner
 from snowpr.runners.pytest.static import PythonChecker, install_static_tools
-from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 
 _PROJECT_CONFIG = ("profiles.yml", "selectors.yml", ".dbtignore", "target/", "dbt_packages/")
@@ -35,6 +33,11 @@ class DbtRunner:
     name = "dbt"
     languages = ("dbt", "python")
     is_parallel = False
+
+    canaries = staticmethod(canary.canaries)
+    environments = staticmethod(plan_environments)
+    open = staticmethod(open_session)
+    static_checker = staticmethod(PythonChecker)
 
     def config_paths(self, tree: Tree) -> Sequence[str]:
         paths = [*PytestRunner().config_paths(tree), "*.duckdb", "*.duckdb.wal"]
@@ -82,9 +85,6 @@ class DbtRunner:
     ) -> bytes | None:
         return documents.merge(production, tests)
 
-    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        return canary.canaries(tree, cases, salt)
-
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         project = owner(tree, [posixpath.join(environment.folder, "x")])
         return packages.names(packages.declared(tree, project)) if project else set()
@@ -94,19 +94,6 @@ class DbtRunner:
     ) -> Mapping[str, str | None]:
         projects = {path: owner(task_files.tree, [path]) for path in paths}
         return {path: project.folder if project else None for path, project in projects.items()}
-
-    def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
-        return plan_environments(context, task_files)
-
-    def open(
-        self, context: RunnerContext, environment: Environment
-    ) -> AbstractContextManager[Session]:
-        return open_session(context, environment)
-
-    def static_checker(
-        self, context: RunnerContext, environment: Environment, base: Tree
-    ) -> StaticChecker:
-        return PythonChecker(context, environment, base)
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path

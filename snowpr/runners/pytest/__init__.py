@@ -1,6 +1,6 @@
 """The pytest runner. It also runs unittest cases."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -18,7 +18,6 @@ from snowpr.runners.pytest.requirements import requirement_name, runtime_require
 from snowpr.runners.pytest.session import installed_at, open_session
 from snowpr.runners.pytest.static import PythonChecker, install_static_tools
 from snowpr.runners.pytest.uv import Uv
-from snowpr.runners.static import StaticChecker
 from snowpr.sandbox import Access
 
 _MOST_MODELS = 5
@@ -47,6 +46,9 @@ class PytestRunner:
     name = "pytest"
     languages = ("python",)
     is_parallel = False
+
+    project_roots = staticmethod(roots)
+    static_checker = staticmethod(PythonChecker)
 
     def config_paths(self, tree: Tree) -> Sequence[str]:
         return _CONFIG_PATHS
@@ -77,11 +79,6 @@ class PytestRunner:
         lines = (line for project in projects for line in runtime_requirements(tree, project).lines)
         return set(map(requirement_name, lines)) - {project.name for project in projects}
 
-    def project_roots(
-        self, task_files: TaskFiles, paths: Sequence[str]
-    ) -> Mapping[str, str | None]:
-        return roots(task_files, paths)
-
     def environments(self, context: RunnerContext, task_files: TaskFiles) -> Iterator[Environment]:
         return plan_environments(Uv(context), task_files, context.config.tests.at(task_files.tests))
 
@@ -89,11 +86,6 @@ class PytestRunner:
         self, context: RunnerContext, environment: Environment
     ) -> AbstractContextManager[Session]:
         return open_session(context, environment, Uv(context).install(environment))
-
-    def static_checker(
-        self, context: RunnerContext, environment: Environment, base: Tree
-    ) -> StaticChecker:
-        return PythonChecker(context, environment, base)
 
     def install_agent_tools(
         self, context: RunnerContext, suite: Suite, tree: Tree, workspace: Path, tools: Path

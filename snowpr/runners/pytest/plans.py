@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 from urllib.parse import urlsplit
 
 from packaging.requirements import Requirement
@@ -15,7 +14,7 @@ from packaging.utils import canonicalize_name
 
 from snowpr.config.suites import Suite
 from snowpr.errors import BrokenEnvironment
-from snowpr.git.store import Tree
+from snowpr.git.store import Tree, parent_folders
 from snowpr.languages.python.settings import read_toml, strings, table
 from snowpr.records.run import Environment
 from snowpr.runners import TaskFiles
@@ -125,8 +124,7 @@ def _project_folders(task_files: TaskFiles) -> list[str]:
 def _nearest(folders: Sequence[str], paths: Iterable[str]) -> str:
     """Returns the folder of the project that holds most of these paths."""
     owners = Counter(
-        next((str(parent) for parent in PurePosixPath(path).parents if str(parent) in folders), "")
-        for path in paths
+        next((parent for parent in parent_folders(path) if parent in folders), "") for path in paths
     )
     return owners.most_common(1)[0][0] if owners else ""
 
@@ -185,7 +183,7 @@ def _closure(
 
 def find_lock(tree: Tree, folder: str) -> str | None:
     """Also looks in the folders above, since a workspace has one lock file for all members."""
-    places = [folder, *(join("", str(parent)) for parent in PurePosixPath(folder).parents)]
+    places = [folder, *parent_folders(folder)]
     paths = (join(place, name) for place in places for name in _LOCKS)
     return next((path for path in paths if path in tree), None)
 

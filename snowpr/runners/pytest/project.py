@@ -11,7 +11,7 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from snowpr.git.store import Tree
-from snowpr.languages.python.settings import read_ini, read_toml, strings, table
+from snowpr.languages.python.settings import read_ini, read_toml, strings, table, tables
 
 MANIFESTS = ("pyproject.toml", "setup.cfg", "setup.py")
 
@@ -74,7 +74,7 @@ class Project:
             *(line[1:].strip() for line in folders if line.startswith("=")),
             *map(posixpath.dirname, strings(wheel.get("packages"))),
             *strings(wheel.get("sources")),
-            *(name for entry in _tables(poetry) for name in strings(entry.get("from"))),
+            *(name for entry in tables(poetry) for name in strings(entry.get("from"))),
             *strings(self.tool("pdm", "build").get("package-dir")),
             *strings(self.tool("uv", "build-backend").get("module-root")),
             *strings(self.tool("maturin").get("python-source")),
@@ -152,10 +152,6 @@ def poetry_specifier(constraint: object) -> str:
     fixed = first_not_zero if match[1] == "^" else min(1, len(parts) - 1)
     ceiling = ".".join(map(str, [*parts[:fixed], parts[fixed] + 1]))
     return f">={match[2]}{match[3]},<{ceiling}"
-
-
-def _tables(value: object) -> list[Mapping[str, Any]]:
-    return [table(item) for item in value] if isinstance(value, list) else []
 
 
 def _entry_points(points: object) -> dict[str, str]:

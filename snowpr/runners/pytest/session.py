@@ -101,23 +101,15 @@ def open_session(
         yield PytestSession(context.checkout, sandbox, environment, overlay, folder, services)
 
 
+@dataclass(eq=False)
 class PytestSession:
-    def __init__(
-        self,
-        checkout: Checkout,
-        sandbox: Sandbox,
-        environment: Environment,
-        overlay: Overlay,
-        folder: Path,
-        services: Services,
-    ) -> None:
-        """`folder` is for what a run writes outside the checkout."""
-        self._checkout = checkout
-        self._sandbox = sandbox
-        self._environment = environment
-        self._overlay = overlay
-        self._folder = folder
-        self._services = services
+    _checkout: Checkout
+    _sandbox: Sandbox
+    _environment: Environment
+    _overlay: Overlay
+    _folder: Path
+    """Holds what a run writes outside the checkout."""
+    _services: Services
 
     def units(self, task_files: TaskFiles) -> list[str]:
         return units.hidden_units(task_files, self._environment.folder)

@@ -8,12 +8,12 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement
 
 from snowpr.errors import BrokenEnvironment
-from snowpr.git.store import Tree
+from snowpr.git.store import Tree, parent_folders
 from snowpr.records.base import digest
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
@@ -22,7 +22,7 @@ from snowpr.records.suite import Suite
 from snowpr.runners import RunnerContext
 from snowpr.runners.pytest.overlay import Overlay
 from snowpr.runners.pytest.plans import find_lock, locked_versions
-from snowpr.runners.pytest.project import join, read_project
+from snowpr.runners.pytest.project import read_project
 from snowpr.runners.pytest.requirements import groups, requirement_name
 from snowpr.runners.pytest.session import installed_at
 from snowpr.runners.pytest.uv import Request, Uv
@@ -44,10 +44,7 @@ class PythonChecker:
 
     def folders(self) -> Sequence[str]:
         projects = (self._environment.folder, *self._environment.projects)
-        above = (
-            join("", str(parent)) for parent in PurePosixPath(self._environment.folder).parents
-        )
-        return list(dict.fromkeys((*projects, *above)))
+        return list(dict.fromkeys((*projects, *parent_folders(self._environment.folder))))
 
     def packages(self, tool: StaticTool, tree: Tree, date: datetime) -> tuple[str, ...]:
         """A type checker also gets the tests' packages, since it reads what the code imports."""

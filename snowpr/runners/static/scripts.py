@@ -5,15 +5,14 @@ import json
 import posixpath
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
 import yaml
 
 from snowpr.git.store import Tree
-from snowpr.languages.python.settings import read_ini, read_toml, strings, table
+from snowpr.languages.python.settings import read_ini, read_toml, strings, table, tables
 
 _CI = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".circleci/config.yml", "azure-pipelines.yml")
 _SCRIPTS = ("scripts/*lint*", "scripts/*check*", "scripts/*typ*", "ci/*.sh", ".ci/*")
@@ -62,12 +61,12 @@ def lines_by_file(tree: Tree, folders: Sequence[str]) -> list[list[CommandLine]]
 
 def hooks(tree: Tree) -> Iterator[Hook]:
     text = tree.text(_HOOKS)
-    for repository in _tables(table(_read_yaml(text)).get("repos")):
+    for repository in tables(table(_read_yaml(text)).get("repos")):
         revision = str(repository.get("rev"))
         # A revision that is frozen to a commit has its version in a comment.
         frozen = re.search(rf"{re.escape(revision)}\W+frozen: *(\S+)", text)
         version = re.fullmatch(r"v?(\d+(\.\d+)+)", frozen[1] if frozen else revision)
-        for hook in _tables(repository.get("hooks")):
+        for hook in tables(repository.get("hooks")):
             if "entry" not in hook:
                 yield Hook(
                     id=str(hook.get("id")),
@@ -169,10 +168,6 @@ def _read_yaml(text: str) -> object:
         return yaml.safe_load(text)
     except (yaml.YAMLError, ValueError, RecursionError):
         return None
-
-
-def _tables(value: object) -> list[Mapping[str, Any]]:
-    return [table(item) for item in value] if isinstance(value, list) else []
 
 
 def _joined(folder: str, relative: str) -> str:

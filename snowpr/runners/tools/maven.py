@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
-from snowpr.git.store import Tree
+from snowpr.git.store import Tree, parent_folders
 from snowpr.runners.command.preset import Preset
-from snowpr.runners.command.projects import matching, parent_folders, read_files
+from snowpr.runners.command.projects import matching, read_files
 from snowpr.runners.command.tool import VersionRange
 from snowpr.runners.mixed.items import text_of
 from snowpr.runners.mixed.pom import Element, properties, read_pom
