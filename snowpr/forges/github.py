@@ -70,11 +70,10 @@ def address(context: ForgeContext) -> Address:
         url = PUBLIC
     elif not urlsplit(url).path and not urlsplit(url).netloc.startswith("api."):
         url += "/api/v3"
-    usual = (
-        ("GH_TOKEN", "GITHUB_TOKEN")
-        if url == PUBLIC
-        else ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-    )
+    if url == PUBLIC:
+        usual = ("GH_TOKEN", "GITHUB_TOKEN")
+    else:
+        usual = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
     names = (settings.token_variable,) if settings.token_variable else usual
     variable = next((name for name in names if os.environ.get(name)), names[0])
     token = os.environ.get(variable, "").strip()

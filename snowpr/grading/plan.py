@@ -77,11 +77,8 @@ class Planner:
             testbed = self._testbed.for_suite(part.suite.environment)
             finder = CaseFinder(testbed, part, self._tests.timeout, CaseRules())
             suite, run = finder.draft(), finder.first_run
-            if (
-                part.suite.units
-                and not suite.cases.graded
-                and (fault := environment_fault(part, run))
-            ):
+            has_nothing_to_grade = part.suite.units and not suite.cases.graded
+            if has_nothing_to_grade and (fault := environment_fault(part, run)):
                 log = "\n".join([*run.unbuilt.values(), run.log])
                 raise BrokenEnvironment(fault, testbed.session.diagnose(run), log)
         except BrokenEnvironment as error:

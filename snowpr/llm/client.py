@@ -90,11 +90,9 @@ class Client:
             return self._settings.context
         self._connect()
         # llama.cpp serves its one model under any name.
-        only = (
-            next(iter(self._contexts_by_model.values()))
-            if len(self._contexts_by_model) == 1
-            else None
-        )
+        only = None
+        if len(self._contexts_by_model) == 1:
+            only = next(iter(self._contexts_by_model.values()))
         return self._contexts_by_model.get(str(self._settings.model)) or only or DEFAULT_CONTEXT
 
     def max_output_tokens(self, context: int) -> int:
@@ -238,11 +236,9 @@ class Client:
         if error.status_code == 402 or (not _is_transient(error) and _UNPAID.search(message)):
             return InputError(message, "Pay into its account, then run the same command again.")
         if error.status_code in (404, 405) or error.status_code < 400:
-            served = (
-                f" It serves {', '.join(list(self._contexts_by_model)[:8])}."
-                if self._contexts_by_model
-                else ""
-            )
+            served = ""
+            if self._contexts_by_model:
+                served = f" It serves {', '.join(list(self._contexts_by_model)[:8])}."
             return InputError(
                 message + served, "Check `model`, and `url`, which usually ends in /v1."
             )

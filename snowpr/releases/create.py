@@ -71,11 +71,10 @@ def create_release(
                 f"Release {version} exists, and a release is never rewritten.",
                 "Choose another version.",
             )
-        earlier = (
-            [FrozenRelease(release_folder(home, previous)).manifest]
-            if previous
-            else manifests(home)
-        )
+        if previous:
+            earlier = [FrozenRelease(release_folder(home, previous)).manifest]
+        else:
+            earlier = manifests(home)
         last = earlier[-1] if earlier else None
         manifest = Manifest(
             version=version,

@@ -14,11 +14,10 @@ def check_gate(
     comparison: Comparison | PairedComparison, a: AgentTrials, b: AgentTrials, fail_if: str
 ) -> tuple[bool, str]:
     """Returns whether the gate fails for agent `a` against `b`, and a message that says so."""
-    errors = (
-        comparison.unscored
-        if isinstance(comparison, PairedComparison)
-        else comparison.left_out["errors"]
-    )
+    if isinstance(comparison, PairedComparison):
+        errors = comparison.unscored
+    else:
+        errors = comparison.left_out["errors"]
     if too_many_missing(errors, comparison.tasks):
         cause = f"Errors left {errors:,} of {tasks(errors + comparison.tasks)} with no result."
         raise MachineError(f"{_UNDECIDED} {cause}", _RUN_AGAIN)

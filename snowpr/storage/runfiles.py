@@ -11,12 +11,8 @@ def user_folder() -> str | None:
 
 def find(name: str) -> Path:
     """Returns a runfile, as `$(rlocationpath …)` names it, or else an ordinary path."""
-    if (
-        user_folder()
-        and not Path(name).is_absolute()
-        and os.path.normpath(name) == name
-        and name[:2] != ".."
-    ):
+    is_inside = not Path(name).is_absolute() and name[:2] != ".."
+    if user_folder() and is_inside and os.path.normpath(name) == name:
         from runfiles import Runfiles
 
         # Not every launcher says where they are, but all start in their main repository.

@@ -76,8 +76,6 @@ def _add_turns(
             for key, node in trajectory["final_metrics"].items()
         }
     )
-    return (
-        [(tokens_of(totals), totals["cost_usd"].number)]
-        if tokens_of(totals) or totals["cost_usd"]
-        else parts or [(None, None)]
-    )
+    if tokens_of(totals) or totals["cost_usd"]:
+        return [(tokens_of(totals), totals["cost_usd"].number)]
+    return parts or [(None, None)]

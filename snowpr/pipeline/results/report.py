@@ -16,7 +16,7 @@ ReportFormat = Literal["html", "markdown", "csv"]
 
 
 def benchmark_here() -> Benchmark | None:
-    """Returns the benchmark that holds the current folder, if any. A report on a table needs none."""
+    """Returns the current folder's benchmark, if any. A report on a table needs none."""
     return Benchmark(root) if (root := Benchmark.root_of(".")) else None
 
 

@@ -32,11 +32,9 @@ def read(path: Path, document: Mapping[str, object], data: DataFiles) -> Outcome
     harness = result["agent_info"]["name"].text
     model = result["agent_info"]["model_info"]["name"].text
     reward, exception = _reward(path, result), result["exception_info"]
-    failure = (
-        f"{exception['exception_type'].text}: {exception['exception_message'].text}"
-        if exception
-        else ""
-    )
+    failure = ""
+    if exception:
+        failure = f"{exception['exception_type'].text}: {exception['exception_message'].text}"
     steps = [step["agent_result"] for step in result["step_results"]] or [result["agent_result"]]
     cost, input_tokens, cached_tokens, output_tokens = (
         _total(steps, key)
