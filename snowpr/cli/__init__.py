@@ -20,16 +20,16 @@ from snowpr.cli import (
     adding,
     building,
     comparing,
-    looking,
+    queries,
     releasing,
     reporting,
+    review_app,
     reviewing,
     running,
     scoring,
     screening,
-    serving,
-    setting_up,
-    trying,
+    setup,
+    trials,
 )
 from snowpr.cli.logs import add_verbose_option, command_log, only_reads
 from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
@@ -41,19 +41,19 @@ _SECTIONS = {
         building.mine,
         building.build,
         adding.add,
-        serving.review,
+        review_app.review,
         releasing.release,
         running.run,
-        trying.grade,
+        trials.grade,
         reporting.report,
         comparing.compare,
     ],
     "Look": [
-        looking.status,
-        looking.changes,
-        looking.tasks,
-        looking.show,
-        looking.sql,
+        queries.status,
+        queries.changes,
+        queries.tasks,
+        queries.show,
+        queries.sql,
         screening.calibrate,
     ],
     "Review and try": [
@@ -65,7 +65,7 @@ _SECTIONS = {
         reviewing.approve,
         reviewing.reject,
         reviewing.undo,
-        trying.start,
+        trials.start,
     ],
     "One stage at a time": [
         screening.judge,
@@ -75,7 +75,7 @@ _SECTIONS = {
         building.audit,
         scoring.score,
     ],
-    "Set up": [setting_up.demo, setting_up.init, setting_up.doctor, setting_up.farm],
+    "Set up": [setup.demo, setup.init, setup.doctor, setup.farm],
 }
 
 

@@ -1,4 +1,4 @@
-"""add."""
+"""The command `add`."""
 
 import shlex
 from dataclasses import replace
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     "--scaffold",
     metavar="DIR",
     type=click.Path(path_type=Path),
-    help="Only write an example to DIR or, with --pack, the pack's folders.",
+    help="Add nothing, and write an example task to DIR or, with --pack, the pack's tasks.",
 )
 @click.option(
-    "--pack", metavar="NAME", help="Generate the tasks of `warehouse`, `dataops` or `concerns`."
+    "--pack",
+    metavar="NAME",
+    help="Generate the tasks of a pack: `warehouse`, `dataops` or `concerns`.",
 )
 @click.option(
     "--seed",
@@ -32,7 +34,7 @@ if TYPE_CHECKING:
     multiple=True,
     type=click.IntRange(0, 10**9),
     metavar="N",
-    help="The seed of the pack's data.  [default: 1]",
+    help="The random seed of the pack's data. Repeatable.  [default: 1]",
 )
 @click.option(
     "--scale",
@@ -40,9 +42,11 @@ if TYPE_CHECKING:
     multiple=True,
     type=POSITIVE,
     metavar="N",
-    help="The size of the pack's data.  [default: the pack's]",
+    help="The size of the pack's data. Repeatable.  [default: the pack's]",
 )
-@click.option("--task", "only", multiple=True, metavar="NAME", help="Only these tasks of the pack.")
+@click.option(
+    "--task", "only", multiple=True, metavar="NAME", help="Only this task of the pack. Repeatable."
+)
 @click.option(
     "--author", metavar="NAME", help="Who wrote the description.  [default: git's user.name]"
 )
@@ -65,11 +69,13 @@ def add(
 ) -> int:
     """Add and check tasks that you wrote, or a generated pack.
 
+    Each DIR is the folder of a task, such as --scaffold writes.
+
     Exits with 1 if a task fails a check, and with 3 if one cannot run.
     """
     from snowpr.authoring import folder, packs
     from snowpr.benchmark import Benchmark
-    from snowpr.pipeline.build import add as stage
+    from snowpr.pipeline.build import add as adding
 
     if bool(folders) == bool(pack or scaffold):
         raise click.UsageError("Give either DIR, or --pack NAME, or --scaffold DIR.")
@@ -86,10 +92,10 @@ def add(
         step = f"Edit it, then run `snowpr add {shlex.quote(str(scaffold))}`."
         document = {"folder": scaffold.resolve()}
         return reply(Reply(document, lambda: [f"Wrote {scaffold}."], step), as_json)
-    shared: dict[str, Any] = {"repeats": repeats, "jobs": jobs, "progress": progress}
+    options: dict[str, Any] = {"repeats": repeats, "jobs": jobs, "progress": progress}
     if pack:
-        added = stage.add_pack(benchmark, pack, seeds=seeds, scales=scales, only=only, **shared)
+        added = adding.add_pack(benchmark, pack, seeds=seeds, scales=scales, only=only, **options)
     else:
-        added = stage.add(benchmark, folders, author=author, by=by, **shared)
-    answer = about(benchmark, added.tasks, checked_code(added.tasks))
-    return reply(replace(answer, notes=[*added.notes, *answer.notes]), as_json)
+        added = adding.add(benchmark, folders, author=author, by=by, **options)
+    result = about(benchmark, added.tasks, checked_code(added.tasks))
+    return reply(replace(result, notes=[*added.notes, *result.notes]), as_json)

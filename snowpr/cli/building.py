@@ -255,11 +255,11 @@ def about(benchmark: "Benchmark", tasks: "list[Task]", code: int) -> Reply:
     """Returns the reply of a command that has worked on these tasks."""
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.funnel import step_after
-    from snowpr.cli.views.task import concern_lines, tasks_lines
+    from snowpr.cli.views.task import check_problem_lines, tasks_lines
     from snowpr.pipeline.results.funnel import funnel
 
     unsound = [task.id for task in tasks if task.state in ("failed", "error")]
-    concerns = list(concern_lines(tasks[0])) if len(tasks) == 1 else []
+    concerns = list(check_problem_lines(tasks[0])) if len(tasks) == 1 else []
     return Reply(
         document=[task_document(task) for task in tasks],
         lines=lambda: [*tasks_lines(tasks), *concerns] if tasks else ["Nothing is due."],

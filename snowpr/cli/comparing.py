@@ -1,4 +1,4 @@
-"""compare."""
+"""The command `compare`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,35 +23,40 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
     "--metric",
     type=click.Choice(["pass", "coverage", "design", "explanation"]),
     default="pass",
-    help="What to compare. A model judges the last two.  [default: pass]",
+    help="What to compare: pass rates, checklist coverage, or a model's judgement of design or "
+    "explanation.  [default: pass]",
 )
 @click.option(
     "--fail-if",
     type=click.Choice(["worse", "not-better"]),
-    help="Exit with 1 if A is shown to be worse, or unless it is shown to be better.",
+    help="Exit with 1 if A is shown to be worse (`worse`), or unless it is shown to be better "
+    "(`not-better`).",
 )
 @click.option(
     "--detector",
     "detectors",
     multiple=True,
     type=click.Choice(["keywords", "structure", "judge"]),
-    help="Count only the concerns that have this detector.",
+    help="With --metric coverage, count only the concerns that have this detector. Repeatable.",
 )
 @click.option(
     "--baseline",
     type=_FILE,
     metavar="FILE",
-    help="Exit with 1 if A's coverage is below the one stored here.",
+    help="Exit with 1 if A's coverage is below the one that --save-baseline stored in FILE.",
 )
 @click.option(
     "--tolerance",
     type=Finite(min=0, max=100),
     default=0,
     metavar="POINTS",
-    help="By how much it may be below the baseline.  [default: 0]",
+    help="How many percentage points A's coverage may be below the baseline.  [default: 0]",
 )
 @click.option(
-    "--save-baseline", type=_FILE, metavar="FILE", help="Store A's coverage here, if no gate fails."
+    "--save-baseline",
+    type=_FILE,
+    metavar="FILE",
+    help="Store A's coverage in FILE as a baseline, unless a gate fails.",
 )
 @release_option
 @gap_option
@@ -72,6 +77,8 @@ def compare(
 ) -> int:
     """Compare agent A with agent B, task by task.
 
+    The trials come from each SOURCE, as for `snowpr report`, or else from this benchmark.
+
     Exits with 1 if a gate fails, with 2 if the agents have too few tasks in common, and with 3 if
     errors keep it from deciding.
     """
@@ -87,12 +94,16 @@ def compare(
         require_writable_baseline(save_baseline, sources)
     a, b = plain_name(a), plain_name(b)
     selection = select(benchmark_here(), sources, (a, b), release)
-    found = compare_agents(a, b, selection, metric, detectors, gaps, progress)
+    comparison = compare_agents(a, b, selection, metric, detectors, gaps, progress)
     gates = Gates(fail_if, baseline, tolerance / 100, save_baseline)
-    failed, said = apply_gates(found, (a, b), selection, detectors, gates)
+    failed, gate_lines = apply_gates(comparison, (a, b), selection, detectors, gates)
     document = (
-        found.figures.model_dump() | found.extra_keys | {"failed": failed, "notes": found.notes}
+        comparison.figures.model_dump()
+        | comparison.extra_keys
+        | {"failed": failed, "notes": comparison.notes}
     )
     step = "`snowpr report --html FILE` shows the tasks on which they differ."
-    answer = Reply(document, lambda: [*found.lines, *said], step, found.notes, failed)
-    return reply(answer, as_json)
+    result = Reply(
+        document, lambda: [*comparison.lines, *gate_lines], step, comparison.notes, failed
+    )
+    return reply(result, as_json)

@@ -37,7 +37,7 @@ def change_document(change: Change, opinions: Opinions) -> dict[str, object]:
 
 
 def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
-    """Has a task's keys too, so that one script can read whatever `show` prints."""
+    """Returns a change with a task's keys too, so one script can read whatever `show` prints."""
     return {
         **change_document(change, opinions),
         "kind": "change",
@@ -77,14 +77,17 @@ def task_document(task: Task) -> dict[str, object]:
         "writer": task.written,
         "new_cases": [case.id for case in cases.new],
         "regression_cases": task.regression_ids,
-        "borrowed_cases": [*(x.id for x in cases.regression if x.borrowed), *task.existing_ids],
+        "borrowed_cases": [
+            *(case.id for case in cases.regression if case.borrowed),
+            *task.existing_ids,
+        ],
         "coverage": task.coverage,
         "static_checks": [
             {"id": check.id, **check.model_dump(include={"kind", "command", "folder"})}
             for check in task.static_checks
         ],
         "unbuilt_cases": [case.id for case in cases.graded if case.unbuilt],
-        "set_aside": [one.model_dump(exclude={"was_new"}) for one in cases.set_aside],
+        "set_aside": [case.model_dump(exclude={"was_new"}) for case in cases.set_aside],
         "checks": task.checks.results if task.checks else {},
         "warnings": task.checks.warnings if task.checks else [],
         "canaries": sum(len(suite.canaries) for suite in task.suites),
@@ -93,8 +96,12 @@ def task_document(task: Task) -> dict[str, object]:
         "checklist": task.checklist,
         "earned": task.probed and task.probed.marks,
         "findings": [
-            {"id": one.id, **one.model_dump(), "resolved": one not in task.open_findings}
-            for one in task.findings
+            {
+                "id": finding.id,
+                **finding.model_dump(),
+                "resolved": finding not in task.open_findings,
+            }
+            for finding in task.findings
         ],
         "resolutions": task.resolutions,
         "stages": task.stages,
@@ -103,17 +110,17 @@ def task_document(task: Task) -> dict[str, object]:
         "other_environments": [suite.environment for suite in task.suites[1:]],
         "size": task.size,
         "decisions": task.decisions,
-        "log": [one.model_dump(exclude={"earlier"}) for one in task.log],
+        "log": [entry.model_dump(exclude={"earlier"}) for entry in task.log],
     }
 
 
 def _variant_document(task: Task, name: str) -> dict[str, object]:
-    told = task.with_variant(name)
+    variant = task.with_variant(name)
     return {
-        "state": told.state,
-        "revision": told.revision,
-        "description": told.description.text,
-        "description_author": told.description.author,
-        "description_by": told.description.name,
-        "checks": task.variants[name].results if told.checks else {},
+        "state": variant.state,
+        "revision": variant.revision,
+        "description": variant.description.text,
+        "description_author": variant.description.author,
+        "description_by": variant.description.name,
+        "checks": task.variants[name].results if variant.checks else {},
     }

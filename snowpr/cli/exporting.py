@@ -1,4 +1,4 @@
-"""release export."""
+"""The command `release export`."""
 
 import shlex
 from pathlib import Path
@@ -14,17 +14,19 @@ from snowpr.cli.options import (
 from snowpr.cli.output import Reply, progress, reply
 from snowpr.words import count
 
-_PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no agent can read it."
+_KEEP_PRIVATE = (
+    "The export holds the fixes and the hidden tests. Keep it where no agent can read it."
+)
 
 
 @click.command()
 @click.argument("version", shell_complete=completing("releases"))
 @click.option(
     "--format",
-    "form",
+    "export_format",
     required=True,
     type=click.Choice(["swebench", "harbor"]),
-    help="The format to write.",
+    help="Write SWE-bench instances, or Harbor tasks.",
 )
 @click.option(
     "--out",
@@ -41,30 +43,40 @@ _PRIVATE = "The export holds the fixes and the hidden tests. Keep it where no ag
 @variant_option
 @json_option
 def export(
-    version: str, form: str, out: Path, base_image: str | None, variant: str, as_json: bool
+    version: str, export_format: str, out: Path, base_image: str | None, variant: str, as_json: bool
 ) -> int:
-    """Write a release for SWE-bench's tools or for Harbor."""
+    """Write a release for SWE-bench's tools or for Harbor.
+
+    The export holds the fixes and the hidden tests, so keep it where no agent can read it.
+    """
     from snowpr.releases.export import export_release
 
     benchmark = open_benchmark(version)
-    done = export_release(
-        benchmark, version, form, out, variant=variant, base_image=base_image, progress=progress
+    exported = export_release(
+        benchmark,
+        version,
+        export_format,
+        out,
+        variant=variant,
+        base_image=base_image,
+        progress=progress,
     )
-    notes = [_PRIVATE]
-    if form == "harbor":
+    notes = [_KEEP_PRIVATE]
+    if export_format == "harbor":
         step = f"`harbor run --path {shlex.quote(str(out))} --agent oracle` tries the real fixes."
     else:
         step = f"`snowpr grade --predictions FILE --release {shlex.quote(version)}`"
         notes.append("SWE-bench's tools can load these instances, but its harness cannot run them.")
         if out.suffix != ".jsonl":
             notes.append("SWE-bench's loader needs the file's name to end in .jsonl.")
-    answer = Reply(
-        document=vars(done),
+    result = Reply(
+        document=vars(exported),
         lines=lambda: [
-            f"Exported {count(len(done.tasks), 'task')} of release {done.version} to {done.path}",
-            *(f"Left out {task}: {why}" for task, why in done.left_out.items()),
+            f"Exported {count(len(exported.tasks), 'task')} of release {exported.version} "
+            f"to {exported.path}",
+            *(f"Left out {task}: {reason}" for task, reason in exported.left_out.items()),
         ],
         next_step=step,
         notes=notes,
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)

@@ -1,4 +1,4 @@
-"""release create, verify, list, diff and revalidate."""
+"""The command `release`, with `create`, `verify`, `list`, `diff` and `revalidate`."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from snowpr.pipeline.run.revalidate import RevalidationResult
     from snowpr.records.release import Changes, Manifest
 
+_NO_TRIALS = "There are no trials of it, here or under --trials, so unsolved tasks are not known."
+
 
 @click.group(commands=[export])
 def release() -> None:
-    """Freeze the approved tasks as a version, and look after versions.
+    """Freeze the approved tasks as a version, and manage versions.
 
-    The path of a release's folder will do for a VERSION, also outside any repository.
+    A VERSION may also be the path of a release's folder, even outside any repository.
     """
 
 
@@ -38,45 +40,48 @@ def release() -> None:
     "others",
     multiple=True,
     metavar="DIR",
-    help="Another benchmark, whose approved tasks are added.",
+    help="Also take the approved tasks of the benchmark in DIR. Repeatable.",
 )
 @click.option(
-    "--previous", metavar="VERSION", help="The release that it follows.  [default: the newest]"
+    "--previous",
+    metavar="VERSION",
+    help="The release against which its changes are listed.  [default: the newest]",
 )
 @json_option
 def create(
     version: str, notes: str, others: tuple[str, ...], previous: str | None, as_json: bool
 ) -> int:
-    """Freeze all approved tasks."""
+    """Freeze all approved tasks as the release VERSION."""
     from snowpr.benchmark import Benchmark
     from snowpr.releases.create import create_release, left_out
     from snowpr.storage import BenchmarkHome
 
-    benchmark, more = open_benchmark(), [Benchmark.open(one, own_config=True) for one in others]
+    benchmark = open_benchmark()
+    more = [Benchmark.open(folder, own_config=True) for folder in others]
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
     # By way of `.snowpr`, which may be a link.
     path = BenchmarkHome(benchmark.home.root).release(version).root
-    answer = Reply(
+    result = Reply(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
         next_step="`snowpr run --agent reference --agent noop --trials 1` tries it.",
         notes=left_out([benchmark, *more]),
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)
 
 
 @release.command()
 @click.argument("version", shell_complete=completing("releases"))
 @json_option
 def verify(version: str, as_json: bool) -> int:
-    """Find any changed, missing or extra file.
+    """Find any changed, missing or extra file in a release.
 
     Exits with 1 if it finds one.
     """
     from snowpr.releases.verify import verify_release
 
     faults = verify_release(open_benchmark(version), version)
-    answer = Reply(
+    result = Reply(
         document={"version": version, "ok": not faults, "faults": faults},
         lines=lambda: [f"Release {version} is {'damaged' if faults else 'whole'}.", *faults],
         next_step="Delete what does not belong. If other faults stay, restore it from a copy."
@@ -84,7 +89,7 @@ def verify(version: str, as_json: bool) -> int:
         else f"`snowpr run --agent NAME --release {version}` runs an agent on it.",
         code=1 if faults else 0,
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)
 
 
 @release.command("list")
@@ -93,20 +98,25 @@ def list_releases(as_json: bool) -> int:
     """List the releases."""
     from snowpr.benchmark.frozen import manifests, versions
 
-    found = manifests(home := open_benchmark().home, skip_damaged=True)
-    damaged = sorted(set(versions(home)) - {one.version for one in found})
+    intact = manifests(home := open_benchmark().home, skip_damaged=True)
+    damaged = sorted(set(versions(home)) - {manifest.version for manifest in intact})
     rows = [
-        (x.version, f"{x.created_at:%Y-%m-%d}", len(x.tasks), x.notes.partition("\n")[0])
-        for x in found
+        (
+            manifest.version,
+            f"{manifest.created_at:%Y-%m-%d}",
+            len(manifest.tasks),
+            manifest.notes.partition("\n")[0],
+        )
+        for manifest in intact
     ]
-    heading = ("VERSION", "CREATED", "TASKS", "NOTES")
-    answer = Reply(
-        document=[one.model_dump(exclude={"files"}) for one in found],
-        lines=lambda: table([heading, *rows]) if rows else ["No releases."],
-        next_step=f"`snowpr release {'verify' if found else 'create'} VERSION`",
-        notes=[f"The manifest of {one} is damaged." for one in damaged],
+    header = ("VERSION", "CREATED", "TASKS", "NOTES")
+    result = Reply(
+        document=[manifest.model_dump(exclude={"files"}) for manifest in intact],
+        lines=lambda: table([header, *rows]) if rows else ["No releases."],
+        next_step=f"`snowpr release {'verify' if intact else 'create'} VERSION`",
+        notes=[f"The manifest of {version} is damaged." for version in damaged],
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)
 
 
 @release.command()
@@ -114,7 +124,10 @@ def list_releases(as_json: bool) -> int:
 @click.argument("new", shell_complete=completing("releases"))
 @json_option
 def diff(old: str, new: str, as_json: bool) -> int:
-    """List the added, repaired, retired and unchanged tasks."""
+    """List the added, repaired, retired and unchanged tasks.
+
+    OLD and NEW are the versions of two releases.
+    """
     from snowpr.releases.changes import diff_releases
 
     changes = diff_releases(open_benchmark(new), old, new)
@@ -137,13 +150,14 @@ def diff(old: str, new: str, as_json: bool) -> int:
 def revalidate(
     version: str | None, trials: tuple[Path, ...], repeats: int, jobs: int | None, as_json: bool
 ) -> int:
-    """Run the checks again on this release, or the newest.
+    """Run the checks again on a release, by default the newest.
 
-    Exits with 1 if a task has rotted, and otherwise with 3 if one cannot run.
+    Exits with 1 if a task is `rotten`, which means that it no longer passes them, and otherwise
+    with 3 if one cannot run.
     """
     from snowpr.pipeline.run.revalidate import revalidate as run
 
-    found = run(
+    result = run(
         open_benchmark(version),
         version,
         trials=trials,
@@ -152,9 +166,10 @@ def revalidate(
         progress=progress,
     )
     by_status = {
-        x: [one.id for one in found.tasks if one.status == x] for x in ("sound", "rotten", "error")
+        status: [task.id for task in result.tasks if task.status == status]
+        for status in ("sound", "rotten", "error")
     }
-    unsolved = [one.id for one in found.tasks if one.is_unsolved]
+    unsolved = [task.id for task in result.tasks if task.is_unsolved]
     code = 1 if by_status["rotten"] else 3 if by_status["error"] else 0
     step = "Nothing needs repair."
     if unsolved:
@@ -164,15 +179,11 @@ def revalidate(
             "Repair each (`snowpr build`, then `review`) or retire it (`reject ID --reason TEXT`), "
             "and create a new version."
         )
-    notes = (
-        []
-        if any(one.trials for one in found.tasks)
-        else ["There are no trials of it, here or under --trials, so unsolved tasks are not known."]
-    )
-    document = {**vars(found), **by_status, "unsolved": unsolved}
-    return reply(
-        Reply(document, lambda: _health_lines(found), step, [*found.notes, *notes], code), as_json
-    )
+    notes = list(result.notes)
+    if not any(task.trials for task in result.tasks):
+        notes += [_NO_TRIALS]
+    document = {**vars(result), **by_status, "unsolved": unsolved}
+    return reply(Reply(document, lambda: _health_lines(result), step, notes, code), as_json)
 
 
 def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:
@@ -191,16 +202,16 @@ def _changes_lines(changes: "Changes") -> Iterator[str]:
     yield f"added ({len(changes.added)}): {' '.join(changes.added)}"
     yield f"repaired ({len(changes.repaired)}): {' '.join(changes.repaired)}"
     yield f"retired ({len(changes.retired)}):"
-    yield from (f"  {one.id}: {one.reason}" for one in changes.retired)
+    yield from (f"  {task.id}: {task.reason}" for task in changes.retired)
     yield f"unchanged ({len(changes.unchanged)}): {' '.join(changes.unchanged)}"
 
 
-def _health_lines(found: "RevalidationResult") -> Iterator[str]:
-    sound = sum(one.status == "sound" for one in found.tasks)
-    yield f"Release {found.version}: {sound} of {count(len(found.tasks), 'task')} sound."
-    for one in found.tasks:
-        if one.status != "sound":
-            yield f"{one.id}: {one.status}"
-            yield from (f"  {line}" for line in (*one.faults, one.remedy) if line)
-        if one.is_unsolved:
-            yield f"{one.id}: no agent solves it, in {count(one.trials, 'trial')}"
+def _health_lines(result: "RevalidationResult") -> Iterator[str]:
+    sound = sum(task.status == "sound" for task in result.tasks)
+    yield f"Release {result.version}: {sound} of {count(len(result.tasks), 'task')} sound."
+    for task in result.tasks:
+        if task.status != "sound":
+            yield f"{task.id}: {task.status}"
+            yield from (f"  {line}" for line in (*task.faults, task.remedy) if line)
+        if task.is_unsolved:
+            yield f"{task.id}: no agent solves it, in {count(task.trials, 'trial')}"

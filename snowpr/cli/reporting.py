@@ -1,4 +1,4 @@
-"""report."""
+"""The command `report`, and the options that `compare` shares with it."""
 
 import sys
 from collections.abc import Iterator
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from snowpr.records.report import Report
 
 _FILE = click.Path(path_type=Path, allow_dash=True)
-_MOST_NAMED = 5
+_MAX_LISTED_TASKS = 5
 
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 release_option = click.option(
     "--release",
     shell_complete=completing("releases"),
     metavar="VERSION",
-    help="Count only trials graded against it.",
+    help="Count only the trials that were graded against this release.",
 )
 gap_option = click.option(
     "--gap",
@@ -36,25 +36,28 @@ gap_option = click.option(
     multiple=True,
     default=(10, 5),
     metavar="POINTS",
-    help="Say how many tasks it takes to detect a gap of this size.  [default: 10 and 5]",
+    help="Say how many tasks it takes to detect a gap of this many percentage points. "
+    "Repeatable.  [default: 10 and 5]",
 )
 
 
 @click.command()
 @sources_argument
-@click.option("--html", type=_FILE, metavar="FILE", help="Write one page that needs nothing else.")
+@click.option(
+    "--html", type=_FILE, metavar="FILE", help="Write a self-contained HTML page, with charts."
+)
 @click.option("--markdown", type=_FILE, metavar="FILE", help="Write Markdown. `-` prints it.")
 @click.option(
     "--csv", type=_FILE, metavar="FILE", help="Write a row for each agent. `-` prints them."
 )
-@click.option("--share", is_flag=True, help="Leave all code and descriptions out of the page.")
+@click.option("--share", is_flag=True, help="Leave all code and descriptions out of the HTML page.")
 @click.option(
     "--agent",
     "agents",
     shell_complete=completing("agents"),
     multiple=True,
     metavar="NAME",
-    help="Only these agents.",
+    help="Only this agent. Repeatable.",
 )
 @release_option
 @click.option(
@@ -87,41 +90,42 @@ def report(
     from snowpr.reports.selection import select
     from snowpr.storage.outputs import write_output
 
-    asked: dict[ReportFormat, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
-    printed = [form for form, path in asked.items() if str(path) in ("-", "/dev/stdout")]
-    files = {form: path for form, path in asked.items() if path and form not in printed}
+    outputs: dict[ReportFormat, Path | None] = {"html": html, "markdown": markdown, "csv": csv}
+    printed = [form for form, path in outputs.items() if str(path) in ("-", "/dev/stdout")]
+    files = {form: path for form, path in outputs.items() if path and form not in printed}
     if len(printed) + as_json > 1:
         raise click.UsageError("Only one form can be printed. Give the others a file.")
     require_outputs(list(files.values()), sources)
     selection = select(benchmark_here(), sources, agents, release)
-    found = build_report(selection, k, gaps)
+    result = build_report(selection, k, gaps)
     for form, path in files.items():
-        write_output(path, render_report(form, found, selection, share))
+        write_output(path, render_report(form, result, selection, share))
     for form in printed:
-        sys.stdout.buffer.write(render_report(form, found, selection, share))
-        # A table has no room for them.
-        for note in found.notes if form == "csv" else ():
+        sys.stdout.buffer.write(render_report(form, result, selection, share))
+        # A CSV file has no place for the notes.
+        for note in result.notes if form == "csv" else ():
             progress.say(f"Note: {note}")
         return 0
     step = f"Open {html}." if html else "`--html FILE` has charts and every trial."
     step += " `snowpr compare A B` looks at one pair."
-    return reply(Reply(found, lambda: report_lines(found), step, found.notes), as_json)
+    return reply(Reply(result, lambda: report_lines(result), step, result.notes), as_json)
 
 
-def report_lines(found: "Report", is_brief: bool = False) -> Iterator[str]:
+def report_lines(result: "Report", is_brief: bool = False) -> Iterator[str]:
     from snowpr.reports import rendering
 
-    yield from found.conclusion
-    slices = () if is_brief else rendering.slices(found)
-    for section in (rendering.scores(found), *rendering.details(found), *slices):
+    yield from result.conclusion
+    slices = () if is_brief else rendering.slices(result)
+    for section in (rendering.scores(result), *rendering.details(result), *slices):
         yield f"\n{section.title}"
         rows = [[" ".join(cell.split()) for cell in row] for row in section.rows]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         for row in rows:
             cells = enumerate(zip(row, widths, strict=True))
             yield "  " + "  ".join(
-                f"{x:{'<' if n < section.names else '>'}{w}}" for n, (x, w) in cells
+                cell.ljust(width) if index < section.names else cell.rjust(width)
+                for index, (cell, width) in cells
             )
     yield ""
-    for title, ids in rendering.extremes(found):
-        yield f"{title}: {', '.join(ids)}." if len(ids) <= _MOST_NAMED else f"{title}."
+    for title, ids in rendering.extremes(result):
+        yield f"{title}: {', '.join(ids)}." if len(ids) <= _MAX_LISTED_TASKS else f"{title}."

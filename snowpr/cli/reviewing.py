@@ -1,4 +1,4 @@
-"""describe, set-aside, label, resolve, approve, reject and undo."""
+"""A reviewer's commands, which edit a task or decide on it."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,13 +23,15 @@ if TYPE_CHECKING:
 
 @click.command()
 @task_argument
-@click.option("--file", metavar="F", help="The new text; - reads standard input.")
+@click.option(
+    "--file", metavar="F", help="The file with the new description. `-` reads standard input."
+)
 @variant_option
 @click.option("--remove", is_flag=True, help="Remove the variant that --variant names.")
 @revision_option
 @reviewer_options
 @json_option
-def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how: Any) -> int:
+def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **options: Any) -> int:
     """Replace a task's description or add a variant, and check it.
 
     Exits with 0 whatever the checks say.
@@ -40,14 +42,20 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how:
     if remove == bool(file):
         raise click.UsageError("Give either --file or --remove.")
     if file is None:
-        return reply(_about(review.remove_variant(open_benchmark(), task_id, **how)), as_json)
+        return reply(
+            _task_reply(review.remove_variant(open_benchmark(), task_id, **options)), as_json
+        )
     text = read_text(Path("/dev/stdin" if file == "-" else file))
-    return reply(_about(review.describe(open_benchmark(), task_id, text, **how)), as_json)
+    return reply(_task_reply(review.describe(open_benchmark(), task_id, text, **options)), as_json)
 
 
 @click.command()
 @task_argument
-@click.option("--area", metavar="NAME", help="Its area. An empty name goes back to the mined one.")
+@click.option(
+    "--area",
+    metavar="NAME",
+    help="The task's area. An empty name goes back to the one that was mined.",
+)
 @click.option(
     "--difficulty",
     type=click.Choice(["easy", "medium", "hard", "unrated"]),
@@ -55,47 +63,48 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **how:
 )
 @reviewer_options
 @json_option
-def label(task_id: str, as_json: bool, **how: Any) -> int:
+def label(task_id: str, as_json: bool, **options: Any) -> int:
     """Set a task's area or difficulty."""
     from snowpr import review
 
-    return reply(_about(review.label(open_benchmark(), task_id, **how)), as_json)
+    return reply(_task_reply(review.label(open_benchmark(), task_id, **options)), as_json)
 
 
 @click.command()
 @task_argument
 @reviewer_options
 @json_option
-def undo(task_id: str, as_json: bool, **how: Any) -> int:
+def undo(task_id: str, as_json: bool, **options: Any) -> int:
     """Take back your last edit or decision on a task."""
     from snowpr import review
 
-    return reply(_about(review.undo(open_benchmark(), task_id, **how)), as_json)
+    return reply(_task_reply(review.undo(open_benchmark(), task_id, **options)), as_json)
 
 
 @click.command("set-aside")
 @task_argument
 @click.argument("cases", nargs=-1, required=True, metavar="CASE...")
 @click.option("--reason", default="", metavar="TEXT", help="Why they should not be graded.")
-@click.option("--undo", is_flag=True, help="Grade them again.")
+@click.option("--undo", is_flag=True, help="Put the cases back into grading.")
 @reviewer_options
 @json_option
 def set_aside(
-    task_id: str, cases: tuple[str, ...], reason: str, undo: bool, as_json: bool, **how: Any
+    task_id: str, cases: tuple[str, ...], reason: str, undo: bool, as_json: bool, **options: Any
 ) -> int:
-    """Take cases out of a task, and check it again.
+    """Take cases out of a task's grading, and check it again.
 
-    A CASE is an id, or its last part. Without parameters it stands for all of them.
+    A CASE is a case's id, or its last part. A test's name without parameters stands for all of
+    that test's cases.
     """
     from snowpr import review
     from snowpr.pipeline.build import check
 
     benchmark = open_benchmark()
     if undo:
-        task = review.take_back(benchmark, task_id, cases, **how)
+        task = review.take_back(benchmark, task_id, cases, **options)
     else:
-        task = review.set_aside(benchmark, task_id, cases, reason, **how)
-    return reply(_about(check(benchmark, [task.id], progress=progress)[0]), as_json)
+        task = review.set_aside(benchmark, task_id, cases, reason, **options)
+    return reply(_task_reply(check(benchmark, [task.id], progress=progress)[0]), as_json)
 
 
 @click.command()
@@ -107,11 +116,14 @@ def set_aside(
 def resolve(
     task_id: str, finding: str, reason: str, reviewer: str | None, by: "Decider", as_json: bool
 ) -> int:
-    """Settle a finding of the audit."""
+    """Record that a finding of the audit does not block a task.
+
+    FINDING is the finding's id, which `snowpr show ID` lists.
+    """
     from snowpr import review
 
     task = review.resolve(open_benchmark(), task_id, finding, reason, reviewer, by)
-    return reply(_about(task), as_json)
+    return reply(_task_reply(task), as_json)
 
 
 @click.command()
@@ -120,47 +132,55 @@ def resolve(
 @revision_option
 @reviewer_options
 @json_option
-def approve(ids: tuple[str, ...], as_json: bool, **how: Any) -> int:
+def approve(ids: tuple[str, ...], as_json: bool, **options: Any) -> int:
     """Approve tasks that pass every check.
 
     If one of them cannot be approved, it approves none and exits with 1.
     """
     from snowpr import review
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views.task import step_for
+    from snowpr.cli.views.task import next_step_for
 
-    tasks = review.approve(open_benchmark(), ids, **how)
+    tasks = review.approve(open_benchmark(), ids, **options)
     document = [task_document(task) for task in tasks]
-    lines = [*map(_state, tasks)]
+    lines = [*map(_state_line, tasks)]
     unaudited = " ".join(task.id for task in tasks if task.audit is None)
     notes = [f"Not audited as they are now: {unaudited}. `snowpr audit` does that."]
     return reply(
-        Reply(document, lambda: lines, step_for(tasks[-1]), notes if unaudited else []), as_json
+        Reply(document, lambda: lines, next_step_for(tasks[-1]), notes if unaudited else []),
+        as_json,
     )
 
 
 @click.command()
 @task_argument
-@click.option("--reason", required=True, metavar="TEXT", help="Why it makes no fair task.")
+@click.option(
+    "--reason", required=True, metavar="TEXT", help="Why it should not be in the benchmark."
+)
 @variant_option
 @revision_option
 @reviewer_options
 @json_option
-def reject(task_id: str, reason: str, as_json: bool, **how: Any) -> int:
+def reject(task_id: str, reason: str, as_json: bool, **options: Any) -> int:
     """Keep a task out of releases, or retire it from the next."""
     from snowpr import review
 
-    return reply(_about(review.reject(open_benchmark(), task_id, reason, **how)), as_json)
+    return reply(_task_reply(review.reject(open_benchmark(), task_id, reason, **options)), as_json)
 
 
-def _about(task: "Task") -> Reply:
+def _task_reply(task: "Task") -> Reply:
     from snowpr.cli.documents import task_document
-    from snowpr.cli.views.task import concern_lines, step_for
+    from snowpr.cli.views.task import check_problem_lines, next_step_for
 
-    act = task.log[-1]
-    lines = [_state(task), f"  Logged: {act.action} {act.detail}".rstrip(), *concern_lines(task)]
-    return Reply(task_document(task), lambda: lines, step_for(task))
+    entry = task.log[-1]
+    lines = [
+        _state_line(task),
+        f"  Logged: {entry.action} {entry.detail}".rstrip(),
+        *check_problem_lines(task),
+    ]
+    return Reply(task_document(task), lambda: lines, next_step_for(task))
 
 
-def _state(task: "Task") -> str:
-    return f"{task.id}: {task.state}" + f" (variant {task.variant})" * (task.variant != "main")
+def _state_line(task: "Task") -> str:
+    variant = "" if task.variant == "main" else f" (variant {task.variant})"
+    return f"{task.id}: {task.state}{variant}"

@@ -1,4 +1,4 @@
-"""run."""
+"""The command `run`."""
 
 import gc
 from dataclasses import asdict
@@ -17,22 +17,22 @@ from snowpr.cli.options import (
 )
 from snowpr.cli.output import Reply, progress, reply, table
 
-_LISTS = ("--agent", "--task")
+_LIST_OPTIONS = ("--agent", "--task")
 
 
-class Listing(click.Command):
-    """Takes `--agent A B` as `--agent A --agent B`."""
+class CommandWithLists(click.Command):
+    """A command that takes `--agent A B` as `--agent A --agent B`, and `--task` likewise."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        spread: list[str] = []
+        expanded: list[str] = []
         for word in args:
-            if not word.startswith("-") and spread[1:] and spread[-2] in _LISTS:
-                spread.append(spread[-2])
-            spread.append(word)
-        return super().parse_args(ctx, spread)
+            if not word.startswith("-") and expanded[1:] and expanded[-2] in _LIST_OPTIONS:
+                expanded.append(expanded[-2])
+            expanded.append(word)
+        return super().parse_args(ctx, expanded)
 
 
-@click.command(cls=Listing)
+@click.command(cls=CommandWithLists)
 @click.option(
     "--agent",
     "agents",
@@ -40,7 +40,8 @@ class Listing(click.Command):
     multiple=True,
     required=True,
     metavar="NAME",
-    help="`reference`, `noop`, or one under [agents] in snowpr.toml.",
+    help="One or more agents: `reference` (the real fix), `noop` (no change), or any under "
+    "[agents] in snowpr.toml.",
 )
 @click.option(
     "--release",
@@ -55,7 +56,7 @@ class Listing(click.Command):
     multiple=True,
     metavar="ID",
     shell_complete=completing("tasks"),
-    help="Only these tasks.",
+    help="One or more tasks to run.  [default: all]",
 )
 @click.option(
     "--trials",
@@ -68,7 +69,7 @@ class Listing(click.Command):
     "--timeout",
     type=SECONDS,
     metavar="S",
-    help="Seconds for an agent.  [default: its own, or 3600]",
+    help="An agent's time limit for a trial, in seconds.  [default: its own, or 3600]",
 )
 @click.option(
     "--budget",
@@ -81,17 +82,20 @@ class Listing(click.Command):
     type=click.IntRange(min=0),
     default=2,
     metavar="N",
-    help="More tries for a trial that ends in `error`.  [default: 2]",
+    help="How often to repeat a trial that ends in `error`.  [default: 2]",
 )
 @click.option(
     "--no-sandbox", is_flag=True, help="Run the agents as you, with your files and network."
 )
 @click.option(
-    "--jobs", type=POSITIVE, metavar="N", help="Trials at once.  [default: one a core, up to 8]"
+    "--jobs",
+    type=POSITIVE,
+    metavar="N",
+    help="How many trials run at once.  [default: one a core, up to 8]",
 )
 @cluster_option
 @json_option
-def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
+def run(no_sandbox: bool, as_json: bool, **options: Any) -> int:
     """Run agents on the tasks in a sandbox, and grade them.
 
     Exits with 0 whatever the agents score, with 3 if an `error` remains, and otherwise with 1 if
@@ -100,20 +104,20 @@ def run(no_sandbox: bool, as_json: bool, **chosen: Any) -> int:
     from snowpr.benchmark.source import benchmark_for
     from snowpr.pipeline.run import run
 
-    # This command may go on all night, so its garbage must not wait.
+    # This command may go on all night, so it must collect garbage sooner than the others.
     gc.set_threshold(10_000)
-    benchmark = benchmark_for(chosen["release"], keeps_trials=True)
-    outcome = run(benchmark, sandbox=not no_sandbox, progress=progress, **chosen)
+    benchmark = benchmark_for(options["release"], keeps_trials=True)
+    outcome = run(benchmark, sandbox=not no_sandbox, progress=progress, **options)
     has_errors = any(result.verdict == "error" for result in outcome.results)
     tasks = f"release {outcome.release}" if outcome.release else "the tasks as they are now"
     step = "`snowpr report` says which agent to use."
     if has_errors or outcome.held:
         step = "Mend what the notes name, and the same command does the rest."
-    answer = Reply(
+    result = Reply(
         document=[asdict(result) for result in outcome.results],
         lines=lambda: [f"Trials on {tasks}:", *table(outcome.table, "  ")],
         next_step=step,
         notes=outcome.notes,
         code=3 if has_errors else int(bool(outcome.held)),
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)

@@ -1,10 +1,10 @@
-"""The text form of records."""
+"""The text form of records, as the commands print them."""
 
 from collections.abc import Iterator, Sequence
 
-_MOST_LISTED = 8
+_MAX_LISTED = 8
 _LOG_LINES = 30
-MEANINGS = {
+STATE_MEANINGS = {
     "unchecked": "not checked yet",
     "failed": "a check fails",
     "error": "the environment is broken",
@@ -14,13 +14,14 @@ MEANINGS = {
 }
 
 
-def titled(title: str, items: Sequence[str], gap: str = "\n") -> Iterator[str]:
+def titled_list(title: str, items: Sequence[str], gap: str = "\n") -> Iterator[str]:
+    """Yields a title with a count and the first few items, or nothing if there are no items."""
     margin = " " * (len(title) - len(title.lstrip()) + 2)
     if items:
         yield f"{gap}{title} ({len(items)})"
-        yield from (margin + item for item in items[:_MOST_LISTED])
-    if len(items) > _MOST_LISTED:
-        yield f"{margin}… --json lists the other {len(items) - _MOST_LISTED}"
+        yield from (margin + item for item in items[:_MAX_LISTED])
+    if len(items) > _MAX_LISTED:
+        yield f"{margin}… --json lists the other {len(items) - _MAX_LISTED}"
 
 
 def log_lines(log: str) -> Iterator[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from snowpr.cli.output import table
-from snowpr.cli.views import MEANINGS
+from snowpr.cli.views import STATE_MEANINGS
 from snowpr.pipeline.results.funnel import Funnel
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
@@ -11,7 +11,7 @@ from snowpr.records.opinion import Opinions
 
 def funnel_lines(funnel: Funnel) -> Iterator[str]:
     failing = ", ".join(f"{name} {number}" for name, number in funnel.failed_checks.items())
-    meanings = MEANINGS | {"failed": f"a check fails: {failing}"}
+    meanings = STATE_MEANINGS | {"failed": f"a check fails: {failing}"}
     rows: list[tuple[str, int, str]] = [("changes", funnel.changes, "")]
     rows += [(f"  {rule}", number, "dropped") for rule, number in funnel.dropped.items()]
     seen = {"judged": funnel.judged, "inspected": funnel.inspected}

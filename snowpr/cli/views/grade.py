@@ -1,8 +1,8 @@
-"""A grade."""
+"""The text form of a grade."""
 
 from collections.abc import Iterator
 
-from snowpr.cli.views import log_lines, titled
+from snowpr.cli.views import log_lines, titled_list
 from snowpr.records.run import headline
 from snowpr.records.trial import Grade
 
@@ -14,12 +14,14 @@ def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
         kinds = {case.kind for case in grade.cases} - {"regression"}
         share_of = " of the new cases" if kinds == {"new"} or not grade.cases else ""
         yield f"  Partial credit: {grade.partial_credit or 0:.0%}{share_of}."
-        yield from titled("  Regression cases that do not pass", grade.broken, gap="")
+        yield from titled_list("  Regression cases that do not pass", grade.broken, gap="")
     for result in grade.style:
-        said = "clean" if result.outcome == "passed" else headline(result.message)
-        yield f"  {result.kind.capitalize()} ({result.name}), which is not graded: {said}"
-    yield from titled("  Flagged, so read the diff", grade.flags, gap="")
-    yield from titled("  Passed only when run again", grade.flakes, gap="")
-    yield from titled("  Edits to the test side, which grading leaves out", grade.replaced, gap="")
+        status = "clean" if result.outcome == "passed" else headline(result.message)
+        yield f"  {result.kind.capitalize()} ({result.name}), which is not graded: {status}"
+    yield from titled_list("  Flagged, so read the diff", grade.flags, gap="")
+    yield from titled_list("  Passed only when run again", grade.flakes, gap="")
+    yield from titled_list(
+        "  Edits to the test side, which grading leaves out", grade.replaced, gap=""
+    )
     if grade.verdict == "error":
         yield from log_lines(grade.log)

@@ -1,10 +1,10 @@
-"""The text form of what models said, and of what that took."""
+"""The text form of what models said of candidates, and of the tokens that they used."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from snowpr.cli.output import Reply, table
-from snowpr.cli.views.marks import standings_lines
+from snowpr.cli.views.scores import agreement_lines
 from snowpr.records.opinion import Opinions, Provenance, Usage
 from snowpr.words import count, listed
 
@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from snowpr.pipeline.build.stage import StageReport
     from snowpr.pipeline.results.calibrate import CalibrationResult
 
-_MOST_ROWS = 50
-_MOST_REASONS = 5
+_MAX_ROWS = 50
+_MAX_REASONS = 5
 _DONE = {
     "judge": "judged",
     "inspector": "inspected",
@@ -25,56 +25,63 @@ _DONE = {
 
 
 def opinions_lines(opinions: Opinions) -> Iterator[str]:
-    if judged := opinions.judgement:
+    if judgement := opinions.judgement:
         yield (
-            f"\nJudge: {judged.verdict}. Hardness {judged.hardness} of 5, "
-            f"gradeability {judged.gradeability} of 5, predicted {judged.difficulty}."
+            f"\nJudge: {judgement.verdict}. Hardness {judgement.hardness} of 5, "
+            f"gradeability {judgement.gradeability} of 5, predicted {judgement.difficulty}."
         )
-        yield f"  {_flat(judged.reasoning)}"
-        for one in judged.objections:
-            yield f"  {one.fault}: {_flat(one.why)}"
-            yield from (f"    > {line}" for line in one.quote.splitlines())
-        yield from provenance_lines(judged.provenance)
-    if seen := opinions.inspection:
-        yield f"\nInspector: {seen.verdict}."
-        yield from (f"  - {_flat(reason)}" for reason in seen.reasons)
-        yield from provenance_lines(seen.provenance)
+        yield f"  {_one_line(judgement.reasoning)}"
+        for objection in judgement.objections:
+            yield f"  {objection.fault}: {_one_line(objection.why)}"
+            yield from (f"    > {line}" for line in objection.quote.splitlines())
+        yield from provenance_lines(judgement.provenance)
+    if inspection := opinions.inspection:
+        yield f"\nInspector: {inspection.verdict}."
+        yield from (f"  - {_one_line(reason)}" for reason in inspection.reasons)
+        yield from provenance_lines(inspection.provenance)
 
 
-def provenance_lines(source: Provenance) -> Iterator[str]:
-    if source.cut:
-        yield f"  The diff was cut, in {listed(source.cut)}."
-    if source.out_of_budget:
+def provenance_lines(provenance: Provenance) -> Iterator[str]:
+    if provenance.cut:
+        yield f"  The diff was cut, in {listed(provenance.cut)}."
+    if provenance.out_of_budget:
         yield "  Its budget ran out before it was done."
-    yield f"  By {source.model}, with the prompt {source.prompt_digest[:8]}: {_took(source.usage)}."
+    usage = _usage_text(provenance.usage)
+    yield f"  By {provenance.model}, with the prompt {provenance.prompt_digest[:8]}: {usage}."
 
 
 def screened_lines(screened: "ScreeningResult") -> Iterator[str]:
-    def row(said: Opinions) -> tuple[object, ...]:
-        verdict = said.judgement.verdict if said.judgement else "not judged"
+    def row(opinions: Opinions) -> tuple[object, ...]:
+        verdict = opinions.judgement.verdict if opinions.judgement else "not judged"
         scores = (
-            getattr(said.judgement, key, "") for key in ("hardness", "gradeability", "difficulty")
+            getattr(opinions.judgement, key, "")
+            for key in ("hardness", "gradeability", "difficulty")
         )
-        return verdict, *scores, _inspected(said)
+        return verdict, *scores, _inspector_verdict(opinions)
 
     pairs = screened.candidates
-    if not any(any(said) for _, said in pairs):
+    if not any(any(opinions) for _, opinions in pairs):
         yield "No candidates." if not pairs else "In the order of a heuristic, not of a model:"
-        yield from table([(one.id, one.origin.title) for one, _ in pairs[:_MOST_ROWS]])
+        yield from table([(change.id, change.origin.title) for change, _ in pairs[:_MAX_ROWS]])
     else:
-        heading = ("ID", "JUDGE", "HARDNESS", "GRADEABILITY", "PREDICTED", "INSPECTOR", "TITLE")
-        rows = [(one.id, *row(said), one.origin.title) for one, said in pairs[:_MOST_ROWS]]
-        yield from table([heading, *rows])
-    if len(pairs) > _MOST_ROWS:
-        yield f"… --json lists the other {len(pairs) - _MOST_ROWS:,}"
-    if rejected := sum(bool(said.rejected_by) for _, said in pairs):
+        header = ("ID", "JUDGE", "HARDNESS", "GRADEABILITY", "PREDICTED", "INSPECTOR", "TITLE")
+        rows = [
+            (change.id, *row(opinions), change.origin.title)
+            for change, opinions in pairs[:_MAX_ROWS]
+        ]
+        yield from table([header, *rows])
+    if len(pairs) > _MAX_ROWS:
+        yield f"… --json lists the other {len(pairs) - _MAX_ROWS:,}"
+    if rejected := sum(bool(opinions.rejected_by) for _, opinions in pairs):
         yield f"Rejected: {rejected:,} of {len(pairs):,}."
     yield from stage_report_lines([screened.report])
 
 
-def _inspected(said: Opinions) -> str:
-    seen = said.inspection
-    return seen.verdict + " (out of budget)" * seen.provenance.out_of_budget if seen else ""
+def _inspector_verdict(opinions: Opinions) -> str:
+    inspection = opinions.inspection
+    if not inspection:
+        return ""
+    return inspection.verdict + (" (out of budget)" if inspection.provenance.out_of_budget else "")
 
 
 def stage_report_lines(reports: Sequence["StageReport"]) -> Iterator[str]:
@@ -86,7 +93,7 @@ def stage_report_lines(reports: Sequence["StageReport"]) -> Iterator[str]:
             continue
         elif report.answered or report.unanswered:
             done = f"answered for {len(report.answered):,}"
-            yield f"{report.stage} ({report.model}): {done}, with {_took(report.usage)}."
+            yield f"{report.stage} ({report.model}): {done}, with {_usage_text(report.usage)}."
         else:
             yield f"{report.stage} ({report.model}): nothing was due."
     yield from (f"{', '.join(names)}: skipped, since {why}." for why, names in skipped.items())
@@ -98,7 +105,7 @@ def stage_report_notes(reports: Sequence["StageReport"]) -> list[str]:
         by_reason: dict[str, list[str]] = {}
         for key, reason in sorted(report.unanswered.items()):
             by_reason.setdefault(reason, []).append(key)
-        commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MOST_REASONS]
+        commonest = sorted(by_reason.items(), key=lambda pair: -len(pair[1]))[:_MAX_REASONS]
         done = _DONE.get(report.stage, f"through the stage {report.stage}")
         notes += (f"Not {done}: {listed(ids)}. {why}" for why, ids in commonest)
         notes += dict.fromkeys(report.notes)
@@ -106,38 +113,39 @@ def stage_report_notes(reports: Sequence["StageReport"]) -> list[str]:
 
 
 def dry_run_reply(plan: "DryRun") -> Reply:
-    heading = ("STAGE", "MODEL", "DUE", "INPUT TOKENS AT FIRST", "ALL TOKENS AT MOST")
+    header = ("STAGE", "MODEL", "DUE", "INPUT TOKENS AT FIRST", "ALL TOKENS AT MOST")
     rows = {stage: (stage, "none", due, 0, 0) for stage, due in plan.due.items()}
     for estimate in plan.estimates:
         tokens = (estimate.input_tokens, estimate.most_tokens)
         rows[estimate.stage] = (estimate.stage, estimate.model or "none", estimate.due, *tokens)
-    lines = list(table([heading, *rows.values()]))
+    lines = list(table([header, *rows.values()]))
     if not plan.estimates:
         lines.append("No model would be asked.")
     return Reply(vars(plan), lambda: lines, "Without --dry-run, it does the work.")
 
 
-def calibration_lines(found: "CalibrationResult") -> Iterator[str]:
-    def shown(value: float | None, interval: tuple[float, float] | None) -> str:
+def calibration_lines(result: "CalibrationResult") -> Iterator[str]:
+    def with_interval(value: float | None, interval: tuple[float, float] | None) -> str:
         if value is None or interval is None:
             return "unknown"
         return f"{value:.0%} (95% interval: {interval[0]:.0%} to {interval[1]:.0%})"
 
-    yield from standings_lines(found.rubrics)
-    if not (judge := found.judge):
+    yield from agreement_lines(result.rubrics)
+    if not (judge := result.judge):
         return
     if judge.labelled:
-        authors = ", ".join(f"{number} from a {by}" for by, number in found.labelled_by.items())
-        yield f"{', '.join(found.models)} against {count(judge.labelled, 'label')} ({authors})"
+        authors = ", ".join(f"{number} from a {by}" for by, number in result.labelled_by.items())
+        yield f"{', '.join(result.models)} against {count(judge.labelled, 'label')} ({authors})"
         rows = [
             ("", "LABELLED KEEP", "LABELLED REJECT"),
             ("it kept", judge.kept_rightly, judge.kept_wrongly),
             ("it rejected", judge.rejected_wrongly, judge.rejected_rightly),
         ]
         yield from table(rows, "  ")
-        yield f"Precision of keeping: {shown(judge.precision, judge.precision_interval)}"
-        yield f"Recall of keeping: {shown(judge.recall, judge.recall_interval)}"
-        yield from [f"They differ on {listed(judge.disagreements)}."] * bool(judge.disagreements)
+        yield f"Precision of keeping: {with_interval(judge.precision, judge.precision_interval)}"
+        yield f"Recall of keeping: {with_interval(judge.recall, judge.recall_interval)}"
+        if judge.disagreements:
+            yield f"They differ on {listed(judge.disagreements)}."
     else:
         yield "Precision and recall: unknown. No judged candidate has a decision or a label."
     if not judge.tried:
@@ -151,10 +159,10 @@ def calibration_lines(found: "CalibrationResult") -> Iterator[str]:
         yield f"Spearman correlation: {judge.spearman:+.2f} (p = {judge.p_value:.2g})"
 
 
-def _took(usage: Usage) -> str:
+def _usage_text(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
-    return f"{count(usage.requests, 'request')}, {'about ' * usage.estimated}{tokens}"
+    return f"{count(usage.requests, 'request')}, {'about ' if usage.estimated else ''}{tokens}"
 
 
-def _flat(text: str) -> str:
+def _one_line(text: str) -> str:
     return " ".join(text.split())

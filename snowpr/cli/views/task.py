@@ -1,4 +1,4 @@
-"""Tasks and changes, one by one."""
+"""The text form of tasks and changes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,12 @@ from textwrap import indent
 
 from snowpr.checks import TEXT_CHECKS
 from snowpr.cli.output import table
-from snowpr.cli.views import MEANINGS, log_lines, titled
+from snowpr.cli.views import STATE_MEANINGS, log_lines, titled_list
 from snowpr.cli.views.audit import SUSPENDED, audit_lines
 from snowpr.cli.views.opinions import opinions_lines
 from snowpr.records.change import Change, Origin
 from snowpr.records.opinion import Opinions
-from snowpr.records.review import MAIN
+from snowpr.records.review import MAIN, Decision
 from snowpr.records.task import Task
 from snowpr.words import count
 
@@ -19,25 +19,22 @@ from snowpr.words import count
 def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
     def state(task: Task) -> str:
         failures = task.checks.failures if task.checks and task.state == "failed" else []
-        return " ".join([task.state, *failures, *["blocked"] * bool(task.blockers)])
+        return " ".join([task.state, *failures, *(["blocked"] if task.blockers else [])])
 
     rows = [
         (
-            one.id,
-            state(one),
-            len(one.cases.new),
-            len(one.regression_ids),
-            len(one.checks.warnings if one.checks else ()),
-            len(one.open_findings),
-            one.title,
+            task.id,
+            state(task),
+            len(task.cases.new),
+            len(task.regression_ids),
+            len(task.checks.warnings if task.checks else ()),
+            len(task.open_findings),
+            task.title,
         )
-        for one in tasks
+        for task in tasks
     ]
-    yield from (
-        table([("ID", "STATE", "NEW", "REGRESSION", "WARNINGS", "FINDINGS", "TITLE"), *rows])
-        if rows
-        else ["No tasks."]
-    )
+    header = ("ID", "STATE", "NEW", "REGRESSION", "WARNINGS", "FINDINGS", "TITLE")
+    yield from table([header, *rows]) if rows else ["No tasks."]
 
 
 def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
@@ -54,51 +51,52 @@ def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
     if change.drop:
         yield f"\nDropped by `{change.drop.rule}`. {change.drop.evidence}"
     yield from opinions_lines(opinions)
-    yield from titled("Added cases", list(map(str, change.cases.added)))
-    yield from titled("Changed cases", list(map(str, change.cases.changed)))
-    yield from titled("Changed data", change.cases.data)
+    yield from titled_list("Added cases", list(map(str, change.cases.added)))
+    yield from titled_list("Changed cases", list(map(str, change.cases.changed)))
+    yield from titled_list("Changed data", change.cases.data)
 
 
 def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
-    meaning, size, cases = MEANINGS[task.state], task.size, task.cases
+    meaning, size, cases = STATE_MEANINGS[task.state], task.size, task.cases
     yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
     yield f"Kind: {task.kind}"
     if task.origin:
         yield from _origin_lines(task.origin)
-    if made := task.authored:
-        dial = f", with seed {made.seed} at scale {made.scale:,}" if made.scale else ""
-        yield f"{made.title}\nAuthored, in the pack {made.pack}{dial}"
+    if authored := task.authored:
+        parameters = (
+            f", with seed {authored.seed} at scale {authored.scale:,}" if authored.scale else ""
+        )
+        yield f"{authored.title}\nAuthored, in the pack {authored.pack}{parameters}"
     yield f"Fix: {count(size.files, 'source file')}, +{size.added_lines} -{size.removed_lines}"
     for suite in task.suites:
-        place = (
+        where = (
             f" in {folder}" if task.other_suites and (folder := suite.environment.folder) else ""
         )
-        yield f"Environment{place}: {suite.environment.summary}"
-    rated = task.labels.difficulty or "unrated"
+        yield f"Environment{where}: {suite.environment.summary}"
+    difficulty = task.labels.difficulty or "unrated"
     area = "the top folder" if task.area == "." else task.area
-    yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {rated}."
-    for one in task.decisions:
-        verb = "Approved" if one.action == "approve" else "Rejected"
-        verb += f" the variant {one.variant}," * (one.variant != MAIN)
-        void = ", before the last edit" * (one.revision != task.with_variant(one.variant).revision)
-        yield f"{verb} by {one.reviewer} ({one.by}) on {one.at:%Y-%m-%d}{void}. {one.reason}"
-    yield from [SUSPENDED] * task.is_suspended
+    yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {difficulty}."
+    yield from (_decision_line(task, decision) for decision in task.decisions)
+    if task.is_suspended:
+        yield SUSPENDED
     if problem := task.problem:
         yield f"\nThe environment is broken. {problem.cause}\nRemedy: {problem.remedy}"
         yield from log_lines(problem.log)
     yield from opinions_lines(opinions)
     if task.checks:
         yield "\nChecks"
-        rows = [(name, one.status, one.detail) for name, one in task.checks.results.items()]
+        rows = [(name, check.status, check.detail) for name, check in task.checks.results.items()]
         yield from table(rows, "  ")
-        yield from (f"  → {one.advice}" for one in task.checks.results.values() if one.advice)
-        yield from titled("Warnings", task.checks.warnings)
+        yield from (f"  → {check.advice}" for check in task.checks.results.values() if check.advice)
+        yield from titled_list("Warnings", task.checks.warnings)
     yield from audit_lines(task)
-    mark = "  (cannot be loaded on the base)"
-    yield from titled("New cases", [one.id + (mark if one.unbuilt else "") for one in cases.new])
-    yield from titled("Checks and units with regression cases", _regression_lines(task))
-    yield from titled(
-        "Set aside", [f"{one.id}  {one.reason}: {one.detail}" for one in cases.set_aside]
+    unbuilt = "  (cannot be loaded on the base)"
+    yield from titled_list(
+        "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]
+    )
+    yield from titled_list("Checks and units with regression cases", _regression_lines(task))
+    yield from titled_list(
+        "Set aside", [f"{case.id}  {case.reason}: {case.detail}" for case in cases.set_aside]
     )
     description, written = task.description, task.written
     if written and written.faults and description.is_ours:
@@ -106,29 +104,48 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from (f"  {fault}" for fault in written.faults)
     yield f"\nDescription (by {' '.join(filter(None, [description.author, description.name]))})"
     yield indent(task.description.text.rstrip(), "  ")
-    for told in task.all_variants[1:]:
-        about = f"by {told.description.name}, revision {told.revision[:12]}"
-        yield f"\nVariant {told.variant}: {told.state} ({about})"
-        yield indent(told.description.text.rstrip(), "  ")
+    for variant in task.all_variants[1:]:
+        about = f"by {variant.description.name}, revision {variant.revision[:12]}"
+        yield f"\nVariant {variant.variant}: {variant.state} ({about})"
+        yield indent(variant.description.text.rstrip(), "  ")
+
+
+def _decision_line(task: Task, decision: Decision) -> str:
+    line = "Approved" if decision.action == "approve" else "Rejected"
+    if decision.variant != MAIN:
+        line += f" the variant {decision.variant},"
+    line += f" by {decision.reviewer} ({decision.by}) on {decision.at:%Y-%m-%d}"
+    if decision.revision != task.with_variant(decision.variant).revision:
+        line += ", before the last edit"
+    return f"{line}. {decision.reason}"
 
 
 def _regression_lines(task: Task) -> list[str]:
-    """By unit, since there may be thousands."""
+    """Returns the static checks and a count of cases for each unit, since there may be
+    thousands.
+    """
     counts = Counter(case.unit for case in task.cases.regression)
     for suite in task.suites:
-        counts.update({k: sum(map(len, v.values())) for k, v in suite.existing.cases.items()})
+        counts.update(
+            {
+                unit: sum(map(len, sources.values()))
+                for unit, sources in suite.existing.cases.items()
+            }
+        )
     checks = [check.command for check in task.static_checks if check.kind == "types"]
     return [*checks, *(f"{unit}  {number:,}" for unit, number in counts.items())]
 
 
-def concern_lines(task: Task) -> Iterator[str]:
+def check_problem_lines(task: Task) -> Iterator[str]:
+    """Yields the checks that fail, and all warnings."""
     for name, result in task.checks.results.items() if task.checks else ():
         if result.status == "fail":
             yield f"  {name} fails. {result.detail}\n  → {result.advice}"
         yield from (f"  Warning: {warning}" for warning in result.warnings)
 
 
-def step_for(task: Task) -> str:
+def next_step_for(task: Task) -> str:
+    """Returns the advice on what to do with the task next."""
     if task.variant != MAIN and task.state in ("draft", "failed"):
         verb = "approve" if task.state == "draft" else "describe --file F"
         return f"`snowpr {verb} {task.id} --variant {task.variant}`"

@@ -1,4 +1,4 @@
-"""demo, init, doctor and farm."""
+"""The commands `demo`, `init`, `doctor` and `farm`."""
 
 import shlex
 import time
@@ -14,43 +14,43 @@ from snowpr.cli.reporting import report_lines
 
 @click.command()
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
-@click.option("--bazel", is_flag=True, help="Take a Java and C++ monorepo, built with Bazel.")
+@click.option("--bazel", is_flag=True, help="Use a sample Java and C++ monorepo, built with Bazel.")
 @json_option
 def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
     """Run every stage on a sample repository.
 
-    It is written to DIR, or else to a new temporary folder.
+    The sample is written to DIR, or else to a new temporary folder.
     """
     from snowpr.cli.views.funnel import changes_lines, funnel_lines
     from snowpr.cli.views.grade import grade_lines
     from snowpr.cli.views.task import tasks_lines
     from snowpr.pipeline.setup.demo import run_demo
 
-    shown = run_demo(folder, progress, bazel)
+    result = run_demo(folder, progress, bazel)
 
     def lines() -> Iterator[str]:
-        yield f"1. Mined the sample repository in {shown.repository}\n"
-        yield from changes_lines(shown.changes)
+        yield f"1. Mined the sample repository in {result.repository}\n"
+        yield from changes_lines(result.changes)
         yield "\n2. Drafted, checked and audited tasks, and approved the sound ones by script\n"
-        yield from tasks_lines(shown.tasks)
-        yield f"\n3. Froze and verified release {shown.release}\n"
-        yield from funnel_lines(shown.funnel)
+        yield from tasks_lines(result.tasks)
+        yield f"\n3. Froze and verified release {result.release}\n"
+        yield from funnel_lines(result.funnel)
         yield "\n4. Graded some scripted attempts at one task\n"
-        for name, grade in shown.grades.items():
+        for name, grade in result.grades.items():
             yield from grade_lines(name, grade)
-        yield f"\n5. Reported on the trials of some scripted agents, also in {shown.page}\n"
-        yield from report_lines(shown.report, is_brief=True)
+        yield f"\n5. Reported on the trials of some scripted agents, also in {result.page}\n"
+        yield from report_lines(result.report, is_brief=True)
 
     document = {
-        "repository": shown.repository,
-        "funnel": shown.funnel,
-        "release": shown.release,
-        "grades": shown.grades,
-        "report": shown.report,
-        "html": shown.page,
+        "repository": result.repository,
+        "funnel": result.funnel,
+        "release": result.release,
+        "grades": result.grades,
+        "report": result.report,
+        "html": result.page,
     }
     step = (
-        f"`snowpr -C {shlex.quote(str(shown.repository))} show {shown.tasks[0].id}`, "
+        f"`snowpr -C {shlex.quote(str(result.repository))} show {result.tasks[0].id}`, "
         "then `snowpr build --since 30d` in a clone of your own."
     )
     return reply(Reply(document, lines, step), as_json)
@@ -61,11 +61,14 @@ def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
     "--repo",
     metavar="PATH",
     type=click.Path(path_type=Path),
-    help="Keep the benchmark in this folder, apart from the repository at PATH.",
+    help="Keep the benchmark in the current folder, apart from the repository at PATH.",
 )
 @json_option
 def init(repo: Path | None, as_json: bool) -> int:
-    """Write a commented snowpr.toml. None is needed."""
+    """Write a commented snowpr.toml.
+
+    The file is optional: every setting has a default or is detected.
+    """
     from dataclasses import asdict
 
     from snowpr.pipeline.setup.init import init as write_config
@@ -78,22 +81,22 @@ def init(repo: Path | None, as_json: bool) -> int:
 @click.command()
 @json_option
 def doctor(as_json: bool) -> int:
-    """Try what SnowPR needs here, and say what is missing."""
+    """Test what SnowPR needs here, and say what is missing."""
     from snowpr.pipeline.setup.doctor import examine
 
     findings = list(examine(Path()))
-    healthy = all(one.status != "problem" for one in findings)
+    healthy = all(finding.status != "problem" for finding in findings)
     rows = []
-    for one in findings:
-        first, *more = f"{one.detail}\n{one.remedy}".splitlines()
-        rows += [(one.status, one.name, first), *(("", "", line) for line in more)]
-    answer = Reply(
+    for finding in findings:
+        first, *more = f"{finding.detail}\n{finding.remedy}".splitlines()
+        rows += [(finding.status, finding.name, first), *(("", "", line) for line in more)]
+    result = Reply(
         document={"ok": healthy, "findings": findings},
         lines=lambda: table(rows),
         next_step="`snowpr build --since 30d`" if healthy else "Mend that, and run it again.",
-        code=max(one.exit_code for one in findings),
+        code=max(finding.exit_code for finding in findings),
     )
-    return reply(answer, as_json)
+    return reply(result, as_json)
 
 
 @click.group()
@@ -110,22 +113,25 @@ def farm() -> None:
     help="The port to listen on. 0 takes a free one.  [default: 8980]",
 )
 @click.option(
-    "--jobs", type=POSITIVE, metavar="N", help="Actions at once.  [default: one a core, up to 8]"
+    "--jobs",
+    type=POSITIVE,
+    metavar="N",
+    help="How many Bazel actions run at once.  [default: one a core, up to 8]",
 )
 @json_option
 def up(port: int, jobs: int | None, as_json: bool) -> int:
-    """Serve remote execution on loopback, until Ctrl-C."""
+    """Serve Bazel remote execution on localhost, until Ctrl-C."""
     from snowpr.pipeline.setup.farm import local_farm
 
     with local_farm(port, jobs) as running:
-        answer = Reply(
+        result = Reply(
             document={"remote_executor": running.url},
             lines=lambda: ["[bazel]", f'remote_executor = "{running.url}"'],
             next_step="Put that in snowpr.toml, and run `snowpr doctor` in another terminal.",
             notes=["It has no password: every user of this machine can run commands in it."],
         )
         try:
-            reply(answer, as_json)
+            reply(result, as_json)
             while running.is_up:
                 time.sleep(1)
         except KeyboardInterrupt:
