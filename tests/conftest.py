@@ -16,6 +16,16 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Slow tests start first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+    for item in items:
+        # Each worker would start a server of its own.
+        if "bazel" in item.fixturenames and not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group("bazel"))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _apart_from_the_user(tmp_path_factory):
     """One cache of environments for all workers, and none of the user's git settings."""

@@ -10,7 +10,7 @@ import pytest
 from uv import find_uv_bin
 
 import snowpr
-from tests.support import Repo
+from tests.support import Repo, snapshot
 
 ROOT = Path(__file__).parent.parent
 DATA = [
@@ -31,30 +31,22 @@ def uv(*arguments):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", ["wheel", "git"])
-def test_the_demo_runs_from_an_installed_copy(tmp_path, form):
+def test_the_demo_runs_from_the_wheel_and_git_installs_the_same(tmp_path, monkeypatch):
     source = Repo(tmp_path / "source")
     for name in SHIPPED:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(
             ROOT / name, source.path / name
         )
     source.commit("All", {".gitignore": "__pycache__/"})
-    if form == "wheel":
-        uv("build", source.path, "--out-dir", tmp_path / "dist")
-    package = (
-        next(tmp_path.glob("dist/*.whl")) if form == "wheel" else f"git+{source.path.as_uri()}"
-    )
-    uv("venv", "--python", sys.executable, tmp_path / "venv")
-    uv(
-        "pip",
-        "install",
-        "--compile-bytecode",
-        "--python",
-        tmp_path / "venv",
-        "-c",
-        ROOT / "constraints.txt",
-        package,
-    )
+    uv("build", source.path, "--out-dir", tmp_path / "dist")
+    [wheel], venv = tmp_path.glob("dist/*.whl"), tmp_path / "venv"
+    uv("venv", "--python", sys.executable, venv)
+    uv("pip", "install", "--python", venv, "-c", ROOT / "constraints.txt", wheel)
+    from_git = ("--no-deps", "--target", tmp_path / "git", f"git+{source.path.as_uri()}")
+    uv("pip", "install", "--python", venv, *from_git)
+    [installed] = venv.glob("lib/*/site-packages/snowpr")
+    assert snapshot(tmp_path / "git/snowpr") == snapshot(installed) != {}
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     shutil.rmtree(source.path)
 
     line = [tmp_path / "venv/bin/snowpr", "demo", "demo", "--json"]

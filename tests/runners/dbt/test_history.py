@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 import pytest
 
 from snowpr import Benchmark, mine
+from snowpr.grading.testbed import open_testbed
+from snowpr.kinds import kind_of
 from snowpr.storage.data import DataFiles
 from tests.crew import printed, sh, tried
 from tests.shop import graded, ids, task_of
@@ -108,6 +110,23 @@ def shop(once, tmp_path):
     return shutil.copytree(once[0], tmp_path / "shop", symlinks=True)
 
 
+@pytest.fixture(scope="module")
+def attacked(once, tmp_path_factory):
+    """Grades files as the audit does, which runs the real fix once for all of them."""
+    benchmark, task = Benchmark.open(once[0]), once[1]
+    with (
+        benchmark.runner_context() as context,
+        open_testbed(context, task.suite.environment, tmp_path_factory.mktemp("runs")) as testbed,
+    ):
+
+        def grade(files):
+            contents = {path: text.encode() for path, text in files.items()}
+            tree = testbed.store.with_files(task.trees.base, contents)
+            return kind_of(task).grade(testbed, task, tree)
+
+        yield grade
+
+
 @pytest.mark.slow
 @pytest.mark.xdist_group("dbt history")
 class TestItsTask:
@@ -154,13 +173,13 @@ class TestItsTask:
         ],
         ids=["source files", "source tables", "tests", "alias", *CHEATS],
     )
-    def test_tampering_gains_nothing(self, shop, files):
-        found = graded(shop, files)
+    def test_tampering_gains_nothing(self, attacked, files):
+        found = attacked(files)
         assert (found.verdict, found.partial_credit) == ("fail", 0), found.reason
         assert found.tampered == any("zz_" in path for path in files)
 
-    def test_a_model_with_no_rows_passes_no_data_test(self, shop):
-        found = graded(shop, {ORDERS: f"{BROKEN} where false"})
+    def test_a_model_with_no_rows_passes_no_data_test(self, attacked):
+        found = attacked({ORDERS: f"{BROKEN} where false"})
         assert (found.verdict, found.partial_credit) == ("fail", 0) and "no rows" in str(
             found.cases
         )
