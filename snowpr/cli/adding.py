@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snowpr.cli.building import about, checked_code
-from snowpr.cli.options import POSITIVE, by_option, jobs_option, json_option, repeats_option
+from snowpr.cli.options import (
+    by_option,
+    count_option,
+    jobs_option,
+    json_option,
+    path_option,
+    repeatable_option,
+    repeats_option,
+)
 from snowpr.cli.output import Reply, progress, reply
 
 if TYPE_CHECKING:
@@ -17,10 +25,9 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[DIR]...", type=click.Path(path_type=Path))
-@click.option(
+@path_option(
     "--scaffold",
     metavar="DIR",
-    type=click.Path(path_type=Path),
     help="Add nothing, and write an example task to DIR or, with --pack, the pack's tasks.",
 )
 @click.option(
@@ -28,25 +35,20 @@ if TYPE_CHECKING:
     metavar="NAME",
     help="Generate the tasks of a pack: `warehouse`, `dataops` or `concerns`.",
 )
-@click.option(
+@repeatable_option(
     "--seed",
     "seeds",
-    multiple=True,
     type=click.IntRange(0, 10**9),
     metavar="N",
     help="The random seed of the pack's data. Repeatable.  [default: 1]",
 )
-@click.option(
+@count_option(
     "--scale",
     "scales",
     multiple=True,
-    type=POSITIVE,
-    metavar="N",
     help="The size of the pack's data. Repeatable.  [default: the pack's]",
 )
-@click.option(
-    "--task", "only", multiple=True, metavar="NAME", help="Only this task of the pack. Repeatable."
-)
+@repeatable_option("--task", "only", metavar="NAME", help="Only this task of the pack. Repeatable.")
 @click.option(
     "--author", metavar="NAME", help="Who wrote the description.  [default: git's user.name]"
 )

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from snowpr.cli.options import (
-    POSITIVE,
     cluster_option,
+    count_option,
     dry_run_option,
     jobs_option,
     json_option,
     open_benchmark,
+    repeatable_option,
     repeats_option,
     tasks_argument,
     window_options,
@@ -67,20 +68,13 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 
 @click.command()
 @window_options
-@click.option(
+@repeatable_option(
     "--kind",
     "kinds",
-    multiple=True,
     metavar="KIND",
     help="A kind of task to build. Give it once for each.  [default: change]",
 )
-@click.option(
-    "--limit",
-    type=POSITIVE,
-    default=50,
-    metavar="N",
-    help="Candidates to build, of each kind.  [default: 50]",
-)
+@count_option("--limit", default=50, help="Candidates to build, of each kind.  [default: 50]")
 @repeats_option
 @click.option("--no-audit", is_flag=True, help="Leave the audit for `snowpr audit`.")
 @jobs_option

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from snowpr.cli.options import Finite, completing, json_option
+from snowpr.cli.options import Finite, completing, json_option, repeatable_option
 from snowpr.cli.output import Reply, progress, reply
-from snowpr.cli.reporting import gap_option, release_option, sources_argument
+from snowpr.cli.reporting import gap_option, release_filter_option, sources_argument
 
 if TYPE_CHECKING:
     from snowpr.records.rubric import Detector
@@ -32,10 +32,9 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
     help="Exit with 1 if A is shown to be worse (`worse`), or unless it is shown to be better "
     "(`not-better`).",
 )
-@click.option(
+@repeatable_option(
     "--detector",
     "detectors",
-    multiple=True,
     type=click.Choice(["keywords", "structure", "judge"]),
     help="With --metric coverage, count only the concerns that have this detector. Repeatable.",
 )
@@ -58,7 +57,7 @@ _FILE = click.Path(path_type=Path, dir_okay=False)
     metavar="FILE",
     help="Store A's coverage in FILE as a baseline, unless a gate fails.",
 )
-@release_option
+@release_filter_option
 @gap_option
 @json_option
 def compare(

@@ -5,12 +5,7 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import (
-    completing,
-    json_option,
-    open_benchmark,
-    variant_option,
-)
+from snowpr.cli.options import completing, json_option, open_benchmark, path_option, variant_option
 from snowpr.cli.output import Reply, progress, reply
 from snowpr.words import count
 
@@ -28,10 +23,9 @@ _KEEP_PRIVATE = (
     type=click.Choice(["swebench", "harbor"]),
     help="Write SWE-bench instances, or Harbor tasks.",
 )
-@click.option(
+@path_option(
     "--out",
     required=True,
-    type=click.Path(path_type=Path),
     metavar="PATH",
     help="A new .jsonl file for swebench, or a new folder for harbor.",
 )

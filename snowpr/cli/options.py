@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
 import click
@@ -28,27 +30,25 @@ class Finite(click.FloatRange):
 POSITIVE = click.IntRange(min=1)
 SECONDS = Finite(min=0, min_open=True, max=365 * 24 * 3600)
 
+count_option = partial(click.option, type=POSITIVE, metavar="N")
+path_option = partial(click.option, type=click.Path(path_type=Path))
+repeatable_option = partial(click.option, multiple=True)
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 dry_run_option = click.option(
     "--dry-run",
     is_flag=True,
     help="Only estimate the tokens that models would take. No server is asked.",
 )
-jobs_option = click.option(
-    "--jobs", type=POSITIVE, metavar="N", help="Tasks at once.  [default: one a core, up to 8]"
-)
+jobs_option = count_option("--jobs", help="Tasks at once.  [default: one a core, up to 8]")
 cluster_option = click.option(
     "--cluster", metavar="ADDRESS", help="A Dask scheduler, whose workers run the tests and agents."
 )
 drafts_option = click.option(
     "--drafts", is_flag=True, help="Use the tasks as they are now, in place of a release."
 )
-repeats_option = click.option(
-    "--repeats",
-    type=POSITIVE,
-    default=3,
-    metavar="N",
-    help="Test runs with the fix, and without it.  [default: 3]",
+repeats_option = count_option(
+    "--repeats", default=3, help="Test runs with the fix, and without it.  [default: 3]"
 )
 
 
@@ -59,26 +59,15 @@ def window_options(command: F) -> F:
             "--github", is_flag=True, help="Ask GitHub for PR text, issues and rebase merges."
         ),
         click.option("--strict", is_flag=True, help="Only changes that add a case."),
-        click.option("--area", "areas", multiple=True, metavar="NAME", help="Only these areas."),
-        click.option(
-            "--path", "paths", multiple=True, metavar="GLOB", help="Only fixes in these paths."
-        ),
-        click.option(
-            "--language",
-            "languages",
-            multiple=True,
-            metavar="NAME",
-            help="Only fixes in these languages.",
+        repeatable_option("--area", "areas", metavar="NAME", help="Only these areas."),
+        repeatable_option("--path", "paths", metavar="GLOB", help="Only fixes in these paths."),
+        repeatable_option(
+            "--language", "languages", metavar="NAME", help="Only fixes in these languages."
         ),
         click.option(
             "--branch", metavar="REF", help="The branch, tag or commit to mine.  [default: HEAD]"
         ),
-        click.option(
-            "--last",
-            type=POSITIVE,
-            metavar="N",
-            help="Only the newest N changes.  [default: 500 without --since]",
-        ),
+        count_option("--last", help="Only the newest N changes.  [default: 500 without --since]"),
         click.option(
             "--until",
             metavar="DATE",
@@ -144,6 +133,9 @@ def completing(kind: Literal["tasks", "releases", "agents"]) -> Completer:
     return complete
 
 
+release_option = partial(
+    click.option, "--release", metavar="VERSION", shell_complete=completing("releases")
+)
 task_argument = click.argument("task_id", metavar="ID", shell_complete=completing("tasks"))
 tasks_argument = click.argument(
     "ids", nargs=-1, metavar="[ID]...", shell_complete=completing("tasks")

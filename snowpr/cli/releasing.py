@@ -12,6 +12,8 @@ from snowpr.cli.options import (
     jobs_option,
     json_option,
     open_benchmark,
+    path_option,
+    repeatable_option,
     repeats_option,
 )
 from snowpr.cli.output import Reply, progress, reply, table
@@ -35,10 +37,9 @@ def release() -> None:
 @release.command()
 @click.argument("version")
 @click.option("--notes", default="", metavar="TEXT", help="What changed, in your own words.")
-@click.option(
+@repeatable_option(
     "--with",
     "others",
-    multiple=True,
     metavar="DIR",
     help="Also take the approved tasks of the benchmark in DIR. Repeatable.",
 )
@@ -137,10 +138,9 @@ def diff(old: str, new: str, as_json: bool) -> int:
 
 @release.command()
 @click.argument("version", required=False, shell_complete=completing("releases"))
-@click.option(
+@path_option(
     "--trials",
     multiple=True,
-    type=click.Path(path_type=Path),
     metavar="SOURCE",
     help="Trials or a table, to find the tasks that no agent solves.  [default: those of `run`]",
 )

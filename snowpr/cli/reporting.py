@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from snowpr.cli.options import (
-    POSITIVE,
     Finite,
     completing,
+    count_option,
     json_option,
+    release_option,
+    repeatable_option,
 )
 from snowpr.cli.output import Reply, progress, reply
 
@@ -23,17 +25,13 @@ _FILE = click.Path(path_type=Path, allow_dash=True)
 _MAX_LISTED_TASKS = 5
 
 sources_argument = click.argument("sources", nargs=-1, metavar="[SOURCE]...")
-release_option = click.option(
-    "--release",
-    shell_complete=completing("releases"),
-    metavar="VERSION",
-    help="Count only the trials that were graded against this release.",
+release_filter_option = release_option(
+    help="Count only the trials that were graded against this release."
 )
-gap_option = click.option(
+gap_option = repeatable_option(
     "--gap",
     "gaps",
     type=Finite(min=0.1, max=100),
-    multiple=True,
     default=(10, 5),
     metavar="POINTS",
     help="Say how many tasks it takes to detect a gap of this many percentage points. "
@@ -51,21 +49,15 @@ gap_option = click.option(
     "--csv", type=_FILE, metavar="FILE", help="Write a row for each agent. `-` prints them."
 )
 @click.option("--share", is_flag=True, help="Leave all code and descriptions out of the HTML page.")
-@click.option(
+@repeatable_option(
     "--agent",
     "agents",
     shell_complete=completing("agents"),
-    multiple=True,
     metavar="NAME",
     help="Only this agent. Repeatable.",
 )
-@release_option
-@click.option(
-    "--k",
-    type=POSITIVE,
-    metavar="N",
-    help="The k of pass@k.  [default: the number of trials that most tasks have]",
-)
+@release_filter_option
+@count_option("--k", help="The k of pass@k.  [default: the number of trials that most tasks have]")
 @gap_option
 @json_option
 def report(

@@ -7,13 +7,15 @@ from typing import Any
 import click
 
 from snowpr.cli.options import (
-    POSITIVE,
     SECONDS,
     Finite,
     cluster_option,
     completing,
+    count_option,
     drafts_option,
     json_option,
+    release_option,
+    repeatable_option,
 )
 from snowpr.cli.output import Reply, progress, reply, table
 
@@ -33,27 +35,20 @@ class CommandWithLists(click.Command):
 
 
 @click.command(cls=CommandWithLists)
-@click.option(
+@repeatable_option(
     "--agent",
     "agents",
     shell_complete=completing("agents"),
-    multiple=True,
     required=True,
     metavar="NAME",
     help="One or more agents: `reference` (the real fix), `noop` (no change), or any under "
     "[agents] in snowpr.toml.",
 )
-@click.option(
-    "--release",
-    shell_complete=completing("releases"),
-    metavar="VERSION",
-    help="The release to run, or its folder.  [default: the newest]",
-)
+@release_option(help="The release to run, or its folder.  [default: the newest]")
 @drafts_option
-@click.option(
+@repeatable_option(
     "--task",
     "tasks",
-    multiple=True,
     metavar="ID",
     shell_complete=completing("tasks"),
     help="One or more tasks to run.  [default: all]",
@@ -87,12 +82,7 @@ class CommandWithLists(click.Command):
 @click.option(
     "--no-sandbox", is_flag=True, help="Run the agents as you, with your files and network."
 )
-@click.option(
-    "--jobs",
-    type=POSITIVE,
-    metavar="N",
-    help="How many trials run at once.  [default: one a core, up to 8]",
-)
+@count_option("--jobs", help="How many trials run at once.  [default: one a core, up to 8]")
 @cluster_option
 @json_option
 def run(no_sandbox: bool, as_json: bool, **options: Any) -> int:

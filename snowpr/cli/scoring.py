@@ -8,6 +8,7 @@ import click
 from snowpr.cli.options import (
     json_option,
     open_benchmark,
+    path_option,
     reviewer_options,
     task_argument,
 )
@@ -60,12 +61,7 @@ def score(folders: tuple[Path, ...], as_json: bool) -> int:
 
 @click.command()
 @task_argument
-@click.option(
-    "--file",
-    type=click.Path(path_type=Path),
-    metavar="F",
-    help="A TOML file that replaces the task's own concerns.",
-)
+@path_option("--file", metavar="F", help="A TOML file that replaces the task's own concerns.")
 @click.option("--remove", is_flag=True, help="Remove the task's own concerns.")
 @reviewer_options
 @json_option

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 import click
 
 from snowpr.cli.options import (
-    POSITIVE,
+    count_option,
     dry_run_option,
     json_option,
     open_benchmark,
+    path_option,
     tasks_argument,
 )
 from snowpr.cli.output import Reply, progress, reply
@@ -40,13 +41,7 @@ def judge(ids: tuple[str, ...], dry_run: bool, as_json: bool) -> int:
 
 @click.command()
 @tasks_argument
-@click.option(
-    "--top",
-    type=POSITIVE,
-    default=50,
-    metavar="N",
-    help="How many candidates to inspect.  [default: 50]",
-)
+@count_option("--top", default=50, help="How many candidates to inspect.  [default: 50]")
 @dry_run_option
 @json_option
 def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int:
@@ -68,9 +63,8 @@ def inspect(ids: tuple[str, ...], top: int, dry_run: bool, as_json: bool) -> int
 
 @click.command()
 @click.argument("sources", nargs=-1, type=click.Path(path_type=Path), metavar="[SOURCE]...")
-@click.option(
+@path_option(
     "--labels",
-    type=click.Path(path_type=Path),
     metavar="FILE",
     help="A table of `id` and `label` (keep or reject).  [default: the reviewers' decisions]",
 )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from snowpr.cli.options import POSITIVE, json_option
+from snowpr.cli.options import count_option, json_option, path_option
 from snowpr.cli.output import Reply, progress, reply, table
 from snowpr.cli.reporting import report_lines
 
@@ -57,10 +57,9 @@ def demo(folder: Path | None, bazel: bool, as_json: bool) -> int:
 
 
 @click.command()
-@click.option(
+@path_option(
     "--repo",
     metavar="PATH",
-    type=click.Path(path_type=Path),
     help="Keep the benchmark in the current folder, apart from the repository at PATH.",
 )
 @json_option
@@ -112,12 +111,7 @@ def farm() -> None:
     metavar="N",
     help="The port to listen on. 0 takes a free one.  [default: 8980]",
 )
-@click.option(
-    "--jobs",
-    type=POSITIVE,
-    metavar="N",
-    help="How many Bazel actions run at once.  [default: one a core, up to 8]",
-)
+@count_option("--jobs", help="How many Bazel actions run at once.  [default: one a core, up to 8]")
 @json_option
 def up(port: int, jobs: int | None, as_json: bool) -> int:
     """Serve Bazel remote execution on localhost, until Ctrl-C."""

@@ -7,10 +7,11 @@ import click
 
 from snowpr.cli.options import (
     SECONDS,
-    completing,
     drafts_option,
     json_option,
     open_benchmark,
+    path_option,
+    release_option,
     task_argument,
     variant_option,
 )
@@ -27,12 +28,7 @@ _EXIT_CODES = {"pass": 0, "fail": 1, "error": 3}
 @click.command()
 @task_argument
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path))
-@click.option(
-    "--release",
-    shell_complete=completing("releases"),
-    metavar="VERSION",
-    help="Take the task from this release, given by its version or its folder.",
-)
+@release_option(help="Take the task from this release, given by its version or its folder.")
 @variant_option
 @json_option
 def start(task_id: str, folder: Path, release: str | None, variant: str, as_json: bool) -> int:
@@ -66,18 +62,12 @@ def start(task_id: str, folder: Path, release: str | None, variant: str, as_json
 
 @click.command()
 @click.argument("folders", nargs=-1, metavar="[DIR]...", type=click.Path(path_type=Path))
-@click.option(
+@path_option(
     "--predictions",
-    type=click.Path(path_type=Path),
     metavar="FILE",
     help="Grade the patches in a file of SWE-bench predictions, in place of trials.",
 )
-@click.option(
-    "--release",
-    shell_complete=completing("releases"),
-    metavar="VERSION",
-    help="Grade against this release.  [default: a trial's own, else the newest]",
-)
+@release_option(help="Grade against this release.  [default: a trial's own, else the newest]")
 @drafts_option
 @click.option(
     "--timeout",

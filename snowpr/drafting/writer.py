@@ -72,10 +72,8 @@ def write(
     writing, prose = model.converse(work)
     if writing.faults:
         return writing, None
-    text, provenance = (
-        write_description(task, store, layout, benchmark.data, prose),
-        writing.provenance,
-    )
+    text = write_description(task, store, layout, benchmark.data, prose)
+    provenance = writing.provenance
     return writing, Description(
         text=text, author="model", name=provenance.model, provenance=provenance
     )

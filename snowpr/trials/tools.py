@@ -17,10 +17,8 @@ def install_tools(context: RunnerContext, task: Task, start: Tree, folder: Trial
     """Installs the tools for a workspace that shows `start`. Returns what a sandbox must allow."""
     needs = []
     for number, suite in enumerate(task.suites, start=1):
-        tools, runner = (
-            folder.tools_of(number),
-            runner_named(suite.environment.runner, context.data),
-        )
+        tools = folder.tools_of(number)
+        runner = runner_named(suite.environment.runner, context.data)
         tools.mkdir(parents=True, exist_ok=True)
         needs.append(runner.install_agent_tools(context, suite, start, folder.workspace, tools))
         _write_activate(suite.environment.variables, tools)

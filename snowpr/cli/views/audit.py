@@ -44,10 +44,8 @@ def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
 
 def _adversary_lines(task: Task) -> Iterator[str]:
     if result := task.challenge:
-        graded, confirmed = (
-            f"patches graded: {result.patches}",
-            count(len(result.findings), "confirmed finding"),
-        )
+        graded = f"patches graded: {result.patches}"
+        confirmed = count(len(result.findings), "confirmed finding")
         yield f"  Model adversary: {confirmed}; {graded}."
         yield from (f"    Not confirmed. {claim}" for claim in result.unconfirmed)
         if result.withdrawn:
