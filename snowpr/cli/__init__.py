@@ -34,6 +34,7 @@ from snowpr.cli import (
 from snowpr.cli.logs import add_verbose_option, command_log, only_reads
 from snowpr.errors import DiskFull, InputError, MachineError, SnowPRError
 from snowpr.logs import LOGGER, LogFile
+from snowpr.plugins import blaming_plugins
 
 _INTERRUPTED = 130
 _SECTIONS = {
@@ -182,7 +183,8 @@ def _run(arguments: Sequence[str]) -> int:
 def _run_and_report(arguments: Sequence[str], log_file: LogFile) -> int:
     failure: SnowPRError
     try:
-        code = snowpr.main(arguments, prog_name="snowpr", standalone_mode=False, obj=log_file)
+        with blaming_plugins():
+            code = snowpr.main(arguments, prog_name="snowpr", standalone_mode=False, obj=log_file)
         if code == MachineError.exit_code and log_file.has_written:
             click.echo(_where_to_look(log_file), err=True)
         return int(code or 0)

@@ -141,6 +141,7 @@ class Task(Document):
     origin: Origin | None
     """None for a task that does not come from a history."""
     authored: Authorship | None = None
+    """Set if `snowpr add` took it from a folder or a pack, whatever its kind."""
     dated: datetime
     """Where nothing is locked, its tools and packages are those of this day."""
     mined_area: str = ""

@@ -11,7 +11,10 @@ from snowpr.statistics import detectable_gap
 
 def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask]) -> Datasheet:
     gap, deciders = detectable_gap(len(tasks)), Counter(entry.by for entry in entries)
-    languages = ((task.traits and task.traits.languages) or ("none",) for task in tasks)
+    # A task that is made from a dropped change has no traits.
+    languages = (
+        (task.traits.languages or ("none",)) if task.traits else ("unknown",) for task in tasks
+    )
     return Datasheet(
         tasks=len(tasks),
         variants=sum(len(task.variants) for task in tasks),

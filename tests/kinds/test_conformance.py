@@ -8,6 +8,7 @@ import shutil
 import sys
 from functools import partial
 from pathlib import Path
+from urllib.request import urlopen
 
 import pytest
 
@@ -23,6 +24,7 @@ from snowpr.pipeline.build.task_stages import DraftStage
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
 from snowpr.storage.data import DataFiles
+from snowpr.web import serve
 from tests.rubrics.questions import FILES
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr
 from tests.support import write
@@ -194,6 +196,30 @@ def test_without_its_kind_a_task_can_be_read_and_the_others_built(shop, without_
     assert ask(shop, "show", TASKS["removal"])["kind"] == "removal"
     assert ask(shop, "build", "--repeats", 2, "--no-audit")["built"] == []
     assert "Did you mean change?" in snowpr(shop, "build", "--kind", "chnage", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    "command", [("check", "--repeats", 3), ("audit", "--dry-run"), ("draft", "--dry-run")]
+)
+def test_a_due_task_whose_kind_is_not_installed_is_skipped(shop, without_toys, tmp_path, command):
+    copy = shutil.copytree(shop, tmp_path / "shop", symlinks=True)
+    benchmark = Benchmark.open(copy)
+    for task_id in ("change", "authored", "answer"):
+        benchmark.home.task(TASKS[task_id]).unlink()
+    benchmark.tasks.update(TASKS["removal"], lambda task: task.replace(settings="older"))
+    warning = f"Warning: {TASKS['removal']} is skipped."
+    assert snowpr(copy, *command).stderr.count(warning) == 1
+
+
+def test_what_is_shown_of_a_task_with_no_new_cases_is_true(shop, tmp_path):
+    assert "tried nothing" in snowpr(shop, "audit", TASKS["removal"]).stdout
+    assert "Area: none." in snowpr(shop, "show", TASKS["removal"]).stdout
+    snowpr(shop, "start", TASKS["removal"], tmp_path / "trial")
+    assert "0% of the facts." in snowpr(shop, "grade", tmp_path / "trial", code=1).stdout
+    with serve(Benchmark.open(shop), "127.0.0.1", 0, "dev") as app:
+        assert b"no attack tried" in urlopen(f"{app.url}tasks/{TASKS['removal']}").read()
+    sheet = (Benchmark.open(shop).home.releases / "v1/DATASHEET.md").read_text()
+    assert "| unknown | 1 |" in sheet
 
 
 def test_a_kind_starts_no_more_than_the_limit_and_takes_no_other_kinds_id(four):

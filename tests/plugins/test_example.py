@@ -156,8 +156,11 @@ def test_a_plugin_that_raises_in_its_work_is_one_message_and_no_verdict(example,
     run = "run --drafts --agent deleter --trials 1"
     fault = "of the package acme-snowpr raised FileNotFoundError: oops."
     assert f"The forge 'acme' {fault}" in str(sabotaged("forge", "ExportedFile.page", "mine", 0))
+    assert sabotaged("forge", "AcmeForge.connect", "mine")[0]["error"].endswith(f"'acme' {fault}")
     failure, _ = sabotaged("kind", "Removal.candidates", build)
     assert failure["error"] == f"The kind of task 'removal' {fault}"
+    failure, _ = sabotaged("runner", "CommandRunner.open", build)
+    assert failure["error"] == f"The test runner 'acme' {fault}"
     snowpr(example, shop, build)
     assert sabotaged("agents", "Deleter.work", run)[0]["error"] == f"The harness 'deleter' {fault}"
     failure, _ = sabotaged("kind", "Removal.facts", run)

@@ -144,7 +144,7 @@ def test_a_mined_task_is_scored_beside_its_verdict(built, tmp_path):
 
 def test_an_authored_task_is_not_for_the_inspector_and_a_run_needs_an_agent(tmp_path):
     benchmark = questions(tmp_path)
-    with pytest.raises(SnowPRError, match="authored-q0 is authored"):
+    with pytest.raises(SnowPRError, match="authored-q0 is of the kind `answer`"):
         inspect(benchmark, ["authored-q0"])
     with pytest.raises(SnowPRError, match="No agent is named"):
         run(benchmark, [])

@@ -6,13 +6,17 @@ from snowpr.cli.views import log_lines, titled_list
 from snowpr.records.run import headline
 from snowpr.records.trial import Grade
 
+_COUNTED = {"new": "new cases", "fact": "facts"}
+"""The kinds of case that count towards partial credit."""
+
 
 def grade_lines(folder: object, grade: Grade) -> Iterator[str]:
     yield f"{folder}: {grade.verdict} ({grade.task})"
     yield f"  {grade.reason}"
     if grade.verdict == "fail":
-        kinds = {case.kind for case in grade.cases} - {"regression"}
-        share_of = " of the new cases" if kinds == {"new"} or not grade.cases else ""
+        kinds = {case.kind for case in grade.cases}
+        counted = [words for kind, words in _COUNTED.items() if kind in kinds]
+        share_of = f" of the {' and '.join(counted)}" if counted else ""
         yield f"  Partial credit: {grade.partial_credit or 0:.0%}{share_of}."
         yield from titled_list("  Regression cases that do not pass", grade.broken, gap="")
     for result in grade.style:

@@ -74,7 +74,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         )
         yield f"Environment{where}: {suite.environment.summary}"
     difficulty = task.labels.difficulty or "unrated"
-    area = "the top folder" if task.area == "." else task.area
+    area = "the top folder" if task.area == "." else task.area or "none"
     yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {difficulty}."
     yield from (_decision_line(task, decision) for decision in task.decisions)
     if task.is_suspended:

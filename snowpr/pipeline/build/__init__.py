@@ -105,9 +105,8 @@ def check(
     with open_driver(
         benchmark, anew=anew, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
-        return _run(
-            driver, stages, driver.due(stages, named.values() or benchmark.tasks.all())
-        ).tasks
+        tasks = [*named.values()] or selection.due_tasks(driver, stages, benchmark.tasks.all())
+        return _run(driver, stages, tasks).tasks
 
 
 def audit(

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.lookup import find, find_change, find_task, require_candidate, require_sound
 from snowpr.errors import InputError
-from snowpr.kinds import DEFAULT_KINDS, KINDS, TaskKind
+from snowpr.kinds import DEFAULT_KINDS, KINDS, TaskKind, kind_of
+from snowpr.logs import LOGGER
 from snowpr.mining import MiningResult
 from snowpr.mining.window import Window
 from snowpr.pipeline.build.driver import StageDriver
@@ -43,8 +45,10 @@ def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
         return [change for change in benchmark.changes.all() if not change.drop]
     for given in (given for given in ids if not benchmark.changes.find(given)):
         if isinstance(task := find(benchmark, given), Task) and not task.is_one_change:
-            what = "authored" if task.authored else f"of the kind `{task.kind}`"
-            message = f"{task.id} is {what}, and the judge and the inspector read mined changes."
+            message = (
+                f"{task.id} is of the kind `{task.kind}`, "
+                "and the judge and the inspector read mined changes."
+            )
             raise InputError(message, f"`snowpr show {task.id}` gives its checks and its audit.")
     changes = (require_candidate(find_change(benchmark, given)) for given in ids)
     return list({change.id: change for change in changes}.values())
@@ -156,6 +160,24 @@ def inspect_and_choose(driver: StageDriver, ordered: Iterable[Change], limit: in
     return chosen
 
 
+def due_tasks(
+    driver: StageDriver, stages: Sequence[AnyStage], tasks: Iterable[Task]
+) -> list[Candidate]:
+    """Returns those that a stage is due for. One whose kind cannot be used gets a warning."""
+    usable = []
+    for task in tasks:
+        try:
+            kind_of(task)
+            usable.append(task)
+        except InputError as error:
+            # A stage may need the kind to tell whether it is due.
+            with suppress(InputError):
+                if not driver.due(stages, [task]):
+                    continue
+            LOGGER.warning("%s is skipped. %s", task.id, error)
+    return driver.due(stages, usable)
+
+
 def to_draft(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
     """Returns these candidates or, with no ids, those that lack a draft or a description."""
     benchmark = driver.benchmark
@@ -169,14 +191,15 @@ def to_draft(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
         ]
     runnable = [change for change in candidates(benchmark) if benchmark.runners_for(change)]
     changes = not_rejected(benchmark, _in_build_order(benchmark, runnable))
-    return driver.due(DRAFT_STAGES, [*changes, *_tasks_without_change(benchmark)])
+    tasks = due_tasks(driver, DRAFT_STAGES, _tasks_without_change(benchmark))
+    return [*driver.due(DRAFT_STAGES, changes), *tasks]
 
 
 def to_audit(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
     """Returns these tasks or, with no ids, those for which some part of the audit is due."""
     benchmark = driver.benchmark
     if not ids:
-        return driver.due(AUDIT_STAGES, benchmark.tasks.all())
+        return due_tasks(driver, AUDIT_STAGES, benchmark.tasks.all())
     tasks = (require_sound(find_task(benchmark, given), "audited") for given in ids)
     return list({task.id: task for task in tasks}.values())
 
