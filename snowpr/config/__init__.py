@@ -7,14 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    JsonValue,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError, model_validator
 
 from snowpr.config.agents import Agent, Name, Price
 from snowpr.config.llm import Llm

@@ -200,7 +200,6 @@ def _leaves(root: Node) -> Iterator[Node]:
 
 
 def _previous_token(node: Node) -> Node | None:
-    """Returns the token before a node."""
     while not node.prev_sibling and node.parent:
         node = node.parent
     previous = node.prev_sibling

@@ -178,11 +178,8 @@ class Conversation:
             except UnusableReply as error:
                 fault = error
                 # Where tools are offered, DeepSeek wants the field on each of its messages.
-                echo = (
-                    {REASONING_FIELD: "…"}
-                    if REASONING_FIELD in reply.echo and "tools" in options
-                    else {}
-                )
+                needs_reasoning = REASONING_FIELD in reply.echo and "tools" in options
+                echo = {REASONING_FIELD: "…"} if needs_reasoning else {}
                 text = reply.text[:_MAX_QUOTED_LENGTH] or "…"
                 rejected = Message(role="assistant", text=text, echo=echo)
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))

@@ -94,11 +94,9 @@ class TaskClassifier:
         change = self._changes.get(task.id)
         if not (change and change.source):
             reaches_all = len(languages) == len(whole_fix.languages)
-            return (
-                whole_fix
-                if reaches_all
-                else _GradedFix(languages, None, "" if task.origin else task.mined_area)
-            )
+            if reaches_all:
+                return whole_fix
+            return _GradedFix(languages, None, "" if task.origin else task.mined_area)
         graded = self._graded_files(task, change.source, tests, reach)
         if len(graded) == len(change.source):
             return whole_fix
@@ -164,9 +162,7 @@ class TaskClassifier:
     @cached_property
     def _changes(self) -> Mapping[str, Change]:
         with suppress(SnowPRError):
-            return (
-                {change.id: change for change in self._benchmark.changes.all()}
-                if self._benchmark
-                else {}
-            )
+            if self._benchmark:
+                return {change.id: change for change in self._benchmark.changes.all()}
+            return {}
         return {}

@@ -144,7 +144,6 @@ def context_baseline(benchmark: Benchmark, name: str) -> ResolvedAgent | None:
 
 
 def _digest_without_context(agent: Agent) -> str:
-    """Returns a digest of the agent without its context."""
     return digest(agent.replace(add={}, remove=(), skills=()))
 
 

@@ -72,11 +72,8 @@ class Loop:
 
     def _drop_old_thoughts(self) -> bool:
         """Empties the older half of the thoughts. Their field stays: a provider may demand it."""
-        indexes = [
-            index
-            for index, message in enumerate(self.messages)
-            if message.echo.get(REASONING_FIELD)
-        ]
+        numbered = enumerate(self.messages)
+        indexes = [index for index, message in numbered if message.echo.get(REASONING_FIELD)]
         for index in indexes[: (len(indexes) + 1) // 2]:
             message = self.messages[index]
             self.messages[index] = message.replace(echo=message.echo | {REASONING_FIELD: ""})

@@ -30,12 +30,8 @@ def read(folder: Path) -> AgentResult:
                 tokens=tokens_of(response["usage"]),
             )
             for call in reply["tool_calls"]:
-                arguments = call["function"]["arguments"].text
-                turn.call(
-                    call["id"].text,
-                    call["function"]["name"].text,
-                    parsed(arguments).value or arguments,
-                )
+                tool, arguments = call["function"]["name"].text, call["function"]["arguments"].text
+                turn.call(call["id"].text, tool, parsed(arguments).value or arguments)
                 callers[call["id"].text] = turn
         elif caller := callers.get(key := message["tool_call_id"].text):
             caller.result(key, message["content"].content)

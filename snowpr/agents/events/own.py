@@ -70,12 +70,8 @@ def _add_turns(
     parts = [(tokens_of(step["metrics"]), step["metrics"]["cost_usd"].number) for step in steps]
     for child in inner:
         parts += _add_turns(result, child, child["trajectory_id"].text or "subagent", depth + 1)
-    totals = Node(
-        {
-            key.removeprefix("total_"): node.value
-            for key, node in trajectory["final_metrics"].items()
-        }
-    )
+    metrics = trajectory["final_metrics"].items()
+    totals = Node({key.removeprefix("total_"): node.value for key, node in metrics})
     if tokens_of(totals) or totals["cost_usd"]:
         return [(tokens_of(totals), totals["cost_usd"].number)]
     return parts or [(None, None)]

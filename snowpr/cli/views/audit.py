@@ -56,12 +56,10 @@ def _adversary_lines(task: Task) -> Iterator[str]:
 def _diff_lines(finding: Finding) -> Iterator[str]:
     changed = [line for line in finding.diff.splitlines() if _CHANGED.match(line)]
     for line in changed[:_DIFF_LINES]:
-        is_file = line.startswith("+++ ")
-        yield (
-            f"    {line[4:].removeprefix('b/')}, in the {finding.start}:"
-            if is_file
-            else f"    {line}"
-        )
+        if line.startswith("+++ "):
+            yield f"    {line[4:].removeprefix('b/')}, in the {finding.start}:"
+        else:
+            yield f"    {line}"
     if len(changed) > _DIFF_LINES:
         yield f"    … --json has the other {len(changed) - _DIFF_LINES} lines"
 

@@ -65,12 +65,7 @@ def changes_lines(
         return change.drop.rule if change.drop else f"{by}-rejected" if by else "candidate"
 
     rows = [
-        (
-            change.id,
-            change.origin.merged_at.date().isoformat(),
-            result(change),
-            change.origin.title,
-        )
+        (change.id, change.origin.merged_at.date().isoformat(), result(change), change.origin.title)
         for change in changes
     ]
     yield from table([("ID", "MERGED", "RESULT", "TITLE"), *rows]) if rows else ["No changes."]

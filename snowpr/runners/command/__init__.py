@@ -20,7 +20,7 @@ from snowpr.languages import FileEdit
 from snowpr.languages.layout import Matcher
 from snowpr.records.change import Entry
 from snowpr.records.run import Environment
-from snowpr.records.suite import Canary, Cases, Suite
+from snowpr.records.suite import Suite
 from snowpr.runners import RunnerContext, Session, TaskFiles
 from snowpr.runners.canaries import canary_per_unit
 from snowpr.runners.command import build_files, programs, projects
@@ -41,6 +41,8 @@ _FILE = re.compile(r"[\w./-]*\w\.\w+")
 
 class CommandRunner:
     """A `Runner` that follows runners/NAME/preset.toml."""
+
+    canaries = staticmethod(canary_per_unit)
 
     def __init__(self, name: str = "command", data_folder: Path | None = None) -> None:
         """A plug-in gives the folder in its package that holds runners/NAME/."""
@@ -116,9 +118,6 @@ class CommandRunner:
         self, submission: Tree, merged: Tree, is_test: Matcher
     ) -> dict[str, Entry | None]:
         return build_files.pins(self._formats, submission, merged)
-
-    def canaries(self, tree: Tree, cases: Cases, salt: str) -> Iterator[Sequence[Canary]]:
-        return canary_per_unit(tree, cases, salt)
 
     def dependencies(self, tree: Tree, environment: Environment) -> set[str]:
         paths = filter(self.is_mixed, projects.files_below(environment.folder, tree))
