@@ -38,7 +38,10 @@ def test_from_a_scaffold_to_a_report_with_no_repository(tmp_path):
         "Cap the fee for a late invoice",
     )
     assert "1 authored" in snowpr(tmp_path, "status").stdout
-    assert "Cap the fee" in snowpr(tmp_path, "sql", "select title from tasks").stdout
+    assert (
+        "Cap the fee"
+        in snowpr(tmp_path, "sql", "select title from tasks where kind = 'authored'").stdout
+    )
     for command in ("check", "draft", "check", "audit"):
         snowpr(tmp_path, command, ID)
     snowpr(tmp_path, "approve", ID, "--reviewer", "dev")

@@ -8,7 +8,7 @@ from threading import Event
 import pytest
 
 from snowpr import Benchmark, approve, describe, label, reject
-from snowpr.errors import BrokenEnvironment, NoAnswer
+from snowpr.errors import BrokenEnvironment, MachineError, NoAnswer
 from snowpr.pipeline.build.driver import MOST_ROUNDS, open_driver
 from snowpr.pipeline.build.stage import STAGES, Stage, installed_stages
 from snowpr.pipeline.build.task_stages import CheckStage, DraftStage
@@ -231,3 +231,9 @@ def test_build_runs_resumes_counts_and_shows_the_stage_of_another_package(
     [task] = ask(built, "draft", 1)
     assert task["stages"]["list-files"]["record"] == {"paths": [SOURCE]}
     assert "list-files" in snowpr(built, "status").stdout
+
+
+def test_an_install_that_lacks_the_built_in_stages_is_an_error(monkeypatch):
+    monkeypatch.setattr(STAGES, "names", list)
+    with pytest.raises(MachineError, match="own stages are not installed"):
+        installed_stages()

@@ -24,6 +24,7 @@ from snowpr.benchmark.task_context import InProcess, TaskContext, call_on_cluste
 from snowpr.checks import DEFAULT_REPEATS, with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.config.llm import ModelRole
+from snowpr.errors import MachineError
 from snowpr.llm import Models
 from snowpr.pipeline.execution.models import why_model_is_off
 from snowpr.pipeline.execution.workers import Workers
@@ -246,6 +247,8 @@ STAGES: Plugins[AnyStage] = Plugins("snowpr.stages", "stage", BaseStage)
 
 def installed_stages() -> list[AnyStage]:
     """Returns the built-in stages and those of plug-ins, in the order in which they run."""
+    if "draft" not in STAGES.names():
+        raise MachineError("SnowPR's own stages are not installed.", "Install SnowPR again.")
     return sorted(STAGES.all().values(), key=lambda stage: stage.order)
 
 

@@ -46,7 +46,7 @@ TABLES = {
     f"reasoning TEXT, faults TEXT[], {_PROVENANCE}",
     "inspections": f"id TEXT, verdict TEXT, reasons TEXT[], {_PROVENANCE}",
     "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
-    "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT",
+    "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT, kind TEXT",
     "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
     "checks": "task TEXT, name TEXT, status TEXT, detail TEXT, warnings TEXT[]",
     "findings": "task TEXT, id TEXT, kind TEXT, severity TEXT, summary TEXT, resolved BOOLEAN",
@@ -173,7 +173,7 @@ def _task_rows(task: Task) -> Iterator[tuple[str, Row]]:
     origin = _origin_columns(task.origin, task.title, task.area, task.traits)
     facts = (task.state, task.revision, task.runner, task.size.added_lines, task.size.removed_lines)
     texts = (task.description.text, task.problem and task.problem.cause)
-    yield "tasks", (task.id, *origin, *facts, *texts)
+    yield "tasks", (task.id, *origin, *facts, *texts, task.kind)
     for case in task.cases.new:
         yield "cases", (task.id, case.id, "new", None)
     for case in task.cases.regression:
