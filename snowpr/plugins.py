@@ -85,8 +85,18 @@ def blaming_plugins() -> Iterator[None]:
         title, package = " or ".join(plugin.title for plugin in suspects), suspects[0].package
         raise PluginFailed(
             f"The {title} of the package {package} raised {_logged_cause(title, error)}.",
-            f"The log has the traceback. Mend, upgrade or uninstall {package}.",
+            f"{where_raised(error, suspects[0].module)} Mend, upgrade or uninstall {package}.",
         ) from error
+
+
+def where_raised(error: BaseException, module: str) -> str:
+    """Returns a sentence with the last line of this module's package that the error passed."""
+    places = [
+        f" at {frame.f_code.co_filename}:{line}"
+        for frame, line in walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == module.partition(".")[0]
+    ]
+    return f"The log has the traceback of what happened{''.join(places[-1:])}."
 
 
 def _logged_cause(title: str, error: BaseException) -> str:

@@ -104,6 +104,7 @@ def task_document(task: Task) -> dict[str, object]:
             for finding in task.findings
         ],
         "resolutions": task.resolutions,
+        "details": task.details,
         "stages": task.stages,
         "problem": task.problem,
         "environment": task.suite and task.suite.environment,

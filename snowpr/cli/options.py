@@ -38,7 +38,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 dry_run_option = click.option(
     "--dry-run",
     is_flag=True,
-    help="Only estimate the tokens that models would take. No server is asked.",
+    help="Only list what is due, and estimate the models' tokens. No server is asked.",
 )
 jobs_option = count_option("--jobs", help="Tasks at once.  [default: one a core, up to 8]")
 cluster_option = click.option(

@@ -135,12 +135,15 @@ def summary(failing: Sequence[GradedCase], new: int, regression: int, facts: int
     """Returns the reason for a verdict. The numbers are how many cases of each sort were tried."""
     totals = {"new": new, "fact": facts, "regression": regression}
     if not failing:
-        tried = (f"{n:,} {kind}" for kind, n in totals.items() if n or kind == "regression")
-        return f"All {' and '.join(tried)} cases pass."
+        cases = f"{new:,} new and {regression:,}" if new else f"{regression:,}"
+        holding = " Every fact holds." if facts else ""
+        return f"All {cases} regression cases pass.{holding}"
     failed, first = Counter[str](case.kind for case in failing), failing[0]
     counts = " and ".join(
         f"{failed[kind]:,} of {total:,} {kind}" for kind, total in totals.items() if failed[kind]
     )
+    if first.kind == "fact" and len(failed) == 1:
+        return f"{len(failing):,} of {facts:,} facts do not hold, such as: {first.id}."
     line = headline(first.message).removeprefix("Failed: ")
     detail = f"{first.outcome}: {line}" if line else first.outcome
     return f"{counts} cases do not pass, such as {first.id} ({detail})."

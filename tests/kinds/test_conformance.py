@@ -164,7 +164,7 @@ def test_a_kind_with_no_new_cases_is_decided_by_facts_and_regression_cases(
     assert "`emptied` (0%)" in task["checks"]["empty-fails"]["detail"]
     assert "new-case" not in task["checks"]
     kept = grade(shop, tmp_path / "kept", "removal", {})
-    assert kept["reason"] == f"1 of 1 fact cases do not pass, such as {DEAD} is gone (failed)."
+    assert kept["reason"] == f"1 of 1 facts do not hold, such as: {DEAD} is gone."
     broken = grade(shop, tmp_path / "broken", "removal", {DEAD: None, SOURCE: PRICE})
     assert (broken["verdict"], broken["broken"]) == ("fail", [f"{TESTS}::test_half"])
 

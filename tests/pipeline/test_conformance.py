@@ -68,7 +68,7 @@ def test_a_stage_can_travel_and_says_what_is_due_without_doing_anything(stage, b
     with open_driver(benchmark) as driver:
         item = driver.item(benchmark.changes.find("shop-1"))
         # The task is drafted and checked, and has no checklist.
-        is_done = stage.name in ("draft", "check", "probe")
+        is_done = stage.name in ("draft", "check", "checklist-audit")
         assert stage.is_due(stage.subject(item), driver.context) != is_done
         assert (stage.estimate([item], driver.context).most > 0) == bool(stage.model)
     assert benchmark.tasks.versions() == before and not server.headers
@@ -83,7 +83,16 @@ def test_a_wrong_setting_is_refused_on_import(setting):
 
 
 def test_the_built_in_stages_are_entry_points_in_this_order():
-    names = ["judge", "inspector", "draft", "check", "writer", "audit", "probe", "auditor"]
+    names = [
+        "judge",
+        "inspector",
+        "draft",
+        "check",
+        "writer",
+        "audit",
+        "checklist-audit",
+        "auditor",
+    ]
     assert [stage.name for stage in installed_stages()] == names
     assert STAGES.names() == sorted(names)
 
@@ -194,6 +203,7 @@ def test_stages_that_keep_editing_each_other_are_stopped(benchmark):
     ("fault", "reason"),
     [
         ({"work": raising(KeyError("size"))}, "It raised KeyError: 'size'."),
+        ({"work": lambda task: {"roles": {"test"}}}, "It raised TypeError: a record must be JSON"),
         ({"work": raising(NoAnswer("The service is down."))}, "The service is down."),
         ({"edit": lambda task, context: task.replace(salt=None)}, "It raised ValidationError"),
     ],

@@ -123,6 +123,7 @@ def test_a_fault_in_a_plugins_work_names_it(faulty, caplog, work, suspects, caus
         work(faulty)
     assert raised.value.message == f"The greeter {suspects} of the package acme raised {cause}."
     assert "Traceback" in caplog.text and "greeters.py" in caplog.text
+    assert "greeters.py:" in raised.value.remedy
 
 
 def test_our_own_bugs_and_messages_stay_as_they_are(faulty):

@@ -21,7 +21,7 @@ from snowpr.pipeline.build.stage import (
 from snowpr.pipeline.execution.cluster import open_cluster
 from snowpr.pipeline.execution.fanout import default_jobs, for_each_task, stream
 from snowpr.pipeline.execution.models import open_models
-from snowpr.plugins import blaming_plugins
+from snowpr.plugins import blaming_plugins, where_raised
 from snowpr.progress import SILENT, Progress
 from snowpr.records.task import Task
 from snowpr.storage.files import lock_or_wait, remove_folder
@@ -199,9 +199,10 @@ class StageDriver:
         except Exception as error:
             if type(stage).__module__.startswith("snowpr."):
                 raise
-            _log.debug("The stage %s failed on %s.", stage.name, item.candidate.id, exc_info=True)
+            _log.info("The stage %s failed on %s.", stage.name, item.candidate.id, exc_info=True)
             cause = " ".join(f"{type(error).__name__}: {error}".split())
-            self.report(stage).unanswered[item.candidate.id] = f"It raised {cause}."
+            where = where_raised(error, type(stage).__module__)
+            self.report(stage).unanswered[item.candidate.id] = f"It raised {cause}. {where}"
 
     def _forget_runs(self, item: BuildItem, later: Sequence[AnyStage]) -> None:
         """Deletes the test runs that were kept for resuming, unless a later stage can use them.

@@ -15,8 +15,12 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property, partial
+from pathlib import PurePath
 from typing import Any, Generic, NamedTuple, TypeVar, cast, get_args
+
+from pydantic import BaseModel
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import benchmark_source
@@ -253,4 +257,9 @@ def installed_stages() -> list[AnyStage]:
 
 
 def _as_json(value: object) -> Any:
-    return json.loads(to_json(value))
+    def plain(item: object) -> object:
+        if not isinstance(item, BaseModel | datetime | PurePath):
+            raise TypeError(f"a record must be JSON, and cannot hold a {type(item).__name__}")
+        return item.model_dump() if isinstance(item, BaseModel) else json.loads(to_json(item))
+
+    return json.loads(json.dumps(value, default=plain))

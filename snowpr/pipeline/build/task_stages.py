@@ -196,7 +196,7 @@ class AuditStage(Stage[Audit]):
 class ProbeStage(Stage[ChecklistProbe | None]):
     """Attacks a task's checklist with an answer that has all the right words and does nothing."""
 
-    name, order, label = "probe", 70, "Auditing"
+    name, order, label = "checklist-audit", 70, "Auditing"
 
     def is_due(self, task: Task, context: StageContext) -> bool:
         if task.state not in ("draft", "approved"):
