@@ -67,7 +67,8 @@ class Reader:
     def run(self, command):
         match shlex.split(command.line):
             case ["snowpr", *arguments]:
-                return snowpr(self.folder, *arguments, code=command.exit_code).stdout
+                words = [path for word in arguments for path in self.expand(word)]
+                return snowpr(self.folder, *words, code=command.exit_code).stdout
             case ["cd", name]:
                 self.folder = (self.folder / name).resolve(strict=True)
                 return ""
@@ -80,6 +81,10 @@ class Reader:
         done = subprocess.run(line, cwd=self.folder, capture_output=True, text=True)
         assert done.returncode == command.exit_code, done.stdout + done.stderr
         return done.stdout
+
+    def expand(self, word):
+        """Expands a pattern that ends in `.*`, as the shell would."""
+        return sorted(self.folder.glob(word)) if word.endswith(".*") else [word]
 
     def install(self, package):
         """Installs into a folder of its own, so that other tests do not see the package."""
