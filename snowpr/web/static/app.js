@@ -79,7 +79,7 @@ function setUpEditor(editor) {
   field.addEventListener("input", () => {
     syncDraft();
     clearTimeout(timer);
-    timer = setTimeout(check, 200);
+    timer = setTimeout(runTextChecks, 200);
   });
   editor.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
