@@ -94,11 +94,13 @@ def _option_row(option: click.Option, context: click.Context) -> tuple[str, ...]
     meaning, default = re.findall(r"^(.*?)\s*(?:\[default: (.*)\])?$", option.help or "")[0]
     if not meaning:
         raise ValueError(f"`{context.command_path} {option.opts[0]}` has no help.")
+    if option.multiple and "Repeatable." not in meaning:
+        meaning += " Repeatable."
     value = "" if option.is_flag else f" {option.make_metavar(context)}"
     return (
         f"`{', '.join(option.opts)}{value}`",
         "required" if option.required else default,
-        f"{meaning} It may be repeated." if option.multiple else meaning,
+        meaning,
     )
 
 

@@ -78,7 +78,10 @@ class Suite(Record):
     runner: str | None = None
     """The runner's name, such as `pytest` or `maven`. By default it is detected."""
     command: Script | None = None
-    """Runs tests and writes JUnit XML. With `{files}` it is started once for each test file, and
+    """Runs tests and writes JUnit XML. Like `build` and `setup`, it is a shell script or a list of
+    words.
+
+    With `{files}` it is started once for each test file, and
     without it all tests are one unit."""
     build: Script | None = None
     """Runs before each test command and before a runner's own build, outside the tests' time
