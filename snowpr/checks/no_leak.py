@@ -13,5 +13,6 @@ def check(text: TextCheckContext) -> CheckResult:
     alike = [f"`{code}`" for code in dict.fromkeys(echoes(text.description, secrets))]
     warning = f"The description has code that is like the fix's own: {listed(alike)}."
     return passed(
-        "It has no line of the fix, and names no hidden test or commit.", [warning] if alike else []
+        "It has no line of the fix's code, and names no hidden test or commit.",
+        [warning] if alike else [],
     )

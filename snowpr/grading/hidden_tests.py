@@ -143,7 +143,7 @@ def summary(failing: Sequence[GradedCase], new: int, regression: int, facts: int
         f"{failed[kind]:,} of {total:,} {kind}" for kind, total in totals.items() if failed[kind]
     )
     if first.kind == "fact" and len(failed) == 1:
-        return f"{len(failing):,} of {facts:,} facts do not hold, such as: {first.id}."
+        return f"{len(failing):,} of {facts:,} facts do not hold, such as `{first.id}`."
     line = headline(first.message).removeprefix("Failed: ")
     detail = f"{first.outcome}: {line}" if line else first.outcome
     return f"{counts} cases do not pass, such as {first.id} ({detail})."

@@ -124,7 +124,13 @@ class TaskKind:
 
         It passes if all `facts` hold, and every graded case passes on `graded_tree`.
         """
-        facts = self.facts(task, testbed.store.tree(submission))
+        stated, at_start = (
+            self.facts(task, testbed.store.tree(tree)) for tree in (submission, task.trees.base)
+        )
+        # A fact that held from the start earns no partial credit.
+        facts = {
+            name: holds for name, holds in stated.items() if not (holds and at_start.get(name))
+        }
         return grade_by_cases(testbed, task, submission, self.graded_tree, facts, timeout)
 
     def wrong_solutions(self, testbed: Testbed, task: Task) -> Mapping[str, str]:

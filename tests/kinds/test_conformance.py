@@ -164,9 +164,25 @@ def test_a_kind_with_no_new_cases_is_decided_by_facts_and_regression_cases(
     assert "`emptied` (0%)" in task["checks"]["empty-fails"]["detail"]
     assert "new-case" not in task["checks"]
     kept = grade(shop, tmp_path / "kept", "removal", {})
-    assert kept["reason"] == f"1 of 1 facts do not hold, such as: {DEAD} is gone."
+    assert kept["reason"] == f"1 of 1 facts do not hold, such as `{DEAD} is gone`."
     broken = grade(shop, tmp_path / "broken", "removal", {DEAD: None, SOURCE: PRICE})
     assert (broken["verdict"], broken["broken"]) == ("fail", [f"{TESTS}::test_half"])
+
+
+def test_a_fact_that_the_base_has_earns_no_credit_and_must_still_hold(shop, monkeypatch):
+    class Keeping(TaskKind):
+        def facts(self, task, submission):
+            return {"kept": SOURCE in submission, "gone": DEAD not in submission}
+
+    monkeypatch.setattr("snowpr.kinds.grade_by_cases", lambda *arguments: arguments[4])
+    benchmark = Benchmark.open(shop)
+    task, store = benchmark.tasks.get(TASKS["removal"]), benchmark.store
+    trees = (task.trees.base, task.trees.solution, store.empty)
+    assert [Keeping().grade(benchmark, task, tree) for tree in trees] == [
+        {"gone": False},
+        {"gone": True},
+        {"kept": False, "gone": True},
+    ]
 
 
 def test_a_kind_can_run_the_agents_tests_on_our_code(shop, tmp_path):

@@ -27,7 +27,7 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     for kind, own in funnel.kinds.items() if len(funnel.kinds) > 1 else ():
         states = ", ".join(f"{n:,} {state}" for state, n in own.states.items() if n)
         rows.append((f"kind {kind}", own.tasks, states))
-    rows += [(name, n, "through this stage") for name, n in funnel.stage_records.items()]
+    rows += [(name, n, "have its record") for name, n in funnel.stage_records.items()]
     yield from table(rows)
     if funnel.releases:
         yield f"releases: {', '.join(funnel.releases)}"

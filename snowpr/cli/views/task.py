@@ -94,7 +94,9 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield from titled_list(
         "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]
     )
-    yield from titled_list("Checks and units with regression cases", _regression_lines(task))
+    yield from titled_list(
+        "Regression cases, by file, target or static check", _regression_lines(task)
+    )
     yield from titled_list(
         "Set aside", [f"{case.id}  {case.reason}: {case.detail}" for case in cases.set_aside]
     )
