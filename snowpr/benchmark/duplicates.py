@@ -7,7 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from itertools import combinations, product
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
@@ -19,6 +19,8 @@ from snowpr.records.task import Task
 from snowpr.storage.files import decode
 
 _NEARLY_ALL, _HALF, _SOME = 0.8, 0.5, 0.25
+# A title or a case that more changes share is a habit of the team, and no sign of one change.
+_MOST_SHARING = 16
 _TITLE_TAGS = re.compile(r"\[[^\]]*\]|\([^)]*\)|\bbackport\b|\W+")
 _FORMATTING = re.compile(r"[\s'\"]+")
 
@@ -45,15 +47,15 @@ class ChangeVersion:
         trees = task.trees
         return cls(task.id, task.origin, task.case_edits, trees.base, trees.merged, is_gone)
 
-    @property
+    @cached_property
     def title(self) -> str:
         return _TITLE_TAGS.sub("", self.origin.title.casefold())
 
-    @property
+    @cached_property
     def touched(self) -> set[str]:
         return {case.name for case in self.cases.touched} or set(self.cases.data)
 
-    @property
+    @cached_property
     def added(self) -> set[tuple[str, str]]:
         return {(PurePosixPath(case.path).name, case.name) for case in self.cases.added}
 
@@ -67,7 +69,8 @@ def twins(benchmark: Benchmark, versions: Sequence[ChangeVersion]) -> list[list[
     """Returns the groups of two or more versions that are one change, each in the order given."""
     comparer = _Comparer(benchmark)
     order = {version: index for index, version in enumerate(versions)}
-    similarity = {pair: comparer.similarity(*pair) for pair in _candidate_pairs(versions)}
+    pairs = dict.fromkeys(_candidate_pairs(versions))
+    similarity = {pair: comparer.similarity(*pair) for pair in pairs}
     groups: dict[ChangeVersion, frozenset[ChangeVersion]] = {}
     # The most similar first, so that each of two similar changes finds its own new commit.
     for pair in sorted(
@@ -92,12 +95,17 @@ def _candidate_pairs(
         keys += [] if version.origin.pr is None else [version.origin.pr]
         for key in keys:
             sharing[key].append(version)
-    for key, group in sharing.items():
-        for first, second in combinations(group, 2):
-            # To touch the same case is common, and counts only in the search for a new commit.
-            counts = first.is_gone or second.is_gone or not isinstance(key, str)
-            if counts and first.origin.commit != second.origin.commit:
-                yield first, second
+    # To touch the same case is common, and counts only in the search for a new commit.
+    groups = (
+        (tuple(group), not isinstance(key, str) and len(group) <= _MOST_SHARING)
+        for key, group in sharing.items()
+    )
+    for group, is_telling in dict.fromkeys(groups):
+        if is_telling or any(version.is_gone for version in group):
+            for first, second in combinations(group, 2):
+                counts = is_telling or first.is_gone or second.is_gone
+                if counts and first.origin.commit != second.origin.commit:
+                    yield first, second
 
 
 class _Comparer:
@@ -106,6 +114,7 @@ class _Comparer:
     def __init__(self, benchmark: Benchmark) -> None:
         self._benchmark = benchmark
         self._files = cache(self._read)
+        self._added = cache(self._added_lines)
         self.are_stacked = cache(self._are_stacked)
 
     def similarity(self, first: ChangeVersion, second: ChangeVersion) -> float:
@@ -143,7 +152,7 @@ class _Comparer:
             present, total = present + len(file.added & start), total + len(file.added)
         return present > total * _HALF
 
-    def _added(self, version: ChangeVersion) -> set[str]:
+    def _added_lines(self, version: ChangeVersion) -> set[str]:
         """Returns the added lines without their paths, since a rewrite may move files."""
         return {line for file in self._files(version).values() for line in file.added}
 

@@ -3,6 +3,7 @@
 import pytest
 
 from snowpr import Benchmark, approve, create_release, mine, reject
+from snowpr.benchmark import duplicates
 from snowpr.errors import GateError
 from snowpr.mining.window import Window
 from snowpr.records.task import Checked, Sides, Task, Trees
@@ -146,3 +147,16 @@ def test_a_change_that_was_approved_twice_is_released_once(built):
     approve(benchmark, [task.id, again.id], "Ada")
     assert [entry.id for entry in create_release(benchmark, "v1").tasks] == ["shop-1"]
     assert "shop-again (as shop-1)" in left_out([benchmark])[0]
+
+
+def test_a_pair_is_compared_once_and_a_common_title_suggests_none(repo, monkeypatch):
+    compared = []
+    monkeypatch.setattr(duplicates._Comparer, "similarity", lambda _, *pair: compared.append(pair))
+    cases = "".join(f"def test_{n}():\n    assert f({n})\n" for n in range(5))
+    repo.commit("Start", {"src/a.py": "A = -1\n"})
+    for numbers, pairs in ((range(3), 3), (range(3, 17), 0)):
+        for number in numbers:
+            repo.commit("Fix", {"src/a.py": f"A = {number}\n", f"tests/test_{number}.py": cases})
+        compared.clear()
+        changes = mined(repo)
+        assert len(compared) == pairs, [change.drop for change in changes]
