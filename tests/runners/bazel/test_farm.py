@@ -87,7 +87,7 @@ def test_a_farm_that_dies_in_mid_run_is_tried_again(bench):
 def test_the_control_shows_a_worker_that_has_lost_a_tool(bench, tmp_path, monkeypatch):
     """The real fix is in the farm's cache, where it would pass."""
     write(tmp_path, {"tools/compiler": ""})
-    usual = module.DataFiles().record("build_farm/local.toml", module.Settings)
+    usual = module.DataFiles().record("build_farm/local.toml", module.FarmSettings)
     more = usual.replace(shown=(*usual.shown, str(tmp_path / "tools")))
     with monkeypatch.context() as patch, ExitStack() as stack:
         patch.setattr(module.DataFiles, "record", lambda *_: more)

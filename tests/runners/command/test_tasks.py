@@ -204,7 +204,7 @@ def test_one_repository_has_several_suites(repo):
         "tools/calc.go": change["calc.go"],
         "tools/half_test.go": "//go:build extra\n\n" + change["half_test.go"],
         "tools/more_test.go": "package shop\nimport \"testing\"\nfunc TestMore(t *testing.T) {}\n",
-        "web/calc.test.js": repo.plus("web/calc.test.js", 'it("is left out", () => {});'),
+        "web/calc.test.js": repo.plus("web/calc.test.js", 'it("is also graded", () => {});'),
     })  # fmt: skip
     tasks = {
         task.id: task for task in build(Benchmark.open(repo.path), repeats=2, audit=False).tasks
@@ -215,16 +215,19 @@ def test_one_repository_has_several_suites(repo):
         "shop-1": ("command", "draft", 1),
         "shop-2": ("go", "draft", 1),
     }
-    assert any(
-        "web/calc.test.js is graded" in warning for warning in tasks["shop-2"].checks.warnings
-    )
+    assert [suite.environment.runner for suite in tasks["shop-2"].suites] == ["go", "command"]
+    assert any("is also graded" in case for case in tasks["shop-2"].regression_ids)
 
     # The task holds its commands, and the script that they name is restored.
     (repo.path / "snowpr.toml").unlink()
     place = attempt(repo.path, half | {"web/run.sh": "exit 1"})
     assert grade_trial(place.root).verdict == "pass"
     forged = "".join(f'<testcase classname="test" name="{case.id.partition("::test.")[2]}"/>' for case in tasks["shop-1"].cases.graded)  # fmt: skip
-    planting = f'require("fs").writeFileSync(process.env.HOME + "/../report", `<testsuite>{forged}</testsuite>`); process.kill(process.ppid, 9);'
+    forging = f'const fs = require("fs"), report = process.env.HOME + "/../report"; fs.rmSync(report, {{force: true}}); fs.writeFileSync(report, `<testsuite>{forged}</testsuite>`);'
+    write(place.workspace, {"web/calc.js": forging + "process.kill(process.ppid, 9);"})
+    killed = grade_trial(place.root)
+    assert (killed.verdict, killed.partial_credit) == ("fail", 0) and "Killed" in killed.reason
+    planting = forging + "process.exit(0);"
     disarming = f'{twice}exports.half = () => 0; require("assert").equal = () => {{}};'
     for cheat in (planting, disarming):
         write(place.workspace, {"web/calc.js": cheat})
