@@ -15,7 +15,7 @@ FORMS = {
     "judge": judge.Answer,
     "inspector": inspector.Answer,
     "writer": writer.Draft,
-    "auditor": adversary.Answer,
+    "auditor": adversary.AdversaryAnswer,
 }
 
 
