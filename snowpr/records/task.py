@@ -10,6 +10,7 @@ from snowpr.records.audit import AdversaryResult, Audit, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, Origin, Traits
 from snowpr.records.demands import Demands
+from snowpr.records.proof import Proof
 from snowpr.records.review import (
     MAIN,
     CheckResult,
@@ -184,6 +185,7 @@ class Task(Document):
     checked: Checked | None = None
     audited: Audit | None = None
     challenged: AdversaryResult | None = None
+    proved: Proof | None = None
     stages: dict[str, StageRecord] = {}
     """The records of any other stages, by name. They are no part of the revision."""
     resolutions: tuple[Resolution, ...] = ()
@@ -341,6 +343,17 @@ class Task(Document):
         return self.challenged if is_current else None
 
     @property
+    def proof(self) -> Proof | None:
+        """The proof, if it holds for the description and the hidden tests as they are."""
+        proof = self.proved
+        is_repaired = proof and proof.awaits_trials and self.variant == MAIN
+        return proof if proof and (is_repaired or proof.revision == self.revision) else None
+
+    @property
+    def is_unfair(self) -> bool:
+        return self.proof is not None and self.proof.status == "unfair"
+
+    @property
     def findings(self) -> list[Finding]:
         """What the audit and the adversary found. A blocking one outlasts any edit to the task."""
         return [
@@ -368,10 +381,10 @@ class Task(Document):
 
     @property
     def is_suspended(self) -> bool:
-        """Whether it was approved as it is, and a blocking finding came later."""
-        return (
-            bool(self.blockers) and self.replace(audited=None, challenged=None).state == "approved"
-        )
+        """Whether it was approved as it is, before a blocking finding or an unfair proof."""
+        if not (self.blockers or self.is_unfair):
+            return False
+        return self.replace(audited=None, challenged=None, proved=None).state == "approved"
 
     @property
     def state_before_review(self) -> State:
@@ -388,6 +401,6 @@ class Task(Document):
         if last and last.action == "reject":
             return "rejected"
         soundness = self.state_before_review
-        if last and soundness == "draft" and last.revision == self.revision and not self.blockers:
-            return "approved"
+        if last and soundness == "draft" and last.revision == self.revision:
+            return "draft" if self.blockers or self.is_unfair else "approved"
         return soundness

@@ -114,7 +114,14 @@ def _require_no_duplicate(benchmark: Benchmark, task: Task) -> None:
 def _require_approvable(task: Task, variant: str) -> None:
     if variant != MAIN and task.state == "rejected":
         raise GateError(f"{task.id} is rejected, with all its variants.", "Approve it first.")
-    for finding in require_sound(find_variant(task, variant), "approved").blockers:
+    task = require_sound(find_variant(task, variant), "approved")
+    if task.proof and task.is_unfair:
+        raise GateError(
+            f"{task.id} cannot be approved, since it is unfair. {task.proof.reason}",
+            f"`snowpr show {task.id}` has the evidence. Mend its description or set the cases "
+            f"aside, then run `snowpr prove {task.id}`.",
+        )
+    for finding in task.blockers:
         raise GateError(
             f"{task.id} cannot be approved. {finding.summary}",
             f"Reject it, or run `snowpr resolve {task.id} {finding.id} --reason TEXT`.",

@@ -1,0 +1,100 @@
+"""The evidence that a task is fair: blind solutions, and a ground for each case they failed."""
+
+from typing import Literal
+
+from snowpr.records.base import Record
+from snowpr.records.opinion import Provenance
+from snowpr.records.trial import Verdict
+
+ProofStatus = Literal["solved", "argued", "unfair", "unknown"]
+
+
+class BlindTrial(Record):
+    """One attempt by an agent that saw only the description and the workspace."""
+
+    agent: str
+    model: str | None = None
+    number: int
+    verdict: Verdict
+    reason: str
+    is_copy: bool = False
+    """It has the real fix's own wording, so its pass shows nothing about the description."""
+    diff: str = ""
+    """Its edits to the base. One that passes and is no copy is another reference solution."""
+
+    @property
+    def is_solution(self) -> bool:
+        return self.verdict == "pass" and not self.is_copy
+
+
+class Ground(Record):
+    """What entitles a case to expect what it does. SnowPR has found each quote in its source."""
+
+    source: Literal["description", "workspace", "existing-test"]
+    """`existing-test` needs no quote: the agent had that very test, and could have run it."""
+    quote: str = ""
+    path: str = ""
+    """The workspace's file that holds the quote."""
+
+
+class Failure(Record):
+    """Cases that blind solutions failed for one reason, and whether that is fair."""
+
+    cases: tuple[str, ...]
+    message: str
+    trials: tuple[int, ...]
+    """The positions in `Proof.attempts` of those that failed in this way."""
+    is_shared: bool = False
+    """Every solver failed in this same way, which is the usual sign of an unstated demand."""
+    ground: Ground | None = None
+    is_unfair: bool = False
+    """A model found no ground. With neither this nor a ground, no model has read the failure."""
+    explanation: str = ""
+
+    @property
+    def is_explained(self) -> bool:
+        return self.is_unfair or self.ground is not None
+
+
+class Repair(Record):
+    """An edit that took an unstated demand out of a task."""
+
+    action: Literal["state", "set-aside"]
+    cases: tuple[str, ...]
+    text: str
+    """The requirement that the description gained, or why the cases were set aside."""
+
+
+class Proof(Record):
+    """What `snowpr prove` found out about one revision of a task."""
+
+    status: ProofStatus
+    reason: str
+    """A sentence on why it has that status."""
+    trials: int
+    """The blind trials that got a verdict."""
+    passed: int
+    """Those that passed, with copies of the real fix."""
+    revision: str
+    inputs: str = ""
+    """A digest of the agents, the number of trials and the grading that it was made with."""
+    attempts: tuple[BlindTrial, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    provenance: Provenance | None = None
+    """The model that explained the failures."""
+    repairs: tuple[Repair, ...] = ()
+    """Every repair to the task so far. The trials that led to them are not counted here."""
+    rounds: int = 0
+    """How often the task was repaired."""
+    awaits_trials: bool = False
+    """The task was just repaired, and stays `unfair` until agents have tried it afresh."""
+
+    @property
+    def solutions(self) -> list[BlindTrial]:
+        return [attempt for attempt in self.attempts if attempt.is_solution]
+
+    @property
+    def flagged(self) -> list[Failure]:
+        """The failures that a reviewer should read: those without a ground that look unfair."""
+        unfounded = (failure for failure in self.failures if failure.ground is None)
+        return [failure for failure in unfounded if failure.is_unfair or failure.is_shared]
