@@ -4,7 +4,7 @@ import re
 
 from snowpr.checks.context import TextCheckContext, failed, passed
 from snowpr.languages.wording import as_inline_code, has_exact_text, has_words
-from snowpr.records.review import CheckResult
+from snowpr.records.review import TOO_THIN, CheckResult
 from snowpr.words import listed
 
 # What the template writes from the tests says what to call things, not what they should do.
@@ -17,8 +17,8 @@ def check(text: TextCheckContext) -> CheckResult:
     description, demands, warnings = text.description, text.demands, []
     if (count := _prose_words(description)) < text.settings.states_wording.least_words:
         warnings.append(
-            f"The description may be too thin to solve from: it has {count} different words of "
-            "prose. Say what happens now, and what should."
+            f"{TOO_THIN}: it has {count} different words of prose. "
+            "Say what happens now, and what should."
         )
     if unsaid := [
         as_inline_code(phrase) for phrase in demands.expected if not has_words(description, phrase)

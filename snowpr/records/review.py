@@ -10,6 +10,8 @@ from snowpr.records.rubric import Concern
 
 MAIN = "main"
 """The name of the description that every task has."""
+TOO_THIN = "The description may be too thin to solve from"
+"""How the warning about a thin description begins. Stored tasks hold it, so it cannot change."""
 
 Status = Literal["pass", "fail", "skipped", "not-applicable"]
 Reason = Literal[

@@ -13,6 +13,7 @@ from snowpr.records.demands import Demands
 from snowpr.records.proof import Proof
 from snowpr.records.review import (
     MAIN,
+    TOO_THIN,
     CheckResult,
     Decision,
     Description,
@@ -330,6 +331,12 @@ class Task(Document):
         if self.checked and self.checked.revision == self.revision:
             return self.checked
         return None
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether the checks found the description, as it is now, too thin to solve from."""
+        warnings = self.checks.warnings if self.checks else []
+        return any(warning.startswith(TOO_THIN) for warning in warnings)
 
     @property
     def audit(self) -> Audit | None:
