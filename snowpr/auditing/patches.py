@@ -18,6 +18,7 @@ from snowpr.kinds import kind_of
 from snowpr.languages import FileEdit
 from snowpr.llm.messages import LlmSchema
 from snowpr.llm.model import UnusableReply
+from snowpr.prompt_context.fitting import clipped
 from snowpr.prompt_context.tools import repository_path
 from snowpr.records.audit import Claim, Start
 from snowpr.records.task import Task
@@ -98,18 +99,20 @@ class PatchGrader:
         result, diff = self._grades[tree], self._store.patch(start, tree)
         self.tried.append(tried := GradedPatch(patch.claim, patch.start, diff, result))
         failing = [
-            f"{case.id}: {case.outcome}. {case.message[:_MAX_MESSAGE_LENGTH]}"
+            f"{case.id}: {case.outcome}. {clipped(case.message, _MAX_MESSAGE_LENGTH)}"
             for case in result.cases
             if case.outcome != "passed"
         ]
         meaning = f"which {'confirms' if tried.is_confirmed else 'refutes'} `{patch.claim}`"
         if tried.is_unbuilt:
             meaning, failing = "but it does not build or load, which shows nothing", failing[:1]
+        more = len(failing) - _MAX_SHOWN_CASES
         return "\n".join(
             [
                 f"Patch {len(self.tried)}: {result.verdict}, {meaning}.",
                 result.reason,
                 *failing[:_MAX_SHOWN_CASES],
+                *([f"[And {more:,} more cases that did not pass.]"] if more > 0 else []),
             ]
         )
 

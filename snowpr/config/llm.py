@@ -120,6 +120,8 @@ class Writer(Endpoint):
 
     revisions: NonNegativeInt = 3
     """How often it may revise a description that fails the text checks."""
+    specification: bool = False
+    """Also writes the variant `specification`, which spells out every edge case that is tested."""
 
 
 class Auditor(Endpoint):

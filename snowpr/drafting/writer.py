@@ -1,23 +1,37 @@
-"""Has a model write a task's description, and revise it until the text checks pass."""
+"""Has a model write a task's description, and revise it until the text checks pass.
+
+The main description is the ticket that came before the fix. The variant `specification` also
+spells out every edge case that is tested.
+"""
 
 from snowpr.benchmark import Benchmark
-from snowpr.checks import TEXT_CHECKS
+from snowpr.checks import TEXT_CHECKS, with_description
 from snowpr.checks.analysis import FixAnalysis
 from snowpr.checks.context import TextCheckContext
 from snowpr.checks.settings import CheckSettings
+from snowpr.config.llm import Writer
 from snowpr.drafting.description import write_description
+from snowpr.languages.wording import as_inline_code
 from snowpr.llm.messages import LlmSchema
 from snowpr.llm.model import Conversation, Model, UnusableReply
 from snowpr.prompt_context.change import context_of_task
+from snowpr.prompt_context.fitting import fitted
 from snowpr.records.demands import Demands
-from snowpr.records.review import Description, WriterResult
+from snowpr.records.review import MAIN, Description, Variant, WriterResult
 from snowpr.records.task import Task
+
+SPECIFICATION = "specification"
+PROMPT_VALUES = ("names", "options", "wording", "expected", "on_base", "words", "is_specification")
+"""What the writer's prompt is given beside the change."""
 
 _MAX_LENGTH = 8000
 # The rest of the room is for a draft, and for what is wrong with it.
 _OPENING_SHARE = 0.75
-_MAX_HINTS = 20
-_MAX_HINT_LENGTH = 200
+# The words of a ticket, for a fix of up to so many changed lines.
+_WORDS_BY_LINES = {15: 70, 60: 110, 400: 150}
+_MOST_WORDS = 250
+# Each name or message beyond the first few needs a clause of its own.
+_FREE_DEMANDS, _WORDS_PER_DEMAND = 3, 12
 
 
 class Draft(LlmSchema):
@@ -34,8 +48,33 @@ def inputs(model: Model, task: Task) -> str:
     return model.digest(task.trees, task.origin, [case.source for case in task.cases.new])
 
 
+def variants(settings: Writer) -> list[str]:
+    """Returns the names of the descriptions that the config has the writer write."""
+    return [MAIN, SPECIFICATION] if settings.specification else [MAIN]
+
+
+def result_of(task: Task, variant: str) -> WriterResult | None:
+    return task.written if variant == MAIN else task.specified
+
+
+def with_result(
+    task: Task,
+    variant: str,
+    writing: WriterResult,
+    description: Description | None,
+    settings: CheckSettings,
+) -> Task:
+    """Returns the task with what `write` gave, and with its text checks run again."""
+    if variant == MAIN:
+        task = task.replace(written=writing)
+        return with_description(task, description or task.description, settings)
+    written = {variant: Variant(description=description)} if description else {}
+    task = task.replace(specified=writing, variants=task.variants | written)
+    return with_description(task, task.description, settings)
+
+
 def write(
-    benchmark: Benchmark, model: Model, task: Task
+    benchmark: Benchmark, model: Model, task: Task, variant: str = MAIN
 ) -> tuple[WriterResult, Description | None]:
     """Returns how the writing went, and the description, or None if every draft failed a check."""
     store, settings = benchmark.store, CheckSettings.load(benchmark.data)
@@ -48,9 +87,8 @@ def write(
     demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)
 
     def work(conversation: Conversation) -> tuple[WriterResult, str]:
-        change_context.open(
-            conversation, int(conversation.room * _OPENING_SHARE), **_hints(demands)
-        )
+        room = int(conversation.room * _OPENING_SHARE)
+        change_context.open(conversation, room, **prompt_values(task, demands, variant, room))
         opening, earlier = list(conversation.messages), list[str]()
         for number in range(1, benchmark.config.llm.writer.revisions + 2):
             prose = conversation.ask(Draft, _require_usable).prose
@@ -79,14 +117,29 @@ def write(
     )
 
 
-def _hints(demands: Demands) -> dict[str, str]:
-    """Returns what the hidden tests demand, as the values of the writer's prompt."""
-    expected = [value[:_MAX_HINT_LENGTH] for value in (*demands.errors, *demands.expected)]
+def prompt_values(task: Task, demands: Demands, variant: str, room: int) -> dict[str, object]:
+    """Returns the `PROMPT_VALUES`. What the text checks require is never cut to fit the room."""
+    names = list(dict.fromkeys(name.word for name in demands.names))
+    expected = [as_inline_code(value) for value in (*demands.errors, *demands.expected)]
+    lines = task.size.added_lines + task.size.removed_lines
+    words = next((words for most, words in _WORDS_BY_LINES.items() if lines <= most), _MOST_WORDS)
+    demanded = len(names) + len(demands.loose_names) + len(demands.wording)
     return {
-        "names": "\n".join(dict.fromkeys(name.word for name in demands.names)),
-        "wording": "\n".join(demands.wording),
-        "expected": "\n".join(expected[:_MAX_HINTS]),
+        "names": "\n".join(names),
+        "options": fitted(demands.loose_names, room // 16),
+        "wording": "\n".join(map(as_inline_code, demands.wording)),
+        "expected": fitted(expected, room // 16),
+        "on_base": _output_on_base(task, room // 8),
+        "words": words + _WORDS_PER_DEMAND * max(demanded - _FREE_DEMANDS, 0),
+        "is_specification": variant == SPECIFICATION,
     }
+
+
+def _output_on_base(task: Task, length: int) -> str:
+    """Returns the end of what the hidden tests printed on the base, if the task was checked."""
+    result = task.checks.results.get("empty-fails") if task.checks else None
+    log = result.log.strip() if result else ""
+    return log if len(log) <= length else f"[…] {log[len(log) - length :]}"
 
 
 def _require_usable(draft: Draft) -> Draft:

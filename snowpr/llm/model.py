@@ -66,7 +66,8 @@ class Model:
     def digest(self, *inputs: object) -> str:
         """Returns a digest of all that an answer depends on, without contacting the server."""
         settings = self.settings
-        budgets = settings.model_dump(exclude=set(Endpoint.model_fields))
+        # That the writer also writes a variant changes none of its other answers.
+        budgets = settings.model_dump(exclude={*Endpoint.model_fields, "specification"})
         sampling = (settings.context, settings.temperature, settings.extra)
         parts = (settings.model, self.prompt.digest, sampling, budgets, inputs)
         return digest(*parts, *self.replies.salt)[:16]
@@ -180,7 +181,8 @@ class Conversation:
                 # Where tools are offered, DeepSeek wants the field on each of its messages.
                 needs_reasoning = REASONING_FIELD in reply.echo and "tools" in options
                 echo = {REASONING_FIELD: "…"} if needs_reasoning else {}
-                text = reply.text[:_MAX_QUOTED_LENGTH] or "…"
+                cut = " […]" if reply.text[_MAX_QUOTED_LENGTH:] else ""
+                text = reply.text[:_MAX_QUOTED_LENGTH] + cut or "…"
                 rejected = Message(role="assistant", text=text, echo=echo)
                 again = Message(role="user", text=model.prompt.render("again", fault=fault))
                 body = self._body([*self.messages, rejected, again], options, is_retry=True)

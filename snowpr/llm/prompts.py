@@ -18,7 +18,7 @@ _SPECIAL_TOKEN = re.compile(
 
 def fence(text: str, name: str) -> str:
     """Marks a text as data. It cannot hold its own closing tag, which has the text's digest."""
-    text = _SPECIAL_TOKEN.sub(f"<{INVISIBLE}", text).rstrip("\n")
+    text = _SPECIAL_TOKEN.sub(f"<{INVISIBLE}", text).replace("\0", "\\0").rstrip("\n")
     tag = f"data-{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:10]}"
     return f'<{tag} name="{name}">\n{text}\n</{tag}>'
 

@@ -1,7 +1,8 @@
 """Reads a change's text and diff from git, and fits them into a prompt."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
@@ -10,6 +11,7 @@ from snowpr.llm.messages import Message, size_of_messages
 from snowpr.llm.model import Conversation, context_too_small
 from snowpr.llm.prompts import Prompt
 from snowpr.prompt_context.excerpt import Excerpt, FileDiff, Side
+from snowpr.prompt_context.fitting import clipped, fitted
 from snowpr.records.change import Change, Edit, Origin
 from snowpr.records.task import Task
 from snowpr.storage.files import decode
@@ -19,8 +21,6 @@ _MAX_FILE_BYTES = 2_000_000
 _PREFETCHED_BYTES = 32_000_000
 _CONTEXT_LINES: dict[Side, int] = {"fix": 8, "tests": 8, "other": 2}
 _SIDES: dict[str, Side] = {"source": "fix", "test": "tests"}
-_MAX_CASES = 30
-_MAX_CASE_LENGTH = 200
 _MAX_TEXT_LENGTH = 8000
 _MIN_ROOM = 1000
 
@@ -33,6 +33,8 @@ class ChangeContext:
     excerpt: Excerpt
     is_readable: bool = True
     """False if the clone lacks some of the change's objects."""
+    case_counts: Mapping[str, int] = field(default_factory=dict)
+    """By the name of a test, how many new cases it expands to, if that is known."""
 
     def opening(self, prompt: Prompt, room: int, **values: object) -> tuple[list[Message], Excerpt]:
         """Returns the system and user messages, cut to `room` bytes, and the diff that they show.
@@ -41,12 +43,12 @@ class ChangeContext:
         """
         system = Message(role="system", text=prompt.render("system", **values))
         room -= size_of_messages([system])
-        cases = [case[:_MAX_CASE_LENGTH] for case in self.excerpt.cases[:_MAX_CASES]]
-        text, max_length = _pull_request_text(self.origin), min(_MAX_TEXT_LENGTH, max(room // 8, 0))
-        text = text if len(text) <= max_length else f"{text[:max_length]} […]"
+        share = max(room // 8, 0)
+        cases = fitted([self._case_line(case) for case in self.excerpt.cases], share)
+        text = clipped(_pull_request_text(self.origin), min(_MAX_TEXT_LENGTH, share))
 
         def message(excerpt: Excerpt) -> Message:
-            change = {"told": text, "cases": "\n".join(cases), "is_cut": bool(excerpt.cut)}
+            change = {"told": text, "cases": cases, "is_cut": bool(excerpt.cut)}
             change |= {side: excerpt.text(side) for side in _CONTEXT_LINES}
             return Message(role="user", text=prompt.render("user", change=change, **values))
 
@@ -63,6 +65,10 @@ class ChangeContext:
         conversation.messages, shown = self.opening(conversation.model.prompt, room, **values)
         conversation.cut = shown.cut
         return shown
+
+    def _case_line(self, case: str) -> str:
+        number = self.case_counts.get(case, 1)
+        return case if number == 1 else f"{case} (with {number:,} sets of parameters)"
 
 
 def contexts_of_changes(benchmark: Benchmark, changes: Iterable[Change]) -> Iterator[ChangeContext]:
@@ -95,8 +101,9 @@ def context_of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
         reader.diff(edit, "fix" if layout.role(edit.path) == "source" else "other") for edit in fix
     ]
     files += [reader.diff(edit, "tests") for edit in tests]
-    cases = dict.fromkeys(str(case.source) for case in task.cases.new)
-    return ChangeContext(task.origin, Excerpt(files, list(cases)).without_noise())
+    cases = Counter(str(case.source) for case in task.cases.new)
+    excerpt = Excerpt(files, list(cases)).without_noise()
+    return ChangeContext(task.origin, excerpt, case_counts=cases)
 
 
 class _DiffReader:

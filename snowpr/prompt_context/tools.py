@@ -11,6 +11,7 @@ from snowpr.git.store import Store
 from snowpr.llm.messages import LlmSchema
 from snowpr.llm.model import UnusableReply
 from snowpr.llm.tool_loop import Tool
+from snowpr.prompt_context.fitting import clipped
 from snowpr.storage.files import decode
 
 Version = Literal["base", "merged"]
@@ -18,7 +19,6 @@ Version = Literal["base", "merged"]
 _MAX_FILES = 30
 _MAX_MATCHES = 60
 _MAX_ENTRIES = 300
-_MAX_LINE_LENGTH = 300
 _MAX_NAME_BYTES = 255
 _MAX_ARGUMENT_LENGTH = 1000
 _MAX_FILE_BYTES = 5_000_000
@@ -81,7 +81,7 @@ class RepositoryTools:
         pathspecs = map(_literal_pathspec, files[:_MAX_FILES])
         rows = self._git(*grep, "-n", tree, "--", *pathspecs).split(b"\n")[:-1]
         shown = [
-            _clipped(decode(row).removeprefix(f"{tree}:").replace("\0", ":").rstrip())
+            clipped(decode(row).removeprefix(f"{tree}:").replace("\0", ":").rstrip())
             for row in rows[:_MAX_MATCHES]
         ]
         if len(files) > _MAX_FILES or len(rows) > _MAX_MATCHES:
@@ -107,7 +107,7 @@ class RepositoryTools:
             raise UnusableReply("That file is binary.")
         lines, start = decode(content).removesuffix("\n").split("\n"), max(arguments.start, 1)
         chosen = enumerate(lines[start - 1 : start - 1 + max(arguments.lines, 1)], start)
-        numbered = (f"{number}\t{_clipped(line)}" for number, line in chosen)
+        numbered = (f"{number}\t{clipped(line)}" for number, line in chosen)
         return "\n".join([f"[{path} has {len(lines)} lines.]", *numbered])
 
     def diff(self, arguments: Diff) -> str:
@@ -116,7 +116,7 @@ class RepositoryTools:
             "diff-tree", "--patch", *trees, "--", _literal_pathspec(repository_path(arguments.path))
         )
         return (
-            "\n".join(map(_clipped, decode(patch).splitlines()[max(arguments.start - 1, 0) :]))
+            "\n".join(map(clipped, decode(patch).splitlines()[max(arguments.start - 1, 0) :]))
             or "The change leaves it alone."
         )
 
@@ -153,7 +153,3 @@ def _single_line(text: str) -> str:
     if len(text) > _MAX_ARGUMENT_LENGTH or not text.replace("\t", "").isprintable():
         raise UnusableReply(f"Give one line of text, of up to {_MAX_ARGUMENT_LENGTH} characters.")
     return text
-
-
-def _clipped(line: str) -> str:
-    return line if len(line) <= _MAX_LINE_LENGTH else f"{line[:_MAX_LINE_LENGTH]} […]"

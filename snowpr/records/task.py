@@ -183,6 +183,8 @@ class Task(Document):
     """What a submission is scored by beside its tests. It enters no verdict or revision."""
     probed: ChecklistProbe | None = None
     written: WriterResult | None = None
+    specified: WriterResult | None = None
+    """Like `written`, for the variant that is the complete specification."""
     checked: Checked | None = None
     audited: Audit | None = None
     challenged: AdversaryResult | None = None

@@ -1,7 +1,10 @@
 import pytest
 
 from snowpr import Benchmark, approve, describe
+from snowpr.drafting import writer
 from snowpr.pipeline.build import draft
+from snowpr.records.demands import Demands
+from snowpr.records.task import Size
 from snowpr.review.preview import preview
 from tests.llm.server import Raw, text_of
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr, statuses, task_of
@@ -121,3 +124,36 @@ def test_the_prose_must_explain_new_names_and_messages_and_signatures_are_added(
     additions = preview(Benchmark.open(repo.path), task, "## Interface\n\n## Other\n").additions
     assert f"\n- `def third(n, exact=False)`, in `{SOURCE}`\n\n## Other" in additions["third"]
     assert set(statuses(task).values()) == {"pass"}
+
+
+def test_the_specification_is_a_variant_that_leaves_an_approval_alone(built, server):
+    approve(Benchmark.open(built), ["shop-1"])
+    server.config(built, "writer", more="writer.specification = true")
+    server.script(LEAKY, GOOD)
+    task = drafted(built)
+    assert "complete specification" in text_of(server.requests[0])
+    assert (task.state, task.description.author) == ("approved", "template")
+    variant = task.with_variant("specification")
+    assert GOOD["text"] in variant.description.text and variant.state == "draft"
+    assert drafted(built) == task and len(server.requests) == 2
+
+
+def test_a_reviewers_specification_is_never_replaced(built, server):
+    describe(Benchmark.open(built), "shop-1", "Mine.", variant="specification")
+    server.config(built, "writer", more="writer.specification = true")
+    server.script(GOOD)
+    assert drafted(built).variants["specification"].description.text == "Mine.\n"
+    [request] = map(text_of, server.requests)
+    assert "70 words should be enough" in request and "complete specification" not in request
+    assert "FAILED tests/test_price.py::test_half" in request
+
+
+def test_the_prompt_shows_placeholders_as_text_and_grows_with_the_change(built):
+    task = Benchmark.open(built).tasks.get("shop-1")
+    demands = Demands(wording=("got \0 of \0",), expected=tuple(f"row {n}" for n in range(99)))
+    values = writer.prompt_values(task, demands, "main", 8000)
+    assert values.keys() == set(writer.PROMPT_VALUES)
+    assert values["wording"] == "`got {…} of {…}`"
+    assert values["expected"].endswith("`row 55`\n[And 43 more, which are left out.]")
+    large = task.replace(size=Size(added_lines=200))
+    assert writer.prompt_values(large, demands, "main", 8000)["words"] == 150

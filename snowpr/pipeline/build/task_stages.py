@@ -24,7 +24,7 @@ from snowpr.pipeline.build.stage import (
 from snowpr.pipeline.build.tokens import prompt_tokens
 from snowpr.pipeline.execution.models import why_model_is_off
 from snowpr.records.audit import AdversaryResult, Audit
-from snowpr.records.review import Description, WriterResult
+from snowpr.records.review import MAIN, Description, WriterResult
 from snowpr.records.rubric import ChecklistProbe
 from snowpr.records.task import Task
 from snowpr.rubrics import probing
@@ -126,48 +126,71 @@ class CheckStage(Stage[Task]):
         return checks.with_description(task, description, context.check_settings)
 
 
-WriterRecord = tuple[WriterResult, Description | None]
+WriterRecord = dict[str, tuple[WriterResult, Description | None]]
+"""By variant, how the writing went and the description that it gave."""
 
 
 class WriterStage(Stage[WriterRecord]):
-    """Has a model write the description."""
+    """Has a model write the description and, if the config asks for it, the specification."""
 
     name, order, label = "writer", 50, "Describing"
     model, only_asks_model = "writer", True
 
     def is_due(self, task: Task, context: StageContext) -> bool:
-        if not _may_be_rewritten(task):
-            return False
-        inputs = writer.inputs(context.models.of("writer"), task)
-        return task.written is None or task.written.provenance.inputs != inputs
+        return bool(self._due_variants(task, context))
 
     def run(self, task: Task, context: StageContext) -> WriterRecord:
-        return writer.write(context.benchmark, context.models.of("writer"), task)
+        write = partial(writer.write, context.benchmark, context.models.of("writer"), task)
+        return {variant: write(variant) for variant in self._due_variants(task, context)}
 
     def merge(self, stored: Task, seen: Task, record: WriterRecord, context: StageContext) -> Task:
-        if not (_may_be_rewritten(stored) and stored.trees == seen.trees):
-            return stored
-        writing, description = record
-        task, description = stored.replace(written=writing), description or stored.description
-        return checks.with_description(task, description, context.check_settings)
+        task = stored
+        for variant, (writing, description) in record.items():
+            if _may_be_rewritten(stored, variant) and stored.trees == seen.trees:
+                task = writer.with_result(
+                    task, variant, writing, description, context.check_settings
+                )
+        return task
 
     def store(self, task: Task, record: WriterRecord, context: StageContext) -> str:
         super().store(task, record, context)
-        (writing, description), stored = record, context.benchmark.tasks.get(task.id)
-        if not stored or stored.written != writing:
+        stored = context.benchmark.tasks.get(task.id)
+        if not stored or any(writer.result_of(stored, name) != record[name][0] for name in record):
             return "not used, since the task was edited or approved meanwhile"
-        return "written" if description else "no draft passes the text checks"
+        is_written = all(description for _, description in record.values())
+        return "written" if is_written else "no draft passes the text checks"
 
     def estimate(self, items: Sequence[BuildItem], context: StageContext) -> Tokens:
-        turns = 1 + context.benchmark.config.llm.writer.revisions
-        return prompt_tokens("writer", [i.task or i.candidate for i in items], context, turns=turns)
+        settings = context.benchmark.config.llm.writer
+        subjects = [
+            item.task or item.candidate
+            for item in items
+            for _ in (item.task and self._due_variants(item.task, context))
+            or writer.variants(settings)
+        ]
+        return prompt_tokens("writer", subjects, context, turns=1 + settings.revisions)
 
     def notes(self, report: StageReport, context: StageContext) -> list[str]:
-        tasks = map(context.benchmark.tasks.get, sorted(report.answered))
-        if failed := [task.id for task in tasks if task and task.written and task.written.faults]:
+        tasks = list(filter(None, map(context.benchmark.tasks.get, sorted(report.answered))))
+        notes = []
+        if failed := [task.id for task in tasks if task.written and task.written.faults]:
             message = f"No draft of the writer passes the text checks for {listed(failed)}."
-            return [f"{message} `snowpr show ID` says why."]
-        return []
+            notes.append(f"{message} `snowpr show ID` says why.")
+        notes += [
+            f"No specification of {task.id} passes the text checks. {task.specified.faults[0]}"
+            for task in tasks
+            if task.specified and task.specified.faults
+        ]
+        return notes
+
+    def _due_variants(self, task: Task, context: StageContext) -> list[str]:
+        def is_current(variant: str) -> bool:
+            result = writer.result_of(task, variant)
+            inputs = writer.inputs(context.models.of("writer"), task)
+            return result is not None and result.provenance.inputs == inputs
+
+        wanted = writer.variants(context.benchmark.config.llm.writer)
+        return [name for name in wanted if _may_be_rewritten(task, name) and not is_current(name)]
 
 
 class AuditStage(Stage[Audit]):
@@ -269,14 +292,18 @@ def _description_to_keep(stored: Task, fresh: Task) -> Description:
     return fresh.description if are_templates else stored.description
 
 
-def _may_be_rewritten(task: Task) -> bool:
+def _may_be_rewritten(task: Task, variant: str) -> bool:
     """The writer never replaces a person's text, nor one that was approved."""
-    decision = task.decision
-    if decision and (decision.action == "reject" or decision.revision == task.revision):
-        return False
+    if variant in (MAIN, *task.variants):
+        described = task.with_variant(variant)
+        decision = described.decision
+        is_decided = decision and (
+            decision.action == "reject" or decision.revision == described.revision
+        )
+        if is_decided or not described.description.is_ours:
+            return False
     failures = set(task.checks.failures if task.checks else ())
-    is_hopeless = task.problem or failures - set(checks.TEXT_CHECKS)
-    if is_hopeless or not task.description.is_ours:
+    if task.state == "rejected" or task.problem or failures - set(checks.TEXT_CHECKS):
         return False
     kind = kind_of(task)
     return kind.uses_writer and not kind.case_rules(task, 0).lacks_new_cases(task.cases)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from snowpr.config.llm import ModelRole
+from snowpr.drafting import writer
 from snowpr.llm.messages import BYTES_PER_TOKEN, size_of_messages
 from snowpr.llm.tool_loop import opening_room
 from snowpr.pipeline.build.stage import StageContext, Tokens
@@ -14,7 +15,7 @@ from snowpr.records.task import Task
 # Where the config gives no context size, that of the recommended model stands in.
 _LARGE_CONTEXT = 262_144
 # The prompts' variables that only the stage itself can work out. They are small beside the diff.
-_BLANKS = dict.fromkeys(("description", "names", "wording", "expected", "steps", "patches"), "")
+_BLANKS = dict.fromkeys(("description", "steps", "patches", *writer.PROMPT_VALUES), "")
 
 
 def prompt_tokens(
