@@ -9,7 +9,7 @@ from snowpr.grading.variants import IdSources, family_of, sound_families
 from snowpr.records.change import CaseEdits, CaseName
 from snowpr.records.review import Reason, SetAside
 from snowpr.records.run import CaseResult, Outcome, Run, headline, worst
-from snowpr.records.suite import Case, Cases
+from snowpr.records.suite import Case, Cases, Symptom
 
 _REASONS: dict[Outcome, Reason] = {
     "skipped": "skipped",
@@ -17,6 +17,7 @@ _REASONS: dict[Outcome, Reason] = {
     "xfail": "expected-failure",
 }
 _FAILING = ("failed", "crashed", "timeout", "xfail")
+_MOST_SYMPTOMS = 40
 _DATE_FORMS = ("%Y-%m-%d", "%Y%m%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y")
 
 OldTests = Callable[[Literal["base", "solution"], str], Run]
@@ -104,7 +105,20 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
         regression=tuple(regression),
         set_aside=tuple(aside),
         unborrowed=tuple(unborrowed),
+        symptoms=_symptoms(new, evidence.on_base),
     )
+
+
+def _symptoms(new: Sequence[Case], on_base: Sequence[Run]) -> tuple[Symptom, ...]:
+    """Returns what each case said when it first failed. Later runs have other hash seeds."""
+    messages = {
+        result.id: result.message
+        for run in reversed(on_base)
+        for result in run.results
+        if result.outcome == "failed" and result.message
+    }
+    said = [Symptom(id=case.id, message=messages[case.id]) for case in new if case.id in messages]
+    return tuple(said[:_MOST_SYMPTOMS])
 
 
 def _unbuilt_with_fix(evidence: Evidence) -> list[SetAside]:

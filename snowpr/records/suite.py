@@ -27,6 +27,13 @@ class Case(Record):
     """The change asks for this variant by name, so no other of its family takes its place."""
 
 
+class Symptom(Record):
+    """How a new case failed on the base."""
+
+    id: str
+    message: str
+
+
 class Cases(Record):
     """A suite's sorted cases. In SWE-bench, `new` is FAIL_TO_PASS and `regression` PASS_TO_PASS."""
 
@@ -35,6 +42,8 @@ class Cases(Record):
     set_aside: tuple[SetAside, ...] = ()
     unborrowed: tuple[str, ...] = ()
     """The ids of other cases in the borrowed units, which pass only with the real fix."""
+    symptoms: tuple[Symptom, ...] = ()
+    """Of the first new cases that ran on the base. A description takes its example from them."""
 
     @property
     def graded(self) -> tuple[Case, ...]:

@@ -1,5 +1,7 @@
 """New, regression, borrowed and set-aside cases, from real runs."""
 
+import re
+
 import pytest
 
 from snowpr.benchmark import Benchmark
@@ -67,6 +69,8 @@ def test_a_draft_never_counts_a_changing_id_as_new(tmp_path):
     mine(benchmark)
     [task] = draft(benchmark).tasks
     assert (task.state, ids(task.cases.new)) == ("unchecked", [HALF])
+    [symptom] = task.cases.symptoms
+    assert symptom.id == HALF and re.fullmatch(r"(?s)assert .*\ntest_price.py:\d+", symptom.message)
 
 
 def test_a_case_that_was_seen_to_be_flaky_stays_aside(tmp_path):

@@ -59,7 +59,9 @@ def _message(report: Any) -> str:
         return str(why[-1])[:_MESSAGE_CHARACTERS]
     crash = getattr(why, "reprcrash", None)
     if crash:
-        return str(crash.message)[:_MESSAGE_CHARACTERS]
+        # The place tells which of a case's assertions failed.
+        place = f"{Path(str(crash.path)).name}:{crash.lineno}"
+        return f"{str(crash.message)[:_MESSAGE_CHARACTERS]}\n{place}"
     causes = [line[1:].strip() for line in str(why).splitlines() if line.startswith("E  ")]
     return "\n".join([*causes[-1:], str(why)[-_MESSAGE_CHARACTERS:]])
 
