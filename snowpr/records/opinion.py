@@ -6,6 +6,8 @@ from snowpr.records.base import Document, Record
 
 Difficulty = Literal["easy", "medium", "hard"]
 ObjectionKind = Literal["sweep", "proxy-tests", "pinned-wording", "unspecifiable", "service"]
+UNFAIR_SCORE = 2
+"""The highest clarity or tolerance that is unfair. benchmarks/judge_fairness.py measures it."""
 
 
 class Usage(Record):
@@ -58,6 +60,14 @@ class JudgeObjection(Record):
     why: str
 
 
+class Gap(Record):
+    """Something that the tests demand, and that the change's own text does not say."""
+
+    quote: str
+    """The line that demands it."""
+    missing: str
+
+
 class Judgement(Document):
     """The judge's opinion of a candidate, from its text and its diff alone."""
 
@@ -68,6 +78,16 @@ class Judgement(Document):
     reasoning: str
     objections: tuple[JudgeObjection, ...]
     provenance: Provenance
+    clarity: int | None = None
+    """How fully the change's own text says what is wanted, from 1 to 5."""
+    tolerance: int | None = None
+    """How surely the tests accept a valid solution of that text, from 1 to 5."""
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def is_unfair_as_written(self) -> bool:
+        """Whether a task would be unfair with that text as its description."""
+        return any(score and score <= UNFAIR_SCORE for score in (self.clarity, self.tolerance))
 
 
 class Inspection(Document):

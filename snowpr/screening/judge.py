@@ -12,17 +12,30 @@ from snowpr.llm.prompts import INVISIBLE
 from snowpr.prompt_context.change import ChangeContext
 from snowpr.prompt_context.excerpt import Excerpt
 from snowpr.records.change import Change
-from snowpr.records.opinion import Difficulty, Judgement, JudgeObjection, ObjectionKind
+from snowpr.records.opinion import (
+    UNFAIR_SCORE,
+    Difficulty,
+    Gap,
+    Judgement,
+    JudgeObjection,
+    ObjectionKind,
+)
 
 # A shorter quote is in any diff.
 _LEAST_QUOTE = 8
 _LAYOUT = re.compile(rf"^[-+]+|[^\S\n]+|\n|{INVISIBLE}", re.M)
+_QUOTES_A_LINE = "quotes a whole line of the fix or the tests, letter for letter"
 
 
 class Quoted(LlmSchema):
     fault: ObjectionKind
     quote: str
     why: str
+
+
+class QuotedGap(LlmSchema):
+    quote: str
+    missing: str
 
 
 class Answer(LlmSchema):
@@ -32,6 +45,10 @@ class Answer(LlmSchema):
     hardness: int = Field(ge=1, le=5)
     gradeability: int = Field(ge=1, le=5)
     difficulty: Difficulty
+    # A team's own prompt may not ask for these.
+    gaps: list[QuotedGap] = Field(default=[], max_length=5)
+    clarity: int | None = Field(default=None, ge=1, le=5)
+    tolerance: int | None = Field(default=None, ge=1, le=5)
 
 
 def inputs(model: Model, config: Config, change: Change) -> str:
@@ -55,23 +72,24 @@ def judge(model: Model, config: Config, change: Change, change_context: ChangeCo
             reasoning=answer.reasoning.strip(),
             objections=tuple(JudgeObjection(**vars(quoted)) for quoted in answer.objections),
             provenance=conversation.provenance(inputs(model, config, change)),
+            clarity=answer.clarity,
+            tolerance=answer.tolerance,
+            gaps=tuple(Gap(**vars(gap)) for gap in answer.gaps),
         )
 
     return model.converse(work)
 
 
 def _with_true_quotes(answer: Answer, shown: Excerpt) -> Answer:
-    """Drops the objections whose quote is not in the diff, since the model made them up."""
-    if not answer.objections:
-        return answer
+    """Drops the objections and gaps whose quote is not in the diff: the model made them up."""
     material = _LAYOUT.sub("", "".join(file.hunks for file in shown.files))
-    genuine = [
-        objection
-        for objection in answer.objections
-        if len(quote := _LAYOUT.sub("", objection.quote)) >= _LEAST_QUOTE and quote in material
-    ]
-    if not genuine:
-        raise UnusableReply(
-            "No objection quotes a whole line of the fix or the tests, letter for letter."
-        )
-    return answer.model_copy(update={"objections": genuine})
+
+    def is_genuine(claim: Quoted | QuotedGap) -> bool:
+        return len(quote := _LAYOUT.sub("", claim.quote)) >= _LEAST_QUOTE and quote in material
+
+    objections, gaps = (list(filter(is_genuine, one)) for one in (answer.objections, answer.gaps))
+    if answer.objections and not objections:
+        raise UnusableReply(f"No objection {_QUOTES_A_LINE}.")
+    if answer.tolerance and answer.tolerance <= UNFAIR_SCORE and not gaps:
+        raise UnusableReply(f"So low a tolerance needs a gap that {_QUOTES_A_LINE}.")
+    return answer.model_copy(update={"objections": objections, "gaps": gaps})

@@ -4,12 +4,19 @@ from threading import Barrier, Event
 import pytest
 
 from snowpr import Benchmark, mine
+from snowpr.cli.views.opinions import opinions_lines
 from snowpr.pipeline.build.screening import judge
+from snowpr.records.opinion import Opinions
 from tests.llm.server import OVERFLOW, Raw, by_text, completion, judged, text_of
 from tests.shop import SNOWPR, add_change, ask, snowpr
 from tests.support import wait_until, write
 
 BETA = ("proxy-tests", "assert beta(0) == 2")
+
+
+def rated(*quotes, clarity=4, tolerance=1, hardness=3):
+    gaps = [{"quote": quote, "missing": "Zero gives two."} for quote in quotes]
+    return judged(hardness=hardness) | {"gaps": gaps, "clarity": clarity, "tolerance": tolerance}
 
 
 def judgement(repo, key="shop-2"):
@@ -86,6 +93,8 @@ def test_a_quote_holds_with_or_without_the_diffs_marks(four, server, quote):
         judged(("sweep", "=== src/shop/beta.py (new)")),
         judged(("sweep", "test_beta.py::test_beta")),
         judged(hardness=9),
+        rated("assert beta(1) == 3"),
+        rated(),
         judged(("too-easy", BETA[1])),
     ],
 )
@@ -93,6 +102,32 @@ def test_made_up_evidence_and_scores_off_the_scale_reject_nothing(four, server, 
     server.config(four.path, "judge")
     server.script(reply)
     assert "No reply of m could be used" in judgement(four) and len(server.requests) == 4
+
+
+def test_a_gap_is_shown_with_its_quote_and_rejects_nothing(four, server):
+    server.config(four.path, "judge")
+    server.script(rated("assert beta(1) == 3", BETA[1]))
+    found = judgement(four)
+    assert (found.verdict, [gap.quote for gap in found.gaps]) == ("pass", [BETA[1]])
+    shown = "\n".join(opinions_lines(Opinions(found)))
+    assert "own text would be unfair: clarity 4 of 5, the tests' tolerance 1 of 5." in shown
+    assert f"It does not say: Zero gives two.\n    > {BETA[1]}" in shown
+
+
+@pytest.mark.parametrize(
+    ("stages", "order"), [(["judge"], [3, 4, 1, 2]), (["judge", "writer"], [1, 2, 3, 4])]
+)
+def test_an_unfair_text_comes_late_unless_a_writer_will_replace_it(four, server, stages, order):
+    server.config(four.path, *stages)
+    replies = {
+        "def alpha": rated(clarity=1, tolerance=5, hardness=5),
+        "def beta": rated(BETA[1], hardness=4),
+        "def gamma": rated(tolerance=5),
+        "def delta": judged(hardness=2),
+    }
+    server.script(by_text(replies))
+    ranked = judge(Benchmark.open(four.path)).candidates
+    assert [change.origin.pr for change, _ in ranked] == order
 
 
 @pytest.mark.slow

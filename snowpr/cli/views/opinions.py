@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from snowpr.cli.output import Reply, table
 from snowpr.cli.views.scores import agreement_lines
-from snowpr.records.opinion import Opinions, Provenance, Usage
+from snowpr.records.opinion import Judgement, Opinions, Provenance, Usage
 from snowpr.words import count, listed
 
 if TYPE_CHECKING:
@@ -34,11 +34,24 @@ def opinions_lines(opinions: Opinions) -> Iterator[str]:
         for objection in judgement.objections:
             yield f"  {objection.fault}: {_one_line(objection.why)}"
             yield from (f"    > {line}" for line in objection.quote.splitlines())
+        yield from _own_text_lines(judgement)
         yield from provenance_lines(judgement.provenance)
     if inspection := opinions.inspection:
         yield f"\nInspector: {inspection.verdict}."
         yield from (f"  - {_one_line(reason)}" for reason in inspection.reasons)
         yield from provenance_lines(inspection.provenance)
+
+
+def _own_text_lines(judgement: Judgement) -> Iterator[str]:
+    if judgement.clarity and judgement.tolerance:
+        verdict = "unfair" if judgement.is_unfair_as_written else "fair"
+        yield (
+            f"  As a description, the change's own text would be {verdict}: "
+            f"clarity {judgement.clarity} of 5, the tests' tolerance {judgement.tolerance} of 5."
+        )
+    for gap in judgement.gaps:
+        yield f"  It does not say: {_one_line(gap.missing)}"
+        yield from (f"    > {line}" for line in gap.quote.splitlines())
 
 
 def provenance_lines(provenance: Provenance) -> Iterator[str]:

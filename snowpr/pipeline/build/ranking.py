@@ -14,9 +14,14 @@ _RECENT = timedelta(days=730)
 
 
 def best_first(
-    candidates: Iterable[Change], judgements: Mapping[str, Judgement] | None = None
+    candidates: Iterable[Change],
+    judgements: Mapping[str, Judgement] | None = None,
+    has_writer: bool = False,
 ) -> list[Change]:
-    """Takes the best of each area in turn: by the judge's scores, else by a heuristic."""
+    """Takes the best of each area in turn: by the judge's scores, else by a heuristic.
+
+    With no writer, a change's own text becomes the description, so one that is unfair comes late.
+    """
     candidates, judged = list(candidates), judgements or {}
     newest = max((change.origin.merged_at for change in candidates), default=now())
 
@@ -25,7 +30,9 @@ def best_first(
         is_old = newest - change.origin.merged_at > _RECENT
         if (judgement := judged.get(change.id)) is None:
             return is_old, 1
-        return is_old, 0 if judgement.hardness > 1 and judgement.gradeability > 2 else 2
+        is_good = judgement.hardness > 1 and judgement.gradeability > 2
+        is_fair = has_writer or not judgement.is_unfair_as_written
+        return is_old, 0 if is_good and is_fair else 2
 
     def promise(change: Change) -> tuple[int, bool, int, float]:
         judgement = judged.get(change.id)

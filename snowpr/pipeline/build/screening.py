@@ -50,6 +50,7 @@ def _screen(
         report = driver.final_report(stage)
     opinions = benchmark.opinions()
     judged = {key: opinion.judgement for key, opinion in opinions.items() if opinion.judgement}
-    best = best_first((c for c in changes if not opinions[c.id].rejected_by), judged)
+    kept = (change for change in changes if not opinions[change.id].rejected_by)
+    best = best_first(kept, judged, benchmark.config.llm.of("writer").is_on)
     rejected = (change for change in changes if opinions[change.id].rejected_by)
     return ScreeningResult(report, [(change, opinions[change.id]) for change in (*best, *rejected)])
