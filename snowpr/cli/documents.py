@@ -47,11 +47,14 @@ def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
         "new_cases": [],
         "regression_cases": [],
         "checks": {},
+        "proof": None,
     }
 
 
-def task_document(task: Task) -> dict[str, object]:
+def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
+    """Returns a task. The blind trials' diffs are long, so only `show` asks for them."""
     origin, cases = task.origin, task.cases
+    left_out = None if with_diffs else {"attempts": {"__all__": {"diff"}}}
     return {
         "id": task.id,
         "kind": task.kind,
@@ -93,6 +96,7 @@ def task_document(task: Task) -> dict[str, object]:
         "canaries": sum(len(suite.canaries) for suite in task.suites),
         "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
         "adversary": task.challenge and task.challenge.model_dump(exclude={"findings"}),
+        "proof": task.proof and task.proof.model_dump(exclude=left_out),
         "checklist": task.checklist,
         "earned": task.probed and task.probed.marks,
         "findings": [

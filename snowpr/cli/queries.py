@@ -72,7 +72,7 @@ def show(task_id: str, as_json: bool) -> int:
         change = benchmark.changes.find(found.id)
         drop = change and (change.history_drop or change.own_drop)
         notes = [f"Mining now drops it by `{drop.rule}`. {drop.evidence}"] if drop else []
-        document = task_document(found) | opinions_document(opinions)
+        document = task_document(found, with_diffs=True) | opinions_document(opinions)
         result = Reply(document, lambda: task_lines(found, opinions), next_step_for(found), notes)
     else:
         step = "`snowpr changes` lists the others." if found.drop else f"`snowpr draft {found.id}`"

@@ -9,9 +9,18 @@ from snowpr.records.audit import Audit, Finding
 from snowpr.records.task import Task
 from snowpr.words import count
 
-SUSPENDED = "Its approval is suspended until the blocking findings are resolved."
 _CHANGED = re.compile(r"(?!--- )[-+]")
 _DIFF_LINES = 16
+
+
+def suspension(task: Task) -> str:
+    """Says what a suspended task waits for."""
+    conditions = {
+        "the blocking findings are resolved": task.blockers,
+        "it is no longer unfair": task.is_unfair,
+    }
+    awaited = " and ".join(condition for condition, applies in conditions.items() if applies)
+    return f"Its approval is suspended until {awaited}."
 
 
 def audit_lines(task: Task) -> Iterator[str]:
@@ -33,7 +42,7 @@ def audits_lines(tasks: Sequence[Task]) -> Iterator[str]:
     for task in tasks:
         yield f"{task.id}: {_audit_summary(task, task.audit) if task.audit else task.state}"
         if task.is_suspended:
-            yield f"  {SUSPENDED}"
+            yield f"  {suspension(task)}"
         yield from (
             f"  {finding.id} ({finding.severity}) {finding.summary}"
             for finding in task.open_findings

@@ -7,8 +7,9 @@ from textwrap import indent
 from snowpr.checks import TEXT_CHECKS
 from snowpr.cli.output import table
 from snowpr.cli.views import STATE_MEANINGS, log_lines, titled_list
-from snowpr.cli.views.audit import SUSPENDED, audit_lines
+from snowpr.cli.views.audit import audit_lines, suspension
 from snowpr.cli.views.opinions import opinions_lines
+from snowpr.cli.views.proof import proof_lines, proof_status
 from snowpr.records.change import Change, Origin
 from snowpr.records.opinion import Opinions
 from snowpr.records.review import MAIN, Decision
@@ -21,10 +22,12 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
         failures = task.checks.failures if task.checks and task.state == "failed" else []
         return " ".join([task.state, *failures, *(["blocked"] if task.blockers else [])])
 
+    has_proofs = any(task.proved for task in tasks)
     rows = [
         (
             task.id,
             state(task),
+            *([proof_status(task)] if has_proofs else []),
             len(task.cases.new),
             len(task.regression_ids),
             len(task.checks.warnings if task.checks else ()),
@@ -33,7 +36,8 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
         )
         for task in tasks
     ]
-    header = ("ID", "STATE", "NEW", "REGRESSION", "WARNINGS", "FINDINGS", "TITLE")
+    proof = ["PROOF"] if has_proofs else []
+    header = ("ID", "STATE", *proof, "NEW", "REGRESSION", "WARNINGS", "FINDINGS", "TITLE")
     yield from table([header, *rows]) if rows else ["No tasks."]
 
 
@@ -78,7 +82,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield f"Revision: {task.revision[:12]}. Area: {area}. Difficulty: {difficulty}."
     yield from (_decision_line(task, decision) for decision in task.decisions)
     if task.is_suspended:
-        yield SUSPENDED
+        yield suspension(task)
     if problem := task.problem:
         yield f"\nThe environment is broken. {problem.cause}\nRemedy: {problem.remedy}"
         yield from log_lines(problem.log)
@@ -90,6 +94,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from (f"  → {check.advice}" for check in task.checks.results.values() if check.advice)
         yield from titled_list("Warnings", task.checks.warnings)
     yield from audit_lines(task)
+    yield from proof_lines(task)
     unbuilt = "  (cannot be loaded on the base)"
     yield from titled_list(
         "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]
@@ -153,6 +158,11 @@ def next_step_for(task: Task) -> str:
         return f"`snowpr {verb} {task.id} --variant {task.variant}`"
     if task.state == "failed" and task.checks and set(task.checks.failures) <= set(TEXT_CHECKS):
         return f"`snowpr describe {task.id} --file F` checks another description."
+    if task.state == "draft" and task.proof and task.is_unfair:
+        again = f"`snowpr prove {task.id} --agent NAME`"
+        if task.proof.awaits_trials:
+            return f"{again} tries the repaired task afresh."
+        return f"Mend it with `snowpr describe` or `set-aside`, then run {again}. Or reject it."
     if task.state == "draft" and task.blockers:
         return f"`snowpr reject {task.id}`, or `snowpr resolve {task.id} {task.blockers[0].id}`."
     if task.authored and task.state in ("failed", "error"):
