@@ -25,6 +25,7 @@ PROMPT_VALUES = ("names", "options", "wording", "expected", "on_base", "words", 
 """What the writer's prompt is given beside the change."""
 
 _MAX_LENGTH = 8000
+_MAX_SYMPTOM_LENGTH = 1000
 # The rest of the room is for a draft, and for what is wrong with it.
 _OPENING_SHARE = 0.75
 # The words of a ticket, for a fix of up to so many changed lines.
@@ -136,10 +137,14 @@ def prompt_values(task: Task, demands: Demands, variant: str, room: int) -> dict
 
 
 def _output_on_base(task: Task, length: int) -> str:
-    """Returns the end of what the hidden tests printed on the base, if the task was checked."""
+    """Returns how the new cases failed on the base or, with none that ran, the end of the log."""
+    new = {case.id for case in task.cases.new}
+    said = [f"{case.id}: {case.message}" for case in task.cases.symptoms if case.id in new]
+    if said:
+        return fitted(said, length, _MAX_SYMPTOM_LENGTH, total=len(new))
     result = task.checks.results.get("empty-fails") if task.checks else None
     log = result.log.strip() if result else ""
-    return log if len(log) <= length else f"[…] {log[len(log) - length :]}"
+    return log and f"[The end of the log]\n{log[max(len(log) - length, 0) :]}"
 
 
 def _require_usable(draft: Draft) -> Draft:

@@ -12,9 +12,13 @@ def clipped(text: str, length: int = _MAX_LINE_LENGTH) -> str:
     return text if len(text) <= length else f"{text[:length]} […]"
 
 
-def fitted(items: Sequence[str], room: int) -> str:
-    """Returns the first items that fit in `room` bytes, one on each line, and counts the rest."""
-    lines = [clipped(item) for item in items]
-    shown = sum(total <= room for total in accumulate(size(line) + 1 for line in lines))
-    rest = [f"[And {len(lines) - shown:,} more, which are left out.]"] if lines[shown:] else []
+def fitted(items: Sequence[str], room: int, length: int = _MAX_LINE_LENGTH, total: int = 0) -> str:
+    """Returns the first items that fit in `room` bytes, one below the other, and counts the rest.
+
+    `total` is how many there are in all, if `items` already lacks some.
+    """
+    lines = [clipped(item, length) for item in items]
+    shown = sum(used <= room for used in accumulate(size(line) + 1 for line in lines))
+    more = max(total, len(lines)) - shown
+    rest = [f"[And {more:,} more, which are left out.]"] if more else []
     return "\n".join([*lines[:shown], *rest])

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from snowpr import Benchmark, approve, describe
@@ -145,7 +147,7 @@ def test_a_reviewers_specification_is_never_replaced(built, server):
     assert drafted(built).variants["specification"].description.text == "Mine.\n"
     [request] = map(text_of, server.requests)
     assert "70 words should be enough" in request and "complete specification" not in request
-    assert "FAILED tests/test_price.py::test_half" in request
+    assert re.search(r"tests/test_price.py::test_half: .*assert \d+ == \d+", request)
 
 
 def test_the_prompt_shows_placeholders_as_text_and_grows_with_the_change(built):

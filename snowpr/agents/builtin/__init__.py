@@ -69,4 +69,6 @@ def _skills(top: Path) -> Iterator[tuple[Path, str]]:
 def _text(top: Path, path: Path) -> str:
     """Reads a file of the workspace. This is outside the sandbox, so no link may lead out of it."""
     is_plain = path.is_file() and path.resolve().is_relative_to(top)
-    return decode(path.read_bytes())[:_MAX_NOTES_LENGTH].strip() if is_plain else ""
+    text = decode(path.read_bytes()).strip() if is_plain else ""
+    is_long = len(text) > _MAX_NOTES_LENGTH
+    return f"{text[:_MAX_NOTES_LENGTH]}\n[The rest is left out.]" if is_long else text

@@ -12,6 +12,7 @@ from snowpr.kinds import kind_of
 from snowpr.pipeline.execution.fanout import stream
 from snowpr.pipeline.execution.models import open_models, why_model_is_off
 from snowpr.progress import SILENT, Progress
+from snowpr.prompt_context.fitting import clipped
 from snowpr.records.report import Preference
 from snowpr.records.rubric import Aspect
 from snowpr.reports import agent_pair
@@ -112,5 +113,6 @@ def _text(submissions: Submissions, trial: GradedTrial, aspect: Aspect) -> str:
     if aspect == "explanation" and kind_of(trial.task).runs_submission:
         with suppress(OSError, ValueError, LookupError, TypeError):
             last = json.loads(trial.folder.trajectory.read_bytes())["steps"][-1]
-            message = str(last["message"])[:_LONGEST_MESSAGE] if last["source"] == "agent" else ""
+            if last["source"] == "agent":
+                message = clipped(str(last["message"]), _LONGEST_MESSAGE)
     return f"{text}\n\n==> its last message <==\n{message}" if message.strip() else text
