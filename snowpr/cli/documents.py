@@ -1,5 +1,6 @@
 """The JSON form of records. Scripts rely on these keys: add to them, and rename none."""
 
+from snowpr.checks.caveats import caveats_of
 from snowpr.records.change import Change
 from snowpr.records.opinion import Opinions
 from snowpr.records.review import MAIN
@@ -48,6 +49,7 @@ def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
         "regression_cases": [],
         "checks": {},
         "proof": None,
+        "caveats": {},
     }
 
 
@@ -97,6 +99,7 @@ def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
         "audit": task.audit and task.audit.model_dump(include={"tried", "untried"}),
         "adversary": task.challenge and task.challenge.model_dump(exclude={"findings"}),
         "proof": task.proof and task.proof.model_dump(exclude=left_out),
+        "caveats": {name: str(caveat) for name, caveat in caveats_of(task).items()},
         "checklist": task.checklist,
         "earned": task.probed and task.probed.marks,
         "findings": [

@@ -43,6 +43,7 @@ def export(
 
     The export holds the fixes and the hidden tests, so keep it where no agent can read it.
     """
+    from snowpr.checks.caveats import caveat_notes
     from snowpr.releases.export import export_release
 
     benchmark = open_benchmark(version)
@@ -55,7 +56,7 @@ def export(
         base_image=base_image,
         progress=progress,
     )
-    notes = [_KEEP_PRIVATE]
+    notes = [*caveat_notes(exported.caveats, len(exported.tasks)), _KEEP_PRIVATE]
     if export_format == "harbor":
         step = f"`harbor run --path {shlex.quote(str(out))} --agent oracle` tries the real fixes."
     else:

@@ -73,7 +73,8 @@ def show(task_id: str, as_json: bool) -> int:
         drop = change and (change.history_drop or change.own_drop)
         notes = [f"Mining now drops it by `{drop.rule}`. {drop.evidence}"] if drop else []
         document = task_document(found, with_diffs=True) | opinions_document(opinions)
-        result = Reply(document, lambda: task_lines(found, opinions), next_step_for(found), notes)
+        step = next_step_for(found, benchmark.home)
+        result = Reply(document, lambda: task_lines(found, opinions), step, notes)
     else:
         step = "`snowpr changes` lists the others." if found.drop else f"`snowpr draft {found.id}`"
         if opinions.rejected_by and not found.drop:

@@ -54,6 +54,7 @@ def create(
 ) -> int:
     """Freeze all approved tasks as the release VERSION."""
     from snowpr.benchmark import Benchmark
+    from snowpr.checks.caveats import caveat_notes
     from snowpr.releases.create import create_release, left_out
     from snowpr.storage import BenchmarkHome
 
@@ -62,11 +63,13 @@ def create(
     manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
     # By way of `.snowpr`, which may be a link.
     path = BenchmarkHome(benchmark.home.root).release(version).root
+    evidence = manifest.datasheet.evidence
+    caveats = caveat_notes(evidence.caveats, len(manifest.tasks)) if evidence else []
     result = Reply(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
         next_step="`snowpr run --agent reference --agent noop --trials 1` tries it.",
-        notes=left_out([benchmark, *more]),
+        notes=[*left_out([benchmark, *more]), *caveats],
     )
     return reply(result, as_json)
 
@@ -193,6 +196,9 @@ def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:
         yield f"It can tell agents apart by about {sheet.detectable_gap * 100:.0f} points."
     else:
         yield "That is too few to tell two agents apart."
+    if sheet.evidence and sheet.evidence.proofs["unproved"] < sheet.tasks:
+        proofs = (f"{n:,} {status}" for status, n in sheet.evidence.proofs.items() if n)
+        yield f"Proofs: {', '.join(proofs)}."
     if manifest.previous:
         yield f"\nSince {manifest.previous}"
         yield from _changes_lines(manifest.changes)

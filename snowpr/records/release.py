@@ -59,6 +59,43 @@ class Spread(Record):
     total: int
 
 
+class Solver(Record):
+    """An agent and its model, with their blind trials of the released tasks."""
+
+    agent: str
+    model: str | None
+    tasks: int
+    trials: int
+    passed: int
+    """With a solution of their own, which a copy of the real fix is not."""
+
+
+class Attacks(Record):
+    """The audits' submissions of one kind."""
+
+    tried: int
+    survived: int
+    """Those that got the wrong verdict, even if a reviewer has accepted that."""
+
+
+class Evidence(Record):
+    """What shows that the tasks are fair and strict. It is about their main descriptions."""
+
+    proofs: dict[str, int]
+    """The tasks that are `solved`, `argued`, `unknown` or, as they are now, `unproved`."""
+    solvers: tuple[Solver, ...]
+    explained_by: tuple[str, ...]
+    """The models that found the grounds of failures."""
+    repaired: int
+    audited: int
+    need_no_audit: int
+    """The tasks whose kind has no attacks."""
+    attacks: dict[str, Attacks]
+    """By `cheat`, `mutant`, `rewording` and `adversary`."""
+    caveats: dict[str, tuple[str, ...]]
+    """By name, the ids of the tasks that have it."""
+
+
 class Datasheet(Record):
     """Summary figures of a release's tasks."""
 
@@ -81,6 +118,8 @@ class Datasheet(Record):
     """How many tasks leave some of their repository's tests out."""
     detectable_gap: float | None
     """The smallest gap in two agents' pass rates that it can detect. None with too few tasks."""
+    evidence: Evidence | None = None
+    """None in a release from before there were proofs."""
 
 
 class Manifest(Document):

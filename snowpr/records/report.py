@@ -239,4 +239,6 @@ class Report(Document):
     variants: list[VariantEffect]
     routes: list[Route]
     coverage: list[ChecklistCoverage] = []
+    caveats: dict[str, list[str]] = {}
+    """For each caveat about fairness, the ids of the tasks that have it."""
     notes: list[str]

@@ -6,6 +6,9 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
 from snowpr.benchmark.source import open_release
 from snowpr.records.release import Changes, ReleasedTask, RetiredTask
+from snowpr.records.review import MAIN
+from snowpr.records.task import Task
+from snowpr.storage import BenchmarkHome
 
 
 def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
@@ -23,6 +26,18 @@ def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
         for task in manifest.changes.retired
     }
     return changes_between(before.tasks, after.tasks, reasons)
+
+
+def release_with(home: BenchmarkHome, task: Task) -> str | None:
+    """Returns the newest release's version, if that has the task with all that is approved now."""
+    versions = task.all_variants if task.variant == MAIN else [task]
+    approved = {version.revision for version in versions if version.state == "approved"}
+    for manifest in manifests(home, skip_damaged=True)[-1:]:
+        for entry in manifest.tasks:
+            is_graded_alike = (entry.id, entry.grading_digest) == (task.id, task.grading_digest)
+            if is_graded_alike and approved <= {entry.revision, *entry.variants.values()}:
+                return manifest.version
+    return None
 
 
 def changes_between(

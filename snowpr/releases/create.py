@@ -18,6 +18,7 @@ from snowpr.benchmark.frozen import (
     manifests,
     release_folder,
 )
+from snowpr.checks.caveats import CAVEATS
 from snowpr.errors import InputError
 from snowpr.records.base import digest
 from snowpr.records.release import Manifest, ReleasedTask, ReleaseEnvironment
@@ -28,6 +29,8 @@ from snowpr.rubrics.checklist import checklist_for
 from snowpr.storage import ReleaseFolder
 from snowpr.storage.files import lock, staged, write_atomically, write_record
 from snowpr.words import listed
+
+_HOW_TO_APPROVE = "`snowpr review` opens the drafts, and `snowpr approve ID` approves one."
 
 
 @dataclass(frozen=True)
@@ -100,7 +103,9 @@ def create_release(
             folder = ReleaseFolder(root)
             for name, contribution in contributions.items():
                 _write(folder, name, contribution)
-            sheet = benchmark.data.render("releases/DATASHEET.md.j2", release=manifest)
+            sheet = benchmark.data.render(
+                "releases/DATASHEET.md.j2", release=manifest, wording=CAVEATS
+            )
             write_atomically(folder.datasheet, sheet.encode(errors="replace"))
             manifest = manifest.replace(files=file_digests(folder))
             manifest = manifest.replace(digest=manifest.content_digest)
@@ -139,7 +144,7 @@ def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
     if not any(contribution.tasks for contribution in contributions.values()):
         raise InputError(
             "No task is approved, so there is nothing to release.",
-            "`snowpr review` opens the drafts, and `snowpr approve ID` approves one.",
+            " ".join([*left_out(benchmarks), _HOW_TO_APPROVE]),
         )
     return contributions
 
@@ -201,6 +206,8 @@ def _retirement_reasons(
     for task in chain.from_iterable(part.unreleased for part in contributions.values()):
         if task.state == "rejected" and task.decision:
             reasons[task.id] = task.decision.reason
+        elif task.proof and task.is_unfair:
+            reasons[task.id] = f"It was proved unfair. {task.proof.reason}"
         elif task.blockers:
             reasons[task.id] = f"It has a blocking finding. {task.blockers[0].summary}"
         else:
@@ -230,9 +237,13 @@ def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
     by_benchmark = {benchmark: benchmark.tasks.all() for benchmark in benchmarks}
     tasks = [task for own in by_benchmark.values() for task in own]
     by_cause = {
+        "proved unfair since their approval (`snowpr show ID` says how)": [
+            task.id for task in tasks if task.is_unfair and _was_approved(task)
+        ],
         "not approved": [
             f"{task.id} ({variant.variant}: {variant.state})"
             for task in tasks
+            if not task.is_unfair
             if task.is_suspended
             or any(variant.state == "approved" for variant in task.all_variants)
             for variant in task.all_variants
@@ -250,3 +261,8 @@ def left_out(benchmarks: Sequence[Benchmark]) -> list[str]:
         ],
     }
     return [f"Left out, as {cause}: {listed(ids)}." for cause, ids in by_cause.items() if ids]
+
+
+def _was_approved(task: Task) -> bool:
+    """Unlike `is_suspended`, this holds after a repair too, which voids the approval."""
+    return task.decision is not None and task.decision.action == "approve"

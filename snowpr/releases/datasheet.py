@@ -1,10 +1,12 @@
 """Computes the summary figures of a release."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from statistics import median
 
-from snowpr.records.release import Datasheet, ReleasedTask, Spread
+from snowpr.checks.caveats import ids_by_caveat, needs_audit
+from snowpr.records.proof import BlindTrial
+from snowpr.records.release import Attacks, Datasheet, Evidence, ReleasedTask, Solver, Spread
 from snowpr.records.task import Task
 from snowpr.statistics import detectable_gap
 
@@ -32,7 +34,53 @@ def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask]) -> Datashe
             bool(task.coverage.units_left_out or task.unrun_suites) for task in tasks
         ),
         detectable_gap=gap and round(gap, 3),
+        evidence=_evidence(tasks),
     )
+
+
+def _evidence(tasks: Sequence[Task]) -> Evidence:
+    statuses = Counter(task.proof.status if task.proof else "unproved" for task in tasks)
+    provenances = (task.proof.provenance for task in tasks if task.proof)
+    return Evidence(
+        proofs={name: statuses[name] for name in ("solved", "argued", "unknown", "unproved")},
+        solvers=_solvers(tasks),
+        explained_by=tuple(sorted({by.model for by in provenances if by})),
+        repaired=sum(bool(task.proved and task.proved.repairs) for task in tasks),
+        audited=sum(task.audit is not None and needs_audit(task) for task in tasks),
+        need_no_audit=sum(not needs_audit(task) for task in tasks),
+        attacks=_attacks(tasks),
+        caveats={name: tuple(ids) for name, ids in ids_by_caveat(tasks).items()},
+    )
+
+
+def _solvers(tasks: Sequence[Task]) -> tuple[Solver, ...]:
+    graded: dict[tuple[str, str], list[tuple[str, BlindTrial]]] = defaultdict(list)
+    for task in tasks:
+        for attempt in task.proof.attempts if task.proof else ():
+            if attempt.verdict != "error":
+                graded[attempt.agent, attempt.model or ""].append((task.id, attempt))
+    return tuple(
+        Solver(
+            agent=agent,
+            model=model or None,
+            tasks=len({task_id for task_id, _ in trials}),
+            trials=len(trials),
+            passed=sum(attempt.is_solution for _, attempt in trials),
+        )
+        for (agent, model), trials in sorted(graded.items())
+    )
+
+
+def _attacks(tasks: Sequence[Task]) -> dict[str, Attacks]:
+    tried, survived = Counter[str](), Counter[str]()
+    for task in tasks:
+        if audit := task.audit:
+            tried.update({str(kind): number for kind, number in audit.tried.items()})
+            survived.update(finding.kind for finding in audit.findings)
+        if challenge := task.challenge:
+            tried["adversary"] += challenge.patches
+            survived["adversary"] += len(challenge.findings)
+    return {kind: Attacks(tried=tried[kind], survived=survived[kind]) for kind in sorted(tried)}
 
 
 def _counts(names: Iterable[str]) -> dict[str, int]:

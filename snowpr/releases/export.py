@@ -8,6 +8,7 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import TaskSource, open_release, released_source
+from snowpr.checks.caveats import ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
 from snowpr.progress import SILENT, Progress
@@ -30,6 +31,8 @@ class Exported:
     tasks: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     """The reason, by task id."""
+    caveats: dict[str, list[str]] = field(default_factory=dict)
+    """By name, the ids of the exported tasks that have it."""
 
 
 def export_release(
@@ -51,6 +54,7 @@ def export_release(
         raise InputError(f"Release {version} is damaged: {faults[0]}", remedy)
     result = Exported(release.manifest.version, form, variant, path)
     sources = _exportable(benchmark, release, result, base_image)
+    result.caveats = ids_by_caveat((source.task for source in sources), benchmark)
     with lock(BenchmarkHome(cache_folder()).lock(f"export-{digest(path)[:16]}")):
         _require_free(path, release, is_folder=form == "harbor")
         with progress("Exporting", len(sources)) as advance:

@@ -5,6 +5,7 @@ from itertools import combinations
 from statistics import fmean
 
 from snowpr.benchmark import Benchmark
+from snowpr.checks.caveats import KNOWN_UNFAIR, caveat_notes
 from snowpr.errors import InputError
 from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
@@ -101,12 +102,14 @@ def build_report(
     power_estimate = power(comparisons, gaps)
     rates = _rates_on_common_tasks(compared)
     tasks = {task for agent in agents for task in agent.revisions}
+    doubts = {name: ids for name, ids in selection.caveats.items() if name not in KNOWN_UNFAIR}
     return Report(
         conclusion=[
             *notes.error_warning(real_agents),
             *conclusion(ranked, matchups),
             *([wording.describe_power(power_estimate)] if power_estimate else []),
             *selection.warnings,
+            *notes.unfair_warning(selection.caveats),
         ],
         tasks=len(tasks),
         agents=[*ranked, *unranked],
@@ -120,8 +123,10 @@ def build_report(
         coverage=[
             coverages[score.agent] for score in (*ranked, *unranked) if score.agent in coverages
         ],
+        caveats=selection.caveats,
         notes=[
             *selection.notes,
+            *caveat_notes(doubts, len(tasks)),
             *notes.trial_caveats(agents),
             *(coverage.judge_warnings(selection) if coverages else ()),
             *notes.uncompared_pairs(compared, comparisons),

@@ -1,13 +1,14 @@
 """The notes of a report: what a reader must know before trusting its figures."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
+from snowpr.checks.caveats import KNOWN_UNFAIR
 from snowpr.records.report import Comparison, Score
 from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials
 from snowpr.reports.outcome import Outcome
 from snowpr.statistics import LEAST_TASKS
-from snowpr.words import listed
+from snowpr.words import count, listed
 
 # The figures that are means, each with its field of `Outcome`.
 _MEANS = {"partial credit": "credit", "tokens": "tokens", "seconds": "seconds"}
@@ -40,9 +41,9 @@ def trial_caveats(agents: Sequence[AgentTrials]) -> Iterator[str]:
         }
         for figure, field in _MEANS.items():
             counts[f"are left out of its {figure}, as unknown"] = _left_out_of_mean(scored, field)
-        for caveat, count in counts.items():
-            if count:
-                yield f"Trials of {agent.name} that {caveat}: {count:,}."
+        for caveat, number in counts.items():
+            if number:
+                yield f"Trials of {agent.name} that {caveat}: {number:,}."
 
 
 def _left_out_of_mean(outcomes: Sequence[Outcome], field: str) -> int:
@@ -69,6 +70,11 @@ def error_warning(agents: Sequence[AgentTrials]) -> Iterator[str]:
             f"Do not rely on this yet: errors left {listed(names)} with no result on over "
             f"{MAX_MISSING_SHARE:.0%} of the tasks or trials."
         )
+
+
+def unfair_warning(caveats: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    if ids := sorted({task for name in KNOWN_UNFAIR for task in caveats.get(name, ())}):
+        yield f"These figures include {count(len(ids), 'task')} found unfair: {listed(ids)}."
 
 
 def score_caveats(

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, release_copy_at, versions
 from snowpr.benchmark.source import open_release
+from snowpr.checks.caveats import KNOWN_UNFAIR, caveat_notes
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
 from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
 from snowpr.reports.agent_filter import filter_by_agent
 from snowpr.reports.attributes import TaskClassifier
+from snowpr.reports.fairness import fairness_caveats
 from snowpr.reports.grid import AgentTrials, group_by_agent
 from snowpr.reports.outcome import Attributes, Outcome
 from snowpr.reports.sources import Source, count_notes, read_sources
@@ -37,6 +39,8 @@ class Selection:
     notes: list[str]
     warnings: list[str]
     """What is left out, where that is so much that the conclusion must say it."""
+    caveats: dict[str, list[str]] = field(default_factory=dict)
+    """For each caveat about fairness, the ids of the tasks that have it."""
 
     @property
     def data(self) -> DataFiles:
@@ -88,8 +92,13 @@ def select(
     except InputError as error:
         notes.append(f"Coverage is left out. {error}")
         outcomes = [outcome._replace(scorecard=None, has_checklist=False) for outcome in outcomes]
+    by_agent = group_by_agent(outcomes)
+    caveats = fairness_caveats(by_agent, tasks, benchmark)
+    # Every command that reads trials must say this. The lesser caveats are for a report alone.
+    unfair = {name: ids for name, ids in caveats.items() if name in KNOWN_UNFAIR}
+    notes += caveat_notes(unfair, len({outcome.task for outcome in outcomes}))
     return Selection(
-        group_by_agent(outcomes), attributes, benchmark if tasks else None, notes, filtered.warnings
+        by_agent, attributes, benchmark if tasks else None, notes, filtered.warnings, caveats
     )
 
 

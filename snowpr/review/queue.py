@@ -8,8 +8,10 @@ from threading import Lock
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.stored import file_version
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.caveats import caveats_of
 from snowpr.errors import InputError
 from snowpr.records.task import State, Task
+from snowpr.words import listed
 
 WAITING = "waiting"
 """Stands for every state in which a reviewer can do something."""
@@ -146,19 +148,24 @@ def urgency_of(task: Task) -> tuple[int, str]:
     failures = checks.failures if checks else []
     if state == "draft" and task.blockers:
         return 0, "Approval suspended by a finding" if task.is_suspended else "Blocking finding"
+    if state == "draft" and task.is_unfair:
+        return 0, "Approval suspended by an unfair proof" if task.is_suspended else "Proved unfair"
     if state == "draft" and task.decision:
         return 1, "Changed since its approval"
     if state == "failed" and set(failures) <= set(TEXT_CHECKS):
         return 2, f"The description fails {', '.join(failures)}"
     if state == "draft":
+        caveats = caveats_of(task)
         warnings = [
+            *(caveats[name].label for name in ("was-unfair", "shared-failure") if name in caveats),
             *(checks.warnings if checks else ()),
             *(finding.summary for finding in task.open_findings),
         ]
         if warnings:
             prefix = f"(1 of {len(warnings)}) " if len(warnings) > 1 else ""
             return 3, prefix + warnings[0][:_MAX_REASON_LENGTH]
-        return _READY, "Ready" if task.audit else "Ready, but not audited"
+        labels = [caveat.label.lower() for caveat in caveats.values()]
+        return _READY, f"Ready, but {listed(labels)}" if labels else "Ready"
     if state == "approved":
         for version in task.all_variants:
             if version.state in ("draft", "failed"):

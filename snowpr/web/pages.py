@@ -9,10 +9,12 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.caveats import caveats_of
 from snowpr.errors import Conflict, SnowPRError
 from snowpr.git.command import GitError
 from snowpr.records.review import MAIN
 from snowpr.records.task import State, Task
+from snowpr.review import proofs
 from snowpr.review.editor import last_undoable
 from snowpr.review.preview import preview
 from snowpr.review.queue import WAITING, QueueRow
@@ -51,7 +53,7 @@ def queue() -> str:
         areas=sorted({row.area for row in rows if row.area}),
         languages=sorted({name for row in rows for name in row.languages}),
         has_examples=context().benchmark.home.examples.is_dir(),
-        done=_just_decided(),
+        **_just_decided(),
     )
 
 
@@ -87,6 +89,8 @@ def task_page(
         results=results,
         warnings=[warning for result in other_checks.values() for warning in result.warnings],
         failures=[check for check, result in other_checks.items() if result.status == "fail"],
+        caveats=caveats_of(shown) if shown.state in ("draft", "approved") else {},
+        proofs=proofs,
         graded=case_numbers(task),
         opinions=app.benchmark.opinions_of(task.id),
         sides=sides,
@@ -99,7 +103,7 @@ def task_page(
         check_error=app.checker.fault(task.id),
         problem=problem,
         has_conflict=unsaved_text is not None and isinstance(problem, Conflict),
-        done=_just_decided(),
+        **_just_decided(),
     )
 
 
@@ -143,9 +147,12 @@ def case_numbers(task: Task) -> dict[str, int]:
     return {key: number for number, key in enumerate(sorted(task.graded_ids))}
 
 
-def _just_decided() -> Task | None:
-    """Returns the task that the reviewer has just decided and left, while that can be undone."""
+def _just_decided() -> dict[str, object]:
+    """Returns the values for the notice of the reviewer's last decision, while it can be undone."""
     task = optional_task(request.args.get("done", ""))
     last = task.log[-1] if task and task.log else None
-    is_decision = last and last.action in ("approve", "reject") and last.reviewer == reviewer()
-    return task if is_decision else None
+    if not (task and last and last.action in ("approve", "reject") and last.reviewer == reviewer()):
+        return {}
+    caveats = caveats_of(task.with_variant(last.variant)) if last.action == "approve" else {}
+    labels = (caveat.label.lower() for caveat in caveats.values())
+    return {"done": task, "done_caveats": "; ".join(labels)}

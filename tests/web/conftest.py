@@ -5,6 +5,11 @@ from contextlib import ExitStack
 import pytest
 
 from snowpr import Benchmark
+from snowpr.pipeline.build.background import Checker
+from snowpr.review.queue import Queue
+from snowpr.web import create_app
+from snowpr.web.context import AppContext
+from snowpr.web.diffs import Diffs
 from tests.shop import SNOWPR
 
 
@@ -15,6 +20,12 @@ def benchmark(built):
     for key in ("shop-7", "shop-8"):
         found.tasks.put(key, lambda _, key=key: found.tasks.get("shop-1").replace(id=key))
     return found
+
+
+@pytest.fixture
+def client(benchmark):
+    context = AppContext(benchmark, Queue(benchmark), Diffs(benchmark), Checker(benchmark), "Ada")
+    return create_app(context, "token").test_client()
 
 
 @pytest.fixture

@@ -4,23 +4,13 @@ import socket
 import pytest
 
 from snowpr import review
-from snowpr.pipeline.build.background import Checker
 from snowpr.pipeline.build.screening import inspect, judge
 from snowpr.records.task import Problem
-from snowpr.review.queue import Queue
-from snowpr.web import create_app
-from snowpr.web.context import AppContext
 from snowpr.web.diffs import Diffs
 from tests.llm.server import judged
 from tests.shop import SOURCE, snowpr
 
 OWN = {"Origin": "http://localhost"}
-
-
-@pytest.fixture
-def client(benchmark):
-    context = AppContext(benchmark, Queue(benchmark), Diffs(benchmark), Checker(benchmark), "Ada")
-    return create_app(context, "token").test_client()
 
 
 def listed(client, query=""):

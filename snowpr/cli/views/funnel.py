@@ -23,10 +23,15 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     rows.append(("tasks", funnel.tasks, f"{funnel.authored:,} authored" if funnel.authored else ""))
     if funnel.blocked:
         meanings["draft"] += f"; {funnel.blocked} with a blocking finding"
+    if unfair := funnel.proofs.get("unfair"):
+        meanings["draft"] += f"; {unfair} unfair"
     rows += [(f"  {state}", n, meanings[state]) for state, n in funnel.states.items() if n]
     for kind, own in funnel.kinds.items() if len(funnel.kinds) > 1 else ():
         states = ", ".join(f"{n:,} {state}" for state, n in own.states.items() if n)
         rows.append((f"kind {kind}", own.tasks, states))
+    if funnel.proofs:
+        statuses = ", ".join(f"{n:,} {status}" for status, n in funnel.proofs.items())
+        rows.append(("proofs", sum(funnel.proofs.values()), statuses))
     rows += [(name, n, "have its record") for name, n in funnel.stage_records.items()]
     yield from table(rows)
     if funnel.releases:
@@ -39,6 +44,10 @@ def step_after(funnel: Funnel) -> str:
     steps = (
         (states["unchecked"], "`snowpr check` checks the drafted tasks."),
         (funnel.blocked, "`snowpr tasks` marks the blocked drafts, and `snowpr show ID` says why."),
+        (
+            funnel.proofs.get("unfair"),
+            "`snowpr tasks` marks the unfair drafts, and `snowpr show ID` says what to mend.",
+        ),
         (
             states["draft"],
             "`snowpr review` opens the drafts. In a terminal: `tasks`, `show ID` and `approve ID`.",

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import indent
 
 from snowpr.checks import TEXT_CHECKS
+from snowpr.checks.caveats import caveats_of
 from snowpr.cli.output import table
 from snowpr.cli.views import STATE_MEANINGS, log_lines, titled_list
 from snowpr.cli.views.audit import audit_lines, suspension
@@ -14,6 +15,8 @@ from snowpr.records.change import Change, Origin
 from snowpr.records.opinion import Opinions
 from snowpr.records.review import MAIN, Decision
 from snowpr.records.task import Task
+from snowpr.releases.changes import release_with
+from snowpr.storage import BenchmarkHome
 from snowpr.words import count
 
 
@@ -95,6 +98,8 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
         yield from titled_list("Warnings", task.checks.warnings)
     yield from audit_lines(task)
     yield from proof_lines(task)
+    if task.state in ("draft", "approved"):
+        yield from titled_list("Caveats", list(map(str, caveats_of(task).values())))
     unbuilt = "  (cannot be loaded on the base)"
     yield from titled_list(
         "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]
@@ -151,8 +156,10 @@ def check_problem_lines(task: Task) -> Iterator[str]:
         yield from (f"  Warning: {warning}" for warning in result.warnings)
 
 
-def next_step_for(task: Task) -> str:
-    """Returns the advice on what to do with the task next."""
+def next_step_for(task: Task, home: BenchmarkHome | None = None) -> str:
+    """Returns the advice on what to do with the task next. `home` tells whether it is released."""
+    if home and task.state == "approved" and (version := release_with(home, task)):
+        return f"It is in release {version}. `snowpr run --agent NAME --release {version}` runs it."
     if task.variant != MAIN and task.state in ("draft", "failed"):
         verb = "approve" if task.state == "draft" else "describe --file F"
         return f"`snowpr {verb} {task.id} --variant {task.variant}`"

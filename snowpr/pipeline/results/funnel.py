@@ -6,6 +6,7 @@ from typing import Literal, get_args
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
 from snowpr.records.base import Record
+from snowpr.records.proof import ProofStatus
 from snowpr.records.task import State, Task
 
 
@@ -39,6 +40,8 @@ class Funnel(Record):
     failed_checks: dict[str, int]
     blocked: int
     """Drafts with a blocking finding."""
+    proofs: dict[str, int] = {}
+    """By status, the proofs of the drafts and the approved tasks."""
     stage_records: dict[str, int] = {}
     """By the name of a stage that is not built in, how many tasks have a record of it."""
     releases: list[str]
@@ -57,6 +60,8 @@ def funnel(benchmark: Benchmark) -> Funnel:
     judged = sum(both.judgement is not None for both in opinions.values())
     unbuilt = candidates - {task.id for task in tasks}
     rejected = Counter(by for key in unbuilt & opinions.keys() if (by := opinions[key].rejected_by))
+    sound = (task for task in tasks if task.state in ("draft", "approved"))
+    proofs = Counter(task.proof.status for task in sound if task.proof)
     return Funnel(
         changes=len(changes),
         dropped=dict(Counter(change.drop.rule for change in changes if change.drop).most_common()),
@@ -77,6 +82,7 @@ def funnel(benchmark: Benchmark) -> Funnel:
             Counter(name for checks in failed if checks for name in checks.failures)
         ),
         blocked=sum(task.state == "draft" for task in tasks if task.blockers),
+        proofs={status: proofs[status] for status in get_args(ProofStatus) if proofs[status]},
         stage_records=dict(sorted(Counter(name for task in tasks for name in task.stages).items())),
         releases=versions(benchmark.home),
     )

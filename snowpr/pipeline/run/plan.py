@@ -7,6 +7,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
 from snowpr.benchmark.lookup import require_unrejected
 from snowpr.benchmark.source import TaskSource, find_source, open_release, released_source
+from snowpr.checks.caveats import KNOWN_UNFAIR, caveat_notes, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.pipeline.run.context_changes import with_effect
 from snowpr.records.base import digest
@@ -33,6 +34,8 @@ class RunPlan:
     release: str | None
     entries: list[PlannedTrial]
     notes: list[str]
+    warnings: list[str]
+    """The notes on tasks that are known to be unfair, which must not be missed."""
 
 
 def plan_run(
@@ -56,7 +59,9 @@ def plan_run(
                     source, key = tasks_of[resolved.name][task_id]
                     folder = benchmark.trials.folder(resolved.name, f"{task_id}.{key}.{number}")
                     entries.append(PlannedTrial(len(entries), resolved, source, number, folder))
-    return RunPlan(release, entries, notes)
+    tasks = (entry.source.task for entry in entries if entry.number == 1)
+    warnings = caveat_notes(ids_by_caveat(tasks, benchmark, only=KNOWN_UNFAIR), len(sources))
+    return RunPlan(release, entries, [*notes, *warnings], warnings)
 
 
 def _sources(

@@ -1,0 +1,66 @@
+"""Finds what is known of the fairness of a report's tasks, in the versions that were tried."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+
+from snowpr.benchmark import Benchmark
+from snowpr.benchmark.frozen import FrozenRelease, versions
+from snowpr.checks.caveats import CAVEATS, OF_AUDITS, ids_by_caveat
+from snowpr.errors import InputError
+from snowpr.records.review import Description
+from snowpr.records.task import Task
+from snowpr.reports.grid import AgentTrials
+from snowpr.reports.outcome import Outcome
+
+
+def fairness_caveats(
+    agents: Sequence[AgentTrials], tasks: Mapping[str, Task], benchmark: Benchmark | None
+) -> dict[str, list[str]]:
+    """Returns, for each caveat about fairness, the ids of the tasks that have it."""
+    samples = (trials.outcomes[0] for agent in agents for trials in agent.by_task.values())
+    distinct = {
+        (outcome.task, outcome.variant, outcome.grading_digest, outcome.prompt_digest): outcome
+        for outcome in samples
+        if outcome.task in tasks
+    }
+    outcomes = sorted(distinct.values(), key=lambda outcome: outcome.task)
+    is_stale = any(not _as_tried(tasks[outcome.task], outcome) for outcome in outcomes)
+    releases = list(_releases(benchmark)) if benchmark and is_stale else []
+    tried = (_version(outcome, tasks[outcome.task], releases) for outcome in outcomes)
+    return ids_by_caveat(tried, benchmark, only=CAVEATS.keys() - OF_AUDITS)
+
+
+def _version(outcome: Outcome, task: Task, releases: Sequence[FrozenRelease]) -> Task:
+    if current := _as_tried(task, outcome):
+        return current
+    for release in releases:
+        with suppress(InputError):
+            if released := _as_tried(release.task(task.id), outcome):
+                return released
+    # A change of the tests alone is mostly one of the existing tests, which no proof rests on.
+    is_repaired = task.proved and task.proved.repairs
+    if not is_repaired and (alike := _as_tried(task, outcome._replace(grading_digest=""))):
+        return alike
+    # No record of that version is left, and what is known of today's does not hold for it.
+    return task.replace(description=Description(), proved=None)
+
+
+def _as_tried(task: Task, outcome: Outcome) -> Task | None:
+    """Returns the task with the description that the trial had, unless it had another version."""
+    if outcome.grading_digest not in ("", task.grading_digest):
+        return None
+    for version in task.all_variants:
+        scheme, digest = outcome.prompt_digest or ("", "")
+        own = {
+            version.variant: version.description.digest,
+            f"revision of {version.variant}": version.revision,
+        }
+        if version.variant == outcome.variant and own.get(scheme, digest) == digest:
+            return version
+    return None
+
+
+def _releases(benchmark: Benchmark) -> Iterator[FrozenRelease]:
+    for version in versions(benchmark.home):
+        with suppress(InputError):
+            yield FrozenRelease(benchmark.home.release(version))
