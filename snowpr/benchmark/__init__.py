@@ -58,6 +58,7 @@ class Benchmark:
         self.inspections = StoredOpinions(self.home.inspections, Inspection)
         self.tasks = StoredTasks(self.home, lambda: self.store)
         self.trials = StoredTrials(self.home)
+        self.proof_trials = StoredTrials(self.home, for_proofs=True)
         self.runner_contexts = RunnerContextPool()
         self.layout = lru_cache(_CACHED_LAYOUTS)(self._layout)
 

@@ -1,4 +1,4 @@
-"""Reads and writes the trials that `snowpr run` stores."""
+"""Reads and writes the trials that `run` and `prove` store."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -60,14 +60,17 @@ class StoredTrial:
 class StoredTrials:
     """The stored trials, by agent. A caller that writes holds that agent's lock."""
 
-    def __init__(self, home: BenchmarkHome) -> None:
+    def __init__(self, home: BenchmarkHome, for_proofs: bool = False) -> None:
         self._home = home
+        self._root = home.proofs if for_proofs else home.trials
+        # No agent's name starts with a dot.
+        self._replaced = home.attempts / ".proofs" if for_proofs else home.attempts
 
     def folder(self, agent: str, name: str) -> TrialFolder:
-        return TrialFolder(self._home.trials / agent / name)
+        return TrialFolder(self._root / agent / name)
 
-    def folders(self, agent: str = "*") -> Iterator[TrialFolder]:
-        paths = sorted(self._home.trials.glob(f"{agent}/*"))
+    def folders(self, agent: str = "*", pattern: str = "*") -> Iterator[TrialFolder]:
+        paths = sorted(self._root.glob(f"{agent}/{pattern}"))
         return (TrialFolder(path) for path in paths if path.is_dir())
 
     def get(self, folder: TrialFolder) -> StoredTrial | None:
@@ -105,18 +108,18 @@ class StoredTrials:
 
     def open(self, agent: str, definition: str) -> None:
         """Starts a run. From now on the agent's name means this definition."""
-        write_atomically(self._home.trials / agent / _LATEST_DEFINITION_FILE, definition.encode())
+        write_atomically(self._root / agent / _LATEST_DEFINITION_FILE, definition.encode())
         remove_folder(self._staging(agent))
 
     def backend(self, agent: str, family: str) -> Path:
         """Returns the file that notes the first program or server that this definition used."""
-        return self._home.trials / agent / f".backend-{family}"
+        return self._root / agent / f".backend-{family}"
 
     def _attempts(self, folder: TrialFolder) -> Path:
-        return self._home.attempts / folder.root.relative_to(self._home.trials)
+        return self._replaced / folder.root.relative_to(self._root)
 
     def _staging(self, agent: str) -> Path:
-        return self._home.staging / "trials" / agent
+        return self._home.staging / self._root.name / agent
 
 
 def trial_folders(folder: Path) -> list[Path]:

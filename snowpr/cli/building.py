@@ -159,7 +159,7 @@ def draft(
         return reply(dry_run_reply(plan.draft(benchmark, ids)), as_json)
     result = commands.draft(benchmark, ids, jobs=jobs, cluster=cluster, progress=progress)
     code = 3 if result.tasks and all(task.problem for task in result.tasks) else 0
-    return reply(_with_reports(about(benchmark, result.tasks, code), result), as_json)
+    return reply(with_reports(about(benchmark, result.tasks, code), result), as_json)
 
 
 @click.command()
@@ -225,10 +225,10 @@ def audit(
     codes = (3 if t.problem or t.id in unanswered else 1 if t.blockers else 0 for t in tasks)
     answer = about(benchmark, tasks, max(codes, default=0))
     answer = replace(answer, lines=lambda: audits_lines(tasks)) if tasks else answer
-    return reply(_with_reports(answer, result), as_json)
+    return reply(with_reports(answer, result), as_json)
 
 
-def _with_reports(answer: Reply, result: "StagesResult") -> Reply:
+def with_reports(answer: Reply, result: "StagesResult") -> Reply:
     from snowpr.cli.views.opinions import stage_report_lines, stage_report_notes
 
     return replace(

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError, model_validator
 
-from snowpr.config.agents import Agent, Name, Price
+from snowpr.config.agents import Agent, Name, Price, Prove
 from snowpr.config.llm import Llm
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
@@ -22,6 +22,7 @@ _LIKELY_MEANT = {
     "key": "key_variable",
     "adversary": "auditor",
     "audit": "auditor",
+    "prove": "prover",
     "args": "options",
     "allow": "hosts",
     "network": "hosts",
@@ -246,6 +247,7 @@ class Config(Record):
     sandbox: Sandbox = Sandbox()
     llm: Llm = Llm()
     agents: dict[Name, Agent] = {}
+    prove: Prove = Prove()
     prices: dict[str, Price] = {}
 
 

@@ -1,4 +1,4 @@
-"""[agents.NAME] and [prices.MODEL]."""
+"""[agents.NAME], [prove] and [prices.MODEL]."""
 
 import posixpath
 import re
@@ -117,6 +117,15 @@ class Agent(Record):
         own = {key: getattr(self, key) for key in self.model_fields_set}
         own["llm"] = self.llm.over(parent.llm)
         return parent.replace(**own | {"extends": None})
+
+
+class Prove(Record):
+    """The agents that solve each task blind, to show that it is fair."""
+
+    agents: tuple[str, ...] = ()
+    """Names under `[agents]`. With any, `build` proves its tasks too."""
+    trials: int = Field(default=2, ge=1, le=100)
+    """Trials of each task by each agent."""
 
 
 class Price(Record):

@@ -16,7 +16,7 @@ from pydantic import (
 from snowpr.config.values import LOOPBACK, Seconds
 from snowpr.records.base import Record
 
-ModelRole = Literal["judge", "inspector", "writer", "auditor", "rubric", "pairwise"]
+ModelRole = Literal["judge", "inspector", "writer", "auditor", "prover", "rubric", "pairwise"]
 """What a model is used for. Each role has its own table under [llm]."""
 VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
 # A key or a flag that is meant for one server must not reach another.
@@ -135,6 +135,17 @@ class Auditor(Endpoint):
     """The most patches that it may have graded for one task."""
 
 
+class Prover(Endpoint):
+    """The model that explains why blind solutions failed, and repairs an unfair task."""
+
+    steps: PositiveInt = 15
+    """The most replies for ten failures of one task."""
+    tokens: PositiveInt = 400_000
+    """The most input and output tokens for those, summed over all steps."""
+    repairs: int = Field(default=2, ge=0, le=4)
+    """How often it may repair one task, up to 4. With 0, it only says which tasks are unfair."""
+
+
 class Llm(Endpoint):
     """The model for every stage. A stage's own table can override any key."""
 
@@ -143,6 +154,7 @@ class Llm(Endpoint):
     inspector: Inspector = Inspector()
     writer: Writer = Writer()
     auditor: Auditor = Auditor()
+    prover: Prover = Prover()
     rubric: Endpoint = Endpoint()
     """The model that answers a checklist's questions."""
     pairwise: Endpoint = Endpoint()

@@ -21,6 +21,7 @@ _LARGEST_FILE = 2_000_000
 class Resemblance:
     share: float | None
     """None where the fix is so small that anyone might write the same."""
+    is_copy: bool
     flags: tuple[str, ...] = ()
 
 
@@ -39,16 +40,17 @@ def resemblance(store: Store, task: Task, edits: Sequence[Edit], data: DataFiles
         )
         return [(old, new) for old, new in pairs if max(len(old), len(new)) < _LARGEST_FILE]
 
-    real = versions(fix)
+    real, submitted = versions(fix), versions(edits)
     descriptions = (task.description, *(variant.description for variant in task.variants.values()))
     described = (description.text.encode(errors="replace") for description in descriptions)
     of_fix = set(_runs(_added(real)))
     of_fix.difference_update(_runs([*(old for old, _ in real), *described]))
     if len(of_fix) < limits.least_runs:
-        return Resemblance(None)
-    share = len(of_fix.intersection(_runs(_added(versions(edits))))) / len(of_fix)
+        return Resemblance(None, is_copy=bool(real) and set(real) <= set(submitted))
+    share = len(of_fix.intersection(_runs(_added(submitted)))) / len(of_fix)
     flag = f"It has {share:.0%} of the real fix's own wording, so it may have seen the fix."
-    return Resemblance(round(share, 3), (flag,) if share >= limits.share else ())
+    is_copy = share >= limits.share
+    return Resemblance(round(share, 3), is_copy, (flag,) if is_copy else ())
 
 
 def _added(versions: Iterable[tuple[bytes, bytes]]) -> Iterator[bytes]:

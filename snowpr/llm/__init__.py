@@ -43,13 +43,13 @@ class Models:
         with self._models_lock:
             if role not in self._models:
                 settings = self._llm.of(role)
-                client = Client(settings, partial(self._url, settings), self._stop)
+                client = Client(settings, partial(self.url, settings), self._stop)
                 server = digest(settings.url, settings.serve, settings.serve_options)
                 replies = ReplyCache(self._home.replies, digest(role, settings.model)[:16], server)
                 self._models[role] = Model(settings, Prompt(self._data, role), client, replies)
             return self._models[role]
 
-    def _url(self, settings: Endpoint) -> str:
+    def url(self, settings: Endpoint) -> str:
         """Returns the endpoint's URL, and starts its server if the config has `serve`.
 
         The previous server is stopped first: stages run in turn, and one server at a time has the

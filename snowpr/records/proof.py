@@ -14,17 +14,23 @@ class BlindTrial(Record):
 
     agent: str
     model: str | None = None
+    definition: str = ""
     number: int
+    folder: str = ""
+    """The name of its folder, under `.snowpr/proofs/AGENT/`."""
     verdict: Verdict
     reason: str
+    usd: float | None = None
     is_copy: bool = False
     """It has the real fix's own wording, so its pass shows nothing about the description."""
+    flags: tuple[str, ...] = ()
+    """Signs that it cheated or was not blind. Its pass then shows nothing either."""
     diff: str = ""
-    """Its edits to the base. One that passes and is no copy is another reference solution."""
+    """For a solution, its edits to the base. They are another reference solution."""
 
     @property
     def is_solution(self) -> bool:
-        return self.verdict == "pass" and not self.is_copy
+        return self.verdict == "pass" and not (self.is_copy or self.flags)
 
 
 class Ground(Record):
@@ -76,8 +82,7 @@ class Proof(Record):
     passed: int
     """Those that passed, with copies of the real fix."""
     revision: str
-    inputs: str = ""
-    """A digest of the agents, the number of trials and the grading that it was made with."""
+    grading_digest: str = ""
     attempts: tuple[BlindTrial, ...] = ()
     failures: tuple[Failure, ...] = ()
     provenance: Provenance | None = None
@@ -92,6 +97,10 @@ class Proof(Record):
     @property
     def solutions(self) -> list[BlindTrial]:
         return [attempt for attempt in self.attempts if attempt.is_solution]
+
+    @property
+    def errors(self) -> int:
+        return len(self.attempts) - self.trials
 
     @property
     def flagged(self) -> list[Failure]:

@@ -15,7 +15,7 @@ TOO_THIN = "The description may be too thin to solve from"
 
 Status = Literal["pass", "fail", "skipped", "not-applicable"]
 Reason = Literal[
-    "skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id", "reviewer"
+    "skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id", "reviewer", "unfair"
 ]
 Action = Literal[
     "describe",
@@ -25,6 +25,7 @@ Action = Literal[
     "label",
     "checklist",
     "resolve",
+    "repair",
     "approve",
     "reject",
     "undo",

@@ -27,6 +27,8 @@ class Trial(Document):
     sandboxed: bool
     withheld: tuple[str, ...] = ()
     """Files of the base that its workspace lacks, such as a committed checklist."""
+    is_for_proof: bool = False
+    """It was made to prove or repair the task, so no report scores it."""
 
 
 class GradedCase(Record):
@@ -92,6 +94,8 @@ class Grade(Document):
     """Signs of cheating in the submission's production code. They never alter the verdict."""
     resemblance: float | None = None
     """The share of the real fix's own wording that it has. None if the fix has too little."""
+    is_copy: bool = False
+    """It has most of the real fix's own wording, or exactly its code."""
     replaced: tuple[str, ...] = ()
     """Paths at which the task's test files replaced the submission's edits."""
     grading_digest: str

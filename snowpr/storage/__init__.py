@@ -51,6 +51,8 @@ class BenchmarkHome:
     trials = _Child("trials", of="state")
     attempts = _Child("attempts", of="state")
     """Attempts that a retry replaced. They are kept for their logs and their cost."""
+    proofs = _Child("proofs", of="state")
+    """The trials of `prove`, laid out like `trials`."""
     staging = _Child("staging", of="state")
     """Where a folder is written before one rename puts it in place."""
 

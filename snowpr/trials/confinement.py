@@ -8,8 +8,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from snowpr.benchmark.machine import LocalMachine
 from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
+from snowpr.llm.client import read_key
 from snowpr.redaction import Redactor
 from snowpr.runners import RunnerContext
 from snowpr.runners.services import Services
@@ -123,6 +125,19 @@ class Confinement:
                 shutil.copytree(path, copy, symlinks=True, dirs_exist_ok=True)
             else:
                 shutil.copy(path, copy)
+
+
+def require_runnable(resolved: ResolvedAgent, machine: LocalMachine, on_cluster: bool) -> None:
+    """Raises unless the agent can have its sandbox, its variables and its server."""
+    if not on_cluster:
+        machine.agent_sandbox(resolved.is_sandboxed)
+        passed_variables(resolved)
+        read_key(resolved.agent.llm.key_variable)
+    elif resolved.agent.llm.serve:
+        raise InputError(
+            f"The workers cannot reach a server that {resolved.name} starts here with `serve`.",
+            "Start it yourself, and give its `url`.",
+        )
 
 
 def require_sealable(

@@ -72,6 +72,10 @@ class ResolvedAgent:
         return [f"{place}/SKILL.md" for place in _skills(self.agent, self.traits)]
 
     @property
+    def named_paths(self) -> list[Path]:
+        return [path for path, _ in self.named.values()]
+
+    @property
     def is_online(self) -> bool:
         hosts = self.traits.hosts if self.agent.hosts is None else self.agent.hosts
         return bool(hosts) or not self.is_sandboxed

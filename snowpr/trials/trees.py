@@ -42,7 +42,8 @@ def _grade(source: TaskSource, submit: Callable[[Store], str], timeout: float | 
             tree = submit(store := testbed.store)
             result = kind.grade(testbed, task, tree, timeout)
             alike = resemblance(store, task, store.diff(task.trees.base, tree), context.data)
-            return result.replace(resemblance=alike.share, flags=result.flags + alike.flags)
+            flags = result.flags + alike.flags
+            return result.replace(resemblance=alike.share, is_copy=alike.is_copy, flags=flags)
     except MachineError as error:
         return ungraded(task, str(error), error.log if isinstance(error, BrokenEnvironment) else "")
 

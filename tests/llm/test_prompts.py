@@ -7,6 +7,7 @@ from snowpr.drafting import writer
 from snowpr.errors import InputError
 from snowpr.llm.messages import schema
 from snowpr.llm.prompts import Prompt, fence
+from snowpr.proving import grounds
 from snowpr.screening import inspector, judge
 from snowpr.storage.data import DataFiles
 from tests.support import write
@@ -16,6 +17,7 @@ FORMS = {
     "inspector": inspector.Answer,
     "writer": writer.Draft,
     "auditor": adversary.AdversaryAnswer,
+    "prover": grounds.ProverAnswer,
 }
 
 
@@ -42,7 +44,13 @@ def test_the_digest_covers_the_parts_that_a_prompt_uses(tmp_path):
         one: Prompt(DataFiles(tmp_path), one).digest == Prompt(DataFiles(), one).digest
         for one in FORMS
     }
-    assert same == {"judge": False, "inspector": False, "writer": True, "auditor": True}
+    assert same == {
+        "judge": False,
+        "inspector": False,
+        "writer": True,
+        "auditor": True,
+        "prover": True,
+    }
 
 
 @pytest.mark.parametrize(

@@ -62,13 +62,13 @@ def benchmark(built):
 @pytest.mark.parametrize("stage", [*installed_stages(), ListFiles()], ids=lambda stage: stage.name)
 def test_a_stage_can_travel_and_says_what_is_due_without_doing_anything(stage, benchmark, server):
     assert type(pickle.loads(pickle.dumps(stage))) is type(stage) and not vars(stage)
-    server.config(benchmark.home.root, "judge", "inspector", "writer", "auditor")
+    server.config(benchmark.home.root, "judge", "inspector", "writer", "auditor", "prover")
     benchmark = Benchmark.open(benchmark.home.root)
     before = benchmark.tasks.versions()
     with open_driver(benchmark) as driver:
         item = driver.item(benchmark.changes.find("shop-1"))
-        # The task is drafted and checked, and has no checklist.
-        is_done = stage.name in ("draft", "check", "checklist-audit")
+        # The task is drafted and checked, and has no checklist and no proof.
+        is_done = stage.name in ("draft", "check", "checklist-audit", "prover")
         assert stage.is_due(stage.subject(item), driver.context) != is_done
         assert (stage.estimate([item], driver.context).most > 0) == bool(stage.model)
     assert benchmark.tasks.versions() == before and not server.headers
@@ -92,6 +92,8 @@ def test_the_built_in_stages_are_entry_points_in_this_order():
         "audit",
         "checklist-audit",
         "auditor",
+        "prove",
+        "prover",
     ]
     assert [stage.name for stage in installed_stages()] == names
     assert STAGES.names() == sorted(names)
@@ -101,7 +103,7 @@ def test_a_new_draft_replaces_every_field_that_no_reviewer_or_other_stage_owns()
     fixed = {"format", "id", "variant"}
     reviewers = {"description", "variants", "labels", "checklist", "withheld"}
     reviewers |= {"resolutions", "decisions", "log"}
-    other_stages = {"written", "audited", "probed", "challenged", "stages"}
+    other_stages = {"written", "audited", "probed", "challenged", "proved", "stages"}
     assert set(DraftStage.fields) == Task.model_fields.keys() - fixed - reviewers - other_stages
     assert set(CheckStage.fields) <= set(DraftStage.fields)
 

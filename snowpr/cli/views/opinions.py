@@ -21,6 +21,7 @@ _DONE = {
     "inspector": "inspected",
     "writer": "described",
     "auditor": "attacked by the model",
+    "prover": "explained",
 }
 
 

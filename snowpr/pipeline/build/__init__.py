@@ -1,4 +1,4 @@
-"""The commands `build`, `draft`, `check` and `audit`. Each has the driver run some stages."""
+"""The commands `build`, `draft`, `check`, `audit` and `prove`, which each run some stages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +12,7 @@ from snowpr.mining.window import Window
 from snowpr.pipeline.build import selection
 from snowpr.pipeline.build.driver import StageDriver, open_driver
 from snowpr.pipeline.build.screening_stages import InspectorStage, JudgeStage
+from snowpr.pipeline.build.solvers import Solvers, solvers_for_prove
 from snowpr.pipeline.build.stage import AnyStage, Candidate, StageReport
 from snowpr.pipeline.build.task_stages import CheckStage
 from snowpr.progress import SILENT, Progress
@@ -54,11 +55,13 @@ def build(
     `kinds` names the kinds of task to build. By default those are `change` and the authored ones.
     """
     wanted = selection.kinds_named(kinds)
+    if solvers := Solvers.named(benchmark):
+        solvers.require_runnable(on_cluster=cluster is not None)
     mined = mine(benchmark, window, progress, github=github)
     changes = selection.in_window(benchmark, window, mined)
-    stages = selection.stages_after_screening(audit)
+    stages = selection.stages_after_screening(audit, prove=solvers is not None)
     with open_driver(
-        benchmark, repeats=repeats, jobs=jobs, cluster=cluster, progress=progress
+        benchmark, repeats=repeats, solvers=solvers, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
         to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
         driver.run([JudgeStage()], to_screen)
@@ -124,6 +127,31 @@ def audit(
         benchmark, anew=anew, mutants=mutants, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
         return _run(driver, selection.AUDIT_STAGES, selection.to_audit(driver, ids))
+
+
+def prove(
+    benchmark: Benchmark,
+    agents: Sequence[str] = (),
+    ids: Sequence[str] = (),
+    *,
+    trials: int | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> StagesResult:
+    """Has agents solve tasks blind, explains their failures, and repairs what is unfair.
+
+    Returns all the tasks, also those whose proof was complete already.
+    """
+    solvers = solvers_for_prove(benchmark, agents, trials)
+    solvers.require_runnable(on_cluster=cluster is not None)
+    tasks = selection.to_prove(benchmark, ids)
+    with open_driver(
+        benchmark, solvers=solvers, jobs=jobs, cluster=cluster, progress=progress
+    ) as driver:
+        due = selection.due_tasks(driver, selection.PROOF_STAGES, tasks)
+        driver.run(selection.PROOF_STAGES, due, "Proving")
+        return StagesResult(driver.tasks(tasks), _reports(driver, selection.PROOF_STAGES))
 
 
 def _run(

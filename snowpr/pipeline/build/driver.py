@@ -10,6 +10,7 @@ from snowpr.checks import DEFAULT_REPEATS
 from snowpr.drafting import problem_from
 from snowpr.errors import BrokenEnvironment, NoAnswer, SnowPRError
 from snowpr.git.command import GitError
+from snowpr.pipeline.build.solvers import Solvers
 from snowpr.pipeline.build.stage import (
     AnyStage,
     BuildItem,
@@ -184,7 +185,7 @@ class StageDriver:
                     raise
                 report.unanswered[task_id] = str(error)
         after = _content(self.benchmark.tasks.get(task_id))
-        self._attempted[stage.name, task_id] = after
+        self._attempted[stage.name, task_id] = before if stage.reruns_after_own_edit else after
         if after != before:
             self._editors[task_id] = stage
         return outcome
@@ -222,6 +223,7 @@ def open_driver(
     anew: str | None = None,
     repeats: int = DEFAULT_REPEATS,
     mutants: int | None = None,
+    solvers: Solvers | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
@@ -234,7 +236,7 @@ def open_driver(
         benchmark.runner_contexts.reused(),
     ):
         forced = frozenset([anew] if anew else [])
-        context = StageContext(benchmark, models, workers, repeats, mutants, forced)
+        context = StageContext(benchmark, models, workers, repeats, mutants, forced, solvers)
         yield StageDriver(context, jobs, progress)
 
 
@@ -254,4 +256,4 @@ def _phases(stages: Sequence[AnyStage]) -> list[list[AnyStage]]:
 
 def _content(task: Task | None) -> object:
     """Returns what changes with any edit to a task's description or tests."""
-    return task and (task.revision, task.grading_digest)
+    return task and (task.revision, task.grading_digest, task.withheld)

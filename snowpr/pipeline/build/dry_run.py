@@ -8,7 +8,9 @@ from snowpr.mining import mine
 from snowpr.mining.window import Window
 from snowpr.pipeline.build import selection
 from snowpr.pipeline.build.driver import StageDriver, open_driver
+from snowpr.pipeline.build.proof_stages import SolveStage
 from snowpr.pipeline.build.screening_stages import InspectorStage, JudgeStage
+from snowpr.pipeline.build.solvers import Solvers, solvers_for_prove
 from snowpr.pipeline.build.stage import AnyStage, BuildItem, Candidate
 from snowpr.pipeline.build.task_stages import CheckStage, DraftStage
 from snowpr.records.base import Record
@@ -56,6 +58,14 @@ def audit(benchmark: Benchmark, ids: Sequence[str]) -> DryRun:
         )
 
 
+def prove(
+    benchmark: Benchmark, agents: Sequence[str], ids: Sequence[str], trials: int | None
+) -> DryRun:
+    with open_driver(benchmark, solvers=solvers_for_prove(benchmark, agents, trials)) as driver:
+        tasks = selection.to_prove(benchmark, ids)
+        return _add_stages(DryRun(), driver, selection.PROOF_STAGES, tasks)
+
+
 def build(
     benchmark: Benchmark,
     window: Window,
@@ -67,9 +77,10 @@ def build(
     """It has to mine. It counts as if the judge rejected no candidate, and the inspector many."""
     wanted = selection.kinds_named(kinds)
     changes = selection.in_window(benchmark, window, mine(benchmark, window))
-    stages, plan = selection.stages_after_screening(audit), DryRun()
+    solvers = Solvers.named(benchmark)
+    stages, plan = selection.stages_after_screening(audit, prove=solvers is not None), DryRun()
     built = set(benchmark.tasks.ids())
-    with open_driver(benchmark, repeats=repeats) as driver:
+    with open_driver(benchmark, repeats=repeats, solvers=solvers) as driver:
         to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
         waiting = selection.to_build(driver, stages, to_screen)
         _add_stages(plan, driver, [JudgeStage()], to_screen)
@@ -103,6 +114,8 @@ def _add_stages(
             unready |= {item.candidate.id for item in items if item.task is None}
         if isinstance(stage, CheckStage):
             unready |= {i.task.id for i in items if i.task and i.task.state == "unchecked"}
+        if isinstance(stage, SolveStage):
+            unready |= {item.candidate.id for item in items if driver.is_due(stage, item)}
     return plan
 
 

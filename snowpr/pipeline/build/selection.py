@@ -6,13 +6,21 @@ from contextlib import suppress
 from itertools import islice
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.lookup import find, find_change, find_task, require_candidate, require_sound
+from snowpr.benchmark.lookup import (
+    find,
+    find_change,
+    find_task,
+    require_candidate,
+    require_sound,
+    require_unrejected,
+)
 from snowpr.errors import InputError
 from snowpr.kinds import DEFAULT_KINDS, KINDS, TaskKind, kind_of
 from snowpr.logs import LOGGER
 from snowpr.mining import MiningResult
 from snowpr.mining.window import Window
 from snowpr.pipeline.build.driver import StageDriver
+from snowpr.pipeline.build.proof_stages import ExplainStage, SolveStage
 from snowpr.pipeline.build.ranking import best_first
 from snowpr.pipeline.build.screening_stages import InspectorStage
 from snowpr.pipeline.build.stage import AnyStage, Candidate, installed_stages
@@ -29,13 +37,16 @@ from snowpr.records.task import Task
 
 DRAFT_STAGES: Sequence[AnyStage] = (DraftStage(), WriterStage())
 AUDIT_STAGES: Sequence[AnyStage] = (AuditStage(), ProbeStage(), AdversaryStage())
+PROOF_STAGES: Sequence[AnyStage] = (CheckStage(), SolveStage(), ExplainStage())
+"""A repair makes the checks and the trials due again."""
 INSPECTIONS_PER_TASK = 8
 """The most that `build` spends on finding each task. A harsh model would go through them all."""
 
 
-def stages_after_screening(audit: bool) -> list[AnyStage]:
+def stages_after_screening(audit: bool, prove: bool) -> list[AnyStage]:
     """Returns the stages that `build` takes each chosen candidate through."""
     left_out = {"judge", "inspector", *(stage.name for stage in AUDIT_STAGES if not audit)}
+    left_out |= set() if prove else {SolveStage.name, ExplainStage.name}
     return [stage for stage in installed_stages() if stage.name not in left_out]
 
 
@@ -202,6 +213,27 @@ def to_audit(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
         return due_tasks(driver, AUDIT_STAGES, benchmark.tasks.all())
     tasks = (require_sound(find_task(benchmark, given), "audited") for given in ids)
     return list({task.id: task for task in tasks}.values())
+
+
+def to_prove(benchmark: Benchmark, ids: Sequence[str]) -> list[Task]:
+    """Returns these tasks or, with no ids, all that pass their checks and are not rejected."""
+
+    def awaits_check(task: Task) -> bool:
+        """An interrupted repair, or a reviewer's own, leaves a task that was proved unchecked."""
+        return task.state == "unchecked" and task.proved is not None
+
+    if not ids:
+        stored = benchmark.tasks.all()
+        tasks = [t for t in stored if t.state in ("draft", "approved") or awaits_check(t)]
+        if not tasks:
+            raise InputError("There is no task that passes its checks.", "Run `snowpr build`.")
+        return tasks
+    named = {task.id: task for task in (find_task(benchmark, given) for given in ids)}
+    for task in named.values():
+        require_unrejected(task)
+        if not awaits_check(task):
+            require_sound(task, "proved")
+    return list(named.values())
 
 
 def _ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:

@@ -30,6 +30,7 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.config.llm import ModelRole
 from snowpr.errors import MachineError
 from snowpr.llm import Models
+from snowpr.pipeline.build.solvers import Solvers
 from snowpr.pipeline.execution.models import why_model_is_off
 from snowpr.pipeline.execution.workers import Workers
 from snowpr.plugins import Plugins
@@ -69,6 +70,7 @@ class StageContext:
     mutants: int | None = None
     anew: frozenset[str] = frozenset()
     """The names of the stages that the user asked to run again, although they are not due."""
+    solvers: Solvers | None = None
     _computed: dict[object, object] = field(default_factory=dict)
 
     def on_worker(self, job: Callable[[TaskContext], T], task: Task) -> T:
@@ -128,6 +130,8 @@ class BaseStage(ABC, Generic[SubjectT, RecordT]):
     """The table under [llm] of the model that it needs. Without that model it is skipped."""
     only_asks_model = False
     """If so, it runs as many at once as the model allows, and never waits for a task's tests."""
+    reruns_after_own_edit = False
+    """If so, one command may run it again on a task that it has edited itself."""
 
     def __init_subclass__(cls) -> None:
         """Refuses a wrong setting when its module is imported, so that the loader warns of it."""

@@ -15,7 +15,9 @@ from snowpr.records.task import Task
 # Where the config gives no context size, that of the recommended model stands in.
 _LARGE_CONTEXT = 262_144
 # The prompts' variables that only the stage itself can work out. They are small beside the diff.
-_BLANKS = dict.fromkeys(("description", "steps", "patches", *writer.PROMPT_VALUES), "")
+_BLANKS = dict.fromkeys(
+    ("description", "failures", "solutions", "steps", "patches", *writer.PROMPT_VALUES), ""
+)
 
 
 def prompt_tokens(

@@ -9,7 +9,6 @@ from snowpr.benchmark import Benchmark
 from snowpr.config.agents import BASELINES
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
-from snowpr.llm.client import read_key
 from snowpr.llm.serving import server_command, serving
 from snowpr.pipeline.execution.cluster import open_cluster
 from snowpr.pipeline.execution.fanout import default_jobs
@@ -24,7 +23,7 @@ from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.cache_salt import note_first, unless_first
 from snowpr.storage.files import lock_or_wait
 from snowpr.trials.backend import backend_of
-from snowpr.trials.confinement import passed_variables, require_sealable
+from snowpr.trials.confinement import require_runnable, require_sealable
 from snowpr.trials.resolved_agent import ResolvedAgent, resolve_agent
 
 
@@ -107,19 +106,10 @@ def _require_runnable(
                 "so no budget can hold it.",
                 f'Add [prices."{resolved.agent.model}"] to snowpr.toml, with `input` and `output`.',
             )
-        if on_cluster and resolved.agent.llm.serve:
-            message = (
-                f"The workers cannot reach a server that {resolved.name} starts here with `serve`."
-            )
-            raise InputError(message, "Start it yourself, and give its `url`.")
-        if not on_cluster:
-            plan.entries[0].source.machine.agent_sandbox(resolved.is_sandboxed)
-            passed_variables(resolved)
-            read_key(resolved.agent.llm.key_variable)
+        require_runnable(resolved, plan.entries[0].source.machine, on_cluster)
     for entry in (entry for entry in plan.entries if entry.number == 1 and not on_cluster):
-        named = [path for path, _ in entry.resolved.named.values()]
         if entry.resolved.agent.harness not in BASELINES:
-            require_sealable(entry.resolved, entry.source, named)
+            require_sealable(entry.resolved, entry.source, entry.resolved.named_paths)
 
 
 @contextmanager

@@ -157,7 +157,7 @@ def _models(benchmark: Benchmark) -> Diagnosis | None:
                 by_server[settings.serve, settings.serve_options, settings.model].append(role)
         for role in chain.from_iterable(by_server.values()):
             model = models.of(role)
-            model.probe(with_tools=role in ("inspector", "auditor"))
+            model.probe(with_tools=role in ("inspector", "auditor", "prover"))
             lines.append(f"{role}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)
     if any(size < DEFAULT_CONTEXT for size in contexts):

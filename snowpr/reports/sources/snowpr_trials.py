@@ -15,6 +15,7 @@ DEFINITION_SEPARATOR = "@"
 """Separates an agent's name from the digest of a definition that it no longer has."""
 _PASSED = {"pass": True, "fail": False, "error": None}
 _UNGRADED = "Trials that are left out, as they have no grade yet"
+_FOR_PROOFS = "Trials that are left out, as they were used to prove or repair their tasks"
 
 
 def read(
@@ -26,7 +27,9 @@ def read(
         if not (folder := TrialFolder(root)).work.exists():
             yield from _read_started(folder, name or root.parent.name, counts)
             continue
-        stored = StoredTrial.read(folder)
+        if (stored := StoredTrial.read(folder)).trial.is_for_proof:
+            counts[_FOR_PROOFS] += 1
+            continue
         grade, work, tokens = stored.grade, stored.work, stored.work.tokens
         if (
             earlier := folder.earlier_grade(digest := grading_digests.get(stored.trial.task, ""))
