@@ -19,7 +19,9 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of
+from snowpr.languages.examples import all_checked
 from snowpr.records.base import digest
+from snowpr.records.demands import Demands
 from snowpr.records.review import CheckResult, Description
 from snowpr.records.task import Checked, Task
 
@@ -79,9 +81,16 @@ def run_checks(context: CheckContext) -> Checked:
         settings=settings_digest(settings),
         repeats=context.repeats,
         results={name: _advised(name, result, settings, task) for name, result in results.items()},
-        demands=kind.demands(task, context.analysis.demands(settings.names_symbols.mocking)),
+        demands=kind.demands(task, _demands(context)),
     )
     return _with_text_checks(checked, task, settings)
+
+
+def _demands(context: CheckContext) -> Demands:
+    analysis, cases = context.analysis, context.task.cases
+    return analysis.demands(context.settings.names_symbols.mocking).replace(
+        tests=len({case.source for case in cases.new}), checked=all_checked(analysis.tests, cases)
+    )
 
 
 def with_description(task: Task, description: Description, settings: CheckSettings) -> Task:

@@ -1,24 +1,26 @@
 """The description states every message or key that the cases demand and only the fix introduces."""
 
-import re
-
 from snowpr.checks.context import TextCheckContext, failed, passed
+from snowpr.checks.thin import is_pinned, prose_words, shows_all
 from snowpr.languages.wording import as_inline_code, has_exact_text, has_words
 from snowpr.records.review import TOO_THIN, CheckResult
 from snowpr.words import listed
 
-# What the template writes from the tests says what to call things, not what they should do.
-_GENERATED = re.compile(r"^## (Interface|Wording|Dependencies)\n(?:(?!## ).*\n?)*", re.M)
 _QUESTION = "Can a solver tell that from the description?"
-_DOCS = re.compile(r"^  .*", re.M)
 
 
 def check(text: TextCheckContext) -> CheckResult:
     description, demands, warnings = text.description, text.demands, []
-    if (count := _prose_words(description)) < text.settings.states_wording.least_words:
+    count = prose_words(description)
+    if count < text.settings.states_wording.least_words and not is_pinned(description, demands):
         warnings.append(
             f"{TOO_THIN}: it has {count} different words of prose. "
             "Say what happens now, and what should."
+        )
+    if shows_all(description, demands):
+        warnings.append(
+            "The description's example is all that the new cases check, so a solution that "
+            "hard-codes it would pass."
         )
     if unsaid := [
         as_inline_code(phrase) for phrase in demands.expected if not has_words(description, phrase)
@@ -47,11 +49,3 @@ def unstated(text: TextCheckContext) -> list[str]:
         for phrase in text.demands.wording
         if not has_words(text.description, phrase)
     ]
-
-
-def _prose_words(description: str) -> int:
-    """Counts the different words of a description, without the parts that list names."""
-    prose = _GENERATED.sub(lambda part: "\n".join([*_DOCS.findall(part[0]), ""]), description)
-    # Chinese and Japanese have about two characters a word, and no spaces.
-    words = re.findall(r"[\u3040-\u9fff]{1,2}|\w{2,}", re.sub(r"(?m)^## .*", "", prose).lower())
-    return len(set(words))

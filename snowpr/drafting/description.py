@@ -3,15 +3,18 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from snowpr.checks.analysis import FixAnalysis, file_edits
-from snowpr.drafting.prose import blocks_of, clean_message, clean_text, clean_title
+from snowpr.drafting.documentation import changelog_entries, new_documentation
+from snowpr.drafting.prose import clean_message, clean_report, clean_text, clean_title
+from snowpr.drafting.symptom import symptoms
 from snowpr.git.store import Store
 from snowpr.grading.name_clashes import reserved
-from snowpr.languages import FileEdit
 from snowpr.languages.interface import Symbol
 from snowpr.languages.layout import Layout
 from snowpr.languages.wording import as_inline_code
+from snowpr.records.change import Origin
 from snowpr.records.demands import ForbiddenText
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
@@ -25,8 +28,6 @@ _MARKUP = (
     (r"(?m)^@(?:since|author|version|see)\b.*\n?", ""),
     (r"(?m)^(?=@\w)", "- "),
 )
-# More new entries than this are a release's notes or a reformatted file, not this change's.
-_MAX_CHANGELOG_ENTRIES = 8
 
 
 def write_description(
@@ -35,22 +36,11 @@ def write_description(
     """Renders description.md.j2. With `prose`, that takes the place of the PR's own text."""
     analysis = FixAnalysis.of(task, store, layout, data)
     secrets = analysis.secrets
-    fix = file_edits(store, layout, task.trees.base, task.trees.solution)
-    return data.render(
+    render = partial(
+        data.render,
         "task_templates/description.md.j2",
         prose=prose,
-        title=clean_title(task.origin.title, secrets) if task.origin else "",
-        text=clean_message(task.origin.text, secrets) if task.origin else "",
-        issues=[
-            {"title": clean_title(issue.title, secrets), "text": clean_text(issue.text, secrets)}
-            for issue in (task.origin.issues if task.origin else ())
-        ],
-        changelog=[
-            entry
-            for file in fix
-            if layout.is_changelog(file.path) and file not in analysis.source
-            for entry in _new_entries(file, secrets)
-        ],
+        **_told(task, store, layout, analysis),
         modules=[
             replace(
                 module, symbols=tuple(_documented(symbol, secrets) for symbol in module.symbols)
@@ -63,17 +53,60 @@ def write_description(
         wording=[as_inline_code(phrase.text) for phrase in analysis.wording],
         dependencies=_new_dependencies(task, store, data),
     )
+    text = render(examples=[])
+    return text if prose else render(examples=symptoms(task.cases, analysis, text))
 
 
-def _new_entries(file: FileEdit, secrets: ForbiddenText) -> list[str]:
-    """Returns the entries that the change adds to a changelog, cleaned."""
-    old = {body for _, body in blocks_of(decode(file.old))}
-    new = [(mark, body) for mark, body in blocks_of(decode(file.new)) if body not in old]
-    # In a changelog's list, what is no item is a heading or a date.
-    items = [body for mark, body in new if mark] or [body for _, body in new if body.count(" ") > 3]
-    if len(items) > _MAX_CHANGELOG_ENTRIES:
-        return []
-    return [entry for body in items if (entry := clean_text(body, secrets))]
+def _told(task: Task, store: Store, layout: Layout, analysis: FixAnalysis) -> dict[str, object]:
+    """Returns what the change's own authors wrote about it, cleaned."""
+    secrets, origin = analysis.secrets, task.origin
+    fix = file_edits(store, layout, task.trees.base, task.trees.solution)
+    others = [file for file in fix if file not in analysis.source]
+    changelogs = [file for file in others if layout.is_changelog(file.path)]
+    changelog = [entry for file in changelogs for entry in changelog_entries(file, secrets)]
+    pages = [file for file in others if file not in changelogs]
+    told: dict[str, object] = {
+        "changelog": changelog,
+        "documentation": new_documentation(pages, analysis, secrets),
+    }
+    if origin is None:
+        return told | {"title": "", "text": "", "issues": []}
+    source = "\n".join(decode(file.old) for file in analysis.source)
+    said = " ".join([origin.title, *changelog])
+    commits, internals = _inner_messages(origin, store), _internals(analysis, said)
+    return told | {
+        "title": clean_title(origin.title, secrets),
+        "text": clean_message(origin.text, secrets, said, commits, source, internals),
+        "issues": [
+            {
+                "title": clean_title(issue.title, secrets),
+                "text": clean_report(issue.text, secrets, source),
+            }
+            for issue in origin.issues
+        ],
+    }
+
+
+def _internals(analysis: FixAnalysis, said: str) -> list[str]:
+    """Returns the names in the functions that the fix edits, but for those that the tests use."""
+    code = [
+        decode(function.text)
+        for edit in analysis.code
+        for function in edit.new.functions
+        if function.text not in edit.old.source
+    ]
+    public = " ".join([said, *(decode(file.new) for file in analysis.tests)])
+    names = set(re.findall(r"\w+", " ".join(code))) - set(re.findall(r"\w+", public))
+    return sorted(name for name in names if re.search("_[a-z]|[a-z][A-Z][a-z]", name))
+
+
+def _inner_messages(origin: Origin, store: Store) -> list[str]:
+    """Returns the messages of the commits that a merge brought, if the history still has them."""
+    options = ("--no-merges", "--reverse", "--encoding=UTF-8", "--format=%x00%B%x00")
+    span = f"{origin.base}..{origin.commit}"
+    listing = store.git.text("rev-list", *options, span, "--", ok=(0, 128)).split("\0")
+    # A squashed change has no commit but its own.
+    return [] if origin.commit in listing[0] else listing[1::2]
 
 
 def _documented(symbol: Symbol, secrets: ForbiddenText) -> Symbol:

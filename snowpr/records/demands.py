@@ -41,4 +41,8 @@ class Demands(Record):
     """Types of error that the fix raises and the new cases name."""
     mocked: tuple[str, ...] = ()
     """Code with which the new cases reach into the project's internals."""
+    tests: int = 0
+    """How many tests the new cases come from. A parametrized one counts once."""
+    checked: tuple[str, ...] = ()
+    """The new assertions and parameters, if they are so few that examples could show them all."""
     secrets: ForbiddenText = ForbiddenText()

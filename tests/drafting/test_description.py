@@ -8,6 +8,7 @@ from tests.support import Repo
 
 CHANGE = {
     "CHANGES.md": "# 2.0\n\n- Add baskets, which {{ hold }} things.\n  (#1) Thanks to all!\n- Old news.\n",
+    "docs/baskets.md": "# Baskets\n\nA basket refuses what does not fit.\n",
     "src/shop/__init__.py": "from shop.basket import Basket\n",
     "src/shop/price.py": PRICE.replace(
         "def double(n):",
@@ -64,7 +65,7 @@ def description(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("described") / "shop")
     repo.commit("Start", START | {"CHANGES.md": "# 1.0\n\n- Old news.\n"})
     message = "Merge pull request #1 from a/b\n\nAdd baskets\n\nPeople buy more than one thing."
-    repo.pr(message, CHANGE, inner="work\n\nAn inner secret.")
+    repo.pr(message, CHANGE, inner="work\n\nCarts overflow at weekends.")
     benchmark = Benchmark.open(repo.path)
     mine(benchmark)
     return draft(benchmark).tasks[0].description.text
@@ -75,6 +76,8 @@ def description(tmp_path_factory):
     [
         "# Add baskets\n\nPeople buy more than one thing.\n",
         "- Add baskets, which {{ hold }} things.\n",
+        "Carts overflow at weekends.",
+        "- A basket refuses what does not fit.\n",
         "New module `shop.basket`",
         "`Basket` can be imported from here",
         "`class Basket`\n\n  Holds things.",

@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 
 from snowpr.drafting.description import _documented
@@ -36,9 +38,13 @@ SECRETS = ForbiddenText(
         ("Keep cents.\n\nSigned-off-by: A <a@example.com>\nChange-Id: I12", "Keep cents."),
         ("It is now\n  source-aware: the last wins.", "It is now source-aware: the last wins."),
         (
-            "Keep cents:\n\n```python\nsecret()\n```\n\n    secret()\n\n>>> secret()\n1",
-            "Keep cents:",
+            "It drops cents:\r\n\r\n```python\r\nsplit(5, 2)\r\n```\n\n  >>> split(5, 2)\n  4\n\nWhy?",
+            "It drops cents:\n\n```python\nsplit(5, 2)\n```\n\n```\n>>> split(5, 2)\n4\n```\n\nWhy?",
         ),
+        ("Keep cents.\n\n```python\nreturn divmod(cents, people)\n```", "Keep cents."),
+        ("Keep cents.\n\n```diff\n-a\n+b\n```", "Keep cents."),
+        ("It prints:\n\n    4 left\n\nWhy?", "It prints:\n\n```\n4 left\n```\n\nWhy?"),
+        ("A workaround:\n\n```python\nround(cents)\n```", "A workaround:"),
         ("Keep cents.<!-- template -->\n\n- [x] Tests added", "Keep cents."),
         ("Keep cents.\n\n## Testing\nRan it.\n\n## Why\nMoney.", "Keep cents.\n\nMoney."),
         ("Keep cents.\n\nTest Plan:\nran test_a", "Keep cents."),
@@ -51,6 +57,42 @@ SECRETS = ForbiddenText(
 )
 def test_messages(text, cleaned):
     assert clean_message(text, SECRETS) == cleaned
+
+
+WHY = "The last guest pays too little."
+COMMITS = [
+    f"Keep cents\n\n{WHY} Use a loop. It calls `divmod(cents, people)`.\n\nSigned-off-by: A <a@b.c>",
+    "fix typo",
+    "Address review comments",
+    f"wip\n\nThe sum is wrong in `spread_rest` only. {WHY} Add a regression test.",
+]
+IN_GIT = "".join(
+    f"\ncommit {'a1' * 20}\nAuthor: A <a@b.c>\nDate:   Mon\n\n{indent(message, '    ')}\n"
+    for message in reversed(COMMITS)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "commits"),
+    [
+        ("\n\n".join(f"* {message}" for message in COMMITS) + "\n\n---------\n", []),
+        (f"Squashed commit of the following:\n{IN_GIT}", []),
+        ("", COMMITS),
+    ],
+    ids=["forge", "git", "merge"],
+)
+def test_inner_commits_give_their_explanation_and_no_noise(text, commits):
+    assert clean_message(text, SECRETS, "Keep cents", commits, internals=["spread_rest"]) == WHY
+
+
+def test_a_step_of_the_fix_is_dropped_from_the_prs_own_text():
+    text = f"{WHY} Copy `allArgs` first. Set `tip` to 0 to see it."
+    assert clean_message(text, SECRETS, internals=["allArgs"]) == f"{WHY} Set `tip` to 0 to see it."
+
+
+def test_code_that_is_quoted_from_the_files_of_the_fix_is_dropped():
+    text = "Here:\n\n```\nshare = cents // people\n```"
+    assert clean_message(text, SECRETS, source="    share = cents // people\n") == "Here:"
 
 
 @pytest.mark.parametrize(
