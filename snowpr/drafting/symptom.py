@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from snowpr.checks.analysis import FixAnalysis
 from snowpr.checks.leaks import leaks
 from snowpr.checks.thin import prose_words
-from snowpr.languages.examples import Example, examples_of
+from snowpr.languages.examples import PLAIN_VALUES, Example, examples_of
 from snowpr.languages.wording import has_words
 from snowpr.records.demands import ForbiddenText
 from snowpr.records.suite import Case, Cases
@@ -21,7 +21,6 @@ _MOST_LINES = 45
 _MOST_CHARACTERS = 2500
 _MOST_MESSAGE_LINES = 8
 _MOST_MESSAGE_COLUMNS = 240
-_PLAIN = ("true", "false", "none")
 _MOCKS = re.compile(r"(?i)mock|patch|spyOn|[. ]_[a-z]")
 _PLACE = r"[^\s:'\"(]*\.(?:py|go|rs|java|kt|[cm]?[jt]sx?|cc?|cpp|cxx|h|hpp):\d+(?::\d+)?"
 _MESSAGE_REWRITES = [
@@ -72,8 +71,7 @@ def symptoms(cases: Cases, analysis: FixAnalysis, description: str) -> list[Symp
         _, example, symptom = candidate
         shows = 8 * sum(has_words(example.code, text) for text in unsaid)
         shows += 6 * bool(arbitrary(example)) + 4 * bool(example.expected) + 4 * bool(symptom.today)
-        # A result such as 0 or true fits many behaviours.
-        shows += 4 * any(len(text) > 1 and text.lower() not in _PLAIN for text in example.expected)
+        shows += 4 * any(text not in PLAIN_VALUES for text in example.expected)
         return shows - 8 * bool(_MOCKS.search(example.code)) - _size(example.code) / 2
 
     while candidates and len(chosen) < _MOST_EXAMPLES:

@@ -22,7 +22,9 @@ from snowpr.languages.tables import (
 from snowpr.records.suite import Case, Cases
 from snowpr.storage.files import decode
 
-_MOST_ASSERTIONS = 4
+PLAIN_VALUES = ("", "0", "1", "true", "false", "True", "False", "None")
+"""Results that fit many behaviours."""
+_MOST_ASSERTING_LINES = 6
 _MOST_CASES = 40
 _FEW_CASES = 3
 _SUBTEST = re.compile(r"(?:await )?\w+\.(?:Run|test)\(|with self\.subTest\(")
@@ -143,7 +145,8 @@ class CaseFile:
         stop = next((part for line in failed for part in body if line in part.lines), None)
         earlier = _squeezed(self._old_cases.get(definition.name, ""))
         new = [part.text for part in body if part.asserts and _squeezed(part.text) not in earlier]
-        if not (chosen := _assertions(body, new, stop, message, about)):
+        chosen = _assertions(body, new, stop, message, about)
+        if not (chosen := chosen or [part for part in body[-1:] if self._delegates(part)]):
             return None
         before = [*self._fixtures(definition), *body[: body.index(chosen[0])]]
         set_up = _needed(before, chosen)
@@ -162,6 +165,11 @@ class CaseFile:
         """Returns the code that defines a name in this file."""
         found = (one for one in self._definitions if one.short_name == name and one._nodes)
         return next((one._nodes[-1] for one in found if one.kind != "import"), None)
+
+    def _delegates(self, statement: Statement) -> bool:
+        """Whether a statement calls a helper of this file, which asserts in its place."""
+        helper = self.lookup(statement.text.partition("(")[0].rpartition(".")[2].rstrip("!"))
+        return bool(helper and Statement.of(helper).asserts)
 
     def _tables(self, case: SyntaxDefinition) -> Iterator[Table]:
         for definition in self._definitions:
@@ -289,14 +297,13 @@ def _assertions(
     start, chosen = body.index(first), [first]
     variables = frozenset().union(*(part.locals for part in body[: start + 1] if part.lines))
     for part in body[start + 1 :]:
-        if len(chosen) < _MOST_ASSERTIONS and part.asserts and part.words & variables:
-            chosen.append(part)
-        elif any(assertion.literals for assertion in chosen) or not part.words & variables:
+        # Until it names a value, a case has only checked that nothing went wrong.
+        has_value = any(text not in PLAIN_VALUES for one in chosen for text in one.literals)
+        is_short = sum(len(one.lines) for one in (*chosen, part)) <= _MOST_ASSERTING_LINES
+        if not part.words & variables or (has_value and not (part.asserts and is_short)):
             break
-        else:
-            # So far it only checks that nothing went wrong, and the result comes later.
-            chosen.append(part)
-            variables |= part.locals
+        chosen.append(part)
+        variables |= part.locals
     while not chosen[-1].asserts:
         chosen.pop()
     return chosen

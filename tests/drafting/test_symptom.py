@@ -218,6 +218,13 @@ def test_the_case_that_shows_the_most_in_the_fewest_lines_is_chosen():
     assert shown(test) == ['assert money(-4) == "($0.04)"']
 
 
+def test_a_helper_may_assert_for_the_case():
+    old = "def shows(cents, text):\n    assert money(cents) == text\n"
+    assert shown(f'{old}def test_refund(): shows(-1, "($0.01)")', old=old) == [
+        'shows(-1, "($0.01)")'
+    ]
+
+
 def test_a_full_text_gets_an_example_only_for_a_format_that_it_does_not_give():
     full = FULL + " ".join(f"word{number}" for number in range(40))
     formatted = 'def test_refund(): assert money(-150) == "($1.50)"'

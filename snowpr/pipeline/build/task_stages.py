@@ -110,9 +110,10 @@ class CheckStage(Stage[Task]):
             remove_folder(context.benchmark.home.runs(task.id))
         checked = context.on_worker(partial(checks.check, repeats=context.repeats), task)
         has_same_cases = (checked.cases.graded, checked.other_suites) == (task.cases.graded, ())
-        if (
-            has_same_cases and checked.details == task.details
-        ) or checked.description.author != "template":
+        # A newer template must not void an approval of the same tests.
+        is_decided = checked.decision is not None and checked.decision.revision == checked.revision
+        is_same = is_decided or (has_same_cases and checked.details == task.details)
+        if is_same or checked.description.author != "template":
             return checked
         description = drafting.describe(context.benchmark, checked)
         return checks.with_description(checked, description, context.check_settings)
