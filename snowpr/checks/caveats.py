@@ -7,6 +7,7 @@ from typing import NamedTuple
 from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
 from snowpr.kinds import kind_of
+from snowpr.records.proof import Proof
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
 from snowpr.words import count, listed
@@ -31,7 +32,7 @@ _AUDIT = "`snowpr audit` tries cheats and mutants."
 _RENEW = "Use a version that is proved fair."
 CAVEATS = {
     "unfair": Caveat("Proved unfair", _UNFAIR_FAILURE, _READ),
-    "unfair-later": Caveat("Proved unfair or repaired in a later version", _UNFAIR_FAILURE, _RENEW),
+    "unfair-later": Caveat("Proved unfair or repaired since this version", _UNFAIR_FAILURE, _RENEW),
     "was-unfair": Caveat(
         "Proved unfair, then edited and not proved again", _RIGHT_MAY_FAIL, _PROVE
     ),
@@ -73,17 +74,22 @@ def caveats_of(task: Task, today: Task | None = None) -> dict[str, Caveat]:
     lacks_audit = not task.audit and needs_audit(task)
     applies = {
         "unfair": task.is_unfair,
-        "unfair-later": later and (later.status == "unfair" or len(later.repairs) > repairs),
-        "was-unfair": earlier and earlier.status == "unfair",
+        "unfair-later": later and (_faults(later, task) or len(later.repairs) > repairs),
+        "was-unfair": earlier and _faults(earlier, task),
         "shared-failure": proof and not task.is_unfair and proof.flagged,
         "thin": task.is_thin and not (proof and proof.solutions),
         "proof-unknown": proof and proof.status == "unknown",
-        "proof-outdated": earlier and earlier.status != "unfair",
+        "proof-outdated": earlier and not _faults(earlier, task),
         "never-proved": not (proof or earlier),
         "audit-outdated": lacks_audit and task.audited,
         "never-audited": lacks_audit and not task.audited,
     }
     return {name: caveat for name, caveat in CAVEATS.items() if applies[name]}
+
+
+def _faults(other: Proof, task: Task) -> bool:
+    """Whether the proof of another revision found that one unfair, or remembers this one to be."""
+    return other.status == "unfair" or task.revision in other.unfair_revisions
 
 
 def ids_by_caveat(

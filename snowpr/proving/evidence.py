@@ -30,6 +30,9 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
     is_same_task = earlier and earlier.revision == task.revision and not earlier.awaits_trials
     if earlier and is_same_task:
         failures = tuple(_with_earlier_reading(failure, earlier) for failure in failures)
+    unfair = earlier.unfair_revisions if earlier else ()
+    if earlier and earlier.status == "unfair" and earlier.revision != task.revision:
+        unfair += (earlier.revision,)
     proof = Proof(
         status="unknown",
         reason="",
@@ -42,6 +45,7 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
         provenance=earlier.provenance if earlier and is_same_task else None,
         repairs=earlier.repairs if earlier else (),
         rounds=earlier.rounds if earlier and (is_same_task or earlier.awaits_trials) else 0,
+        unfair_revisions=unfair,
     )
     if earlier and earlier.awaits_trials and not proof.trials:
         # An outage must not clear a task whose repair nobody has tried.

@@ -93,6 +93,8 @@ class Proof(Record):
     """How often the task was repaired."""
     awaits_trials: bool = False
     """The task was just repaired, and stays `unfair` until agents have tried it afresh."""
+    unfair_revisions: tuple[str, ...] = ()
+    """The revisions that earlier proofs found unfair. A release may still hold one of them."""
 
     @property
     def solutions(self) -> list[BlindTrial]:

@@ -5,9 +5,11 @@ from snowpr.words import count
 
 
 def tally(proof: Proof) -> str:
-    copies = sum(attempt.verdict == "pass" and attempt.is_copy for attempt in proof.attempts)
-    copied = f", {copies} by copying the real fix" if copies else ""
-    return f"{proof.passed} of {count(proof.trials, 'blind trial')} passed{copied}"
+    doubtful = sum(
+        attempt.verdict == "pass" and not attempt.is_solution for attempt in proof.attempts
+    )
+    aside = f" ({doubtful} flagged, or a copy of the real fix)" if doubtful else ""
+    return f"{proof.passed} of {count(proof.trials, 'blind trial')} passed{aside}"
 
 
 def solver(attempt: BlindTrial) -> str:

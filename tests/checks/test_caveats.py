@@ -25,6 +25,7 @@ def edited(task):
 
 AUDITED = audited(TASK)
 SOLVED = proved(AUDITED, "solved")
+MENDED = proved(edited(AUDITED), "solved", unfair_revisions=(TASK.revision,))
 VARIANT = Variant(description=Description(text="Brief."), revision="", results={})
 
 
@@ -42,6 +43,7 @@ VARIANT = Variant(description=Description(text="Brief."), revision="", results={
             SOLVED.replace(trees=TASK.trees.replace(merged="d")),
             ["proof-outdated", "audit-outdated"],
         ),
+        (MENDED.replace(description=TASK.description), ["was-unfair"]),
         (thin(SOLVED), []),
         (thin(proved(AUDITED, "argued")), ["thin"]),
         (SOLVED.replace(variants={"brief": VARIANT}).with_variant("brief"), ["never-proved"]),
@@ -66,6 +68,7 @@ def test_a_kind_without_attacks_needs_no_audit(monkeypatch):
         (proved(edited(AUDITED), "solved"), ["never-proved"]),
         (proved(edited(AUDITED), "solved", repairs=(REPAIR,)), ["unfair-later", "never-proved"]),
         (proved(edited(AUDITED), "unfair"), ["unfair-later", "never-proved"]),
+        (MENDED, ["unfair-later", "never-proved"]),
     ],
 )
 def test_what_is_found_after_a_release_counts_for_the_released_version(today, names):

@@ -25,7 +25,7 @@ def test_a_proof_is_shown_with_its_evidence_and_foreign_text_stays_on_its_line()
 def test_a_copy_of_the_real_fix_is_not_shown_as_a_solution():
     copied = proved(DRAFT, "unknown", passed=1, attempts=(SOLUTION.replace(is_copy=True),))
     text = "\n".join(proof_lines(copied))
-    assert "1 by copying the real fix" in text and "Blind solutions" not in text
+    assert "(1 flagged, or a copy of the real fix)" in text and "Blind solutions" not in text
 
 
 def test_tables_have_a_proof_column_once_there_is_a_proof():

@@ -159,3 +159,11 @@ def test_some_cases_cannot_be_set_aside(task, trial):
     assert "leave no new case" in obstacle(HALF)
     assert "no test case" in obstacle("a fact")
     assert "taken back" in obstacle(OLD, earlier=True)
+
+
+def test_a_revision_that_was_unfair_is_remembered_once_it_is_mended(task, trial):
+    unfair = proof_from(task, [trial({HALF: "no"})]).replace(status="unfair")
+    mended = task.replace(proved=unfair, description=task.description.replace(text="Mended."))
+    for _ in range(2):
+        mended = mended.replace(proved=proof_from(mended, [trial()]))
+        assert (mended.proof.status, mended.proof.unfair_revisions) == ("solved", (task.revision,))

@@ -50,6 +50,8 @@ def proof_lines(task: Task) -> Iterator[str]:
         yield f"  {_one_line(earlier.reason)}"
         yield from _failures_lines(earlier.flagged)
         yield from _repair_lines(earlier)
+    elif task.state in ("draft", "approved"):
+        yield f"\nProof: none. `snowpr prove {task.id} --agent NAME` has an agent solve it blind."
 
 
 def _failures_lines(failures: Sequence[Failure]) -> Iterator[str]:

@@ -99,7 +99,8 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield from audit_lines(task)
     yield from proof_lines(task)
     if task.state in ("draft", "approved"):
-        yield from titled_list("Caveats", list(map(str, caveats_of(task).values())))
+        caveats = [f"{label}, so {risk}." for label, risk, _ in caveats_of(task).values()]
+        yield from titled_list("Caveats", caveats)
     unbuilt = "  (cannot be loaded on the base)"
     yield from titled_list(
         "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]

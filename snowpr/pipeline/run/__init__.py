@@ -75,11 +75,12 @@ def run(
         workers = cluster_workers or LocalWorkers(jobs or default_jobs(benchmark, tasks_run))
         schedule = Schedule((agent.name for agent in resolved_agents), budget, retries)
         driver = TrialDriver(benchmark, plan, schedule, workers, progress)
-        for note in (*plan.notes, *checklist_leak_notes(benchmark, tasks_run), *driver.resume()):
+        leaks = checklist_leak_notes(benchmark, tasks_run)
+        for note in (*plan.warnings, *plan.notes, *leaks, *driver.resume()):
             progress.say(f"Note: {note}")
         due = [agent for agent in resolved_agents if schedule.queues[agent.name].waiting]
         driver.run(dict(_start_servers(benchmark, due, stack, progress)))
-    notes = [*driver.summary.notes(schedule.blocked)]
+    notes = [*plan.warnings, *driver.summary.notes(schedule.blocked)]
     if not sandbox:
         notes.append("The agents had no sandbox, so they could read the fix.")
     results = driver.summary.results

@@ -35,7 +35,7 @@ class RunPlan:
     entries: list[PlannedTrial]
     notes: list[str]
     warnings: list[str]
-    """The notes on tasks that are known to be unfair, which must not be missed."""
+    """The notes on tasks that are known to be unfair, which are given before and after."""
 
 
 def plan_run(
@@ -61,7 +61,7 @@ def plan_run(
                     entries.append(PlannedTrial(len(entries), resolved, source, number, folder))
     tasks = (entry.source.task for entry in entries if entry.number == 1)
     warnings = caveat_notes(ids_by_caveat(tasks, benchmark, only=KNOWN_UNFAIR), len(sources))
-    return RunPlan(release, entries, [*notes, *warnings], warnings)
+    return RunPlan(release, entries, notes, warnings)
 
 
 def _sources(
