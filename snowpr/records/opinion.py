@@ -6,7 +6,7 @@ from snowpr.records.base import Document, Record
 
 Difficulty = Literal["easy", "medium", "hard"]
 ObjectionKind = Literal["sweep", "proxy-tests", "pinned-wording", "unspecifiable", "service"]
-UNFAIR_SCORE = 2
+UNFAIR_SCORE = 3
 """The highest clarity or tolerance that is unfair. benchmarks/judge_fairness.py measures it."""
 
 
