@@ -4,6 +4,8 @@ The main description is the ticket that came before the fix. The variant `specif
 spells out every edge case that is tested.
 """
 
+from collections.abc import Sequence
+
 from snowpr.benchmark import Benchmark
 from snowpr.checks import TEXT_CHECKS, with_description
 from snowpr.checks.analysis import FixAnalysis
@@ -17,11 +19,21 @@ from snowpr.llm.model import Conversation, Model, UnusableReply
 from snowpr.prompt_context.change import context_of_task
 from snowpr.prompt_context.fitting import fitted
 from snowpr.records.demands import Demands
+from snowpr.records.opinion import Gap
 from snowpr.records.review import MAIN, Description, Variant, WriterResult
 from snowpr.records.task import Task
 
 SPECIFICATION = "specification"
-PROMPT_VALUES = ("names", "options", "wording", "expected", "on_base", "words", "is_specification")
+PROMPT_VALUES = (
+    "names",
+    "options",
+    "wording",
+    "expected",
+    "gaps",
+    "on_base",
+    "words",
+    "is_specification",
+)
 """What the writer's prompt is given beside the change."""
 
 _MAX_LENGTH = 8000
@@ -86,10 +98,12 @@ def write(
     # The template lists modules and targets. What a name or a message is for, only prose can say.
     names = tuple(name for name in demands.names if name.kind in ("symbol", "parameter"))
     demands, change_context = demands.replace(names=names), context_of_task(benchmark, task)
+    judgement = benchmark.judgements.get(task.id)
 
     def work(conversation: Conversation) -> tuple[WriterResult, str]:
         room = int(conversation.room * _OPENING_SHARE)
-        change_context.open(conversation, room, **prompt_values(task, demands, variant, room))
+        values = prompt_values(task, demands, variant, room, judgement.gaps if judgement else ())
+        change_context.open(conversation, room, **values)
         opening, earlier = list(conversation.messages), list[str]()
         for number in range(1, benchmark.config.llm.writer.revisions + 2):
             prose = conversation.ask(Draft, _require_usable).prose
@@ -118,7 +132,9 @@ def write(
     )
 
 
-def prompt_values(task: Task, demands: Demands, variant: str, room: int) -> dict[str, object]:
+def prompt_values(
+    task: Task, demands: Demands, variant: str, room: int, gaps: Sequence[Gap] = ()
+) -> dict[str, object]:
     """Returns the `PROMPT_VALUES`. What the text checks require is never cut to fit the room."""
     names = list(dict.fromkeys(name.word for name in demands.names))
     expected = [as_inline_code(value) for value in (*demands.errors, *demands.expected)]
@@ -130,6 +146,7 @@ def prompt_values(task: Task, demands: Demands, variant: str, room: int) -> dict
         "options": fitted(demands.loose_names, room // 16),
         "wording": "\n".join(map(as_inline_code, demands.wording)),
         "expected": fitted(expected, room // 16),
+        "gaps": fitted([gap.missing for gap in gaps], room // 16),
         "on_base": _output_on_base(task, room // 8),
         "words": words + _WORDS_PER_DEMAND * max(demanded - _FREE_DEMANDS, 0),
         "is_specification": variant == SPECIFICATION,

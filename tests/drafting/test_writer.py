@@ -5,10 +5,11 @@ import pytest
 from snowpr import Benchmark, approve, describe
 from snowpr.drafting import writer
 from snowpr.pipeline.build import draft
+from snowpr.pipeline.build.screening import judge
 from snowpr.records.demands import Demands
 from snowpr.records.task import Size
 from snowpr.review.preview import preview
-from tests.llm.server import Raw, text_of
+from tests.llm.server import Raw, judged, text_of
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr, statuses, task_of
 
 GOOD = {
@@ -26,13 +27,15 @@ def drafted(folder):
 
 @pytest.mark.slow
 def test_it_revises_until_the_text_checks_pass_and_says_who_wrote_it(built, server):
-    server.config(built, "writer")
+    server.config(built, "judge", "writer")
+    server.script(judged() | {"gaps": [{"quote": "def test_half", "missing": "It rounds down."}]})
+    judge(Benchmark.open(built), ["shop-1"])
     server.script(LEAKY, GOOD)
     assert ask(built, "draft", "--dry-run")["estimates"][0]["due"] == 1
     [task] = ask(built, "draft")
     first, second = map(text_of, server.requests)
     assert "Halve prices" in first and "+    return n // 2" in first and "+def test_half" in first
-    assert "names the hidden test `test_half`" in second
+    assert "It rounds down." in first and "names the hidden test `test_half`" in second
     assert task["description"] == f"# Halve prices\n\n{GOOD['text']}\n" and task["state"] == "draft"
     assert (task["description_author"], task["description_by"], task["writer"]["drafts"]) == (
         "model",

@@ -245,7 +245,7 @@ def _ranked(benchmark: Benchmark, changes: Iterable[Change]) -> list[Change]:
             return True
         return not benchmark.opinions_of(change.id).rejected_by
 
-    return best_first(filter(is_kept, changes), judged)
+    return best_first(filter(is_kept, changes), judged, benchmark.config.llm.of("writer").is_on)
 
 
 def _in_build_order(benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:
