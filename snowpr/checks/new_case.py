@@ -6,6 +6,11 @@ from snowpr.checks.context import CheckContext, failed, passed
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
 
+_TAKE_BACK = (
+    "This change makes no task as it is. If you mean to demand the name, ask for it with "
+    "`snowpr describe`, or put a case back with `snowpr set-aside --undo`."
+)
+
 
 def check(context: CheckContext) -> CheckResult:
     cases = context.task.cases
@@ -13,6 +18,12 @@ def check(context: CheckContext) -> CheckResult:
         return passed(
             f"Cases that pass only with the fix: {len(cases.new)}.", [*_ungraded(context)]
         )
+    if private := [case for case in cases.set_aside if case.reason == "private" and case.was_new]:
+        return failed(
+            "No new case is left, since one that needs a private name tests one implementation. "
+            f"New cases set aside for that: {len(private)}, such as {private[0].id}. "
+            f"{private[0].detail}"
+        ).replace(advice=_TAKE_BACK)
     if any(
         case.unbuilt and case.source in context.task.case_edits.changed for case in cases.regression
     ):

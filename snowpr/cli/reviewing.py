@@ -37,6 +37,8 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **opti
     Exits with 0 whatever the checks say.
     """
     from snowpr import review
+    from snowpr.grading.private_cases import asks_for_private
+    from snowpr.pipeline.build import check
     from snowpr.storage.files import read_text
 
     if remove == bool(file):
@@ -46,7 +48,12 @@ def describe(task_id: str, file: str | None, remove: bool, as_json: bool, **opti
             _task_reply(review.remove_variant(open_benchmark(), task_id, **options)), as_json
         )
     text = read_text(Path("/dev/stdin" if file == "-" else file))
-    return reply(_task_reply(review.describe(open_benchmark(), task_id, text, **options)), as_json)
+    benchmark = open_benchmark()
+    task = review.describe(benchmark, task_id, text, **options)
+    if task.variant == "main" and asks_for_private(task):
+        # It asks for a private name, which brings back the cases that need it.
+        task = check(benchmark, [task.id], progress=progress)[0]
+    return reply(_task_reply(task), as_json)
 
 
 @click.command()
@@ -85,7 +92,11 @@ def undo(task_id: str, as_json: bool, **options: Any) -> int:
 @task_argument
 @click.argument("cases", nargs=-1, required=True, metavar="CASE...")
 @click.option("--reason", default="", metavar="TEXT", help="Why they should not be graded.")
-@click.option("--undo", is_flag=True, help="Put the cases back into grading.")
+@click.option(
+    "--undo",
+    is_flag=True,
+    help="Put the cases back into grading, also if they need a private name.",
+)
 @reviewer_options
 @json_option
 def set_aside(

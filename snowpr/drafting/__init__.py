@@ -16,6 +16,7 @@ from snowpr.git.diffs import line_edits
 from snowpr.grading.case_finder import CaseFinder, task_files_of
 from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.environments import choose_environment, environment_fault
+from snowpr.grading.private_cases import with_whole_tests
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.testbed import open_testbed
 from snowpr.kinds import kind_of, split
@@ -23,7 +24,7 @@ from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.review import Description
 from snowpr.records.suite import Suite
-from snowpr.records.task import Problem, Size, Task
+from snowpr.records.task import PrivateUse, Problem, Size, Task, Trees
 from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 
@@ -33,7 +34,9 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
 
     A broken environment is a result too: the task then holds the problem.
     """
-    task = (split(benchmark, subject) if isinstance(subject, Change) else subject).replace(
+    task = split(benchmark, subject) if isinstance(subject, Change) else subject
+    task = with_whole_tests(benchmark.store, task).replace(
+        private=PrivateUse(),
         suite=None,
         other_suites=(),
         unrun_suites=(),
@@ -43,7 +46,8 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
         carried=digest(ReleaseSettings.of(benchmark.config)),
         salt=secrets.token_hex(16),
     )
-    if (earlier := benchmark.tasks.get(task.id)) and earlier.trees == task.trees:
+    earlier = benchmark.tasks.get(task.id)
+    if earlier and _has_trees(benchmark, earlier, task.trees):
         task = task.replace(unreliable=earlier.unreliable, salt=earlier.salt)
     elif earlier and earlier.origin and task.origin and earlier.origin.commit != task.origin.commit:
         # A case that was flaky before a rebase still is.
@@ -60,6 +64,12 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
     if task.description.author != "template":
         return task
     return task.replace(description=describe(benchmark, task))
+
+
+def _has_trees(benchmark: Benchmark, task: Task, trees: Trees) -> bool:
+    """Whether a task was drafted from these trees. Its check may have cut the hidden tests."""
+    is_same_fix = task.trees.replace(merged=trees.merged) == trees
+    return is_same_fix and with_whole_tests(benchmark.store, task).trees == trees
 
 
 def describe(benchmark: Benchmark, task: Task) -> Description:

@@ -165,14 +165,15 @@ class Store:
         pairs = zip(parts, _FILE_HEADER.split(git(*line)), strict=True)
         return b"".join(text if _is_text(text) else binary for text, binary in pairs)
 
-    def apply(self, tree: str, patch: bytes) -> str:
+    def apply(self, tree: str, patch: bytes, reverse: bool = False) -> str:
         """Returns `tree` with the whole patch applied, or raises `GitError`.
 
-        The patch is never fuzzed or reversed.
+        The patch is never fuzzed, and reversed only on request.
         """
         with self.index() as git:
             git("read-tree", tree)
-            git("apply", "--cached", "--whitespace=nowarn", feed=patch)
+            direction = ["--reverse"] if reverse else []
+            git("apply", "--cached", "--whitespace=nowarn", *direction, feed=patch)
             return git.text("write-tree")
 
     @contextmanager

@@ -63,7 +63,8 @@ class CaseFinder:
         self.units = tuple(
             task.suite.units if task.suite else testbed.session.units(self._task_files)
         )
-        unreliable = {case.id: case for case in (*task.unreliable, *task.withheld)}
+        private = task.private.cases if task.private else ()
+        unreliable = {case.id: case for case in (*private, *task.unreliable, *task.withheld)}
         id_sources = IdSources(testbed.store, task)
         self._evidence = Evidence(task.case_edits, self.units, unreliable, id_sources)
         self._old_runs: dict[tuple[str, tuple[str, ...]], Run] = {}

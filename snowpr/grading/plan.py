@@ -8,6 +8,12 @@ from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.grading.environments import choose_environment, environment_fault
 from snowpr.grading.existing import ExistingTestFinder
 from snowpr.grading.other_suites import Project, other_projects
+from snowpr.grading.private_cases import (
+    PrivateCaseFinder,
+    keeps_its_cases,
+    with_cut_cases_listed,
+    with_whole_tests,
+)
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.static import find_static_checks
 from snowpr.grading.testbed import Testbed
@@ -28,26 +34,22 @@ class Planner:
     def __init__(self, testbed: Testbed, task: Task, layout: Layout, repeats: int) -> None:
         """`testbed` is for the suite that the task was drafted with."""
         self._testbed, self._layout, self._repeats = testbed, layout, repeats
-        self._task = task.replace(other_suites=(), unrun_suites=())
+        self._task = with_whole_tests(testbed.store, task).replace(other_suites=(), unrun_suites=())
         self._tests = testbed.context.config.tests
         self._budget = self._tests.regression_seconds
-        self._task_files = task_files_of(
-            task, TreeCombiner(testbed.store, task.sides, testbed.runner)
-        )
         self._parts: list[Task] = []
         self._unrun: list[str] = []
         self._flaky: list[SetAside] = []
 
     def plan(self, rules: CaseRules) -> Task:
-        task, timeout = self._task, self._tests.timeout
-        finder = CaseFinder(self._testbed, task, timeout, rules)
-        self._parts = [task.replace(suite=finder.draft())]
-        others = []
-        if rules.own_settings is None:
-            others = other_projects(self._testbed.context, task, self._task_files, self._layout)
-        finders = [finder]
-        required = [project for project in others if project.is_touched and project.tests]
-        finders += map(self._add_required, required)
+        finders, optional = self._draft(rules)
+        drafted = self._whole
+        if drafted.cases.new and not (rules.allows_private or keeps_its_cases(drafted)):
+            private, merged = PrivateCaseFinder(self._testbed, drafted, self._layout).find()
+            trees = drafted.trees.replace(merged=merged)
+            self._task = self._task.replace(private=private, trees=trees)
+            if private.cases or private.cut:
+                finders, optional = self._draft(rules)
         for number, (part, finder) in enumerate(zip(self._parts, finders, strict=True)):
             has_new_elsewhere = len(self._whole.cases.new) > len(part.cases.new)
             is_viable = has_new_elsewhere or not rules.needs_new_cases
@@ -55,10 +57,28 @@ class Planner:
         if rules.with_existing_tests and not rules.lacks_new_cases(self._whole.cases):
             for number in range(len(self._parts)):
                 self._add_existing_tests(number, len(self._parts) - number)
-            self._add_optional([project for project in others if project not in required])
+            self._add_optional(optional)
         flaky = [case for case in self._whole.cases.set_aside if case.reason == "flaky"]
-        unreliable = {case.id: case for case in (*flaky, *self._flaky, *task.unreliable)}
-        return self._whole.replace(unreliable=tuple(unreliable.values()))
+        unreliable = {case.id: case for case in (*flaky, *self._flaky, *drafted.unreliable)}
+        task = self._whole.replace(
+            unreliable=tuple(unreliable.values()), private=self._task.private
+        )
+        return with_cut_cases_listed(task, drafted)
+
+    def _draft(self, rules: CaseRules) -> tuple[list[CaseFinder], list[Project]]:
+        """Drafts the suites that the change touches. Returns their finders, and other projects."""
+        task, testbed = self._task, self._testbed
+        self._task_files = task_files_of(
+            task, TreeCombiner(testbed.store, task.sides, testbed.runner)
+        )
+        finder = CaseFinder(testbed, task, self._tests.timeout, rules, self._task_files)
+        self._parts = [task.replace(suite=finder.draft())]
+        others = []
+        if rules.own_settings is None:
+            others = other_projects(testbed.context, task, self._task_files, self._layout)
+        required = [project for project in others if project.is_touched and project.tests]
+        finders = [finder, *map(self._add_required, required)]
+        return finders, [project for project in others if project not in required]
 
     @property
     def _whole(self) -> Task:

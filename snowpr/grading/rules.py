@@ -14,6 +14,8 @@ class CaseRules:
     """If so, no more runs are spent on a task once it turns out to have none."""
     with_existing_tests: bool = True
     """Whether the repository's other tests and its static checks are graded too."""
+    allows_private: bool = False
+    """Whether a case may need a private name of the fix. If not, such a case is set aside."""
     own_settings: Tests | None = None
     """Takes the place of the config's [tests]. No other suite is then looked for."""
 

@@ -30,6 +30,7 @@ class AuthoredKind(TaskKind):
         assert task.authored
         return replace(
             super().case_rules(task, task.authored.regression_cases),
+            allows_private=True,
             own_settings=Tests.model_validate(task.authored.tests),
         )
 

@@ -70,6 +70,9 @@ class Rust(QueriedLanguage):
         file = self._split(source)
         return file.production, b"\n".join(text for texts in file.items.values() for text in texts)
 
+    def test_spans(self, source: bytes) -> list[Span]:
+        return [span for spans in self._split(source).tests.values() for span in spans]
+
     def merge(self, production: bytes | None, tests: bytes | None) -> bytes | None:
         ours, theirs = self._split(production or b""), self._split(tests or b"")
         if ours.items == theirs.items:

@@ -15,7 +15,14 @@ TOO_THIN = "The description may be too thin to solve from"
 
 Status = Literal["pass", "fail", "skipped", "not-applicable"]
 Reason = Literal[
-    "skipped", "expected-failure", "fails-with-fix", "flaky", "unstable-id", "reviewer", "unfair"
+    "skipped",
+    "expected-failure",
+    "fails-with-fix",
+    "flaky",
+    "unstable-id",
+    "private",
+    "reviewer",
+    "unfair",
 ]
 Action = Literal[
     "describe",
@@ -40,7 +47,7 @@ class SetAside(Record):
     reason: Reason
     detail: str = ""
     was_new: bool = False
-    """It looked like a new case until it proved unreliable."""
+    """It looked like a new case until it was set aside."""
 
 
 class Description(Record):
@@ -117,6 +124,7 @@ class UndoState(Record):
     description: Description | None = None
     variants: dict[str, Variant] | None = None
     withheld: tuple[SetAside, ...] | None = None
+    taken_back: tuple[str, ...] | None = None
     labels: Labels | None = None
     checklist: dict[str, Concern] | None = None
     resolutions: tuple[Resolution, ...] | None = None

@@ -66,6 +66,15 @@ class Size(Record):
     removed_lines: int = 0
 
 
+class PrivateUse(Record):
+    """The cases that were set aside because they need a private name of the real fix."""
+
+    cases: tuple[SetAside, ...] = ()
+    names: tuple[str, ...] = ()
+    cut: str = ""
+    """The patch that cut their code out of the merged tree, so that the rest still builds."""
+
+
 class Checked(Record):
     """The results of a task's checks."""
 
@@ -173,6 +182,10 @@ class Task(Document):
     """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""
     withheld: tuple[SetAside, ...] = ()
     """Cases that reviewers set aside."""
+    private: PrivateUse | None = None
+    """None if it was drafted before SnowPR looked for such cases."""
+    taken_back: tuple[str, ...] = ()
+    """The ids of cases that reviewers put back into grading, whatever private names they need."""
     salt: str = ""
     """A secret, from which the canaries get their names."""
     description: Description = Description()
@@ -274,6 +287,12 @@ class Task(Document):
         return Cases(
             **{key: sum((fields[key] for fields in by_suite), ()) for key in Cases.model_fields}
         )
+
+    @property
+    def returnable(self) -> list[SetAside]:
+        """The cases that a reviewer can put back into grading."""
+        private = self.private.cases if self.private else ()
+        return [*self.withheld, *(case for case in private if case.id not in self.taken_back)]
 
     @property
     def static_checks(self) -> list[StaticCheck]:

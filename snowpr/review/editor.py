@@ -8,6 +8,7 @@ from snowpr.benchmark.lookup import find_task
 from snowpr.checks import with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import Conflict, InputError
+from snowpr.grading.private_cases import has_other_cases
 from snowpr.records.base import Decider, now
 from snowpr.records.review import MAIN, Action, LogEntry, UndoState
 from snowpr.records.task import Task
@@ -99,7 +100,7 @@ class Editor:
 
     def _rechecked(self, stored: Task, task: Task) -> Task:
         """Runs the text checks on a changed description. Changed cases need all checks again."""
-        if task.withheld != stored.withheld:
+        if has_other_cases(task, stored):
             return task.replace(checked=None)
         if (task.description, task.variants) == (stored.description, stored.variants):
             return task

@@ -113,12 +113,15 @@ def take_back(
     *,
     seen: str | None = None,
 ) -> Task:
-    """Puts cases that a reviewer set aside back into grading."""
+    """Puts cases that a reviewer set aside, or that need a private name, back into grading."""
 
     def change(task: Task) -> Task:
-        what = f"case of {task.id} that a reviewer set aside"
-        chosen = _matching_ids(cases, [case.id for case in task.withheld], what)
-        return task.replace(withheld=tuple(case for case in task.withheld if case.id not in chosen))
+        what = f"case of {task.id} that a reviewer or a private name set aside"
+        chosen = _matching_ids(cases, [case.id for case in task.returnable], what)
+        return task.replace(
+            withheld=tuple(case for case in task.withheld if case.id not in chosen),
+            taken_back=tuple(dict.fromkeys([*task.taken_back, *chosen])),
+        )
 
     return editor_for(benchmark, task_id, reviewer, by, seen).edit(
         "take-back", ", ".join(cases), change

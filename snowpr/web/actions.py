@@ -8,6 +8,7 @@ from flask.typing import ResponseReturnValue
 
 from snowpr import review
 from snowpr.errors import Conflict, InputError, SnowPRError
+from snowpr.grading.private_cases import has_other_cases
 from snowpr.records.opinion import Difficulty
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
@@ -30,7 +31,7 @@ def submit(task_id: str, action: str) -> ResponseReturnValue:
     except SnowPRError as error:
         code = 409 if isinstance(error, Conflict) else 400
         return task_page(require_task(task_id), error, request.form.get("text")), code
-    if (updated := require_task(task_id)).withheld != task.withheld:
+    if has_other_cases(updated := require_task(task_id), task):
         context().checker.start(task_id)
     shown = variant if variant in updated.variants else MAIN
     return redirect(url or link("pages.task", task_id=task_id, variant=shown), 303)
@@ -89,7 +90,7 @@ def set_aside(task: Task, variant: str) -> None:
 
 @_action
 def take_back(task: Task, variant: str) -> None:
-    cases = _ticked_cases(task, [case.id for case in task.withheld])
+    cases = _ticked_cases(task, [case.id for case in task.returnable])
     review.take_back(context().benchmark, task.id, cases, **_reviewer_args())
 
 

@@ -256,4 +256,4 @@ def _phases(stages: Sequence[AnyStage]) -> list[list[AnyStage]]:
 
 def _content(task: Task | None) -> object:
     """Returns what changes with any edit to a task's description or tests."""
-    return task and (task.revision, task.grading_digest, task.withheld)
+    return task and (task.revision, task.grading_digest, task.withheld, task.taken_back)

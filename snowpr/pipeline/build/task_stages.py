@@ -10,6 +10,7 @@ from snowpr.auditing.patches import NO_SANDBOX
 from snowpr.benchmark import Benchmark
 from snowpr.checks.settings import CheckSettings
 from snowpr.drafting import writer
+from snowpr.grading.private_cases import has_other_cases, write_cut_tests
 from snowpr.kinds import kind_of
 from snowpr.llm.model import Model
 from snowpr.pipeline.build.stage import (
@@ -41,7 +42,7 @@ class DraftStage(BaseStage[BuildItem, Task]):
         *("origin", "authored", "dated", "mined_area", "traits", "case_edits", "size"),
         *("kind", "members", "details", "runner", "sides", "trees"),
         *("settings", "carried", "salt", "problem"),
-        *("suite", "other_suites", "unrun_suites", "unreliable", "checked"),
+        *("suite", "other_suites", "unrun_suites", "unreliable", "private", "checked"),
     )
     """What a new draft replaces. The rest of a task belongs to reviewers and to other stages."""
 
@@ -90,7 +91,7 @@ class CheckStage(Stage[Task]):
     name, order, label = "check", 40, "Checking"
     fields = (
         *("suite", "other_suites", "unrun_suites", "unreliable"),
-        *("details", "checked", "problem"),
+        *("private", "trees", "details", "checked", "problem"),
     )
 
     def is_due(self, task: Task, context: StageContext) -> bool:
@@ -109,10 +110,13 @@ class CheckStage(Stage[Task]):
         if self.name in context.anew and task.checks:
             remove_folder(context.benchmark.home.runs(task.id))
         checked = context.on_worker(partial(checks.check, repeats=context.repeats), task)
+        write_cut_tests(context.benchmark.store, task, checked)
         has_same_cases = (checked.cases.graded, checked.other_suites) == (task.cases.graded, ())
         # A newer template must not void an approval of the same tests.
         is_decided = checked.decision is not None and checked.decision.revision == checked.revision
-        is_same = is_decided or (has_same_cases and checked.details == task.details)
+        is_same = is_decided or (
+            has_same_cases and (checked.details, checked.trees) == (task.details, task.trees)
+        )
         if is_same or checked.description.author != "template":
             return checked
         description = drafting.describe(context.benchmark, checked)
@@ -120,7 +124,7 @@ class CheckStage(Stage[Task]):
 
     def merge(self, stored: Task, seen: Task, record: Task, context: StageContext) -> Task:
         task = _with_fields(stored, record, (*self.fields, "description"))
-        if stored.withheld != seen.withheld:
+        if has_other_cases(stored, seen.replace(private=record.private)):
             # A reviewer has set cases aside meanwhile, and the results do not account for that.
             task = task.replace(checked=None)
         description = _description_to_keep(stored, record)

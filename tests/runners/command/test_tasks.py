@@ -96,19 +96,21 @@ TASKS = {
     },
     "go": {
         "start": {"go.mod": p.GO_MOD, "go.sum": p.GO_SUM, "calc.go": GO_TWICE, "calc_test.go": GO_OLD},
-        "change": {"calc.go": GO_TWICE + "func Half(n int) int { return n / 2 }\n", "half_test.go": 'package shop\nimport "testing"\nfunc TestHalves(t *testing.T) { if Half(4) != 2 { t.Fail() } }\n'},
+        "change": {"calc.go": GO_TWICE + "func Half(n int) int { return shift(n) }\nfunc shift(n int) int { return n / 2 }\n", "half_test.go": 'package shop\nimport "testing"\nimport "fmt"\nfunc TestHalves(t *testing.T) { if Half(4) != 2 { t.Fail() } }\nfunc TestShift(t *testing.T) { fmt.Print(shift(4)) }\n'},
         "own": {
             "go.mod": "module shop\n\ngo 1.21\n",
             "mine.go": 'package shop\nfunc Half(n int) int { return min(n, n>>1) }\n',
             "main_test.go": 'package shop\nimport "testing"\nfunc TestMain(m *testing.M) {}\n',
         },
         "new": ".::TestHalves",
+        "private": [".::TestShift"],
     },
     "cargo": {
         "start": {"Cargo.toml": RUST_CRATE, ".gitignore": "Cargo.lock\n", "src/lib.rs": f"{RUST_TWICE}{RUST_OLD}\n}}\n"},
-        "change": {"src/lib.rs": f"{RUST_TWICE}pub fn half(n: i32) -> i32 {{ n / 2 }}\n{RUST_OLD}\n    #[test]\n    fn halves() {{ assert_eq!(super::half(4), 2); }}\n}}\n"},
+        "change": {"src/lib.rs": f"{RUST_TWICE}pub fn half(n: i32) -> i32 {{ shift(n) }}\nfn shift(n: i32) -> i32 {{ n / 2 }}\n{RUST_OLD}\n    #[test]\n    fn shifts() {{ assert_eq!(super::shift(4), 2); }}\n    #[test]\n    fn halves() {{ assert_eq!(super::half(4), 2); }}\n}}\n"},
         "own": {"src/lib.rs": f"{RUST_TWICE}mod mine;\npub use mine::half;\n", "src/mine.rs": "pub fn half(n: i32) -> i32 { let unused = 0; n >> 1 }\n"},
         "new": "src/lib.rs::tests::halves",
+        "private": ["src/lib.rs::tests::shifts"],
     },
     "cmake": {
         "start": {"CMakeLists.txt": CPP_BUILD % ("calc.cc", ""), "calc.h": "int twice(int n);\n", "calc.cc": "int twice(int n) { return 2 * n; }\n", "calc_test.cc": CPP_OLD},
@@ -136,6 +138,9 @@ def test_a_task_is_built_with_no_config_and_another_design_passes(repo, runner):
     assert not task.problem, task.problem
     assert (task.runner, set(statuses(task).values())) == (runner, {"pass"}), task.checks
     assert [case.id for case in task.cases.new] == [sample["new"]]
+    # The agent's solution lacks the private function, without which those would not compile.
+    assert [case.id for case in task.private.cases] == sample.get("private", [])
+    assert "shift" not in task.description.text
     assert len(task.cases.regression) == 10 and len(task.suite.canaries) == 1
 
     place = attempt(repo.path)
