@@ -17,6 +17,8 @@ from snowpr.records.work import Tokens
 
 
 def lacks_model(agent: Agent) -> str | None:
+    if agent.llm.agent:
+        return f"an `llm.url` of its own, since its model cannot be the agent {agent.llm.agent}"
     if not (agent.llm.url or agent.llm.serve):
         return "an `llm.url`, or a `url` under [llm]"
     return None if agent.model else "a `model`"

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError, model_validator
 
-from snowpr.config.agents import Agent, Name, Price, Prove
-from snowpr.config.llm import Llm
+from snowpr.config.agents import BASELINES, Agent, Name, Price, Prove
+from snowpr.config.llm import Llm, ModelRole
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
 from snowpr.errors import InputError
@@ -249,6 +249,19 @@ class Config(Record):
     agents: dict[Name, Agent] = {}
     prove: Prove = Prove()
     prices: dict[str, Price] = {}
+
+    @model_validator(mode="after")
+    def _stages_have_known_agents(self) -> Self:
+        tables = {"llm": self.llm} | {
+            f"llm.{role}": getattr(self.llm, role) for role in get_args(ModelRole)
+        }
+        for table, endpoint in tables.items():
+            if (name := endpoint.agent) in BASELINES:
+                raise ValueError(f"{table}.agent: `{name}` has no model, so it can answer nothing")
+            if name and name not in self.agents:
+                known = f". There are: {', '.join(self.agents)}" if self.agents else ""
+                raise ValueError(f"{table}.agent: there is no [agents.{name}]{known}")
+        return self
 
 
 def load_config(path: Path) -> Config:

@@ -20,7 +20,7 @@ ModelRole = Literal["judge", "inspector", "writer", "auditor", "prover", "rubric
 """What a model is used for. Each role has its own table under [llm]."""
 VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
 # A key or a flag that is meant for one server must not reach another.
-_OF_THE_SERVER = {"url", "serve", "serve_options", "key_variable"}
+_OF_THE_SERVER = {"agent", "url", "serve", "serve_options", "key_variable"}
 _OURS = {"model", "messages", "tools", "stream"}
 
 
@@ -49,8 +49,10 @@ def _preset(value: object) -> object:
 
 
 class Endpoint(Record):
-    """A model, and the server that answers for it."""
+    """A model, and the server or the agent that answers for it."""
 
+    agent: Annotated[str, Field(min_length=1)] | None = None
+    """The name of an agent under `[agents]`, which answers instead of a server."""
     url: Annotated[str, AfterValidator(_url)] | None = None
     """The address of a server with OpenAI's chat protocol, such as `http://HOST:PORT/v1`."""
     model: Annotated[str, Field(pattern=r"^[^\s-]")] | None = None
@@ -86,6 +88,9 @@ class Endpoint(Record):
 
     @model_validator(mode="after")
     def _can_be_reached(self) -> Self:
+        for key in ("url", "serve", "model", "key_variable") if self.agent else ():
+            if getattr(self, key):
+                raise ValueError(f"`agent` brings its own model, so it cannot go with `{key}`")
         for key in sorted(_OURS & self.extra.keys()):
             raise ValueError(f"`extra` cannot set `{key}`")
         if self.serve and self.url and not (is_loopback(self.url) and urlsplit(self.url).port):
@@ -96,12 +101,12 @@ class Endpoint(Record):
 
     @property
     def is_on(self) -> bool:
-        return self.enabled and bool(self.url or self.serve)
+        return self.enabled and bool(self.url or self.serve or self.agent)
 
     def over(self, parent: "Endpoint") -> Self:
         """With what it leaves out taken from `parent`."""
         inherited = Endpoint.model_fields.keys() & parent.model_fields_set - self.model_fields_set
-        if self.url or self.serve:
+        if self.url or self.serve or self.agent:
             inherited -= _OF_THE_SERVER
         return self.replace(**{key: getattr(parent, key) for key in inherited})
 
@@ -161,12 +166,18 @@ class Llm(Endpoint):
     """The model that compares two submissions."""
 
     def of(self, stage: ModelRole) -> Endpoint:
-        own: Endpoint = getattr(self, stage)
-        return own.over(self)
+        """Returns a stage's settings. An agent's name stands for that of its model."""
+        settings: Endpoint = getattr(self, stage).over(self)
+        return settings.replace(model=settings.agent) if settings.agent else settings
 
     @model_validator(mode="after")
     def _names_its_models(self) -> Self:
         for stage in get_args(ModelRole):
             if self.of(stage).is_on and not self.of(stage).model:
                 raise ValueError(f"the {stage} has a server and no `model`")
+            if (agent := self.of(stage).agent) and getattr(self, stage).model:
+                raise ValueError(
+                    f"the {stage} has a `model`, but the agent {agent} brings its own. "
+                    "Give it another `agent`, or a `url`"
+                )
         return self

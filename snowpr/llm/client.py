@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, wait
 from contextlib import suppress
@@ -65,17 +66,49 @@ class RequestRefused(NoAnswer):
     """The server is up, and will not take this one request."""
 
 
-class Client:
+class BaseClient(ABC):
+    """What answers a model's requests, and counts what they cost: a server, or an agent."""
+
+    reads_trees = False
+    """Whether it reads the git trees that a request names by itself, and needs no tools for it."""
+
+    def __init__(self, settings: Endpoint, stop: Event) -> None:
+        self._settings, self._stop = settings, stop
+        self._lock, self._slots = Lock(), Semaphore(settings.concurrency)
+        self.spent = Usage()
+
+    def close(self) -> None:  # noqa: B027
+        """Frees what it holds between requests."""
+
+    @property
+    @abstractmethod
+    def context(self) -> int:
+        """The model's context length in tokens."""
+
+    def max_output_tokens(self, context: int) -> int:
+        return min(self._settings.max_tokens, context // 4)
+
+    @abstractmethod
+    def body(
+        self, messages: Sequence[Message], options: Body, max_tokens: int | None = None
+    ) -> Body:
+        """Returns a request, whose digest is the key of its reply in the cache."""
+
+    @abstractmethod
+    def complete(self, body: Body) -> Reply | None:
+        """Returns the reply to a request, or None if what came back is none."""
+
+
+class Client(BaseClient):
     """Sends chat requests, limits how many run at once, and explains each failure to the user."""
 
     def __init__(self, settings: Endpoint, url: Callable[[], str], stop: Event) -> None:
-        self._settings, self._find_url, self._stop = settings, url, stop
-        self._lock, self._slots = Lock(), Semaphore(settings.concurrency)
+        super().__init__(settings, stop)
+        self._find_url = url
         self._api: openai.OpenAI | None = None
         self._url = self._key = ""
         self._contexts_by_model: dict[str, int | None] = {}
         """The context length of each model that the server lists."""
-        self.spent = Usage()
         self._failures, self._failing_since = 0, 0.0
         self._outage: NoAnswer | None = None
 
@@ -94,9 +127,6 @@ class Client:
         if len(self._contexts_by_model) == 1:
             only = next(iter(self._contexts_by_model.values()))
         return self._contexts_by_model.get(str(self._settings.model)) or only or DEFAULT_CONTEXT
-
-    def max_output_tokens(self, context: int) -> int:
-        return min(self._settings.max_tokens, context // 4)
 
     def body(
         self, messages: Sequence[Message], options: Body, max_tokens: int | None = None

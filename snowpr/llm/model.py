@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from snowpr.config.llm import Endpoint
 from snowpr.errors import NoAnswer
-from snowpr.llm.client import Client, ContextOverflow
+from snowpr.llm.client import BaseClient, ContextOverflow
 from snowpr.llm.messages import (
     BYTES_PER_TOKEN,
     REASONING_FIELD,
@@ -60,7 +60,7 @@ class Model:
 
     settings: Endpoint
     prompt: Prompt
-    client: Client
+    client: BaseClient
     replies: ReplyCache
 
     def digest(self, *inputs: object) -> str:
@@ -83,8 +83,10 @@ class Model:
         body = self.client.body(
             [Message(role="user", text="Reply with {}.")], options, max_tokens=16
         )
-        if self.client.complete(body) is None:
+        if (reply := self.client.complete(body)) is None:
             raise NoAnswer("The model server's reply is no chat completion.", "Check `url`.")
+        if (agent := self.settings.agent) and not (reply.text or reply.calls):
+            raise NoAnswer(f"The agent {agent} ended with no answer.", f"Check [agents.{agent}].")
 
     def converse(self, work: Callable[[Conversation], T]) -> T:
         """Runs `work` in a new conversation.
@@ -126,6 +128,8 @@ class Conversation:
         self.budget: int | None = None
         """The limit on the tokens of all requests and replies together."""
         self.out_of_budget = False
+        self.trees: Mapping[str, str] = {}
+        """The git trees that an agent is given as folders, by name."""
 
     def provenance(self, inputs: str) -> Provenance:
         return Provenance(
@@ -195,6 +199,7 @@ class Conversation:
 
     def _body(self, messages: Sequence[Message], options: Body, is_retry: bool = False) -> Body:
         client = self.model.client
+        options = {**options, "trees": self.trees} if self.trees else options
         if self.budget is None:
             return client.body(messages, options)
         # A step leaves as much again for the answer, which is asked for once whatever is left.

@@ -1,9 +1,9 @@
 """A tool loop, in which a model calls tools within a budget and then gives a typed answer."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic
 
 from snowpr.llm.messages import (
@@ -34,6 +34,8 @@ class Tool(Generic[F]):
     arguments_type: type[F]
     """The model is shown its schema, and its docstring as the tool's description."""
     run: Callable[[F], str]
+    trees: Mapping[str, str] = field(default_factory=dict)
+    """The git trees that it does nothing but read. An agent gets those as folders instead."""
 
 
 def tool_definition(name: str, arguments_type: type[LlmSchema]) -> Body:
@@ -64,6 +66,11 @@ def run_tool_loop(
 
     When the steps, the tokens or the context run out, it must answer with what it has seen.
     """
+    if conversation.model.client.reads_trees:
+        # Each call would cost a start of the agent, which has its own tools for files.
+        conversation.trees = {name: oid for tool in tools for name, oid in tool.trees.items()}
+        if not (tools := [tool for tool in tools if not tool.trees]):
+            return conversation.ask(answer_type)
     definitions = [tool_definition(tool.name, tool.arguments_type) for tool in tools]
     overhead = size(str(definitions)) + _SPARE_BYTES
 

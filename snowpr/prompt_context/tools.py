@@ -58,10 +58,11 @@ class RepositoryTools:
 
     @property
     def tools(self) -> list[Tool[Any]]:
+        trees = {str(version): oid for version, oid in self.trees.items()}
         return [
-            Tool("search", Search, self.search),
-            Tool("read", Read, self.read),
-            Tool("diff", Diff, self.diff),
+            Tool("search", Search, self.search, trees),
+            Tool("read", Read, self.read, trees),
+            Tool("diff", Diff, self.diff, trees),
         ]
 
     def search(self, arguments: Search) -> str:

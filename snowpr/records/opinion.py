@@ -20,18 +20,22 @@ class Usage(Record):
     output_tokens: int = 0
     estimated: bool = False
     """True if the server did not count the tokens."""
+    usd: float | None = None
+    """The cost in dollars, if an agent answered and its cost is known."""
 
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
+        costs = [usage.usd for usage in (self, other) if usage.usd is not None]
         return Usage(
             requests=self.requests + other.requests,
             input_tokens=self.input_tokens + other.input_tokens,
             cached_tokens=self.cached_tokens + other.cached_tokens,
             output_tokens=self.output_tokens + other.output_tokens,
             estimated=self.estimated or other.estimated,
+            usd=sum(costs) if costs else None,
         )
 
 

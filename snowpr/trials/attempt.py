@@ -174,7 +174,7 @@ class _Attempt:
             python=confinement.python,
             in_image=bool(confinement.kind.image),
             root=context.root,
-            files=dict(_command_files(resolved, folder.root / "files")),
+            files=dict(command_files(resolved, folder.root / "files")),
             data=context.data,
             stop=self._source.machine.stop,
             solve=workspace.solve,
@@ -241,7 +241,7 @@ class _Attempt:
         return AttemptResult(work, self.files, disputed_tree, evidence.has_answered())
 
 
-def _command_files(resolved: ResolvedAgent, folder: Path) -> Iterator[tuple[str, Path]]:
+def command_files(resolved: ResolvedAgent, folder: Path) -> Iterator[tuple[str, Path]]:
     """Yields the files that the command names. One that is missing or edited here is a copy."""
     for number, (word, (path, file)) in enumerate(resolved.named.items()):
         if file and not (

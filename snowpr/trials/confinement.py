@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from snowpr.llm.client import read_key
 from snowpr.redaction import Redactor
 from snowpr.runners import RunnerContext
 from snowpr.runners.services import Services
-from snowpr.sandbox import Access, Command, Exit, Sandbox
+from snowpr.sandbox import Access, Command, Exit, Sandbox, SandboxKind
 from snowpr.sandbox.proxy import HostProxy
 from snowpr.sandbox.supervised import PYTHON
 from snowpr.storage import BenchmarkHome, TrialFolder
@@ -41,20 +41,13 @@ class SandboxShell:
         return self.services.run_command(self.sandbox, self.folder.root / "run", command)
 
 
-class Confinement:
-    """Sets up an agent's sandbox. `folder` is apart from the runner's, which holds the fix."""
+class AgentSandbox:
+    """Sets up an agent's sandbox: its folders, its variables and the hosts that it may reach."""
 
-    def __init__(
-        self,
-        resolved: ResolvedAgent,
-        source: TaskSource,
-        context: RunnerContext,
-        folder: TrialFolder,
-    ) -> None:
-        self._resolved, self._source = resolved, source
-        self._context, self._folder = context, folder
+    def __init__(self, resolved: ResolvedAgent, machine: LocalMachine, folder: TrialFolder) -> None:
+        self._resolved, self._machine, self._folder = resolved, machine, folder
         agent, traits = resolved.agent, resolved.traits
-        self.kind = source.machine.agent_sandbox(resolved.is_sandboxed)
+        self.kind = machine.agent_sandbox(resolved.is_sandboxed)
         self.python = "python3" if self.kind.image else str(PYTHON)
         self.output = folder.root / "output"
         self._hosts = traits.hosts if agent.hosts is None else agent.hosts
@@ -63,15 +56,25 @@ class Confinement:
         for name in ("output", "home", "tmp", "run"):
             (folder.root / name).mkdir()
 
+    def opened_without_task(self, readable: Sequence[Path]) -> AbstractContextManager[SandboxShell]:
+        """Opens it for work in which the fix is no secret, and no tests are run."""
+        _existing_paths(self._resolved, self._machine, readable)
+        return self._opened(self.kind, Access(), readable, {}, Services({}))
+
     @contextmanager
-    def opened(self, tools: Access, readable: Sequence[Path]) -> Iterator[SandboxShell]:
-        folder, agent, suite = self._folder, self._resolved.agent, self._source.task.suite
-        assert suite
-        require_sealable(self._resolved, self._source, readable)
+    def _opened(
+        self,
+        kind: SandboxKind,
+        tools: Access,
+        readable: Sequence[Path],
+        test_variables: Mapping[str, str],
+        services: Services,
+    ) -> Iterator[SandboxShell]:
+        folder, agent = self._folder, self._resolved.agent
         self._fill_home()
         named = (
             *readable,
-            *(path_from_config(self._context.root, name) for name in agent.readable),
+            *(path_from_config(self._machine.root, name) for name in agent.readable),
         )
         own = [folder.root / name for name in ("home", "tmp", "run")]
         access = Access(
@@ -79,24 +82,18 @@ class Confinement:
             readable=tuple(dict.fromkeys((folder.instruction, *tools.readable, *named))),
         )
         with ExitStack() as stack:
-            store = self._context.checkout.store
-            kind = MaskedSandbox(self.kind, self._source, store, is_thorough=True)
             sandbox = stack.enter_context(kind.open(access))
-            variables = self._variables(sandbox.variables, suite.environment.variables)
+            variables = self._variables(sandbox.variables, test_variables)
             if self._hosts and self._resolved.is_sandboxed:
                 variables |= stack.enter_context(
                     self.proxy.opened(sandbox, self.python, self.output)
                 )
-            suites = self._source.task.suites
-            names = {name for part in suites for name in part.environment.services}
-            environment = suite.environment.replace(services=tuple(sorted(names)))
-            services = Services.of(self._context.config, environment)
             yield SandboxShell(sandbox, services, folder, variables)
 
     def redactor(self) -> Redactor:
         """Returns a redactor for all that the agent left: agents print their environment."""
-        agent, context, home = self._resolved.agent, self._context, self._folder.root / "home"
-        return agent_redactor(agent, self._passed, context.config, context.root, home)
+        agent, machine, home = self._resolved.agent, self._machine, self._folder.root / "home"
+        return agent_redactor(agent, self._passed, machine.config, machine.root, home)
 
     def _variables(self, inherited: Mapping[str, str], tests: Mapping[str, str]) -> dict[str, str]:
         folder, resolved = self._folder, self._resolved
@@ -119,12 +116,39 @@ class Confinement:
     def _fill_home(self) -> None:
         """Copies the agent's settings into its home, since harnesses write to them."""
         for inside, given in self._resolved.agent.home.items():
-            path = path_from_config(self._context.root, given)
+            path = path_from_config(self._machine.root, given)
             (copy := self._folder.root / "home" / inside).parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir():
                 shutil.copytree(path, copy, symlinks=True, dirs_exist_ok=True)
             else:
                 shutil.copy(path, copy)
+
+
+class Confinement(AgentSandbox):
+    """The sandbox of a trial, which hides the fix. `folder` is apart from the runner's."""
+
+    def __init__(
+        self,
+        resolved: ResolvedAgent,
+        source: TaskSource,
+        context: RunnerContext,
+        folder: TrialFolder,
+    ) -> None:
+        super().__init__(resolved, source.machine, folder)
+        self._source, self._context = source, context
+
+    def opened(
+        self, tools: Access, readable: Sequence[Path]
+    ) -> AbstractContextManager[SandboxShell]:
+        task = self._source.task
+        assert task.suite
+        require_sealable(self._resolved, self._source, readable)
+        store = self._context.checkout.store
+        kind = MaskedSandbox(self.kind, self._source, store, is_thorough=True)
+        names = {name for part in task.suites for name in part.environment.services}
+        environment = task.suite.environment.replace(services=tuple(sorted(names)))
+        services = Services.of(self._context.config, environment)
+        return self._opened(kind, tools, readable, environment.variables, services)
 
 
 def require_runnable(resolved: ResolvedAgent, machine: LocalMachine, on_cluster: bool) -> None:
@@ -144,13 +168,8 @@ def require_sealable(
     resolved: ResolvedAgent, source: TaskSource, more: Sequence[Path] = ()
 ) -> None:
     """Raises unless every path that the agent will see exists and cannot hold the fix."""
-    machine, agent, trees = source.machine, resolved.agent, source.task.trees
-    names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
-    paths = [*(path_from_config(machine.root, name) for name in names), *more]
-    for path in paths:
-        if not path.exists():
-            message = f"The agent {resolved.name} needs {path}, which does not exist."
-            raise InputError(message, "Correct the path in snowpr.toml.")
+    machine, trees = source.machine, source.task.trees
+    paths = _existing_paths(resolved, machine, more)
     top = machine.repository.resolve()
     closed = [BenchmarkHome(machine.root).state, top / ".git", source.objects, *machine.hidden]
     private = [*closed, top, machine.cache, Path(tempfile.gettempdir())]
@@ -168,6 +187,20 @@ def require_sealable(
                 "That may hold a fix.",
                 "Name a smaller folder, or move the agent's files out of there.",
             )
+
+
+def _existing_paths(
+    resolved: ResolvedAgent, machine: LocalMachine, more: Sequence[Path]
+) -> list[Path]:
+    """Returns the paths of this machine that the agent will see. It raises if one is missing."""
+    agent = resolved.agent
+    names = (*agent.readable, *agent.home.values(), *machine.config.sandbox.readable)
+    paths = [*(path_from_config(machine.root, name) for name in names), *more]
+    for path in paths:
+        if not path.exists():
+            message = f"The agent {resolved.name} needs {path}, which does not exist."
+            raise InputError(message, "Correct the path in snowpr.toml.")
+    return paths
 
 
 def passed_variables(resolved: ResolvedAgent) -> dict[str, str]:

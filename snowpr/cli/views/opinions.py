@@ -128,9 +128,12 @@ def stage_report_notes(reports: Sequence["StageReport"]) -> list[str]:
 
 def dry_run_reply(plan: "DryRun") -> Reply:
     header = ("STAGE", "MODEL", "DUE", "INPUT TOKENS AT FIRST", "ALL TOKENS AT MOST")
-    rows = {stage: (stage, "none", due, 0, 0) for stage, due in plan.due.items()}
+    rows: dict[str, tuple[object, ...]] = {
+        stage: (stage, "none", due, 0, 0) for stage, due in plan.due.items()
+    }
     for estimate in plan.estimates:
-        tokens = (estimate.input_tokens, estimate.most_tokens)
+        most = "up to the agent" if estimate.most_tokens is None else estimate.most_tokens
+        tokens = (estimate.input_tokens, most)
         rows[estimate.stage] = (estimate.stage, estimate.model or "none", estimate.due, *tokens)
     lines = list(table([header, *rows.values()]))
     if not plan.estimates:
@@ -175,6 +178,7 @@ def calibration_lines(result: "CalibrationResult") -> Iterator[str]:
 
 def _usage_text(usage: Usage) -> str:
     tokens = f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out"
+    tokens += "" if usage.usd is None else f", for ${usage.usd:,.2f}"
     return f"{count(usage.requests, 'request')}, {'about ' if usage.estimated else ''}{tokens}"
 
 

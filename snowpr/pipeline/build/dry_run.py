@@ -24,8 +24,11 @@ class Estimate(Record):
     due: int
     input_tokens: int
     """Of the first request about each candidate or task."""
-    most_tokens: int
-    """Input and output together, if every limit is reached and nothing has to be asked again."""
+    most_tokens: int | None
+    """Input and output together, if every limit is reached and nothing has to be asked again.
+
+    None for an agent, which takes as many as it sees fit.
+    """
 
 
 @dataclass
@@ -123,11 +126,12 @@ def _add_stage(plan: DryRun, driver: StageDriver, stage: AnyStage, due: list[Bui
     plan.due[stage.name] = len(due)
     if stage.model:
         tokens = stage.estimate(due, driver.context)
+        settings = driver.benchmark.config.llm.of(stage.model)
         estimate = Estimate(
             stage=stage.name,
-            model=driver.benchmark.config.llm.of(stage.model).model,
+            model=settings.model,
             due=len(due),
             input_tokens=tokens.first_requests,
-            most_tokens=tokens.most,
+            most_tokens=None if settings.agent and due else tokens.most,
         )
         plan.estimates.append(estimate)

@@ -29,7 +29,9 @@ def prompt_tokens(
 ) -> Tokens:
     """A model with tools has a `budget` of tokens for each subject, and any other has `turns`."""
     benchmark, model = context.benchmark, context.models.of(role)
-    size = model.settings.context or _LARGE_CONTEXT
+    # An agent's context is known without asking.
+    size = model.client.context if model.settings.agent else model.settings.context
+    size = size or _LARGE_CONTEXT
     room, output = model.room(size), model.client.max_output_tokens(size)
     room = opening_room(room, budget) if budget else room
     values = {"services": sorted(benchmark.config.services), **_BLANKS}

@@ -1,15 +1,19 @@
 """The models that one command may ask."""
 
+from functools import partial
+
 from snowpr.benchmark import Benchmark
 from snowpr.config.llm import ModelRole
 from snowpr.llm import Models
 from snowpr.progress import Progress
+from snowpr.trials.stage_agent import SandboxedStageAgent
 
 
 def open_models(benchmark: Benchmark, progress: Progress) -> Models:
-    """Returns a context manager. No server is started or asked until a reply is needed."""
+    """Returns a context manager. No server or agent is started until a reply is needed."""
     config, stop = benchmark.config.llm, benchmark.machine.stop
-    return Models(config, benchmark.home, benchmark.data, stop, progress)
+    open_agent = partial(SandboxedStageAgent.named, benchmark)
+    return Models(config, benchmark.home, benchmark.data, stop, progress, open_agent)
 
 
 def why_model_is_off(benchmark: Benchmark, role: ModelRole) -> str | None:

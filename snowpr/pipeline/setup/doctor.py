@@ -148,7 +148,7 @@ def _services(benchmark: Benchmark) -> Diagnosis | None:
 
 def _models(benchmark: Benchmark) -> Diagnosis | None:
     """Asks each model for a word, and starts its server if that is ours to start."""
-    lines, contexts = [], []
+    lines, contexts, tried = [], [], set[str | None]()
     with open_models(benchmark, SILENT) as models:
         # Those that share a server come together, since it may take minutes to start.
         by_server: dict[object, list[ModelRole]] = defaultdict(list)
@@ -157,7 +157,10 @@ def _models(benchmark: Benchmark) -> Diagnosis | None:
                 by_server[settings.serve, settings.serve_options, settings.model].append(role)
         for role in chain.from_iterable(by_server.values()):
             model = models.of(role)
-            model.probe(with_tools=role in ("inspector", "auditor", "prover"))
+            # One start shows that an agent works, and each may cost money.
+            if (agent := model.settings.agent) is None or agent not in tried:
+                model.probe(with_tools=role in ("inspector", "auditor", "prover"))
+            tried.add(agent)
             lines.append(f"{role}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)
     if any(size < DEFAULT_CONTEXT for size in contexts):
