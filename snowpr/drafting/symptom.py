@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from snowpr.checks.analysis import FixAnalysis
 from snowpr.checks.leaks import leaks
 from snowpr.checks.thin import prose_words
-from snowpr.languages.examples import PLAIN_VALUES, Example, examples_of
+from snowpr.languages.examples import Example, examples_of
 from snowpr.languages.wording import has_words
 from snowpr.records.demands import ForbiddenText
 from snowpr.records.suite import Case, Cases
@@ -21,6 +21,9 @@ _MOST_LINES = 45
 _MOST_CHARACTERS = 2500
 _MOST_MESSAGE_LINES = 8
 _MOST_MESSAGE_COLUMNS = 240
+_DOCUMENTATION = re.compile(r"(?m)^## From the new documentation\n(?:(?!## ).*\n?)*")
+# Such a result fits many behaviours.
+_PLAIN = ("true", "false", "none")
 _MOCKS = re.compile(r"(?i)mock|patch|spyOn|[. ]_[a-z]")
 _PLACE = r"[^\s:'\"(]*\.(?:py|go|rs|java|kt|[cm]?[jt]sx?|cc?|cpp|cxx|h|hpp):\d+(?::\d+)?"
 _MESSAGE_REWRITES = [
@@ -53,10 +56,15 @@ class Symptom:
 def symptoms(cases: Cases, analysis: FixAnalysis, description: str) -> list[Symptom]:
     """Returns the examples that a description lacks.
 
-    It lacks one if it says little, and if the new cases compare with text that nobody could derive.
+    It lacks one if it says little, and if the new cases expect text or an error that it does
+    not give.
     """
-    expected = analysis.demands(()).expected
-    unsaid = [text for text in expected if not has_words(description, text)]
+    demands = analysis.demands(())
+    unsaid = [
+        one for one in (*demands.expected, *demands.errors) if not has_words(description, one)
+    ]
+    # Scraps of the manual seldom say what is wrong today.
+    says_enough = prose_words(_DOCUMENTATION.sub("", description)) >= _ENOUGH_WORDS
     base = "\n".join(decode(file.old) for file in (*analysis.source, *analysis.tests))
     candidates = list(_candidates(cases, analysis, unsaid))
     chosen: dict[str, Symptom] = {}
@@ -71,11 +79,11 @@ def symptoms(cases: Cases, analysis: FixAnalysis, description: str) -> list[Symp
         _, example, symptom = candidate
         shows = 8 * sum(has_words(example.code, text) for text in unsaid)
         shows += 6 * bool(arbitrary(example)) + 4 * bool(example.expected) + 4 * bool(symptom.today)
-        shows += 4 * any(text not in PLAIN_VALUES for text in example.expected)
+        shows += 4 * any(len(text) > 1 and text.lower() not in _PLAIN for text in example.expected)
         return shows - 8 * bool(_MOCKS.search(example.code)) - _size(example.code) / 2
 
     while candidates and len(chosen) < _MOST_EXAMPLES:
-        if chosen or prose_words(description) >= _ENOUGH_WORDS:
+        if chosen or says_enough:
             candidates = [
                 (case, example, symptom)
                 for case, example, symptom in candidates

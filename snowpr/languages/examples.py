@@ -22,12 +22,14 @@ from snowpr.languages.tables import (
 from snowpr.records.suite import Case, Cases
 from snowpr.storage.files import decode
 
-PLAIN_VALUES = ("", "0", "1", "true", "false", "True", "False", "None")
-"""Results that fit many behaviours."""
 _MOST_ASSERTING_LINES = 6
 _MOST_CASES = 40
 _FEW_CASES = 3
 _SUBTEST = re.compile(r"(?:await )?\w+\.(?:Run|test)\(|with self\.subTest\(")
+_HOLDS_A_RESULT = re.compile(r"(?i)[\w .]*(expect|want)")
+_NO_ERROR = re.compile(
+    r"if (.*; )?err != nil|[\w.]*(?i:no_?err)|.*(exit_|return)code == 0|assert not \w+\.exception"
+)
 _IDLE = re.compile(r"\w+\.(Parallel|Helper)\(\)|(\w+) := \2|pass")
 _STORES = re.compile(r"\*|\w+[.\[]|(if|for|while|with|try)\b")
 _PYTEST_FIXTURES = re.compile(
@@ -65,12 +67,9 @@ class Example:
         """The literals that it compares with, and that it does not itself pass in."""
         compared = frozenset().union(*(part.words for part in self.assertions))
         passed = [word for part in self.set_up for word in part.words - part.locals]
-        holders = [
-            part
-            for part in self.set_up
-            if part.locals & compared
-            if re.match(r"(?i)[\w .]*(expect|want)", part.text)
-            or (part.role == "parameter" and part.locals.isdisjoint(passed))
+        in_view = [part for part in self.set_up if part.locals & compared]
+        holders = [part for part in in_view if _HOLDS_A_RESULT.match(part.text)] or [
+            part for part in in_view if part.role == "parameter" and part.locals.isdisjoint(passed)
         ]
         inputs = "\0".join(
             one for part in self.set_up if part not in holders for one in part.literals
@@ -287,7 +286,7 @@ def _assertions(
 
     def rank(part: Statement) -> tuple[bool, ...]:
         is_reached = stop is None or body.index(part) >= body.index(stop)
-        is_about = any(text in literal for text in about for literal in part.literals)
+        is_about = any(text in literal for text in about for literal in (*part.literals, part.text))
         texts = [literal for literal in part.literals if not literal.isalnum()]
         is_said = any(text in message for text in texts)
         return is_about, part is stop, is_reached, part.text in new, is_said, bool(texts)
@@ -295,12 +294,15 @@ def _assertions(
     if (first := max((part for part in body if part.asserts), key=rank, default=None)) is None:
         return []
     start, chosen = body.index(first), [first]
+    if first.is_callback:
+        # Only the statements after it make it run.
+        return list(body[start:])
     variables = frozenset().union(*(part.locals for part in body[: start + 1] if part.lines))
     for part in body[start + 1 :]:
-        # Until it names a value, a case has only checked that nothing went wrong.
-        has_value = any(text not in PLAIN_VALUES for one in chosen for text in one.literals)
+        # After a check that nothing went wrong, the result is still to come.
+        has_value = any(one.asserts and not _NO_ERROR.match(one.text) for one in chosen)
         is_short = sum(len(one.lines) for one in (*chosen, part)) <= _MOST_ASSERTING_LINES
-        if not part.words & variables or (has_value and not (part.asserts and is_short)):
+        if has_value and not (part.asserts and is_short and part.words & variables):
             break
         chosen.append(part)
         variables |= part.locals

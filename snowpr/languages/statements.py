@@ -28,6 +28,8 @@ _HAS_NO_EFFECT = re.compile(
     r"(?i:assert|expect|check|require)\w*|(to|is|has)[A-Z_]\w*|(Error|Fatal)f?|NoError|\w*[Ee]qual\w*"
     r"|len|str|repr|type|isinstance|raises|size|String|[Cc]ontains|(starts|ends)with|getvalue"
 )
+_FUNCTION = re.compile(r"\b(def \w+|func|function ?\w*)\(|=>|\) -> ")
+_BINDS = re.compile("assignment|(?<!field_)(?<!parameter_)declarat|definition|var_spec|as_pattern$")
 _ASSERTS = re.compile(rf"(?:^|[{{;]|=>|(?<=[)\w]): |= (?=assertThrows)) *(?:{_ASSERTION})", re.M)
 
 
@@ -54,6 +56,12 @@ class Statement:
     @property
     def asserts(self) -> bool:
         return bool(_ASSERTS.search(self.text.expandtabs()))
+
+    @property
+    def is_callback(self) -> bool:
+        """Whether its assertions are in a function that it defines or passes on."""
+        first = _ASSERTS.search(self.text.expandtabs())
+        return bool(first and _FUNCTION.search(self.text.expandtabs()[: first.start() + 2]))
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -148,7 +156,7 @@ def _explains_a_failure(literal: Node) -> bool:
 def _bound(node: Node) -> Iterator[str]:
     """Yields the names that a statement assigns or defines."""
     for part in descendants(node):
-        if re.search("assignment|declarat|definition|var_spec|as_pattern$", part.type):
+        if _BINDS.search(part.type):
             fields = ("left", "name", "pattern", "declarator", "alias")
             target = next(filter(None, map(part.child_by_field_name, fields)), None)
             name = re.sub(r"^(self|this)\.", "", text_of(target).partition("=")[0])

@@ -1,6 +1,6 @@
 """The example that a description takes from a new case, in each language."""
 
-from textwrap import dedent
+from textwrap import dedent, indent
 
 import pytest
 
@@ -94,7 +94,7 @@ SAMPLES = {
             t.Parallel()
             tests := []struct {
                 name, want string
-                cents      int
+                cents, got int
                 wide       bool
             }{
                 {"a sale", "$1.50", 150, true},
@@ -223,6 +223,19 @@ def test_a_helper_may_assert_for_the_case():
     assert shown(f'{old}def test_refund(): shows(-1, "($0.01)")', old=old) == [
         'shows(-1, "($0.01)")'
     ]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        ["def shown(text):\n    assert text == '($0.01)'\n", "printer.watch(shown)", "refund(1)"],
+        ["assert refund(1)", "text = printer.read()", "assert text == '($0.01)'"],
+    ],
+    ids=["callback", "effect"],
+)
+def test_the_call_stays_wherever_it_stands(steps):
+    code = "\n".join(steps)
+    assert shown(f"def test_refund():\n{indent(code, '    ')}") == [code]
 
 
 def test_a_full_text_gets_an_example_only_for_a_format_that_it_does_not_give():
