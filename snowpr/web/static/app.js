@@ -88,6 +88,8 @@ function setUpEditor(editor) {
     else return;
     event.preventDefault();
   });
+  // The focus pins the buttons to the window's edge, which would move one away in the midst of a click.
+  editor.addEventListener("mousedown", (event) => event.target.closest("button") && event.preventDefault());
   find("#discard").addEventListener("click", () => {
     field.value = base = saved;
     find("#saved").hidden = true;
