@@ -149,18 +149,17 @@ def approve(ids: tuple[str, ...], as_json: bool, **options: Any) -> int:
     If one of them cannot be approved, it approves none and exits with 1.
     """
     from snowpr import review
+    from snowpr.checks.caveats import caveat_notes, ids_by_caveat
     from snowpr.cli.documents import task_document
     from snowpr.cli.views.task import next_step_for
 
-    tasks = review.approve(open_benchmark(), ids, **options)
+    benchmark = open_benchmark()
+    tasks = review.approve(benchmark, ids, **options)
     document = [task_document(task) for task in tasks]
     lines = [*map(_state_line, tasks)]
-    unaudited = " ".join(task.id for task in tasks if task.audit is None)
-    notes = [f"Not audited as they are now: {unaudited}. `snowpr audit` does that."]
-    return reply(
-        Reply(document, lambda: lines, next_step_for(tasks[-1]), notes if unaudited else []),
-        as_json,
-    )
+    notes = caveat_notes(ids_by_caveat(tasks), len(tasks))
+    step = next_step_for(tasks[-1], benchmark.home)
+    return reply(Reply(document, lambda: lines, step, notes), as_json)
 
 
 @click.command()
@@ -189,7 +188,7 @@ def _task_reply(task: "Task") -> Reply:
         f"  Logged: {entry.action} {entry.detail}".rstrip(),
         *check_problem_lines(task),
     ]
-    return Reply(task_document(task), lambda: lines, next_step_for(task))
+    return Reply(task_document(task), lambda: lines, next_step_for(task, open_benchmark().home))
 
 
 def _state_line(task: "Task") -> str:

@@ -1,5 +1,7 @@
 """What a release, its exports, its runs and its reports say about the proofs of its tasks."""
 
+import json
+
 import pytest
 
 import snowpr as api
@@ -14,6 +16,7 @@ from snowpr.releases.create import left_out
 from snowpr.releases.export import export_release
 from snowpr.trials.resolved_agent import resolve_agent
 from tests.proofs import REPAIR, prove
+from tests.shop import snowpr
 from tests.support import write
 
 IDS = ["shop-1", "shop-7", "shop-8"]
@@ -40,6 +43,13 @@ def with_audit(task):
         findings=(mutant,),
     )
     return task.replace(audited=audit)
+
+
+def test_approve_gives_the_caveats_as_notes_and_in_its_json(benchmark):
+    prove(benchmark, "shop-1", "solved")
+    done = snowpr(benchmark.home.root, "approve", *IDS, "--json")
+    assert list(json.loads(done.stdout)[0]["caveats"]) == ["never-audited"]
+    assert "Never proved, so a right solution may fail: 2 of 3 tasks (shop-7 and" in done.stderr
 
 
 def test_the_manifest_and_the_datasheet_state_the_evidence(benchmark):
