@@ -37,6 +37,9 @@ class Planner:
         self._task = with_whole_tests(testbed.store, task).replace(other_suites=(), unrun_suites=())
         self._tests = testbed.context.config.tests
         self._budget = self._tests.regression_seconds
+        self._task_files = task_files_of(
+            self._task, TreeCombiner(testbed.store, task.sides, testbed.runner)
+        )
         self._parts: list[Task] = []
         self._unrun: list[str] = []
         self._flaky: list[SetAside] = []
@@ -45,11 +48,7 @@ class Planner:
         finders, optional = self._draft(rules)
         drafted = self._whole
         if drafted.cases.new and not (rules.allows_private or keeps_its_cases(drafted)):
-            private, merged = PrivateCaseFinder(self._testbed, drafted, self._layout).find()
-            trees = drafted.trees.replace(merged=merged)
-            self._task = self._task.replace(private=private, trees=trees)
-            if private.cases or private.cut:
-                finders, optional = self._draft(rules)
+            finders = self._set_private_cases_aside(rules) or finders
         for number, (part, finder) in enumerate(zip(self._parts, finders, strict=True)):
             has_new_elsewhere = len(self._whole.cases.new) > len(part.cases.new)
             is_viable = has_new_elsewhere or not rules.needs_new_cases
@@ -60,17 +59,12 @@ class Planner:
             self._add_optional(optional)
         flaky = [case for case in self._whole.cases.set_aside if case.reason == "flaky"]
         unreliable = {case.id: case for case in (*flaky, *self._flaky, *drafted.unreliable)}
-        task = self._whole.replace(
-            unreliable=tuple(unreliable.values()), private=self._task.private
-        )
+        task = self._whole.replace(unreliable=tuple(unreliable.values()))
         return with_cut_cases_listed(task, drafted)
 
     def _draft(self, rules: CaseRules) -> tuple[list[CaseFinder], list[Project]]:
         """Drafts the suites that the change touches. Returns their finders, and other projects."""
         task, testbed = self._task, self._testbed
-        self._task_files = task_files_of(
-            task, TreeCombiner(testbed.store, task.sides, testbed.runner)
-        )
         finder = CaseFinder(testbed, task, self._tests.timeout, rules, self._task_files)
         self._parts = [task.replace(suite=finder.draft())]
         others = []
@@ -79,6 +73,22 @@ class Planner:
         required = [project for project in others if project.is_touched and project.tests]
         finders = [finder, *map(self._add_required, required)]
         return finders, [project for project in others if project not in required]
+
+    def _set_private_cases_aside(self, rules: CaseRules) -> list[CaseFinder]:
+        """Drafts the suites again if a case needs a private name, and returns their new finders."""
+        private, merged = PrivateCaseFinder(self._testbed, self._whole, self._layout).find()
+        fields = {"private": private, "trees": self._task.trees.replace(merged=merged)}
+        self._task = self._task.replace(**fields)
+        self._parts = [part.replace(**fields) for part in self._parts]
+        finders: list[CaseFinder] = []
+        for number, part in enumerate(self._parts if private.cases or private.cut else ()):
+            assert part.suite
+            testbed = self._testbed.for_suite(part.suite.environment)
+            finders.append(
+                CaseFinder(testbed, part, self._tests.timeout, CaseRules() if number else rules)
+            )
+            self._parts[number] = part.replace(suite=finders[-1].draft())
+        return finders
 
     @property
     def _whole(self) -> Task:

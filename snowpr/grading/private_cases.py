@@ -1,8 +1,8 @@
 """Sets aside the cases that test one implementation, because they need a private name of it.
 
 The hidden tests run on a rewrite of the real fix that has another name. A case that then fails is
-set aside, provided that all cases pass once the tests have that name too: otherwise the rewrite
-has changed behaviour, and shows nothing. One missing name can keep a whole file or package from
+set aside, provided that it passes once the tests have that name too: otherwise the rewrite has
+changed the behaviour that it tests. One missing name can keep a whole file or package from
 building, so the code that needs it is cut out of the hidden tests. Where the rest then does not
 build, the cases stay, and the description must give the name.
 """
@@ -144,17 +144,15 @@ class PrivateCaseFinder:
                     yield patch.name, case
 
     def _by_rewrites(self) -> _Shown:
-        nothing = _Shown(self._task.trees.merged)
         for name in [*filter(self._is_in_doubt, self._rewriter.names())][:_MOST_NAMES]:
-            self._failing[name] = (
-                self._suspects & self._failures(self._rewriter.rewritten([name])).keys()
-            )
+            failures = self._failures(self._rewriter.rewritten([name]))
+            self._failing[name] = self._suspects.intersection(failures)
         names = [name for name, failing in self._failing.items() if failing]
-        if not names or (shown := self._show(names)):
-            return shown if names and shown else nothing
+        if names and (together := self._show(names)):
+            return together
         # One name that cannot be renamed or cut out must not spare the others.
-        sound, shown = list[PrivateName](), nothing
-        for name in names:
+        sound, shown = list[PrivateName](), _Shown(self._task.trees.merged)
+        for name in names if names[1:] else ():
             if more := self._show([*sound, name]):
                 sound, shown = [*sound, name], more
         return shown
@@ -167,30 +165,41 @@ class PrivateCaseFinder:
         return name.kind != "changed" or any(case.id in self._suspects for case in users)
 
     def _show(self, names: Sequence[PrivateName]) -> _Shown | None:
-        """Returns None if the rewrite breaks behaviour, or the tests cannot do without a name."""
+        """Returns None if the rewrite does not build, or the tests do not without these names."""
         task, rewriter, store = self._task, self._rewriter, self._testbed.store
-        if self._failures(rewriter.rewritten(names, in_tests=True)):
+        # What fails although the tests have the same names is the rewrite's own fault.
+        broken = self._failures(rewriter.rewritten(names, in_tests=True))
+        if "missing" in broken.values():
             return None
         needs, parts = defaultdict(list), set[Part]()
         for name in names:
             depending = rewriter.depending_on(name, only_new_lines=True)
-            users = {case.id for case in self._among(depending, task.cases.graded)}
-            # If one of them passes without the name, as a variant may, the code has to stay.
-            if users <= self._failing[name]:
+            users = self._among(depending, task.cases.graded)
+            if self._may_go(users, self._failing[name] - broken.keys()):
                 parts |= depending
-                for case_id in users:
-                    needs[case_id].append(name)
+                for case in users:
+                    needs[case.id].append(name)
         tests = store.with_files(task.trees.merged, rewriter.code.without(parts))
-        tree = TreeCombiner(store, task.sides, self._testbed.runner).combine(
-            rewriter.rewritten(names), tests
+        combiner = TreeCombiner(store, task.sides, self._testbed.runner)
+        failures = self._failures(combiner.combine(rewriter.rewritten(names), tests), set(needs))
+        for case_id in self._suspects.intersection(failures):
+            if failures[case_id] == "missing":
+                return None
+            if case_id not in broken:
+                needs[case_id] = [name for name in names if case_id in self._failing[name]]
+        return _Shown(tests, needs) if all(needs.values()) else None
+
+    def _may_go(self, users: Sequence[Case], failing: Collection[str]) -> bool:
+        """Whether all these cases need a name. If one is fair, their code has to stay.
+
+        A new test of an old private function may have variants that pass on the base. Those go too.
+        """
+        shown = {case.source for case in users if case.id in failing}
+        shown &= set(self._task.case_edits.added)
+        return all(
+            case.id in failing or (case.source in shown and case.id not in self._suspects)
+            for case in users
         )
-        for case_id, outcome in self._failures(tree, without=set(needs)).items():
-            causes = [name for name in names if case_id in self._failing[name]]
-            if case_id in self._suspects:
-                if outcome == "missing" or not causes:
-                    return None
-                needs[case_id] = causes
-        return _Shown(tests, needs)
 
     def _failures(self, tree: str, without: Collection[str] = ()) -> dict[str, Outcome]:
         """Runs the graded cases on a tree. A case whose file does not build is `missing`."""

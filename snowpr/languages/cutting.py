@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from snowpr.languages.code import Span, Splice, spliced
+from snowpr.languages.code import Span, Splice, blanked, spliced
 from snowpr.languages.definition import SyntaxDefinition
 from snowpr.languages.names import FileNames
 from snowpr.languages.privacy import ChangedFile, PlacedMacro, span_of
@@ -217,15 +217,14 @@ def _compiling(file: ChangedFile, source: bytes) -> bytes:
     """Go refuses an import that is not used, so each that the cuts left over gets a blank name."""
     if file.family != "go" or not file.language:
         return source
-    before, after = (FileNames(file.path, text, file.language) for text in (file.source, source))
+    codes = map(file.language.code, (file.source, source))
+    before, after = (blanked(code.stripped, code.spans.get("literal", ())) for code in codes)
     splices = []
-    for name, spec in after.imported.items():
-        is_used = (
-            re.search(
-                rb"(?<![\w.])%b\.\w" % re.escape(name.encode()), file.language.code(source).stripped
-            )
-            and name in after.used
+    for name, spec in FileNames(file.path, source, file.language).imported.items():
+        use, path = (
+            re.compile(rb"(?<![\w.])%b\.\w" % re.escape(name.encode())),
+            spec.named_children[-1],
         )
-        if name in before.used and not is_used and (path := spec.child_by_field_name("path")):
+        if use.search(before) and not use.search(after):
             splices.append(Splice(Span(spec.start_byte, path.start_byte), b"_ "))
     return spliced(source, splices)

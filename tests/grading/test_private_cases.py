@@ -131,13 +131,17 @@ def test_no_test_runs_for_a_task_without_such_a_name(tmp_path, case):
     ("fix", "tests"),
     [
         pytest.param(CUT, "def test_it(): assert price.half(price._cut(0) + 4) == 2\n", id="set-up"),
-        pytest.param(FLOOR.replace("return _floor", "return globals()['_fl' + 'oor']"), CALLS, id="lookup"),
         pytest.param(FLOOR, "price._floor(1)\n" + CALLS, id="cannot be cut"),
     ],
 )  # fmt: skip
 def test_what_a_rewrite_does_not_show_stays(tmp_path, fix, tests):
     bench = Bench(tmp_path, fix, FAIR + tests)
     assert bench.screened().private == PrivateUse() and bench.runs
+
+
+def test_a_case_that_the_rewrite_itself_breaks_stays(tmp_path):
+    looked_up = FLOOR.replace("return _floor", "return globals()['_fl' + 'oor']")
+    assert list(details(Bench(tmp_path, looked_up, FAIR + CALLS).screened())) == ["test_it"]
 
 
 def test_a_name_that_must_stay_spares_no_other(tmp_path):
