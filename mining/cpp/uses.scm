@@ -8,3 +8,8 @@
   function: (identifier) @macro
   arguments: (argument_list . (string_literal) @subcase)
   (#any-of? @macro "SECTION" "SUBCASE"))
+
+(declaration declarator: [(identifier) @local (_ declarator: (identifier) @local)])
+(init_declarator declarator: (_ (identifier) @local))
+(for_range_loop declarator: [(identifier) @local (_ (identifier) @local)])
+(parameter_declaration declarator: [(identifier) @local (_ (identifier) @local)])

@@ -25,3 +25,14 @@
 (composite_literal
   type: (map_type value: (struct_type))
   body: (literal_value (keyed_element . (literal_element (interpreted_string_literal) @subcase))))
+
+(field_identifier) @member
+(keyed_element . (literal_element (identifier) @member))
+
+(short_var_declaration left: (expression_list (identifier) @local))
+(range_clause left: (expression_list (identifier) @local))
+(var_spec name: (_) @local)
+(const_spec name: (_) @local)
+(type_spec name: (_) @local)
+(parameter_declaration name: (_) @local)
+(field_declaration name: (_) @local)

@@ -33,7 +33,47 @@
 
 (import_statement (import_clause (identifier) @name)) @import
 (import_statement (import_clause (named_imports (import_specifier name: (_) @name)))) @import
-(export_statement (export_clause (export_specifier name: (_) @name))) @import
+(export_statement (export_clause (export_specifier name: (_) @name))) @import @export
+
+; CommonJS: `exports.a = …`, `module.exports = { a, b: … }` and `module.exports = function …`.
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @target property: (_) @name)
+    right: [(function_expression body: (_) @body) (arrow_function body: (_) @body)])
+  (#match? @target "^(module\\.)?exports$")) @function @export
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @target property: (_) @name)
+    right: (class body: (_) @body))
+  (#match? @target "^(module\\.)?exports$")) @class @export
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @target property: (_) @name)
+    right: (_) @initial)
+  (#match? @target "^(module\\.)?exports$")) @value @export
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @target property: (_) @name)
+    right: [(function_expression body: (_) @body) (arrow_function body: (_) @body)])
+  (#eq? @target "module")) @function @export
+(expression_statement
+  (assignment_expression
+    left: (member_expression object: (_) @target property: (_) @name)
+    right: (class body: (_) @body))
+  (#eq? @target "module")) @class @export
+(expression_statement
+  (assignment_expression left: (_) @target right: (object) @body)
+  (#eq? @target "module.exports")) @scope
+(shorthand_property_identifier) @name @import @export
+(pair key: (_) @name value: (_) @initial) @value @export
+(pair key: (_) @name value: [(function_expression body: (_) @body) (arrow_function body: (_) @body)]) @function
+(expression_statement
+  (assignment_expression
+    left: (member_expression
+      object: (member_expression object: (identifier) @owner property: (_) @target)
+      property: (_) @name)
+    right: (function_expression body: (_) @body))
+  (#eq? @target "prototype")) @function
 
 ; The rows that a loop makes cases from.
 (for_in_statement left: (_) @name right: (array) body: (statement_block) @body) @value @implicit @scope

@@ -1,22 +1,26 @@
 """Reads a fix and its tests, for what a description has to say and what it must not."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from itertools import chain
 from pathlib import PurePosixPath
+from typing import cast
 
 from snowpr.checks.leaks import secrets_of
 from snowpr.git.diffs import line_edits
-from snowpr.git.store import Store
-from snowpr.languages import FileEdit
+from snowpr.git.store import Store, Tree
+from snowpr.languages import HOLE, Definition, FileEdit, Language
 from snowpr.languages.case_usage import CaseUsage, case_usage
+from snowpr.languages.inheritance import Declarations
 from snowpr.languages.interface import Module, new_interface
 from snowpr.languages.layout import Layout, test_side
-from snowpr.languages.loose import loose_names
+from snowpr.languages.loose import derived_names, loose_names
 from snowpr.languages.pieces import CodeEdit, code_edits
+from snowpr.languages.rust import Rust
 from snowpr.languages.wording import (
+    SHOWN_HOLE,
     Wording,
     as_inline_code,
     expected_output,
@@ -31,7 +35,12 @@ from snowpr.runners.registry import runner_named
 from snowpr.storage.data import DataFiles
 from snowpr.storage.files import decode
 
-_RAISED = re.compile(r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|\w+_error)\b")
+_RAISED = re.compile(
+    r"\b(?:raise|throw|throw new) (?:\w+(?:\.|::))*([A-Z]\w+|(?<=::)\w+_(?:error|argument|range))\b"
+    r"|\b([A-Z]\w+Warning)\b|\breturn\b.*\b(Err[A-Z]\w+)|\bErr\((?:\w+::)+([A-Z]\w+)"
+)
+# More files than this with a class of one name do not say which is meant.
+_MOST_NAMESAKES = 5
 
 
 def file_edits(store: Store, layout: Layout, old: str, new: str) -> list[FileEdit]:
@@ -47,6 +56,23 @@ def file_edits(store: Store, layout: Layout, old: str, new: str) -> list[FileEdi
         FileEdit(edit.path, read(edit.old), read(edit.new), layout.language(edit.path))
         for edit in edits
     ]
+
+
+def _files_with(tree: Tree, word: str) -> list[str]:
+    """Returns the files that have a name or a flag. `--exact-depth` does not have `--exact`."""
+    return tree.matching(f"{word}([^-a-z]|$)", []) if word[0] == "-" else tree.mentioning(word)
+
+
+def _declarations(base: Tree, layout: Layout) -> Declarations:
+    @cache
+    def declaring(language: Language, name: str) -> list[Sequence[Definition]]:
+        found = base.matching(rf"(class|interface|struct) +(\w+ +)?{name}\b", [])
+        paths = [path for path in found if path.endswith(tuple(language.suffixes))]
+        paths = [path for path in paths if layout.role(path) == "source"]
+        paths = paths if len(paths) <= _MOST_NAMESAKES else []
+        return [language.definitions(base.read(path)) for path in paths]
+
+    return cast(Declarations, declaring)
 
 
 @dataclass(frozen=True)
@@ -65,6 +91,9 @@ class FixAnalysis:
     given: Container[str] = ()
     """Names in the task's own data."""
     is_in_base: Callable[[str], object] = lambda word: False
+    declarations: Declarations = lambda language, name: ()
+    is_source: Callable[[str], bool] = lambda path: False
+    builds_on_base: bool = False
 
     @classmethod
     def of(cls, task: Task, store: Store, layout: Layout, data: DataFiles) -> "FixAnalysis":
@@ -91,7 +120,10 @@ class FixAnalysis:
             origin=task.origin,
             targets=list(dict.fromkeys(targets)),
             given=given,
-            is_in_base=base.mentioning,
+            is_in_base=partial(_files_with, base),
+            declarations=_declarations(base, layout),
+            is_source=lambda path: layout.role(path) == "source",
+            builds_on_base=not any(case.unbuilt for case in (*cases.new, *cases.regression)),
         )
 
     @cached_property
@@ -101,35 +133,46 @@ class FixAnalysis:
     @cached_property
     def modules(self) -> list[Module]:
         """The new modules and symbols that the cases use."""
-        if not self.unbuilt_cases:
-            return new_interface(self.source, self._usage)
-        return new_interface(
-            self.source, case_usage(self.tests, [*self.new_cases, *self.unbuilt_cases])
-        )
+        usage = self._usage
+        if self.unbuilt_cases:
+            usage = case_usage(self._test_code, [*self.new_cases, *self.unbuilt_cases])
+        usage = replace(usage, builds_on_base=self.builds_on_base)
+        return new_interface(self.source, usage, self.declarations)
 
     @cached_property
     def wording(self) -> list[Wording]:
         """The messages and keys that the fix introduces, and that the tests look for."""
         data = (line_edits(file.old, file.new).added for file in self.tests if not file.language)
         rows = [decode(line).strip() for lines in data for line in lines if b"\0" not in line]
-        uses = replace(self._usage.uses, literals=(*self._usage.uses.literals, *rows))
+        needs, names = self._usage.needs, self._usage.uses.names | self._usage.quoted
+        needs = replace(
+            needs,
+            literals=(*needs.literals, *rows),
+            compared=needs.compared.union(rows),
+            passed=needs.passed.union(rows),
+        )
         named = {symbol.name for module in self.modules for symbol in module.symbols}
-        return [
-            phrase for phrase in required_wording(self.source, uses) if phrase.text not in named
-        ]
+        wording = required_wording(self.source, needs, names)
+        return [phrase for phrase in wording if phrase.text not in named]
 
     @cached_property
     def loose_names(self) -> list[str]:
         """New options, keys and fields that the cases seem to use, and that nothing declares."""
         known = [symbol.signature for module in self.modules for symbol in module.symbols]
-        known += [
-            *(module.name for module in self.modules),
-            *(phrase.text for phrase in self.wording),
-        ]
+        said = [phrase.text for phrase in self.wording]
+        known += [*(module.name for module in self.modules), *said]
         words = set(re.findall(r"\w+", " ".join(known)))
+        words.update(f"--{word}" for word in re.findall(r"\w[\w-]*", " ".join(said)))
+        uses, quoted = self._usage.uses, self._usage.quoted
+        found = [
+            *loose_names(
+                self.source, self.code, replace(uses, attributes=uses.attributes | quoted)
+            ),
+            *derived_names(self.source, uses.literals),
+        ]
         return [
             word
-            for word in loose_names(self.source, self.code, self._usage.uses)
+            for word in dict.fromkeys(found)
             if not (word in words or word in self.given or self.is_in_base(word))
         ]
 
@@ -151,11 +194,9 @@ class FixAnalysis:
         """Returns the record that the text checks go by. `mocking` matches code that mocks."""
         return Demands(
             names=tuple({name.replace(entry=""): name for name in self._names()}.values()),
-            wording=tuple(
-                dict.fromkeys(part for phrase in self.wording for part in phrase.demanded)
-            ),
+            wording=_shown(part for phrase in self.wording for part in phrase.demanded),
             loose_names=tuple(self.loose_names),
-            expected=tuple(self._expected()),
+            expected=_shown(self._expected()),
             errors=tuple(dict.fromkeys(self._errors())),
             mocked=tuple(dict.fromkeys(self._mocked(mocking))),
             secrets=self.secrets,
@@ -163,7 +204,18 @@ class FixAnalysis:
 
     @cached_property
     def _usage(self) -> CaseUsage:
-        return case_usage(self.tests, self.new_cases)
+        return case_usage(self._test_code, self.new_cases)
+
+    @cached_property
+    def _test_code(self) -> list[FileEdit]:
+        """The tests' files, without the production code that a Rust source has beside its tests."""
+        fixed = {file.path for file in self.source}
+        return [
+            replace(file, new=file.language.sides(file.new)[1])
+            if isinstance(file.language, Rust) and (file.path in fixed or self.is_source(file.path))
+            else file
+            for file in self.tests
+        ]
 
     def _names(self) -> Iterator[Name]:
         yield from (
@@ -197,9 +249,12 @@ class FixAnalysis:
 
     def _errors(self) -> Iterator[str]:
         """Yields the types of error that the fix raises and the new cases name."""
+        # An error that a case throws itself is its input.
+        code = re.sub(r"\b(raise|throw|throw new) [\w.:]+", "", self._usage.code)
+        named = self._usage.needs.names - (_words(self._usage.code) - _words(code))
         for edit in self.code:
             added = decode(b"".join(span.of(edit.new.stripped) for span in edit.added_lines))
-            yield from (name for name in _RAISED.findall(added) if name in self._usage.uses.names)
+            yield from (name for name in map("".join, _RAISED.findall(added)) if name in named)
 
     def _mocked(self, patterns: Sequence[re.Pattern[str]]) -> Iterator[str]:
         """Yields the code with which the new cases reach into the project's internals."""
@@ -217,3 +272,12 @@ class FixAnalysis:
             is_private = any(word[0] == "_" and word[-2:] != "__" for word in words)
             if target is None or is_private or (words[1:] and words[0] in packages):
                 yield " ".join(match[0].split())
+
+
+def _words(code: str) -> set[str]:
+    return set(re.findall(r"\w+", code))
+
+
+def _shown(phrases: Iterable[str]) -> tuple[str, ...]:
+    """Returns phrases as they are stored, with a mark that can be read for each variable part."""
+    return tuple(dict.fromkeys(phrase.replace(HOLE, SHOWN_HOLE) for phrase in phrases))

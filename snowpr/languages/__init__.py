@@ -24,6 +24,24 @@ class Uses:
 
 
 @dataclass(frozen=True)
+class Needs:
+    """What some code needs from other code. Unlike `Uses`, it leaves out what is its own."""
+
+    names: frozenset[str] = frozenset()
+    """The names that it uses and does not declare."""
+    members: frozenset[str] = frozenset()
+    """Those that may be members of a class."""
+    literals: tuple[str, ...] = ()
+    """Its strings, without those that only name a subcase or explain a failure."""
+    compared: frozenset[str] = frozenset()
+    """The strings that it compares with, or looks for."""
+    passed: frozenset[str] = frozenset()
+    """The strings that are more than a side of a comparison."""
+    calls: frozenset[tuple[str, float]] = frozenset()
+    """What it calls, with the number of arguments by position, in languages that have defaults."""
+
+
+@dataclass(frozen=True)
 class Excerpts:
     """Two versions of a file, without the members that they share."""
 
@@ -59,6 +77,13 @@ class Definition(Protocol):
     @property
     def uses(self) -> Uses:
         """What it uses. A class counts only its head: its members are definitions too."""
+
+    @property
+    def needs(self) -> Needs: ...
+
+    @property
+    def exported(self) -> bool:
+        """Whether an `export` or an assignment to `exports` offers it to other modules."""
 
     @property
     def implicit(self) -> bool:

@@ -36,6 +36,13 @@ _IGNORED = re.compile(_COMMENT + rb"|\#include[^\n]*|\busing [\w:]+;|\s+", re.S)
 _WORD = re.compile(rb"(?P<skip>" + _COMMENT + rb")|" + _STRING + rb"|\w+|\S", re.S)
 
 
+class CppDefinition(SyntaxDefinition):
+    @property
+    def private(self) -> bool:
+        """In a class, `static` hides nothing."""
+        return not self.owner and super().private
+
+
 @dataclass
 class MacroDefinition(SyntaxDefinition):
     """A macro call that declares a case, or a list of parameters for a suite's cases."""
@@ -61,6 +68,8 @@ class MacroDefinition(SyntaxDefinition):
 
 
 class Cpp(QueriedLanguage):
+    definition_class = CppDefinition
+
     def versions(self, old: bytes, new: bytes) -> tuple[Sequence[Definition], Sequence[Definition]]:
         (old_cases, old_rest), (new_cases, new_rest) = self._scan(old), self._scan(new)
         before, after = super().versions(old_rest, new_rest)

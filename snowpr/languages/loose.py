@@ -7,6 +7,7 @@ from snowpr.languages import Definition, FileEdit, Uses
 from snowpr.languages.pieces import CodeEdit
 
 _NAME = re.compile(r"[A-Za-z_]\w{2,}", re.ASCII)
+_FLAG_OR_KEY = re.compile(r'(?<![\w-])--[a-z][\w-]+|(?<=")[A-Za-z][\w-]+(?="\s*:)')
 
 
 def loose_names(source: Sequence[FileEdit], fix: Sequence[CodeEdit], tests: Uses) -> Iterator[str]:
@@ -32,3 +33,29 @@ def loose_names(source: Sequence[FileEdit], fix: Sequence[CodeEdit], tests: Uses
         roles = ((is_set, tests.attributes), (is_read, tests.keywords), (is_key, tests.literals))
         if any(in_fix and word in in_tests for in_fix, in_tests in roles):
             yield word
+
+
+def derived_names(source: Sequence[FileEdit], literals: Sequence[str]) -> Iterator[str]:
+    """Yields the flags and keys in the tests' strings that a library makes from new declarations.
+
+    A field `dry_run` may give the flag `--dry-run`, and the key `"dry_run"` or `"dryRun"`.
+    """
+    declared: set[str] = set()
+    for file in source:
+        if file.language:
+            before, after = map(_declared, file.language.versions(file.old, file.new))
+            declared |= after - before
+    for text in literals if declared else ():
+        for word in _FLAG_OR_KEY.findall(text):
+            if _squeezed(word) in declared:
+                yield word
+
+
+def _declared(definitions: Sequence[Definition]) -> set[str]:
+    fields = (item.short_name for item in definitions if item.owner and item.kind == "value")
+    parameters = (name for item in definitions if not item.private for name in item.parameters)
+    return set(map(_squeezed, (*fields, *parameters)))
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[-_]", "", name).lower()

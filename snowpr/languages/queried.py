@@ -6,16 +6,18 @@ definitions.scm is matched against each member of a file, a class or a scope. It
   and where it has them its `@body`, its `@initial` value and the `@owner` that it is declared for;
 - `@case.X`, which counts only inside a class that is captured as `@suite.X`;
 - `@implicit` on what takes effect without being named, such as a set-up method;
+- `@export` on what a statement of its own offers to other modules;
 - `@scope` on what only holds more members, in itself or in its `@body`;
 - `@mark` on an attribute that belongs to the next member, and `@mark.case` if that makes it a case.
 
 uses.scm captures each `@name`, `@attribute`, `@keyword`, `@parameter`, `@field`, `@subcase` and
-imported `@module`. literals.scm captures each `@literal`. code.scm captures what is `@idle`,
+imported `@module`; each `@local` where it is declared, and each name that is `@free` of those; each
+possible `@member` of a class, unless any name may be one; and the `@arguments` of calls.
+literals.scm captures each `@literal`. code.scm captures what is `@idle`,
 such as a comment or an import, and each `@condition` and `@statement` that a mutant may alter.
 """
 
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, partial
 from pathlib import PurePosixPath
@@ -28,17 +30,12 @@ from snowpr.languages.code import Code, Span
 from snowpr.languages.conventions import Conventions, Dialect
 from snowpr.languages.definition import Syntax, SyntaxDefinition, unquote
 from snowpr.languages.outline import BraceScanner
+from snowpr.languages.roles import is_compared
 from snowpr.languages.syntax import Captures, captures, load_grammar, text_of
 from snowpr.storage.data import DataFiles
 
 _KINDS: tuple[Kind, ...] = ("case", "suite", "class", "function", "value", "import")
 _MAX_DEPTH = 50
-_EXPECTED = re.compile(rb"(?i)\w*(expect|want)\w*\s*:?=[\s(]")
-_ASSERTS = re.compile(rb"(?i)^(assert|expect_|to(Be|Contain|Match)$)|equal")
-_JUNIT_OPERANDS = {
-    **dict.fromkeys((b"assertTrue", b"assertFalse", b"assertNull", b"assertNotNull"), 1),
-    **dict.fromkeys((b"assertEquals", b"assertNotEquals", b"assertArrayEquals", b"assertSame"), 2),
-}
 
 
 class Scope(NamedTuple):
@@ -101,7 +98,7 @@ class QueriedLanguage:
         grammar = self.syntax.grammar
         tree = grammar.parse(source)
         nodes = captures(grammar.code, tree.root_node) | captures(grammar.literals, tree.root_node)
-        nodes["compared"] = list(filter(_is_compared, nodes.get("literal", [])))
+        nodes["compared"] = list(filter(is_compared, nodes.get("literal", [])))
         members = DefinitionReader(self).read(tree)
         blocks = [(member.kind, block) for member in members if (block := member.block)]
         return Code(
@@ -141,33 +138,6 @@ class QueriedLanguage:
         if any(f"case{suite[len('suite') :]}" in captured for suite in scope.suites):
             return "case"
         return next((kind for kind in _KINDS if kind in captured), None)
-
-
-def _is_compared(literal: Node) -> bool:
-    """Returns whether a string is compared, given to an assertion, or named as what is expected."""
-    parent = literal.parent
-    while parent and parent.type in ("concatenated_string", "parenthesized_expression"):
-        parent = parent.parent
-    if parent is None or parent.parent is None or literal.type == "concatenated_string":
-        return False
-    if _EXPECTED.match((parent.text or b"")[: literal.start_byte - parent.start_byte]):
-        return True
-    if "argument" in parent.type or parent.type == "token_tree":
-        callee = (parent.parent.text or b"")[: parent.start_byte - parent.parent.start_byte]
-        name = callee.rpartition(b".")[2]
-        return bool(_ASSERTS.search(name)) and literal != _junit_message(name, parent)
-    return any(child.type in ("==", "===", "!=", "!==", "in") for child in parent.children)
-
-
-def _junit_message(name: bytes, arguments: Node) -> Node | None:
-    """Returns the argument that explains a failure. JUnit 4 takes it first, and JUnit 5 last."""
-    operands = [node for node in arguments.named_children if not node.is_extra]
-    is_java = arguments.parent is not None and arguments.parent.type == "method_invocation"
-    if not is_java or len(operands) - 1 != _JUNIT_OPERANDS.get(name):
-        return None
-    last = operands[-1]
-    is_last = last.type == "lambda_expression" or (last.text or b"").startswith(b'"')
-    return last if is_last else operands[0]
 
 
 class DefinitionReader:

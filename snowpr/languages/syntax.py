@@ -22,8 +22,9 @@ class Grammar:
     code: Query
 
     @cached_property
-    def has_subcases(self) -> bool:
-        return "subcase" in map(self.uses.capture_name, range(self.uses.capture_count))
+    def use_captures(self) -> set[str | None]:
+        """The names of the captures in its uses.scm."""
+        return set(map(self.uses.capture_name, range(self.uses.capture_count)))
 
     def parse(self, source: bytes) -> Tree:
         # A parser cannot be shared between threads, and a new one costs little.

@@ -219,7 +219,7 @@ JS = "it('works', () => { %s });"
     [
         (".js", "function f(o) { return o.maxTries; }", JS % "f({maxTries: 1})", "maxTries"),
         (".js", "function f(o) { return {tryCount: o}; }", JS % "f().tryCount", "tryCount"),
-        (".js", "function f(o) {}\nexports.slug = 1;", JS % "m.slug", "slug"),
+        (".js", "function f(o) {}\nf.slug = 1;", JS % "f.slug", "slug"),
         (".py", "def f(o): return o.get('max_tries')", "def test_a(): f(max_tries=1)", "max_tries"),
         (
             ".py",

@@ -36,8 +36,8 @@ CPP = b"""
 class Cart {
   // Adds it up.
   int total(float rate) { money.add(rate); throw error("no %s here\\n"); }
-  static void _secret() {}
 };
+static void _secret() {}
 TEST(Carts, test_total) {}
 """
 GO = b"""

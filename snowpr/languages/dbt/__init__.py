@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from snowpr.languages import Definition, Excerpts, Kind, Language, Uses
+from snowpr.languages import Definition, Excerpts, Kind, Language, Needs, Uses
 from snowpr.languages.code import Code, Span, blanked
 from snowpr.languages.dbt import documents
 from snowpr.languages.dbt.project import BUILT, SETTINGS, Projects
@@ -36,12 +36,17 @@ class TextDefinition:
     uses: Uses = field(default_factory=Uses)
     signature: str = ""
     owner = doc = ""
-    implicit = private = False
+    implicit = private = exported = False
     parameters = fields = subcases = ()
 
     @property
     def short_name(self) -> str:
         return self.name
+
+    @property
+    def needs(self) -> Needs:
+        names, literals = self.uses.names, self.uses.literals
+        return Needs(names, names, literals, frozenset(literals), frozenset(literals))
 
     @property
     def shape(self) -> str:

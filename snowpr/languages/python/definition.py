@@ -3,11 +3,12 @@
 import inspect
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from tree_sitter import Node
 
-from snowpr.languages import HOLE
+from snowpr.languages import HOLE, Needs
 from snowpr.languages.definition import SyntaxDefinition
 from snowpr.languages.python.strings import STRINGS, string_value, with_holes
 from snowpr.languages.syntax import field_text, text_of
@@ -35,6 +36,12 @@ class PythonDefinition(SyntaxDefinition):
     def parameters(self) -> list[str]:
         names = (re.split("[:=]", text_of(node))[0].strip() for node in self._parameters)
         return [name for name in names if name.isidentifier() and name not in _RECEIVERS]
+
+    @cached_property
+    def needs(self) -> Needs:
+        needs = super().needs
+        own = set(self.parameters) - needs.members
+        return replace(needs, names=needs.names - own)
 
     @property
     def signature(self) -> str:
