@@ -29,6 +29,7 @@ _PLACE = r"[^\s:'\"(]*\.(?:py|go|rs|java|kt|[cm]?[jt]sx?|cc?|cpp|cxx|h|hpp):\d+(
 _MESSAGE_REWRITES = [
     (re.compile(pattern, re.M), replacement)
     for pattern, replacement in (
+        (r"(?s)\A.*?\[Error \[ERR_TEST_FAILURE\]: (.*?)\] \{\n.*", r"\1"),
         (r"^ \+ +(?:where|and) (?!.*(?:Error|Exception)\().*", ""),
         (r"(?s)^\s*(?:at \S|goroutine \d|stack backtrace|Traceback|\[(?:Error|cause)\b).*", ""),
         (r"^\s*(?:===|---) [A-Z]{3,}.*|^\s*(?:Error Trace|Test):.*|^note: run with.*", ""),

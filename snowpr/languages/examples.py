@@ -7,7 +7,7 @@ from functools import cached_property
 
 from tree_sitter import Node
 
-from snowpr.languages import FileEdit
+from snowpr.languages import FileEdit, InlineTests
 from snowpr.languages.definition import SyntaxDefinition
 from snowpr.languages.statements import Statement, body_of, descendants, literals, shown
 from snowpr.languages.syntax import text_of
@@ -115,6 +115,14 @@ class CaseFile:
         return [definition for definition in found if isinstance(definition, SyntaxDefinition)]
 
     @cached_property
+    def _production(self) -> bytes:
+        """The production code that the file holds beside its tests."""
+        language = self.edit.language
+        if isinstance(language, InlineTests) and b"cfg(test)" in self.edit.new:
+            return language.sides(self.edit.new)[0]
+        return b""
+
+    @cached_property
     def _old_cases(self) -> dict[str, str]:
         found = self.edit.language.definitions(self.edit.old) if self.edit.language else ()
         return {case.name: decode(case.text) for case in found if case.kind == "case"}
@@ -139,12 +147,10 @@ class CaseFile:
         cells = [cell for row in rows for cell in row.statements(self.language)]
         flat = _Body(self, definition, variant, message)
         body = [*cells, *flat.statements(body_of(definition._nodes[-1]))]
-        name = re.escape(self.edit.path.rpartition("/")[2])
-        failed = [int(line) for line in re.findall(rf"\b{name}:(\d+)", message)]
-        stop = next((part for line in failed for part in body if line in part.lines), None)
+        stop = self._failed(body, message)
         earlier = _squeezed(self._old_cases.get(definition.name, ""))
         new = [part.text for part in body if part.asserts and _squeezed(part.text) not in earlier]
-        chosen = _assertions(body, new, stop, message, about)
+        chosen = _assertions(body, new, stop, about)
         if not (chosen := chosen or [part for part in body[-1:] if self._delegates(part)]):
             return None
         before = [*self._fixtures(definition), *body[: body.index(chosen[0])]]
@@ -152,7 +158,7 @@ class CaseFile:
         context, borrowed = self._helpers(definition, [*set_up, *chosen])
         given = [part.text for part in set_up if part.role == "parameter"]
         checked = [*new, *given, *flat.other_rows] or [chosen[0].text]
-        # With no place in it, the message is taken to be about the first new assertion.
+        # A message that tells nothing is taken to be about the first new assertion.
         suspect = stop or next((part for part in body if part.text in new), chosen[0])
         failure = message if suspect in (*set_up, *chosen) else ""
         return Example(self.language, context, set_up, chosen, failure, borrowed, checked)
@@ -164,6 +170,22 @@ class CaseFile:
         """Returns the code that defines a name in this file."""
         found = (one for one in self._definitions if one.short_name == name and one._nodes)
         return next((one._nodes[-1] for one in found if one.kind != "import"), None)
+
+    def _failed(self, body: Sequence[Statement], message: str) -> Statement | None:
+        """Returns the statement that a message is about, by its line or else by its values."""
+        name = re.escape(self.edit.path.rpartition("/")[2])
+        # Below other production code, as on the base, inline tests have other line numbers.
+        lines = [] if self._production.strip() else re.findall(rf"\b{name}:(\d+)", message)
+        if placed := [part for line in lines for part in body if int(line) in part.lines]:
+            return placed[0]
+
+        def quoted(part: Statement) -> int:
+            texts = (*part.literals, part.text.partition("(")[2].removesuffix(");"))
+            return sum(len(text) for text in texts if len(text) > 1 and text in message)
+
+        return max(
+            (part for part in body if part.asserts and quoted(part)), key=quoted, default=None
+        )
 
     def _delegates(self, statement: Statement) -> bool:
         """Whether a statement calls a helper of this file, which asserts in its place."""
@@ -200,6 +222,7 @@ class CaseFile:
             for definition in file._definitions
             if definition.kind in ("function", "class", "value") and not definition.implicit
             if _is_in_scope(definition, case)
+            if definition.text not in file._production and b"require(" not in definition.text
         ]
         new: dict[str, str] = {}
         # A helper may use another, which stands before it or after it.
@@ -276,7 +299,6 @@ def _assertions(
     body: Sequence[Statement],
     new: Collection[str],
     stop: Statement | None,
-    message: str,
     about: Collection[str],
 ) -> list[Statement]:
     """Returns the assertion that shows the most, and the next ones about the same result.
@@ -287,9 +309,8 @@ def _assertions(
     def rank(part: Statement) -> tuple[bool, ...]:
         is_reached = stop is None or body.index(part) >= body.index(stop)
         is_about = any(text in literal for text in about for literal in (*part.literals, part.text))
-        texts = [literal for literal in part.literals if not literal.isalnum()]
-        is_said = any(text in message for text in texts)
-        return is_about, part is stop, is_reached, part.text in new, is_said, bool(texts)
+        has_text = any(not literal.isalnum() for literal in part.literals)
+        return is_about, part is stop, is_reached, part.text in new, has_text
 
     if (first := max((part for part in body if part.asserts), key=rank, default=None)) is None:
         return []

@@ -152,9 +152,27 @@ SAMPLES = {
         "money.test.js",
         'test("shows refunds", () => assert.equal(money(-150), "($1.50)"));',
         "",
-        "",
+        "Not equal:+ a- b\n\n[Error [ERR_TEST_FAILURE]: Not equal:\n+ a\n- b] {\n  code: 1\n}",
         'assert.equal(money(-150), "($1.50)")',
+        "Not equal:\n+ a\n- b",
+    ),
+    "inline rust": (
+        "src/lib.rs",
+        """
+        pub fn money(cents: i32) -> String { todo!() }
+        #[cfg(test)]
+        mod tests {
+            #[test]
+            fn shows_refunds() {
+                assert_eq!(money(2), "$2");
+                assert_eq!(money(-2), "($2)");
+            }
+        }
+        """,
         "",
+        "thread 'tests::shows_refunds' (5) panicked at src/lib.rs:6:9:\nright: \"($2)\"",
+        'assert_eq!(money(-2), "($2)");',
+        'right: "($2)"',
     ),
     "rust": (
         "tests/money.rs",
