@@ -51,7 +51,7 @@ class Example:
     borrowed: Sequence[str]
     """The names of the helpers that it uses and that the base has."""
     checked: Sequence[str]
-    """All the new assertions and rows of the whole case, whether the example has them or not."""
+    """The new assertions and rows that the base may fail, whether the example has them or not."""
 
     @property
     def code(self) -> str:
@@ -94,6 +94,8 @@ def examples_of(
 
 def all_checked(files: Sequence[FileEdit], cases: Cases) -> tuple[str, ...]:
     """Returns the code of all that the new cases check, unless they are many or cannot be read."""
+    parents = {case.id.rpartition("/")[0] for case in cases.new}
+    cases = cases.replace(new=tuple(case for case in cases.new if case.id not in parents))
     found = [*examples_of(files, cases)] if len(cases.new) <= _FEW_CASES else []
     checked = (text for _, example in found for text in example.checked)
     return tuple(dict.fromkeys(checked)) if len(found) == len(cases.new) else ()
@@ -157,7 +159,9 @@ class CaseFile:
         set_up = _needed(before, chosen)
         context, borrowed = self._helpers(definition, [*set_up, *chosen])
         given = [part.text for part in set_up if part.role == "parameter"]
-        checked = [*new, *given, *flat.other_rows] or [chosen[0].text]
+        # What comes before the failure holds on the base, and a subtest is a case of its own.
+        unmet = [part.text for part in body[body.index(stop) if stop else 0 :] if part.text in new]
+        checked = [*unmet, *given, *([] if variant else flat.other_rows)] or [chosen[0].text]
         # A message that tells nothing is taken to be about the first new assertion.
         suspect = stop or next((part for part in body if part.text in new), chosen[0])
         failure = message if suspect in (*set_up, *chosen) else ""

@@ -286,8 +286,8 @@ def test_no_example_names_its_case_or_has_a_value_missing(test):
     ],
 )
 def test_an_example_that_is_all_that_the_cases_check_is_warned_of(more, is_all):
-    test = f"def test_refund(): assert money(-150) == '($1.50)'{more}"
-    cases, analysis = prepared("test_money.py", test)
+    test = f"def test_refund(): assert money(7); assert money(-150) == '($1.50)'{more}"
+    cases, analysis = prepared("test_money.py", test, message="'$-1.50' == '($1.50)'")
     [symptom] = symptoms(cases, analysis, TITLE)
     demands = analysis.demands(()).replace(checked=all_checked(analysis.tests, cases))
     text = TextCheckContext(f"{TITLE}\n```python\n{symptom.code}\n```\n", demands, SETTINGS)
