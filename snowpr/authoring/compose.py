@@ -17,7 +17,8 @@ from snowpr.records.base import now
 from snowpr.records.change import CaseEdits, Entry, Traits
 from snowpr.records.review import Description, Labels
 from snowpr.records.rubric import checklist_digest
-from snowpr.records.task import Authorship, Sides, Task, Trees
+from snowpr.records.task import Sides, Task, Trees
+from snowpr.records.task_parts import Authorship
 from snowpr.rubrics.checklist import parse
 from snowpr.rubrics.probing import REFERENCE, STUFFING
 from snowpr.runners import Runner

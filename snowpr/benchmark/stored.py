@@ -14,7 +14,8 @@ from snowpr.errors import InputError
 from snowpr.git.copied_trees import copied_trees, copy_trees
 from snowpr.git.store import Store
 from snowpr.records.change import Change
-from snowpr.records.task import Problem, Task
+from snowpr.records.task import Task
+from snowpr.records.task_parts import Problem
 from snowpr.storage import BenchmarkHome
 from snowpr.storage.files import (
     D,

@@ -23,7 +23,8 @@ from snowpr.languages.examples import all_checked
 from snowpr.records.base import digest
 from snowpr.records.demands import Demands
 from snowpr.records.review import CheckResult, Description
-from snowpr.records.task import Checked, Task
+from snowpr.records.task import Task
+from snowpr.records.task_parts import Checked
 
 CHECKS: dict[str, Check] = {
     "splits-cleanly": splits_cleanly.check,

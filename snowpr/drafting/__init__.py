@@ -24,7 +24,8 @@ from snowpr.records.base import digest
 from snowpr.records.change import Change
 from snowpr.records.review import Description
 from snowpr.records.suite import Suite
-from snowpr.records.task import PrivateUse, Problem, Size, Task, Trees
+from snowpr.records.task import Task, Trees
+from snowpr.records.task_parts import PrivateUse, Problem, Size
 from snowpr.runners import RunnerContext
 from snowpr.runners.registry import runner_named
 

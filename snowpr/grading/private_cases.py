@@ -25,7 +25,8 @@ from snowpr.languages.privacy import PrivateName
 from snowpr.records.review import Description, SetAside
 from snowpr.records.run import Outcome
 from snowpr.records.suite import Case
-from snowpr.records.task import PrivateUse, Task
+from snowpr.records.task import Task
+from snowpr.records.task_parts import PrivateUse
 from snowpr.words import listed
 
 # Each costs a run. Any further name stays in the description.

@@ -4,7 +4,7 @@ from snowpr.checks.caveats import caveat_notes, caveats_of, ids_by_caveat
 from snowpr.kinds import kind_of
 from snowpr.records.audit import Audit
 from snowpr.records.review import TOO_THIN, CheckResult, Description, Variant
-from snowpr.records.task import Checked
+from snowpr.records.task_parts import Checked
 from tests.proofs import REPAIR, proved
 from tests.records.test_task import TASK
 

@@ -7,7 +7,7 @@ from snowpr.drafting import writer
 from snowpr.pipeline.build import draft
 from snowpr.pipeline.build.screening import judge
 from snowpr.records.demands import Demands
-from snowpr.records.task import Size
+from snowpr.records.task_parts import Size
 from snowpr.review.preview import preview
 from tests.llm.server import Raw, judged, text_of
 from tests.shop import OLD_CASES, PRICE, SOURCE, TESTS, ask, make_shop, snowpr, statuses, task_of

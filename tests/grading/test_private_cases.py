@@ -21,7 +21,7 @@ from snowpr.records.change import CaseName
 from snowpr.records.review import Decision, Description
 from snowpr.records.run import CaseResult, Environment, Limits, Run, Selection
 from snowpr.records.suite import Case, Cases, Suite
-from snowpr.records.task import PrivateUse
+from snowpr.records.task_parts import PrivateUse
 from snowpr.runners.registry import runner_named
 from snowpr.storage.data import DataFiles
 from tests.grading.trees import Split

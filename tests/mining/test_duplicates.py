@@ -6,7 +6,8 @@ from snowpr import Benchmark, approve, create_release, mine, reject
 from snowpr.benchmark import duplicates
 from snowpr.errors import GateError
 from snowpr.mining.window import Window
-from snowpr.records.task import Checked, Sides, Task, Trees
+from snowpr.records.task import Sides, Task, Trees
+from snowpr.records.task_parts import Checked
 from snowpr.releases.create import left_out
 from tests.git.rewriting import prune
 from tests.mining.helpers import feature

@@ -1,7 +1,8 @@
 from snowpr.records.base import now
 from snowpr.records.proof import Proof
 from snowpr.records.review import CheckResult, Decision, Description
-from snowpr.records.task import Checked, Sides, Task, Trees
+from snowpr.records.task import Sides, Task, Trees
+from snowpr.records.task_parts import Checked
 
 TASK = Task(
     id="shop-1",

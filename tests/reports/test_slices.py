@@ -6,7 +6,8 @@ from snowpr import Benchmark, Task, mine
 from snowpr.records.change import CaseName
 from snowpr.records.run import Environment
 from snowpr.records.suite import Case, Cases, Suite
-from snowpr.records.task import Sides, Size, Trees
+from snowpr.records.task import Sides, Trees
+from snowpr.records.task_parts import Size
 from snowpr.reports.attributes import TaskClassifier
 from tests.reports.tables import reported, rows
 from tests.support import Repo

@@ -5,7 +5,7 @@ import pytest
 
 from snowpr import review
 from snowpr.pipeline.build.screening import inspect, judge
-from snowpr.records.task import Problem
+from snowpr.records.task_parts import Problem
 from snowpr.web.diffs import Diffs
 from tests.llm.server import judged
 from tests.shop import SOURCE, snowpr

@@ -37,7 +37,8 @@ from snowpr.plugins import Plugins
 from snowpr.records.base import digest, to_json
 from snowpr.records.change import Change
 from snowpr.records.opinion import Usage
-from snowpr.records.task import StageRecord, Task
+from snowpr.records.task import Task
+from snowpr.records.task_parts import StageRecord
 
 T = TypeVar("T")
 SubjectT = TypeVar("SubjectT")
