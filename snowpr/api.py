@@ -5,6 +5,7 @@ from snowpr.errors import SnowPRError as SnowPRError
 from snowpr.mining import mine as mine
 from snowpr.mining.window import Window as Window
 from snowpr.pipeline.build import build as build
+from snowpr.pipeline.build import harden as harden
 from snowpr.pipeline.build import prove as prove
 from snowpr.pipeline.build.add import add as add
 from snowpr.pipeline.build.add import add_pack as add_pack

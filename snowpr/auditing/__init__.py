@@ -72,7 +72,8 @@ class _Attacker:
         self._testbed = testbed
         self._task = task
         self._hidden = task.with_suites([_only_hidden_tests(suite) for suite in task.suites])
-        self._narrowed = task.with_suites([_only_new_cases(suite) for suite in self._hidden.suites])
+        narrowed = [_only_new_cases(suite) for suite in self._hidden.suites]
+        self._narrowed = task.with_suites(narrowed).replace(hardening=None)
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, analysis: FixAnalysis) -> Iterator[Finding]:

@@ -76,7 +76,7 @@ def mine(github: bool, as_json: bool, **chosen: Any) -> int:
 )
 @count_option("--limit", default=50, help="Candidates to build, of each kind.  [default: 50]")
 @repeats_option
-@click.option("--no-audit", is_flag=True, help="Leave the audit for `snowpr audit`.")
+@click.option("--no-audit", is_flag=True, help="Leave out the audit and the hardening.")
 @jobs_option
 @cluster_option
 @dry_run_option
@@ -93,7 +93,7 @@ def build(
     as_json: bool,
     **chosen: Any,
 ) -> int:
-    """Mine, judge, draft, check and audit tasks, up to their review.
+    """Mine, judge, draft, check, audit and harden tasks, up to their review.
 
     Exits with 0 even if tasks fail checks, and with 3 if no task can run.
     """

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, JsonValue, PositiveInt, ValidationError, model_validator
 
-from snowpr.config.agents import BASELINES, Agent, Name, Price, Prove
+from snowpr.config.agents import BASELINES, Agent, Harden, Name, Price, Prove
 from snowpr.config.llm import Llm, ModelRole
 from snowpr.config.suites import PlacedSuite, Tests
 from snowpr.config.values import LOOPBACK, Patterns, Seconds, Variables
@@ -248,6 +248,7 @@ class Config(Record):
     llm: Llm = Llm()
     agents: dict[Name, Agent] = {}
     prove: Prove = Prove()
+    harden: Harden = Harden()
     prices: dict[str, Price] = {}
 
     @model_validator(mode="after")
@@ -255,13 +256,22 @@ class Config(Record):
         tables = {"llm": self.llm} | {
             f"llm.{role}": getattr(self.llm, role) for role in get_args(ModelRole)
         }
-        for table, endpoint in tables.items():
-            if (name := endpoint.agent) in BASELINES:
+        named = {"harden": self.harden.agent} | {key: llm.agent for key, llm in tables.items()}
+        for table, name in named.items():
+            if name in BASELINES:
                 raise ValueError(f"{table}.agent: `{name}` has no model, so it can answer nothing")
             if name and name not in self.agents:
                 known = f". There are: {', '.join(self.agents)}" if self.agents else ""
                 raise ValueError(f"{table}.agent: there is no [agents.{name}]{known}")
         return self
+
+    @model_validator(mode="after")
+    def _hardened_tests_have_a_reader(self) -> Self:
+        """With no model for the second readings, a fresh start of the same agent gives them."""
+        if not self.harden.agent or self.llm.of("verifier").model:
+            return self
+        verifier = self.llm.verifier.replace(agent=self.harden.agent)
+        return self.replace(llm=self.llm.replace(verifier=verifier))
 
 
 def load_config(path: Path) -> Config:

@@ -1,4 +1,4 @@
-"""[agents.NAME], [prove] and [prices.MODEL]."""
+"""[agents.NAME], [prove], [harden] and [prices.MODEL]."""
 
 import posixpath
 import re
@@ -126,6 +126,15 @@ class Prove(Record):
     """Names under `[agents]`. With any, `build` proves its tasks too."""
     trials: int = Field(default=2, ge=1, le=100)
     """Trials of each task by each agent."""
+
+
+class Harden(Record):
+    """The agent that finds the defects of passing solutions, and writes a test for each."""
+
+    agent: str | None = None
+    """A name under `[agents]`. It also gives the second readings, if `[llm]` names no model."""
+    rounds: int = Field(default=2, ge=1, le=4)
+    """The most rounds for one task, up to 4. Each after the first studies a fresh solution."""
 
 
 class Price(Record):

@@ -16,7 +16,9 @@ from pydantic import (
 from snowpr.config.values import LOOPBACK, Seconds
 from snowpr.records.base import Record
 
-ModelRole = Literal["judge", "inspector", "writer", "auditor", "prover", "rubric", "pairwise"]
+ModelRole = Literal[
+    "judge", "inspector", "writer", "auditor", "prover", "verifier", "rubric", "pairwise"
+]
 """What a model is used for. Each role has its own table under [llm]."""
 VLLM = ("vllm", "serve", "{model}", "--host", "127.0.0.1", "--port", "{port}")
 # A key or a flag that is meant for one server must not reach another.
@@ -151,6 +153,15 @@ class Prover(Endpoint):
     """How often it may repair one task, up to 4. With 0, it only says which tasks are unfair."""
 
 
+class Verifier(Endpoint):
+    """The model that gives each hardened test its second reading."""
+
+    steps: PositiveInt = 10
+    """The most replies for one test."""
+    tokens: PositiveInt = 200_000
+    """The most input and output tokens for one test, summed over all steps."""
+
+
 class Llm(Endpoint):
     """The model for every stage. A stage's own table can override any key."""
 
@@ -160,6 +171,7 @@ class Llm(Endpoint):
     writer: Writer = Writer()
     auditor: Auditor = Auditor()
     prover: Prover = Prover()
+    verifier: Verifier = Verifier()
     rubric: Endpoint = Endpoint()
     """The model that answers a checklist's questions."""
     pairwise: Endpoint = Endpoint()

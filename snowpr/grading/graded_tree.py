@@ -1,5 +1,6 @@
 """Makes the tree on which a submission is graded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from snowpr.config import Paths
@@ -8,6 +9,7 @@ from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.file_clashes import without_file_clashes
 from snowpr.grading.lookalikes import Lookalikes
 from snowpr.grading.name_clashes import NameClashes
+from snowpr.grading.testbed import Testbed
 from snowpr.languages.layout import Layout, matcher, test_side
 from snowpr.records.task import Task
 from snowpr.runners.registry import runner_named
@@ -21,6 +23,10 @@ class GradedTree:
     """The paths where the agent's edit gave way to the test side."""
     lookalikes: frozenset[str]
     """The agent's new production files that are named like tests, as it named them."""
+
+
+Compose = Callable[[Testbed, Task, str, str], GradedTree]
+"""Makes the graded tree from one suite's part of a task, a submission and the tests' tree."""
 
 
 def graded_tree(

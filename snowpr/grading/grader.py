@@ -6,7 +6,7 @@ tests and its type checks.
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from itertools import chain
@@ -14,7 +14,8 @@ from itertools import chain
 from snowpr.config import Paths
 from snowpr.grading.combining import with_canaries
 from snowpr.grading.existing import ExistingTestFinder
-from snowpr.grading.graded_tree import GradedTree
+from snowpr.grading.graded_tree import Compose, GradedTree
+from snowpr.grading.hardened import with_hardened_cases
 from snowpr.grading.hidden_tests import (
     NOT_SCORED,
     HiddenTestGrader,
@@ -38,9 +39,6 @@ _EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
 # Units that only the submission's edits reach must first run with the fix, and on the base.
 _RUNS_OF_UNFORESEEN = 3
 _LEAST_BUDGET = 30
-
-Compose = Callable[[Testbed, Task, str, str], GradedTree]
-"""Makes the graded tree from one suite's part of a task, a submission and the tests' tree."""
 
 
 class _SuiteGrading:
@@ -160,6 +158,7 @@ def grade_by_cases(
         result = _by_hidden_tests(task, suites, facts)
         if result.verdict == "pass":
             result = _by_existing_tests(task, result, suites, pool)
+        result = with_hardened_cases(result, testbed, task, submission, compose, timeout)
         style_results = tuple(job.result() for job in style)
     edits = testbed.store.diff(task.trees.base, submission)
     return result.replace(

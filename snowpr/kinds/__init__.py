@@ -55,6 +55,8 @@ class TaskKind:
     """Whether a fix may hold no code. If not, such a fix may be test data on the wrong side."""
     uses_writer = False
     """Whether the model under [llm.writer] writes the description's opening, from the diff."""
+    can_be_hardened = False
+    """Whether `snowpr harden` may add cases. They run on `graded_tree`, like the hidden tests."""
     attacks: Collection[str] = ("cheat", "mutant", "rewording")
     """What `snowpr audit` tries without a model."""
     exports: Collection[str] = ()

@@ -10,6 +10,7 @@ from snowpr.records.change import Change
 class ChangeKind(TaskKind):
     name = "change"
     uses_writer = True
+    can_be_hardened = True
     exports = ("harbor", "swebench")
 
     def candidates(self, benchmark: Benchmark, changes: Sequence[Change]) -> list[Change]:

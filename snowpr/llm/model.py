@@ -152,6 +152,14 @@ class Conversation:
             lambda reply: check(parse_json_reply(answer_type, reply.text)),
         )
 
+    def corrected(self, answer: F, check: Callable[[F], F]) -> F:
+        """Returns an answer that `check` accepts: this one, or else one that is asked for anew."""
+        try:
+            return check(answer)
+        except UnusableReply as fault:
+            self.say("again", fault=fault)
+            return self.ask(type(answer), check)
+
     def step(self, tools: Sequence[Body]) -> Message:
         """Asks for the next message, which may call these tools."""
         self._exchange({"tools": tools}, require_content)

@@ -27,7 +27,8 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
     earlier = task.proved
     attempts = tuple(map(_attempt, trials))
     failures = tuple(_failures(task, trials))
-    is_same_task = earlier and earlier.revision == task.revision and not earlier.awaits_trials
+    is_same_task = earlier and earlier.own_revision == task.own_revision
+    is_same_task = earlier and is_same_task and not earlier.awaits_trials
     if earlier and is_same_task:
         failures = tuple(_with_earlier_reading(failure, earlier) for failure in failures)
     unfair = earlier.unfair_revisions if earlier else ()
@@ -39,6 +40,7 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
         trials=sum(attempt.verdict != "error" for attempt in attempts),
         passed=sum(attempt.verdict == "pass" for attempt in attempts),
         revision=task.revision,
+        own_revision=task.own_revision,
         grading_digest=task.grading_digest,
         attempts=attempts,
         failures=failures,
@@ -94,9 +96,10 @@ def _attempt(trial: StoredTrial) -> BlindTrial:
         is_copy=grade.is_copy or work.harness == "reference",
         flags=(*grade.flags, *work.flags),
     )
-    if attempt.is_solution:
-        return attempt.replace(diff=decode(trial.folder.diff.read_bytes()))
-    return attempt
+    if (grade.own_verdict or grade.verdict) != "pass" or attempt.is_copy or attempt.flags:
+        return attempt
+    diff = decode(trial.folder.diff.read_bytes()) if attempt.is_solution else ""
+    return attempt.replace(passes_own_cases=True, diff=diff)
 
 
 def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
@@ -111,15 +114,19 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
                 if case.outcome != "passed":
                     failed[case.id][position] = case
     visible = _visible_cases(task)
+    known = {case: test.ground for test in task.hardened_tests for case in test.ids}
+    known |= dict.fromkeys(visible, Ground(source="existing-test"))
     for cases in _groups(task, failed, visible):
         results = [failed[case] for case in cases]
         messages = dict.fromkeys(_message(case) for result in results for case in result.values())
+        ground = known[cases[0]] if known.keys() >= set(cases) else None
         yield Failure(
             cases=tuple(cases),
             message="\n\n".join([*messages][:_MOST_MESSAGES]),
             trials=tuple(sorted({position for result in results for position in result})),
             is_shared=any(_is_shared(result, solvers) for result in results),
-            ground=Ground(source="existing-test") if visible.issuperset(cases) else None,
+            ground=ground,
+            has_own_ground=ground is not None,
         )
 
 

@@ -3,7 +3,6 @@
 The model is the one under `[llm.prover]`. Where it finds no ground, it proposes a repair.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +13,7 @@ from snowpr.checks import with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.llm.messages import LlmSchema
 from snowpr.llm.model import Conversation, Model, UnusableReply
-from snowpr.llm.prompts import INVISIBLE
+from snowpr.llm.quotes import quote_fault
 from snowpr.llm.tool_loop import opening_room, run_tool_loop
 from snowpr.prompt_context.change import context_of_task
 from snowpr.prompt_context.tools import RepositoryTools, repository_path
@@ -30,10 +29,7 @@ _FAILURES_AT_ONCE = 10
 _MOST_NAMED_CASES = 20
 _MOST_SOLUTIONS = 3
 _SHARE_OF_SOLUTIONS = 0.2
-# A word or two is in any text, and demands nothing.
-_LEAST_QUOTE = 12
 _MAX_REQUIREMENT_LENGTH = 600
-_LAYOUT = re.compile(rf"[\s`*{INVISIBLE}]+")
 
 
 class Reading(LlmSchema):
@@ -60,14 +56,14 @@ class Explanation:
 
 
 def to_explain(proof: Proof) -> list[Failure]:
-    """Returns the failures that need a model. An existing test is its own ground."""
-    return [f for f in proof.failures if not (f.ground and f.ground.source == "existing-test")]
+    """Returns the failures that need a model. An existing or hardened test has its ground."""
+    return [failure for failure in proof.failures if not failure.has_own_ground]
 
 
 def inputs(model: Model, proof: Proof) -> str:
     """Returns a digest of all that an explanation depends on."""
     failures = [(failure.cases, failure.message) for failure in to_explain(proof)]
-    return model.digest(proof.revision, failures)
+    return model.digest(proof.own_revision, failures)
 
 
 def explain(benchmark: Benchmark, model: Model, task: Task, proof: Proof) -> Explanation:
@@ -110,12 +106,7 @@ class _Reader:
         self._change.open(conversation, room, steps=budget.steps, **values)
         tools = RepositoryTools(self._benchmark.store, {"base": trees.base, "merged": trees.merged})
         answer = run_tool_loop(conversation, tools.tools, ProverAnswer, budget.steps, budget.tokens)
-        check = partial(self._checked, failures)
-        try:
-            check(answer)
-        except UnusableReply as fault:
-            conversation.say("again", fault=fault)
-            answer = conversation.ask(ProverAnswer, check)
+        answer = conversation.corrected(answer, partial(self._checked, failures))
         return answer, conversation.provenance(inputs(self._model, self._proof))
 
     def _solutions(self, failures: Sequence[Failure], room: int) -> str:
@@ -154,11 +145,7 @@ class _Reader:
             if (place := repository_path(reading.path)) not in self._base:
                 return f"The base has no file {reading.path!r}, so no solver could read it."
             text = self._base.text(place)
-        if len(quote := _LAYOUT.sub("", reading.quote)) < _LEAST_QUOTE:
-            return "Quote a whole sentence, or whole lines of code."
-        if quote not in _LAYOUT.sub("", text):
-            return f"The quote is not in {place}. Copy it exactly, or give another finding."
-        return None
+        return quote_fault(reading.quote, text, place)
 
     def _requirement_fault(self, requirement: str) -> str | None:
         requirement = _one_line(requirement)

@@ -21,6 +21,8 @@ class BlindTrial(Record):
     verdict: Verdict
     reason: str
     usd: float | None = None
+    passes_own_cases: bool = False
+    """It passes the change's own cases, and is neither a copy nor flagged."""
     is_copy: bool = False
     """It has the real fix's own wording, so its pass shows nothing about the description."""
     flags: tuple[str, ...] = ()
@@ -36,8 +38,9 @@ class BlindTrial(Record):
 class Ground(Record):
     """What entitles a case to expect what it does. SnowPR has found each quote in its source."""
 
-    source: Literal["description", "workspace", "existing-test"]
-    """`existing-test` needs no quote: the agent had that very test, and could have run it."""
+    source: Literal["description", "workspace", "existing-test", "base", "oracle"]
+    """`existing-test` needs no quote: the agent had that very test, and could have run it. The last
+    two are for hardened cases: the base passes it, or the quoted line runs an outside reference."""
     quote: str = ""
     path: str = ""
     """The workspace's file that holds the quote."""
@@ -53,6 +56,8 @@ class Failure(Record):
     is_shared: bool = False
     """Every solver failed in this same way, which is the usual sign of an unstated demand."""
     ground: Ground | None = None
+    has_own_ground: bool = False
+    """Its cases are existing or hardened ones, so no model is asked."""
     is_unfair: bool = False
     """A model found no ground. With neither this nor a ground, no model has read the failure."""
     explanation: str = ""
@@ -82,6 +87,8 @@ class Proof(Record):
     passed: int
     """Those that passed, with copies of the real fix."""
     revision: str
+    own_revision: str = ""
+    """The revision without hardened cases. Trials are graded again when only those change."""
     grading_digest: str = ""
     attempts: tuple[BlindTrial, ...] = ()
     failures: tuple[Failure, ...] = ()

@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 from snowpr.records.audit import AdversaryResult, Audit, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, Origin, Traits
+from snowpr.records.hardening import HardenedTest, Hardening
 from snowpr.records.proof import Proof
 from snowpr.records.review import (
     MAIN,
@@ -125,6 +126,7 @@ class Task(Document):
     audited: Audit | None = None
     challenged: AdversaryResult | None = None
     proved: Proof | None = None
+    hardening: Hardening | None = None
     stages: dict[str, StageRecord] = {}
     """The records of any other stages, by name. They are no part of the revision."""
     resolutions: tuple[Resolution, ...] = ()
@@ -233,7 +235,22 @@ class Task(Document):
 
     @property
     def graded_ids(self) -> list[str]:
-        return [*(case.id for case in self.cases.new), *self.regression_ids]
+        hardened = (case for test in self.hardened_tests for case in test.ids)
+        return [*(case.id for case in self.cases.new), *hardened, *self.regression_ids]
+
+    @property
+    def trees_digest(self) -> str:
+        """A digest of all that a hardened test runs on."""
+        return digest(self.trees, self.suite.environment if self.suite else None)[:16]
+
+    @property
+    def hardened_tests(self) -> list[HardenedTest]:
+        """Those that were tried on its present trees, without the cases that were set aside."""
+        if not self.hardening or self.hardening.trees != self.trees_digest:
+            return []
+        withheld = {case.id for case in self.withheld}
+        tests = (test.with_only(set(test.ids) - withheld) for test in self.hardening.tests)
+        return [test for test in tests if test.cases]
 
     @property
     def coverage(self) -> Coverage:
@@ -262,7 +279,17 @@ class Task(Document):
         return digest(self._hidden_digest, self.description.text)
 
     @property
+    def own_revision(self) -> str:
+        """The revision that it would have without its hardened cases."""
+        return digest(self._own_digest, self.description.text)
+
+    @property
     def _hidden_digest(self) -> str:
+        hardened = [(test.files, test.ids, test.is_bonus) for test in self.hardened_tests]
+        return digest(self._own_digest, hardened) if hardened else self._own_digest
+
+    @property
+    def _own_digest(self) -> str:
         environment, cases = self.suite.environment if self.suite else None, self.cases
         ids = [sorted(case.id for case in kind) for kind in (cases.new, cases.regression)]
         graded = digest(self.trees, self.sides, environment, ids)

@@ -33,7 +33,7 @@ class Trial(Document):
 
 class GradedCase(Record):
     id: str
-    kind: Literal["new", "fact", "regression"]
+    kind: Literal["new", "fact", "hardened", "regression"]
     """A fact is a case that the task's kind works out itself, with no test run."""
     outcome: Outcome
     seconds: float = 0
@@ -75,8 +75,12 @@ class Grade(Document):
     task: str
     verdict: Verdict
     reason: str
+    own_verdict: Verdict | None = None
+    """The verdict without the hardened cases. None if the task has none that count."""
+    bonus: tuple[GradedCase, ...] = ()
+    """Hardened cases that the real fix fails. They never alter the verdict."""
     partial_credit: float | None = None
-    """The share of new cases and facts that passed. None with the verdict `error`."""
+    """The share of new cases, hardened ones and facts that passed. None with an `error`."""
     cases: tuple[GradedCase, ...] = ()
     """Those that run first, and of the other existing tests those that did not pass."""
     coverage: Coverage | None = None

@@ -76,13 +76,15 @@ def prompt_of(resolved: ResolvedAgent, task: Task, data: DataFiles) -> str:
     return kind_of(task).instruction(task, data, resolved.agent.preamble, skills)
 
 
-def attempt(resolved: ResolvedAgent, number: int, source: TaskSource) -> AttemptResult:
-    """Runs the agent. A fault of the machine is recorded in the result, and not raised.
+def attempt(
+    resolved: ResolvedAgent, number: int, source: TaskSource, prompt: str | None = None
+) -> AttemptResult:
+    """Runs the agent, by default on the task. A fault of the machine is recorded, and not raised.
 
     If the agent may have failed by its own doing, it is probed at once and on this machine. An
     earlier probe proves nothing, since an outage can begin at any moment.
     """
-    run = _Attempt(resolved, number, source)
+    run = _Attempt(resolved, number, source, prompt)
     result = run.run()
     if not (result.disputed_tree and run.suspicion):
         return result

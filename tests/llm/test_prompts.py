@@ -5,6 +5,7 @@ import pytest
 from snowpr.auditing import adversary
 from snowpr.drafting import writer
 from snowpr.errors import InputError
+from snowpr.hardening import reading
 from snowpr.llm.messages import schema
 from snowpr.llm.prompts import Prompt, fence
 from snowpr.proving import grounds
@@ -18,6 +19,7 @@ FORMS = {
     "writer": writer.Draft,
     "auditor": adversary.AdversaryAnswer,
     "prover": grounds.ProverAnswer,
+    "verifier": reading.VerifierAnswer,
 }
 
 
@@ -50,6 +52,7 @@ def test_the_digest_covers_the_parts_that_a_prompt_uses(tmp_path):
         "writer": True,
         "auditor": True,
         "prover": True,
+        "verifier": True,
     }
 
 

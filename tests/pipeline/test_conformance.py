@@ -62,14 +62,16 @@ def benchmark(built):
 @pytest.mark.parametrize("stage", [*installed_stages(), ListFiles()], ids=lambda stage: stage.name)
 def test_a_stage_can_travel_and_says_what_is_due_without_doing_anything(stage, benchmark, server):
     assert type(pickle.loads(pickle.dumps(stage))) is type(stage) and not vars(stage)
-    server.config(benchmark.home.root, "judge", "inspector", "writer", "auditor", "prover")
+    server.config(
+        benchmark.home.root, "judge", "inspector", "writer", "auditor", "prover", "verifier"
+    )
     benchmark = Benchmark.open(benchmark.home.root)
     before = benchmark.tasks.versions()
     with open_driver(benchmark) as driver:
         item = driver.item(benchmark.changes.find("shop-1"))
-        # The task is drafted and checked, and has no checklist and no proof.
-        is_done = stage.name in ("draft", "check", "checklist-audit", "prover")
-        assert stage.is_due(stage.subject(item), driver.context) != is_done
+        # The task is drafted and checked. It has no checklist, and no agent is named.
+        is_due = stage.name in ("judge", "inspector", "writer", "audit", "auditor", "list-files")
+        assert stage.is_due(stage.subject(item), driver.context) == is_due
         assert (stage.estimate([item], driver.context).most > 0) == bool(stage.model)
     assert benchmark.tasks.versions() == before and not server.headers
 
@@ -90,10 +92,12 @@ def test_the_built_in_stages_are_entry_points_in_this_order():
         "check",
         "writer",
         "audit",
+        "harden",
         "checklist-audit",
         "auditor",
         "prove",
         "prover",
+        "hardener",
     ]
     assert [stage.name for stage in installed_stages()] == names
     assert STAGES.names() == sorted(names)
@@ -103,7 +107,7 @@ def test_a_new_draft_replaces_every_field_that_no_reviewer_or_other_stage_owns()
     fixed = {"format", "id", "variant"}
     reviewers = {"description", "variants", "labels", "checklist", "withheld"}
     reviewers |= {"resolutions", "decisions", "log"}
-    other_stages = {"written", "audited", "probed", "challenged", "proved", "stages"}
+    other_stages = {"written", "audited", "probed", "challenged", "proved", "hardening", "stages"}
     assert set(DraftStage.fields) == Task.model_fields.keys() - fixed - reviewers - other_stages
     assert set(CheckStage.fields) <= set(DraftStage.fields)
 

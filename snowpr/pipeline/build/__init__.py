@@ -1,4 +1,4 @@
-"""The commands `build`, `draft`, `check`, `audit` and `prove`, which each run some stages."""
+"""The commands `build`, `draft`, `check`, `audit`, `prove` and `harden`. Each runs some stages."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,6 @@ from snowpr.mining.window import Window
 from snowpr.pipeline.build import selection
 from snowpr.pipeline.build.driver import StageDriver, open_driver
 from snowpr.pipeline.build.screening_stages import InspectorStage, JudgeStage
-from snowpr.pipeline.build.solvers import Solvers, solvers_for_prove
 from snowpr.pipeline.build.stage import AnyStage, Candidate, StageReport
 from snowpr.pipeline.build.task_stages import CheckStage
 from snowpr.progress import SILENT, Progress
@@ -55,13 +54,13 @@ def build(
     `kinds` names the kinds of task to build. By default those are `change` and the authored ones.
     """
     wanted = selection.kinds_named(kinds)
-    if solvers := Solvers.named(benchmark):
-        solvers.require_runnable(on_cluster=cluster is not None)
+    agents = selection.agents_to_build(benchmark, audit)
+    agents.require_runnable(benchmark, cluster)
     mined = mine(benchmark, window, progress, github=github)
     changes = selection.in_window(benchmark, window, mined)
-    stages = selection.stages_after_screening(audit, prove=solvers is not None)
+    stages = selection.stages_after_screening(audit, agents)
     with open_driver(
-        benchmark, repeats=repeats, solvers=solvers, jobs=jobs, cluster=cluster, progress=progress
+        benchmark, repeats=repeats, agents=agents, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
         to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
         driver.run([JudgeStage()], to_screen)
@@ -143,15 +142,38 @@ def prove(
 
     Returns all the tasks, also those whose proof was complete already.
     """
-    solvers = solvers_for_prove(benchmark, agents, trials)
-    solvers.require_runnable(on_cluster=cluster is not None)
-    tasks = selection.to_prove(benchmark, ids)
+    solvers = selection.agents_to_prove(benchmark, agents, trials)
+    solvers.require_runnable(benchmark, cluster)
+    tasks = selection.sound_tasks(benchmark, ids, "proved")
     with open_driver(
-        benchmark, solvers=solvers, jobs=jobs, cluster=cluster, progress=progress
+        benchmark, agents=solvers, jobs=jobs, cluster=cluster, progress=progress
     ) as driver:
-        due = selection.due_tasks(driver, selection.PROOF_STAGES, tasks)
-        driver.run(selection.PROOF_STAGES, due, "Proving")
-        return StagesResult(driver.tasks(tasks), _reports(driver, selection.PROOF_STAGES))
+        return _run_if_due(driver, selection.PROOF_STAGES, tasks, "Proving")
+
+
+def harden(
+    benchmark: Benchmark,
+    ids: Sequence[str] = (),
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> StagesResult:
+    """Adds cases that catch wrong solutions, to approved tasks too. Returns all the tasks."""
+    agents = selection.agents_to_harden(benchmark)
+    agents.require_runnable(benchmark, cluster)
+    tasks = selection.sound_tasks(benchmark, ids, "hardened")
+    with open_driver(
+        benchmark, anew="harden", agents=agents, jobs=jobs, cluster=cluster, progress=progress
+    ) as driver:
+        return _run_if_due(driver, selection.hardening_stages(agents), tasks, "Hardening")
+
+
+def _run_if_due(
+    driver: StageDriver, stages: Sequence[AnyStage], tasks: Sequence[Task], label: str
+) -> StagesResult:
+    driver.run(stages, selection.due_tasks(driver, stages, tasks), label)
+    return StagesResult(driver.tasks(tasks), _reports(driver, stages))
 
 
 def _run(

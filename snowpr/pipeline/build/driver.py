@@ -10,7 +10,7 @@ from snowpr.checks import DEFAULT_REPEATS
 from snowpr.drafting import problem_from
 from snowpr.errors import BrokenEnvironment, NoAnswer, SnowPRError
 from snowpr.git.command import GitError
-from snowpr.pipeline.build.solvers import Solvers
+from snowpr.pipeline.build.solvers import StageAgents
 from snowpr.pipeline.build.stage import (
     AnyStage,
     BuildItem,
@@ -88,12 +88,11 @@ class StageDriver:
         phases = _phases(stages)
         for _ in range(MOST_ROUNDS):
             self._editors = {}
-            for number, phase in enumerate(phases):
-                later = [stage for later_phase in phases[number + 1 :] for stage in later_phase]
+            for phase in phases:
                 if phase[0].only_asks_model:
                     self._ask_model(phase[0], candidates)
                 else:
-                    self._work_on_tasks(phase, later, candidates, label or phase[0].label)
+                    self._work_on_tasks(phase, stages, candidates, label or phase[0].label)
                 label = ""
             self.context.anew = frozenset()
             # An edit can make an earlier stage due again. A broken environment would only recur.
@@ -133,7 +132,7 @@ class StageDriver:
     def _work_on_tasks(
         self,
         phase: Sequence[AnyStage],
-        later: Sequence[AnyStage],
+        stages: Sequence[AnyStage],
         candidates: Sequence[Candidate],
         label: str,
     ) -> None:
@@ -149,7 +148,7 @@ class StageDriver:
                     [job] = stage.jobs([stage.subject(item)], self.context)
                     self._attempt(stage, item, job)
                     item = self.item(item.candidate)
-            self._forget_runs(item, later)
+            self._forget_runs(item, stages)
             return f"{task_id}: {item.task.state if item.task else 'no task'}"
 
         if cluster := self.context.cluster:
@@ -205,14 +204,14 @@ class StageDriver:
             where = where_raised(error, type(stage).__module__)
             self.report(stage).unanswered[item.candidate.id] = f"It raised {cause}. {where}"
 
-    def _forget_runs(self, item: BuildItem, later: Sequence[AnyStage]) -> None:
-        """Deletes the test runs that were kept for resuming, unless a later stage can use them.
+    def _forget_runs(self, item: BuildItem, stages: Sequence[AnyStage]) -> None:
+        """Deletes the test runs that were kept for resuming, unless a stage can still use them.
 
         Whoever asks again after that wants the tests to run again.
         """
         if item.task is None or item.task.state_before_review == "unchecked":
             return
-        if not any(self.is_due(stage, item) for stage in later if not stage.model):
+        if not any(self.is_due(stage, item) for stage in stages if not stage.model):
             remove_folder(self.benchmark.home.runs(item.task.id))
 
 
@@ -223,7 +222,7 @@ def open_driver(
     anew: str | None = None,
     repeats: int = DEFAULT_REPEATS,
     mutants: int | None = None,
-    solvers: Solvers | None = None,
+    agents: StageAgents | None = None,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
@@ -236,7 +235,9 @@ def open_driver(
         benchmark.runner_contexts.reused(),
     ):
         forced = frozenset([anew] if anew else [])
-        context = StageContext(benchmark, models, workers, repeats, mutants, forced, solvers)
+        context = StageContext(
+            benchmark, models, workers, repeats, mutants, forced, agents or StageAgents()
+        )
         yield StageDriver(context, jobs, progress)
 
 

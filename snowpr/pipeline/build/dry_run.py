@@ -10,7 +10,6 @@ from snowpr.pipeline.build import selection
 from snowpr.pipeline.build.driver import StageDriver, open_driver
 from snowpr.pipeline.build.proof_stages import SolveStage
 from snowpr.pipeline.build.screening_stages import InspectorStage, JudgeStage
-from snowpr.pipeline.build.solvers import Solvers, solvers_for_prove
 from snowpr.pipeline.build.stage import AnyStage, BuildItem, Candidate
 from snowpr.pipeline.build.task_stages import CheckStage, DraftStage
 from snowpr.records.base import Record
@@ -64,9 +63,17 @@ def audit(benchmark: Benchmark, ids: Sequence[str]) -> DryRun:
 def prove(
     benchmark: Benchmark, agents: Sequence[str], ids: Sequence[str], trials: int | None
 ) -> DryRun:
-    with open_driver(benchmark, solvers=solvers_for_prove(benchmark, agents, trials)) as driver:
-        tasks = selection.to_prove(benchmark, ids)
+    solvers = selection.agents_to_prove(benchmark, agents, trials)
+    with open_driver(benchmark, agents=solvers) as driver:
+        tasks = selection.sound_tasks(benchmark, ids, "proved")
         return _add_stages(DryRun(), driver, selection.PROOF_STAGES, tasks)
+
+
+def harden(benchmark: Benchmark, ids: Sequence[str]) -> DryRun:
+    agents = selection.agents_to_harden(benchmark)
+    with open_driver(benchmark, anew="harden", agents=agents) as driver:
+        tasks = selection.sound_tasks(benchmark, ids, "hardened")
+        return _add_stages(DryRun(), driver, selection.hardening_stages(agents), tasks)
 
 
 def build(
@@ -80,10 +87,10 @@ def build(
     """It has to mine. It counts as if the judge rejected no candidate, and the inspector many."""
     wanted = selection.kinds_named(kinds)
     changes = selection.in_window(benchmark, window, mine(benchmark, window))
-    solvers = Solvers.named(benchmark)
-    stages, plan = selection.stages_after_screening(audit, prove=solvers is not None), DryRun()
+    agents = selection.agents_to_build(benchmark, audit)
+    stages, plan = selection.stages_after_screening(audit, agents), DryRun()
     built = set(benchmark.tasks.ids())
-    with open_driver(benchmark, repeats=repeats, solvers=solvers) as driver:
+    with open_driver(benchmark, repeats=repeats, agents=agents) as driver:
         to_screen, tasks = selection.of_kinds(driver, stages, wanted, changes, limit)
         waiting = selection.to_build(driver, stages, to_screen)
         _add_stages(plan, driver, [JudgeStage()], to_screen)

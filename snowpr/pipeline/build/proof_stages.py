@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from snowpr.errors import Conflict
+from snowpr.errors import Conflict, NoAnswer
 from snowpr.pipeline.build.stage import BuildItem, Stage, StageContext, Tokens
 from snowpr.pipeline.build.tokens import prompt_tokens
-from snowpr.pipeline.execution.workers import LocalWorkers
 from snowpr.proving import evidence, grounds, repair
 from snowpr.proving.grounds import Explanation
 from snowpr.records.proof import Proof
@@ -21,20 +20,22 @@ class SolveStage(Stage[Proof]):
 
     name, order, label = "prove", 90, "Proving"
 
-    def why_skipped(self, context: StageContext) -> str | None:
-        return None if context.solvers else "no agents are configured under [prove]"
-
     def is_due(self, task: Task, context: StageContext) -> bool:
         if task.state not in ("draft", "approved"):
             return False
-        proof = task.proof
-        if proof is None or proof.awaits_trials or proof.grading_digest != task.grading_digest:
-            return True
-        return bool(context.solvers and not context.solvers.have_tried(proof))
+        proof = task.proved
+        if proof is None or proof.awaits_trials or proof.own_revision != task.own_revision:
+            return bool(context.agents.solvers)
+        # With other hardened cases or existing tests, the same trials are graded again.
+        is_regraded = proof.grading_digest != task.grading_digest
+        return is_regraded or not context.blind_trials.are_complete(task, proof)
+
+    def is_due_for_new_tasks(self, context: StageContext) -> bool:
+        return bool(context.agents.solvers)
 
     def run(self, task: Task, context: StageContext) -> Proof:
-        assert context.solvers
-        trials = context.solvers.solve(task, context.cluster or LocalWorkers(1), context.models)
+        if not (trials := context.blind_trials.solve(task)):
+            raise NoAnswer("The trials of its proof are gone.", "Run `snowpr prove`.")
         return evidence.proof_from(task, trials)
 
     def merge(self, stored: Task, seen: Task, record: Proof, context: StageContext) -> Task:

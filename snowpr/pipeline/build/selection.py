@@ -20,9 +20,11 @@ from snowpr.logs import LOGGER
 from snowpr.mining import MiningResult
 from snowpr.mining.window import Window
 from snowpr.pipeline.build.driver import StageDriver
+from snowpr.pipeline.build.hardening_stages import HardenerStage, HardenStage
 from snowpr.pipeline.build.proof_stages import ExplainStage, SolveStage
 from snowpr.pipeline.build.ranking import best_first
 from snowpr.pipeline.build.screening_stages import InspectorStage
+from snowpr.pipeline.build.solvers import StageAgents
 from snowpr.pipeline.build.stage import AnyStage, Candidate, installed_stages
 from snowpr.pipeline.build.task_stages import (
     AdversaryStage,
@@ -43,11 +45,35 @@ INSPECTIONS_PER_TASK = 8
 """The most that `build` spends on finding each task. A harsh model would go through them all."""
 
 
-def stages_after_screening(audit: bool, prove: bool) -> list[AnyStage]:
+def stages_after_screening(audit: bool, agents: StageAgents) -> list[AnyStage]:
     """Returns the stages that `build` takes each chosen candidate through."""
-    left_out = {"judge", "inspector", *(stage.name for stage in AUDIT_STAGES if not audit)}
-    left_out |= set() if prove else {SolveStage.name, ExplainStage.name}
+    left_out = {"judge", "inspector"}
+    left_out |= set() if audit else {stage.name for stage in (*AUDIT_STAGES, HardenStage())}
+    left_out |= set() if agents.solvers else {ExplainStage.name}
+    left_out |= set() if agents.hardener else {HardenerStage.name}
     return [stage for stage in installed_stages() if stage.name not in left_out]
+
+
+def agents_to_build(benchmark: Benchmark, audit: bool) -> StageAgents:
+    return StageAgents.named(benchmark, hardener=benchmark.config.harden.agent if audit else None)
+
+
+def agents_to_prove(benchmark: Benchmark, names: Sequence[str], trials: int | None) -> StageAgents:
+    if (agents := StageAgents.named(benchmark, names, trials)).solvers:
+        return agents
+    raise InputError("No agent is named.", "Name one with --agent, or as `agents` under [prove].")
+
+
+def agents_to_harden(benchmark: Benchmark) -> StageAgents:
+    """With no agent to study them, no solutions are paid for."""
+    name = benchmark.config.harden.agent
+    return StageAgents.named(benchmark, hardener=name) if name else StageAgents()
+
+
+def hardening_stages(agents: StageAgents) -> list[AnyStage]:
+    """Returns the stages of `harden`. An agent needs solutions, so it proves the tasks too."""
+    explaining = [ExplainStage()] if agents.solvers else []
+    return [CheckStage(), HardenStage(), SolveStage(), *explaining, HardenerStage()]
 
 
 def candidates(benchmark: Benchmark, ids: Sequence[str] = ()) -> list[Change]:
@@ -215,7 +241,7 @@ def to_audit(driver: StageDriver, ids: Sequence[str]) -> list[Candidate]:
     return list({task.id: task for task in tasks}.values())
 
 
-def to_prove(benchmark: Benchmark, ids: Sequence[str]) -> list[Task]:
+def sound_tasks(benchmark: Benchmark, ids: Sequence[str], verb: str) -> list[Task]:
     """Returns these tasks or, with no ids, all that pass their checks and are not rejected."""
 
     def awaits_check(task: Task) -> bool:
@@ -232,7 +258,7 @@ def to_prove(benchmark: Benchmark, ids: Sequence[str]) -> list[Task]:
     for task in named.values():
         require_unrejected(task)
         if not awaits_check(task):
-            require_sound(task, "proved")
+            require_sound(task, verb)
     return list(named.values())
 
 

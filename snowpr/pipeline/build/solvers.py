@@ -1,12 +1,13 @@
-"""The agents that solve tasks blind for a proof.
+"""The agents that prove and harden tasks, and the trials that they make for that.
 
-Their trials are kept apart from those of `run`. A task is repaired until they fail it only
-fairly, so a score from them would flatter these agents.
+These trials are kept apart from those of `run`. A task is fitted to them, so a score from them
+would be biased.
 """
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle, islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import TaskSource, benchmark_source
@@ -27,95 +28,125 @@ from snowpr.trials.resolved_agent import ResolvedAgent, resolve_agent
 
 
 @dataclass(frozen=True)
-class Solvers:
-    """Some agents, and how often each is to try a task."""
+class StageAgents:
+    """The agents that one command may start. By default there are none."""
 
-    benchmark: Benchmark
-    agents: Sequence[ResolvedAgent]
-    trials: int
+    solvers: Sequence[ResolvedAgent] = ()
+    trials: int = 0
+    """How often each solver tries a task."""
+    hardener: ResolvedAgent | None = None
 
     @classmethod
     def named(
-        cls, benchmark: Benchmark, names: Sequence[str] = (), trials: int | None = None
-    ) -> "Solvers | None":
-        """Takes what is not given from [prove]. Returns None if no agent is named there either."""
-        settings = benchmark.config.prove
-        if not (names := [*dict.fromkeys(names or settings.agents)]):
-            return None
-        agents = [resolve_agent(benchmark, name, None, is_sandboxed=True) for name in names]
-        for resolved in agents:
-            if resolved.agent.variant != MAIN:
-                raise InputError(
-                    f"[agents.{resolved.name}] has a `variant`, and a proof is of the main text.",
-                    "Name an agent without one.",
-                )
-        llms = (resolved.agent.llm for resolved in agents)
+        cls,
+        benchmark: Benchmark,
+        solvers: Sequence[str] = (),
+        trials: int | None = None,
+        hardener: str | None = None,
+    ) -> "StageAgents":
+        """Takes the solvers and their trials from [prove], unless they are given."""
+        settings, resolve = benchmark.config.prove, partial(_resolved, benchmark)
+        agents = cls(
+            solvers=[*map(resolve, dict.fromkeys(solvers or settings.agents))],
+            trials=trials or settings.trials,
+            hardener=resolve(hardener) if hardener else None,
+        )
+        llms = (resolved.agent.llm for resolved in agents.solvers)
         if len({tuple(server_command(llm)) for llm in llms if llm.serve}) > 1:
             raise InputError(
                 "These agents `serve` different models, and only one can be served at a time.",
                 "Prove with one after the other. The evidence adds up.",
             )
-        return cls(benchmark, agents, trials or settings.trials)
+        return agents
 
-    def require_runnable(self, on_cluster: bool) -> None:
+    def require_runnable(self, benchmark: Benchmark, cluster: str | None) -> None:
         """Raises now for what would otherwise stop a build after its drafts."""
-        for resolved in self.agents:
-            require_runnable(resolved, self.benchmark.machine, on_cluster)
+        for resolved in filter(None, (*self.solvers, self.hardener)):
+            require_runnable(resolved, benchmark.machine, on_cluster=cluster is not None)
 
-    def have_tried(self, proof: Proof) -> bool:
-        """Tells whether the proof has a verdict for each of their trials."""
+
+@dataclass(frozen=True)
+class BlindTrials:
+    """Runs the agents of one command, and never pays twice for the same trial."""
+
+    benchmark: Benchmark
+    agents: StageAgents
+    workers: Workers
+    models: Models
+
+    def are_complete(self, task: Task, proof: Proof) -> bool:
+        """Tells whether the proof has a verdict for each trial that the solvers are to make."""
         graded = (attempt for attempt in proof.attempts if attempt.verdict != "error")
         done = {(attempt.agent, attempt.definition, attempt.number) for attempt in graded}
-        return all((a.name, a.definition, number) in done for a, number in self._wanted())
+        return all((a.name, a.definition, number) in done for a, number in self._wanted(task))
 
-    def solve(self, task: Task, workers: Workers, models: Models) -> list[StoredTrial]:
-        """Runs the missing trials. Returns all that any agent has made of this revision, graded."""
-        kept, source = self.benchmark.proof_trials, benchmark_source(self.benchmark, task)
-        prefix = f"{task.id}.{task.revision[:12]}"
-        for resolved, number in self._wanted():
-            folder = kept.folder(resolved.name, f"{prefix}.{resolved.definition[:10]}.{number}")
-            stored = kept.get(folder)
-            if stored is None or stored.work.fault or stored.work.submission is None:
-                served = _with_server(resolved, models)
-                try:
-                    result = workers.do(partial(attempt, served, number), source)
-                except BrokenEnvironment as error:
-                    result = failed_attempt(resolved, number, source, error)
-                stored = StoredTrial(folder, self._trial(task), result.work, None)
-                kept.put(stored, result.files, kept.begin(folder))
-        trials = map(StoredTrial.read, kept.folders(pattern=f"{prefix}.*"))
-        return [_graded(trial, source, workers) for trial in trials]
+    def solve(self, task: Task) -> list[StoredTrial]:
+        """Runs the missing trials. Returns all that any agent has made of this task, graded."""
+        source = benchmark_source(self.benchmark, task)
+        prefix = f"{task.id}.{task.own_revision[:12]}"
+        for resolved, number in self._wanted(task):
+            self.attempt(resolved, source, f"{prefix}.{resolved.definition[:10]}.{number}", number)
+        folders = self.benchmark.proof_trials.folders(pattern=f"{prefix}.*")
+        return [self._graded(StoredTrial.read(folder), source) for folder in folders]
 
-    def _wanted(self) -> Iterator[tuple[ResolvedAgent, int]]:
-        return ((agent, number) for number in range(1, self.trials + 1) for agent in self.agents)
-
-    def _trial(self, task: Task) -> Trial:
-        return Trial(
-            task=task.id,
-            revision=task.revision,
+    def attempt(
+        self,
+        resolved: ResolvedAgent,
+        source: TaskSource,
+        name: str,
+        number: int = 1,
+        prompt: str | None = None,
+    ) -> StoredTrial:
+        """Returns the agent's trial of this name. It is made if it is missing, or met a fault."""
+        kept = self.benchmark.proof_trials
+        stored = kept.get(folder := kept.folder(resolved.name, name))
+        if stored and not stored.work.fault and stored.work.submission:
+            return stored
+        if (llm := resolved.agent.llm).serve:
+            served = resolved.agent.replace(llm=llm.replace(url=self.models.url(llm)))
+            resolved = replace(resolved, agent=served)
+        trial = Trial(
+            task=source.task.id,
+            revision=source.task.revision,
             benchmark=str(self.benchmark.home.root),
             release=None,
             started_at=now(),
             sandboxed=True,
             is_for_proof=True,
         )
-
-
-def solvers_for_prove(benchmark: Benchmark, names: Sequence[str], trials: int | None) -> Solvers:
-    if solvers := Solvers.named(benchmark, names, trials):
-        return solvers
-    raise InputError("No agent is named.", "Name one with --agent, or as `agents` under [prove].")
-
-
-def _with_server(resolved: ResolvedAgent, models: Models) -> ResolvedAgent:
-    """Starts the agent's model server, if it asks for one, and gives it the address."""
-    if not (llm := resolved.agent.llm).serve:
-        return resolved
-    return replace(resolved, agent=resolved.agent.replace(llm=llm.replace(url=models.url(llm))))
-
-
-def _graded(stored: StoredTrial, source: TaskSource, workers: Workers) -> StoredTrial:
-    grade = stored.grade
-    if grade and grade.verdict != "error" and grade.grading_digest == source.task.grading_digest:
+        try:
+            result = self.workers.do(partial(attempt, resolved, number, prompt=prompt), source)
+        except BrokenEnvironment as error:
+            result = failed_attempt(resolved, number, source, error)
+        stored = StoredTrial(folder, trial, result.work, None)
+        kept.put(stored, result.files, kept.begin(folder))
         return stored
-    return stored.graded(stored.trial, grade_kept(stored, source, workers.do))
+
+    def _wanted(self, task: Task) -> Iterator[tuple[ResolvedAgent, int]]:
+        """Yields each solver's trials, then a fresh one for each further round of hardening."""
+        solvers, trials = self.agents.solvers, self.agents.trials
+        yield from ((solver, number) for number in range(1, trials + 1) for solver in solvers)
+        if self.agents.hardener and task.hardening:
+            fresh = min(task.hardening.fruitful_rounds, self.benchmark.config.harden.rounds - 1)
+            for turn, solver in enumerate(islice(cycle(solvers), fresh), start=1):
+                yield solver, trials + turn
+
+    def _graded(self, stored: StoredTrial, source: TaskSource) -> StoredTrial:
+        grade = stored.grade
+        if (
+            grade
+            and grade.verdict != "error"
+            and grade.grading_digest == source.task.grading_digest
+        ):
+            return stored
+        return stored.graded(stored.trial, grade_kept(stored, source, self.workers.do))
+
+
+def _resolved(benchmark: Benchmark, name: str) -> ResolvedAgent:
+    resolved = resolve_agent(benchmark, name, None, is_sandboxed=True)
+    if resolved.agent.variant != MAIN:
+        raise InputError(
+            f"[agents.{name}] has a `variant`, and a proof is of the main description.",
+            "Name an agent without one.",
+        )
+    return resolved

@@ -30,9 +30,9 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.config.llm import ModelRole
 from snowpr.errors import MachineError
 from snowpr.llm import Models
-from snowpr.pipeline.build.solvers import Solvers
+from snowpr.pipeline.build.solvers import BlindTrials, StageAgents
 from snowpr.pipeline.execution.models import why_model_is_off
-from snowpr.pipeline.execution.workers import Workers
+from snowpr.pipeline.execution.workers import LocalWorkers, Workers
 from snowpr.plugins import Plugins
 from snowpr.records.base import digest, to_json
 from snowpr.records.change import Change
@@ -71,7 +71,7 @@ class StageContext:
     mutants: int | None = None
     anew: frozenset[str] = frozenset()
     """The names of the stages that the user asked to run again, although they are not due."""
-    solvers: Solvers | None = None
+    agents: StageAgents = field(default_factory=StageAgents)
     _computed: dict[object, object] = field(default_factory=dict)
 
     def on_worker(self, job: Callable[[TaskContext], T], task: Task) -> T:
@@ -86,6 +86,12 @@ class StageContext:
         if compute not in self._computed:
             self._computed[compute] = compute(self.benchmark)
         return cast(T, self._computed[compute])
+
+    @cached_property
+    def blind_trials(self) -> BlindTrials:
+        return BlindTrials(
+            self.benchmark, self.agents, self.cluster or LocalWorkers(1), self.models
+        )
 
     @cached_property
     def check_settings(self) -> CheckSettings:

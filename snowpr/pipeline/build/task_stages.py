@@ -298,8 +298,9 @@ def _description_to_keep(stored: Task, fresh: Task) -> Description:
 
 
 def _may_be_rewritten(task: Task, variant: str) -> bool:
-    """The writer never replaces a person's text, nor one that was approved or repaired."""
-    if variant == MAIN and task.proved and task.proved.repairs:
+    """The writer never replaces a person's text, nor one that is approved, repaired or quoted."""
+    is_quoted = any(test.ground.source == "description" for test in task.hardened_tests)
+    if variant == MAIN and (is_quoted or (task.proved and task.proved.repairs)):
         return False
     if variant in (MAIN, *task.variants):
         described = task.with_variant(variant)

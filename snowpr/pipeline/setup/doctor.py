@@ -159,7 +159,7 @@ def _models(benchmark: Benchmark) -> Diagnosis | None:
             model = models.of(role)
             # One start shows that an agent works, and each may cost money.
             if (agent := model.settings.agent) is None or agent not in tried:
-                model.probe(with_tools=role in ("inspector", "auditor", "prover"))
+                model.probe(with_tools=role in ("inspector", "auditor", "prover", "verifier"))
             tried.add(agent)
             lines.append(f"{role}: {model.settings.model}, {model.client.context:,} tokens")
             contexts.append(model.client.context)
