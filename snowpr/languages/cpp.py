@@ -58,7 +58,7 @@ class MacroDefinition(SyntaxDefinition):
         return self.name
 
     @cached_property
-    def _nodes(self) -> list[Node]:
+    def nodes(self) -> list[Node]:
         wrapped = b"void f() " + (self.content if self.kind == "case" else b"{f%s;}" % self.content)
         return [self.syntax.grammar.parse(wrapped).root_node]
 

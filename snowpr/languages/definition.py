@@ -144,7 +144,7 @@ class SyntaxDefinition:
         while before and before.is_extra:
             before = before.prev_sibling
         body_start = before.end_byte if before else body.start_byte
-        head = Span(self._nodes[0].start_byte, body_start)
+        head = Span(self.nodes[0].start_byte, body_start)
         body_span = Span(body_start, body.end_byte)
         return Block(self.name, self.signature, self.text, lambda: self.shape, head, body_span)
 
@@ -153,12 +153,12 @@ class SyntaxDefinition:
         return self._first("body")
 
     @property
-    def _nodes(self) -> list[Node]:
+    def nodes(self) -> list[Node]:
         return self.captured["whole"]
 
     @property
     def _node(self) -> Node:
-        return self._nodes[-1]
+        return self.nodes[-1]
 
     def _first(self, capture: str) -> Node | None:
         return self.captured[capture][0] if capture in self.captured else None
@@ -169,12 +169,12 @@ class SyntaxDefinition:
         left_out = self.captured.get("name", [])[:1]
         if self.kind in ("class", "suite"):
             left_out += self.captured.get("body", [])
-        return [part for node in self._nodes for part in _without(node, left_out)]
+        return [part for node in self.nodes for part in _without(node, left_out)]
 
     @property
     def _statement(self) -> Node:
         """Its first node with any `export`, `const` or `type` before it on the same line."""
-        node = self._nodes[0]
+        node = self.nodes[0]
         while (parent := node.parent) and _WRAPS.fullmatch(parent.type):
             if parent.start_point.row != node.start_point.row and "template" not in parent.type:
                 break

@@ -138,7 +138,7 @@ class CaseFile:
         named = [definition for definition in cases if definition.name == case.source.name]
         inherited = case.source.name.rpartition(".")[2]
         named += [definition for definition in cases if definition.short_name == inherited]
-        if not named or not named[0]._nodes:
+        if not named or not named[0].nodes:
             return None
         definition = named[0]
         variant = case.id.rpartition(definition.short_name)[2]
@@ -148,7 +148,7 @@ class CaseFile:
         rows = (best_row(table, variant, message, self.old) for table in tables)
         cells = [cell for row in rows for cell in row.statements(self.language)]
         flat = _Body(self, definition, variant, message)
-        body = [*cells, *flat.statements(body_of(definition._nodes[-1]))]
+        body = [*cells, *flat.statements(body_of(definition.nodes[-1]))]
         stop = self._failed(body, message)
         earlier = _squeezed(self._old_cases.get(definition.name, ""))
         new = [part.text for part in body if part.asserts and _squeezed(part.text) not in earlier]
@@ -172,8 +172,8 @@ class CaseFile:
 
     def lookup(self, name: str) -> Node | None:
         """Returns the code that defines a name in this file."""
-        found = (one for one in self._definitions if one.short_name == name and one._nodes)
-        return next((one._nodes[-1] for one in found if one.kind != "import"), None)
+        found = (one for one in self._definitions if one.short_name == name and one.nodes)
+        return next((one.nodes[-1] for one in found if one.kind != "import"), None)
 
     def _failed(self, body: Sequence[Statement], message: str) -> Statement | None:
         """Returns the statement that a message is about, by its line or else by its values."""
@@ -199,19 +199,19 @@ class CaseFile:
     def _tables(self, case: SyntaxDefinition) -> Iterator[Table]:
         for definition in self._definitions:
             if definition is case or definition.name == case.owner:
-                yield from declared_tables(definition._nodes, self.lookup)
-        yield from enclosing_tables(case._nodes[-1], self.lookup)
+                yield from declared_tables(definition.nodes, self.lookup)
+        yield from enclosing_tables(case.nodes[-1], self.lookup)
         if b"GetParam()" in case.text:
             lists = (one for one in self._definitions if one.owner == case.owner)
             found = [one for one in lists if one.text.startswith(b"INSTANTIATE")]
-            yield googletest_table(found[0]._nodes[-1]) if found else []
+            yield googletest_table(found[0].nodes[-1]) if found else []
 
     def _fixtures(self, case: SyntaxDefinition) -> Iterator[Statement]:
         """Yields the statements of `setUp`, `beforeEach` and their like."""
         for definition in self._definitions:
             is_set_up = definition.implicit and definition.kind == "function"
             if is_set_up and _is_in_scope(definition, case):
-                for node in body_of(definition._nodes[-1]):
+                for node in body_of(definition.nodes[-1]):
                     yield replace(Statement.of(node), role="fixture")
 
     def _helpers(
@@ -232,8 +232,8 @@ class CaseFile:
         # A helper may use another, which stands before it or after it.
         for helper, is_new in (*reversed(helpers), *helpers):
             if is_new and helper.short_name in words:
-                new.setdefault(helper.short_name, _declaration(helper._nodes[-1]))
-                words |= Statement.of(helper._nodes[-1]).words
+                new.setdefault(helper.short_name, _declaration(helper.nodes[-1]))
+                words |= Statement.of(helper.nodes[-1]).words
         old = [helper.short_name for helper, _ in helpers]
         if self.language == "python":
             old += [name for name in case.parameters if not _PYTEST_FIXTURES.fullmatch(name)]
@@ -281,18 +281,18 @@ class _Body:
     @cached_property
     def _first_line(self) -> int:
         """The line of the file on which the case's syntax tree starts. C++ has one for each."""
-        if self.case._nodes[-1].parent:
+        if self.case.nodes[-1].parent:
             return 1
         source = self.file.edit.new
         end = source.count(b"\n", 0, source.find(self.case.text) + len(self.case.text))
-        return 1 + end - self.case._nodes[-1].end_point.row
+        return 1 + end - self.case.nodes[-1].end_point.row
 
     def _rank(self, subtest: Node) -> tuple[bool, bool]:
         name = "".join(literals(subtest)[:1]).replace(" ", "_")
         return f"/{name}/" in f"{self.variant}/", self.file.is_new(text_of(subtest))
 
     def _lookup(self, name: str) -> Node | None:
-        parts = descendants(self.case._nodes[-1])
+        parts = descendants(self.case.nodes[-1])
         declarations = (part for part in parts if re.search("assignment|declarat|_spec", part.type))
         pattern = rf"(?:[\w<>:\[\]]+ )*{re.escape(name)}\b(?:\[\])? *(?::?=|struct|:)"
         local = (part for part in declarations if name and re.match(pattern, text_of(part)))
