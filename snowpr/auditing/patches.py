@@ -1,6 +1,8 @@
 """The adversary's `try_patch` tool, which grades each of its patches as a trial would be graded."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,8 +23,9 @@ from snowpr.llm.model import UnusableReply
 from snowpr.prompt_context.fitting import clipped
 from snowpr.prompt_context.tools import repository_path
 from snowpr.records.audit import Claim, Start
+from snowpr.records.suite import Case
 from snowpr.records.task import Task
-from snowpr.records.trial import Grade
+from snowpr.records.trial import Grade, GradedCase
 from snowpr.runners.registry import runner_named
 
 NO_SANDBOX = "there is no sandbox to run a model's code in"
@@ -100,8 +103,7 @@ class PatchGrader:
         self.tried.append(tried := GradedPatch(patch.claim, patch.start, diff, result))
         failing = [
             f"{case.id}: {case.outcome}. {clipped(case.message, _MAX_MESSAGE_LENGTH)}"
-            for case in result.cases
-            if case.outcome != "passed"
+            for case in failing_cases(result.cases, self._task.cases.graded)
         ]
         meaning = f"which {'confirms' if tried.is_confirmed else 'refutes'} `{patch.claim}`"
         if tried.is_unbuilt:
@@ -152,6 +154,21 @@ class PatchGrader:
                 raise UnusableReply(
                     f"Apart from tests, docs and comments, that is the {name} itself."
                 )
+
+
+def failing_cases(graded: Sequence[GradedCase], cases: Sequence[Case]) -> list[GradedCase]:
+    """Returns the cases that did not pass, with one of each test before any second one.
+
+    The many variants of one test would hide another test, which fails by the model's own slip.
+    """
+    sources = {case.id: str(case.source) for case in cases}
+    turns: Counter[str] = Counter()
+
+    def turn(case: GradedCase) -> int:
+        turns[source := sources.get(case.id, case.id)] += 1
+        return turns[source]
+
+    return sorted((case for case in graded if case.outcome != "passed"), key=turn)
 
 
 def _grade(start: str, files: dict[str, bytes], context: TaskContext) -> Grade:

@@ -18,6 +18,8 @@ Version = Literal["base", "merged"]
 
 _MAX_FILES = 30
 _MAX_MATCHES = 60
+# With so few matches, a model is after a definition, and would spend a step on reading it.
+_FEW_MATCHES, _LINES_AFTER = 4, 12
 _MAX_ENTRIES = 300
 _MAX_NAME_BYTES = 255
 _MAX_ARGUMENT_LENGTH = 1000
@@ -26,7 +28,10 @@ _VERSION = "`base` is before the change, and `merged` is after it."
 
 
 class Search(LlmSchema):
-    """Finds the lines that hold a literal text. It is no regular expression, and case matters."""
+    """Finds the lines that hold a literal text. It is no regular expression, and case matters.
+
+    If only a few lines hold it, the lines after each are shown too.
+    """
 
     text: str
     path: str = Field(default="", description="A folder, a file, or a pattern such as `*.py`.")
@@ -79,8 +84,10 @@ class RepositoryTools:
             if path and not self._git("grep", "-l", "-e", "", tree, "--", pathspec):
                 raise UnusableReply(f"No file in {arguments.version} matches {path}.")
             return f"No line in {arguments.version} holds it."
-        pathspecs = map(_literal_pathspec, files[:_MAX_FILES])
-        rows = self._git(*grep, "-n", tree, "--", *pathspecs).split(b"\n")[:-1]
+        where = ("-n", tree, "--", *map(_literal_pathspec, files[:_MAX_FILES]))
+        rows = self._git(*grep, *where).split(b"\n")[:-1]
+        if len(rows) <= _FEW_MATCHES:
+            rows = self._git(*grep, f"-A{_LINES_AFTER}", *where).split(b"\n")[:-1]
         shown = [
             clipped(decode(row).removeprefix(f"{tree}:").replace("\0", ":").rstrip())
             for row in rows[:_MAX_MATCHES]

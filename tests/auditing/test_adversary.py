@@ -1,9 +1,13 @@
 import pytest
 
 from snowpr import Benchmark, describe, resolve
+from snowpr.auditing.patches import failing_cases
 from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.task_stages import AdversaryStage
 from snowpr.pipeline.execution.workers import LocalWorkers
+from snowpr.records.change import CaseName
+from snowpr.records.suite import Case
+from snowpr.records.trial import GradedCase
 from snowpr.sandbox.bubblewrap import Bubblewrap
 from tests.llm.server import Raw, call, results_in, text_of
 from tests.shop import SOURCE, TESTS, ask, snowpr
@@ -32,6 +36,13 @@ def challenged(folder, server, *script, more=""):
 
 
 WRONG = patch("wrong-passes", "n - 2")
+
+
+def test_the_variants_of_one_test_do_not_hide_another_that_fails():
+    ids = [*(f"colour[{n}]" for n in range(9)), "reset"]
+    cases = [Case(id=i, unit="t", source=CaseName(path="t", name=i.split("[")[0])) for i in ids]
+    graded = [GradedCase(id=i, kind="new", outcome="failed", message="No.") for i in ids]
+    assert [case.id for case in failing_cases(graded, cases)] == [ids[0], "reset", *ids[1:9]]
 
 
 @slow

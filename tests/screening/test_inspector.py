@@ -58,6 +58,7 @@ CALLS = [
     (("search", {"text": "def half", "path": "lib"}), "No file in base matches lib."),
     (("read", {"path": "a" * 300}), "so long a name"),
     (("search", {"text": "return n"}), "src/shop/alpha.py:2:    return n + 1"),
+    (("search", {"text": "def alpha"}), "def alpha(n):\nsrc/shop/alpha.py:2:    return n + 1"),
     (("search", {"text": "def beta"}), "No line in base holds it."),
     (
         ("search", {"text": "def beta", "version": "merged", "path": "./src/"}),
@@ -87,7 +88,7 @@ CALLS = [
 def test_the_tools_read_the_base_and_the_change_and_nothing_else(four, server):
     server.config(four.path, "inspector")
     before = snapshot(four.path)
-    steps = [completion(calls=[one for one, _ in CALLS[n : n + 7]]) for n in (0, 7, 14)]
+    steps = [completion(calls=[one for one, _ in CALLS[n : n + 8]]) for n in (0, 8, 16)]
     server.script(*steps, PASS)
     said = inspection(four)
     for (asked, expected), result in zip(CALLS, results_in(server.requests[-1]), strict=True):
