@@ -76,6 +76,7 @@ def test_an_unfair_task_is_flagged_refused_repaired_and_solved_afresh(vague, ser
     [task] = ask(vague, *prove, code=1)
     assert task["proof"]["status"] == "unfair"
     assert "since it is unfair" in snowpr(vague, "approve", "shop-1", code=1).stderr
+    assert "proved unfair: shop-1" in snowpr(vague, "run", "--agent", "guess", code=2).stderr
     assert len([*vague.glob(".snowpr/proofs/guess/*")]) == 1
 
     define(vague, llm, guess=SOLVER)

@@ -16,6 +16,7 @@ from snowpr.storage import TrialFolder
 from snowpr.trials.attempt import prompt_of
 from snowpr.trials.resolved_agent import ResolvedAgent, context_baseline
 from snowpr.trials.start import reference_to
+from snowpr.words import listed
 
 
 @dataclass(frozen=True)
@@ -76,20 +77,25 @@ def _sources(
         every = chosen or [entry.id for entry in release.manifest.tasks]
         sources = [released_source(benchmark, release, task_id) for task_id in every]
         return reference_to(benchmark, version or release.folder.root.name), sources, []
+    notes = []
     if not ids:
-        states = {task.id: task.state for task in benchmark.tasks.all()}
+        tasks = [*benchmark.tasks.all()]
+        if unfair := [task.id for task in tasks if task.is_unfair and task.state == "draft"]:
+            notes.append(f"Left out, as they were proved unfair: {listed(unfair)}.")
+        states = {task.id: task.state for task in tasks if task.id not in unfair}
         wanted = (
             ("approved", "draft") if drafts or "approved" not in states.values() else ("approved",)
         )
         if not (ids := [key for key, state in states.items() if state in wanted]):
-            raise InputError("There is no task that passes its checks.", "Run `snowpr build`.")
+            message = " ".join(["There is no task that passes its checks.", *notes])
+            raise InputError(message, "Run `snowpr build`.")
     named = (find_source(benchmark, given, None) for given in ids)
     by_id = {source.task.id: source for source in named}
     for source in by_id.values():
         require_unrejected(source.task)
     unreviewed = sum(source.task.state != "approved" for source in by_id.values())
     note = f"Drafts that nobody has approved: {unreviewed} of the {len(by_id)} tasks."
-    return None, list(by_id.values()), [note] if unreviewed else []
+    return None, list(by_id.values()), [*notes, note] if unreviewed else notes
 
 
 def _tasks_for(
