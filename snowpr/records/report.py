@@ -6,6 +6,7 @@ from snowpr.records.base import Document, Record
 from snowpr.records.rubric import Aspect, Detector
 
 Interval = tuple[float, float]
+BudgetUnit = Literal["usd", "seconds"]
 
 
 class Score(Record):
@@ -40,6 +41,63 @@ class Score(Record):
     """The detectors that measured `coverage`, each with its caveats."""
     pareto: bool | None = None
     tier: int | None = None
+
+
+class HardenedScore(Record):
+    """The results of an agent, or of the merged fix, with and without the hardened cases."""
+
+    agent: str
+    tasks: int
+    hardened_tasks: int
+    own_pass_at_1: float
+    """By the PRs' own cases. A task with no hardened case counts as it does in `pass_at_1`."""
+    pass_at_1: float
+    bonus_tasks: int
+    """The tasks that have bonus cases, which the merged fix fails. The next two are over these."""
+    bonus: float | None
+    """The share of the bonus cases that a trial passes, whatever its verdict."""
+    beats_fix: float | None
+    """The share of trials that pass, and pass a bonus case too."""
+    hardened_against: int = 0
+    """The tasks that were hardened against a solution by this agent or its model."""
+
+
+class HardeningScores(Record):
+    agents: list[HardenedScore]
+    merged_fix: HardenedScore
+    """It is no agent, and takes no part in the rest of the report."""
+
+
+class BudgetCurves(Record):
+    """The share of each agent's trials that pass within a budget for one trial."""
+
+    unit: BudgetUnit
+    curves: dict[str, list[tuple[float, float]]]
+    """By agent, pairs of a budget and that share. Each is exact, but not every step is given."""
+    round_budgets: list[float]
+    """Those that every curve has a pair for."""
+    left_out: list[str]
+    """The agents for which this unit is unknown in over a fifth of the trials."""
+
+
+class Cheapest(Record):
+    """The cheapest of some agents of tier 1, and how much worse than the best it may be."""
+
+    agent: str
+    cost_per_trial: float
+    worst_gap: float
+    """The most by which another agent of tier 1 may be better, at the end of the 95% interval."""
+
+
+class CostAdvice(Record):
+    """Which agent to use where the pass rates do not decide."""
+
+    cheapest: Cheapest | None
+    """None if no cost is known, or if none is shown to be lower than another."""
+    as_good_as_best: Cheapest | None
+    """The cheapest that is shown to be at most 10 points worse than the best."""
+    left_out: list[str]
+    """The agents of tier 1 whose cost is not known."""
 
 
 class CostComparison(Record):
@@ -241,4 +299,10 @@ class Report(Document):
     coverage: list[ChecklistCoverage] = []
     caveats: dict[str, list[str]] = {}
     """For each caveat about fairness, the ids of the tasks that have it."""
+    is_saturated: bool = False
+    """The best agents pass nearly everything, which leaves no room to tell them apart."""
+    hardening: HardeningScores | None = None
+    budgets: list[BudgetCurves] = []
+    cost_advice: CostAdvice | None = None
+    """None with fewer than two agents, or fewer than six tasks in common."""
     notes: list[str]

@@ -10,9 +10,18 @@ from snowpr.errors import InputError
 from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
 from snowpr.reports import coverage, notes, wording
+from snowpr.reports.budgets import budget_curves
 from snowpr.reports.comparisons import compare_all, power, tiers
-from snowpr.reports.conclusion import Matchups, conclusion, matchups_of
+from snowpr.reports.conclusion import (
+    Matchups,
+    conclusion,
+    cost_advice,
+    matchups_of,
+    saturating,
+    saturation_warning,
+)
 from snowpr.reports.grid import AgentTrials, shared_tasks
+from snowpr.reports.hardening import bias_warning, hardening_scores
 from snowpr.reports.routing import routes
 from snowpr.reports.scores import mark_pareto_front, score_agent
 from snowpr.reports.selection import Selection, select
@@ -103,10 +112,15 @@ def build_report(
     rates = _rates_on_common_tasks(compared)
     tasks = {task for agent in agents for task in agent.revisions}
     doubts = {name: ids for name, ids in selection.caveats.items() if name not in KNOWN_UNFAIR}
+    by_name = {agent.name: agent for agent in agents}
+    advice, saturated = cost_advice(ranked, matchups), saturating(ranked)
+    hardening = hardening_scores([by_name[score.agent] for score in all_scores], selection.tasks)
     return Report(
         conclusion=[
             *notes.error_warning(real_agents),
-            *conclusion(ranked, matchups),
+            *saturation_warning(saturated),
+            *conclusion(ranked, matchups, advice),
+            *bias_warning(hardening),
             *([wording.describe_power(power_estimate)] if power_estimate else []),
             *selection.warnings,
             *notes.unfair_warning(selection.caveats),
@@ -124,6 +138,10 @@ def build_report(
             coverages[score.agent] for score in (*ranked, *unranked) if score.agent in coverages
         ],
         caveats=selection.caveats,
+        is_saturated=bool(saturated),
+        hardening=hardening,
+        budgets=list(budget_curves([by_name[score.agent] for score in ranked])),
+        cost_advice=advice,
         notes=[
             *selection.notes,
             *caveat_notes(doubts, len(tasks)),

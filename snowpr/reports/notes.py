@@ -83,8 +83,8 @@ def score_caveats(
     scores = [score for score in ranked if score.tasks]
     if too_few := [score.agent for score in unranked if not score.is_baseline]:
         yield f"With fewer than {LEAST_TASKS} tasks, and so in no comparison: {listed(too_few)}."
-    if 1 < sum(score.cost_per_trial is not None for score in scores) < len(scores):
-        yield "Routing needs a cost from every agent. --agent can choose those that have one."
+    if 0 < len(unpriced := [score.agent for score in scores if score.pareto is None]) < len(scores):
+        yield f"Left out of the advice and charts on cost, as it is unknown: {listed(unpriced)}."
     if any(score.tasks != common_tasks for score in scores):
         yield (
             f"The agents have scored trials of different tasks, and {common_tasks:,} are common to "

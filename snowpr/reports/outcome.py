@@ -47,6 +47,10 @@ class Outcome(NamedTuple):
     has_checklist: bool = False
     time_limit: float | None = None
     """The seconds that its agent had, if `run` made it."""
+    own_passed: bool | None = None
+    """Whether it passed without the hardened cases. None if its task has none."""
+    bonus: float | None = None
+    """The share of its task's bonus cases that it passed, if any were run."""
 
     @property
     def lacks_marks(self) -> bool:

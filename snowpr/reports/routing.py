@@ -30,9 +30,11 @@ def routes(agents: Sequence[AgentTrials], attributes: Mapping[str, Attributes]) 
     """Yields a route for each attribute, against always using the best agent.
 
     It is cross-validated, since a choice would always look good on the tasks that it was made from.
+    Agents whose cost is not known take no part.
     """
     import numpy
 
+    agents = [agent for agent in agents if agent.scored and agent.has_known_cost]
     names = [agent.name for agent in agents]
     costed = [
         {task: own for task, own in agent.scored.items() if own.cost is not None}
@@ -43,7 +45,7 @@ def routes(agents: Sequence[AgentTrials], attributes: Mapping[str, Attributes]) 
         for task in (costed[0] if len(agents) > 1 else ())
         if all(task in own and own[task].same_revision(costed[0][task]) for own in costed)
     ]
-    if len(tasks) < _MIN_TASKS or not all(agent.has_known_cost for agent in agents):
+    if len(tasks) < _MIN_TASKS:
         return
     random.Random(0).shuffle(tasks)
     rates, costs, trials = (

@@ -9,17 +9,17 @@ from pathlib import Path
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, release_copy_at, versions
 from snowpr.benchmark.source import open_release
-from snowpr.checks.caveats import KNOWN_UNFAIR, caveat_notes
+from snowpr.checks.caveats import CAVEATS, KNOWN_UNFAIR, OF_AUDITS, caveat_notes, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
 from snowpr.records.rubric import checklist_digest
 from snowpr.records.task import Task
 from snowpr.reports.agent_filter import filter_by_agent
 from snowpr.reports.attributes import TaskClassifier
-from snowpr.reports.fairness import fairness_caveats
 from snowpr.reports.grid import AgentTrials, group_by_agent
 from snowpr.reports.outcome import Attributes, Outcome
 from snowpr.reports.sources import Source, count_notes, read_sources
+from snowpr.reports.versions import tried_versions
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.data import DataFiles
 from snowpr.storage.files import gc_paused
@@ -41,6 +41,8 @@ class Selection:
     """What is left out, where that is so much that the conclusion must say it."""
     caveats: dict[str, list[str]] = field(default_factory=dict)
     """For each caveat about fairness, the ids of the tasks that have it."""
+    tasks: Sequence[Task] = ()
+    """Each version of a task that was tried, where its record is at hand."""
 
     @property
     def data(self) -> DataFiles:
@@ -93,12 +95,13 @@ def select(
         notes.append(f"Coverage is left out. {error}")
         outcomes = [outcome._replace(scorecard=None, has_checklist=False) for outcome in outcomes]
     by_agent = group_by_agent(outcomes)
-    caveats = fairness_caveats(by_agent, tasks, benchmark)
+    tried = tried_versions(by_agent, tasks, benchmark)
+    caveats = ids_by_caveat(tried, benchmark, only=CAVEATS.keys() - OF_AUDITS)
     # Every command that reads trials must say this. The lesser caveats are for a report alone.
     unfair = {name: ids for name, ids in caveats.items() if name in KNOWN_UNFAIR}
     notes += caveat_notes(unfair, len({outcome.task for outcome in outcomes}))
     return Selection(
-        by_agent, attributes, benchmark if tasks else None, notes, filtered.warnings, caveats
+        by_agent, attributes, benchmark if tasks else None, notes, filtered.warnings, caveats, tried
     )
 
 

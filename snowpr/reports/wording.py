@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from snowpr.records.report import (
+    BudgetUnit,
     ChecklistCoverage,
     Comparison,
     CostComparison,
@@ -38,6 +39,13 @@ def points_range(interval: Interval) -> str:
 
 def dollars(amount: float | None) -> str:
     return UNKNOWN if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
+def budget(amount: float, unit: BudgetUnit) -> str:
+    number = f"{amount:,.9f}".rstrip("0").rstrip(".")
+    if unit == "seconds":
+        return f"{number} s"
+    return f"${amount:.2f}" if 0.1 <= amount < 1 else f"${number}"
 
 
 def p_value(value: float) -> str:

@@ -45,6 +45,10 @@ def test_names_stay_text(tmp_path, visit):
         and not page.locator("img").count()
     )
     assert set(NAMES) <= set(page.locator("#pareto svg text").all_text_contents())
+    assert set(NAMES) <= set(page.locator("#budgets svg text").all_text_contents())
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert page.locator("#budgets svg text").first.bounding_box()["height"] >= 10
     assert page.locator("#grid td").all_inner_texts()[:3] == ["t0", "1/1", "0/1"]
     with (tmp_path / "r.csv").open() as file:
         assert [(score["agent"], score["tier"]) for score in csv.DictReader(file)] == [

@@ -166,9 +166,6 @@ def test_a_stray_trial_and_a_baseline_take_no_part(tmp_path):
         and found.power.tasks == 25
     )
     assert [(score.agent, score.tier, score.pareto) for score in found.agents] == [("a", 1, True), ("b", 2, True), ("reference", 1, None), ("stray", None, None), ("noop", 2, None)]  # fmt: skip
-    assert not reported(
-        tmp_path, rows("a", "1 " * 25), rows("b", "0 " * 25, 1), rows("c", "0 " * 25, 2)
-    ).routes
 
 
 def test_easier_tasks_do_not_put_an_agent_first(tmp_path):

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from itertools import groupby
 from statistics import fmean
 
-from snowpr.records.report import Comparison, ConcernScore, Report, Slice
+from snowpr.records.report import BudgetCurves, Comparison, ConcernScore, Report, Slice
 from snowpr.reports import routing, wording
 from snowpr.reports.wording import UNKNOWN, dollars, percent
 from snowpr.words import listed
 
 _PHASES = ("explore", "edit", "verify", "other")
 _MAX_PAIRS = 15
+BUDGET_TITLES = {"usd": "Pass rate within a cost", "seconds": "Pass rate within a time"}
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,16 @@ def scores(report: Report) -> Section:
 
 def details(report: Report) -> Iterator[Section]:
     """Yields the tables that follow the scores, but for those that would be empty."""
-    for table in (_costs, _comparisons, _coverage, _concerns, _variants, _routes, _phases):
-        section = table(report)
+    sections = (
+        _hardening(report),
+        _costs(report),
+        *map(_budgets, report.budgets),
+        *(
+            table(report)
+            for table in (_comparisons, _coverage, _concerns, _variants, _routes, _phases)
+        ),
+    )
+    for section in sections:
         if len(section.rows) > 1 and len(section.rows[0]) > 1:
             yield section
 
@@ -75,6 +84,36 @@ def _slice_rate(part: Slice, agent: str) -> str:
     if not (score := part.agents.get(agent)):
         return UNKNOWN
     return f"{score.pass_at_1:.0%}" + (f" of {score.tasks:,}" if score.tasks < part.tasks else "")
+
+
+def _hardening(report: Report) -> Section:
+    header = ["solutions by", "PR's own cases", "hardened", "hardened tasks"]
+    rows = [[*header, "bonus", "beats the fix", "bonus tasks"]]
+    hardening = report.hardening
+    for score in (*hardening.agents, hardening.merged_fix) if hardening else ():
+        rates = map(percent, (score.own_pass_at_1, score.pass_at_1))
+        bonus = map(percent, (score.bonus, score.beats_fix))
+        hardened = f"{score.hardened_tasks:,} of {score.tasks:,}"
+        bonus_tasks = f"{score.bonus_tasks:,}" if score.bonus_tasks else UNKNOWN
+        rows.append([score.agent, *rates, hardened, *bonus, bonus_tasks])
+    about = "The pass rate without and with the hardened cases. All other tables are with them."
+    if hardening and hardening.merged_fix.bonus_tasks:
+        about += (
+            " The bonus is the share passed of the cases that the merged fix fails, and decides no "
+            "verdict. A trial beats the fix if it passes, and passes one of those too."
+        )
+    return Section("Hardened cases", about, _drop_empty_columns(rows))
+
+
+def _budgets(budgets: BudgetCurves) -> Section:
+    columns = budgets.round_budgets
+    rows = [["agent", *(wording.budget(amount, budgets.unit) for amount in columns)]]
+    for agent, curve in budgets.curves.items():
+        rows.append([agent, *(percent(rate) for amount, rate in curve if amount in columns)])
+    about = "The share of trials that passed, and took no more than this for the one trial."
+    if budgets.left_out:
+        about += " It leaves out the agents for which that is not known."
+    return Section(BUDGET_TITLES[budgets.unit], about, rows)
 
 
 def _costs(report: Report) -> Section:
@@ -175,7 +214,7 @@ def _routes(report: Report) -> Section:
     about = (
         f"Each slice of tasks goes to the cheapest agent within {routing.MARGIN * 100:.0f} points "
         "of the best, as measured on other tasks. That is compared with always using the best "
-        "agent. The best of several rows is partly luck."
+        "agent whose cost is known. The best of several rows is partly luck."
     )
     return Section("Routing", about, rows, names=2)
 

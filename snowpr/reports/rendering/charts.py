@@ -11,12 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
 
 from snowpr.languages.layout import printable
-from snowpr.records.report import Score, Slice
+from snowpr.records.report import BudgetCurves, Score, Slice
+from snowpr.reports import wording
 
 _INK, _FAINT, _BLUE, _LINE = "#1a2330", "#8793a3", "#1763cf", "#e4e9ef"
 _SERIES = (_BLUE, "#d1620a", "#167239", "#8c3fb5", "#be2631", _INK)
 _MARKERS = "osD^v"
+# With five of these and six colours, thirty lines all differ.
+_DASHES = ("-", (0, (4, 1.5)), (0, (1, 1.2)), (0, (5, 1.5, 1, 1.5)), (0, (8, 2)))
 _WIDTH = 10.5
+# About as wide as a phone, so that its text is not scaled down there.
+_NARROW_WIDTH = 4.2
 _MAX_NAME_LENGTH = 34
 _STYLE = {
     "svg.fonttype": "none",
@@ -128,6 +133,35 @@ def scaling(steps: Sequence[Slice]) -> str:
         return _svg(axes)
 
 
+def budget_curves(budgets: BudgetCurves, agents: Sequence[str]) -> str:
+    """Draws the pass rates against a budget. An agent's place in `agents` decides its style."""
+    ticks = budgets.round_budgets
+    left, right = ticks[0] / 2.5, ticks[-1] * 1.15
+    with _chart_style():
+        legend, lines = 0.21 * len(budgets.curves) + 0.1, []
+        axes = _axes(2.9 + legend, left=0.7, width=_NARROW_WIDTH, below=legend)
+        for name, curve in budgets.curves.items():
+            index = agents.index(name)
+            lines += axes.step(
+                [left, *(max(amount, left) for amount, _ in curve), right],
+                [0, *(rate for _, rate in curve), curve[-1][1]],
+                where="post",
+                color=_SERIES[index % len(_SERIES)],
+                linestyle=_DASHES[index % len(_DASHES)],
+            )
+        axes.set(xscale="log", xlim=(left, right), ylim=(-0.02, 1.02), ylabel="trials that pass")
+        unit = "dollars" if budgets.unit == "usd" else budgets.unit
+        axes.set_xlabel(f"{unit} for one trial (log scale)")
+        labels = [wording.budget(amount, budgets.unit).removesuffix(" s") for amount in ticks]
+        axes.set_xticks(ticks, labels, size=9)
+        axes.minorticks_off()
+        axes.yaxis.set_major_formatter(PercentFormatter(1, 0))
+        axes.grid()
+        names = [*map(_short_name, budgets.curves)]
+        axes.figure.legend(lines, names, loc="lower left", frameon=False, handlelength=3)
+        return _svg(axes)
+
+
 def _label_points(axes: Axes, points: Sequence[tuple[float, float, Score]]) -> None:
     """Puts each agent's name in the nearest free place beside its point."""
     spots = [axes.transData.transform(point[:2]) for point in points]
@@ -179,10 +213,11 @@ def _chart_style() -> Iterator[None]:
         yield
 
 
-def _axes(height: float, left: float) -> Axes:
-    """Returns the axes of a new figure. The height and the left margin are in inches."""
-    box = (left / _WIDTH, 0.55 / height, 1 - (left + 0.3) / _WIDTH, 1 - 0.65 / height)
-    return Figure((_WIDTH, height), dpi=72).add_axes(box)
+def _axes(height: float, left: float, width: float = _WIDTH, below: float = 0) -> Axes:
+    """Returns the axes of a new figure, with room `below` for a legend. All are in inches."""
+    bottom = 0.55 + below
+    box = (left / width, bottom / height, 1 - (left + 0.3) / width, 1 - (bottom + 0.1) / height)
+    return Figure((width, height), dpi=72).add_axes(box)
 
 
 def _short_name(agent: str) -> str:

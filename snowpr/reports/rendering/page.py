@@ -62,6 +62,7 @@ def as_page(
         report=report,
         pareto=charts.pareto(report.agents),
         intervals=charts.intervals(report.agents),
+        budgets=_budget_charts(report),
         scaling=_scaling_charts(report),
         scores=rendering.scores(report),
         details=list(rendering.details(report)),
@@ -74,6 +75,16 @@ def as_page(
         read=_FileEmbedder(),
     )
     return text.encode(errors="replace")
+
+
+def _budget_charts(report: Report) -> list[tuple[str, str, list[str]]]:
+    """Returns each chart with its title and the agents that it leaves out."""
+    agents = [score.agent for score in report.agents]
+    return [
+        (rendering.BUDGET_TITLES[part.unit], charts.budget_curves(part, agents), part.left_out)
+        for part in report.budgets
+        if part.round_budgets
+    ]
 
 
 def _scaling_charts(report: Report) -> dict[str, str]:

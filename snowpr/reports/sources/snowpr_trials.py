@@ -71,10 +71,13 @@ def _read_started(folder: TrialFolder, agent: str, counts: Counter[str]) -> Iter
 
 
 def _outcome(folder: TrialFolder, trial: Trial, grade: Grade, agent: str) -> Outcome:
+    bonus = [case.outcome == "passed" for case in grade.bonus]
     return Outcome(
         task=grade.task,
         agent=agent,
         passed=_PASSED[grade.verdict],
+        own_passed=_PASSED[grade.own_verdict] if grade.own_verdict else None,
+        bonus=sum(bonus) / len(bonus) if bonus else None,
         credit=grade.partial_credit,
         variant=trial.variant,
         grading_digest=grade.grading_digest,

@@ -1,11 +1,10 @@
-"""Finds what is known of the fairness of a report's tasks, in the versions that were tried."""
+"""Finds a report's tasks in the versions that were tried, since a caveat holds for only one."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, versions
-from snowpr.checks.caveats import CAVEATS, OF_AUDITS, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.records.review import Description
 from snowpr.records.task import Task
@@ -13,10 +12,10 @@ from snowpr.reports.grid import AgentTrials
 from snowpr.reports.outcome import Outcome
 
 
-def fairness_caveats(
+def tried_versions(
     agents: Sequence[AgentTrials], tasks: Mapping[str, Task], benchmark: Benchmark | None
-) -> dict[str, list[str]]:
-    """Returns, for each caveat about fairness, the ids of the tasks that have it."""
+) -> list[Task]:
+    """Returns each version of a task on which an agent is scored."""
     samples = (trials.outcomes[0] for agent in agents for trials in agent.by_task.values())
     distinct = {
         (outcome.task, outcome.variant, outcome.grading_digest, outcome.prompt_digest): outcome
@@ -26,8 +25,7 @@ def fairness_caveats(
     outcomes = sorted(distinct.values(), key=lambda outcome: outcome.task)
     is_stale = any(not _as_tried(tasks[outcome.task], outcome) for outcome in outcomes)
     releases = list(_releases(benchmark)) if benchmark and is_stale else []
-    tried = (_version(outcome, tasks[outcome.task], releases) for outcome in outcomes)
-    return ids_by_caveat(tried, benchmark, only=CAVEATS.keys() - OF_AUDITS)
+    return [_version(outcome, tasks[outcome.task], releases) for outcome in outcomes]
 
 
 def _version(outcome: Outcome, task: Task, releases: Sequence[FrozenRelease]) -> Task:
