@@ -184,7 +184,8 @@ def _grade(start: str, files: dict[str, bytes], context: TaskContext) -> Grade:
     ):
         result = kind_of(task).grade(testbed, task, testbed.store.with_files(start, files))
     if result.verdict == "error":
-        raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
+        remedy = f"Run `snowpr draft {task.id}` before you audit it again."
+        raise BrokenEnvironment(result.reason, remedy, result.log)
     return result
 
 
