@@ -2,10 +2,13 @@
 
 It is copied into the project's environment, so it must work with Python 3.8 and an old pytest.
 JUnit XML would not do: it mangles ids, and a crash or a hang leaves none.
+
+PYTEST_DONT_REWRITE: it has no assertion, and rewriting it would slow each start.
 """
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 from collections.abc import Generator
@@ -14,6 +17,11 @@ from types import FunctionType
 from typing import Any
 
 import pytest
+
+# The garbage collector was kept off while pytest loaded. The tests get it back, and it need
+# never look at pytest's own objects. A short run takes a quarter less time for that.
+gc.freeze()
+gc.enable()
 
 # Taken out of the environment, so that a pytest which the tests start does not report here.
 _PATH = Path(os.environ.pop("SNOWPR_REQUEST"))

@@ -24,6 +24,8 @@ from snowpr.sandbox import Access, Command, Heartbeat, Sandbox
 from snowpr.storage.files import empty_folder
 
 _REPORTER = Path(__file__).with_name("reporter.py")
+# Only a process that is about to load the reporter has this variable.
+_PAUSE_COLLECTOR = "import gc, os; 'SNOWPR_REQUEST' in os.environ and gc.disable()\n"
 _INHERITED = ("LD_LIBRARY_PATH", "SSL_CERT_FILE", "SSL_CERT_DIR", "USER", "LOGNAME")
 _LOG_CHARACTERS = 64_000
 _NO_REPORT = "pytest ended before it collected this file."
@@ -135,6 +137,7 @@ class PytestSession:
         shown = self._checkout.show(tree)
         self._overlay.write(shown, self._checkout.folder, self._environment)
         shutil.copy(_REPORTER, self._overlay.site_packages / "snowpr_reporter.py")
+        (self._overlay.site_packages / "snowpr_reporter.pth").write_text(_PAUSE_COLLECTOR)
 
         state = RunState(selection, limits, seed)
         state.unbuilt = {unit: NO_SUCH_FILE for unit in selection.units if unit not in shown}

@@ -154,3 +154,24 @@ def test_the_variants_of_a_test_that_is_not_asked_for_are_never_made(bench):
     asked = ("tests/test_a.py::TestInner::test_asked[1]",)
     outcomes = bench({"tests/test_a.py": cases}).open().outcomes(cases=asked)
     assert outcomes == {"TestInner::test_asked[1]": "passed"}
+
+
+def test_the_garbage_collector_works_for_the_project_and_its_children(bench):
+    files = {
+        "conftest.py": "import gc; assert gc.isenabled()",
+        "tests/test_a.py": """
+            import gc, subprocess, sys, weakref
+
+            class Ring:
+                def __init__(self): self.next = self
+
+            def test_ring():
+                ring = weakref.ref(Ring())
+                gc.collect()
+                assert gc.isenabled() and ring() is None
+
+            def test_child():
+                subprocess.run([sys.executable, "-c", "import gc; assert gc.isenabled()"], check=True)
+        """,
+    }
+    assert bench(files).open().outcomes() == {"test_ring": "passed", "test_child": "passed"}
