@@ -16,14 +16,17 @@ from snowpr.storage.files import empty_folder
 
 INSIDE = Path(__file__).resolve().with_name("inside")
 """The folder with the package that runs in a task's environment."""
+# Left to itself, the garbage collector takes a third of a step, much of it as the process ends.
+_STEP = (
+    "import gc, sys; gc.disable(); sys.path[0] = {inside!a}; from snowpr_dbt.{step} import main; "
+    "gc.freeze(); gc.set_threshold(100_000); gc.enable(); main(sys.argv[1]); gc.freeze()"
+)
 
 
 def step_line(python: Path, step: str, request: Path) -> list[str]:
     """Returns the command for a step. Our folder replaces the project's on Python's path."""
-    # With fewer passes of the garbage collector, dbt loads a quarter faster.
-    code = f"import gc, sys; gc.set_threshold(100_000); sys.path[0] = {str(INSIDE)!a}"
-    code += f"; from snowpr_dbt.{step} import main"
-    return [str(python / "bin/python"), "-sB", "-c", f"{code}; main(sys.argv[1])", str(request)]
+    code = _STEP.format(inside=str(INSIDE), step=step)
+    return [str(python / "bin/python"), "-sB", "-c", code, str(request)]
 
 
 def make_sources(

@@ -6,10 +6,20 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from dbt.cli.main import dbtRunner
+
+try:
+    from dbt_common.clients.jinja import get_environment
+except ImportError:  # Before 1.8.
+    from dbt.clients.jinja import get_environment
+
+# dbt parses each of its 500 macros twice or more, and only reads the result.
+_JINJA = get_environment()
+type(_JINJA).parse = staticmethod(lru_cache(4096)(_JINJA.parse))
 
 GRAPH = "graph.json"
 _BUILT = ("model", "seed", "snapshot")
