@@ -126,12 +126,12 @@ def _watch(
     started = beat_at = measured_at = time.monotonic()
     heartbeat, size, watched = command["heartbeat"], 0, [0, pipe]
     while process.poll() is None:
-        ready = select.select(watched, [], [], 0.01 if pipe in watched else 0.002)[0]
+        ready = select.select(watched, [], [], 0.05 if pipe in watched else 0.002)[0]
         if 0 in ready:
             sys.exit(0)
         if ready and not output.read(pipe):
             watched.remove(pipe)
-        _reap_orphan(process.pid)
+        _reap_orphans(process.pid)
         now = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
             size, beat_at = grown, now
@@ -182,12 +182,13 @@ def _size(path: str) -> int:
         return 0
 
 
-def _reap_orphan(spared: int) -> None:
-    """Reaps one orphan. Until then, a server that has ended looks alive to a client."""
-    if hasattr(os, "waitid"):
+def _reap_orphans(spared: int) -> None:
+    """Reaps some orphans. Until then, a server that has ended looks alive to a client."""
+    for _ in range(100 if hasattr(os, "waitid") else 0):
         dead = os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        if dead and dead.si_pid != spared:
-            os.waitpid(dead.si_pid, 0)
+        if not dead or dead.si_pid == spared:
+            return
+        os.waitpid(dead.si_pid, 0)
 
 
 def _end_descendants() -> None:
