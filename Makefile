@@ -25,7 +25,7 @@ quick: lint compiled
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy $(if $(CI),--cache-dir=$(KEPT)/mypy)
 	$(BIN)/lint-imports --no-logo
 
 tools:
