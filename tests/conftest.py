@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import signal
@@ -5,6 +6,7 @@ import signal
 import pytest
 
 from snowpr import Benchmark, mine
+from tests.caching import drop_unused_caches, kept_cache
 from tests.llm.server import Scripted
 from tests.projects import path_with_tools
 from tests.shop import START, add_change, make_shop, task_of
@@ -14,6 +16,24 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 # A shell starts a background job with Ctrl-C ignored, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure():
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        drop_unused_caches()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keeps the tests' rewritten bytecode, and keeps all that is loaded from the garbage collector."""
+    gc.disable()
+    try:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("sys.dont_write_bytecode", False)
+            return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,16 +48,21 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _apart_from_the_user(tmp_path_factory):
-    """One cache of environments for all workers, and none of the user's git settings."""
+    """One cache of environments for all workers and runs, and none of the user's git settings."""
     base = tmp_path_factory.getbasetemp()
-    shared = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SNOWPR_CACHE_DIR", str(shared / "cache"))
+        patch.setenv("SNOWPR_CACHE_DIR", str(kept_cache()))
         patch.setenv("PATH", path_with_tools())
         patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("GIT_CEILING_DIRECTORIES", str(base))
         yield
+
+
+@pytest.fixture
+def empty_cache(tmp_path_factory, monkeypatch):
+    """For a test that watches a set-up or a download, which the kept cache would spare."""
+    monkeypatch.setenv("SNOWPR_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
 
 
 @pytest.fixture

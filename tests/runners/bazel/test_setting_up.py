@@ -16,7 +16,7 @@ from tests import freight
 from tests.freight import REPORTING, script_test
 from tests.support import need, write
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("empty_cache")]
 
 PASSING = script_test("tests/a", REPORTING + "check x true")
 

@@ -19,6 +19,8 @@ from snowpr.trials.grade import grade_trial
 from tests.sandbox.kinds import kind_named
 from tests.shop import CHANGE, TESTS, ask, attempt, make_shop, snowpr, task_of
 
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
 PASSING = """echo '<testsuite><testcase name="a"/></testsuite>' >{report}"""
 START = {"src/a.py": "", "tests/test_a.py": "def test_a(): pass\n"}
 

@@ -97,7 +97,7 @@ def test_mavens_wrapper_gives_the_version(bench, tmp_path):
 
 
 @slow
-def test_gradles_wrapper_gives_the_version(bench, tmp_path):
+def test_gradles_wrapper_gives_the_version(bench, tmp_path, empty_cache):
     shop = bench({"settings.gradle": "", JAVA: ""}, "gradle")
     home = Path(shutil.which("gradle")).resolve().parents[1]
     with zipfile.ZipFile(tmp_path / "own-bin.zip", "w") as archive:
