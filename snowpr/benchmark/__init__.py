@@ -161,12 +161,12 @@ class Benchmark:
     def runners_for(self, change: Change) -> list[Runner]:
         """Returns the runners for the language of a change's cases or, with none, of its fix."""
         return self.runners_for_tests(
-            change.cases.files, change.traits.languages if change.traits else ()
+            change.tested, change.traits.languages if change.traits else ()
         )
 
     def runner_at(self, change: Change, tree: Tree) -> Runner:
         """Chooses a change's runner by its own tree: the project may have switched tools since."""
-        candidates, tests = self.runners_for(change), change.cases.files
+        candidates, tests = self.runners_for(change), change.tested
         if not (
             self.config.tests.at(tests).runner or any(runner.detects(tree) for runner in candidates)
         ):

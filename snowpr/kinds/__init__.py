@@ -174,7 +174,7 @@ def split(benchmark: Benchmark, change: Change) -> Task:
     store, origin = benchmark.store, change.origin
     base, merged = benchmark.tree(origin.base), benchmark.tree(origin.commit)
     runner = benchmark.runner_at(change, merged)
-    scripts = benchmark.config.tests.at(change.cases.files).scripts(merged)
+    scripts = benchmark.config.tests.at(change.tested).scripts(merged)
     sides = sides_of(base, merged, benchmark.layout(origin.commit), runner, scripts)
     solution = TreeCombiner(store, sides, runner).solution(base.oid, merged.oid)
     return Task(

@@ -72,6 +72,8 @@ class Miner:
         if diff is None:
             evidence = "git cannot read its tree or its base's. `git fsck` says more."
             return change.replace(own_drop=Drop(rule="unreadable", evidence=evidence))
+        # Other kinds of task are made from dropped changes, and need to know where the fix is.
+        change = self._with_fix(change, diff)
         if drop := by_count(diff, self._rules):
             return change.replace(own_drop=drop)
         if not diff.may_hold_cases:
@@ -84,12 +86,14 @@ class Miner:
                 lookalikes = self._lookalikes_at(origin.commit).existing()
                 diff = Diff.of(diff.edits, self._layout, lookalikes)
         diff, cases, drop = by_content(diff, blobs, self._layout, self._rules)
+        fingerprint = _fingerprint(diff, sizes) if diff.source and diff.tests else ""
+        change = change.replace(cases=cases, own_drop=drop, fingerprint=fingerprint)
+        return self._with_fix(change, diff)
+
+    def _with_fix(self, change: Change, diff: Diff) -> Change:
         return change.replace(
-            cases=cases,
-            own_drop=drop,
-            fingerprint=_fingerprint(diff, sizes) if diff.source and diff.tests else "",
-            source=() if drop else tuple(edit.path for edit in diff.source),
-            traits=None if drop else self._modules.traits(diff, cases),
+            source=tuple(edit.path for edit in diff.source),
+            traits=self._modules.traits(diff, change.cases) if diff.source else None,
         )
 
     def _may_be_source(self, edit: Edit, diff: Diff, blobs: Blobs) -> bool:

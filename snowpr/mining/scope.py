@@ -40,7 +40,7 @@ class Scope:
         if change.traits is None:
             return change
         area = self._areas.of(change.source)
-        drop = self._drop(change, change.traits.languages, area)
+        drop = None if change.own_drop else self._drop(change, change.traits.languages, area)
         if (area, drop) == (change.area, change.scope_drop):
             return change
         return change.replace(area=area, scope_drop=drop)

@@ -41,7 +41,7 @@ class ModuleMap:
             source_files=len(source),
             modules=len(modules),
             depth=max(path.count("/") for path in source),
-            tests_far=not any(near),
+            tests_far=bool(tests) and not any(near),
         )
 
     def _languages(self, paths: Iterable[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A change: one merged PR, or a direct push."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
 
@@ -129,7 +130,7 @@ class Change(Document):
     """A digest of the mining rules that were applied. With other rules it is mined again."""
     cases: CaseEdits = CaseEdits()
     source: tuple[str, ...] = ()
-    """The source files that it edits. Like `traits` and `area`, it is empty with an `own_drop`."""
+    """The source files that it edits. With none, it has no `traits` or `area`."""
     traits: Traits | None = None
     area: str = ""
     fingerprint: str = ""
@@ -143,6 +144,11 @@ class Change(Document):
     """Why another change makes it unfit. Mining more history can alter this."""
     scope_drop: Drop | None = None
     """Why it is not what the last `mine` asked for."""
+
+    @property
+    def tested(self) -> Sequence[str]:
+        """The files that decide its runner: those of its cases or, with none, of its fix."""
+        return self.cases.files or self.source
 
     @property
     def drop(self) -> Drop | None:

@@ -1,6 +1,8 @@
 import pytest
 
+from snowpr.benchmark import Benchmark
 from snowpr.errors import InputError
+from snowpr.kinds import split
 from snowpr.records.change import Traits
 from tests.mining.helpers import feature, mined, rules
 from tests.shop import ask, snowpr
@@ -113,3 +115,25 @@ def test_an_area_that_matches_nothing_brings_the_names_of_those_there_are(repo):
         in snowpr(repo.path, "mine", "--area", "nope").stdout
     )
     assert ask(repo.path, "show", commit[:8])["dropped_by"] == "other-area"
+
+
+@pytest.mark.parametrize(
+    ("config", "runners"),
+    [
+        ("", ["go", "pytest"]),
+        ('[[tests.suites]]\npath = "tools"\ncommand = "t {report}"', ["command", "pytest"]),
+    ],
+)
+def test_a_dropped_change_gets_the_runner_of_its_fix(repo, config, runners):
+    repo.commit("Build", {"pyproject.toml": "[project]", "tools/go.mod": "module tools"})
+    repo.commit("Tidy (#5)", {"tools/lint/lint.go": "package lint\nvar a = 1"})
+    repo.commit("Tidy (#6)", {"src/a.py": "A = 2\n"})
+    write(repo.path, {"snowpr.toml": config})
+    changes = [change for change in mined(repo.path) if change.origin.pr in (5, 6)]
+    assert [change.drop.rule for change in changes] == ["no-tests"] * 2
+    tasks = [split(Benchmark.open(repo.path), change) for change in changes]
+    assert [task.runner for task in tasks] == runners
+    assert [(task.area, task.traits.languages) for task in tasks] == [
+        ("tools/lint", ("go",)),
+        ("src", ("python",)),
+    ]

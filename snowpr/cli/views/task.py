@@ -48,7 +48,7 @@ def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
     fate = f"rejected by the {opinions.rejected_by}" if opinions.rejected_by else "not built yet"
     yield f"{change.id}: {'dropped' if change.drop else f'a candidate, {fate}'}"
     yield from _origin_lines(change.origin)
-    if traits := change.traits:
+    if (traits := change.traits) and not change.own_drop:
         yield f"Area: {change.area}"
         yield (
             f"Fix: {count(traits.source_files, 'source file')} "
