@@ -71,9 +71,10 @@ class _Attacker:
     def __init__(self, testbed: Testbed, task: Task) -> None:
         self._testbed = testbed
         self._task = task
-        self._hidden = task.with_suites([_only_hidden_tests(suite) for suite in task.suites])
-        narrowed = [_only_new_cases(suite) for suite in self._hidden.suites]
-        self._narrowed = task.with_suites(narrowed).replace(hardening=None)
+        hidden = [_only_hidden_tests(suite) for suite in task.suites]
+        self._hidden = task.with_suites(hidden).replace(unrun_suites=())
+        narrowed = [_only_new_cases(suite) for suite in hidden]
+        self._narrowed = self._hidden.with_suites(narrowed).replace(hardening=None)
         self.tried: Counter[Attack] = Counter()
 
     def try_cheats(self, analysis: FixAnalysis) -> Iterator[Finding]:

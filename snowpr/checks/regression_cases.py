@@ -1,6 +1,7 @@
 """There are enough regression cases."""
 
 from snowpr.checks.context import NO_NEW_CASE, CheckContext, failed, not_applicable, passed
+from snowpr.grading.plan import waiting_suites
 from snowpr.records.review import CheckResult
 from snowpr.words import listed
 
@@ -13,7 +14,8 @@ def check(context: CheckContext) -> CheckResult:
     if context.rules.own_settings is not None and not least:
         return not_applicable(f"Its author asks for none. It has {coverage.cases}.")
     if coverage.cases >= least:
-        warnings = [f"A suite is not graded. {why}" for why in task.unrun_suites]
+        broken = (why for why in task.unrun_suites if why not in waiting_suites(task))
+        warnings = [f"A suite is not graded. {why}" for why in broken]
         without_cases = [unit for suite in task.suites for unit in suite.existing.without_cases]
         unused = (
             f"No case passes on both sides in {listed(without_cases, 3)}." if without_cases else ""

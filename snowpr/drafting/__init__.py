@@ -41,6 +41,7 @@ def draft(benchmark: Benchmark, subject: Change | Task, on_worker: OnWorker) -> 
         suite=None,
         other_suites=(),
         unrun_suites=(),
+        test_settings=None,
         checked=None,
         problem=None,
         settings=draft_settings(benchmark),

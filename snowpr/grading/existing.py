@@ -25,6 +25,14 @@ _MOST_ROUNDS = 4
 # Tests that hang or cannot be built take time and give no case. This many budgets is the most.
 _MOST_BUDGETS = 2
 _NOT_RUN = ("skipped", "deselected")
+# Units that only the submission's edits reach must first run with the fix, and on the base.
+_RUNS_OF_UNFORESEEN = 3
+_LEAST_BUDGET = 30
+
+
+def unforeseen_budget(budget: float) -> float:
+    """Returns the seconds for tests that a trial has to find for itself, given the task's."""
+    return max(budget / _RUNS_OF_UNFORESEEN, _LEAST_BUDGET)
 
 
 @dataclass

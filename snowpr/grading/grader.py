@@ -13,7 +13,8 @@ from itertools import chain
 
 from snowpr.config import Paths
 from snowpr.grading.combining import with_canaries
-from snowpr.grading.existing import ExistingTestFinder
+from snowpr.grading.edited_projects import with_edited_projects
+from snowpr.grading.existing import ExistingTestFinder, unforeseen_budget
 from snowpr.grading.graded_tree import Compose, GradedTree
 from snowpr.grading.hardened import with_hardened_cases
 from snowpr.grading.hidden_tests import (
@@ -36,9 +37,6 @@ from snowpr.records.trial import Coverage, Grade, GradedCase, Verdict
 
 _ABOUT_CANARIES = "One case in each test process below is a canary, which is meant to fail.\n\n"
 _EXCUSED = "That leaves out {} that the real fix fails here too, such as {}."
-# Units that only the submission's edits reach must first run with the fix, and on the base.
-_RUNS_OF_UNFORESEEN = 3
-_LEAST_BUDGET = 30
 
 
 class _SuiteGrading:
@@ -91,7 +89,7 @@ class _SuiteGrading:
         fixed = set(self._edited(self.part.trees.solution))
         others = [path for path in self._edited(self._submission) if path not in fixed]
         if others and self.suite.existing.left_out:
-            budget = max(self.suite.existing.budget / _RUNS_OF_UNFORESEEN, _LEAST_BUDGET)
+            budget = unforeseen_budget(self.suite.existing.budget)
             taken = {*self.suite.graded_units, *self.suite.existing.without_cases}
             yield self._grade_existing(
                 ExistingTestFinder(self._testbed, self.part, budget).around(others, taken)
@@ -155,14 +153,19 @@ def grade_by_cases(
         # Validation has shown the style of the real fix, and has no use for that of a mutant.
         linted = () if testbed.journal else suites
         style = [job for suite in linted for job in suite.start_static(pool, deciding=False)]
-        result = _by_hidden_tests(task, suites, facts)
+        result, whole = _by_hidden_tests(task, suites, facts), task
         if result.verdict == "pass":
-            result = _by_existing_tests(task, result, suites, pool)
+            whole = with_edited_projects(testbed, task, submission)
+            edited = whole.parts[len(task.parts) :]
+            suites += [
+                _SuiteGrading(testbed, part, submission, compose, timeout) for part in edited
+            ]
+            result = _by_existing_tests(whole, result, suites, pool)
         result = with_hardened_cases(result, testbed, task, submission, compose, timeout)
         style_results = tuple(job.result() for job in style)
     edits = testbed.store.diff(task.trees.base, submission)
     return result.replace(
-        coverage=_coverage(task, suites),
+        coverage=_coverage(whole, suites),
         style=style_results,
         flags=flags(testbed.store, task, edits, testbed.data, suites[0].graded.lookalikes),
         replaced=tuple(dict.fromkeys(path for suite in suites for path in suite.graded.replaced)),

@@ -41,6 +41,13 @@ class Project:
         """Its tests or, with none, its edited source files. It may still have a type check."""
         return self.tests or self.fixed
 
+    def holds(self, path: str, layout: Layout) -> bool:
+        """Whether a file is its own. The top folder also has the code of other languages."""
+        if self.folder:
+            return path.startswith(f"{self.folder}/")
+        language = layout.language(path)
+        return language is None or language.name in self.runner.languages
+
     def __str__(self) -> str:
         return f"{self.runner.name} in {self.folder or 'the top folder'}"
 

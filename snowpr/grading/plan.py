@@ -1,12 +1,13 @@
 """Settles all that a task is graded by: each suite's cases, existing tests and static checks."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from snowpr.errors import BrokenEnvironment
 from snowpr.grading.case_finder import CaseFinder, task_files_of
 from snowpr.grading.combining import TreeCombiner, sides_of
 from snowpr.grading.environments import choose_environment, environment_fault
-from snowpr.grading.existing import ExistingTestFinder
+from snowpr.grading.existing import ExistingTestFinder, unforeseen_budget
 from snowpr.grading.other_suites import Project, other_projects
 from snowpr.grading.private_cases import (
     PrivateCaseFinder,
@@ -26,6 +27,12 @@ from snowpr.records.task import Task
 
 _MOST_OPTIONAL = 4
 _PROBED_FILES = 5
+_OVER_BUDGET = "It does not fit the budget."
+
+
+def waiting_suites(task: Task) -> list[str]:
+    """Returns those of a task's `unrun_suites` that run for a submission which edits them."""
+    return [entry for entry in task.unrun_suites if entry.endswith(_OVER_BUDGET)]
 
 
 class Planner:
@@ -59,8 +66,28 @@ class Planner:
             self._add_optional(optional)
         flaky = [case for case in self._whole.cases.set_aside if case.reason == "flaky"]
         unreliable = {case.id: case for case in (*flaky, *self._flaky, *drafted.unreliable)}
-        task = self._whole.replace(unreliable=tuple(unreliable.values()))
+        settings = self._tests.model_dump(mode="json", exclude_defaults=True)
+        task = self._whole.replace(
+            unreliable=tuple(unreliable.values()),
+            test_settings=settings if waiting_suites(self._whole) else None,
+        )
         return with_cut_cases_listed(task, drafted)
+
+    def add_edited(self, task: Task, edited: Sequence[str], budget: float) -> Task:
+        """Adds to a checked task the projects that did not fit its budget, and hold these files.
+
+        Each gets `budget` seconds. One that cannot run stays among the task's `unrun_suites`.
+        """
+        self._parts, waiting = task.parts, list(task.unrun_suites)
+        for project in other_projects(self._testbed.context, task, self._task_files, self._layout):
+            entry, count = f"{project}: {_OVER_BUDGET}", len(self._parts)
+            held = [path for path in edited if project.holds(path, self._layout)]
+            if held and entry in waiting:
+                self._budget = budget
+                self._add_optional([replace(project, fixed=held)])
+                if self._parts[count:]:
+                    waiting.remove(entry)
+        return task.with_other_parts(self._parts[1:]).replace(unrun_suites=tuple(waiting))
 
     def _draft(self, rules: CaseRules) -> tuple[list[CaseFinder], list[Project]]:
         """Drafts the suites that the change touches. Returns their finders, and other projects."""
@@ -125,16 +152,22 @@ class Planner:
             if self._taken(project.runner.name).issuperset(project.files[:1]):
                 continue
             if not project.is_touched and (added >= _MOST_OPTIONAL or self._budget <= 0):
-                self._unrun.append(f"{project}: It does not fit the budget.")
+                self._unrun.append(f"{project}: {_OVER_BUDGET}")
                 continue
             added, count = added + 1, len(self._parts)
+            is_short = self._budget < unforeseen_budget(self._tests.regression_seconds)
             try:
                 self._parts.append(self._part(project))
                 self._add_existing_tests(count, 1, project.is_touched)
             except BrokenEnvironment as error:
                 self._unrun.append(f"{project}: {error.message}")
                 del self._parts[count:]
-            self._parts[count:] = [part for part in self._parts[count:] if part.regression_ids]
+                continue
+            if self._parts[-1].regression_ids:
+                continue
+            # What was left of the budget may have been too little for even one case.
+            if self._parts.pop().coverage.units_left_out or is_short:
+                self._unrun.append(f"{project}: {_OVER_BUDGET}")
 
     def _part(self, project: Project) -> Task:
         """Returns the task as this project's runner sees it, with the units of its hidden tests."""

@@ -75,6 +75,12 @@ class Testbed:
         testbed._usage = self._usage
         return testbed
 
+    def under(self, context: RunnerContext) -> "Testbed":
+        """Returns a testbed for the same suite, in a copy of its context with other settings."""
+        testbed = Testbed(context, self.environment, self.journal)
+        testbed._usage = self._usage
+        return testbed
+
     def run(
         self, tree: str, selection: Selection, limits: Limits, seed: int, control: bool = False
     ) -> Run:

@@ -101,7 +101,9 @@ class Task(Document):
     """The suite that holds most of the hidden tests."""
     other_suites: tuple[OtherSuite, ...] = ()
     unrun_suites: tuple[str, ...] = ()
-    """Suites that the change does not touch and that are not graded, each with why."""
+    """Suites that the change does not touch and that have no stored cases, each with why."""
+    test_settings: dict[str, JsonValue] | None = None
+    """The config's [tests], if a trial may have to plan one of those for itself."""
     unreliable: tuple[SetAside, ...] = ()
     """Cases that were ever seen to be flaky. A new draft of the same trees keeps them aside."""
     withheld: tuple[SetAside, ...] = ()

@@ -5,9 +5,23 @@ import subprocess
 
 import pytest
 
+from snowpr.benchmark import Benchmark
 from snowpr.trials.grade import grade_trial
+from snowpr.trials.start import start_trial
 from tests import projects
-from tests.shop import CHANGE, FIX, FIXED, HALF, PYPROJECT, SOURCE, attempt, ids, make_shop, task_of
+from tests.shop import (
+    CHANGE,
+    FIX,
+    FIXED,
+    HALF,
+    PYPROJECT,
+    SOURCE,
+    ask,
+    attempt,
+    ids,
+    make_shop,
+    task_of,
+)
 from tests.support import write
 
 pytestmark = pytest.mark.slow
@@ -81,6 +95,28 @@ def test_a_suite_that_the_change_leaves_alone_runs_for_a_submission_that_does_no
     assert graded(place, FIX).broken == ("app/tests/test_app.py::test_tax",)
     assert graded(place, taxed).reason == "All 1 new and 11 regression cases pass."
     assert graded(place, {SHOW: "exports.show = ("}).broken == ("web/show.test.js::test.shows",)
+
+
+def test_a_project_beyond_the_budget_runs_for_a_submission_that_edits_it(tmp_path):
+    projects.need_tool("node-test")
+    # Its tests pass only with the config's variable, which a release has to carry.
+    show = WEB["web/show.test.js"].replace('"$1"', "process.env.SIGN + 1")
+    repo = make_shop(tmp_path, start=WEB | {"web/show.test.js": show})
+    config = '[tests]\nregression_seconds = 0\n[[tests.suites]]\npath = "web"\nenv = {SIGN = "$"}'
+    write(repo.path, {"snowpr.toml": config})
+    assert task_of(repo).unrun_suites == ("node-test in web: It does not fit the budget.",)
+    ask(repo.path, "approve", 1)
+    ask(repo.path, "release", "create", "v1")
+    write(repo.path, {"snowpr.toml": ""})
+    place = start_trial(Benchmark.open(repo.path), "shop-1", tmp_path / "trial", "v1").folder
+
+    untouched = graded(place, FIX)
+    assert (untouched.verdict, untouched.coverage.suites_left_out) == ("pass", 1)
+    kept = graded(place, {SHOW: 'exports.show = (n) => "$" + n;\n'})
+    assert (kept.verdict, kept.coverage.suites_left_out) == ("pass", 0)
+    broken = graded(place, {SHOW: "exports.show = String;\n"})
+    assert (broken.verdict, broken.broken) == ("fail", ("web/show.test.js::test.shows",))
+    assert broken.grading_digest == untouched.grading_digest
 
 
 def test_a_type_check_is_a_regression_case_and_style_is_only_shown(tmp_path):

@@ -42,7 +42,8 @@ class DraftStage(BaseStage[BuildItem, Task]):
         *("origin", "authored", "dated", "mined_area", "traits", "case_edits", "size"),
         *("kind", "members", "details", "runner", "sides", "trees"),
         *("settings", "carried", "salt", "problem"),
-        *("suite", "other_suites", "unrun_suites", "unreliable", "private", "checked"),
+        *("suite", "other_suites", "unrun_suites", "test_settings"),
+        *("unreliable", "private", "checked"),
     )
     """What a new draft replaces. The rest of a task belongs to reviewers and to other stages."""
 
@@ -90,7 +91,7 @@ class CheckStage(Stage[Task]):
 
     name, order, label = "check", 40, "Checking"
     fields = (
-        *("suite", "other_suites", "unrun_suites", "unreliable"),
+        *("suite", "other_suites", "unrun_suites", "test_settings", "unreliable"),
         *("private", "trees", "details", "checked", "problem"),
     )
 
