@@ -40,6 +40,11 @@ class Proposal:
     """Test files by path, which go on top of the merged tree. The cases that they add count."""
     ground: Ground = _BASE
     """With `base`, only those cases are kept that pass on the base."""
+    mark: str = ""
+    """If the files are copies, what was put into their names. A variant that the task has under
+    its unmarked id does not count again."""
+    broken_fix: str | None = None
+    """A tree in which the functions of the fix throw. A graded case must fail with it."""
 
     def refused(self, reason: str) -> Refusal:
         return Refusal(origin=self.origin, source=self.source, summary=self.summary, reason=reason)
@@ -65,15 +70,20 @@ class Trier:
         must fail with one of them, and a bonus case must pass with one.
         """
         try:
-            results = [self.vet(test, rivals or {}) for test in self._discover(proposal)]
+            results = [
+                self.vet(test, rivals or {}, proposal.broken_fix)
+                for test in self._discover(proposal)
+            ]
         except _Unfit as unfit:
             return [proposal.refused(str(unfit))]
         return [result for result in results if isinstance(result, HardenedTest)] or results[:1]
 
-    def vet(self, test: HardenedTest, rivals: Mapping[str, str]) -> HardenedTest | Refusal:
+    def vet(
+        self, test: HardenedTest, rivals: Mapping[str, str], broken_fix: str | None = None
+    ) -> HardenedTest | Refusal:
         """Returns a test whose cases are known with those of them that hold up."""
         try:
-            self._kept.append(self._vetted(test, rivals))
+            self._kept.append(self._vetted(test, rivals, broken_fix))
         except _Unfit as unfit:
             return test.refused(str(unfit))
         return self._kept[-1]
@@ -95,7 +105,8 @@ class Trier:
         known = {*self._task.graded_ids, *(case.id for case in self._task.cases.set_aside)}
         known |= {case for test in self._kept for case in test.ids}
         added = [r for r in run.results if r.source.path in paths and r.id not in known]
-        if not (tests := [*self._tests_of(proposal, added, run)]):
+        repeats = {r.id for r in added if r.variant and r.id.replace(proposal.mark, "") in known}
+        if not (tests := [*self._tests_of(proposal, added, repeats, run)]):
             raise _Unfit("It adds no case that runs.")
         return tests
 
@@ -117,10 +128,11 @@ class Trier:
             raise _Unfit(f"It is over the limit of {_MAX_TEST_BYTES // 1000} kB.")
 
     def _tests_of(
-        self, proposal: Proposal, added: Sequence[CaseResult], run: Run
+        self, proposal: Proposal, added: Sequence[CaseResult], repeats: set[str], run: Run
     ) -> Iterator[HardenedTest]:
         today = spellings_of_today()
         steady = [result for result in added if not any(day in result.variant for day in today)]
+        steady = [result for result in steady if result.id not in repeats]
         for outcome in ("passed", "failed"):
             chosen = (result for result in steady if result.outcome == outcome)
             if cases := tuple(Case(id=r.id, unit=r.unit, source=r.source) for r in chosen):
@@ -138,13 +150,18 @@ class Trier:
                     limits=limits_from([run]),
                 )
 
-    def _vetted(self, test: HardenedTest, rivals: Mapping[str, str]) -> HardenedTest:
-        """Returns the test with the cases that meet every condition. The cheapest come first."""
+    def _vetted(
+        self, test: HardenedTest, rivals: Mapping[str, str], broken_fix: str | None
+    ) -> HardenedTest:
+        """Returns the test with the cases that meet every condition."""
         trees, catches = self._task.trees, dict[str, set[str]]()
-        self._require_no_new_demand(test)
-        on_base = self._passing(test, trees.base)
+        on_base = self._passing_on_base(test)
         if test.ground.source == "base":
             test = _with_only(test, on_base, "It fails on the base, so that is no ground for it.")
+        if broken_fix and not test.is_bonus:
+            near = set(test.ids) - self._passing(test, broken_fix)
+            test = _with_only(test, near, "It runs none of the functions that the fix edits.")
+        self._require_no_new_demand(test)
         if rivals:
             every = set(test.ids)
             catches = {name: every - self._passing(test, tree) for name, tree in rivals.items()}
@@ -168,10 +185,21 @@ class Trier:
     def _passing(self, test: HardenedTest, tree: str, seed: int = GRADING_SEED) -> set[str]:
         return self._passing_of([test], tree, seed)
 
-    def _passing_of(self, tests: Sequence[HardenedTest], tree: str, seed: int) -> set[str]:
+    def _passing_on_base(self, test: HardenedTest) -> set[str]:
+        """Hidden tests that need the fix to build fail their package, so it tries without them."""
+        task, trees = self._task, self._task.trees
+        passing = self._passing(test, trees.base)
+        if passing or not any(case.unbuilt for case in task.cases.graded):
+            return passing
+        with_old_tests = task.replace(trees=trees.replace(merged=trees.solution))
+        return self._passing_of([test], trees.base, GRADING_SEED, with_old_tests)
+
+    def _passing_of(
+        self, tests: Sequence[HardenedTest], tree: str, seed: int, task: Task | None = None
+    ) -> set[str]:
         """Runs tests on a solution's tree just as grading would, and returns the ids that pass."""
         testbed = self._testbed
-        part = graded_by(testbed.store, self._task, tests)
+        part = graded_by(testbed.store, task or self._task, tests)
         assert part.suite
         graded = kind_of(part).graded_tree(testbed, part, tree, part.trees.merged).oid
         run = testbed.run(graded, part.suite.selection, part.suite.limits, seed)

@@ -60,6 +60,9 @@ class CaseCode:
                 pending += self._users(part)
         return reached
 
+    def parts_in(self, file: ChangedFile) -> list[Part]:
+        return self._by_file[file.path]
+
     def cases_in(self, file: ChangedFile) -> list[Part]:
         return [part for part in self._by_file[file.path] if part.definition.kind == "case"]
 

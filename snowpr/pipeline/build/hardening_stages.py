@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from snowpr.benchmark.source import benchmark_source
 from snowpr.benchmark.trials import StoredTrial
 from snowpr.errors import NoAnswer
 from snowpr.git.store import Store
 from snowpr.hardening import hardener, reading, rounds
+from snowpr.hardening.later_changes import LaterChanges
+from snowpr.hardening.later_tests import MOST_FILES, LaterTests, try_near_fix
 from snowpr.hardening.rounds import Result, Solution
 from snowpr.hardening.trying import Proposal
 from snowpr.kinds import kind_of
@@ -39,15 +42,30 @@ class _HardeningStage(Stage[Hardening]):
 
 
 class HardenStage(_HardeningStage):
-    """Hardens a task with no agent, and tries its hardened tests again when it has changed."""
+    """Takes cases from later changes, and tries a task's hardened tests again when it has changed.
 
-    name, order = "harden", 65
+    It comes before the audit, which new cases would make due again.
+    """
+
+    name, order = "harden", 55
 
     def is_due(self, task: Task, context: StageContext) -> bool:
-        return self.may_edit(task, context) and rounds.is_outdated(task)
+        if not self.may_edit(task, context):
+            return False
+        return rounds.is_outdated(task) or _rules(task, context) not in ("", _record(task).rules)
 
     def run(self, task: Task, context: StageContext) -> Hardening:
-        return context.on_worker(rounds.renewed, task)
+        if rounds.is_outdated(task):
+            task = task.replace(hardening=context.on_worker(rounds.renewed, task))
+        hardening, rules = _record(task), _rules(task, context)
+        if rules in ("", hardening.rules):
+            return hardening
+        results: list[Result] = []
+        if proposals := _later_proposals(task, context):
+            tried = context.on_worker(partial(try_near_fix, proposals), task)
+            results = confirmed(tried, task, context)
+        others = (refusal for refusal in hardening.refusals if refusal.origin != "later-commit")
+        return rounds.with_results(hardening.replace(rules=rules, refusals=(*others,)), results)
 
 
 class HardenerStage(_HardeningStage):
@@ -110,6 +128,25 @@ def confirmed(results: Sequence[Result], task: Task, context: StageContext) -> l
         return [*results]
     read = partial(reading.read, context.benchmark, context.models.of("verifier"), task)
     return [read(result) if isinstance(result, HardenedTest) else result for result in results]
+
+
+def _rules(task: Task, context: StageContext) -> str:
+    """Returns a digest of what its later tests depend on, or nothing if no change is near it."""
+    commits = [change.origin.commit for change in context.once(LaterChanges.of).near(task)]
+    has_reader = not why_model_is_off(context.benchmark, "verifier")
+    return digest(commits, task.trees_digest, has_reader)[:16] if commits else ""
+
+
+def _later_proposals(task: Task, context: StageContext) -> list[Proposal]:
+    """Returns the best that the task lacks. One that a reviewer set aside does not come back."""
+    benchmark, tests = context.benchmark, _record(task).tests
+    benchmark.store.require([task.trees.base, task.trees.merged])
+    taken = {path for test in tests if test.origin == "later-commit" for path in test.files}
+    proposals = LaterTests(benchmark, task, context.check_settings).proposals(
+        context.once(LaterChanges.of).near(task), not why_model_is_off(benchmark, "verifier")
+    )
+    fresh = (proposal for proposal in proposals if taken.isdisjoint(proposal.files))
+    return [*islice(fresh, max(0, MOST_FILES - len(taken)))]
 
 
 def _ask_agent(

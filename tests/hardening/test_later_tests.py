@@ -1,0 +1,104 @@
+"""With no model, a task gets those cases of later changes that the base gives a ground for."""
+
+import shutil
+from datetime import timedelta
+
+import pytest
+
+from snowpr import Benchmark, approve, mine
+from snowpr.checks.settings import CheckSettings
+from snowpr.hardening.later_changes import LaterChanges
+from snowpr.hardening.later_tests import LaterTests
+from snowpr.pipeline.build import harden
+from snowpr.pipeline.build.driver import open_driver
+from snowpr.pipeline.build.hardening_stages import HardenStage
+from tests.shop import FIXED, NEW_CASE, OLD_CASES, SOURCE, TESTS, add_change, attempt, graded
+from tests.support import Repo
+
+pytestmark = pytest.mark.xdist_group("later")
+
+MENDED = FIXED.replace("return n // 2", "return None if n is None else n // 2")
+FOLLOW_UP = {
+    "zero": "price.half(0) == 0",
+    "none": "price.half(None) is None",
+    "odd": "price.half(5) == 2",
+    "far": "price.double(11) == 22",
+    "again": "price.half(4) == 2",
+    "future": "price.third(3) == 1",
+    "mock": "not monkeypatch.setattr('shop.price.double', None) and price.half(0) == 0",
+}
+
+
+def cases(**claims):
+    return "".join(
+        f"\n\ndef test_{name}({'monkeypatch' * (name == 'mock')}):\n    assert {claim}\n"
+        for name, claim in claims.items()
+    )
+
+
+@pytest.fixture(scope="module")
+def _followed(_built_once, tmp_path_factory):
+    repo = Repo(folder := tmp_path_factory.mktemp("later") / "shop")
+    shutil.rmtree(folder)
+    shutil.copytree(_built_once, folder, symlinks=True)
+    repo.clock += timedelta(days=1)
+    tests = OLD_CASES + NEW_CASE + cases(nothing="not price.half(False)", other="price.double(1)")
+    repo.commit("Test more (#3)", {TESTS: tests})
+    add_change(repo, "alpha", 4)
+    tests = tests.replace("range(10)", "range(11)") + cases(**FOLLOW_UP)
+    source = MENDED + "\n\ndef third(n):\n    return n // 3\n"
+    repo.commit("Let None through again (#5)", {SOURCE: source, TESTS: tests})
+    mine(Benchmark.open(folder))
+    return folder
+
+
+@pytest.fixture
+def benchmark(_followed, tmp_path):
+    return Benchmark.open(shutil.copytree(_followed, tmp_path / "shop", symlinks=True))
+
+
+def is_due(benchmark, anew=None):
+    with open_driver(benchmark, anew=anew) as driver:
+        return HardenStage().is_due(benchmark.tasks.get("shop-1"), driver.context)
+
+
+def test_a_follow_up_comes_first_without_cases_that_repeat_mock_or_cannot_load(benchmark):
+    task = benchmark.tasks.get("shop-1")
+    near = LaterChanges.of(benchmark).near(task)
+    assert [change.id for change in near] == ["shop-5", "shop-3"]
+    later = LaterTests(benchmark, task, CheckSettings.load(benchmark.data))
+    proposals = [*later.proposals(near[::-1], has_reader=True)]
+    names = [
+        [line[9:].partition("(")[0] for line in text.splitlines() if line.startswith("def ")]
+        for proposal in proposals
+        for text in proposal.files.values()
+    ]
+    assert names == [["double", "zero", "none", "odd", "far"], ["nothing"]]
+    assert [proposal.ground.source for proposal in proposals] == ["description", "base"]
+
+
+def test_a_change_that_cites_a_task_is_near_it_wherever_it_is(benchmark):
+    task, changes = benchmark.tasks.get("shop-1"), benchmark.changes.all()
+    citing = [c.replace(origin=c.origin.replace(text="Broken by #1.")) for c in changes]
+    assert "shop-4" in [change.id for change in LaterChanges(citing).near(task)]
+    newest = task.replace(origin=task.origin.replace(merged_at=changes[0].origin.merged_at))
+    assert LaterChanges(citing).near(newest) == []
+
+
+def test_new_history_makes_a_draft_due_but_an_approved_task_only_on_request(benchmark):
+    assert is_due(benchmark)
+    approve(benchmark, ["shop-1"])
+    assert not is_due(benchmark) and is_due(benchmark, anew="harden")
+
+
+@pytest.mark.slow
+def test_only_cases_that_pass_on_the_base_and_run_the_fix_are_kept(benchmark):
+    [task] = harden(benchmark, ["shop-1"]).tasks
+    kept = [([case.source.name for case in t.cases], t.is_bonus) for t in task.hardened_tests]
+    assert kept == [(["test_zero"], False), (["test_none"], True), (["test_nothing"], False)]
+    assert task.state == "draft" and not is_due(benchmark)
+    folder = benchmark.home.root
+    assert not [*attempt(folder).workspace.rglob("*later*")]
+    shutil.rmtree(folder.parent / "trial")
+    grade = graded(folder, {SOURCE: FIXED.replace("n // 2", "n // 2 if n else 1")})
+    assert (grade.own_verdict, grade.verdict) == ("pass", "fail")
