@@ -118,6 +118,7 @@ class _Attacker:
             # No existing test can demand the wording of a new message.
             result = grade(self._testbed, self._task if result else self._hidden, tree)
         if result.verdict == "error":
-            raise BrokenEnvironment(result.reason, "Then run `snowpr audit` again.", result.log)
+            remedy = f"Run `snowpr draft {self._task.id}` before you audit it again."
+            raise BrokenEnvironment(result.reason, remedy, result.log)
         self.tried[kind] += 1
         return result
