@@ -122,6 +122,11 @@ class StoredTrials:
         return self._home.staging / self._root.name / agent
 
 
+def trial_name(folder: Path) -> str:
+    """Returns `AGENT/FOLDER`, which names a trial of `run` wherever the benchmark is."""
+    return f"{folder.parent.name}/{folder.name}"
+
+
 def trial_folders(folder: Path) -> list[Path]:
     """Returns the trials in a folder, which may be one trial's, one agent's or all agents'."""
     if TrialFolder(folder).record.exists():

@@ -15,6 +15,7 @@ from snowpr.checks import (
     states_wording,
 )
 from snowpr.checks.context import NO_NEW_CASE, Check, CheckContext, TextCheck, TextCheckContext
+from snowpr.checks.leaks import with_hardened_names
 from snowpr.checks.settings import CheckSettings
 from snowpr.grading.plan import Planner
 from snowpr.grading.testbed import open_testbed
@@ -117,7 +118,9 @@ def settings_digest(settings: CheckSettings) -> str:
 
 
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
-    text = TextCheckContext(task.description.text, checked.demands, settings)
+    secrets = with_hardened_names(checked.demands.secrets, task.hardened_tests)
+    demands = checked.demands.replace(secrets=secrets)
+    text = TextCheckContext(task.description.text, demands, settings, task.deciding_tests)
     is_futile = "new-case" in checked.failures
     results = {
         name: NO_NEW_CASE if is_futile else _advised(name, run(text), settings, task)

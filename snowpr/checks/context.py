@@ -12,6 +12,7 @@ from snowpr.grading.testbed import Testbed
 from snowpr.kinds import TaskKind, kind_of
 from snowpr.languages.layout import Layout
 from snowpr.records.demands import Demands
+from snowpr.records.hardening import HardenedTest
 from snowpr.records.review import CheckResult
 from snowpr.records.task import Task
 from snowpr.records.trial import Grade
@@ -58,6 +59,7 @@ class TextCheckContext:
     description: str
     demands: Demands
     settings: CheckSettings
+    hardened: Sequence[HardenedTest] = ()
 
 
 Check = Callable[[CheckContext], CheckResult]

@@ -8,6 +8,7 @@ from snowpr.languages.code import blanked
 from snowpr.languages.pieces import CodeEdit
 from snowpr.records.change import Origin
 from snowpr.records.demands import ForbiddenText
+from snowpr.records.hardening import HardenedTest
 from snowpr.storage.files import decode
 
 # A shorter line can stand in prose by chance. It counts only in quotes or on its own.
@@ -62,6 +63,21 @@ def secrets_of(
     # A message may happen to hold the PR's number.
     by_chance = any(leaks("\n".join(required), ForbiddenText(pr=secrets.pr)))
     return secrets.replace(pr=None) if by_chance else secrets
+
+
+def with_hardened_names(secrets: ForbiddenText, tests: Sequence[HardenedTest]) -> ForbiddenText:
+    """Adds the names of hardened cases. Their author read the description, and may echo it."""
+    names = (
+        name
+        for test in tests
+        for name in (case.source.name.rpartition(".")[2] for case in test.cases)
+        if _TELLING_NAME.match(name) and " " not in name and name not in test.ground.quote
+        # A case may bear the name of the function that it calls.
+        if not any(
+            len(re.findall(rf"\b{re.escape(name)}\(", text)) > 1 for text in test.files.values()
+        )
+    )
+    return secrets.replace(test_names=_unique((*secrets.test_names, *names)))
 
 
 def leaks(text: str, secrets: ForbiddenText) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from snowpr.checks.context import TextCheckContext, failed, passed
 from snowpr.checks.thin import is_pinned, prose_words, shows_all
 from snowpr.languages.wording import as_inline_code, has_exact_text, has_words
+from snowpr.llm.quotes import quote_fault
 from snowpr.records.review import TOO_THIN, CheckResult
 from snowpr.words import listed
 
@@ -35,6 +36,12 @@ def check(text: TextCheckContext) -> CheckResult:
         warnings.append(
             f"The description has the words of {listed(loose)}, with other punctuation."
         )
+    warnings += [
+        f"The description lacks the sentence that grounds the hardened case {listed(test.ids, 2)}: "
+        f"“{' '.join(test.ground.quote.split())}” Put it back, or set the case aside."
+        for test in text.hardened
+        if test.ground.source == "description" and quote_fault(test.ground.quote, description, "it")
+    ]
     if missing := unstated(text):
         detail = f"The tests look for {listed(missing)}, which the description never states."
         return failed(detail, warnings)

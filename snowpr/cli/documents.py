@@ -2,6 +2,7 @@
 
 from snowpr.checks.caveats import caveats_of
 from snowpr.records.change import Change
+from snowpr.records.hardening import HardenedTest
 from snowpr.records.opinion import Opinions
 from snowpr.records.review import MAIN
 from snowpr.records.task import Task
@@ -26,6 +27,7 @@ def change_document(change: Change, opinions: Opinions) -> dict[str, object]:
         "title": origin.title,
         "merged_at": origin.merged_at,
         "labels": origin.labels,
+        "written_by": change.written_by,
         "area": change.area,
         "traits": change.traits and vars(change.traits),
         "dropped_by": drop and drop.rule,
@@ -46,6 +48,7 @@ def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
         "state": "dropped" if change.drop else "candidate",
         "description": None,
         "new_cases": [],
+        "hardened_cases": [],
         "regression_cases": [],
         "checks": {},
         "proof": None,
@@ -54,7 +57,7 @@ def unbuilt_document(change: Change, opinions: Opinions) -> dict[str, object]:
 
 
 def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
-    """Returns a task. The blind trials' diffs are long, so only `show` asks for them."""
+    """Returns a task. Blind solutions and hardened files are long, so only `show` has them."""
     origin, cases = task.origin, task.cases
     left_out = None if with_diffs else {"attempts": {"__all__": {"diff"}}}
     return {
@@ -66,6 +69,7 @@ def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
         "base": origin and origin.base,
         "title": task.title,
         "authored": task.authored and task.authored.model_dump(include={"pack", "seed", "scale"}),
+        "written_by": task.written_by,
         "area": task.area,
         "difficulty": task.labels.difficulty,
         "traits": task.traits,
@@ -81,6 +85,13 @@ def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
         "description_provenance": task.description.provenance,
         "writer": task.written,
         "new_cases": [case.id for case in cases.new],
+        "hardened_cases": [
+            _hardened_document(test, case, with_diffs)
+            for test in task.hardened_tests
+            for case in test.ids
+        ],
+        "hardening": task.hardening
+        and task.hardening.model_dump(include={"against", "rounds", "usd", "refusals"}),
         "regression_cases": task.regression_ids,
         "borrowed_cases": [
             *(case.id for case in cases.regression if case.borrowed),
@@ -119,6 +130,15 @@ def task_document(task: Task, with_diffs: bool = False) -> dict[str, object]:
         "size": task.size,
         "decisions": task.decisions,
         "log": [entry.model_dump(exclude={"earlier"}) for entry in task.log],
+    }
+
+
+def _hardened_document(test: HardenedTest, case: str, with_files: bool) -> dict[str, object]:
+    keys = {"origin", "source", "summary", "ground", "reader", "reading", "catches", "is_bonus"}
+    return {
+        "id": case,
+        **test.model_dump(include=keys | ({"files"} if with_files else set())),
+        "passes_on_base": case in test.passing_on_base,
     }
 
 

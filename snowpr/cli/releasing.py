@@ -8,6 +8,7 @@ import click
 
 from snowpr.cli.exporting import export
 from snowpr.cli.options import (
+    POSITIVE,
     completing,
     jobs_option,
     json_option,
@@ -17,7 +18,7 @@ from snowpr.cli.options import (
     repeats_option,
 )
 from snowpr.cli.output import Reply, progress, reply, table
-from snowpr.words import count
+from snowpr.words import count, listed
 
 if TYPE_CHECKING:
     from snowpr.pipeline.run.revalidate import RevalidationResult
@@ -48,11 +49,22 @@ def release() -> None:
     metavar="VERSION",
     help="The release against which its changes are listed.  [default: the newest]",
 )
+@click.option(
+    "--select",
+    type=POSITIVE,
+    metavar="N",
+    help="Take only the N tasks on which the agents that were tried differ most.",
+)
 @json_option
 def create(
-    version: str, notes: str, others: tuple[str, ...], previous: str | None, as_json: bool
+    version: str,
+    notes: str,
+    others: tuple[str, ...],
+    previous: str | None,
+    select: int | None,
+    as_json: bool,
 ) -> int:
-    """Freeze all approved tasks as the release VERSION."""
+    """Freeze the approved tasks as the release VERSION."""
     from snowpr.benchmark import Benchmark
     from snowpr.checks.caveats import caveat_notes
     from snowpr.releases.create import create_release, left_out
@@ -60,7 +72,9 @@ def create(
 
     benchmark = open_benchmark()
     more = [Benchmark.open(folder, own_config=True) for folder in others]
-    manifest = create_release(benchmark, version, notes=notes, others=more, previous=previous)
+    manifest = create_release(
+        benchmark, version, notes=notes, others=more, previous=previous, select=select
+    )
     # By way of `.snowpr`, which may be a link.
     path = BenchmarkHome(benchmark.home.root).release(version).root
     evidence = manifest.datasheet.evidence
@@ -69,7 +83,7 @@ def create(
         document={**manifest.model_dump(), "path": path},
         lines=lambda: _created_lines(manifest, path),
         next_step="`snowpr run --agent reference --agent noop --trials 1` tries it.",
-        notes=[*left_out([benchmark, *more]), *caveats],
+        notes=[*left_out([benchmark, *more]), *caveats, *_advice(manifest)],
     )
     return reply(result, as_json)
 
@@ -199,14 +213,45 @@ def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:
     if sheet.evidence and sheet.evidence.proofs["unproved"] < sheet.tasks:
         proofs = (f"{n:,} {status}" for status, n in sheet.evidence.proofs.items() if n)
         yield f"Proofs: {', '.join(proofs)}."
+    if sheet.hardness and (hardened := sheet.hardness.hardened_tasks):
+        cases = count(sum(sheet.hardness.by_origin.values()), "hardened case")
+        yield f"Hardened: {count(hardened, 'task')}, with {cases}."
+    if chosen := manifest.selection:
+        approved = f"They were chosen from {sheet.tasks + len(chosen.left_out):,} approved tasks"
+        trials = count(chosen.proof_trials + len(chosen.run_trials), "trial")
+        if chosen.agents:
+            yield f"{approved}, by {trials} of {listed(chosen.agents)}."
+            yield f"Agents differed on {chosen.differing}, and {chosen.untried} had no trial."
+        else:
+            yield f"{approved}, by signs of hardness alone, since none has a trial as it is now."
     if manifest.previous:
         yield f"\nSince {manifest.previous}"
         yield from _changes_lines(manifest.changes)
 
 
+def _advice(manifest: "Manifest") -> Iterator[str]:
+    chosen, hardness = manifest.selection, manifest.datasheet.hardness
+    if chosen and len(chosen.agents) < 2:
+        yield "With trials of two or more agents, from `prove` or `run`, --select chooses better."
+    if chosen and chosen.run_trials:
+        yield (
+            f"Trials of `run` that chose the tasks: {len(chosen.run_trials):,}. "
+            "Reports on this release leave them out, and `run` makes fresh ones."
+        )
+    if hardness and len(hardness.vendors) == 1:
+        yield (
+            f"The tasks were hardened against one vendor's solutions ({hardness.vendors[0]}), "
+            "which may lower its scores. Prove and harden with agents of several vendors."
+        )
+
+
 def _changes_lines(changes: "Changes") -> Iterator[str]:
     yield f"added ({len(changes.added)}): {' '.join(changes.added)}"
     yield f"repaired ({len(changes.repaired)}): {' '.join(changes.repaired)}"
+    if changes.hardened:
+        yield f"  with new hardened cases ({len(changes.hardened)}): {' '.join(changes.hardened)}"
+    if changes.unselected:
+        yield f"not selected ({len(changes.unselected)}): {' '.join(changes.unselected)}"
     yield f"retired ({len(changes.retired)}):"
     yield from (f"  {task.id}: {task.reason}" for task in changes.retired)
     yield f"unchanged ({len(changes.unchanged)}): {' '.join(changes.unchanged)}"

@@ -104,6 +104,8 @@ class GitHubClient:
                 title=row["title"],
                 text=_body(row),
                 labels=tuple(label["name"] for label in row["labels"]),
+                author=(row.get("user") or {}).get("login", ""),
+                branch=(row.get("head") or {}).get("ref", ""),
             )
             for row in rows
             if row["merged_at"] and row["merge_commit_sha"]

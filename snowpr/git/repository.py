@@ -31,6 +31,8 @@ class Commit(NamedTuple):
     date: datetime
     committer: str
     message: str
+    author: str
+    """As `Name <address>`."""
 
 
 @dataclass(frozen=True)
@@ -129,13 +131,13 @@ class History:
     def between(self, start: str | None, tip: str) -> list[Commit]:
         """Returns every commit that `tip` reaches and `start` does not."""
         selection = [tip, *([f"^{start}"] if start else [])]
-        layout = "--format=%x00%H%n%P%n%ct%n%ce%n%B%x00"
+        layout = "--format=%x00%H%n%P%n%ct%n%ce%n%an <%ae>%n%B%x00"
         output = self._git("rev-list", layout, "--encoding=UTF-8", *selection, "--")
         commits = []
         for row in output.decode(errors="replace").split("\0")[1::2]:
-            oid, parents, seconds, committer, message = row.split("\n", 4)
+            oid, parents, seconds, committer, author, message = row.split("\n", 5)
             date = datetime.fromtimestamp(int(seconds or 0), UTC)
-            commits.append(Commit(oid, tuple(parents.split()), date, committer, message))
+            commits.append(Commit(oid, tuple(parents.split()), date, committer, message, author))
         return commits
 
     def unreachable(self, commits: set[str]) -> set[str]:

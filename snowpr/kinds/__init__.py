@@ -185,6 +185,7 @@ def split(benchmark: Benchmark, change: Change) -> Task:
         dated=origin.merged_at,
         mined_area=change.area,
         traits=change.traits,
+        written_by=change.written_by,
         runner=runner.name,
         sides=sides,
         trees=Trees(base=base.oid, solution=solution, merged=merged.oid),

@@ -77,6 +77,7 @@ def mine(
             )
             seen, chosen = add_changes()
             notes += pull_source.notes
+        index.note_agents(chosen)
         changes = index.oldest_first
         # Only new changes, or commits after the window, can show a new revert.
         if index.changed or window.until or any(map(is_rewritten, changes)):

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from functools import partial
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.machine import cores
 from snowpr.forges.messages import MessageReader
 from snowpr.languages.layout import Layout
+from snowpr.mining.authors import AgentFinder
 from snowpr.mining.landings import Landing
 from snowpr.mining.miner import Miner, mine_in_batches
 from snowpr.mining.rules import Rules
@@ -15,6 +17,7 @@ from snowpr.mining.traits import ModuleMap
 from snowpr.progress import Progress
 from snowpr.records.base import digest
 from snowpr.records.change import Change, Drop, Origin
+from snowpr.records.task import Task
 from snowpr.storage.files import gc_paused
 
 _SAVE_EVERY_SECONDS = 10
@@ -27,6 +30,7 @@ class ChangeIndex:
         self._benchmark = benchmark
         self._reader = reader
         self._layout = layout
+        self._agents = AgentFinder(benchmark.data)
         self.rules = Rules.load(benchmark.data, benchmark.config.mining)
         self.stored = benchmark.changes.all()
         self.changed = any(not change.related for change in self.stored)
@@ -73,6 +77,17 @@ class ChangeIndex:
             except (KeyboardInterrupt, BrokenExecutor):
                 self._save()
                 raise
+
+    def note_agents(self, landings: Sequence[Landing]) -> None:
+        """Notes which agents wrote each candidate, also in its task. That makes nothing due."""
+        tasks = self._benchmark.tasks
+        for landing in filter(self.passes_own_rules, landings):
+            change, names = self._by_commit[landing.commit.oid], self._agents.written_by(landing)
+            if names != change.written_by:
+                self._by_commit[landing.commit.oid] = change.replace(written_by=names)
+            task = tasks.get(change.id) if names or change.written_by else None
+            if task and task.written_by != names:
+                tasks.update(task.id, partial(Task.replace, written_by=names))
 
     def passes_own_rules(self, landing: Landing) -> bool:
         return self._by_commit[landing.commit.oid].own_drop is None

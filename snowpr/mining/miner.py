@@ -10,10 +10,12 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from threading import Thread
 
+from snowpr.benchmark.signs import signs_of
 from snowpr.errors import MachineError
 from snowpr.git.command import GitError
 from snowpr.git.repository import History
 from snowpr.grading.lookalikes import Lookalikes
+from snowpr.languages import FileEdit
 from snowpr.languages.layout import Layout
 from snowpr.languages.usage import SourceFile
 from snowpr.mining.diff import Blobs, Diff, UnreadableBlob
@@ -63,7 +65,29 @@ class Miner:
         blobs.prefetch(
             (oid for diff in fitting for oid in diff.to_prefetch(sizes)), _MAX_PREFETCHED_BYTES
         )
-        return [self._mine(origin, diffs.get(origin.commit), sizes, blobs) for origin in origins]
+        changes = [self._mine(o, diffs.get(o.commit), sizes, blobs) for o in origins]
+        fixes = {
+            c.origin.commit: [edit for edit in edits[c.origin.commit] if edit.path in c.source]
+            for c in changes
+            if not c.own_drop
+        }
+        entries = (entry for fix in fixes.values() for edit in fix for entry in edit.entries)
+        blobs.prefetch((entry.oid for entry in entries), _MAX_PREFETCHED_BYTES)
+        return [self._with_signs(c, fixes.get(c.origin.commit, ()), blobs) for c in changes]
+
+    def _with_signs(self, change: Change, fix: Sequence[Edit], blobs: Blobs) -> Change:
+        files = (
+            FileEdit(
+                edit.path, blobs.read(edit.path, edit.old), blobs.read(edit.path, edit.new), None
+            )
+            for edit in fix
+        )
+        # A file that cannot be read shows when the task is drafted.
+        with suppress(GitError, UnreadableBlob):
+            if fix:
+                signs = signs_of(change.origin.title, files, change.cases, self._layout)
+                return change.replace(signs=signs)
+        return change
 
     def _mine(
         self, origin: Origin, diff: Diff | None, sizes: Mapping[str, int], blobs: Blobs

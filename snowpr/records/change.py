@@ -1,5 +1,6 @@
 """A change: one merged PR, or a direct push."""
 
+import math
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -114,6 +115,22 @@ class Traits(Record):
     """Whether its tests lie outside every module that it changes."""
 
 
+class Signs(Record):
+    """The signs of hardness that held against agents' pass rates, in benchmarks/hardness.py."""
+
+    lines: int = 0
+    """How many lines of code the fix adds and removes."""
+    cases: int = 0
+    """How many cases the change adds or changes."""
+    is_given_away: bool = False
+    """The fix is one line, and the title names the kind of slip or a word that is edited."""
+
+    @property
+    def hardness(self) -> float:
+        """Each doubling counts alike, up to a size beyond which a change is hard to describe."""
+        return math.log2((1 + min(self.lines, 400)) * (1 + min(self.cases, 15)))
+
+
 class Patch(Record):
     """Digests of the lines that a change edits, wherever in their files they stand."""
 
@@ -132,6 +149,10 @@ class Change(Document):
     source: tuple[str, ...] = ()
     """The source files that it edits. With none, it has no `traits` or `area`."""
     traits: Traits | None = None
+    signs: Signs = Signs()
+    """Worked out only for a change with no `own_drop`."""
+    written_by: tuple[str, ...] = ()
+    """The coding agents whose marks it bears."""
     area: str = ""
     fingerprint: str = ""
     patch: Patch | None = None

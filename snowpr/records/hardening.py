@@ -70,6 +70,10 @@ class StudiedSolution(Record):
     trial: str
     """The name of its folder, under `.snowpr/proofs/AGENT/`."""
 
+    @property
+    def solver(self) -> str:
+        return f"{self.agent} ({self.model})" if self.model else self.agent
+
 
 class Hardening(Record):
     """All that `snowpr harden` has done for one task."""

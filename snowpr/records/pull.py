@@ -15,6 +15,10 @@ class Pull(Record):
     title: str
     text: str = ""
     labels: tuple[str, ...] = ()
+    author: str = ""
+    """The account that opened it."""
+    branch: str = ""
+    """The name of the branch that it merged."""
     subjects: tuple[str, ...] | None = None
     """The subjects of its commits.
 

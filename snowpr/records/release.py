@@ -22,6 +22,8 @@ class ReleasedTask(Record):
     """A summary in words. The task's own file has the exact environment."""
     reviewer: str
     by: Decider
+    hardened_cases: int = 0
+    """How many of them count in its verdict."""
 
 
 class RetiredTask(Record):
@@ -39,6 +41,25 @@ class Changes(Record):
     """They have another revision or other cases, so their results cannot be compared."""
     retired: tuple[RetiredTask, ...]
     unchanged: tuple[str, ...]
+    hardened: tuple[str, ...] = ()
+    """Those of the repaired tasks that have gained hardened cases."""
+    unselected: tuple[str, ...] = ()
+    """They are sound, but `--select` preferred others."""
+
+
+class Selection(Record):
+    """How `--select` chose a release's tasks from the approved ones."""
+
+    agents: tuple[str, ...]
+    """Those whose trials it went by. With none, it went by signs of hardness alone."""
+    proof_trials: int
+    run_trials: tuple[str, ...]
+    """As `AGENT/FOLDER`. The choice favours their luck, so no report on the release scores them."""
+    differing: int
+    """On how many of the chosen tasks those agents differed."""
+    untried: int
+    """How many of the chosen tasks had no trial."""
+    left_out: tuple[str, ...]
 
 
 class ReleaseEnvironment(Record):
@@ -96,6 +117,31 @@ class Evidence(Record):
     """By name, the ids of the tasks that have it."""
 
 
+class BlindRate(Record):
+    """Blind trials, and how many of them were solutions of their own."""
+
+    trials: int
+    passed: int
+    passed_own_cases: int
+    """Whatever the hardened cases say."""
+
+
+class Hardness(Record):
+    """What shows that the tasks are hard."""
+
+    blind: BlindRate
+    fresh: BlindRate
+    """Without the solutions that hardened cases were written to catch."""
+    hardened_tasks: int
+    by_origin: dict[str, int]
+    """The hardened cases that count in a verdict."""
+    bonus_cases: int
+    against: dict[str, int]
+    """By agent and model, how many tasks were hardened against its solutions."""
+    vendors: tuple[str, ...]
+    """The families of those models."""
+
+
 class Datasheet(Record):
     """Summary figures of a release's tasks."""
 
@@ -120,6 +166,9 @@ class Datasheet(Record):
     """The smallest gap in two agents' pass rates that it can detect. None with too few tasks."""
     evidence: Evidence | None = None
     """None in a release from before there were proofs."""
+    hardness: Hardness | None = None
+    written_by: dict[str, int] = {}
+    """By coding agent, how many of the tasks' changes bear its mark."""
 
 
 class Manifest(Document):
@@ -134,11 +183,18 @@ class Manifest(Document):
     environment: ReleaseEnvironment
     reviewers: tuple[str, ...]
     datasheet: Datasheet
+    selection: Selection | None = None
+    """None if it has all the approved tasks."""
     tasks: tuple[ReleasedTask, ...]
     files: dict[str, str]
     """The SHA-256 of every other file in the release, by path."""
     digest: str = ""
     """A digest of all the rest of the manifest."""
+
+    @property
+    def spent_trials(self) -> frozenset[str]:
+        """The trials of `run` that chose its tasks."""
+        return frozenset(self.selection.run_trials if self.selection else ())
 
     @property
     def content_digest(self) -> str:

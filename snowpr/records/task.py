@@ -10,7 +10,7 @@ from snowpr.records.audit import AdversaryResult, Audit, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, Origin, Traits
 from snowpr.records.hardening import HardenedTest, Hardening
-from snowpr.records.proof import Proof
+from snowpr.records.proof import BlindTrial, Proof
 from snowpr.records.review import (
     MAIN,
     TOO_THIN,
@@ -82,6 +82,8 @@ class Task(Document):
     mined_area: str = ""
     labels: Labels = Labels()
     traits: Traits | None = None
+    written_by: tuple[str, ...] = ()
+    """The coding agents whose marks its change bears. It is part of no digest."""
     runner: str
     kind: str = Field(default_factory=_kind_of_older_task)
     """The name of its kind, such as `change`."""
@@ -250,9 +252,14 @@ class Task(Document):
         """Those that were tried on its present trees, without the cases that were set aside."""
         if not self.hardening or self.hardening.trees != self.trees_digest:
             return []
-        withheld = {case.id for case in self.withheld}
-        tests = (test.with_only(set(test.ids) - withheld) for test in self.hardening.tests)
+        aside = {case.id for case in (*self.withheld, *self.unreliable)}
+        tests = (test.with_only(set(test.ids) - aside) for test in self.hardening.tests)
         return [test for test in tests if test.cases]
+
+    @property
+    def deciding_tests(self) -> list[HardenedTest]:
+        """The hardened tests that count in a verdict, which a bonus does not."""
+        return [test for test in self.hardened_tests if not test.is_bonus]
 
     @property
     def coverage(self) -> Coverage:
@@ -328,6 +335,19 @@ class Task(Document):
         proof = self.proved
         is_repaired = proof and proof.awaits_trials and self.variant == MAIN
         return proof if proof and (is_repaired or proof.revision == self.revision) else None
+
+    @property
+    def fresh_trials(self) -> list[BlindTrial]:
+        """The blind trials that show how hard it is, unlike one that a case was made to catch."""
+        is_aimed = any(test.origin == "solution" for test in self.deciding_tests)
+        against = self.hardening.against if self.hardening and is_aimed else ()
+        studied = {(solution.agent, solution.trial) for solution in against}
+        return [
+            trial
+            for trial in (self.proof.attempts if self.proof else ())
+            if trial.verdict != "error" and not (trial.is_copy or trial.flags)
+            if (trial.agent, trial.folder) not in studied
+        ]
 
     @property
     def is_unfair(self) -> bool:

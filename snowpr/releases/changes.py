@@ -1,6 +1,6 @@
 """Compares two releases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import manifests
@@ -20,12 +20,13 @@ def diff_releases(benchmark: Benchmark, old: str, new: str) -> Changes:
         for manifest in manifests(benchmark.home, skip_damaged=True)
         if before.created_at < manifest.created_at < after.created_at
     )
-    reasons = {
-        task.id: task.reason
-        for manifest in (*intervening, after)
-        for task in manifest.changes.retired
-    }
-    return changes_between(before.tasks, after.tasks, reasons)
+    later = [*intervening, after]
+    reasons = {task.id: task.reason for manifest in later for task in manifest.changes.retired}
+    unselected = set[str]()
+    for manifest in later:
+        unselected -= {task.id for task in manifest.changes.retired}
+        unselected.update(manifest.selection.left_out if manifest.selection else ())
+    return changes_between(before.tasks, after.tasks, reasons, unselected)
 
 
 def release_with(home: BenchmarkHome, task: Task) -> str | None:
@@ -41,7 +42,10 @@ def release_with(home: BenchmarkHome, task: Task) -> str | None:
 
 
 def changes_between(
-    old: Sequence[ReleasedTask], new: Sequence[ReleasedTask], reasons: Mapping[str, str]
+    old: Sequence[ReleasedTask],
+    new: Sequence[ReleasedTask],
+    reasons: Mapping[str, str],
+    unselected: Container[str] = (),
 ) -> Changes:
     """Compares two lists of a manifest's entries. `reasons` says why each task was retired."""
     before, after = ({entry.id: entry for entry in side} for side in (old, new))
@@ -52,12 +56,19 @@ def changes_between(
         is_graded_alike = (was.revision, was.grading_digest) == (now.revision, now.grading_digest)
         return is_graded_alike and all(was.variants[name] == now.variants[name] for name in shared)
 
-    gone = (key for key in before if key not in after)
+    gone = [key for key in before if key not in after]
+    repaired = tuple(key for key in after if key in before and not is_same(key))
     return Changes(
         added=tuple(key for key in after if key not in before),
-        repaired=tuple(key for key in after if key in before and not is_same(key)),
+        repaired=repaired,
         retired=tuple(
-            RetiredTask(id=key, reason=reasons.get(key, "No reason is recorded.")) for key in gone
+            RetiredTask(id=key, reason=reasons.get(key, "No reason is recorded."))
+            for key in gone
+            if key not in unselected
         ),
         unchanged=tuple(key for key in after if key in before and is_same(key)),
+        hardened=tuple(
+            key for key in repaired if after[key].hardened_cases > before[key].hardened_cases
+        ),
+        unselected=tuple(key for key in gone if key in unselected),
     )

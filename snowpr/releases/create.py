@@ -4,7 +4,7 @@ import platform
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version as installed
 from itertools import chain
@@ -21,10 +21,11 @@ from snowpr.benchmark.frozen import (
 from snowpr.checks.caveats import CAVEATS
 from snowpr.errors import InputError
 from snowpr.records.base import digest
-from snowpr.records.release import Manifest, ReleasedTask, ReleaseEnvironment
+from snowpr.records.release import Manifest, ReleasedTask, ReleaseEnvironment, Selection
 from snowpr.records.task import Task
 from snowpr.releases.changes import changes_between
 from snowpr.releases.datasheet import datasheet
+from snowpr.releases.selection import select_tasks
 from snowpr.rubrics.checklist import checklist_for
 from snowpr.storage import ReleaseFolder
 from snowpr.storage.files import lock, staged, write_atomically, write_record
@@ -50,17 +51,20 @@ def create_release(
     notes: str = "",
     others: Sequence[Benchmark] = (),
     previous: str | None = None,
+    select: int | None = None,
 ) -> Manifest:
     """Freezes the approved tasks, with those of `others`, as a new release.
 
-    It is written completely or not at all, and never over a version that exists.
+    With `select`, it takes only so many: those that best tell agents apart. It is written
+    completely or not at all, and never over a version that exists.
     """
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._+-]{0,63}", version):
         raise InputError(
             f"{version!r} cannot name a release.",
             "Use up to 64 letters, digits, dots and dashes, as in v1 or 2026.05.",
         )
-    home, contributions = benchmark.home, _contributions([benchmark, *others])
+    home = benchmark.home
+    contributions, selection = _selected(_contributions([benchmark, *others]), select)
     tasks = [task for contribution in contributions.values() for task in contribution.tasks]
     entries = tuple(
         _entry(task, contribution.benchmark)
@@ -86,16 +90,15 @@ def create_release(
             previous=last and last.version,
             notes=notes.strip(),
             changes=changes_between(
-                last.tasks if last else (), entries, _retirement_reasons(contributions, last)
+                last.tasks if last else (),
+                entries,
+                _retirement_reasons(contributions, last),
+                selection.left_out if selection else (),
             ),
-            environment=ReleaseEnvironment(
-                snowpr=installed("snowpr"),
-                python=platform.python_version(),
-                system=f"{platform.system()} {platform.machine()}",
-                sandbox=benchmark.machine.sandbox.name,
-            ),
+            environment=_environment(benchmark),
             reviewers=tuple(sorted({decision.reviewer for decision in decisions if decision})),
-            datasheet=datasheet(tasks, entries),
+            datasheet=datasheet(tasks, entries, benchmark.data),
+            selection=selection,
             tasks=entries,
             files={},
         )
@@ -111,6 +114,32 @@ def create_release(
             manifest = manifest.replace(digest=manifest.content_digest)
             write_record(folder.manifest, manifest)
     return manifest
+
+
+def _environment(benchmark: Benchmark) -> ReleaseEnvironment:
+    return ReleaseEnvironment(
+        snowpr=installed("snowpr"),
+        python=platform.python_version(),
+        system=f"{platform.system()} {platform.machine()}",
+        sandbox=benchmark.machine.sandbox.name,
+    )
+
+
+def _selected(
+    contributions: dict[str, _Contribution], wanted: int | None
+) -> tuple[dict[str, _Contribution], Selection | None]:
+    if wanted is None:
+        return contributions, None
+    selection = select_tasks(
+        {part.benchmark: part.tasks for part in contributions.values()}, wanted
+    )
+    kept = {
+        name: replace(
+            part, tasks=[task for task in part.tasks if task.id not in selection.left_out]
+        )
+        for name, part in contributions.items()
+    }
+    return kept, selection
 
 
 def _contributions(benchmarks: Sequence[Benchmark]) -> dict[str, _Contribution]:
@@ -190,6 +219,7 @@ def _entry(task: Task, benchmark: Benchmark) -> ReleasedTask:
         environment=" ".join(suite.environment.summary for suite in task.suites),
         reviewer=task.decision.reviewer,
         by=task.decision.by,
+        hardened_cases=sum(len(test.cases) for test in task.deciding_tests),
     )
 
 

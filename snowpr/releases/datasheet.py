@@ -6,12 +6,23 @@ from statistics import median
 
 from snowpr.checks.caveats import ids_by_caveat, needs_audit
 from snowpr.records.proof import BlindTrial
-from snowpr.records.release import Attacks, Datasheet, Evidence, ReleasedTask, Solver, Spread
+from snowpr.records.release import (
+    Attacks,
+    BlindRate,
+    Datasheet,
+    Evidence,
+    Hardness,
+    ReleasedTask,
+    Solver,
+    Spread,
+)
 from snowpr.records.task import Task
+from snowpr.rubrics.settings import RubricSettings
 from snowpr.statistics import detectable_gap
+from snowpr.storage.data import DataFiles
 
 
-def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask]) -> Datasheet:
+def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask], data: DataFiles) -> Datasheet:
     gap, deciders = detectable_gap(len(tasks)), Counter(entry.by for entry in entries)
     # A task that is made from a dropped change has no traits.
     languages = (
@@ -35,6 +46,33 @@ def datasheet(tasks: Sequence[Task], entries: Sequence[ReleasedTask]) -> Datashe
         ),
         detectable_gap=gap and round(gap, 3),
         evidence=_evidence(tasks),
+        hardness=_hardness(tasks, RubricSettings.load(data)),
+        written_by=_counts(name for task in tasks for name in task.written_by),
+    )
+
+
+def _hardness(tasks: Sequence[Task], settings: RubricSettings) -> Hardness:
+    tests = [test for task in tasks for test in task.hardened_tests]
+    studied = [task.hardening.against for task in tasks if task.hardening]
+    # An agent's name tells the vendor only where the model is not known.
+    models = {solution.model or solution.agent for against in studied for solution in against}
+    attempts = (trial for task in tasks if task.proof for trial in task.proof.attempts)
+    return Hardness(
+        blind=_rate([trial for trial in attempts if trial.verdict != "error"]),
+        fresh=_rate([trial for task in tasks for trial in task.fresh_trials]),
+        hardened_tasks=sum(bool(task.deciding_tests) for task in tasks),
+        by_origin=_counts(test.origin for test in tests if not test.is_bonus for _ in test.cases),
+        bonus_cases=sum(len(test.cases) for test in tests if test.is_bonus),
+        against=_counts(name for against in studied for name in {s.solver for s in against}),
+        vendors=tuple(sorted({name for model in models for name in settings.families_of(model)})),
+    )
+
+
+def _rate(trials: Sequence[BlindTrial]) -> BlindRate:
+    return BlindRate(
+        trials=len(trials),
+        passed=sum(trial.is_solution for trial in trials),
+        passed_own_cases=sum(trial.is_solution or trial.passes_own_cases for trial in trials),
     )
 
 

@@ -86,11 +86,13 @@ class HarborWriter:
     def _texts(self, task: Task) -> dict[str, str]:
         render = self._data.render
         image = _image(self._release, task, self._base_image)
+        hardened = _MAX_RUNS * sum(test.limits.run for test in task.hardened_tests)
         values = {
             "task": task,
             "release": self._release.manifest,
             "stages": render(f"{_TEMPLATES}/stages.j2", image=image, wheel=self._wheel),
-            "seconds": math.ceil(sum(map(_max_grading_seconds, task.suites))) + _SPARE_SECONDS,
+            "seconds": math.ceil(sum(map(_max_grading_seconds, task.suites)) + hardened)
+            + _SPARE_SECONDS,
         }
         instruction = kind_of(task).instruction(task, self._data)
         # Harbor would take such a heading for a marker of its own, and drop it.

@@ -1,5 +1,6 @@
 """Runs a released task's checks again, from the release alone."""
 
+from collections import Counter
 from typing import Literal
 
 from snowpr.benchmark.source import TaskSource
@@ -7,7 +8,9 @@ from snowpr.checks import run_checks
 from snowpr.checks.context import CheckContext
 from snowpr.checks.settings import CheckSettings
 from snowpr.errors import BrokenEnvironment
-from snowpr.grading.case_finder import CaseFinder
+from snowpr.grading.case_finder import FIRST_SEED, CaseFinder
+from snowpr.grading.hardened import graded_by
+from snowpr.grading.hidden_tests import not_passing
 from snowpr.grading.rules import CaseRules
 from snowpr.grading.testbed import Testbed, open_testbed
 from snowpr.languages.layout import Layout
@@ -47,19 +50,37 @@ def check_health(source: TaskSource, repeats: int) -> Health:
             merged = testbed.store.tree(task.trees.merged)
             layout = Layout.of(task, machine.data, machine.config.paths, merged.text)
             now = _sorted_again(testbed, task, settings.case_rules(task), max(repeats, 2))
+            unsteady = _unsteady_hardened(testbed, task, max(repeats, 2))
             private = (machine.root, *machine.hidden)
             checked = run_checks(CheckContext(task, testbed, layout, settings, repeats, private))
     except BrokenEnvironment as error:
         return Health(id=task.id, status="error", faults=(error.message,), remedy=error.remedy)
     faults = [f"{name}: {checked.results[name].detail}" for name in checked.failures]
     graded = {case.id for case in task.cases.graded}
-    if lost := [case for case in now.set_aside if case.id in graded]:
+    if lost := [*(case for case in now.set_aside if case.id in graded), *unsteady]:
         named = listed([f"{case.id} ({case.reason})" for case in lost])
         faults.append(f"stable: These graded cases can no longer be relied on: {named}.")
     flaky = tuple(case for case in lost if case.reason == "flaky")
     return Health(
         id=task.id, status="rotten" if faults else "sound", faults=tuple(faults), flaky=flaky
     )
+
+
+def _unsteady_hardened(testbed: Testbed, task: Task, repeats: int) -> list[SetAside]:
+    """Runs the hardened cases with the real fix, and returns those that do not always pass."""
+    if not task.deciding_tests:
+        return []
+    part = graded_by(testbed.store, task, task.deciding_tests)
+    assert part.suite
+    runs = (
+        testbed.run(part.trees.merged, part.suite.selection, part.suite.limits, FIRST_SEED + turn)
+        for turn in range(repeats)
+    )
+    fails = Counter(case.id for run in runs for case in not_passing(part.cases.new, run))
+    return [
+        SetAside(id=case, reason="fails-with-fix" if number == repeats else "flaky")
+        for case, number in fails.items()
+    ]
 
 
 def _sorted_again(testbed: Testbed, task: Task, rules: CaseRules, repeats: int) -> Cases:

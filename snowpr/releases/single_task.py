@@ -9,6 +9,7 @@ from snowpr.records.task import OtherSuite, Sides, Task, Trees
 from snowpr.releases.changes import changes_between
 from snowpr.releases.datasheet import datasheet
 from snowpr.storage import ReleaseFolder, SeedFolder
+from snowpr.storage.data import DataFiles
 from snowpr.storage.files import write_record
 
 
@@ -22,7 +23,8 @@ def write_release(release: FrozenRelease, task_id: str, store: Store, to: Releas
         previous=None,
         notes=f"One task of the release with the digest {release.manifest.digest}.",
         changes=changes_between((), (entry,), {}),
-        datasheet=datasheet([task], [entry]),
+        datasheet=datasheet([task], [entry], DataFiles()),
+        selection=None,
         tasks=(entry,),
         files=file_digests(to),
     )

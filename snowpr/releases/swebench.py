@@ -6,6 +6,7 @@ from snowpr.benchmark.frozen import FrozenRelease
 from snowpr.benchmark.source import TaskSource
 from snowpr.errors import InputError
 from snowpr.git.store import Store
+from snowpr.grading.hardened import with_files
 from snowpr.records.task import Task
 from snowpr.storage.scratch import scratch_folder
 
@@ -19,11 +20,15 @@ def line(release: FrozenRelease, source: TaskSource) -> bytes:
     """Returns the instance as one line of JSON."""
     task, trees, version = source.task, source.task.trees, release.manifest.version
     assert task.origin
+    hardened = task.deciding_tests
+    kept = [case for test in hardened for case in test.passing_on_base]
+    gained = [case for test in hardened for case in test.ids if case not in kept]
     with scratch_folder() as scratch:
         store = Store.create(scratch / "store", source.object_format, source.objects)
+        merged = with_files(store, task, [test.files for test in hardened]).trees.merged
         try:
             patch = store.exact_patch(trees.base, trees.solution).decode()
-            test_patch = store.exact_patch(trees.solution, trees.merged).decode()
+            test_patch = store.exact_patch(trees.solution, merged).decode()
         except UnicodeDecodeError as error:
             # git has no binary form for a link.
             message = f"{task.id} changes a link whose target is not UTF-8, which JSON cannot hold."
@@ -38,8 +43,8 @@ def line(release: FrozenRelease, source: TaskSource) -> bytes:
         "hints_text": "",
         "created_at": task.origin.merged_at.isoformat(),
         "version": version,
-        "FAIL_TO_PASS": json.dumps([case.id for case in task.cases.new]),
-        "PASS_TO_PASS": json.dumps(task.regression_ids),
+        "FAIL_TO_PASS": json.dumps([*(case.id for case in task.cases.new), *gained]),
+        "PASS_TO_PASS": json.dumps([*task.regression_ids, *kept]),
         "environment_setup_commit": task.origin.commit,
         # The harness would score console lines, so it gets nothing to run or parse.
         "image": "",

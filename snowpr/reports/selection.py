@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from snowpr.benchmark import Benchmark
-from snowpr.benchmark.frozen import FrozenRelease, release_copy_at, versions
+from snowpr.benchmark.frozen import FrozenRelease, manifests, release_copy_at, versions
 from snowpr.benchmark.source import open_release
+from snowpr.benchmark.trials import trial_name
 from snowpr.checks.caveats import CAVEATS, KNOWN_UNFAIR, OF_AUDITS, caveat_notes, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
@@ -81,6 +82,7 @@ def select(
             if outcome.task in tasks
         )
     counts[f"Trials that are left out, as they {reason}"] = len(filtered.outcomes) - len(outcomes)
+    outcomes = _without_spent(outcomes, release, benchmark, counts)
     notes = [*loaded.notes, *filtered.notes, *count_notes(counts)]
     if not outcomes:
         remedy = "Check the sources." if sources else "Run `snowpr run --agent NAME` first."
@@ -103,6 +105,26 @@ def select(
     return Selection(
         by_agent, attributes, benchmark if tasks else None, notes, filtered.warnings, caveats, tried
     )
+
+
+def _without_spent(
+    outcomes: list[Outcome],
+    release: FrozenRelease | None,
+    benchmark: Benchmark | None,
+    counts: Counter[str],
+) -> list[Outcome]:
+    """Leaves out the trials that chose the tasks of this release or, with none, of the newest."""
+    if release:
+        manifest = release.manifest
+    elif benchmark and (known := manifests(benchmark.home, skip_damaged=True)):
+        manifest = known[-1]
+    else:
+        return outcomes
+    spent = manifest.spent_trials
+    kept = [o for o in outcomes if not (o.folder and trial_name(o.folder) in spent)]
+    reason = f"were used to choose the tasks of release {manifest.version}"
+    counts[f"Trials that are left out, as they {reason}"] = len(outcomes) - len(kept)
+    return kept
 
 
 def _drop_stale_scorecards(

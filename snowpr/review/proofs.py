@@ -24,6 +24,8 @@ def assessment(failure: Failure) -> str:
             "description": "Fair. The description demands it:",
             "workspace": f"Fair. {ground.path} demands it:",
             "existing-test": "Fair. The agent had this very test.",
+            "base": "Fair. The base behaves so, and nothing asks to change that.",
+            "oracle": "Fair. The test runs an outside reference:",
         }[ground.source]
     if failure.is_unfair:
         return "Unfair. A model found nothing in the description or the workspace that demands it."

@@ -22,12 +22,12 @@ class RubricSettings(Record):
 
     def shared_family(self, judge: str, names: Iterable[str]) -> str | None:
         """Returns a family of models that the judge shares with an agent's models or harness."""
-        shared = self._families(judge).intersection(
-            family for name in names for family in self._families(name)
+        shared = self.families_of(judge).intersection(
+            family for name in names for family in self.families_of(name)
         )
         return min(shared, default=None)
 
-    def _families(self, name: str) -> set[str]:
+    def families_of(self, name: str) -> set[str]:
         # What stands before a slash is the provider, such as `openai/` for any compatible server.
         model = name.lower().rpartition("/")[2]
         known = {family for family, pattern in self.families.items() if pattern.search(model)}

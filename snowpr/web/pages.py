@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from typing import get_args
 
 from flask import Blueprint, abort, request
@@ -12,12 +13,15 @@ from snowpr.checks import TEXT_CHECKS
 from snowpr.checks.caveats import caveats_of
 from snowpr.errors import Conflict, SnowPRError
 from snowpr.git.command import GitError
+from snowpr.git.diffs import line_edits
+from snowpr.records.hardening import HardenedTest
 from snowpr.records.review import MAIN
 from snowpr.records.task import State, Task
-from snowpr.review import proofs
+from snowpr.review import hardened, proofs
 from snowpr.review.editor import last_undoable
 from snowpr.review.preview import preview
 from snowpr.review.queue import WAITING, QueueRow
+from snowpr.storage.files import decode
 from snowpr.web.context import (
     context,
     current_filter,
@@ -91,6 +95,8 @@ def task_page(
         failures=[check for check, result in other_checks.items() if result.status == "fail"],
         caveats=caveats_of(shown) if shown.state in ("draft", "approved") else {},
         proofs=proofs,
+        hardened=hardened,
+        hardened_code=partial(_added_code, task) if sides else lambda test: test.files,
         graded=case_numbers(task),
         opinions=app.benchmark.opinions_of(task.id),
         sides=sides,
@@ -145,6 +151,15 @@ def neighbours(rows: list[QueueRow], task_id: str) -> tuple[str | None, str | No
 def case_numbers(task: Task) -> dict[str, int]:
     """Numbers the graded cases for forms, since an id may hold what a browser would alter."""
     return {key: number for number, key in enumerate(sorted(task.graded_ids))}
+
+
+def _added_code(task: Task, test: HardenedTest) -> dict[str, str]:
+    """Returns, by path, the lines that a hardened test adds to the hidden tests."""
+    merged = context().benchmark.store.tree(task.trees.merged)
+    return {
+        path: decode(b"".join(line_edits(merged.read(path), text.encode()).added))
+        for path, text in test.files.items()
+    }
 
 
 def _just_decided() -> dict[str, object]:

@@ -9,7 +9,7 @@ from snowpr.records.work import AgentWork, Cost, Fault
 def scheduled(agents, each, budget=None, retries=2):
     schedule = Schedule(agents, budget, retries)
     for position, name in enumerate(agents * each):
-        schedule.add(PlannedTrial(position, SimpleNamespace(name=name), None, 1, None), True)
+        schedule.add(PlannedTrial(position, SimpleNamespace(name=name), None, 1, None, True), True)
     return schedule
 
 

@@ -95,6 +95,8 @@ def test_a_new_version_says_what_was_added_repaired_and_retired(benchmark):
         "repaired": ["shop-7"],
         "retired": [{"id": "shop-8", "reason": "No agent solves it."}],
         "unchanged": ["shop-1"],
+        "hardened": [],
+        "unselected": [],
     }
     api.describe(benchmark, "shop-1", "Edited, and not approved again.")
     third = api.create_release(benchmark, "a-third")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 _MAX_LISTED = 8
+_MAX_LENGTH = 400
 _LOG_LINES = 30
 STATE_MEANINGS = {
     "unchecked": "not checked yet",
@@ -28,3 +29,9 @@ def log_lines(log: str) -> Iterator[str]:
     if lines := log.strip().splitlines():
         yield "\nThe end of the log"
         yield from (f"  {line}" for line in lines[-_LOG_LINES:])
+
+
+def one_line(text: str) -> str:
+    """Returns a text of an agent, a test or a model so that it cannot pass for lines of our own."""
+    line = " ".join(text.split())
+    return line if len(line) <= _MAX_LENGTH else f"{line[:_MAX_LENGTH]}…"

@@ -32,6 +32,8 @@ def funnel_lines(funnel: Funnel) -> Iterator[str]:
     if funnel.proofs:
         statuses = ", ".join(f"{n:,} {status}" for status, n in funnel.proofs.items())
         rows.append(("proofs", sum(funnel.proofs.values()), statuses))
+    if funnel.hardened:
+        rows.append(("hardened", funnel.hardened, "have cases beyond the change's own"))
     rows += [(name, n, "have its record") for name, n in funnel.stage_records.items()]
     yield from table(rows)
     if funnel.releases:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 from snowpr.cli.output import table
-from snowpr.cli.views import titled_list
+from snowpr.cli.views import one_line, titled_list
 from snowpr.cli.views.opinions import provenance_lines
 from snowpr.records.proof import Failure, Proof
 from snowpr.records.task import Task
 from snowpr.review.proofs import assessment, remedy, solver, tally
 from snowpr.words import count, listed
 
-_MAX_LENGTH = 400
 _MAX_FAILURES = 8
 
 
@@ -26,7 +25,7 @@ def proofs_lines(tasks: Sequence[Task]) -> Iterator[str]:
         if not (proof := task.proof):
             return task.id, proof_status(task), "", "", f"Its state is `{task.state}`."
         passed = f"{proof.passed}/{proof.trials}"
-        return task.id, proof.status, passed, len(proof.repairs), _one_line(proof.reason)
+        return task.id, proof.status, passed, len(proof.repairs), one_line(proof.reason)
 
     header = ("ID", "PROOF", "PASSED", "REPAIRS", "WHY")
     yield from table([header, *map(row, tasks)]) if tasks else ["No tasks."]
@@ -39,7 +38,7 @@ def proofs_lines(tasks: Sequence[Task]) -> Iterator[str]:
 def proof_lines(task: Task) -> Iterator[str]:
     """Yields the section of `show`."""
     if proof := task.proof:
-        yield f"\nProof: {proof.status}; {tally(proof)}. {_one_line(proof.reason)}"
+        yield f"\nProof: {proof.status}; {tally(proof)}. {one_line(proof.reason)}"
         yield from _failures_lines(proof.failures)
         solutions = [solver(attempt) for attempt in proof.solutions]
         yield from titled_list("  Blind solutions, whose diffs are in --json", solutions, gap="")
@@ -47,7 +46,7 @@ def proof_lines(task: Task) -> Iterator[str]:
         yield from provenance_lines(proof.provenance) if proof.provenance else ()
     elif earlier := task.proved:
         yield f"\nProof: outdated. Before the task changed it was {earlier.status}."
-        yield f"  {_one_line(earlier.reason)}"
+        yield f"  {one_line(earlier.reason)}"
         yield from _failures_lines(earlier.flagged)
         yield from _repair_lines(earlier)
     elif task.state in ("draft", "approved"):
@@ -58,22 +57,16 @@ def _failures_lines(failures: Sequence[Failure]) -> Iterator[str]:
     """Yields the failures, those without a ground first."""
     ordered = sorted(failures, key=lambda failure: failure.ground is not None)
     for failure in ordered[:_MAX_FAILURES]:
-        cases = _one_line(listed(failure.cases, 3))
+        cases = one_line(listed(failure.cases, 3))
         yield f"  Failed in {count(len(failure.trials), 'trial')}: {cases}"
         quote = failure.ground.quote if failure.ground else ""
         verdict = f"{assessment(failure)} “{quote}”" if quote else assessment(failure)
         texts = (failure.message, verdict, failure.explanation)
-        yield from (f"    {_one_line(text)}" for text in texts if text.strip())
+        yield from (f"    {one_line(text)}" for text in texts if text.strip())
     if len(failures) > _MAX_FAILURES:
         yield f"  … --json has the other {count(len(failures) - _MAX_FAILURES, 'failure')}"
 
 
 def _repair_lines(proof: Proof) -> Iterator[str]:
-    repairs = [_one_line(f"{remedy(repair)} {repair.text}") for repair in proof.repairs]
+    repairs = [one_line(f"{remedy(repair)} {repair.text}") for repair in proof.repairs]
     yield from titled_list("  Repairs", repairs, gap="")
-
-
-def _one_line(text: str) -> str:
-    """Agents, tests and models wrote these texts, which must not pass for lines of our own."""
-    line = " ".join(text.split())
-    return line if len(line) <= _MAX_LENGTH else f"{line[:_MAX_LENGTH]}…"

@@ -9,6 +9,7 @@ from snowpr.checks.caveats import caveats_of
 from snowpr.cli.output import table
 from snowpr.cli.views import STATE_MEANINGS, log_lines, titled_list
 from snowpr.cli.views.audit import audit_lines, suspension
+from snowpr.cli.views.hardening import hardening_lines
 from snowpr.cli.views.opinions import opinions_lines
 from snowpr.cli.views.proof import proof_lines, proof_status
 from snowpr.records.change import Change, Origin
@@ -17,7 +18,7 @@ from snowpr.records.review import MAIN, Decision
 from snowpr.records.task import Task
 from snowpr.releases.changes import release_with
 from snowpr.storage import BenchmarkHome
-from snowpr.words import count
+from snowpr.words import count, listed
 
 
 def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
@@ -47,7 +48,7 @@ def tasks_lines(tasks: Sequence[Task]) -> Iterator[str]:
 def change_lines(change: Change, opinions: Opinions) -> Iterator[str]:
     fate = f"rejected by the {opinions.rejected_by}" if opinions.rejected_by else "not built yet"
     yield f"{change.id}: {'dropped' if change.drop else f'a candidate, {fate}'}"
-    yield from _origin_lines(change.origin)
+    yield from _origin_lines(change.origin, change.written_by)
     if (traits := change.traits) and not change.own_drop:
         yield f"Area: {change.area}"
         yield (
@@ -68,7 +69,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield f"{task.id}: {task.state}" + (f" ({meaning})" if meaning else "")
     yield f"Kind: {task.kind}"
     if task.origin:
-        yield from _origin_lines(task.origin)
+        yield from _origin_lines(task.origin, task.written_by)
     if authored := task.authored:
         parameters = (
             f", with seed {authored.seed} at scale {authored.scale:,}" if authored.scale else ""
@@ -105,6 +106,7 @@ def task_lines(task: Task, opinions: Opinions) -> Iterator[str]:
     yield from titled_list(
         "New cases", [case.id + (unbuilt if case.unbuilt else "") for case in cases.new]
     )
+    yield from hardening_lines(task)
     yield from titled_list(
         "Regression cases, by file, target or static check", _regression_lines(task)
     )
@@ -185,7 +187,9 @@ def next_step_for(task: Task, home: BenchmarkHome | None = None) -> str:
     }[task.state]
 
 
-def _origin_lines(origin: Origin) -> Iterator[str]:
+def _origin_lines(origin: Origin, written_by: Sequence[str]) -> Iterator[str]:
     yield origin.title
     pr = "" if origin.pr is None else f"PR #{origin.pr}, "
     yield f"{pr}commit {origin.commit[:12]} on {origin.base[:12]}, {origin.merged_at:%Y-%m-%d}"
+    if written_by:
+        yield f"Written by: {listed(written_by)}, at least in part, which the tests may favour."

@@ -8,8 +8,6 @@ from snowpr.records.base import now
 from snowpr.records.change import Change
 from snowpr.records.opinion import Judgement
 
-_MANY_CASES = 5
-_MANY_FILES = 3
 _RECENT = timedelta(days=730)
 
 
@@ -18,9 +16,10 @@ def best_first(
     judgements: Mapping[str, Judgement] | None = None,
     has_writer: bool = False,
 ) -> list[Change]:
-    """Takes the best of each area in turn: by the judge's scores, else by a heuristic.
+    """Takes the best of each area in turn: by the judge's scores, else by signs of hardness.
 
     With no writer, a change's own text becomes the description, so one that is unfair comes late.
+    A one-line fix that its title gives away comes last of all.
     """
     candidates, judged = list(candidates), judgements or {}
     newest = max((change.origin.merged_at for change in candidates), default=now())
@@ -34,14 +33,12 @@ def best_first(
         is_fair = has_writer or not judgement.is_unfair_as_written
         return is_old, 0 if is_good and is_fair else 2
 
-    def promise(change: Change) -> tuple[int, bool, int, float]:
+    def promise(change: Change) -> tuple[int, bool, float, float]:
         judgement = judged.get(change.id)
         score = judgement.hardness * judgement.gradeability if judgement else 0
-        # An added case most often fails before the fix. More cases and files mean more to solve.
-        substance = min(len(change.cases.touched), _MANY_CASES) + min(
-            len(change.source), _MANY_FILES
-        )
-        return score, bool(change.cases.added), substance, change.origin.merged_at.timestamp()
+        # An added case most often fails before the fix.
+        adds_case, merged_at = bool(change.cases.added), change.origin.merged_at
+        return score, adds_case, change.signs.hardness, merged_at.timestamp()
 
     turns: Counter[tuple[tuple[bool, int], str]] = Counter()
 
@@ -50,4 +47,5 @@ def best_first(
         turns[group] += 1
         return group[0], turns[group]
 
-    return sorted(sorted(candidates, key=promise, reverse=True), key=turn)
+    ranked = sorted(sorted(candidates, key=promise, reverse=True), key=turn)
+    return sorted(ranked, key=lambda change: change.signs.is_given_away)

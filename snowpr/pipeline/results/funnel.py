@@ -42,6 +42,8 @@ class Funnel(Record):
     """Drafts with a blocking finding."""
     proofs: dict[str, int] = {}
     """By status, the proofs of the drafts and the approved tasks."""
+    hardened: int = 0
+    """The drafts and approved tasks whose verdict also rests on a hardened case."""
     stage_records: dict[str, int] = {}
     """By the name of a stage that is not built in, how many tasks have a record of it."""
     releases: list[str]
@@ -60,7 +62,7 @@ def funnel(benchmark: Benchmark) -> Funnel:
     judged = sum(both.judgement is not None for both in opinions.values())
     unbuilt = candidates - {task.id for task in tasks}
     rejected = Counter(by for key in unbuilt & opinions.keys() if (by := opinions[key].rejected_by))
-    sound = (task for task in tasks if task.state in ("draft", "approved"))
+    sound = [task for task in tasks if task.state in ("draft", "approved")]
     proofs = Counter(task.proof.status for task in sound if task.proof)
     return Funnel(
         changes=len(changes),
@@ -83,6 +85,7 @@ def funnel(benchmark: Benchmark) -> Funnel:
         ),
         blocked=sum(task.state == "draft" for task in tasks if task.blockers),
         proofs={status: proofs[status] for status in get_args(ProofStatus) if proofs[status]},
+        hardened=sum(bool(task.deciding_tests) for task in sound),
         stage_records=dict(sorted(Counter(name for task in tasks for name in task.stages).items())),
         releases=versions(benchmark.home),
     )

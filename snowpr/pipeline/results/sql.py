@@ -46,7 +46,8 @@ TABLES = {
     f"reasoning TEXT, faults TEXT[], {_PROVENANCE}",
     "inspections": f"id TEXT, verdict TEXT, reasons TEXT[], {_PROVENANCE}",
     "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
-    "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT, kind TEXT",
+    "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT, kind TEXT, "
+    "written_by TEXT[]",
     "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
     "checks": "task TEXT, name TEXT, status TEXT, detail TEXT, warnings TEXT[]",
     "findings": "task TEXT, id TEXT, kind TEXT, severity TEXT, summary TEXT, resolved BOOLEAN",
@@ -59,7 +60,8 @@ TABLES = {
     "partial_credit DOUBLE, ending TEXT, seconds DOUBLE, steps BIGINT, tool_calls BIGINT, "
     "input_tokens BIGINT, cached_tokens BIGINT, output_tokens BIGINT, new_tokens BIGINT, "
     "cost_usd DOUBLE, cost_basis TEXT, wasted_usd DOUBLE, flags TEXT[], refused TEXT[], "
-    "sandboxed BOOLEAN, folder TEXT, definition TEXT, revision TEXT, started_at TIMESTAMP",
+    "sandboxed BOOLEAN, folder TEXT, own_verdict TEXT, definition TEXT, revision TEXT, "
+    "started_at TIMESTAMP",
     "marks": "task TEXT, agent TEXT, trial BIGINT, concern TEXT, detector TEXT, met BOOLEAN, "
     "evidence TEXT, why TEXT, model TEXT",
 }
@@ -173,9 +175,12 @@ def _task_rows(task: Task) -> Iterator[tuple[str, Row]]:
     origin = _origin_columns(task.origin, task.title, task.area, task.traits)
     facts = (task.state, task.revision, task.runner, task.size.added_lines, task.size.removed_lines)
     texts = (task.description.text, task.problem and task.problem.cause)
-    yield "tasks", (task.id, *origin, *facts, *texts, task.kind)
+    yield "tasks", (task.id, *origin, *facts, *texts, task.kind, task.written_by)
     for case in task.cases.new:
         yield "cases", (task.id, case.id, "new", None)
+    for test in task.hardened_tests:
+        for key in test.ids:
+            yield "cases", (task.id, key, "bonus" if test.is_bonus else "hardened", None)
     for case in task.cases.regression:
         yield "cases", (task.id, case.id, "borrowed" if case.borrowed else "regression", None)
     for existing in task.existing_ids:

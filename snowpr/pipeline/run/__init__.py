@@ -108,7 +108,7 @@ def _require_runnable(
                 f'Add [prices."{resolved.agent.model}"] to snowpr.toml, with `input` and `output`.',
             )
         require_runnable(resolved, plan.entries[0].source.machine, on_cluster)
-    for entry in (entry for entry in plan.entries if entry.number == 1 and not on_cluster):
+    for entry in (entry for entry in plan.entries if entry.is_first and not on_cluster):
         if entry.resolved.agent.harness not in BASELINES:
             require_sealable(entry.resolved, entry.source, entry.resolved.named_paths)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count, islice
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import versions
@@ -28,6 +29,8 @@ class PlannedTrial:
     source: TaskSource
     number: int
     folder: TrialFolder
+    is_first: bool
+    """It is in the first round, which has each task once for each agent."""
 
 
 @dataclass(frozen=True)
@@ -50,17 +53,25 @@ def plan_run(
     """Each round gives every task to every agent, so a run that stops early is still paired."""
     release, sources, notes = _sources(benchmark, release, drafts, task_ids)
     tasks_of = {a.name: dict(_tasks_for(benchmark, a, sources, notes)) for a in resolved_agents}
+    spent = open_release(benchmark, release).manifest.spent_trials if release else frozenset()
+    if any(name.partition("/")[0] in tasks_of for name in spent):
+        notes.append("The trials that chose this release's tasks are not used again.")
     entries: list[PlannedTrial] = []
-    for number in range(1, trials + 1):
-        for turn, task_id in enumerate((source.task.id for source in sources), start=number - 1):
+    for place in range(trials):
+        for turn, task_id in enumerate((source.task.id for source in sources), start=place):
             # Nobody always goes first, onto a cold cache.
             first = turn % len(resolved_agents)
             for resolved in (*resolved_agents[first:], *resolved_agents[:first]):
                 if task_id in tasks_of[resolved.name]:
                     source, key = tasks_of[resolved.name][task_id]
-                    folder = benchmark.trials.folder(resolved.name, f"{task_id}.{key}.{number}")
-                    entries.append(PlannedTrial(len(entries), resolved, source, number, folder))
-    tasks = (entry.source.task for entry in entries if entry.number == 1)
+                    stem = f"{task_id}.{key}"
+                    free = (n for n in count(1) if f"{resolved.name}/{stem}.{n}" not in spent)
+                    number = next(islice(free, place, None))
+                    folder = benchmark.trials.folder(resolved.name, f"{stem}.{number}")
+                    entries.append(
+                        PlannedTrial(len(entries), resolved, source, number, folder, place == 0)
+                    )
+    tasks = (entry.source.task for entry in entries if entry.is_first)
     warnings = caveat_notes(ids_by_caveat(tasks, benchmark, only=KNOWN_UNFAIR), len(sources))
     return RunPlan(release, entries, notes, warnings)
 

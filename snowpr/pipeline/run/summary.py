@@ -42,6 +42,8 @@ class TrialResult:
     refused: tuple[str, ...]
     sandboxed: bool
     folder: str
+    own_verdict: Verdict | None
+    """The verdict without the hardened cases. None if the task has none that count."""
 
     @classmethod
     def of(cls, stored: StoredTrial) -> "TrialResult":
@@ -69,6 +71,7 @@ class TrialResult:
             refused=work.refused,
             sandboxed=stored.trial.sandboxed,
             folder=str(stored.folder.root),
+            own_verdict=grade.own_verdict if grade.verdict != "error" else None,
         )
 
 
