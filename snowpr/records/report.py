@@ -299,6 +299,8 @@ class Report(Document):
     coverage: list[ChecklistCoverage] = []
     caveats: dict[str, list[str]] = {}
     """For each caveat about fairness, the ids of the tasks that have it."""
+    written_by: dict[str, list[str]] = {}
+    """For each coding agent that wrote some of the changes, the ids of their tasks."""
     is_saturated: bool = False
     """The best agents pass nearly everything, which leaves no room to tell them apart."""
     hardening: HardeningScores | None = None

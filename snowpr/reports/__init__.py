@@ -115,6 +115,7 @@ def build_report(
     by_name = {agent.name: agent for agent in agents}
     advice, saturated = cost_advice(ranked, matchups), saturating(ranked)
     hardening = hardening_scores([by_name[score.agent] for score in all_scores], selection.tasks)
+    written_by = notes.ids_by_writer(selection.tasks)
     return Report(
         conclusion=[
             *notes.error_warning(real_agents),
@@ -138,6 +139,7 @@ def build_report(
             coverages[score.agent] for score in (*ranked, *unranked) if score.agent in coverages
         ],
         caveats=selection.caveats,
+        written_by=written_by,
         is_saturated=bool(saturated),
         hardening=hardening,
         budgets=list(budget_curves([by_name[score.agent] for score in ranked])),
@@ -145,6 +147,7 @@ def build_report(
         notes=[
             *selection.notes,
             *caveat_notes(doubts, len(tasks)),
+            *notes.writer_caveats(written_by, len(tasks)),
             *notes.trial_caveats(agents),
             *(coverage.judge_warnings(selection) if coverages else ()),
             *notes.uncompared_pairs(compared, comparisons),

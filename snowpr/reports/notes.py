@@ -5,6 +5,7 @@ from itertools import combinations
 
 from snowpr.checks.caveats import KNOWN_UNFAIR
 from snowpr.records.report import Comparison, Score
+from snowpr.records.task import Task
 from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials
 from snowpr.reports.outcome import Outcome
 from snowpr.statistics import LEAST_TASKS
@@ -75,6 +76,21 @@ def error_warning(agents: Sequence[AgentTrials]) -> Iterator[str]:
 def unfair_warning(caveats: Mapping[str, Sequence[str]]) -> Iterator[str]:
     if ids := sorted({task for name in KNOWN_UNFAIR for task in caveats.get(name, ())}):
         yield f"These figures include {count(len(ids), 'task')} found unfair: {listed(ids)}."
+
+
+def ids_by_writer(tasks: Sequence[Task]) -> dict[str, list[str]]:
+    writers = sorted({name for task in tasks for name in task.written_by})
+    return {
+        name: sorted({task.id for task in tasks if name in task.written_by}) for name in writers
+    }
+
+
+def writer_caveats(written_by: Mapping[str, Sequence[str]], total: int) -> Iterator[str]:
+    for name, ids in written_by.items():
+        yield (
+            f"Tasks from changes that {name} wrote, whose fixes and tests may favour it: "
+            f"{len(ids):,} of {total:,} ({listed(ids)})."
+        )
 
 
 def score_caveats(

@@ -81,3 +81,10 @@ def test_an_agent_is_named_if_tasks_were_hardened_against_it_or_its_model(select
     assert [score.hardened_against for score in found.hardening.agents] == [2, 0]
     [warning] = (line for line in found.conclusion if "Hardened against" in line)
     assert ": 2 of a's 4 tasks." in warning and "harden against several" in warning
+
+
+def test_tasks_from_changes_that_an_agent_wrote_are_counted_once(selection):
+    written = TASK.replace(id="t1", written_by=("Codex",))
+    found = build_report(replace(selection, tasks=[written, written, TASK.replace(id="t2")]))
+    assert found.written_by == {"Codex": ["t1"]}
+    assert any("Codex wrote" in note and "1 of 4 (t1)" in note for note in found.notes)

@@ -76,6 +76,9 @@ def test_a_benchmarks_own_trials(built, tmp_path, visit):
     former = found["notes"][0].split("(")[1].split(")")[0]
     assert api.compare("mine", former, benchmark).difference == 1
 
+    benchmark.tasks.update("shop-1", lambda task: task.replace(written_by=("Codex",)))
+    assert api.report(benchmark).written_by == {"Codex": ["shop-1"]}
+
     page = visit(tmp_path / "r.html")
     assert (
         not page.locator(".trials:visible").count()
