@@ -10,12 +10,14 @@ from snowpr.checks.settings import CheckSettings
 from snowpr.cli.views.grade import grade_lines
 from snowpr.hardening.rounds import with_hardening
 from snowpr.pipeline.results.funnel import funnel
+from snowpr.pipeline.run.revalidate import revalidate
 from snowpr.records.change import CaseName
 from snowpr.records.hardening import HardenedTest, Hardening, StudiedSolution
 from snowpr.records.proof import Ground
 from snowpr.records.suite import Case
 from snowpr.records.trial import Grade, GradedCase
 from snowpr.releases.export import export_release
+from tests.crew import define, ran
 from tests.proofs import GROUNDED, MISS, SOLUTION, prove
 from tests.shop import ask, snowpr
 from tests.web.conftest import client  # noqa: F401
@@ -140,3 +142,22 @@ def test_a_release_and_its_exports_carry_them_but_no_agent_sees_them(benchmark, 
     files = (path for path in out.rglob("*") if path.is_file() and path.suffix != ".whl")
     holders = [path for path in files if b"test_odd" in path.read_bytes()]
     assert holders == [out / "shop-1/tests/release/tasks/shop-1.json"]
+
+
+@pytest.mark.slow
+def test_revalidation_and_sql_take_them_in(benchmark, built):
+    def rot(task):
+        odd, *others = task.hardening.tests
+        broken = odd.replace(files={"tests/test_odd.py": "def test_odd():\n    assert False\n"})
+        record = task.hardening.replace(tests=(broken, *others))
+        return with_hardening(task, record, CheckSettings.load(benchmark.data))
+
+    define(built)
+    ran(built, "reference", drafts=True)
+    rows = ask(built, "sql", "select verdict, own_verdict, trial from trials")
+    assert rows == [{"verdict": "pass", "own_verdict": "pass", "trial": 1}]
+    benchmark.tasks.update("shop-1", rot)
+    api.approve(benchmark, ["shop-1"])
+    api.create_release(benchmark, "v2")
+    [health] = revalidate(benchmark, "v2", repeats=2).tasks
+    assert health.faults[-1].endswith(f"relied on: {ODD} (fails-with-fix).")

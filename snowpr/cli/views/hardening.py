@@ -33,4 +33,4 @@ def hardening_lines(task: Task) -> Iterator[str]:
     if refused := len(hardening.refusals):
         notes.append(f"Refused: {count(refused, 'test')}, for the reasons in --json.")
     if any(notes):
-        yield f"\nHardening: {one_line(' '.join(notes))}"
+        yield f"\n{one_line(' '.join(notes))}"
