@@ -20,6 +20,8 @@ _BATCH = 64
 _MAX_FILE_BYTES = 2_000_000
 _PREFETCHED_BYTES = 32_000_000
 _CONTEXT_LINES: dict[Side, int] = {"fix": 8, "tests": 8, "other": 2}
+# A new row of a table is far from the assertion that says what it demands.
+_AROUND_HIDDEN_TESTS = 40
 _SIDES: dict[str, Side] = {"source": "fix", "test": "tests"}
 _MAX_TEXT_LENGTH = 8000
 _MIN_ROOM = 1000
@@ -100,7 +102,7 @@ def context_of_task(benchmark: Benchmark, task: Task) -> ChangeContext:
     files = [
         reader.diff(edit, "fix" if layout.role(edit.path) == "source" else "other") for edit in fix
     ]
-    files += [reader.diff(edit, "tests") for edit in tests]
+    files += [reader.diff(edit, "tests", _AROUND_HIDDEN_TESTS) for edit in tests]
     cases = Counter(str(case.source) for case in task.cases.new)
     excerpt = Excerpt(files, list(cases)).without_noise()
     return ChangeContext(task.origin, excerpt, case_counts=cases)
@@ -124,7 +126,7 @@ class _DiffReader:
     def has(self, edit: Edit) -> bool:
         return all(oid in self._sizes for oid in _oids(edit))
 
-    def diff(self, edit: Edit, side: Side) -> FileDiff:
+    def diff(self, edit: Edit, side: Side, around: int | None = None) -> FileDiff:
         status = "deleted" if not edit.new else "changed" if edit.old else "new"
         if edit.is_submodule:
             return FileDiff(edit.path, side, f"{status}, a submodule", "")
@@ -135,7 +137,7 @@ class _DiffReader:
         if not all(oid in blobs for oid in oids):
             return FileDiff(edit.path, side, status, "", is_whole=False)
         old, new = (blobs[entry.oid] if entry else b"" for entry in (edit.old, edit.new))
-        if (hunks := unified(old, new, _CONTEXT_LINES[side])) is None:
+        if (hunks := unified(old, new, around or _CONTEXT_LINES[side])) is None:
             return FileDiff(edit.path, side, f"{status}, binary", "")
         return FileDiff(edit.path, side, status, decode(hunks))
 

@@ -1,8 +1,10 @@
+from snowpr import Benchmark
 from snowpr.llm.messages import size_of_messages
 from snowpr.llm.prompts import Prompt, fence
-from snowpr.prompt_context.change import ChangeContext
+from snowpr.prompt_context.change import ChangeContext, context_of_task
 from snowpr.prompt_context.excerpt import Excerpt
 from snowpr.storage.data import DataFiles
+from tests.shop import TESTS
 
 CASES = [f"tests/test_a.py::test_{number}" for number in range(200)]
 
@@ -27,3 +29,15 @@ def test_cases_that_do_not_fit_are_counted():
 
 def test_no_nul_byte_reaches_a_model():
     assert "a\\0b" in fence("a\0b", "fix")
+
+
+def test_a_new_row_of_a_table_is_shown_with_the_assertion_below_it(built):
+    benchmark = Benchmark.open(built)
+    task, store = benchmark.tasks.get("shop-1"), benchmark.store
+    below = "    (1, 1),\n" * 20 + "]\nassert all(half(n) == want for n, want in ROWS)\n"
+    solution, merged = (
+        store.with_files(task.trees.solution, {TESTS: f"ROWS = [\n{row}{below}".encode()})
+        for row in ("", "    (4, 2),\n")
+    )
+    task = task.replace(trees=task.trees.replace(solution=solution, merged=merged))
+    assert "assert all(" in context_of_task(benchmark, task).excerpt.text("tests")
