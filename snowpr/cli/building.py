@@ -93,7 +93,7 @@ def build(
     as_json: bool,
     **chosen: Any,
 ) -> int:
-    """Mine, judge, draft, check, audit and harden tasks, up to their review.
+    """Mine, draft, check, audit and harden tasks, up to their review.
 
     Exits with 0 even if tasks fail checks, and with 3 if no task can run.
     """
