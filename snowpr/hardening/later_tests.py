@@ -17,10 +17,16 @@ from snowpr.hardening.copying import FAMILIES, copy_of, marked_path
 from snowpr.hardening.later_changes import cites
 from snowpr.hardening.trying import Proposal
 from snowpr.languages import Definition, FileEdit
-from snowpr.languages.case_usage import case_usage
+from snowpr.languages.case_usage import CaseUsage, case_usage
 from snowpr.languages.code import spliced
 from snowpr.languages.pieces import code_edits, pieces
-from snowpr.languages.privacy import ChangedFile, is_underscored, private_modules, word_of
+from snowpr.languages.privacy import (
+    ChangedFile,
+    PrivateName,
+    is_underscored,
+    private_modules,
+    word_of,
+)
 from snowpr.records.change import CaseName, Change
 from snowpr.records.proof import Ground
 from snowpr.records.task import Task
@@ -29,6 +35,7 @@ MOST_FILES = 3
 """How many new test files one task may get. To try one takes up to six short runs."""
 _MOST_CASES = 12
 _SHORTEST_TELLING_LINE = 12
+_MEMBER = re.compile(r"(?:\.|::)(\w+)|\b(\w+):(?!=)")
 _UNREAD = Ground(source="description")
 """The ground of a test until the second reading has found its sentence, or refused it."""
 
@@ -63,12 +70,12 @@ class LaterTests:
             # Only a follow-up is likely to mend what the description had asked for.
             may_fail_on_base = has_reader and tie <= _Tie.SAME_LINES
             tree = self._task.trees.solution if may_fail_on_base else self._task.trees.base
-            banned = self._private | self._missing(edits[change.id], tree)
+            missing = self._missing(edits[change.id], tree)
             for edit in edits[change.id]:
                 file, mark = ChangedFile(edit, is_test=True), f"_later_{commit[:7]}"
                 if file.family not in FAMILIES or self._layout.role(file.path) != "test":
                     continue
-                if not (cases := self._cases(file, change, tie, banned)):
+                if not (cases := self._cases(file, change, tie, missing)):
                     continue
                 text = copy_of(file, cases, mark, self._in_package(file)).decode(errors="replace")
                 proposal = Proposal(
@@ -114,7 +121,7 @@ class LaterTests:
                 tie = min(tie, _Tie.SAME_LINES if is_redone else _Tie.SAME_FUNCTIONS)
         return tie
 
-    def _cases(self, file: ChangedFile, change: Change, tie: _Tie, banned: set[str]) -> list[str]:
+    def _cases(self, file: ChangedFile, change: Change, tie: _Tie, missing: set[str]) -> list[str]:
         """Returns the names of the cases that are new to the task and ask nothing of its form."""
         # A follow-up often adds only a row to the table of a case.
         listed = change.cases.touched if tie <= _Tie.SAME_LINES else change.cases.added
@@ -132,19 +139,35 @@ class LaterTests:
             self._shapes.add(case.shape)
             alone = FileEdit(file.path, b"", copy_of(file, [case.name], ""), file.language)
             usage = case_usage([alone], [CaseName(path=file.path, name=case.name)])
-            underscored = filter(is_underscored, re.findall(r"\w+", usage.code))
-            used = {*usage.needs.names, *usage.uses.keywords, *usage.quoted, *underscored}
-            if not (used & banned or any(form.search(usage.code) for form in self._mocking)):
+            can_load = missing.isdisjoint({*usage.needs.names, *usage.uses.keywords})
+            if can_load and not self._checks_form(usage):
                 chosen.append(case.name)
         return chosen
 
+    def _checks_form(self, usage: CaseUsage) -> bool:
+        """Whether a case mocks, or uses a private name, which a right solution may do away with."""
+        free = {*usage.needs.names, *usage.quoted}
+        free.update(filter(is_underscored, re.findall(r"\w+", usage.code)))
+        # A field such as `args` is not meant by each variable of that name.
+        members = free.intersection(map("".join, _MEMBER.findall(usage.code)))
+        return any(form.search(usage.code) for form in self._mocking) or any(
+            name.word in (members if name.owner and name.word[0] != "_" else free)
+            for name in self._private
+        )
+
     @cached_property
-    def _private(self) -> set[str]:
-        """The private names in the files of the fix, which a right solution may do away with."""
-        files = [ChangedFile(edit, is_test=False) for edit in self._fix.values()]
-        files += [file.before for file in files]
-        names = {word_of(item) for file in files for item in file.private_definitions}
-        return names.union(*((*f.private_attributes, *private_modules(f.path)) for f in files))
+    def _private(self) -> set[PrivateName]:
+        """The private names in the files of the fix, before it and after."""
+        names = set[PrivateName]()
+        for after in (ChangedFile(edit, is_test=False) for edit in self._fix.values()):
+            for file in (after.before, after):
+                words = (*file.private_attributes, *private_modules(file.path))
+                names.update(file.named(word, "changed") for word in words)
+                names.update(
+                    file.named(word_of(item), "changed", item.owner)
+                    for item in file.private_definitions
+                )
+        return names
 
     def _missing(self, edits: Sequence[FileEdit], tree: str) -> set[str]:
         """Returns what the later source declares and this tree lacks. One use can break a build."""

@@ -66,7 +66,7 @@ class Trier:
     ) -> Sequence[HardenedTest | Refusal]:
         """Returns the graded test and the bonus test that a proposal gives, or why it gives none.
 
-        `rivals` are the trees of solutions or mutants, by name. If there are any, a graded case
+        `rivals` are the trees of solutions, by name. If there are any, a graded case
         must fail with one of them, and a bonus case must pass with one.
         """
         try:
@@ -224,6 +224,8 @@ class Trier:
         settings = CheckSettings.load(testbed.data)
         part = graded_by(testbed.store, self._task, [test])
         analysis = FixAnalysis.of(part, testbed.store, self._layout, testbed.data)
+        # What the task's own hidden files import is no demand of this test.
+        analysis = replace(analysis, tests=[f for f in analysis.tests if f.path in test.files])
         demands = analysis.demands(settings.names_symbols.mocking)
         private = [name.word for name in demands.names if name.private] + [*demands.mocked]
         if private:

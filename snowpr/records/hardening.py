@@ -8,8 +8,8 @@ from snowpr.records.proof import Ground
 from snowpr.records.run import Limits
 from snowpr.records.suite import Case
 
-HardenedOrigin = Literal["solution", "later-commit", "mutant"]
-"""It was written against a blind solution's defect, taken from history, or made for a mutant."""
+HardenedOrigin = Literal["solution", "later-commit"]
+"""It was written against a blind solution's defect, or taken from history."""
 
 
 class Refusal(Record):
@@ -26,7 +26,7 @@ class HardenedTest(Record):
 
     origin: HardenedOrigin
     source: str
-    """The agent that wrote it, the commit that it is from, or the place of its mutant."""
+    """The agent that wrote it, or the commit that it is from."""
     summary: str
     """The defect that it catches."""
     files: dict[str, str]
@@ -42,7 +42,7 @@ class HardenedTest(Record):
     """The model that confirmed the ground in a reading of its own, if one did."""
     reading: str = ""
     catches: tuple[str, ...] = ()
-    """The solutions and mutants that were seen to fail it."""
+    """The solutions that were seen to fail it."""
     limits: Limits
 
     @property
@@ -83,7 +83,7 @@ class Hardening(Record):
     tests: tuple[HardenedTest, ...] = ()
     refusals: tuple[Refusal, ...] = ()
     rules: str = ""
-    """A digest of all that the tests from later commits and for mutants depend on."""
+    """A digest of all that the tests from later commits depend on."""
     against: tuple[StudiedSolution, ...] = ()
     rounds: int = 0
     """How often an agent has searched solutions for defects."""

@@ -9,7 +9,6 @@ def origin(test: HardenedTest) -> str:
     return {
         "solution": f"Origin: {test.source} wrote it after studying blind solutions.",
         "later-commit": f"Origin: the later commit {test.source}.",
-        "mutant": f"Origin: a mutant of the fix, at {test.source}.",
     }[test.origin]
 
 

@@ -1,5 +1,6 @@
 """With no model, a task gets those cases of later changes that the base gives a ground for."""
 
+import re
 import shutil
 from datetime import timedelta
 
@@ -12,6 +13,7 @@ from snowpr.hardening.later_tests import LaterTests
 from snowpr.pipeline.build import harden
 from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.hardening_stages import HardenStage
+from snowpr.records.task import Trees
 from tests.shop import FIXED, NEW_CASE, OLD_CASES, SOURCE, TESTS, add_change, attempt, graded
 from tests.support import Repo
 
@@ -75,6 +77,28 @@ def test_a_follow_up_comes_first_without_cases_that_repeat_mock_or_cannot_load(b
     ]
     assert names == [["double", "zero", "none", "odd", "far"], ["nothing"]]
     assert [proposal.ground.source for proposal in proposals] == ["description", "base"]
+
+
+def test_a_go_case_may_have_a_variable_with_a_private_fields_name_but_not_the_field(
+    benchmark, tmp_path
+):
+    repo = Repo(tmp_path / "go")
+    source = "package shop\n\ntype Cart struct{ args int }\n\nfunc Half(n int) int { return %s }\n"
+    tests = 'package shop\n\nimport "testing"\n\nfunc sum(args ...int) int { return len(args) }\n'
+    case = "\nfunc Test%s(t *testing.T) { t.Log(Half(%s)) }\n"
+    repo.commit("Start", {"go.mod": "module shop\n", "a.go": source % "n", "a_test.go": tests})
+    base, tests = repo.git("rev-parse", "HEAD^{tree}"), tests + case % ("Own", 4)
+    repo.commit("Halve (#1)", {"a.go": source % "n / 2", "a_test.go": tests})
+    merged = repo.git("rev-parse", "HEAD^{tree}")
+    tests += case % ("Sum", "sum(1)") + case % ("Field", "Cart{}.args")
+    repo.commit("Shift (#2)", {"a.go": source % "n >> 1", "a_test.go": tests})
+    go, trees = Benchmark.open(repo.path), Trees(base=base, solution=merged, merged=merged)
+    mine(go)
+    task = benchmark.tasks.get("shop-1").replace(trees=trees)
+    later = LaterTests(go, task, CheckSettings.load(go.data))
+    [proposal] = later.proposals([go.changes.find("2")], has_reader=False)
+    [text] = proposal.files.values()
+    assert re.findall(r"func (\w+)", text) == [f"TestSum{proposal.mark}"]
 
 
 def test_a_change_that_cites_a_task_is_near_it_wherever_it_is(benchmark):
