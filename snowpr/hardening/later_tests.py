@@ -35,7 +35,7 @@ MOST_FILES = 3
 """How many new test files one task may get. To try one takes up to six short runs."""
 _MOST_CASES = 12
 _SHORTEST_TELLING_LINE = 12
-_MEMBER = re.compile(r"(?:\.|::)(\w+)|\b(\w+):(?!=)")
+_MEMBER = re.compile(r"(?:(?<!\.)\.|::)(\w+)|\b(\w+):(?!=)")
 _UNREAD = Ground(source="description")
 """The ground of a test until the second reading has found its sentence, or refused it."""
 

@@ -84,6 +84,7 @@ def test_a_go_case_may_have_a_variable_with_a_private_fields_name_but_not_the_fi
 ):
     repo = Repo(tmp_path / "go")
     source = "package shop\n\ntype Cart struct{ args int }\n\nfunc Half(n int) int { return %s }\n"
+    source += "\nfunc (c Cart) int() {}\n"
     tests = 'package shop\n\nimport "testing"\n\nfunc sum(args ...int) int { return len(args) }\n'
     case = "\nfunc Test%s(t *testing.T) { t.Log(Half(%s)) }\n"
     repo.commit("Start", {"go.mod": "module shop\n", "a.go": source % "n", "a_test.go": tests})
