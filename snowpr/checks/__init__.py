@@ -23,7 +23,7 @@ from snowpr.kinds import kind_of
 from snowpr.languages.examples import all_checked
 from snowpr.records.base import digest
 from snowpr.records.demands import Demands
-from snowpr.records.review import CheckResult, Description
+from snowpr.records.review import MAIN, CheckResult, Description
 from snowpr.records.task import Task
 from snowpr.records.task_parts import Checked
 
@@ -103,7 +103,7 @@ def with_description(task: Task, description: Description, settings: CheckSettin
     variants = {}
     for name, variant in task.variants.items():
         checked = _with_text_checks(
-            task.checks, task.replace(description=variant.description), settings
+            task.checks, task.replace(description=variant.description, variant=name), settings
         )
         results = {check: checked.results[check] for check in TEXT_CHECKS}
         variants[name] = variant.replace(revision=checked.revision, results=results)
@@ -120,7 +120,10 @@ def settings_digest(settings: CheckSettings) -> str:
 def _with_text_checks(checked: Checked, task: Task, settings: CheckSettings) -> Checked:
     secrets = with_hardened_names(checked.demands.secrets, task.hardened_tests)
     demands = checked.demands.replace(secrets=secrets)
-    text = TextCheckContext(task.description.text, demands, settings, task.deciding_tests)
+    is_variant = task.variant != MAIN
+    text = TextCheckContext(
+        task.description.text, demands, settings, task.deciding_tests, is_variant
+    )
     is_futile = "new-case" in checked.failures
     results = {
         name: NO_NEW_CASE if is_futile else _advised(name, run(text), settings, task)

@@ -29,6 +29,7 @@ _RIGHT_MAY_FAIL, _WRONG_MAY_PASS = "a right solution may fail", "a wrong solutio
 _READ = "`snowpr show ID` has the evidence."
 _PROVE = "`snowpr prove` has agents solve tasks blind."
 _AUDIT = "`snowpr audit` tries cheats and mutants."
+_HARDEN = "`snowpr harden` tries them again."
 _RENEW = "Use a version that is proved fair."
 CAVEATS = {
     "unfair": Caveat("Proved unfair", _UNFAIR_FAILURE, _READ),
@@ -43,6 +44,9 @@ CAVEATS = {
     "proof-unknown": Caveat("Not shown to be fair by blind trials", _RIGHT_MAY_FAIL, _READ),
     "proof-outdated": Caveat("Changed since the last proof", _RIGHT_MAY_FAIL, _PROVE),
     "never-proved": Caveat("Never proved", _RIGHT_MAY_FAIL, _PROVE),
+    "hardening-outdated": Caveat(
+        "Changed, so that its hardened cases do not count", _WRONG_MAY_PASS, _HARDEN
+    ),
     "audit-outdated": Caveat("Changed since the last audit", _WRONG_MAY_PASS, _AUDIT),
     "never-audited": Caveat("Never audited", _WRONG_MAY_PASS, _AUDIT),
 }
@@ -81,6 +85,9 @@ def caveats_of(task: Task, today: Task | None = None) -> dict[str, Caveat]:
         "proof-unknown": proof and proof.status == "unknown",
         "proof-outdated": earlier and not _faults(earlier, task),
         "never-proved": not (proof or earlier),
+        "hardening-outdated": task.hardening
+        and task.hardening.tests
+        and task.is_hardening_outdated,
         "audit-outdated": lacks_audit and task.audited,
         "never-audited": lacks_audit and not task.audited,
     }

@@ -60,6 +60,7 @@ class TextCheckContext:
     demands: Demands
     settings: CheckSettings
     hardened: Sequence[HardenedTest] = ()
+    is_variant: bool = False
 
 
 Check = Callable[[CheckContext], CheckResult]

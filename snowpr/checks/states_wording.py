@@ -36,12 +36,16 @@ def check(text: TextCheckContext) -> CheckResult:
         warnings.append(
             f"The description has the words of {listed(loose)}, with other punctuation."
         )
-    warnings += [
+    unfounded = [
         f"The description lacks the sentence that grounds the hardened case {listed(test.ids, 2)}: "
         f"“{' '.join(test.ground.quote.split())}” Put it back, or set the case aside."
         for test in text.hardened
         if test.ground.source == "description" and quote_fault(test.ground.quote, description, "it")
     ]
+    if unfounded and not text.is_variant:
+        return failed(" ".join(unfounded), warnings)
+    # A variant is meant to have other words, so only a reviewer can tell.
+    warnings += unfounded
     if missing := unstated(text):
         detail = f"The tests look for {listed(missing)}, which the description never states."
         return failed(detail, warnings)

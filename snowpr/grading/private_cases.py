@@ -98,7 +98,8 @@ def _asks_for(description: Description, word: str) -> bool:
     if word.isalpha() and word.islower():
         # A plain word, such as Go's `parse`, may stand in any sentence.
         pattern = rf"`[^`\n]*{pattern}[^`\n]*`|{pattern}\("
-    return not description.is_ours and bool(re.search(pattern, description.text))
+    is_reviewers = not (description.is_ours or description.is_repaired_draft)
+    return is_reviewers and bool(re.search(pattern, description.text))
 
 
 class PrivateCaseFinder:

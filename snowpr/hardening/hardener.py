@@ -9,7 +9,6 @@ from typing import Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from snowpr.errors import NoAnswer
 from snowpr.git.store import Store
 from snowpr.grading.combining import TreeCombiner
 from snowpr.grading.hardened import with_files
@@ -78,11 +77,19 @@ def proposals(store: Store, task: Task, tree: str, agent: str) -> Iterator[Propo
     """Yields the tests that the agent reports in the tree that it left."""
     left = store.tree(tree)
     try:
-        reported = TypeAdapter(list[ReportedTest]).validate_json(left.text(_REPORT))
-    except ValidationError as error:
-        message = f"{agent} left a list of tests that is wrong at {first_validation_error(error)}."
-        raise NoAnswer(message, "Run `snowpr harden` again.") from error
-    for number, test in enumerate(reported):
+        entries = TypeAdapter(list[object]).validate_json(left.text(_REPORT))
+    except ValidationError:
+        yield Refusal(
+            origin="solution", source=agent, summary=_REPORT, reason="It is no JSON list."
+        )
+        return
+    for number, entry in enumerate(entries):
+        try:
+            test = ReportedTest.model_validate(entry)
+        except ValidationError as error:
+            name, fault = f"Entry {number + 1}", f"It is wrong at {first_validation_error(error)}."
+            yield Refusal(origin="solution", source=agent, summary=name, reason=fault)
+            continue
         paths = [path.removeprefix("./") for path in test.files]
         files = {path: left.text(path) for path in paths if path in left}
         ground = Ground(source=test.ground, quote=test.quote.strip())

@@ -1,13 +1,12 @@
 """Runs proposals where a task's tests run, and adds what comes of them to its record."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from snowpr.benchmark.task_context import TaskContext
 from snowpr.checks import with_description
 from snowpr.checks.settings import CheckSettings
 from snowpr.grading.testbed import open_testbed
-from snowpr.hardening.reading import ground_fault
 from snowpr.hardening.trying import Proposal, Trier
 from snowpr.records.hardening import HardenedTest, Hardening, Refusal
 from snowpr.records.task import Task
@@ -42,14 +41,6 @@ def try_all(
         return [result for proposal in proposals for result in trier.try_out(proposal, rivals)]
 
 
-def is_outdated(task: Task) -> bool:
-    """Whether its tests were tried on other trees, or one has lost its sentence."""
-    if not (hardening := task.hardening):
-        return False
-    is_unfounded = any(ground_fault(test.ground, test.files, task) for test in hardening.tests)
-    return is_unfounded or hardening.trees != task.trees_digest
-
-
 def renewed(context: TaskContext) -> Hardening:
     """Returns the record with those of its tests that still hold. No model is asked again."""
     task, earlier = context.task, context.task.hardening
@@ -59,16 +50,8 @@ def renewed(context: TaskContext) -> Hardening:
         open_testbed(runner_context, task.suite.environment, context.journal) as testbed,
     ):
         trier = Trier(testbed, task.replace(hardening=None), context.layout)
-        results = [*_still_holding(trier, task, earlier.tests)]
+        results = [trier.vet(test, {}) for test in earlier.tests]
     return with_results(earlier.replace(trees=task.trees_digest, tests=()), results)
-
-
-def _still_holding(trier: Trier, task: Task, tests: Iterable[HardenedTest]) -> Iterator[Result]:
-    for test in tests:
-        if ground_fault(test.ground, test.files, task):
-            yield test.refused("The description no longer has the sentence that demands it.")
-        else:
-            yield trier.vet(test, {})
 
 
 def with_results(hardening: Hardening, results: Sequence[Result]) -> Hardening:

@@ -31,6 +31,7 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
     is_same_task = earlier and is_same_task and not earlier.awaits_trials
     if earlier and is_same_task:
         failures = tuple(_with_earlier_reading(failure, earlier) for failure in failures)
+    failures = _with_unmended(failures, task.unmended_failures)
     unfair = earlier.unfair_revisions if earlier else ()
     if earlier and earlier.status == "unfair" and earlier.revision != task.revision:
         unfair += (earlier.revision,)
@@ -42,6 +43,7 @@ def proof_from(task: Task, trials: Sequence[StoredTrial]) -> Proof:
         revision=task.revision,
         own_revision=task.own_revision,
         grading_digest=task.grading_digest,
+        description=task.description.digest,
         attempts=attempts,
         failures=failures,
         provenance=earlier.provenance if earlier and is_same_task else None,
@@ -76,6 +78,8 @@ def _status(proof: Proof) -> tuple[ProofStatus, str]:
         if proof.passed:
             return "unknown", "Only copies of the real fix passed, or flagged submissions."
         return "unknown", f"None of {trials} passed, and no case shows why."
+    if all(failure.never_ran for failure in proof.failures):
+        return "unknown", f"None of {trials} got as far as running the cases that it failed."
     if all(failure.ground for failure in proof.failures):
         return "argued", f"None of {trials} solved it, and each failed case has a ground."
     return "unknown", f"None of {trials} solved it, and no model has explained the failures."
@@ -114,7 +118,7 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
                 if case.outcome != "passed":
                     failed[case.id][position] = case
     visible = _visible_cases(task)
-    known = {case: test.ground for test in task.hardened_tests for case in test.ids}
+    known = {case: test.ground for test in task.hardened_tests if test.reader for case in test.ids}
     known |= dict.fromkeys(visible, Ground(source="existing-test"))
     for cases in _groups(task, failed, visible):
         results = [failed[case] for case in cases]
@@ -125,6 +129,7 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
             message="\n\n".join([*messages][:_MOST_MESSAGES]),
             trials=tuple(sorted({position for result in results for position in result})),
             is_shared=any(_is_shared(result, solvers) for result in results),
+            never_ran=all(case.outcome in _NEVER_RAN for r in results for case in r.values()),
             ground=ground,
             has_own_ground=ground is not None,
         )
@@ -176,11 +181,20 @@ def _message(case: GradedCase) -> str:
     return message if len(message) <= _MAX_MESSAGE_LENGTH else f"{message[:_MAX_MESSAGE_LENGTH]}…"
 
 
+def _with_unmended(failures: Sequence[Failure], unmended: Sequence[Failure]) -> tuple[Failure, ...]:
+    """A case that was found unfair stays so, whatever later trials, or outages, make of it."""
+    failures = list(failures)
+    for known in unmended:
+        again = [n for n, new in enumerate(failures) if not set(known.cases).isdisjoint(new.cases)]
+        finding = {"ground": None, "is_unfair": True, "explanation": known.explanation}
+        for position in again:
+            failures[position] = failures[position].replace(**finding)
+        if not again:
+            failures.append(known.replace(trials=()))
+    return tuple(failures)
+
+
 def _with_earlier_reading(failure: Failure, earlier: Proof) -> Failure:
-    """More trials can regroup the cases, but they never clear one that was found unfair."""
-    for known in earlier.failures:
-        if known.is_unfair and not set(known.cases).isdisjoint(failure.cases):
-            return failure.replace(ground=None, is_unfair=True, explanation=known.explanation)
     for known in earlier.failures:
         if (known.cases, known.message) == (failure.cases, failure.message):
             return failure.replace(ground=known.ground, explanation=known.explanation)

@@ -112,7 +112,7 @@ class _Reader:
     def _solutions(self, failures: Sequence[Failure], room: int) -> str:
         """Returns the diffs of the first trials that failed, cut to fit."""
         positions = sorted({position for failure in failures for position in failure.trials})
-        shown, most = [], room // len(positions[:_MOST_SOLUTIONS])
+        shown, most = [], room // max(len(positions[:_MOST_SOLUTIONS]), 1)
         for position in positions[:_MOST_SOLUTIONS]:
             attempt = self._proof.attempts[position]
             path = self._benchmark.proof_trials.folder(attempt.agent, attempt.folder).diff
@@ -162,7 +162,7 @@ class _Reader:
 
 
 def _listing(number: int, failure: Failure) -> str:
-    solvers = listed([str(position + 1) for position in failure.trials])
+    solvers = listed([str(position + 1) for position in failure.trials]) or "earlier ones"
     cases = listed(failure.cases, _MOST_NAMED_CASES)
     return f"Failure {number}\nCases: {cases}\nFailed by solvers: {solvers}\n{failure.message}"
 

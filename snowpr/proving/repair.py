@@ -38,8 +38,13 @@ def obstacle(task: Task, proof: Proof, repairs: Sequence[Repair], most_rounds: i
 def repaired(task: Task, proof: Proof, repairs: Sequence[Repair], model: str) -> Task:
     """Returns the task with the repairs, and with a proof that waits for fresh trials."""
     if requirements := [repair.text for repair in repairs if repair.action == "state"]:
-        text = with_requirements(task.description.text, requirements)
-        task = task.replace(description=Description(text=text, author="model", name=model))
+        # The variants have the same cases, and so the same gap.
+        variants = {
+            name: variant.replace(description=_amended(variant.description, requirements, model))
+            for name, variant in task.variants.items()
+        }
+        description = _amended(task.description, requirements, model)
+        task = task.replace(description=description, variants=variants)
     aside = (
         SetAside(id=case, reason="unfair", detail=why) for case, why in _set_aside(repairs).items()
     )
@@ -50,6 +55,15 @@ def repaired(task: Task, proof: Proof, repairs: Sequence[Repair], model: str) ->
         awaits_trials=True,
     )
     return task.replace(withheld=(*task.withheld, *aside), proved=proof)
+
+
+def _amended(description: Description, requirements: Sequence[str], model: str) -> Description:
+    return Description(
+        text=with_requirements(description.text, requirements),
+        author="model",
+        name=model,
+        is_repaired_draft=description.is_ours or description.is_repaired_draft,
+    )
 
 
 def summary(repairs: Sequence[Repair]) -> str:

@@ -56,8 +56,10 @@ class Failure(Record):
     is_shared: bool = False
     """Every solver failed in this same way, which is the usual sign of an unstated demand."""
     ground: Ground | None = None
+    never_ran: bool = False
+    """Its cases could not be built or set up, so nothing is known of what they expect."""
     has_own_ground: bool = False
-    """Its cases are existing or hardened ones, so no model is asked."""
+    """Its cases are existing ones, or hardened ones with a second reading, so no model is asked."""
     is_unfair: bool = False
     """A model found no ground. With neither this nor a ground, no model has read the failure."""
     explanation: str = ""
@@ -90,6 +92,8 @@ class Proof(Record):
     own_revision: str = ""
     """The revision without hardened cases. Trials are graded again when only those change."""
     grading_digest: str = ""
+    description: str = ""
+    """A digest of the description that the agents had."""
     attempts: tuple[BlindTrial, ...] = ()
     failures: tuple[Failure, ...] = ()
     provenance: Provenance | None = None

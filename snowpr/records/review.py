@@ -59,6 +59,8 @@ class Description(Record):
     """The name of the person or the model that wrote it."""
     provenance: Provenance | None = None
     """Set if the writer, SnowPR's own model, wrote it."""
+    is_repaired_draft: bool = False
+    """SnowPR wrote it, and `prove` has added to it. No reviewer has chosen its words."""
 
     @property
     def digest(self) -> str:

@@ -10,7 +10,7 @@ from snowpr.records.audit import AdversaryResult, Audit, Finding, Resolution
 from snowpr.records.base import Document, Record, digest
 from snowpr.records.change import CaseEdits, Origin, Traits
 from snowpr.records.hardening import HardenedTest, Hardening
-from snowpr.records.proof import BlindTrial, Proof
+from snowpr.records.proof import BlindTrial, Failure, Proof
 from snowpr.records.review import (
     MAIN,
     TOO_THIN,
@@ -248,9 +248,13 @@ class Task(Document):
         return digest(self.trees, self.suite.environment if self.suite else None)[:16]
 
     @property
+    def is_hardening_outdated(self) -> bool:
+        return self.hardening is not None and self.hardening.trees != self.trees_digest
+
+    @property
     def hardened_tests(self) -> list[HardenedTest]:
         """Those that were tried on its present trees, without the cases that were set aside."""
-        if not self.hardening or self.hardening.trees != self.trees_digest:
+        if not self.hardening or self.is_hardening_outdated:
             return []
         aside = {case.id for case in (*self.withheld, *self.unreliable)}
         tests = (test.with_only(set(test.ids) - aside) for test in self.hardening.tests)
@@ -331,10 +335,21 @@ class Task(Document):
 
     @property
     def proof(self) -> Proof | None:
-        """The proof, if it holds for the description and the hidden tests as they are."""
+        """The proof, if it holds for the task as it is. No other edit mends an unfair case."""
         proof = self.proved
-        is_repaired = proof and proof.awaits_trials and self.variant == MAIN
-        return proof if proof and (is_repaired or proof.revision == self.revision) else None
+        if proof is None or proof.revision == self.revision:
+            return proof
+        is_repaired = proof.awaits_trials and self.variant == MAIN
+        return proof if is_repaired or self.unmended_failures else None
+
+    @property
+    def unmended_failures(self) -> list[Failure]:
+        """The unfair failures of its last proof whose cases and description are still the same."""
+        proof = self.proved
+        if not proof or proof.awaits_trials or proof.description != self.description.digest:
+            return []
+        graded = set(self.graded_ids) - {case.id for case in self.withheld}
+        return [f for f in proof.failures if f.is_unfair and not graded.isdisjoint(f.cases)]
 
     @property
     def fresh_trials(self) -> list[BlindTrial]:

@@ -7,6 +7,8 @@ import shutil
 import pytest
 
 from snowpr import Benchmark, approve, describe, set_aside
+from snowpr.checks.settings import CheckSettings
+from snowpr.hardening.rounds import with_hardening
 from tests.crew import define, sh
 from tests.llm.server import Scripted, by_text
 from tests.shop import SOURCE, ask, graded, snowpr
@@ -53,6 +55,7 @@ def hardener():
         {"files": [f"tests/test_{name}.py"], "summary": name, **ground}
         for name, (_, ground) in TESTS.items()
     ]
+    listed.append({"files": [], "summary": "odd entry", "ground": "a hunch"})
     steps = [
         "set -e; . ../tools/activate",
         *tests,
@@ -107,7 +110,7 @@ def test_only_tests_that_catch_a_defect_and_have_a_ground_are_kept(hardened):
         ("m", ("sloppy, trial 1",))
     }
     reasons = {refusal.summary: refusal.reason for refusal in task.hardening.refusals}
-    assert reasons.keys() == {"idle", "new", "invented", "form"}
+    assert reasons.keys() == {"idle", "new", "invented", "form", "Entry 8"}
     assert "catches nothing" in reasons["idle"] and "fails on the base" in reasons["new"]
     assert "no true quote" in reasons["invented"] and "reads the source" in reasons["form"]
     assert task.state == "draft" and [solution.agent for solution in task.hardening.against] == [
@@ -125,10 +128,13 @@ def test_a_grade_gives_both_verdicts_and_the_bonus(hardened):
     assert result["verdict"] == "pass"
 
 
-def test_a_hardened_case_goes_with_its_sentence_or_by_a_reviewers_word(hardened):
+def test_hardened_tests_are_tried_again_on_other_trees_and_can_be_set_aside(hardened):
     benchmark = Benchmark.open(hardened)
-    describe(benchmark, "shop-1", "`half` should give about half of a price.")
+    outdated = stored(hardened).hardening.replace(trees="others")
+    settings = CheckSettings.load(benchmark.data)
+    benchmark.tasks.update("shop-1", lambda task: with_hardening(task, outdated, settings))
+    assert "hardening-outdated" in ask(hardened, "show", "shop-1")["caveats"]
     snowpr(hardened, "harden")
-    assert [test.ids for test in stored(hardened).hardened_tests] == [[TEXT], [NONE]]
-    task = set_aside(benchmark, "shop-1", ["test_text", "test_none"], "Nobody relies on it.")
+    assert [test.ids for test in stored(hardened).hardened_tests] == [[ODD], [TEXT], [NONE]]
+    task = set_aside(benchmark, "shop-1", [ODD, TEXT, NONE], "Nobody relies on it.")
     assert task.hardened_tests == [] and task.revision == task.own_revision

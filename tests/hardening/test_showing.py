@@ -102,6 +102,7 @@ def test_the_text_checks_know_them(benchmark):
 
     assert not any("grounds" in warning for warning in checks(SENTENCE).warnings)
     assert any(ODD in warning for warning in checks("Mend `half`.", variant="brief").warnings)
+    assert checks("Mend `half`.").failures == ["states-wording"]
     assert checks(f"{SENTENCE} See test_extra.").failures == ["no-leak"]
 
 

@@ -10,6 +10,7 @@ from snowpr.progress import SILENT
 from snowpr.proving import grounds, repair
 from snowpr.proving.evidence import proof_from
 from snowpr.records.proof import Repair
+from snowpr.records.review import Description, SetAside, Variant
 from snowpr.records.trial import Grade, GradedCase
 from snowpr.records.work import AgentWork
 from snowpr.storage import TrialFolder
@@ -167,3 +168,28 @@ def test_a_revision_that_was_unfair_is_remembered_once_it_is_mended(task, trial)
     for _ in range(2):
         mended = mended.replace(proved=proof_from(mended, [trial()]))
         assert (mended.proof.status, mended.proof.unfair_revisions) == ("solved", (task.revision,))
+
+
+def test_only_an_edit_to_its_description_or_its_case_mends_an_unfair_task(task, trial, explain):
+    proof = explain(proof_from(task, [trial({HALF: "no"})]), {"finding": "set-aside"}).proof
+    task = task.replace(proved=proof)
+    assert proof_from(task, [trial(verdict="error")]).status == "unfair"
+    cases = task.cases.replace(regression=task.cases.regression[1:])
+    narrowed = task.replace(suite=task.suite.replace(cases=cases))
+    assert narrowed.is_unfair and proof_from(narrowed, [trial()]).status == "unfair"
+    assert not narrowed.replace(withheld=(SetAside(id=HALF, reason="reviewer"),)).is_unfair
+    assert not task.replace(description=Description(text="Other.")).is_unfair
+
+
+def test_a_solution_that_does_not_build_argues_nothing(task, trial, explain):
+    proof = proof_from(task, [trial({HALF: "SyntaxError"}, outcome="missing")])
+    assert explain(proof, {"finding": "description", "quote": SENTENCE}).proof.status == "unknown"
+
+
+def test_a_requirement_is_stated_in_every_variant(task, trial):
+    task = task.replace(variants={"brief": Variant(description=Description(text="Halve."))})
+    stated = [Repair(action="state", cases=(HALF,), text="Round down.")]
+    task = repair.repaired(task, proof_from(task, [trial()]), stated, "m")
+    brief = task.variants["brief"].description
+    assert brief.text.endswith("- Round down.\n")
+    assert brief.is_repaired_draft and not task.description.is_repaired_draft

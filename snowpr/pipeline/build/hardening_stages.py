@@ -21,7 +21,6 @@ from snowpr.records.base import digest
 from snowpr.records.hardening import HardenedTest, Hardening, Refusal, StudiedSolution
 from snowpr.records.proof import BlindTrial
 from snowpr.records.task import Task
-from snowpr.storage.files import remove_folder
 from snowpr.storage.scratch import scratch_folder
 
 _MOST_SOLUTIONS = 4
@@ -52,10 +51,10 @@ class HardenStage(_HardeningStage):
     def is_due(self, task: Task, context: StageContext) -> bool:
         if not self.may_edit(task, context):
             return False
-        return rounds.is_outdated(task) or _rules(task, context) not in ("", _record(task).rules)
+        return task.is_hardening_outdated or _rules(task, context) not in ("", _record(task).rules)
 
     def run(self, task: Task, context: StageContext) -> Hardening:
-        if rounds.is_outdated(task):
+        if task.is_hardening_outdated:
             task = task.replace(hardening=context.on_worker(rounds.renewed, task))
         hardening, rules = _record(task), _rules(task, context)
         if rules in ("", hardening.rules):
@@ -80,7 +79,7 @@ class HardenerStage(_HardeningStage):
         return super().why_skipped(context)
 
     def is_due(self, task: Task, context: StageContext) -> bool:
-        if not self.may_edit(task, context) or rounds.is_outdated(task):
+        if not self.may_edit(task, context) or task.is_hardening_outdated:
             return False
         hardening, unstudied = _record(task), _unstudied(task)
         studied = {(solution.agent, solution.model) for solution in hardening.against}
@@ -172,15 +171,11 @@ def _ask_agent(
             cause = work.fault.message if work.fault else "It left nothing."
             raise NoAnswer(f"{agent.name} could not work. {cause}", "Run `snowpr harden` again.")
         store.unpack(stored.folder.submission.read_bytes())
-        try:
-            reported = [*hardener.proposals(store, task, work.submission, agent.name)]
-            if not reported and work.ending != "finished":
-                message = f"{agent.name} was stopped ({work.ending}) before it listed a test."
-                raise NoAnswer(message, "Raise its limits, and run `snowpr harden` again.")
-        except NoAnswer:
-            # Kept, it would give the same result for ever.
-            remove_folder(stored.folder.root)
-            raise
+        reported = [*hardener.proposals(store, task, work.submission, agent.name)]
+    if not reported and work.ending != "finished":
+        # Its trial is kept, so this costs nothing more until the agent is given other limits.
+        message = f"{agent.name} was stopped ({work.ending}) before it listed a test."
+        raise NoAnswer(message, "Raise its limits, and run `snowpr harden` again.")
     return reported, work.cost.usd
 
 

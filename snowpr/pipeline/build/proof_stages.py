@@ -52,8 +52,10 @@ class ExplainStage(Stage[Explanation]):
         proof = task.proof
         if task.state not in ("draft", "approved") or proof is None or proof.awaits_trials:
             return False
-        if not grounds.to_explain(proof):
+        if proof.revision != task.revision or not (failures := grounds.to_explain(proof)):
             return False
+        if not all(failure.is_explained for failure in failures):
+            return True
         inputs = grounds.inputs(context.models.of("prover"), proof)
         return proof.provenance is None or proof.provenance.inputs != inputs
 
