@@ -5,7 +5,7 @@ from itertools import combinations
 from statistics import fmean
 
 from snowpr.benchmark import Benchmark
-from snowpr.checks.caveats import KNOWN_UNFAIR, caveat_notes
+from snowpr.checks.caveats import caveat_notes
 from snowpr.errors import InputError
 from snowpr.records.report import Comparison, NotedComparison, Report, Score, VariantEffect
 from snowpr.records.review import MAIN
@@ -111,7 +111,6 @@ def build_report(
     power_estimate = power(comparisons, gaps)
     rates = _rates_on_common_tasks(compared)
     tasks = {task for agent in agents for task in agent.revisions}
-    doubts = {name: ids for name, ids in selection.caveats.items() if name not in KNOWN_UNFAIR}
     by_name = {agent.name: agent for agent in agents}
     advice, saturated = cost_advice(ranked, matchups), saturating(ranked)
     hardening = hardening_scores([by_name[score.agent] for score in all_scores], selection.tasks)
@@ -124,7 +123,6 @@ def build_report(
             *bias_warning(hardening),
             *([wording.describe_power(power_estimate)] if power_estimate else []),
             *selection.warnings,
-            *notes.unfair_warning(selection.caveats),
         ],
         tasks=len(tasks),
         agents=[*ranked, *unranked],
@@ -146,7 +144,7 @@ def build_report(
         cost_advice=advice,
         notes=[
             *selection.notes,
-            *caveat_notes(doubts, len(tasks)),
+            *caveat_notes(selection.caveats, len(tasks)),
             *notes.writer_caveats(written_by, len(tasks)),
             *notes.trial_caveats(agents),
             *(coverage.judge_warnings(selection) if coverages else ()),

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
-from snowpr.checks.caveats import KNOWN_UNFAIR
 from snowpr.records.report import Comparison, Score
 from snowpr.records.task import Task
 from snowpr.reports.grid import MAX_MISSING_SHARE, AgentTrials
 from snowpr.reports.outcome import Outcome
 from snowpr.statistics import LEAST_TASKS
-from snowpr.words import count, listed
+from snowpr.words import listed
 
 # The figures that are means, each with its field of `Outcome`.
 _MEANS = {"partial credit": "credit", "tokens": "tokens", "seconds": "seconds"}
@@ -71,11 +70,6 @@ def error_warning(agents: Sequence[AgentTrials]) -> Iterator[str]:
             f"Do not rely on this yet: errors left {listed(names)} with no result on over "
             f"{MAX_MISSING_SHARE:.0%} of the tasks or trials."
         )
-
-
-def unfair_warning(caveats: Mapping[str, Sequence[str]]) -> Iterator[str]:
-    if ids := sorted({task for name in KNOWN_UNFAIR for task in caveats.get(name, ())}):
-        yield f"These figures include {count(len(ids), 'task')} found unfair: {listed(ids)}."
 
 
 def ids_by_writer(tasks: Sequence[Task]) -> dict[str, list[str]]:

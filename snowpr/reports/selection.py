@@ -1,7 +1,7 @@
 """Selects the trials that a report is about, and gathers what is known of their tasks."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,7 +10,7 @@ from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, manifests, release_copy_at, versions
 from snowpr.benchmark.source import open_release
 from snowpr.benchmark.trials import trial_name
-from snowpr.checks.caveats import CAVEATS, KNOWN_UNFAIR, OF_AUDITS, caveat_notes, ids_by_caveat
+from snowpr.checks.caveats import CAVEATS, OF_AUDITS, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.git.state import has_state
 from snowpr.records.rubric import checklist_digest
@@ -20,12 +20,12 @@ from snowpr.reports.attributes import TaskClassifier
 from snowpr.reports.grid import AgentTrials, group_by_agent
 from snowpr.reports.outcome import Attributes, Outcome
 from snowpr.reports.sources import Source, count_notes, read_sources
-from snowpr.reports.versions import tried_versions
+from snowpr.reports.versions import tried_versions, without_unfair
 from snowpr.rubrics.checklist import shared_checklist
 from snowpr.storage.data import DataFiles
 from snowpr.storage.files import gc_paused
 from snowpr.storage.names import lookalike_key
-from snowpr.words import listed
+from snowpr.words import count, listed
 
 
 @dataclass(frozen=True)
@@ -83,10 +83,13 @@ def select(
         )
     counts[f"Trials that are left out, as they {reason}"] = len(filtered.outcomes) - len(outcomes)
     outcomes = _without_spent(outcomes, release, benchmark, counts)
+    outcomes, unfair = without_unfair(outcomes, tasks, benchmark)
     notes = [*loaded.notes, *filtered.notes, *count_notes(counts)]
+    warnings = [*filtered.warnings, *_unfair_warning(unfair)]
     if not outcomes:
         remedy = "Check the sources." if sources else "Run `snowpr run --agent NAME` first."
-        raise InputError(" ".join(["There are no trials to report on.", *notes]), remedy)
+        causes = [*notes, *_unfair_warning(unfair)]
+        raise InputError(" ".join(["There are no trials to report on.", *causes]), remedy)
     remaining = {outcome.agent for outcome in outcomes}
     if gone := {outcome.agent for outcome in filtered.outcomes} - remaining:
         notes.append(f"That leaves no trial of {listed(sorted(gone))}.")
@@ -99,12 +102,17 @@ def select(
     by_agent = group_by_agent(outcomes)
     tried = tried_versions(by_agent, tasks, benchmark)
     caveats = ids_by_caveat(tried, benchmark, only=CAVEATS.keys() - OF_AUDITS)
-    # Every command that reads trials must say this. The lesser caveats are for a report alone.
-    unfair = {name: ids for name, ids in caveats.items() if name in KNOWN_UNFAIR}
-    notes += caveat_notes(unfair, len({outcome.task for outcome in outcomes}))
     return Selection(
-        by_agent, attributes, benchmark if tasks else None, notes, filtered.warnings, caveats, tried
+        by_agent, attributes, benchmark if tasks else None, notes, warnings, caveats, tried
     )
+
+
+def _unfair_warning(ids: Sequence[str]) -> Iterator[str]:
+    if ids:
+        yield (
+            f"Trials are left out for {count(len(ids), 'task')}, in a version that was found "
+            f"unfair or has been repaired since: {listed(ids, len(ids))}."
+        )
 
 
 def _without_spent(

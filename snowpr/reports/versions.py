@@ -1,10 +1,11 @@
 """Finds a report's tasks in the versions that were tried, since a caveat holds for only one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.frozen import FrozenRelease, versions
+from snowpr.checks.caveats import KNOWN_UNFAIR, ids_by_caveat
 from snowpr.errors import InputError
 from snowpr.records.review import Description
 from snowpr.records.task import Task
@@ -17,15 +18,32 @@ def tried_versions(
 ) -> list[Task]:
     """Returns each version of a task on which an agent is scored."""
     samples = (trials.outcomes[0] for agent in agents for trials in agent.by_task.values())
-    distinct = {
-        (outcome.task, outcome.variant, outcome.grading_digest, outcome.prompt_digest): outcome
-        for outcome in samples
-        if outcome.task in tasks
+    return sorted(_versions(samples, tasks, benchmark).values(), key=lambda task: task.id)
+
+
+def without_unfair(
+    outcomes: Sequence[Outcome], tasks: Mapping[str, Task], benchmark: Benchmark | None
+) -> tuple[list[Outcome], list[str]]:
+    """Returns the trials of versions that are not known to be unfair, and the other tasks' ids."""
+    unfair = {
+        key: task.id
+        for key, task in _versions(outcomes, tasks, benchmark).items()
+        if ids_by_caveat([task], benchmark, only=KNOWN_UNFAIR)
     }
-    outcomes = sorted(distinct.values(), key=lambda outcome: outcome.task)
-    is_stale = any(not _as_tried(tasks[outcome.task], outcome) for outcome in outcomes)
+    return [o for o in outcomes if _key(o) not in unfair], sorted(set(unfair.values()))
+
+
+def _key(outcome: Outcome) -> Hashable:
+    return outcome.task, outcome.variant, outcome.grading_digest, outcome.prompt_digest
+
+
+def _versions(
+    outcomes: Iterable[Outcome], tasks: Mapping[str, Task], benchmark: Benchmark | None
+) -> dict[Hashable, Task]:
+    distinct = {_key(outcome): outcome for outcome in outcomes if outcome.task in tasks}
+    is_stale = any(not _as_tried(tasks[outcome.task], outcome) for outcome in distinct.values())
     releases = list(_releases(benchmark)) if benchmark and is_stale else []
-    return [_version(outcome, tasks[outcome.task], releases) for outcome in outcomes]
+    return {key: _version(o, tasks[o.task], releases) for key, o in distinct.items()}
 
 
 def _version(outcome: Outcome, task: Task, releases: Sequence[FrozenRelease]) -> Task:

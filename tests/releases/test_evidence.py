@@ -10,6 +10,7 @@ from snowpr.cli.views.funnel import step_after
 from snowpr.cli.views.task import next_step_for
 from snowpr.errors import InputError
 from snowpr.pipeline.results.funnel import funnel
+from snowpr.pipeline.results.sql import query
 from snowpr.pipeline.run.plan import plan_run
 from snowpr.records.audit import Audit, Finding
 from snowpr.releases.create import left_out
@@ -114,11 +115,22 @@ def test_run_and_report_notice_what_was_proved_after_the_release(benchmark, tmp_
     assert ["shop-1" in plan.warnings[0], "shop-7" in plan.warnings[1]] == [True, True]
     for version in (None, "v1"):
         report = api.report(benchmark, [tmp_path / "trials.csv"], release=version)
-        expected = {"unfair": ["shop-1"], "unfair-later": ["shop-7"], "never-proved": ["shop-7"]}
-        assert {name: report.caveats[name] for name in report.caveats.keys() - {"thin"}} == expected
-        assert "2 tasks found unfair: shop-1 and shop-7" in report.conclusion[-1]
-        assert set(plan.warnings) < set(report.notes)
-        assert any(note.startswith("Never proved") and "shop-7" in note for note in report.notes)
+        assert (report.tasks, report.caveats.keys() - {"thin"}) == (1, set())
+        assert report.conclusion[-1].startswith("Trials are left out for 2 tasks")
+        assert report.conclusion[-1].endswith(": shop-1 and shop-7.")
+    repaired = f"shop-7,able,0,{benchmark.tasks.get('shop-7').revision}\n"
+    write(tmp_path, {"trials.csv": "".join(["task,agent,passed,revision\n", *rows, repaired])})
+    report = api.report(benchmark, [tmp_path / "trials.csv"])
+    assert (report.tasks, report.unsolved) == (2, ["shop-7"])
+    write(tmp_path, {"trials.csv": f"task,agent,passed,revision\n{rows[0]}"})
+    with pytest.raises(InputError, match=r"no trials .* found unfair .*: shop-1"):
+        api.report(benchmark, [tmp_path / "trials.csv"])
+
+
+def test_sql_gives_each_tasks_proof(benchmark):
+    prove(benchmark, "shop-1", "unfair")
+    rows = query(benchmark, "SELECT id, proof FROM tasks WHERE id < 'shop-8' ORDER BY id").rows
+    assert rows == [("shop-1", "unfair"), ("shop-7", None)]
 
 
 def test_nothing_of_a_proof_reaches_an_agent(benchmark, tmp_path):

@@ -43,11 +43,11 @@ TABLES = {
     "changes": f"id TEXT, {_ORIGIN}, {_TRAITS}, dropped_by TEXT, evidence TEXT, "
     "added_cases TEXT[], changed_cases TEXT[]",
     "judgements": "id TEXT, verdict TEXT, hardness BIGINT, gradeability BIGINT, difficulty TEXT, "
-    f"reasoning TEXT, faults TEXT[], {_PROVENANCE}",
+    f"reasoning TEXT, faults TEXT[], {_PROVENANCE}, clarity BIGINT, tolerance BIGINT",
     "inspections": f"id TEXT, verdict TEXT, reasons TEXT[], {_PROVENANCE}",
     "tasks": f"id TEXT, {_ORIGIN}, {_TRAITS}, state TEXT, revision TEXT, runner TEXT, "
     "added_lines BIGINT, removed_lines BIGINT, description TEXT, problem TEXT, kind TEXT, "
-    "written_by TEXT[]",
+    "written_by TEXT[], proof TEXT, proof_trials BIGINT, proof_passed BIGINT",
     "cases": "task TEXT, id TEXT, kind TEXT, reason TEXT",
     "checks": "task TEXT, name TEXT, status TEXT, detail TEXT, warnings TEXT[]",
     "findings": "task TEXT, id TEXT, kind TEXT, severity TEXT, summary TEXT, resolved BOOLEAN",
@@ -165,17 +165,19 @@ def _candidate_rows(benchmark: Benchmark) -> Iterator[tuple[str, Row]]:
     for key, judged in sorted(benchmark.judgements.all().items()):
         scores = (judged.verdict, judged.hardness, judged.gradeability, judged.difficulty)
         reasons = (judged.reasoning, [objection.fault for objection in judged.objections])
-        yield "judgements", (key, *scores, *reasons, *_provenance_columns(judged.provenance))
+        provenance, fairness = judged.provenance, (judged.clarity, judged.tolerance)
+        yield "judgements", (key, *scores, *reasons, *_provenance_columns(provenance), *fairness)
     for key, inspection in sorted(benchmark.inspections.all().items()):
-        provenance = _provenance_columns(inspection.provenance)
-        yield "inspections", (key, inspection.verdict, inspection.reasons, *provenance)
+        opinion = (inspection.verdict, inspection.reasons)
+        yield "inspections", (key, *opinion, *_provenance_columns(inspection.provenance))
 
 
 def _task_rows(task: Task) -> Iterator[tuple[str, Row]]:
     origin = _origin_columns(task.origin, task.title, task.area, task.traits)
     facts = (task.state, task.revision, task.runner, task.size.added_lines, task.size.removed_lines)
     texts = (task.description.text, task.problem and task.problem.cause)
-    yield "tasks", (task.id, *origin, *facts, *texts, task.kind, task.written_by)
+    proof = (getattr(task.proof, key, None) for key in ("status", "trials", "passed"))
+    yield "tasks", (task.id, *origin, *facts, *texts, task.kind, task.written_by, *proof)
     for case in task.cases.new:
         yield "cases", (task.id, case.id, "new", None)
     for test in task.hardened_tests:
