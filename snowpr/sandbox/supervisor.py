@@ -28,6 +28,7 @@ _CANNOT_START = 127
 _TAIL_BYTES = 64_000
 _MAX_PROCESSES = 4096
 _MEMORY_CHECK_SECONDS = 0.2
+_POLL_SECONDS = 0.05
 
 
 def main() -> None:
@@ -124,13 +125,15 @@ def _watch(
 ) -> str | None:
     """Waits for the process, and names the limit that it reached."""
     started = beat_at = measured_at = time.monotonic()
-    heartbeat, size, watched = command["heartbeat"], 0, [0, pipe]
+    heartbeat, size, watched, pause = command["heartbeat"], 0, [0, pipe], _POLL_SECONDS
     while process.poll() is None:
-        ready = select.select(watched, [], [], 0.05 if pipe in watched else 0.002)[0]
+        ready = select.select(watched, [], [], pause)[0]
+        pause = min(pause * 1.2, _POLL_SECONDS)
         if 0 in ready:
             sys.exit(0)
         if ready and not output.read(pipe):
-            watched.remove(pipe)
+            # It is about to exit, unless it sends its output elsewhere, as an agent does.
+            watched, pause = [0], 0.001
         _reap_orphans(process.pid)
         now = time.monotonic()
         if heartbeat and (grown := _size(heartbeat["path"])) != size:
