@@ -61,7 +61,7 @@ _COMMIT_HEADER = re.compile(r"^commit [0-9a-f]{7,}.*\n(?:\w+: .*\n)*", re.M)
 _CODE = re.compile(
     r"^ *(?P<fence>```+|~~~+) *(?P<language>[\w+-]*).*\n(?P<fenced>(?s:.*?))\n *(?P=fence) *$"
     r"|^ *>>> .*(?:\n *\S.*)*"
-    r"|(?<=:\n\n)(?:    |\t).*(?:\n+(?:    |\t).*)*",
+    r"|(?<=[\w:,]\n\n)(?:    |\t).*(?:\n+(?:    |\t).*)*",
     re.M,
 )
 _LEADS_TO_A_FIX = re.compile(

@@ -124,3 +124,10 @@ def test_javadoc_reads_as_markdown():
 )
 def test_what_only_looks_like_a_reference_or_a_credit_stays(text):
     assert clean_title(text, SECRETS) == text
+
+
+@pytest.mark.parametrize("lead", ["Bills like", "Bills such as this,", "Bills like this:"])
+def test_an_example_in_the_middle_of_a_sentence_stays(lead):
+    text = f"Split bills\n\n{lead}\n\n    [tea]\n    cents = 5\n\nfailed to load."
+    cleaned = clean_message("", SECRETS, "Split bills", [text])
+    assert cleaned == f"{lead}\n\n```\n[tea]\ncents = 5\n```\n\nfailed to load."
