@@ -126,8 +126,8 @@ def loop_table(loop: Node, lookup: Lookup) -> Table:
     if head is loop:
         return [_row(row, [text_of(target).lstrip("& ")], [row]) for row in rows]
     key, *rest = map(text_of, children(target))
-    literal = lookup(text_of(source)) or source
-    return [_go_row(row, key, rest[0], _go_fields(literal, lookup)) for row in rows if rest]
+    fields = _go_fields(lookup(text_of(source)) or source, lookup)
+    return [_go_row(row, key, rest[0], fields) for row in rows if rest]
 
 
 def _row(node: Node, names: Sequence[str], values: Sequence[Node | str], marker: str = "") -> Row:
