@@ -2,6 +2,7 @@
 
 import json
 import posixpath
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +14,8 @@ from snowpr.runners.junit import ReportedCase, read_junit
 
 MOST_BYTES = 200_000_000
 _MESSAGE_CHARACTERS = 4000
+_MOST_BEFORE_COMPLAINT = 1000
+_GO_COMPLAINT = re.compile(r" +\w+\.go:\d+: ")
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("pass", "passed", "ok"), "passed"),
     **dict.fromkeys(("fail", "failed"), "failed"),
@@ -96,11 +99,16 @@ def _jest(content: bytes) -> Report:
 
 def _go(content: bytes) -> Report:
     report, printed, has_summary = Report(), dict[str, str](), False
-    events = list(_events(content))
+    events, complaining = list(_events(content)), set[str]()
     for event in events:
         name, action, text = event.get("Test", ""), event.get("Action"), event.get("Output", "")
         if text and not text.startswith("=== "):
             report.log = (report.log + text)[-4 * _MESSAGE_CHARACTERS :]
+            # A test may print much before its first complaint, which is what a reader needs.
+            if name not in complaining and _GO_COMPLAINT.match(text):
+                complaining.add(name)
+                if len(printed.get(name, "")) > _MOST_BEFORE_COMPLAINT:
+                    del printed[name]
             if not text.lstrip().startswith("--- "):
                 printed[name] = (printed.get(name, "") + text)[:_MESSAGE_CHARACTERS]
         # A case that exits with 0 is reported as passed, and the package's own summary is missing.
