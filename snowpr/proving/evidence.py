@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
 from snowpr.benchmark.trials import StoredTrial
+from snowpr.git.store import parent_folders
 from snowpr.records.proof import BlindTrial, Failure, Ground, Proof, ProofStatus
 from snowpr.records.task import Task
 from snowpr.records.trial import GradedCase
@@ -114,9 +115,8 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
         if trial.grade and trial.grade.verdict != "error" and trial.work.harness != "reference":
             # One that submits nothing fails as the base does, whatever the description says.
             solvers |= {position} if trial.work.submission != trial.work.base else set()
-            for case in trial.grade.cases:
-                if case.outcome != "passed":
-                    failed[case.id][position] = case
+            for case in _own_failures(trial.grade.cases):
+                failed[case.id][position] = case
     visible = _visible_cases(task)
     known = {case: test.ground for test in task.hardened_tests if test.reader for case in test.ids}
     known |= dict.fromkeys(visible, Ground(source="existing-test"))
@@ -133,6 +133,13 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
             ground=ground,
             has_own_ground=ground is not None,
         )
+
+
+def _own_failures(cases: Sequence[GradedCase]) -> list[GradedCase]:
+    """Leaves out a test that fails only because its subtests do."""
+    failing = [case for case in cases if case.outcome != "passed"]
+    parents = {parent for case in failing for parent in parent_folders(case.id)}
+    return [case for case in failing if case.message.strip() or case.id not in parents]
 
 
 def _groups(task: Task, failed: Mapping[str, _Results], visible: set[str]) -> Iterator[list[str]]:

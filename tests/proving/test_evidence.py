@@ -193,3 +193,10 @@ def test_a_requirement_is_stated_in_every_variant(task, trial):
     brief = task.variants["brief"].description
     assert brief.text.endswith("- Round down.\n")
     assert brief.is_repaired_draft and not task.description.is_repaired_draft
+
+
+@pytest.mark.parametrize(("says", "count"), [("", 1), ("a_test.go:9: leaked", 2)])
+def test_a_test_that_fails_only_by_its_subtests_needs_no_ground(task, trial, says, count):
+    failed = {".::TestHalf/odd/big": "got 2", ".::TestHalf/odd": "", ".::TestHalf": says}
+    cases = [failure.cases for failure in proof_from(task, [trial(failed)]).failures]
+    assert cases == [(".::TestHalf/odd/big",), (".::TestHalf",)][:count]
