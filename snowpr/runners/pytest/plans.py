@@ -29,8 +29,10 @@ from snowpr.runners.pytest.requirements import (
     runtime_requirements,
 )
 from snowpr.runners.pytest.uv import Request, Uv, release_date
+from snowpr.storage.files import decode
 
 _LOCKS = ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml", "Pipfile.lock")
+_IMPORT = re.compile(r"^(?:import|from) (\w+)", re.M)
 _NOT_FOR_TESTS = re.compile(r".*(doc|lint|typ|mypy|style|commit|release|bench|build|format).*")
 
 
@@ -67,9 +69,11 @@ def plan_environments(
     needs_setuptools = any(path.endswith(".py") for path in tree.mentioning("pkg_resources"))
     assumed = ["setuptools"] if needs_setuptools and task_files.date < release_date("3.12") else []
 
+    choices = _choices(list(groups(tree, main)), settings.groups)
+    closures = [_closure(tree, main, chosen, local, fixed) for chosen in choices]
+    hopeful = _with_imported(closures[0], closures[-1], task_files) if closures[1:] else None
     tried = []
-    for chosen in _choices(list(groups(tree, main)), settings.groups):
-        closure = _closure(tree, main, chosen, local, fixed)
+    for closure in filter(None, (hopeful, *closures)):
         if set(closure.needs.lines) in tried:
             continue
         tried.append(set(closure.needs.lines))
@@ -87,7 +91,13 @@ def plan_environments(
             indexes=indexes,
             date=task_files.date,
         )
-        packages, origin = uv.resolve(request, lock if locked else None)
+        try:
+            packages, origin = uv.resolve(request, lock if locked else None)
+        except BrokenEnvironment:
+            # A package that cannot be had should cost only the tests that import it.
+            if closure is hopeful:
+                continue
+            raise
         yield Environment(
             runner="pytest",
             folder=main.folder,
@@ -145,6 +155,21 @@ def _choices(names: Sequence[str], configured: Sequence[str] | None) -> Iterator
     yield tests
     yield tests + dev
     yield tests + dev + [name for name in names if not _NOT_FOR_TESTS.fullmatch(name)]
+
+
+def _with_imported(lean: Closure, full: Closure, task_files: TaskFiles) -> Closure | None:
+    """Adds the other groups' packages that a test imports. Returns None if there are none.
+
+    The change's own tests may work without them, but the other test files would not be graded.
+    """
+    tree = task_files.tree
+    tests = (tree.entries[path].oid for path in task_files.test_side if path.endswith(".py"))
+    texts = map(decode, tree.store.blobs(tests).values())
+    imported = {canonicalize_name(name) for text in texts for name in _IMPORT.findall(text)}
+    imported.difference_update(["pytest"], map(requirement_name, lean.needs.lines))
+    more = [line for line in full.needs.lines if requirement_name(line) in imported]
+    needs = Needs([*lean.needs.lines, *more], full.needs.constraints, full.needs.indexes)
+    return Closure(lean.projects, needs) if more else None
 
 
 def _closure(

@@ -110,6 +110,16 @@ def test_wider_environments_follow_the_leanest(bench):
     ]
 
 
+@pytest.mark.parametrize(("line", "expected"), [("mdurl", {"mdurl"}), ("mdurl>99", set())])
+def test_a_package_that_another_test_file_imports_is_installed_if_it_can_be(bench, line, expected):
+    files = {
+        "pyproject.toml": f'[dependency-groups]\ndev = ["{line}", "idna"]',
+        "tests/test_b.py": "import mdurl\ndef test_b():\n    import idna",
+    }
+    names = {pin.split("==")[0] for pin in packages(bench(files | CASE))}
+    assert names & {"mdurl", "idna"} == expected
+
+
 def test_the_trees_own_code_is_imported_and_never_a_clone_or_a_release(bench, repo, monkeypatch):
     """markdown-it-py depends on mdurl, which here is the project itself."""
     monkeypatch.setenv("PYTHONPATH", str(repo.path / "src"))
