@@ -129,8 +129,9 @@ def test_every_listing_ends_with_the_next_step(built):
 
 
 def test_help_leads_with_the_main_commands_and_loads_nothing_heavy(tmp_path):
-    listed = snowpr(tmp_path, "--help").stdout.partition("Main commands:")[2].splitlines()[1:5]
-    assert [line.split()[0] for line in listed] == ["mine", "build", "add", "review"]
+    listed = snowpr(tmp_path, "--help").stdout.partition("Main commands:")[2].splitlines()[1:7]
+    main = ["mine", "build", "add", "prove", "harden", "review"]
+    assert [line.split()[0] for line in listed] == main
     code = "import sys, snowpr.cli; print({'pydantic', 'rich', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 

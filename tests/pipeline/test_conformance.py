@@ -106,8 +106,9 @@ def test_the_built_in_stages_are_entry_points_in_this_order():
 def test_a_new_draft_replaces_every_field_that_no_reviewer_or_other_stage_owns():
     fixed = {"format", "id", "variant"}
     reviewers = {"description", "variants", "labels", "checklist", "withheld"}
-    reviewers |= {"resolutions", "decisions", "log"}
-    other_stages = {"written", "audited", "probed", "challenged", "proved", "hardening", "stages"}
+    reviewers |= {"taken_back", "resolutions", "decisions", "log"}
+    other_stages = {"written", "audited", "probed", "challenged", "proved", "hardening"}
+    other_stages |= {"specified", "stages"}
     assert set(DraftStage.fields) == Task.model_fields.keys() - fixed - reviewers - other_stages
     assert set(CheckStage.fields) <= set(DraftStage.fields)
 

@@ -74,7 +74,7 @@ def test_an_agent_is_named_if_tasks_were_hardened_against_it_or_its_model(select
     tasks = [
         hardened("t1", agent="other", model="big"),
         hardened("t2", agent="a"),
-        hardened("t3", "mutant", agent="a"),
+        hardened("t3", "later-commit", agent="a"),
         hardened("plain", agent="a"),
     ]
     found = build_report(replace(selection, tasks=tasks))

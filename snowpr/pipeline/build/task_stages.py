@@ -41,7 +41,7 @@ class DraftStage(BaseStage[BuildItem, Task]):
     fields = (
         *("origin", "authored", "dated", "mined_area", "traits", "case_edits", "size"),
         *("kind", "members", "details", "runner", "sides", "trees"),
-        *("settings", "carried", "salt", "problem"),
+        *("settings", "carried", "salt", "problem", "written_by"),
         *("suite", "other_suites", "unrun_suites", "test_settings"),
         *("unreliable", "private", "checked"),
     )
