@@ -84,6 +84,7 @@ class LaterTests:
                     summary=f"From {change.id}: {change.origin.title}",
                     files={marked_path(file.path, mark): text},
                     mark=mark,
+                    is_follow_up=tie <= _Tie.SAME_LINES,
                 )
                 yield replace(proposal, ground=_UNREAD) if may_fail_on_base else proposal
 

@@ -45,6 +45,8 @@ class Proposal:
     its unmarked id does not count again."""
     broken_fix: str | None = None
     """A tree in which the functions of the fix throw. A graded case must fail with it."""
+    is_follow_up: bool = False
+    """Its change cites the task's, or redoes the lines of its fix."""
 
     def refused(self, reason: str) -> Refusal:
         return Refusal(origin=self.origin, source=self.source, summary=self.summary, reason=reason)
@@ -70,20 +72,17 @@ class Trier:
         must fail with one of them, and a bonus case must pass with one.
         """
         try:
-            results = [
-                self.vet(test, rivals or {}, proposal.broken_fix)
-                for test in self._discover(proposal)
-            ]
+            results = [self.vet(test, rivals or {}, proposal) for test in self._discover(proposal)]
         except _Unfit as unfit:
             return [proposal.refused(str(unfit))]
         return [result for result in results if isinstance(result, HardenedTest)] or results[:1]
 
     def vet(
-        self, test: HardenedTest, rivals: Mapping[str, str], broken_fix: str | None = None
+        self, test: HardenedTest, rivals: Mapping[str, str], proposal: Proposal | None = None
     ) -> HardenedTest | Refusal:
         """Returns a test whose cases are known with those of them that hold up."""
         try:
-            self._kept.append(self._vetted(test, rivals, broken_fix))
+            self._kept.append(self._vetted(test, rivals, proposal))
         except _Unfit as unfit:
             return test.refused(str(unfit))
         return self._kept[-1]
@@ -151,16 +150,15 @@ class Trier:
                 )
 
     def _vetted(
-        self, test: HardenedTest, rivals: Mapping[str, str], broken_fix: str | None
+        self, test: HardenedTest, rivals: Mapping[str, str], proposal: Proposal | None
     ) -> HardenedTest:
         """Returns the test with the cases that meet every condition."""
         trees, catches = self._task.trees, dict[str, set[str]]()
         on_base = self._passing_on_base(test)
         if test.ground.source == "base":
             test = _with_only(test, on_base, "It fails on the base, so that is no ground for it.")
-        if broken_fix and not test.is_bonus:
-            near = set(test.ids) - self._passing(test, broken_fix)
-            test = _with_only(test, near, "It runs none of the functions that the fix edits.")
+        if proposal and proposal.broken_fix and not test.is_bonus:
+            test = self._running_fix(test, proposal.broken_fix, proposal.is_follow_up)
         self._require_no_new_demand(test)
         if rivals:
             every = set(test.ids)
@@ -182,6 +180,17 @@ class Trier:
             passing_on_base=tuple(sorted(kept & on_base)), catches=(*test.catches, *caught_by)
         )
 
+    def _running_fix(self, test: HardenedTest, broken_fix: str, is_follow_up: bool) -> HardenedTest:
+        """Returns the test with the cases that run a function which the fix edits."""
+        passing, run = self._run([test], broken_fix, GRADING_SEED, self._task)
+        near = {case.id for case in test.cases if case.id not in passing}
+        test = _with_only(test, near, "It runs none of the functions that the fix edits.")
+        if is_follow_up:
+            return test
+        # If such a function runs on import, even a case that calls nothing of the project fails.
+        loaded = {case.id for case in test.cases if case.unit not in run.unbuilt}
+        return _with_only(test, loaded, "Only loading its file is known to run the fix.")
+
     def _passing(self, test: HardenedTest, tree: str, seed: int = GRADING_SEED) -> set[str]:
         return self._passing_of([test], tree, seed)
 
@@ -197,14 +206,19 @@ class Trier:
     def _passing_of(
         self, tests: Sequence[HardenedTest], tree: str, seed: int, task: Task | None = None
     ) -> set[str]:
-        """Runs tests on a solution's tree just as grading would, and returns the ids that pass."""
+        return self._run(tests, tree, seed, task or self._task)[0]
+
+    def _run(
+        self, tests: Sequence[HardenedTest], tree: str, seed: int, task: Task
+    ) -> tuple[set[str], Run]:
+        """Runs tests on a tree just as grading would. Returns the ids that pass, and the run."""
         testbed = self._testbed
-        part = graded_by(testbed.store, task or self._task, tests)
+        part = graded_by(testbed.store, task, tests)
         assert part.suite
         graded = kind_of(part).graded_tree(testbed, part, tree, part.trees.merged).oid
         run = testbed.run(graded, part.suite.selection, part.suite.limits, seed)
         failing = not_passing(part.cases.new, run)
-        return {case.id for case in part.cases.new if case not in failing}
+        return {case.id for case in part.cases.new if case not in failing}, run
 
     def _require_harmless(self, test: HardenedTest) -> None:
         """Grading runs all tests together, where two may clash over a name or some shared state."""

@@ -3,13 +3,16 @@
 import re
 import shutil
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from snowpr import Benchmark, approve, mine
+from snowpr.benchmark.task_context import InProcess
 from snowpr.checks.settings import CheckSettings
 from snowpr.hardening.later_changes import LaterChanges
-from snowpr.hardening.later_tests import LaterTests
+from snowpr.hardening.later_tests import LaterTests, try_near_fix
+from snowpr.hardening.trying import Proposal
 from snowpr.pipeline.build import harden
 from snowpr.pipeline.build.driver import open_driver
 from snowpr.pipeline.build.hardening_stages import HardenStage
@@ -127,3 +130,16 @@ def test_only_cases_that_pass_on_the_base_and_run_the_fix_are_kept(benchmark):
     shutil.rmtree(folder.parent / "trial")
     grade = graded(folder, {SOURCE: FIXED.replace("n // 2", "n // 2 if n else 1")})
     assert (grade.own_verdict, grade.verdict) == ("pass", "fail")
+
+
+@pytest.mark.slow
+def test_a_file_that_runs_the_fix_on_import_is_kept_only_from_a_follow_up(benchmark):
+    text = "from shop import price\n\nprice.half(0)\n" + cases(unrelated="len('a') == 1")
+    proposals = [
+        Proposal("later-commit", name, name, {f"tests/test_{name}.py": text}, is_follow_up=is_close)
+        for name, is_close in (("far", False), ("close", True))
+    ]
+    task = benchmark.tasks.get("shop-1")
+    far, close = InProcess(benchmark)(partial(try_near_fix, proposals), task)
+    assert far.reason == "Only loading its file is known to run the fix."
+    assert close.ids == ["tests/test_close.py::test_unrelated"]
