@@ -18,7 +18,7 @@ from snowpr.cli.options import (
     window_options,
 )
 from snowpr.cli.output import Reply, progress, reply, table
-from snowpr.words import count
+from snowpr.words import count, listed
 
 if TYPE_CHECKING:
     from snowpr.benchmark import Benchmark
@@ -236,6 +236,16 @@ def with_reports(answer: Reply, result: "StagesResult") -> Reply:
         lines=lambda: [*answer.lines(), *stage_report_lines(result.reports)],
         notes=[*answer.notes, *stage_report_notes(result.reports)],
     )
+
+
+def approved_ids(benchmark: "Benchmark") -> set[str]:
+    return {task.id for task in benchmark.tasks.all() if task.state == "approved"}
+
+
+def lost_approval_notes(approved: set[str], tasks: "list[Task]") -> list[str]:
+    """Names the tasks that were approved before the command, and are not any more."""
+    lost = [task.id for task in tasks if task.id in approved and task.state != "approved"]
+    return [f"No longer approved, so review again: {listed(lost, len(lost))}."] if lost else []
 
 
 def checked_code(tasks: "list[Task]") -> int:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from snowpr.cli.building import about, with_reports
+from snowpr.cli.building import about, approved_ids, lost_approval_notes, with_reports
 from snowpr.cli.options import (
     cluster_option,
     dry_run_option,
@@ -42,11 +42,14 @@ def harden(
     benchmark = open_benchmark()
     if dry_run:
         return reply(dry_run_reply(plan.harden(benchmark, ids)), as_json)
+    approved = approved_ids(benchmark)
     result = commands.harden(benchmark, ids, jobs=jobs, cluster=cluster, progress=progress)
     tasks = result.tasks
     is_unanswered = any(report.unanswered for report in result.reports)
     answer = about(benchmark, tasks, 3 if is_unanswered or any(t.problem for t in tasks) else 0)
-    return reply(with_reports(replace(answer, lines=lambda: _lines(tasks)), result), as_json)
+    notes = [*answer.notes, *lost_approval_notes(approved, tasks)]
+    answer = replace(answer, lines=lambda: _lines(tasks), notes=notes)
+    return reply(with_reports(answer, result), as_json)
 
 
 def _lines(tasks: "Sequence[Task]") -> Iterator[str]:

@@ -1,11 +1,10 @@
 """The command `prove`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import click
 
-from snowpr.cli.building import about, with_reports
+from snowpr.cli.building import about, approved_ids, lost_approval_notes, with_reports
 from snowpr.cli.options import (
     cluster_option,
     completing,
@@ -19,8 +18,7 @@ from snowpr.cli.options import (
 from snowpr.cli.output import progress, reply
 from snowpr.cli.running import CommandWithLists
 
-if TYPE_CHECKING:
-    from snowpr.records.task import Task
+_MOST_ERRORS = 5
 
 
 @click.command(cls=CommandWithLists)
@@ -58,28 +56,32 @@ def prove(
     gave no answer.
     """
     from snowpr.cli.views.opinions import dry_run_reply
-    from snowpr.cli.views.proof import proofs_lines
+    from snowpr.cli.views.proof import error_lines, proofs_lines
     from snowpr.pipeline import build as commands
     from snowpr.pipeline.build import dry_run as plan
 
     benchmark = open_benchmark()
     if dry_run:
         return reply(dry_run_reply(plan.prove(benchmark, agents, ids, trials)), as_json)
+    approved = approved_ids(benchmark)
     result = commands.prove(
         benchmark, agents, ids, trials=trials, jobs=jobs, cluster=cluster, progress=progress
     )
     tasks = result.tasks
     unanswered = {task_id for report in result.reports for task_id in report.unanswered}
-    codes = {task.id: 3 if task.id in unanswered else _exit_code(task) for task in tasks}
-    answer = about(benchmark, tasks, max(codes.values(), default=0))
-    answer = replace(answer, lines=lambda: proofs_lines(tasks))
+    solvers = agents or benchmark.config.prove.agents
+    errors = {task.id: [*error_lines(task, solvers)] for task in tasks}
+    codes = {
+        task.id: 3 if task.problem or errors[task.id] or task.id in unanswered else task.is_unfair
+        for task in tasks
+    }
+    answer = about(benchmark, tasks, int(max(codes.values(), default=0)))
+    notes = [
+        f"{task_id} got no verdict from {lines[0]}" for task_id, lines in errors.items() if lines
+    ]
+    notes = [*answer.notes, *notes[:_MOST_ERRORS], *lost_approval_notes(approved, tasks)]
+    answer = replace(answer, lines=lambda: proofs_lines(tasks), notes=notes)
     flagged = (task.id for task in tasks if task.proof and task.proof.flagged)
     for task_id in [*filter(codes.get, codes), *flagged][:1]:
         answer = replace(answer, next_step=f"`snowpr show {task_id}` has the evidence.")
     return reply(with_reports(answer, result), as_json)
-
-
-def _exit_code(task: "Task") -> int:
-    if task.problem or (task.proof and task.proof.errors):
-        return 3
-    return 1 if task.is_unfair else 0

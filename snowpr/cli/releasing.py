@@ -222,6 +222,7 @@ def _created_lines(manifest: "Manifest", path: Path) -> Iterator[str]:
         if chosen.agents:
             yield f"{approved}, by {trials} of {listed(chosen.agents)}."
             yield f"Agents differed on {chosen.differing}, and {chosen.untried} had no trial."
+            yield "A solution that a hardened case was written against does not count."
         else:
             yield f"{approved}, by signs of hardness alone, since none has a trial as it is now."
     if manifest.previous:

@@ -99,6 +99,6 @@ def proposals(store: Store, task: Task, tree: str, agent: str) -> Iterator[Propo
         elif not files or len(files) < len(set(paths)):
             yield proposal.refused("A file that it names was not written.")
         elif ground_fault(ground, files, task):
-            yield proposal.refused(f"Its ground is no true quote: {ground.quote!r}.")
+            yield proposal.refused(f"The quote for its ground cannot be found: {ground.quote!r}.")
         else:
             yield proposal

@@ -71,8 +71,8 @@ def _status(proof: Proof) -> tuple[ProofStatus, str]:
     if unfair := [failure for failure in proof.failures if failure.is_unfair]:
         cases = listed([case for failure in unfair for case in failure.cases], 2)
         return "unfair", f"Nothing that an agent sees demands what is expected by {cases}."
-    if solutions := proof.solutions:
-        return "solved", f"{len(solutions)} of {trials} passed with a solution of their own."
+    if proof.solutions:
+        return "solved", "An agent passed with a solution of its own."
     if not proof.trials:
         return "unknown", f"No trial got a verdict. {proof.attempts[0].reason}"
     if not proof.failures:
@@ -98,7 +98,7 @@ def _attempt(trial: StoredTrial) -> BlindTrial:
         verdict=grade.verdict,
         reason=grade.reason,
         usd=work.cost.usd,
-        is_copy=grade.is_copy or work.harness == "reference",
+        is_copy=grade.is_copy,
         flags=(*grade.flags, *work.flags),
     )
     if (grade.own_verdict or grade.verdict) != "pass" or attempt.is_copy or attempt.flags:
@@ -112,7 +112,7 @@ def _failures(task: Task, trials: Sequence[StoredTrial]) -> Iterator[Failure]:
     failed: dict[str, _Results] = defaultdict(dict)
     solvers = set()
     for position, trial in enumerate(trials):
-        if trial.grade and trial.grade.verdict != "error" and trial.work.harness != "reference":
+        if trial.grade and trial.grade.verdict != "error":
             # One that submits nothing fails as the base does, whatever the description says.
             solvers |= {position} if trial.work.submission != trial.work.base else set()
             for case in _own_failures(trial.grade.cases):

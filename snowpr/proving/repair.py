@@ -22,6 +22,8 @@ def with_requirements(description: str, requirements: Sequence[str]) -> str:
 
 def obstacle(task: Task, proof: Proof, repairs: Sequence[Repair], most_rounds: int) -> str | None:
     """Returns why these repairs must not be made, or None if they may."""
+    if not most_rounds:
+        return "Repairs are switched off."
     if proof.rounds >= most_rounds:
         return f"The limit of {count(most_rounds, 'repair')} is reached."
     aside = _set_aside(repairs)

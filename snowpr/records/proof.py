@@ -112,8 +112,8 @@ class Proof(Record):
         return [attempt for attempt in self.attempts if attempt.is_solution]
 
     @property
-    def errors(self) -> int:
-        return len(self.attempts) - self.trials
+    def errors(self) -> list[BlindTrial]:
+        return [attempt for attempt in self.attempts if attempt.verdict == "error"]
 
     @property
     def flagged(self) -> list[Failure]:

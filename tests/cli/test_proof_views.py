@@ -1,3 +1,4 @@
+from snowpr.cli.building import lost_approval_notes
 from snowpr.cli.documents import task_document
 from snowpr.cli.views.proof import proof_lines, proofs_lines
 from snowpr.cli.views.task import next_step_for, task_lines, tasks_lines
@@ -51,3 +52,14 @@ def test_an_unfair_task_says_why_it_is_suspended_and_is_not_offered_for_approval
     lines = list(task_lines(task, Opinions(None, None)))
     assert "Its approval is suspended until it is no longer unfair." in lines
     assert "snowpr prove shop-1" in next_step_for(task) and "approve" not in next_step_for(task)
+
+
+def test_a_flagged_failure_is_to_be_read_before_approval():
+    assert next_step_for(proved(DRAFT, "unknown")).startswith("Read the flagged failure.")
+
+
+def test_a_lost_approval_is_named():
+    assert lost_approval_notes({DRAFT.id}, [DRAFT]) == [
+        f"No longer approved, so review again: {DRAFT.id}."
+    ]
+    assert lost_approval_notes(set(), [DRAFT]) == []

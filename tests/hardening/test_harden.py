@@ -112,7 +112,8 @@ def test_only_tests_that_catch_a_defect_and_have_a_ground_are_kept(hardened):
     reasons = {refusal.summary: refusal.reason for refusal in task.hardening.refusals}
     assert reasons.keys() == {"idle", "new", "invented", "form", "Entry 8"}
     assert "catches nothing" in reasons["idle"] and "fails on the base" in reasons["new"]
-    assert "no true quote" in reasons["invented"] and "reads the source" in reasons["form"]
+    assert "cannot be found" in reasons["invented"] and "reads the source" in reasons["form"]
+    assert "It catches nothing" in snowpr(hardened, "show", "shop-1").stdout
     assert task.state == "draft" and [solution.agent for solution in task.hardening.against] == [
         "sloppy"
     ]

@@ -107,6 +107,11 @@ def test_build_proves_with_the_configured_agents_and_a_copy_proves_nothing(built
 
     [task] = ask(built, "prove", "shop-1", "--agent", "down", code=3)
     assert (task["proof"]["trials"], task["proof"]["passed"]) == (1, 1)
+    failed = snowpr(built, "prove", "shop-1", "--agent", "down", code=3)
+    assert "shop-1 got no verdict from down, trial 1" in failed.stdout + failed.stderr
+    assert "Trials with no verdict (1)" in snowpr(built, "show", "shop-1").stdout
+    # Another agent's outage is no fault of this command.
+    snowpr(built, "prove", "shop-1")
 
 
 @pytest.mark.parametrize(
@@ -114,6 +119,8 @@ def test_build_proves_with_the_configured_agents_and_a_copy_proves_nothing(built
     [
         ((), "No agent is named"),
         (("--agent", "nobody"), "no agent 'nobody'"),
+        (("--agent", "noop"), "is a baseline"),
+        (("--agent", "reference"), "is a baseline"),
         (("--agent", "terse"), "has a `variant`"),
     ],
 )

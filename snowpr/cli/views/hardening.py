@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from snowpr.cli.views import one_line, titled_list
 from snowpr.records.task import Task
 from snowpr.review.hardened import catches, ground, origin, reading, studied
-from snowpr.words import count, listed
+from snowpr.words import listed
 
 
 def hardening_lines(task: Task) -> Iterator[str]:
@@ -27,10 +27,10 @@ def hardening_lines(task: Task) -> Iterator[str]:
         "Hardened cases that are set aside",
         [one_line(f"{case.id}  {case.reason}: {case.detail}") for case in aside],
     )
+    refused = [one_line(f"{test.summary}  Why not: {test.reason}") for test in hardening.refusals]
+    yield from titled_list("Refused tests", refused)
     notes = [studied(task)]
     if hardening.tests and hardening.trees != task.trees_digest:
         notes.append("The task has changed, so its hardened cases wait for `snowpr harden`.")
-    if refused := len(hardening.refusals):
-        notes.append(f"Refused: {count(refused, 'test')}, for the reasons in --json.")
     if any(notes):
         yield f"\n{one_line(' '.join(notes))}"

@@ -22,6 +22,7 @@ _DONE = {
     "writer": "described",
     "auditor": "attacked by the model",
     "prover": "explained",
+    "hardener": "hardened",
 }
 
 

@@ -1,6 +1,6 @@
 """The text form of what blind trials showed about a task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from snowpr.cli.output import table
 from snowpr.cli.views import one_line, titled_list
@@ -40,6 +40,7 @@ def proof_lines(task: Task) -> Iterator[str]:
     if proof := task.proof:
         yield f"\nProof: {proof.status}; {tally(proof)}. {one_line(proof.reason)}"
         yield from _failures_lines(proof.failures)
+        yield from titled_list("  Trials with no verdict", [*error_lines(task)], gap="")
         solutions = [solver(attempt) for attempt in proof.solutions]
         yield from titled_list("  Blind solutions, whose diffs are in --json", solutions, gap="")
         yield from _repair_lines(proof)
@@ -51,6 +52,13 @@ def proof_lines(task: Task) -> Iterator[str]:
         yield from _repair_lines(earlier)
     elif task.state in ("draft", "approved"):
         yield f"\nProof: none. `snowpr prove {task.id} --agent NAME` has an agent solve it blind."
+
+
+def error_lines(task: Task, agents: Collection[str] | None = None) -> Iterator[str]:
+    """Yields each blind trial that got no verdict, with why. `agents` limits it to theirs."""
+    for attempt in task.proof.errors if task.proof else ():
+        if agents is None or attempt.agent in agents:
+            yield one_line(f"{solver(attempt)}: {attempt.reason}")
 
 
 def _failures_lines(failures: Sequence[Failure]) -> Iterator[str]:

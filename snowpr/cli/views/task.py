@@ -173,6 +173,9 @@ def next_step_for(task: Task, home: BenchmarkHome | None = None) -> str:
         if task.proof.awaits_trials:
             return f"{again} tries the repaired task afresh."
         return f"Mend it with `snowpr describe` or `set-aside`, then run {again}. Or reject it."
+    if task.state == "draft" and task.proof and task.proof.flagged:
+        mend = "If nothing demands what it expects, use `snowpr describe` or `set-aside`"
+        return f"Read the flagged failure. {mend}. Otherwise, `snowpr approve {task.id}`."
     if task.state == "draft" and task.blockers:
         return f"`snowpr reject {task.id}`, or `snowpr resolve {task.id} {task.blockers[0].id}`."
     if task.authored and task.state in ("failed", "error"):

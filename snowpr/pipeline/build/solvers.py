@@ -12,6 +12,7 @@ from itertools import cycle, islice
 from snowpr.benchmark import Benchmark
 from snowpr.benchmark.source import TaskSource, benchmark_source
 from snowpr.benchmark.trials import StoredTrial
+from snowpr.config.agents import BASELINES
 from snowpr.errors import BrokenEnvironment, InputError
 from snowpr.llm import Models
 from snowpr.llm.serving import server_command
@@ -144,6 +145,11 @@ class BlindTrials:
 
 def _resolved(benchmark: Benchmark, name: str) -> ResolvedAgent:
     resolved = resolve_agent(benchmark, name, None, is_sandboxed=True)
+    if resolved.agent.harness in BASELINES:
+        raise InputError(
+            f"{name} is a baseline, so its trials show nothing about a task.",
+            "Name an agent under [agents] that works from the description.",
+        )
     if resolved.agent.variant != MAIN:
         raise InputError(
             f"[agents.{name}] has a `variant`, and a proof is of the main description.",
