@@ -229,7 +229,7 @@ def test_a_due_task_whose_kind_is_not_installed_is_skipped(shop, without_toys, t
 
 def test_what_is_shown_of_a_task_with_no_new_cases_is_true(shop, tmp_path):
     assert "tried nothing" in snowpr(shop, "audit", TASKS["removal"]).stdout
-    assert "Area: none." in snowpr(shop, "show", TASKS["removal"]).stdout
+    assert "Area: src/shop." in snowpr(shop, "show", TASKS["removal"]).stdout
     snowpr(shop, "start", TASKS["removal"], tmp_path / "trial")
     assert "0% of the facts." in snowpr(shop, "grade", tmp_path / "trial", code=1).stdout
     with serve(Benchmark.open(shop), "127.0.0.1", 0, "dev") as app:
