@@ -67,7 +67,7 @@ def explain(built, task, server):
 
 def test_only_a_pass_of_its_own_solves_a_task(task, trial):
     proof = proof_from(task, [trial({HALF: "no"}), trial(), trial(verdict="error")])
-    assert (proof.status, proof.trials, proof.passed, proof.errors) == ("solved", 2, 1, 1)
+    assert (proof.status, proof.trials, proof.passed, len(proof.errors)) == ("solved", 2, 1, 1)
     assert [solution.diff for solution in proof.solutions] == ["+mine"]
     for other in (trial(is_copy=True), trial(flags=("It cheats.",)), trial(verdict="error")):
         assert proof_from(task, [other]).status == "unknown"
