@@ -1,5 +1,6 @@
 """Sorts cases into new, regression and set aside, from the runs that have been made."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -112,7 +113,8 @@ def sort_cases(evidence: Evidence, old_tests: OldTests) -> Cases:
 def _symptoms(new: Sequence[Case], on_base: Sequence[Run]) -> tuple[Symptom, ...]:
     """Returns what each case said when it first failed. Later runs have other hash seeds."""
     messages = {
-        result.id: result.message
+        # An object's address differs from run to run, and a task must not.
+        result.id: re.sub(r" at 0x[0-9a-f]+", "", result.message)
         for run in reversed(on_base)
         for result in run.results
         if result.outcome == "failed" and result.message
