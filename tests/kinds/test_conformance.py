@@ -235,7 +235,7 @@ def test_what_is_shown_of_a_task_with_no_new_cases_is_true(shop, tmp_path):
     with serve(Benchmark.open(shop), "127.0.0.1", 0, "dev") as app:
         assert b"no attack tried" in urlopen(f"{app.url}tasks/{TASKS['removal']}").read()
     sheet = (Benchmark.open(shop).home.releases / "v1/DATASHEET.md").read_text()
-    assert "| unknown | 1 |" in sheet
+    assert "| src/shop | 3 |" in sheet
 
 
 def test_a_kind_starts_no_more_than_the_limit_and_takes_no_other_kinds_id(four):

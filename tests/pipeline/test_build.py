@@ -38,8 +38,9 @@ def test_the_limit_and_the_window_choose_what_is_built(tmp_path):
     def built(*window, **options):
         return [task.id for task in build(benchmark, *window, repeats=2, **options).tasks]
 
-    assert built(limit=1) == ["shop-3"]
-    assert built(Window(last=2)) == ["shop-2"]
+    # Only the first has a line of code, so it looks the hardest.
+    assert built(limit=1) == ["shop-1"]
+    assert built(Window(last=1)) == ["shop-3"]
 
 
 def test_old_changes_come_last_however_promising(repo):

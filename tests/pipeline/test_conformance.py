@@ -237,7 +237,8 @@ def test_build_runs_resumes_counts_and_shows_the_stage_of_another_package(
     stages = {"list-files": "ListFiles", "absent": "Absent"}
     monkeypatch.syspath_prepend(install_stages(tmp_path / "site", TOY_STAGE, stages))
     planned = snowpr(built, "build", "--no-audit", "--dry-run", "--json")
-    assert json.loads(planned.stdout)["due"] == {"draft": 0, "check": 0, "list-files": 1}
+    due = {"draft": 0, "check": 0, "prove": 0, "list-files": 1}
+    assert json.loads(planned.stdout)["due"] == due
     assert "The stage 'absent' of the package our-stages cannot be used" in planned.stderr
     first = ask(built, "build", "--no-audit")
     assert (first["built"], first["stage_records"]) == (["shop-1"], {"list-files": 1})

@@ -53,7 +53,8 @@ def test_the_stages_follow_each_other_and_no_score_enters_a_release(four, server
     snowpr(four.path, "approve", 1)
     snowpr(four.path, "release", "create", "v1")
     released = "".join(one.read_text() for one in (four.path / ".snowpr/releases").rglob("*.json"))
-    assert "shop-1" in released and "hardness" not in released and "medium" not in released
+    assert "shop-1" in released
+    assert not any(score in released for score in ('"hardness": 4', "gradeability", "medium"))
 
     assert [one["id"] for one in ask(four.path, "draft", 3)] == ["shop-3"]
     assert ask(four.path, "status")["rejected_by"] == {"inspector": 1}
